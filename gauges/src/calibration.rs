@@ -1,0 +1,70 @@
+//! What is fitted once for a gauge and a river model, and then held fixed.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Climate, Series, ThresholdError, Thresholds};
+
+/// The model's levels are scaled to a short record only if the two share this many days.
+const MIN_OVERLAP_DAYS: usize = 365;
+/// The share of days that count as high flow in that scaling.
+const HIGH_FLOW_SHARE: f64 = 0.02;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Calibration {
+    /// The source of the precipitation and temperature that drive the model.
+    pub weather_source: String,
+    pub climate: Climate,
+    /// The basin's area or climate lies outside what the model learned from.
+    pub outside_training: bool,
+    pub record: Result<Thresholds, ThresholdError>,
+    pub model: Result<Thresholds, ThresholdError>,
+    /// The model's thresholds in the frame of the real river, for a record that is too short.
+    pub scaled_model: Option<Thresholds>,
+}
+
+impl Calibration {
+    /// The ratio of observed to simulated high flows over the days that both have.
+    pub fn high_flow_ratio(observed_m3s: &Series, simulated_m3s: &Series) -> Option<f64> {
+        let (observed, simulated): (Vec<f32>, Vec<f32>) =
+            observed_m3s.days().filter_map(|(day, flow)| Some((flow, simulated_m3s.get(day)?))).unzip();
+        if observed.len() < MIN_OVERLAP_DAYS {
+            return None;
+        }
+        let high_flow = |mut flows: Vec<f32>| {
+            flows.sort_by(|a, b| b.total_cmp(a));
+            f64::from(flows[..(flows.len() as f64 * HIGH_FLOW_SHARE) as usize].iter().sum::<f32>())
+        };
+        Some(high_flow(observed) / high_flow(simulated)).filter(|ratio| ratio.is_normal())
+    }
+
+    /// Readings pull a forecast to the real river. They are left out where only the model's own,
+    /// unscaled thresholds exist to judge it by.
+    pub fn allows_readings(&self) -> bool {
+        let too_short = matches!(self.record, Err(ThresholdError::TooShort { .. }));
+        !too_short || self.scaled_model.is_some() || self.model.is_err()
+    }
+
+    /// The thresholds in the frame of a forecast made with or without readings.
+    pub fn thresholds(&self, uses_readings: bool) -> Result<&Thresholds, String> {
+        if uses_readings {
+            let record = self.record.as_ref().or_else(|error| self.scaled_model.as_ref().ok_or(error));
+            record.map_err(|error| format!("no thresholds from the gauge's record: {error}"))
+        } else {
+            self.model.as_ref().map_err(|error| format!("no thresholds from the model's simulation: {error}"))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::new_year;
+
+    #[test]
+    fn the_high_flow_ratio_needs_a_year_of_overlap() {
+        let simulated = Series::new(new_year(2000), (0..4000).map(|day| (day % 97) as f32).collect());
+        let observed = |days: &str| simulated.map(|flow| 1.5 * flow).within(&[days.parse().unwrap()]);
+        assert_eq!(Calibration::high_flow_ratio(&observed("2003-01-01..2004-12-31"), &simulated), Some(1.5));
+        assert_eq!(Calibration::high_flow_ratio(&observed("2003-01-01..2003-10-31"), &simulated), None);
+    }
+}

@@ -1,0 +1,60 @@
+//! Future weather at a gauge, where the emulator and the river model meet.
+
+use crate::{Date, LEAD_DAYS, Record, Series, add_days, valid_date};
+
+/// How far from the issue date's anniversary a climatological member may start, best first.
+const SHIFTS_DAYS: [i64; 11] = [0, 7, -7, 14, -14, 4, -4, 11, -11, 18, -18];
+const CLIMATOLOGY_YEARS: i32 = 30;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct DayWeather {
+    pub precipitation_mm: f32,
+    pub temperature_c: f32,
+}
+
+/// One possible week at one gauge: leads 1 to 7.
+pub type Member = [DayWeather; LEAD_DAYS];
+
+/// What really happened from `issue_date` on, with NaN on days that the source lacks.
+pub fn observed_member(record: &Record, source: &str, issue_date: Date) -> Member {
+    let weather = record.weather(source);
+    std::array::from_fn(|day| {
+        let on_day = |series: &Series| series.get(valid_date(issue_date, day + 1));
+        let pair = weather.and_then(|(rain, heat)| on_day(rain).zip(on_day(heat)));
+        let (precipitation_mm, temperature_c) = pair.unwrap_or((f32::NAN, f32::NAN));
+        DayWeather { precipitation_mm, temperature_c }
+    })
+}
+
+/// Up to `members` complete weeks from the same season of earlier years. Later years are left
+/// out, so that nothing observed after the issue date reaches a forecast.
+pub fn climatology(record: &Record, source: &str, issue_date: Date, members: usize) -> Vec<Member> {
+    let starts = SHIFTS_DAYS.into_iter().flat_map(|shift| {
+        (1..=CLIMATOLOGY_YEARS)
+            .map(move |years| add_days(issue_date, shift - (365.25 * f64::from(years)) as i64))
+    });
+    starts
+        .map(|start| observed_member(record, source, start))
+        .filter(|week| week.iter().all(|day| !day.precipitation_mm.is_nan()))
+        .take(members)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Variable, new_year};
+
+    #[test]
+    fn climatology_takes_the_same_season_of_earlier_years_only() {
+        let day_numbers = Series::new(new_year(2001), (0..3650).map(|day| day as f32).collect());
+        let mut record = Record::default();
+        record.insert("a", Variable::Precipitation, day_numbers.clone());
+        record.insert("a", Variable::Temperature, day_numbers);
+        let members = climatology(&record, "a", add_days(new_year(2001), 800), 50);
+        let starts: Vec<f32> = members.iter().map(|week| week[0].precipitation_mm).collect();
+        assert_eq!(starts[..4], [435.0, 70.0, 442.0, 77.0]);
+        assert_eq!(starts.len(), 22);
+        assert!(starts.iter().all(|&day| day < 460.0));
+    }
+}

@@ -1,0 +1,115 @@
+//! A run, and what it says of each gauge.
+
+use chrono::{DateTime, NaiveDate, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{FlowDistribution, Period, Thresholds, named::named};
+
+/// `warning`, `danger` and `extreme` stand for the 2, 5 and 20-year flows. `unknown` is not
+/// "no flood": there is no usable forecast or threshold, and a `reason` says why.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    #[default]
+    Unknown,
+    Normal,
+    Warning,
+    Danger,
+    Extreme,
+}
+named!(Severity { Unknown => "unknown", Normal => "normal", Warning => "warning", Danger => "danger", Extreme => "extreme" });
+
+impl Severity {
+    pub fn is_alert(self) -> bool {
+        self >= Self::Warning
+    }
+}
+
+/// Where the median flow goes from the day before the issue date.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Trend {
+    Rising,
+    Steady,
+    Falling,
+}
+named!(Trend { Rising => "rising", Steady => "steady", Falling => "falling" });
+
+/// A `live` run was issued on its own date; a `replay` is of a past date.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RunKind {
+    Live,
+    Replay,
+}
+named!(RunKind { Live => "live", Replay => "replay" });
+
+/// One forecast of all gauges. It is never changed; a later run of its kind and date supersedes it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Run {
+    pub kind: RunKind,
+    /// The forecast uses observations up to the day before, and lead 1 is this day.
+    pub issue_date: NaiveDate,
+    pub issued_at: DateTime<Utc>,
+    /// The hash of the river model's file.
+    pub model: String,
+    /// Where the future weather came from: `emulator` or `climatology`.
+    pub weather: String,
+    /// The hash of the emulator's file.
+    pub weather_model: Option<String>,
+    pub members: usize,
+    pub seed: u64,
+    /// Whether gauges could use their readings.
+    pub assimilation: bool,
+    /// The chance, on any one day, of passing a threshold that raises an alert.
+    pub alert_probability: f64,
+    /// Whether every gauge got a severity other than `unknown`.
+    pub complete: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Reading {
+    pub date: NaiveDate,
+    pub discharge_m3s: f32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ForecastDay {
+    pub lead_days: usize,
+    pub flow: FlowDistribution,
+}
+
+/// What a run says of one gauge.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct GaugeForecast {
+    pub gauge_id: String,
+    pub severity: Severity,
+    /// Why the forecast or its thresholds are missing.
+    pub reason: Option<String>,
+    pub trend: Option<Trend>,
+    pub thresholds: Option<Thresholds>,
+    /// The newest reading that the forecast used.
+    pub reading: Option<Reading>,
+    pub weather_source: Option<String>,
+    /// Days of the last year on which the model had no weather.
+    pub weather_gap_days: usize,
+    pub climate_period: Option<Period>,
+    pub outside_training: bool,
+    /// The weather members that this gauge had; a short history gives climatology fewer.
+    pub members: usize,
+    /// Leads 1 to 7, or nothing. The store packs these apart from the rest.
+    #[serde(skip)]
+    pub days: Vec<ForecastDay>,
+}
+
+impl GaugeForecast {
+    pub fn unknown(gauge_id: &str, reason: &str) -> Self {
+        Self { gauge_id: gauge_id.to_owned(), reason: Some(reason.to_owned()), ..Self::default() }
+    }
+
+    /// Stands for a gauge that a run does not have.
+    pub fn absent(gauge_id: &str) -> Self {
+        Self::unknown(gauge_id, "the gauge was added after this forecast was issued")
+    }
+}

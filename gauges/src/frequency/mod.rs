@@ -1,0 +1,9 @@
+//! Flood frequency: from a daily record to annual maxima, and from those to return levels.
+
+mod fit;
+mod interval;
+mod maxima;
+
+pub use fit::{Distribution, Fit, FitError, LMoments};
+pub use interval::{CONFIDENCE, return_levels};
+pub use maxima::{AnnualMaximum, annual_maxima, low_flow_month};

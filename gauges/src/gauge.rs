@@ -1,0 +1,58 @@
+//! A place on a river.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+/// The flow that a runoff of 1 mm/day from this area gives.
+pub fn m3s_per_mm(area_km2: f64) -> f64 {
+    area_km2 / 86.4
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Gauge {
+    pub id: String,
+    pub name: String,
+    pub lat: f64,
+    pub lon: f64,
+    /// The one area that converts this gauge's flow between m³/s and mm/day.
+    pub area_km2: f64,
+    /// Where it is not set, the water year starts in the low-flow season.
+    pub water_year_start_month: Option<u32>,
+    /// Named `set.attribute`, like `camels_landscape.clay_frac`.
+    pub attributes: BTreeMap<String, f32>,
+}
+
+/// In degrees. A box whose west lies east of its east crosses the antimeridian.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct BoundingBox {
+    pub west: f64,
+    pub south: f64,
+    pub east: f64,
+    pub north: f64,
+}
+
+impl BoundingBox {
+    pub const WORLD: Self = Self { west: -180.0, south: -90.0, east: 180.0, north: 90.0 };
+}
+
+impl TryFrom<String> for BoundingBox {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let edges: Result<Vec<f64>, _> = text.split(',').map(|edge| edge.trim().parse()).collect();
+        match edges.as_deref() {
+            Ok(&[west, south, east, north])
+                if west.abs() <= 180.0
+                    && east.abs() <= 180.0
+                    && -90.0 <= south
+                    && south <= north
+                    && north <= 90.0 =>
+            {
+                Ok(Self { west, south, east, north })
+            }
+            _ => Err("expected west,south,east,north in degrees, like 5.8,47.2,15.1,55.1".into()),
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! The vocabulary of floodcast and its statistics. No I/O and no tensors.
+
+mod calendar;
+mod calibration;
+mod climate;
+mod distribution;
+mod ensemble;
+mod forecast;
+pub mod frequency;
+mod gauge;
+mod named;
+mod record;
+mod series;
+pub mod skill;
+mod thresholds;
+mod variable;
+
+pub use calendar::{
+    Clock, Date, LEAD_DAYS, Period, add_days, days_between, new_year, parse_date, valid_date,
+};
+pub use calibration::Calibration;
+pub use climate::Climate;
+pub use distribution::{FlowDistribution, QUANTILE_LEVELS};
+pub use ensemble::{DayWeather, Member, climatology, observed_member};
+pub use forecast::{ForecastDay, GaugeForecast, Reading, Run, RunKind, Severity, Trend};
+pub use gauge::{BoundingBox, Gauge, m3s_per_mm};
+pub use record::Record;
+pub use series::{Moments, Series};
+pub use thresholds::{Basis, Level, MIN_YEARS, RETURN_PERIODS_YEARS, ThresholdError, Thresholds};
+pub use variable::Variable;

@@ -1,0 +1,27 @@
+//! What both networks share: seeded weights, the training loop and model files.
+
+mod model_file;
+mod progress;
+mod random;
+mod training;
+mod weights;
+
+pub use model_file::{ModelFile, file_hash};
+pub use progress::Progress;
+pub use random::{Rng, normal, seeded};
+pub use training::{Budget, Objective, Report, train};
+pub use weights::{Weights, softplus};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Tensor(#[from] candle_core::Error),
+    #[error("{0}")]
+    ModelFile(String),
+    #[error("{0}")]
+    Data(String),
+    #[error("training diverged at step {0}: the loss or its gradient is not a number")]
+    Diverged(usize),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;

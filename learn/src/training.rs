@@ -1,0 +1,177 @@
+//! The training loop: AdamW on a schedule that fits a number of steps or minutes.
+
+use std::time::{Duration, Instant};
+
+use candle_core::{Tensor, Var, backprop::GradStore};
+use candle_nn::{AdamW, Optimizer, ParamsAdamW};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Progress, Result, Rng, Weights, seeded};
+
+/// A step averages this many batches, each on a thread of its own. The number is fixed so that a
+/// seed gives the same model on any number of cores.
+const BATCHES_PER_STEP: u64 = 2;
+/// The learning rate rises over this share of the budget, then falls linearly to zero.
+const WARM_UP_SHARE: f64 = 0.02;
+const MAX_GRADIENT_NORM: f64 = 1.0;
+/// How often in a training its validation loss is taken.
+const CHECKS: f64 = 20.0;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Budget {
+    /// Repeatable: the same seed gives the same model.
+    Steps(usize),
+    Time(Duration),
+}
+
+impl Budget {
+    fn share_used(self, steps: usize, elapsed: Duration) -> f64 {
+        match self {
+            Self::Steps(total) => steps as f64 / total as f64,
+            Self::Time(total) => elapsed.div_duration_f64(total),
+        }
+    }
+}
+
+/// What a network is to minimise.
+pub trait Objective: Sync {
+    const PEAK_LEARNING_RATE: f64;
+
+    /// The loss of one random batch. `progress` runs from 0 to 1 over the training.
+    fn batch_loss(&self, rng: &mut Rng, progress: f64) -> Result<Tensor>;
+
+    /// The loss of these weights on days held aside. If there is one, the best weights are kept.
+    fn validation_loss(&self, _weights: &Weights) -> Result<Option<f64>> {
+        Ok(None)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Report {
+    pub seed: u64,
+    pub steps: usize,
+    /// A running mean over the last steps.
+    pub loss: f64,
+    pub validation_loss: Option<f64>,
+}
+
+/// Trains the fresh `weights` that `objective` was built on, and returns the ones to keep.
+pub fn train<O: Objective>(
+    objective: &O,
+    weights: &Weights,
+    budget: Budget,
+    seed: u64,
+) -> Result<(Weights, Report)> {
+    let variables: Vec<Var> =
+        weights.tensors.values().map(Var::from_tensor).collect::<candle_core::Result<_>>()?;
+    let mut optimiser = AdamW::new(variables.clone(), ParamsAdamW { beta2: 0.99, ..ParamsAdamW::default() })?;
+    let mut report = Report { seed, ..Report::default() };
+    let mut best = None;
+    let (bar, started) = (Progress::new("training", 1000), Instant::now());
+    let mut progress = 0.0;
+    while progress < 1.0 {
+        let batch = |batch| {
+            let loss =
+                objective.batch_loss(&mut seeded("batch", &[seed, report.steps as u64, batch]), progress)?;
+            Ok((f64::from(loss.to_scalar::<f32>()?), loss.backward()?))
+        };
+        let batches: Vec<(f64, GradStore)> =
+            (0..BATCHES_PER_STEP).into_par_iter().map(batch).collect::<Result<_>>()?;
+        let loss = batches.iter().map(|(loss, _)| loss).sum::<f64>() / batches.len() as f64;
+        let gradients =
+            clipped_mean(&variables, batches.into_iter().map(|(_, gradients)| gradients).collect())?;
+        let gradients = gradients.filter(|_| loss.is_finite()).ok_or(Error::Diverged(report.steps))?;
+        optimiser
+            .set_learning_rate(O::PEAK_LEARNING_RATE * (0.05 + progress / WARM_UP_SHARE).min(1.0 - progress));
+        optimiser.step(&gradients)?;
+
+        report.steps += 1;
+        report.loss += (loss - report.loss) / report.steps.min(100) as f64;
+        let before =
+            std::mem::replace(&mut progress, budget.share_used(report.steps, started.elapsed()).min(1.0));
+        bar.set((1000.0 * progress) as usize, &format!("step {}, loss {:.4}", report.steps, report.loss));
+        if (progress * CHECKS).floor() > (before * CHECKS).floor() {
+            let snapshot = weights.snapshot()?;
+            let validation = objective.validation_loss(&snapshot)?;
+            if validation.zip(report.validation_loss).is_none_or(|(now, best)| now < best) {
+                (best, report.validation_loss) = (Some(snapshot), validation);
+            }
+        }
+    }
+    Ok((best.ok_or(Error::Diverged(report.steps))?, report))
+}
+
+/// The batches' mean gradient, shortened to the largest allowed norm; `None` if it is not finite.
+fn clipped_mean(variables: &[Var], mut batches: Vec<GradStore>) -> Result<Option<GradStore>> {
+    let share = 1.0 / batches.len() as f64;
+    let mut sums = Vec::new();
+    let mut squares = 0.0;
+    for variable in variables {
+        let mut sum = variable.zeros_like()?;
+        for batch in &batches {
+            // A few of candle's layers cut the gradient, and its optimiser would not say so.
+            let cut = || {
+                candle_core::Error::msg(format!("a weight of shape {:?} has no gradient", variable.dims()))
+            };
+            sum = (sum + batch.get(variable).ok_or_else(cut)?)?;
+        }
+        squares += f64::from(sum.sqr()?.sum_all()?.to_scalar::<f32>()?);
+        sums.push(sum);
+    }
+    let norm = share * f64::sqrt(squares);
+    let mut mean = batches.swap_remove(0);
+    for (variable, sum) in variables.iter().zip(sums) {
+        mean.insert(variable, (sum * (share * (MAX_GRADIENT_NORM / norm).min(1.0)))?);
+    }
+    Ok(norm.is_finite().then_some(mean))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::normal;
+
+    /// Pulls a weight to 3, while the days held aside would have it at `held_aside`.
+    struct Pull {
+        weight: Tensor,
+        held_aside: Option<f32>,
+    }
+
+    fn value(weights: &Weights) -> f32 {
+        weights.tensors["w"].to_vec1::<f32>().unwrap()[0]
+    }
+
+    impl Objective for Pull {
+        const PEAK_LEARNING_RATE: f64 = 0.05;
+
+        fn batch_loss(&self, rng: &mut Rng, _: f64) -> Result<Tensor> {
+            Ok((&self.weight - f64::from(3.0 + 0.1 * normal(rng)))?.sqr()?.sum_all()?)
+        }
+
+        fn validation_loss(&self, weights: &Weights) -> Result<Option<f64>> {
+            Ok(self.held_aside.map(|best| f64::from(value(weights) - best).abs()))
+        }
+    }
+
+    fn trained(held_aside: Option<f32>, with_idle_weight: bool) -> Result<f32> {
+        let mut weights = Weights::fresh(0);
+        let pull = Pull { weight: weights.get("w", &[1], 0.0, |_| 0.0)?, held_aside };
+        if with_idle_weight {
+            weights.get("idle", &[2], 0.0, |_| 0.0)?;
+        }
+        Ok(value(&train(&pull, &weights, Budget::Steps(300), 0)?.0))
+    }
+
+    #[test]
+    fn training_converges_repeatably_and_keeps_the_best_weights() {
+        assert!((trained(None, false).unwrap() - 3.0).abs() < 0.05);
+        assert_eq!(trained(None, false).unwrap(), trained(None, false).unwrap());
+        assert!((trained(Some(1.5), false).unwrap() - 1.5).abs() < 0.4);
+    }
+
+    #[test]
+    fn a_weight_without_a_gradient_stops_the_training() {
+        assert!(trained(None, true).unwrap_err().to_string().contains("no gradient"));
+    }
+}

@@ -1,0 +1,77 @@
+//! Named weights, either drawn fresh for training or read from a model file.
+
+use std::collections::BTreeMap;
+
+use candle_core::{DType, Device, Result, Tensor, Var, bail};
+use candle_nn::Linear;
+use rand::Rng as _;
+
+use crate::seeded;
+
+/// A network asks for its weights by name, and is built the same way for training and for use.
+#[derive(Clone, Default)]
+pub struct Weights {
+    pub(crate) tensors: BTreeMap<String, Tensor>,
+    /// Set while training: missing weights are then drawn, and all collect gradients.
+    seed: Option<u64>,
+}
+
+impl Weights {
+    pub fn fresh(seed: u64) -> Self {
+        Self { tensors: BTreeMap::new(), seed: Some(seed) }
+    }
+
+    pub(crate) fn fixed(tensors: BTreeMap<String, Tensor>) -> Self {
+        Self { tensors, seed: None }
+    }
+
+    /// A copy of the present values that collects no gradients.
+    pub fn snapshot(&self) -> Result<Self> {
+        let copy = |(name, tensor): (&String, &Tensor)| Ok((name.clone(), tensor.detach().copy()?));
+        Ok(Self::fixed(self.tensors.iter().map(copy).collect::<Result<_>>()?))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Tensor)> {
+        self.tensors.iter().map(|(name, tensor)| (name.as_str(), tensor))
+    }
+
+    /// A fresh weight's element `i` starts uniformly within `spread` of `centre(i)`.
+    pub fn get(
+        &mut self,
+        name: &str,
+        shape: &[usize],
+        spread: f32,
+        centre: impl Fn(usize) -> f32,
+    ) -> Result<Tensor> {
+        match (self.tensors.get(name), self.seed) {
+            (Some(tensor), _) if tensor.dims() == shape && tensor.dtype() == DType::F32 => Ok(tensor.clone()),
+            (None, Some(seed)) => {
+                let mut rng = seeded(name, &[seed]);
+                let draw = |i| centre(i) + spread * rng.random_range(-1.0..1.0_f32);
+                let values: Vec<f32> = (0..shape.iter().product()).map(draw).collect();
+                let tensor = Var::from_vec(values, shape, &Device::Cpu)?.into_inner();
+                self.tensors.insert(name.to_owned(), tensor.clone());
+                Ok(tensor)
+            }
+            _ => bail!("the model has no weight {name} of shape {shape:?}"),
+        }
+    }
+
+    /// A layer whose outputs start at `gain` times the usual size, around `bias(output)`.
+    pub fn linear(
+        &mut self,
+        name: &str,
+        [inputs, outputs]: [usize; 2],
+        gain: f32,
+        bias: impl Fn(usize) -> f32,
+    ) -> Result<Linear> {
+        let spread = gain / (inputs as f32).sqrt();
+        let weight = self.get(&format!("{name}.weight"), &[outputs, inputs], spread, |_| 0.0)?;
+        Ok(Linear::new(weight, Some(self.get(&format!("{name}.bias"), &[outputs], 0.0, bias)?)))
+    }
+}
+
+/// ln(1 + eˣ), in a form that does not overflow.
+pub fn softplus(x: &Tensor) -> Result<Tensor> {
+    x.relu()? + (x.abs()?.neg()?.exp()? + 1.0)?.log()?
+}
