@@ -1,0 +1,119 @@
+//! The CMAL head (Klotz et al. 2022): from a hidden state to a day's mixture, and its loss.
+
+use candle_core::{Result, Tensor};
+use candle_nn::{Linear, ops};
+use learn::{Weights, softplus};
+
+use crate::mixture::Component;
+
+/// The likelihood alone is content with a wide tail where a peak should be. The squared error of
+/// the mean, weighted as in the NSE, makes the model place the peak.
+const SQUARED_ERROR_WEIGHT: f64 = 3.0;
+
+pub struct Head(Linear);
+
+/// Each `[components, rows]`, in units of the scaled flow.
+pub struct Mixtures {
+    /// Their exponentials sum to 1.
+    log_weight: Tensor,
+    location: Tensor,
+    /// At least 0.001.
+    scale: Tensor,
+    /// Between 0.01 and 0.99.
+    asymmetry: Tensor,
+}
+
+/// What the rows of a batch should have been; each `[rows]` and finite.
+pub struct Targets {
+    pub flow: Tensor,
+    /// Sums to 1 over the scored rows, and is 0 on the others.
+    pub weight: Tensor,
+    /// The spread of the flow in the row's basin.
+    pub basin_std: Tensor,
+}
+
+impl Head {
+    pub fn new(weights: &mut Weights, cells: usize, components: usize) -> Result<Self> {
+        Ok(Self(weights.linear("head", [cells, 4 * components], 1.0, |_| 0.0)?))
+    }
+
+    /// From `hidden [rows, cells]`.
+    pub fn forward(&self, hidden: &Tensor) -> Result<Mixtures> {
+        // With the rows last, every later operation runs over long contiguous stretches.
+        let raw = hidden.apply(&self.0)?.t()?.contiguous()?.chunk(4, 0)?;
+        Ok(Mixtures {
+            log_weight: ops::log_softmax(&raw[0], 0)?,
+            location: raw[1].clone(),
+            scale: (softplus(&(&raw[2] - 2.0)?)? + 0.001)?,
+            asymmetry: ops::sigmoid(&raw[3])?.affine(0.98, 0.01)?,
+        })
+    }
+}
+
+impl Mixtures {
+    pub fn loss(&self, targets: &Targets) -> Result<Tensor> {
+        let squared_error = ((self.mean()? - &targets.flow)? / (&targets.basin_std + 0.1)?)?.sqr()?;
+        (((squared_error * SQUARED_ERROR_WEIGHT)? - self.log_likelihood(&targets.flow)?)? * &targets.weight)?
+            .sum_all()
+    }
+
+    fn log_likelihood(&self, flow: &Tensor) -> Result<Tensor> {
+        let tau = &self.asymmetry;
+        let z = (self.location.neg()?.broadcast_add(flow)? / &self.scale)?;
+        let pinball = ((tau * &z)? + z.neg()?.relu()?)?;
+        let log_peak = ((tau * (1.0 - tau)?)? / &self.scale)?.log()?;
+        let terms = ((&self.log_weight + log_peak)? - pinball)?;
+        let largest = terms.max(0)?.detach();
+        terms.broadcast_sub(&largest)?.exp()?.sum(0)?.log()? + largest
+    }
+
+    /// The mean of max(flow, 0), as [`crate::Mixture::mean_m3s`] reports it.
+    fn mean(&self) -> Result<Tensor> {
+        let (tau, rest) = (&self.asymmetry, &(1.0 - &self.asymmetry)?);
+        let above = self.location.relu()?;
+        let below = (&self.location - &above)?;
+        let (upper_length, lower_length) = ((&self.scale / tau)?, (&self.scale / rest)?);
+        let upper = ((rest * &upper_length)? * (below / &upper_length)?.exp()?)?;
+        let lower = ((tau * &lower_length)? * ((above.neg()? / &lower_length)?.exp()? - 1.0)?)?;
+        (self.log_weight.exp()? * ((above + upper)? + lower)?)?.sum(0)
+    }
+
+    /// `[rows, components]`, still in units of the scaled flow.
+    pub fn components(&self) -> Result<Vec<Component>> {
+        let parts = [&self.log_weight, &self.location, &self.scale, &self.asymmetry];
+        let values = Tensor::stack(&parts, 0)?.permute((2, 1, 0))?.flatten_all()?.to_vec1::<f32>()?;
+        if !values.iter().all(|value| value.is_finite()) {
+            candle_core::bail!("the river model gave a value that is not a number; its file may be damaged");
+        }
+        let component = |part: &[f32]| Component {
+            weight: f64::from(part[0]).exp(),
+            location: part[1].into(),
+            scale: part[2].into(),
+            asymmetry: part[3].into(),
+        };
+        Ok(values.chunks(4).map(component).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Mixture;
+
+    #[test]
+    fn training_and_forecasting_use_the_same_distribution() -> Result<()> {
+        let mut weights = Weights::fresh(3);
+        let mixtures =
+            Head::new(&mut weights, 4, 3)?.forward(&weights.get("hidden", &[50, 4], 3.0, |_| 0.0)?)?;
+        let flows = weights.get("flows", &[50], 1.0, |_| 1.0)?;
+        let (means, likelihoods) =
+            (mixtures.mean()?.to_vec1::<f32>()?, mixtures.log_likelihood(&flows)?.to_vec1::<f32>()?);
+        for (row, components) in mixtures.components()?.chunks(3).enumerate() {
+            let mixture = Mixture { components: components.to_vec() };
+            let density = mixture.cdf_and_density(flows.to_vec1::<f32>()?[row].into()).1;
+            assert!((mixture.mean_m3s() - f64::from(means[row])).abs() < 1e-4);
+            assert!((density.ln() - f64::from(likelihoods[row])).abs() < 1e-4);
+        }
+        Ok(())
+    }
+}

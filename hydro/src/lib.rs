@@ -1,0 +1,21 @@
+//! The river model: weather and attributes in, flow distributions out.
+//!
+//! A hindcast LSTM hands its state to a forecast LSTM (Nearing et al. 2024), and a mixture of
+//! asymmetric Laplacians gives each day's flow (Klotz et al. 2022).
+
+mod basin;
+mod head;
+mod inputs;
+mod lstm;
+mod mixture;
+mod model;
+mod network;
+mod predict;
+mod training;
+
+pub use basin::{Basin, READING_MAX_AGE_DAYS, WeatherGap, hindcast_start};
+pub use mixture::Mixture;
+pub use model::{Card, RiverModel};
+pub use network::Config;
+pub use predict::Request;
+pub use training::{Plan, train};

@@ -1,0 +1,116 @@
+//! An LSTM layer that runs a whole sequence as one operation, forward and backward.
+
+mod cell;
+mod fused;
+mod matmul;
+
+use candle_core::{Result, Tensor};
+use candle_nn::{Linear, Module};
+use learn::Weights;
+
+/// An open forget gate lets a fresh cell remember months.
+const FORGET_BIAS: f32 = 3.0;
+
+pub struct Lstm {
+    /// `[inputs + cells, 4 cells]`, with the gates in the order input, forget, candidate, output.
+    weights: Tensor,
+    /// What is constant over a sequence enters once, as the gates' bias.
+    bias: Linear,
+}
+
+/// Which states of a sequence are wanted.
+#[derive(Clone, Debug, Default)]
+pub struct Outputs {
+    /// The hidden states before this step only warm the layer up.
+    pub first_step: usize,
+    /// The steps whose cell state is wanted too.
+    pub cell_steps: Vec<usize>,
+}
+
+impl Lstm {
+    pub fn new(
+        weights: &mut Weights,
+        name: &str,
+        inputs: usize,
+        constants: usize,
+        cells: usize,
+    ) -> Result<Self> {
+        let bias = |gate: usize| if gate / cells == 1 { FORGET_BIAS } else { 0.0 };
+        let spread = (cells as f32).sqrt().recip();
+        Ok(Self {
+            weights: weights.get(&format!("{name}.gates"), &[inputs + cells, 4 * cells], spread, |_| 0.0)?,
+            bias: weights.linear(&format!("{name}.constants"), [constants, 4 * cells], 0.5, bias)?,
+        })
+    }
+
+    /// From `inputs [time, batch, inputs]`, `constants [batch, constants]` and the hidden and cell
+    /// `state [batch, 2 cells]`, gives `[wanted hidden states + wanted cell states, batch, cells]`.
+    pub fn forward(
+        &self,
+        inputs: &Tensor,
+        constants: &Tensor,
+        state: &Tensor,
+        outputs: Outputs,
+    ) -> Result<Tensor> {
+        let start = Tensor::cat(&[state, &self.bias.forward(constants)?], 1)?;
+        fused::run(inputs, &start, &self.weights, outputs)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use candle_core::{DType, Device};
+    use candle_nn::{LSTM, LSTMConfig, RNN, VarBuilder, rnn::LSTMState};
+
+    use super::*;
+
+    fn assert_close(what: &str, ours: &Tensor, reference: &Tensor) -> Result<()> {
+        let largest = |tensor: &Tensor| tensor.abs()?.max_all()?.to_scalar::<f32>();
+        let (error, size) = (largest(&(ours - reference)?)?, largest(reference)?);
+        assert!(size > 0.0 && error < 2e-5 * size, "{what}: off by {error} in {size}");
+        Ok(())
+    }
+
+    #[test]
+    fn states_and_gradients_match_candles_own_lstm() -> Result<()> {
+        for (steps, batch, width, cells) in [(1, 1, 1, 1), (12, 3, 5, 7), (30, 9, 4, 48)] {
+            let mut drawn = Weights::fresh(steps as u64);
+            let mut draw = |name, shape: &[usize]| drawn.get(name, shape, 0.6, |_| 0.0);
+            let inputs = draw("inputs", &[steps, batch, width])?.detach();
+            let (hidden, cell) = (draw("hidden", &[batch, cells])?, draw("cell", &[batch, cells])?);
+            let (gates, bias) = (draw("gates", &[width + cells, 4 * cells])?, draw("bias", &[4 * cells])?);
+            let outputs =
+                Outputs { first_step: steps / 3, cell_steps: vec![steps - 1, steps / 2, steps / 2] };
+
+            let start = Tensor::cat(&[&hidden, &cell, &bias.broadcast_left(batch)?], 1)?;
+            let ours = fused::run(&inputs, &start, &gates, outputs.clone())?;
+            let untracked = fused::run(&inputs, &start.detach(), &gates.detach(), outputs.clone())?;
+
+            let named = HashMap::from([
+                ("weight_ih_l0".to_owned(), gates.narrow(0, 0, width)?.t()?),
+                ("weight_hh_l0".to_owned(), gates.narrow(0, width, cells)?.t()?),
+                ("bias_ih_l0".to_owned(), bias.clone()),
+                ("bias_hh_l0".to_owned(), bias.zeros_like()?),
+            ]);
+            let named = VarBuilder::from_tensors(named, DType::F32, &Device::Cpu);
+            let states = LSTM::new(width, cells, LSTMConfig::default(), named)?
+                .seq_init(&inputs.transpose(0, 1)?, &LSTMState::new(hidden.clone(), cell.clone()))?;
+            let wanted = states[outputs.first_step..].iter().map(LSTMState::h);
+            let wanted: Vec<_> =
+                wanted.chain(outputs.cell_steps.iter().map(|&step| states[step].c())).collect();
+            let reference = Tensor::stack(&wanted, 0)?;
+            assert_close("states", &ours, &reference)?;
+            assert_close("states without gradients", &untracked, &reference)?;
+
+            let upstream = draw("upstream", ours.dims())?.detach();
+            let gradients = |states: &Tensor| (states * &upstream)?.sum_all()?.backward();
+            let (ours, reference) = (gradients(&ours)?, gradients(&reference)?);
+            for (name, weight) in [("hidden", hidden), ("cell", cell), ("gates", gates), ("bias", bias)] {
+                assert_close(name, ours.get(&weight).unwrap(), reference.get(&weight).unwrap())?;
+            }
+        }
+        Ok(())
+    }
+}

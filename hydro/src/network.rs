@@ -1,0 +1,119 @@
+//! The network: statics and a hindcast LSTM, a handoff, a forecast LSTM, and one head for both.
+
+use candle_core::{DType, Device, Result, Tensor};
+use candle_nn::Linear;
+use learn::Weights;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    basin::Sequence,
+    head::Head,
+    inputs::{Inputs, READING_WIDTH, WEATHER_WIDTH},
+    lstm::{Lstm, Outputs},
+};
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Config {
+    /// In each LSTM.
+    pub cells: usize,
+    pub static_embedding: usize,
+    /// Laplacians in the mixture.
+    pub components: usize,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { cells: 128, static_embedding: 64, components: 3 }
+    }
+}
+
+pub struct Network {
+    cells: usize,
+    statics: Linear,
+    hindcast: Lstm,
+    handoff: [Linear; 2],
+    forecast: Lstm,
+    pub head: Head,
+}
+
+pub struct Hindcast {
+    /// `[days from the first wanted, basins, cells]`
+    pub hidden: Tensor,
+    /// `[branch days × basins, features]`: all that a forecast takes over, day by day.
+    pub handoffs: Tensor,
+}
+
+impl Network {
+    pub fn new(config: Config, inputs: &Inputs, weights: &mut Weights) -> Result<Self> {
+        let Config { cells, static_embedding: embedding, components } = config;
+        Ok(Self {
+            cells,
+            statics: weights.linear("statics", [inputs.static_width(), embedding], 1.0, |_| 0.0)?,
+            hindcast: Lstm::new(weights, "hindcast", inputs.hindcast_width(), embedding, cells)?,
+            handoff: [
+                weights.linear(
+                    "handoff.inner",
+                    [2 * cells + embedding + READING_WIDTH, cells],
+                    1.0,
+                    |_| 0.0,
+                )?,
+                weights.linear("handoff.outer", [cells, 2 * cells], 0.1, |_| 0.0)?,
+            ],
+            forecast: Lstm::new(weights, "forecast", WEATHER_WIDTH, embedding + READING_WIDTH, cells)?,
+            head: Head::new(weights, cells, components)?,
+        })
+    }
+
+    /// Runs each basin's sequence over the `days` wanted, after warming up on those before.
+    /// A forecast can branch off after each of the `branch_days`. `statics` is `[basins, statics]`.
+    pub fn hindcast(
+        &self,
+        sequences: &[Sequence],
+        statics: Vec<f32>,
+        days: std::ops::Range<usize>,
+        branch_days: &[usize],
+    ) -> Result<Hindcast> {
+        let (basins, branches) = (sequences.len(), branch_days.len());
+        let mut inputs = Vec::new();
+        for day in 0..days.end {
+            for sequence in sequences {
+                sequence.push_hindcast_inputs(day, &mut inputs);
+            }
+        }
+        let inputs = Tensor::from_vec(inputs, (days.end, basins, ()), &Device::Cpu)?;
+        let embedded = Tensor::from_vec(statics, (basins, ()), &Device::Cpu)?.apply(&self.statics)?.tanh()?;
+        let empty = Tensor::zeros((basins, 2 * self.cells), DType::F32, &Device::Cpu)?;
+        let outputs = Outputs { first_step: days.start, cell_steps: branch_days.to_vec() };
+        let states = self.hindcast.forward(&inputs, &embedded, &empty, outputs)?;
+
+        let slots = branch_days.iter().map(|day| day - days.start).chain(days.len()..days.len() + branches);
+        let at_branches =
+            states.index_select(&Tensor::from_iter(slots.map(|slot| slot as u32), &Device::Cpu)?, 0)?;
+        let readings = branch_days.iter().flat_map(|&day| sequences.iter().flat_map(move |s| s.reading(day)));
+        let handoffs = [
+            at_branches.narrow(0, 0, branches)?,
+            at_branches.narrow(0, branches, branches)?,
+            embedded.broadcast_left(branches)?.contiguous()?,
+            Tensor::from_iter(readings, &Device::Cpu)?.reshape((branches, basins, READING_WIDTH))?,
+        ];
+        Ok(Hindcast {
+            hidden: states.narrow(0, 0, days.len())?,
+            handoffs: Tensor::cat(&handoffs, 2)?.flatten_to(1)?,
+        })
+    }
+
+    /// From rows of [`Hindcast::handoffs`] and their `weather [leads, rows, WEATHER_WIDTH]`, gives
+    /// the hidden states `[leads, rows, cells]`.
+    pub fn forecast(&self, handoffs: &Tensor, weather: &Tensor) -> Result<Tensor> {
+        let state_width = 2 * self.cells;
+        let state = handoffs.narrow(1, 0, state_width)?;
+        let constants = handoffs.narrow(1, state_width, handoffs.dim(1)? - state_width)?.contiguous()?;
+        // Cells that store snow or groundwater grow without bound, so the handoff reads them squashed.
+        let squashed = (&state / state.abs()?.affine(0.25, 1.0)?)?;
+        let change = Tensor::cat(&[&squashed, &constants], 1)?
+            .apply(&self.handoff[0])?
+            .relu()?
+            .apply(&self.handoff[1])?;
+        self.forecast.forward(weather, &constants, &(state + change)?, Outputs::default())
+    }
+}

@@ -1,0 +1,167 @@
+//! Forecasts for any set of basins and issue dates. Live runs, reforecasts and the simulations
+//! behind thresholds all come through here, so they agree.
+
+use std::collections::BTreeMap;
+
+use candle_core::{Device, Tensor};
+use gauges::{Date, LEAD_DAYS, Member, Period, add_days, days_between};
+use learn::Result;
+use rayon::prelude::*;
+
+use crate::{
+    Basin, Mixture, RiverModel, hindcast_start, inputs::WEATHER_WIDTH, mixture::Component, network::Hindcast,
+};
+
+/// Hindcasts that share one pass through the LSTM.
+const HINDCASTS_PER_BATCH: usize = 16;
+/// Weather members that share one pass, unless a single forecast has more.
+const MEMBERS_PER_BATCH: usize = 256;
+
+/// One forecast. The caller has checked [`Basin::weather_gap_days`].
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    /// An index into the basins.
+    pub basin: usize,
+    pub issue_date: Date,
+    pub uses_readings: bool,
+    /// With no members, only lead 0 is computed.
+    pub members: &'a [Member],
+}
+
+/// The requests, by index, that branch off one hindcast: of one basin, with or without readings.
+type Branches = ((usize, bool), Vec<usize>);
+
+impl RiverModel {
+    /// Gives `summarise` each request's flows from lead 0 on, as far as its members have weather.
+    pub fn predict<T: Send>(
+        &self,
+        basins: &[Basin],
+        requests: &[Request],
+        summarise: impl Fn(&[Mixture]) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let mut years: BTreeMap<Date, BTreeMap<_, Vec<usize>>> = BTreeMap::new();
+        for (index, request) in requests.iter().enumerate() {
+            let hindcasts = years.entry(hindcast_start(request.issue_date)).or_default();
+            hindcasts.entry((request.basin, request.uses_readings)).or_default().push(index);
+        }
+        let years: Vec<Vec<Branches>> = years.into_values().map(|year| year.into_iter().collect()).collect();
+        let batches = years.par_iter().flat_map(|year| year.par_chunks(HINDCASTS_PER_BATCH));
+        let batches: Vec<_> = batches
+            .map(|batch| self.predict_batch(basins, requests, batch, &summarise))
+            .collect::<Result<_>>()?;
+        let mut summaries: Vec<(usize, T)> = batches.into_iter().flatten().collect();
+        summaries.sort_unstable_by_key(|(index, _)| *index);
+        Ok(summaries.into_iter().map(|(_, summary)| summary).collect())
+    }
+
+    fn predict_batch<T: Send>(
+        &self,
+        basins: &[Basin],
+        requests: &[Request],
+        batch: &[Branches],
+        summarise: &(impl Fn(&[Mixture]) -> T + Sync),
+    ) -> Result<Vec<(usize, T)>> {
+        let asked = || batch.iter().flat_map(|(_, indices)| indices).map(|&index| &requests[index]);
+        let dates = || asked().map(|request| request.issue_date);
+        let issues =
+            Period { from: dates().min().unwrap_or_default(), to: dates().max().unwrap_or_default() };
+        let branches = asked().any(|request| !request.members.is_empty());
+        let hindcast = self.hindcast(basins, batch, issues, branches)?;
+        let lead_0 = self.network.head.forward(&hindcast.hidden.flatten_to(1)?)?.components()?;
+        let components = self.card.config.components;
+
+        // Each request, with its row in the hindcast's `[days × hindcasts]` outputs.
+        let row = |column, index: usize| {
+            days_between(issues.from, requests[index].issue_date) as usize * batch.len() + column
+        };
+        let columns = batch.iter().enumerate();
+        let rows: Vec<(usize, usize)> = columns
+            .flat_map(|(column, (_, indices))| indices.iter().map(move |&i| (i, row(column, i))))
+            .collect();
+        let most_members = rows.iter().map(|&(index, _)| requests[index].members.len()).fold(1, usize::max);
+        let finish = |rows: &[(usize, usize)]| {
+            let rolled: Vec<(usize, &Member)> = rows
+                .iter()
+                .flat_map(|&(i, row)| requests[i].members.iter().map(move |member| (row, member)))
+                .collect();
+            let ahead = self.roll_out(&hindcast, &rolled)?;
+            let mut first_member = 0;
+            let summary = |&(index, row): &(usize, usize)| {
+                let Request { basin, members, .. } = requests[index];
+                let unit_m3s = basins[basin].unit_m3s(&self.card.inputs);
+                let mut days = vec![pooled(&lead_0[row * components..][..components], unit_m3s)];
+                days.extend((0..leads_with_weather(members)).map(|day| {
+                    let from = (day * rolled.len() + first_member) * components;
+                    pooled(&ahead[from..][..members.len() * components], unit_m3s)
+                }));
+                first_member += members.len();
+                (index, summarise(&days))
+            };
+            Ok(rows.iter().map(summary).collect::<Vec<_>>())
+        };
+        let parts: Vec<_> =
+            rows.par_chunks(MEMBERS_PER_BATCH.div_ceil(most_members)).map(finish).collect::<Result<_>>()?;
+        Ok(parts.into_iter().flatten().collect())
+    }
+
+    /// The states on the eve of each issue date. The last day read is the eve of the last.
+    fn hindcast(
+        &self,
+        basins: &[Basin],
+        batch: &[Branches],
+        issues: Period,
+        branches: bool,
+    ) -> Result<Hindcast> {
+        let inputs = &self.card.inputs;
+        let read = Period { from: hindcast_start(issues.from), to: add_days(issues.to, -1) };
+        let (mut sequences, mut statics) = (Vec::new(), Vec::new());
+        for &((basin, uses_readings), _) in batch {
+            let basin = &basins[basin];
+            let mut sequence = basin.sequence(inputs, basin.source, read);
+            if !uses_readings {
+                sequence.readings.fill(f32::NAN);
+            }
+            sequences.push(sequence);
+            statics.extend(inputs.statics(&basin.record.gauge, basin.climate, true));
+        }
+        let eves = read.len_days() - issues.len_days()..read.len_days();
+        let branch_days: Vec<usize> = eves.clone().take(if branches { eves.len() } else { 1 }).collect();
+        Ok(self.network.hindcast(&sequences, statics, eves, &branch_days)?)
+    }
+
+    /// Runs each member from its row of the hindcast. Gives `[leads, members, components]`.
+    fn roll_out(&self, hindcast: &Hindcast, members: &[(usize, &Member)]) -> Result<Vec<Component>> {
+        if members.is_empty() {
+            return Ok(Vec::new());
+        }
+        let rows = Tensor::from_iter(members.iter().map(|&(row, _)| row as u32), &Device::Cpu)?;
+        let days = (0..LEAD_DAYS).flat_map(|day| members.iter().map(move |(_, member)| member[day]));
+        let weather = days.flat_map(|day| self.card.inputs.weather(day.precipitation_mm, day.temperature_c));
+        let weather =
+            Tensor::from_iter(weather, &Device::Cpu)?.reshape((LEAD_DAYS, members.len(), WEATHER_WIDTH))?;
+        let hidden = self.network.forecast(&hindcast.handoffs.index_select(&rows, 0)?, &weather)?;
+        Ok(self.network.head.forward(&hidden.flatten_to(1)?)?.components()?)
+    }
+}
+
+fn leads_with_weather(members: &[Member]) -> usize {
+    let known = |member: &Member| {
+        member
+            .iter()
+            .take_while(|day| day.precipitation_mm.is_finite() && day.temperature_c.is_finite())
+            .count()
+    };
+    members.iter().map(known).min().unwrap_or(0)
+}
+
+/// The members' components as one mixture in m³/s.
+fn pooled(components: &[Component], unit_m3s: f64) -> Mixture {
+    let total: f64 = components.iter().map(|component| component.weight).sum();
+    let convert = |c: &Component| Component {
+        weight: c.weight / total,
+        location: c.location * unit_m3s,
+        scale: c.scale * unit_m3s,
+        asymmetry: c.asymmetry,
+    };
+    Mixture { components: components.iter().map(convert).collect() }
+}
