@@ -1,0 +1,170 @@
+//! An alert is an episode: it opens, changes severity and ends, under one id.
+
+use chrono::NaiveDate;
+use gauges::{LEAD_DAYS, RunKind, Severity, add_days, days_between};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Peak;
+
+/// What one run said of a gauge.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Judgement {
+    pub run_id: i64,
+    pub issue_date: NaiveDate,
+    pub severity: Severity,
+    pub peak: Option<Peak>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Change {
+    pub run_id: i64,
+    pub issue_date: NaiveDate,
+    pub severity: Severity,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Ending {
+    /// A forecast found the river normal.
+    Normal,
+    /// A replay's alert outlived its forecast: no date in the week after it was replayed.
+    Lapsed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Alert {
+    /// The same from the day the alert opens until after it has ended.
+    pub id: String,
+    pub gauge_id: String,
+    pub kind: RunKind,
+    /// The latest; an alert that has ended keeps its last.
+    pub severity: Severity,
+    pub worst_severity: Severity,
+    /// The issue date of the first forecast that alerted.
+    pub opened_on: NaiveDate,
+    /// The issue date of the latest forecast that alerted. Runs that cannot judge the gauge leave
+    /// the alert open, and this date behind.
+    pub confirmed_on: NaiveDate,
+    pub ended_on: Option<NaiveDate>,
+    pub ending: Option<Ending>,
+    /// From the forecast of `confirmed_on`.
+    pub peak: Option<Peak>,
+    /// The opening and each change of severity.
+    pub changes: Vec<Change>,
+}
+
+/// A gauge's alerts, from what the runs of one kind said of it, in order of issue date and then of run.
+///
+/// An alert is named after the first run made that it includes. Run ids only grow, so replaying
+/// an earlier date can extend an alert backwards but does not rename it.
+pub fn episodes(gauge_id: &str, kind: RunKind, history: &[Judgement]) -> Vec<Alert> {
+    let mut alerts = Vec::new();
+    let mut alerting: Vec<Judgement> = Vec::new();
+    let mut close = |alerting: &mut Vec<Judgement>, end| {
+        alerts.extend(alert(gauge_id, kind, &std::mem::take(alerting), end));
+    };
+    let mut previous_date = None;
+    for &judgement in history {
+        let previous = previous_date.replace(judgement.issue_date).unwrap_or(judgement.issue_date);
+        if kind == RunKind::Replay && days_between(previous, judgement.issue_date) > LEAD_DAYS as i64 {
+            close(&mut alerting, Some((add_days(previous, LEAD_DAYS as i64), Ending::Lapsed)));
+        }
+        match judgement.severity {
+            Severity::Unknown => {}
+            Severity::Normal => close(&mut alerting, Some((judgement.issue_date, Ending::Normal))),
+            _ => alerting.push(judgement),
+        }
+    }
+    close(&mut alerting, None);
+    alerts
+}
+
+fn alert(
+    gauge_id: &str,
+    kind: RunKind,
+    alerting: &[Judgement],
+    end: Option<(NaiveDate, Ending)>,
+) -> Option<Alert> {
+    let (first, last) = (alerting.first()?, alerting.last()?);
+    let change = |j: &Judgement| Change { run_id: j.run_id, issue_date: j.issue_date, severity: j.severity };
+    let mut changes: Vec<Change> = alerting.iter().map(change).collect();
+    changes.dedup_by_key(|change| change.severity);
+    Some(Alert {
+        id: format!("{gauge_id}-{}", alerting.iter().map(|judgement| judgement.run_id).min()?),
+        gauge_id: gauge_id.to_owned(),
+        kind,
+        severity: last.severity,
+        worst_severity: changes.iter().map(|change| change.severity).max()?,
+        opened_on: first.issue_date,
+        confirmed_on: last.issue_date,
+        ended_on: end.map(|end| end.0),
+        ending: end.map(|end| end.1),
+        peak: last.peak,
+        changes,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use gauges::{
+        Severity::{Danger, Normal, Unknown, Warning},
+        new_year,
+    };
+
+    use super::*;
+
+    fn day(number: i64) -> NaiveDate {
+        add_days(new_year(2000), number)
+    }
+
+    /// From (run id, day, severity).
+    fn alerts(kind: RunKind, history: &[(i64, i64, Severity)]) -> Vec<Alert> {
+        let judgement = |&(run_id, number, severity): &_| Judgement {
+            run_id,
+            issue_date: day(number),
+            severity,
+            peak: None,
+        };
+        episodes("g", kind, &history.iter().map(judgement).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn one_flood_is_one_alert_even_across_a_gap_in_the_data() {
+        let history = [
+            (1, 1, Normal),
+            (2, 2, Warning),
+            (3, 3, Danger),
+            (4, 4, Unknown),
+            (5, 5, Danger),
+            (6, 6, Warning),
+            (7, 7, Normal),
+            (8, 8, Warning),
+        ];
+        let [first, second] = &alerts(RunKind::Live, &history)[..] else { panic!("expected two alerts") };
+        assert_eq!((first.id.as_str(), first.opened_on, first.ended_on), ("g-2", day(2), Some(day(7))));
+        assert_eq!(
+            first.changes.iter().map(|change| change.severity).collect::<Vec<_>>(),
+            [Warning, Danger, Warning]
+        );
+        assert_eq!((first.worst_severity, second.id.as_str(), second.ended_on), (Danger, "g-8", None));
+
+        let dark = &alerts(RunKind::Live, &history[..4])[0];
+        assert_eq!((dark.severity, dark.confirmed_on, dark.ended_on), (Danger, day(3), None));
+    }
+
+    #[test]
+    fn replaying_an_earlier_date_keeps_the_id() {
+        let alert = &alerts(RunKind::Replay, &[(2, 18, Warning), (1, 19, Danger)])[0];
+        assert_eq!((alert.id.as_str(), alert.opened_on, alert.severity), ("g-1", day(18), Danger));
+    }
+
+    #[test]
+    fn only_replayed_alerts_lapse() {
+        let history = [(1, 1, Warning), (2, 100, Warning)];
+        assert_eq!(alerts(RunKind::Live, &history).len(), 1);
+        let replayed = alerts(RunKind::Replay, &history);
+        assert_eq!((replayed[0].ended_on, replayed[0].ending), (Some(day(8)), Some(Ending::Lapsed)));
+        assert_eq!(replayed[1].opened_on, day(100));
+    }
+}

@@ -1,0 +1,7 @@
+//! Severity and the life of an alert, as pure functions.
+
+mod episode;
+mod severity;
+
+pub use episode::{Alert, Change, Ending, Judgement, episodes};
+pub use severity::{DEFAULT_PROBABILITY, Peak, peak, severity, trend};

@@ -1,0 +1,145 @@
+//! From a gauge's flow distributions and thresholds to a word.
+
+use chrono::NaiveDate;
+use gauges::{Date, ForecastDay, GaugeForecast, Severity, Trend, add_days, valid_date};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// An even chance would miss too many floods: a peak's timing spreads its chance over two days.
+pub const DEFAULT_PROBABILITY: f64 = 0.3;
+/// Each severity with the return period that it stands for, worst first.
+const LEVELS: [(Severity, f64); 3] =
+    [(Severity::Extreme, 20.0), (Severity::Danger, 5.0), (Severity::Warning, 2.0)];
+/// A river is steady while its median stays within this share of where it was.
+const STEADY_SHARE: f32 = 0.1;
+const TREND_DAYS: usize = 3;
+
+/// The worst level that some day passes with at least `probability`, or that yesterday's reading
+/// is above. A reading alone can raise an alert, but never shows that a river is `normal`.
+pub fn severity(forecast: &GaugeForecast, issue_date: Date, probability: f64) -> Severity {
+    let Some(thresholds) = &forecast.thresholds else { return Severity::Unknown };
+    let reading = forecast.reading.filter(|reading| reading.date == add_days(issue_date, -1));
+    let is_passed = |threshold_m3s: f64| {
+        reading.is_some_and(|reading| f64::from(reading.discharge_m3s) > threshold_m3s)
+            || forecast.days.iter().any(|day| day.flow.exceedance(threshold_m3s) >= probability)
+    };
+    match LEVELS.into_iter().find(|&(_, years)| thresholds.discharge_m3s(years).is_some_and(is_passed)) {
+        Some((severity, _)) => severity,
+        None if forecast.days.is_empty() => Severity::Unknown,
+        None => Severity::Normal,
+    }
+}
+
+/// Rising if any of the next three days' medians is well above yesterday's flow; else falling if
+/// the third is well below it.
+pub fn trend(yesterday_m3s: f32, days: &[ForecastDay]) -> Option<Trend> {
+    let medians: Vec<f32> = days.iter().take(TREND_DAYS).map(|day| day.flow.quantile_m3s(0.5)).collect();
+    let last = *medians.last()?;
+    Some(if medians.iter().any(|&median| median > (1.0 + STEADY_SHARE) * yesterday_m3s) {
+        Trend::Rising
+    } else if last < (1.0 - STEADY_SHARE) * yesterday_m3s {
+        Trend::Falling
+    } else {
+        Trend::Steady
+    })
+}
+
+/// The day most likely to pass the level that a gauge's severity stands for. The chance can be
+/// small where yesterday's reading, not the forecast, set the severity.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Peak {
+    pub lead_days: usize,
+    pub valid_date: NaiveDate,
+    pub q50_m3s: f32,
+    pub return_period_years: f64,
+    pub threshold_m3s: f64,
+    pub probability: f64,
+}
+
+/// For a gauge that is not alerting, the level is the 2-year flow.
+pub fn peak(forecast: &GaugeForecast, issue_date: Date) -> Option<Peak> {
+    let (_, return_period_years) =
+        LEVELS.into_iter().find(|level| level.0 <= forecast.severity.max(Severity::Warning))?;
+    let threshold_m3s = forecast.thresholds.as_ref()?.discharge_m3s(return_period_years)?;
+    let on_day = |day: &ForecastDay| Peak {
+        lead_days: day.lead_days,
+        valid_date: valid_date(issue_date, day.lead_days),
+        q50_m3s: day.flow.quantile_m3s(0.5),
+        return_period_years,
+        threshold_m3s,
+        probability: day.flow.exceedance(threshold_m3s),
+    };
+    forecast.days.iter().rev().map(on_day).max_by(|a, b| a.probability.total_cmp(&b.probability))
+}
+
+#[cfg(test)]
+mod tests {
+    use gauges::{Basis, FlowDistribution, Level, Period, QUANTILE_LEVELS, Reading, Thresholds, new_year};
+
+    use super::*;
+
+    /// Each day is uniform over 100 m³/s around its median. The T-year flow is 100 T.
+    fn forecast(medians: &[f32], reading: Option<(i64, f32)>) -> GaugeForecast {
+        let level = |years: f64| Level {
+            return_period_years: years,
+            discharge_m3s: 100.0 * years,
+            lower_m3s: 0.0,
+            upper_m3s: 0.0,
+        };
+        let day = |(&median, lead_days)| ForecastDay {
+            lead_days,
+            flow: FlowDistribution {
+                mean_m3s: median,
+                quantiles_m3s: QUANTILE_LEVELS.map(|p| median + 100.0 * (p as f32 - 0.5)),
+            },
+        };
+        GaugeForecast {
+            thresholds: Some(Thresholds {
+                basis: Basis::Record,
+                distribution: gauges::frequency::Distribution::Gumbel,
+                period: Period::year(2000),
+                years: 8,
+                scaled_by: None,
+                levels: gauges::RETURN_PERIODS_YEARS.map(level).to_vec(),
+            }),
+            reading: reading
+                .map(|(age, discharge_m3s)| Reading { date: add_days(new_year(2001), -age), discharge_m3s }),
+            days: medians.iter().zip(1..).map(day).collect(),
+            ..GaugeForecast::default()
+        }
+    }
+
+    fn judged(forecast: &GaugeForecast) -> Severity {
+        severity(forecast, new_year(2001), DEFAULT_PROBABILITY)
+    }
+
+    #[test]
+    fn a_thirty_percent_chance_on_any_day_raises_the_level() {
+        let severities = [179.0, 181.0, 481.0, 1500.0, 1981.0]
+            .map(|median| judged(&forecast(&[60.0, median, 60.0], None)));
+        assert_eq!(severities.map(Severity::name), ["normal", "warning", "danger", "danger", "extreme"]);
+
+        let danger = GaugeForecast { severity: Severity::Danger, ..forecast(&[60.0, 490.0, 470.0], None) };
+        let peak = peak(&danger, new_year(2001)).unwrap();
+        assert_eq!((peak.valid_date.to_string().as_str(), peak.threshold_m3s), ("2001-01-02", 500.0));
+        assert!((peak.probability - 0.4).abs() < 1e-6);
+    }
+
+    #[test]
+    fn only_yesterdays_reading_alerts_and_a_gap_is_never_normal() {
+        assert_eq!(judged(&forecast(&[60.0], Some((1, 501.0)))), Severity::Danger);
+        assert_eq!(judged(&forecast(&[60.0], Some((2, 501.0)))), Severity::Normal);
+        assert_eq!(judged(&forecast(&[], Some((1, 201.0)))), Severity::Warning);
+        assert_eq!(judged(&forecast(&[], Some((1, 5.0)))), Severity::Unknown);
+        assert_eq!(judged(&GaugeForecast { thresholds: None, ..forecast(&[60.0], None) }), Severity::Unknown);
+    }
+
+    #[test]
+    fn the_trend_looks_three_days_ahead() {
+        let of = |medians: &[f32]| trend(100.0, &forecast(medians, None).days);
+        assert_eq!(of(&[100.0, 150.0, 80.0]), Some(Trend::Rising));
+        assert_eq!(of(&[100.0, 95.0, 80.0, 300.0]), Some(Trend::Falling));
+        assert_eq!(of(&[105.0, 100.0, 95.0]), Some(Trend::Steady));
+        assert_eq!(of(&[]), None);
+    }
+}

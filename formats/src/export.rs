@@ -1,0 +1,195 @@
+//! Our own CSV. A missing value is an empty field.
+
+use std::{
+    collections::BTreeMap,
+    fmt::Display,
+    io::{self, Write},
+};
+
+use gauges::{
+    Date, ForecastDay, GaugeForecast, Level, RETURN_PERIODS_YEARS, Record, Run, Thresholds, Variable,
+    skill::{Evaluation, Score},
+    valid_date,
+};
+
+const QUANTILE_PERCENTS: [u8; 5] = [5, 25, 50, 75, 95];
+
+pub struct Csv<W: Write>(csv::Writer<W>);
+
+/// Users' text, with a mark before anything that a spreadsheet would run as a formula.
+fn text(text: &str) -> String {
+    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.to_owned() }
+}
+
+pub fn optional(value: Option<impl Display>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+fn flow_header() -> impl Iterator<Item = String> {
+    let first = ["gauge_id", "issue_date", "lead_days", "valid_date", "mean_m3s"].map(String::from);
+    let quantiles = QUANTILE_PERCENTS.map(|percent| format!("q{percent:02}_m3s"));
+    let chances = RETURN_PERIODS_YEARS.map(|years| format!("p_exceed_{years}y"));
+    first.into_iter().chain(quantiles).chain(chances).chain(["observed_m3s".into(), "basis".into()])
+}
+
+/// One day of one forecast, beside what the gauge then recorded.
+#[derive(Clone, Copy)]
+pub struct FlowRow<'a> {
+    pub gauge_id: &'a str,
+    pub issue_date: Date,
+    /// `None` for a gauge that could not be forecast.
+    pub day: Option<&'a ForecastDay>,
+    pub thresholds: Option<&'a Thresholds>,
+    pub observed_m3s: Option<f32>,
+}
+
+impl FlowRow<'_> {
+    fn fields(self) -> impl Iterator<Item = String> {
+        let (lead, flow) = (self.day.map(|day| day.lead_days), self.day.map(|day| day.flow));
+        let valid = lead.map(|lead| valid_date(self.issue_date, lead));
+        let mean = flow.map(|flow| flow.mean_m3s);
+        let first = [
+            text(self.gauge_id),
+            self.issue_date.to_string(),
+            optional(lead),
+            optional(valid),
+            optional(mean),
+        ];
+        let quantiles = QUANTILE_PERCENTS
+            .map(|percent| optional(flow.map(|f| f.quantile_m3s(f64::from(percent) / 100.0))));
+        let chances = RETURN_PERIODS_YEARS.map(|years| {
+            let threshold = self.thresholds.and_then(|thresholds| thresholds.discharge_m3s(years));
+            optional(
+                flow.zip(threshold).map(|(flow, threshold)| format!("{:.6}", flow.exceedance(threshold))),
+            )
+        });
+        let last = [
+            optional(self.observed_m3s),
+            optional(self.thresholds.map(|thresholds| thresholds.basis.name())),
+        ];
+        first.into_iter().chain(quantiles).chain(chances).chain(last)
+    }
+}
+
+impl<W: Write> Csv<W> {
+    pub fn new(out: W, header: impl IntoIterator<Item = impl AsRef<[u8]>>) -> io::Result<Self> {
+        let mut csv = Self(csv::Writer::from_writer(out));
+        csv.row(header)?;
+        Ok(csv)
+    }
+
+    pub fn row(&mut self, fields: impl IntoIterator<Item = impl AsRef<[u8]>>) -> io::Result<()> {
+        self.0.write_record(fields).map_err(|error| match error.into_kind() {
+            csv::ErrorKind::Io(error) => error,
+            other => io::Error::other(format!("{other:?}")),
+        })
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+
+    /// For [`Self::reforecast_row`].
+    pub fn reforecasts(out: W) -> io::Result<Self> {
+        Self::new(out, flow_header())
+    }
+
+    pub fn reforecast_row(&mut self, row: FlowRow) -> io::Result<()> {
+        self.row(row.fields())
+    }
+
+    /// For [`Self::forecast_rows`].
+    pub fn forecasts(out: W) -> io::Result<Self> {
+        Self::new(
+            out,
+            flow_header().chain(["severity", "reason", "kind", "weather", "model"].map(String::from)),
+        )
+    }
+
+    /// A gauge without a forecast gets one row with its reason, so that it does not just vanish.
+    pub fn forecast_rows(
+        &mut self,
+        run: &Run,
+        forecast: &GaugeForecast,
+        observed_m3s: &gauges::Series,
+    ) -> io::Result<()> {
+        let GaugeForecast { gauge_id, thresholds, severity, reason, days, .. } = forecast;
+        let reason = text(reason.as_deref().unwrap_or_default());
+        let context = [severity.name(), &reason, run.kind.name(), &run.weather, &run.model].map(String::from);
+        for day in days.iter().map(Some).chain(days.is_empty().then_some(None)) {
+            let observed_m3s =
+                day.and_then(|day| observed_m3s.get(valid_date(run.issue_date, day.lead_days)));
+            let row = FlowRow {
+                gauge_id,
+                issue_date: run.issue_date,
+                day,
+                thresholds: thresholds.as_ref(),
+                observed_m3s,
+            };
+            self.row(row.fields().chain(context.clone()))?;
+        }
+        Ok(())
+    }
+}
+
+pub fn write_scores(out: impl Write, evaluation: &Evaluation, scores: &[(String, Score)]) -> io::Result<()> {
+    let header =
+        "gauge_id,lead_days,n_days,nse,kge,crps_m3s,in_training,from,to,weather,members,assimilation,model";
+    let mut csv = Csv::new(out, header.split(','))?;
+    let Evaluation { period, weather, members, assimilation, model, .. } = evaluation;
+    for (gauge_id, score) in scores {
+        let [nse, kge, crps] =
+            [score.nse, score.kge, score.crps_m3s].map(|score| optional(score.map(|s| s as f32)));
+        let fields: [&dyn Display; 13] = [
+            &text(gauge_id),
+            &score.lead_days,
+            &score.n_days,
+            &nse,
+            &kge,
+            &crps,
+            &score.in_training,
+            &period.from,
+            &period.to,
+            weather,
+            members,
+            assimilation,
+            model,
+        ];
+        csv.row(fields.map(ToString::to_string))?;
+    }
+    csv.finish()
+}
+
+pub fn write_levels(out: impl Write, levels: &[Level]) -> io::Result<()> {
+    let mut csv = Csv::new(out, ["return_period_years", "discharge_m3s", "lower_m3s", "upper_m3s"])?;
+    for level in levels {
+        let numbers = [level.return_period_years, level.discharge_m3s, level.lower_m3s, level.upper_m3s];
+        csv.row(numbers.map(|number| (number as f32).to_string()))?;
+    }
+    csv.finish()
+}
+
+/// A row for each source and day that has any value.
+pub fn write_series(out: impl Write, record: &Record) -> io::Result<()> {
+    let mut csv = Csv::new(out, ["date", "source"].into_iter().chain(Variable::ALL.map(Variable::name)))?;
+    for (source, series) in &record.sources {
+        let mut days: BTreeMap<Date, [Option<f32>; Variable::ALL.len()]> = BTreeMap::new();
+        for (&variable, series) in series {
+            for (day, value) in series.days() {
+                days.entry(day).or_default()[variable as usize] = Some(value);
+            }
+        }
+        for (day, values) in days {
+            csv.row([day.to_string(), text(source)].into_iter().chain(values.map(optional)))?;
+        }
+    }
+    csv.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn text_cannot_become_a_formula() {
+        assert_eq!(["=1+1", "@a", "007"].map(super::text), ["'=1+1", "'@a", "007"]);
+    }
+}

@@ -1,0 +1,18 @@
+//! Other people's files, in and out.
+
+mod basins;
+pub mod camels_us;
+mod error;
+pub mod export;
+mod gauge_list;
+mod peaks;
+mod quantity;
+mod series;
+mod table;
+
+pub use error::{Error, Result};
+pub use gauge_list::read_gauges;
+pub use peaks::{FlowFile, read_flows};
+pub use quantity::FlowUnit;
+pub use series::{SeriesFile, SeriesOptions, read_series};
+pub use table::{DateOrder, DecimalMark, Spelling, TextFile};

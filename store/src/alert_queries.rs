@@ -1,0 +1,123 @@
+//! Keeping alerts in step with runs, and finding them.
+
+use std::collections::BTreeMap;
+
+use alerts::{Alert, Judgement, episodes, peak};
+use gauges::{BoundingBox, Date, GaugeForecast, Run, RunKind, Severity};
+use sqlx::{AnyConnection, Row, query, query_as, query_scalar};
+
+use crate::{
+    Error, Result, Store,
+    encoding::parse,
+    gauge_queries::{box_condition, in_box},
+    runs::decode_forecast,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AlertStatus {
+    Open,
+    Ended,
+    Any,
+}
+
+pub struct AlertFilter<'a> {
+    pub kind: RunKind,
+    pub status: AlertStatus,
+    pub bbox: BoundingBox,
+    pub min_severity: Severity,
+    pub gauge_id: Option<&'a str>,
+    /// Only alerts that sort after this severity and id.
+    pub after: Option<(Severity, &'a str)>,
+    pub limit: usize,
+}
+
+/// Works out anew each alert that the run can bear on: those that had not ended before its date.
+/// For a run of the latest date those are the open ones; a replay can also land among older runs.
+pub(crate) async fn follow_run(
+    connection: &mut AnyConnection,
+    run_id: i64,
+    run: &Run,
+    forecasts: &[GaugeForecast],
+) -> Result<()> {
+    let alerting = forecasts.iter().filter(|forecast| forecast.severity.is_alert());
+    let this_run = (run.issue_date, run_id);
+    let mut since: BTreeMap<String, (Date, i64)> =
+        alerting.map(|forecast| (forecast.gauge_id.clone(), this_run)).collect();
+
+    let taken = query_scalar(
+        "DELETE FROM alerts WHERE kind = $1 AND (ended_on IS NULL OR ended_on >= $2) RETURNING body",
+    );
+    let taken: Vec<String> =
+        taken.bind(run.kind.name()).bind(run.issue_date.to_string()).fetch_all(&mut *connection).await?;
+    for body in taken {
+        let alert: Alert = parse(&body)?;
+        let start = since.entry(alert.gauge_id).or_insert(this_run);
+        *start = alert.changes.iter().map(|change| (change.issue_date, change.run_id)).fold(*start, Ord::min);
+    }
+
+    for (gauge_id, start) in since {
+        for alert in episodes(&gauge_id, run.kind, &history(connection, &gauge_id, run.kind, start).await?) {
+            query("INSERT INTO alerts VALUES ($1, $2, $3, $4, $5, $6, $7)")
+                .bind(&alert.id)
+                .bind(&alert.gauge_id)
+                .bind(alert.kind.name())
+                .bind(alert.severity as i64)
+                .bind(alert.opened_on.to_string())
+                .bind(alert.ended_on.map(|date| date.to_string()))
+                .bind(serde_json::to_string(&alert)?)
+                .execute(&mut *connection)
+                .await?;
+        }
+    }
+    Ok(())
+}
+
+async fn history(
+    connection: &mut AnyConnection,
+    gauge_id: &str,
+    kind: RunKind,
+    start: (Date, i64),
+) -> Result<Vec<Judgement>> {
+    let rows = query_as(
+        "SELECT r.id, r.issue_date, f.body, f.days FROM runs r JOIN forecasts f ON f.run_id = r.id AND f.gauge_id = $1
+         WHERE r.kind = $2 AND (r.issue_date, r.id) >= ($3, $4) ORDER BY r.issue_date, r.id",
+    );
+    let rows = rows.bind(gauge_id).bind(kind.name()).bind(start.0.to_string()).bind(start.1);
+    let judgement = |(run_id, date, body, days): (i64, String, String, Vec<u8>)| {
+        let issue_date = date.parse().map_err(|_| Error::Damaged(format!("the date {date}")))?;
+        let forecast = decode_forecast(&body, &days)?;
+        Ok(Judgement { run_id, issue_date, severity: forecast.severity, peak: peak(&forecast, issue_date) })
+    };
+    rows.fetch_all(connection).await?.into_iter().map(judgement).collect()
+}
+
+impl Store {
+    pub async fn alert(&self, id: &str) -> Result<Option<Alert>> {
+        let body = query_scalar::<_, String>("SELECT body FROM alerts WHERE id = $1").bind(id);
+        body.fetch_optional(&self.pool).await?.as_deref().map(parse).transpose()
+    }
+
+    /// Worst first, each with its gauge's name.
+    pub async fn find_alerts(&self, filter: &AlertFilter<'_>) -> Result<Vec<(Alert, String)>> {
+        let sql = concat!(
+            "SELECT a.body, g.name FROM alerts a JOIN gauges g ON g.id = a.gauge_id WHERE ",
+            box_condition!(),
+            " AND a.kind = $5 AND (($6 = 1 AND a.ended_on IS NULL) OR ($7 = 1 AND a.ended_on IS NOT NULL))
+             AND a.severity >= $8 AND ($9 IS NULL OR g.id = $9)
+             AND (a.severity < $10 OR (a.severity = $10 AND a.id > $11))
+             ORDER BY a.severity DESC, a.id LIMIT $12"
+        );
+        let (after_severity, after_id) = filter.after.unwrap_or((Severity::Extreme, ""));
+        let rows = in_box(sql, filter.bbox)
+            .bind(filter.kind.name())
+            .bind(i64::from(filter.status != AlertStatus::Ended))
+            .bind(i64::from(filter.status != AlertStatus::Open))
+            .bind(filter.min_severity as i64)
+            .bind(filter.gauge_id)
+            .bind(after_severity as i64)
+            .bind(after_id)
+            .bind(filter.limit as i64);
+        let rows = rows.fetch_all(&self.pool).await?;
+        rows.iter().map(|row| Ok((parse(&row.try_get::<String, _>(0)?)?, row.try_get(1)?))).collect()
+    }
+}

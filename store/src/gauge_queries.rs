@@ -1,0 +1,115 @@
+//! Reading gauges.
+
+use gauges::{BoundingBox, Gauge, GaugeForecast, Severity};
+use sqlx::{
+    Any, AnyConnection, Row,
+    any::{AnyArguments, AnyRow},
+    query,
+    query::Query,
+    query_scalar,
+};
+
+use crate::{Result, Store, encoding::parse};
+
+/// A basin as GeoJSON has it: polygons, their rings, and each point's longitude and latitude.
+pub type Outline = Vec<Vec<Vec<[f64; 2]>>>;
+
+/// The condition that gauge `g` lies in the box that [`in_box`] binds to `$1` to `$4`.
+macro_rules! box_condition {
+    () => {
+        "g.lat BETWEEN $2 AND $4 AND (g.lon BETWEEN $1 AND $3 OR ($1 > $3 AND (g.lon >= $1 OR g.lon <= $3)))"
+    };
+}
+pub(crate) use box_condition;
+
+pub(crate) fn in_box(sql: &'static str, bbox: BoundingBox) -> Query<'static, Any, AnyArguments> {
+    query(sql).bind(bbox.west).bind(bbox.south).bind(bbox.east).bind(bbox.north)
+}
+
+pub struct GaugeFilter<'a> {
+    pub bbox: BoundingBox,
+    /// Part of the id or name, in any case.
+    pub text: &'a str,
+    pub min_severity: Severity,
+    /// Only ids after this one.
+    pub after: &'a str,
+    pub limit: usize,
+}
+
+fn from_row(row: &AnyRow) -> Result<Gauge> {
+    Ok(Gauge {
+        id: row.try_get("id")?,
+        name: row.try_get("name")?,
+        lat: row.try_get("lat")?,
+        lon: row.try_get("lon")?,
+        area_km2: row.try_get("area_km2")?,
+        water_year_start_month: row
+            .try_get::<Option<i64>, _>("water_year_start_month")?
+            .map(|month| month as u32),
+        attributes: parse(&row.try_get::<String, _>("attributes")?)?,
+    })
+}
+
+pub(crate) async fn gauge(connection: &mut AnyConnection, id: &str) -> Result<Option<Gauge>> {
+    let row = query("SELECT * FROM gauges WHERE id = $1").bind(id).fetch_optional(connection).await?;
+    row.as_ref().map(from_row).transpose()
+}
+
+impl Store {
+    pub async fn gauge(&self, id: &str) -> Result<Option<Gauge>> {
+        gauge(&mut *self.pool.acquire().await?, id).await
+    }
+
+    pub async fn gauges(&self) -> Result<Vec<Gauge>> {
+        query("SELECT * FROM gauges ORDER BY id").fetch_all(&self.pool).await?.iter().map(from_row).collect()
+    }
+
+    pub async fn outline(&self, gauge_id: &str) -> Result<Option<Outline>> {
+        let text =
+            query_scalar::<_, String>("SELECT coordinates FROM basins WHERE gauge_id = $1").bind(gauge_id);
+        text.fetch_optional(&self.pool).await?.as_deref().map(parse).transpose()
+    }
+
+    /// Gauges in order of id, each with what the run says of it, less the days. A gauge that the
+    /// run does not have counts as `unknown`.
+    pub async fn find_gauges(
+        &self,
+        run_id: Option<i64>,
+        filter: &GaugeFilter<'_>,
+    ) -> Result<Vec<(Gauge, Option<GaugeForecast>)>> {
+        let sql = concat!(
+            "SELECT g.*, f.body FROM gauges g LEFT JOIN forecasts f ON f.run_id = $5 AND f.gauge_id = g.id WHERE ",
+            box_condition!(),
+            " AND g.id > $6 AND g.search_text LIKE $7 ESCAPE '!' AND COALESCE(f.severity, 0) >= $8
+             ORDER BY g.id LIMIT $9"
+        );
+        let literal = filter.text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
+        let rows = in_box(sql, filter.bbox)
+            .bind(run_id)
+            .bind(filter.after)
+            .bind(format!("%{literal}%"))
+            .bind(filter.min_severity as i64)
+            .bind(filter.limit as i64);
+        let pair = |row: &AnyRow| {
+            Ok((from_row(row)?, row.try_get::<Option<String>, _>("body")?.as_deref().map(parse).transpose()?))
+        };
+        rows.fetch_all(&self.pool).await?.iter().map(pair).collect()
+    }
+
+    /// How many gauges in the box (or just the one named) the run leaves below this severity.
+    pub async fn count_gauges_below(
+        &self,
+        severity: Severity,
+        run_id: Option<i64>,
+        bbox: BoundingBox,
+        gauge_id: Option<&str>,
+    ) -> Result<usize> {
+        let sql = concat!(
+            "SELECT COUNT(*) FROM gauges g LEFT JOIN forecasts f ON f.run_id = $5 AND f.gauge_id = g.id WHERE ",
+            box_condition!(),
+            " AND COALESCE(f.severity, 0) < $7 AND ($6 IS NULL OR g.id = $6)"
+        );
+        let count = in_box(sql, bbox).bind(run_id).bind(gauge_id).bind(severity as i64);
+        Ok(count.fetch_one(&self.pool).await?.try_get::<i64, _>(0)? as usize)
+    }
+}

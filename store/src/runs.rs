@@ -1,0 +1,97 @@
+//! Runs and their forecasts.
+
+use gauges::{Date, FlowDistribution, ForecastDay, GaugeForecast, QUANTILE_LEVELS, Run, RunKind};
+use sqlx::{AnyConnection, query, query_as, query_scalar};
+
+use crate::{
+    Result, Store, alert_queries,
+    encoding::{pack, parse, unpack},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredRun {
+    pub id: i64,
+    pub run: Run,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Saved {
+    New {
+        id: i64,
+        supersedes: Option<i64>,
+    },
+    /// The run in force for that kind and date had the same inputs.
+    Unchanged {
+        id: i64,
+    },
+}
+
+pub(crate) fn decode_forecast(body: &str, days: &[u8]) -> Result<GaugeForecast> {
+    let day = |(&[mean_m3s, quantiles_m3s @ ..], lead_days): (&[f32; QUANTILE_LEVELS.len() + 1], usize)| {
+        ForecastDay { lead_days, flow: FlowDistribution { mean_m3s, quantiles_m3s } }
+    };
+    Ok(GaugeForecast { days: unpack(days).as_chunks().0.iter().zip(1..).map(day).collect(), ..parse(body)? })
+}
+
+async fn put_forecast(connection: &mut AnyConnection, run_id: i64, forecast: &GaugeForecast) -> Result<()> {
+    let days =
+        forecast.days.iter().flat_map(|day| [day.flow.mean_m3s].into_iter().chain(day.flow.quantiles_m3s));
+    let put =
+        query("INSERT INTO forecasts VALUES ($1, $2, $3, $4, $5)").bind(run_id).bind(&forecast.gauge_id);
+    put.bind(forecast.severity as i64)
+        .bind(serde_json::to_string(forecast)?)
+        .bind(pack(days))
+        .execute(connection)
+        .await?;
+    Ok(())
+}
+
+impl Store {
+    /// Stores a run, its forecasts and what they do to the alerts, in one transaction.
+    pub async fn put_run(&self, run: &Run, inputs_hash: &str, forecasts: &[GaugeForecast]) -> Result<Saved> {
+        let mut transaction = self.begin_write().await?;
+        let (kind, date) = (run.kind.name(), run.issue_date.to_string());
+        let in_force =
+            query_as("SELECT id, inputs_hash FROM runs WHERE kind = $1 AND issue_date = $2 ORDER BY id DESC");
+        let in_force: Option<(i64, String)> =
+            in_force.bind(kind).bind(&date).fetch_optional(&mut *transaction).await?;
+        if let Some((id, _)) = in_force.as_ref().filter(|(_, hash)| hash == inputs_hash) {
+            return Ok(Saved::Unchanged { id: *id });
+        }
+        let id: i64 =
+            query_scalar("SELECT COALESCE(MAX(id), 0) + 1 FROM runs").fetch_one(&mut *transaction).await?;
+        let put = query("INSERT INTO runs VALUES ($1, $2, $3, $4, $5)").bind(id).bind(kind).bind(&date);
+        put.bind(inputs_hash).bind(serde_json::to_string(run)?).execute(&mut *transaction).await?;
+        for forecast in forecasts {
+            put_forecast(&mut transaction, id, forecast).await?;
+        }
+        alert_queries::follow_run(&mut transaction, id, run, forecasts).await?;
+        transaction.commit().await?;
+        Ok(Saved::New { id, supersedes: in_force.map(|(id, _)| id) })
+    }
+
+    /// The run in force for a date, by default the latest. Without a kind, live runs come first.
+    pub async fn run(&self, kind: Option<RunKind>, issue_date: Option<Date>) -> Result<Option<StoredRun>> {
+        for kind in
+            [RunKind::Live, RunKind::Replay].into_iter().filter(|&each| kind.is_none_or(|kind| kind == each))
+        {
+            let latest = query_as(
+                "SELECT id, body FROM runs WHERE kind = $1 AND ($2 IS NULL OR issue_date = $2)
+                 ORDER BY issue_date DESC, id DESC LIMIT 1",
+            );
+            let latest = latest.bind(kind.name()).bind(issue_date.map(|date| date.to_string()));
+            let latest: Option<(i64, String)> = latest.fetch_optional(&self.pool).await?;
+            if let Some((id, body)) = latest {
+                return Ok(Some(StoredRun { id, run: parse(&body)? }));
+            }
+        }
+        Ok(None)
+    }
+
+    pub async fn forecast(&self, run_id: i64, gauge_id: &str) -> Result<Option<GaugeForecast>> {
+        let row = query_as("SELECT body, days FROM forecasts WHERE run_id = $1 AND gauge_id = $2");
+        let row: Option<(String, Vec<u8>)> =
+            row.bind(run_id).bind(gauge_id).fetch_optional(&self.pool).await?;
+        row.map(|(body, days)| decode_forecast(&body, &days)).transpose()
+    }
+}

@@ -1,0 +1,65 @@
+//! Reading series back from their year blocks.
+
+use std::collections::BTreeMap;
+
+use chrono::Datelike;
+use gauges::{Gauge, Period, Record, Series, Variable, days_between, new_year};
+use sqlx::{AnyConnection, query_as};
+
+use crate::{Error, Result, Store, encoding::unpack};
+
+/// Year, source, variable, packed values.
+type Block = (i64, String, String, Vec<u8>);
+
+pub(crate) async fn blocks(
+    connection: &mut AnyConnection,
+    gauge_id: &str,
+    period: Period,
+) -> Result<Vec<Block>> {
+    let blocks = query_as(
+        "SELECT year, source, variable, daily_values FROM series_blocks
+         WHERE gauge_id = $1 AND year BETWEEN $2 AND $3 ORDER BY year",
+    );
+    let [from, to] = [period.from, period.to].map(|date| i64::from(date.year()));
+    Ok(blocks.bind(gauge_id).bind(from).bind(to).fetch_all(connection).await?)
+}
+
+impl Store {
+    /// Every series of the gauge, with nothing from outside the period.
+    pub async fn record(&self, gauge: &Gauge, period: Period) -> Result<Record> {
+        let mut joined = BTreeMap::new();
+        for (year, source, variable, values) in
+            blocks(&mut *self.pool.acquire().await?, &gauge.id, period).await?
+        {
+            let first_day = new_year(year as i32);
+            let (start, all) = joined.entry((source, variable)).or_insert((first_day, Vec::new()));
+            all.resize(days_between(*start, first_day) as usize, f32::NAN);
+            all.extend(unpack(&values));
+        }
+        let mut record = Record::new(gauge.clone());
+        for ((source, variable), (start, values)) in joined {
+            let series = Series::new(start, values);
+            if let Some(kept) = series.period().and_then(|held| held.overlap(period)) {
+                let variable = Variable::try_from(variable).map_err(Error::Damaged)?;
+                record.insert(&source, variable, Series::new(kept.from, series.window(kept)));
+            }
+        }
+        Ok(record)
+    }
+
+    /// The sources of precipitation, those with the most years first.
+    pub async fn weather_sources(&self) -> Result<Vec<String>> {
+        let sources = sqlx::query_scalar(
+            "SELECT source FROM series_blocks WHERE variable = $1 GROUP BY source ORDER BY COUNT(*) DESC, source",
+        );
+        Ok(sources.bind(Variable::Precipitation.name()).fetch_all(&self.pool).await?)
+    }
+
+    /// The calendar years over which any gauge has this variable.
+    pub async fn years_with(&self, variable: Variable) -> Result<Option<Period>> {
+        let years = query_as("SELECT MIN(year), MAX(year) FROM series_blocks WHERE variable = $1");
+        let (first, last): (Option<i64>, Option<i64>) =
+            years.bind(variable.name()).fetch_one(&self.pool).await?;
+        Ok(first.zip(last).map(|(first, last)| Period::year(first as i32).hull(Period::year(last as i32))))
+    }
+}

@@ -1,0 +1,177 @@
+//! Every query, on SQLite and on a real PostgreSQL.
+#![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+
+use chrono::DateTime;
+use floodcast_store::{AlertFilter, AlertStatus, GaugeFilter, Outcome, Saved, Store};
+use gauges::{
+    BoundingBox, Calibration, Climate, Date, FlowDistribution, ForecastDay, Gauge, GaugeForecast, Period,
+    Record, Run, RunKind, Series, Severity, ThresholdError, Variable, add_days, new_year,
+    skill::{Evaluation, Tally},
+};
+
+#[tokio::test]
+async fn on_sqlite() {
+    let folder = tempfile::Builder::new().prefix("odd name?mode=ro&%20#").tempdir().unwrap();
+    exercise(&Store::open_file(&folder.path().join("floodcast.db")).await.unwrap()).await;
+}
+
+#[tokio::test]
+#[ignore = "needs FLOODCAST_TEST_POSTGRES, the URL of an empty database"]
+async fn on_postgresql() {
+    exercise(&Store::open(&std::env::var("FLOODCAST_TEST_POSTGRES").unwrap()).await.unwrap()).await;
+}
+
+async fn exercise(store: &Store) {
+    imports(store).await;
+    calibrations(store).await;
+    runs_and_alerts(store).await;
+    evaluations(store).await;
+}
+
+fn day(number: i64) -> Date {
+    add_days(new_year(2000), number)
+}
+
+fn gauge() -> Gauge {
+    let attributes = [("set.slope".to_owned(), 0.1)].into();
+    Gauge {
+        id: "007".into(),
+        name: "O'Rivière".into(),
+        lat: 45.0,
+        lon: -71.0,
+        area_km2: 740.0,
+        attributes,
+        ..Gauge::default()
+    }
+}
+
+async fn import(store: &Store, first_day: Date, rain: Vec<f32>) -> floodcast_store::Import {
+    let mut record = Record::new(gauge());
+    record.insert("radar", Variable::Precipitation, Series::new(first_day, rain));
+    let mut import = store.begin_import().await.unwrap();
+    import.put_gauge(&record.gauge).await.unwrap();
+    import.put_series(&record).await.unwrap();
+    import.put_outline("007", &geo::Rect::new((0.0, 0.0), (1.0, 1.0)).to_polygon().into()).await.unwrap();
+    import
+}
+
+async fn imported(store: &Store, first_day: Date, rain: Vec<f32>) -> Outcome {
+    import(store, first_day, rain).await.finish("test", DateTime::UNIX_EPOCH).await.unwrap()
+}
+
+async fn imports(store: &Store) {
+    drop(import(store, day(0), vec![9.0]).await);
+    assert_eq!(store.gauges().await.unwrap(), []);
+
+    assert_eq!(imported(store, day(-1), vec![1.0, 2.0, 3.0]).await.values_added, 3);
+    assert_eq!(imported(store, day(-1), vec![1.0, 2.0, 3.0]).await, Outcome::default());
+    let corrected = imported(store, day(0), vec![f32::NAN, 0.0, f32::NAN, 5.0]).await;
+    assert_eq!(corrected, Outcome { values_added: 1, values_changed: 1, ..Outcome::default() });
+
+    let record = store.record(&gauge(), Period { from: day(-1), to: day(2) }).await.unwrap();
+    let days: Vec<_> = record.sources["radar"][&Variable::Precipitation].days().collect();
+    assert_eq!(days, [(day(-1), 1.0), (day(0), 2.0), (day(1), 0.0)]);
+    assert_eq!(store.gauge("007").await.unwrap(), Some(gauge()));
+    assert_eq!(store.outline("007").await.unwrap().unwrap()[0][0].len(), 5);
+    assert_eq!(store.weather_sources().await.unwrap(), ["radar"]);
+    assert_eq!(store.years_with(Variable::Precipitation).await.unwrap().unwrap().from, new_year(1999));
+    assert_eq!(store.years_with(Variable::Discharge).await.unwrap(), None);
+}
+
+async fn calibrations(store: &Store) {
+    let calibration = Calibration {
+        weather_source: "radar".into(),
+        climate: Climate { period: Period::year(2000), indices: [0.1; 8] },
+        outside_training: false,
+        record: Err(ThresholdError::TooShort { years: 1 }),
+        model: Err(ThresholdError::Dry),
+        scaled_model: None,
+    };
+    store
+        .put_calibrations("model", "gumbel", store.revision().await.unwrap(), &[("007", &calibration)])
+        .await
+        .unwrap();
+    let stored = async || store.calibration("007", "model").await.unwrap().unwrap();
+    assert_eq!((stored().await.calibration, stored().await.changes.first_year), (calibration, None));
+    imported(store, day(400), vec![1.0]).await;
+    assert_eq!((stored().await.changes.gauge, stored().await.changes.first_year), (false, Some(2001)));
+}
+
+async fn issue(store: &Store, number: i64, severity: Severity) -> (Saved, GaugeForecast) {
+    let run = Run {
+        kind: RunKind::Replay,
+        issue_date: day(number),
+        issued_at: DateTime::UNIX_EPOCH,
+        model: "model".into(),
+        weather: "climatology".into(),
+        weather_model: None,
+        members: 5,
+        seed: 0,
+        assimilation: true,
+        alert_probability: 0.3,
+        complete: true,
+    };
+    let flow = FlowDistribution { mean_m3s: 0.5, quantiles_m3s: std::array::from_fn(|i| i as f32) };
+    let days = (1..=7).map(|lead_days| ForecastDay { lead_days, flow }).collect();
+    let forecasts = [GaugeForecast { gauge_id: "007".into(), severity, days, ..GaugeForecast::default() }];
+    (store.put_run(&run, severity.name(), &forecasts).await.unwrap(), forecasts[0].clone())
+}
+
+async fn runs_and_alerts(store: &Store) {
+    let bbox = BoundingBox::WORLD;
+    assert_eq!(store.count_gauges_below(Severity::Normal, None, bbox, None).await.unwrap(), 1);
+    let (saved, forecast) = issue(store, 11, Severity::Warning).await;
+    assert_eq!(saved, Saved::New { id: 1, supersedes: None });
+    assert_eq!(store.forecast(1, "007").await.unwrap(), Some(forecast));
+    assert_eq!(issue(store, 11, Severity::Warning).await.0, Saved::Unchanged { id: 1 });
+    assert_eq!(issue(store, 11, Severity::Danger).await.0, Saved::New { id: 2, supersedes: Some(1) });
+    issue(store, 12, Severity::Normal).await;
+    issue(store, 10, Severity::Warning).await;
+
+    assert_eq!(store.run(None, None).await.unwrap().unwrap().id, 3);
+    assert_eq!(store.run(None, Some(day(11))).await.unwrap().unwrap().id, 2);
+    assert_eq!(store.run(Some(RunKind::Live), None).await.unwrap(), None);
+    assert_eq!(store.count_gauges_below(Severity::Normal, Some(3), bbox, Some("007")).await.unwrap(), 0);
+    let filter =
+        GaugeFilter { bbox, text: "O'RIVIÈRE", min_severity: Severity::Danger, after: "", limit: 9 };
+    for (run_id, count) in [(None, 0), (Some(1), 0), (Some(2), 1)] {
+        assert_eq!(store.find_gauges(run_id, &filter).await.unwrap().len(), count);
+    }
+
+    let alert = store.alert("007-1").await.unwrap().unwrap();
+    assert_eq!(
+        (alert.opened_on, alert.ended_on, alert.worst_severity),
+        (day(10), Some(day(12)), Severity::Danger)
+    );
+    for (status, gauge_id, count) in
+        [(AlertStatus::Open, None, 0), (AlertStatus::Ended, None, 1), (AlertStatus::Any, Some("007"), 1)]
+    {
+        let filter = AlertFilter {
+            kind: RunKind::Replay,
+            status,
+            bbox,
+            min_severity: Severity::Warning,
+            gauge_id,
+            after: None,
+            limit: 9,
+        };
+        assert_eq!(store.find_alerts(&filter).await.unwrap().len(), count);
+    }
+}
+
+async fn evaluations(store: &Store) {
+    let evaluation = Evaluation {
+        name: "first".into(),
+        period: Period::year(2000),
+        weather: "observed".into(),
+        members: 1,
+        assimilation: false,
+        model: "model".into(),
+        evaluated_at: DateTime::UNIX_EPOCH,
+    };
+    for lead_days in [0, 1] {
+        let empty = Tally::default().score(lead_days, false);
+        store.put_evaluation(&evaluation, &[("007".into(), empty)]).await.unwrap();
+        assert_eq!(store.scores("007").await.unwrap(), [(evaluation.clone(), vec![empty])]);
+    }
+}
