@@ -1,0 +1,99 @@
+//! Reading a request's path and query, and writing the link to its next page.
+
+use axum::{
+    extract::{FromRequestParts, Path, Query},
+    http::request::Parts,
+};
+use gauges::Gauge;
+use serde::{Deserialize, de::DeserializeOwned};
+
+use crate::{Service, problem::Problem};
+
+/// A query, in which an empty value counts as none.
+pub struct Params<T>(pub T, pub Link);
+
+/// The request's own address.
+pub struct Link {
+    path: String,
+    pairs: Vec<(String, String)>,
+}
+
+impl Link {
+    /// The same address with one parameter set.
+    pub fn with(&self, name: &str, value: &str) -> String {
+        let others = self
+            .pairs
+            .iter()
+            .map(|(key, value)| (key.as_str(), value.as_str()))
+            .filter(|(key, _)| *key != name);
+        let query = serde_urlencoded::to_string(others.chain([(name, value)]).collect::<Vec<_>>());
+        format!("{}?{}", self.path, query.unwrap_or_default())
+    }
+}
+
+impl<T: DeserializeOwned> FromRequestParts<Service> for Params<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &Service) -> Result<Self, Problem> {
+        let refuse =
+            |rejection: axum::extract::rejection::QueryRejection| Problem::bad_request(rejection.body_text());
+        let Query::<Vec<(String, String)>>(mut pairs) = Query::try_from_uri(&parts.uri).map_err(refuse)?;
+        pairs.retain(|(_, value)| !value.is_empty());
+        let filled = format!("/?{}", serde_urlencoded::to_string(&pairs).unwrap_or_default()).parse();
+        let filled = filled.map_err(|_| Problem::bad_request("the query is too long"))?;
+        let Query(params) = Query::try_from_uri(&filled).map_err(refuse)?;
+        Ok(Self(params, Link { path: parts.uri.path().to_owned(), pairs }))
+    }
+}
+
+/// The `{id}` of the path.
+pub struct Id(pub String);
+
+impl FromRequestParts<Service> for Id {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, service: &Service) -> Result<Self, Problem> {
+        let path = Path::from_request_parts(parts, service).await;
+        path.map(|Path(id)| Self(id)).map_err(|rejection| Problem::bad_request(rejection.body_text()))
+    }
+}
+
+impl Service {
+    pub async fn gauge(&self, id: &str) -> Result<Gauge, Problem> {
+        self.store.gauge(id).await?.ok_or_else(|| Problem::not_found(format!("there is no gauge {id:?}")))
+    }
+}
+
+/// The most items on one page.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "usize")]
+pub struct Limit(pub usize);
+
+impl Limit {
+    const MAX: usize = 10_000;
+
+    /// From up to one item more than fits, keeps the page, and gives its last item if more follow.
+    pub fn cut<T>(self, items: &mut Vec<T>) -> Option<&T> {
+        let has_more = items.len() > self.0;
+        items.truncate(self.0);
+        items.last().filter(|_| has_more)
+    }
+}
+
+impl Default for Limit {
+    fn default() -> Self {
+        Self(1000)
+    }
+}
+
+impl TryFrom<usize> for Limit {
+    type Error = String;
+
+    fn try_from(limit: usize) -> Result<Self, String> {
+        if (1..=Self::MAX).contains(&limit) {
+            Ok(Self(limit))
+        } else {
+            Err(format!("expected 1 to {}", Self::MAX))
+        }
+    }
+}

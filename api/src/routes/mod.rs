@@ -1,0 +1,32 @@
+//! One file to a resource.
+
+mod alert;
+mod forecast;
+mod gauge;
+mod observations;
+mod skill;
+
+pub use alert::Status;
+use axum::extract::State;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use crate::{Service, problem::Problem};
+
+pub fn all() -> OpenApiRouter<Service> {
+    OpenApiRouter::new()
+        .routes(routes!(gauge::list_gauges))
+        .routes(routes!(gauge::get_gauge))
+        .routes(routes!(forecast::get_forecast))
+        .routes(routes!(observations::get_observations))
+        .routes(routes!(skill::get_skill))
+        .routes(routes!(alert::list_alerts))
+        .routes(routes!(alert::get_alert))
+        .routes(routes!(health))
+}
+
+/// Whether the server is up and can read its store.
+#[utoipa::path(get, path = "/healthz", responses((status = 200, description = "It is.", body = str)))]
+async fn health(State(service): State<Service>) -> Result<&'static str, Problem> {
+    service.store.revision().await?;
+    Ok("ok\n")
+}

@@ -1,0 +1,85 @@
+//! `floodcast export`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::{Subcommand, ValueEnum};
+use formats::export::{Csv, write_series};
+use gauges::{Date, GaugeForecast, LEAD_DAYS, Period, RunKind, parse_date, valid_date};
+use store::StoredRun;
+
+use super::options::Dates;
+use crate::{output::Output, project::Project};
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Csv,
+}
+
+#[derive(Subcommand)]
+pub enum Export {
+    /// A stored forecast: a row for each gauge and lead
+    Forecast {
+        /// The issue date [default: the latest]
+        #[arg(long, value_parser = parse_date)]
+        date: Option<Date>,
+        /// live or replay [default: live, if there is such a run]
+        #[arg(long)]
+        kind: Option<RunKind>,
+        /// Only this gauge
+        #[arg(long, value_name = "ID")]
+        gauge: Option<String>,
+        #[arg(long, default_value = "csv")]
+        format: Format,
+        /// [default: standard output]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+    /// What the store holds for a gauge: a row for each source and day
+    Series {
+        #[arg(long, value_name = "ID")]
+        gauge: String,
+        #[command(flatten)]
+        dates: Dates,
+        /// [default: standard output]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+}
+
+impl Export {
+    pub async fn run(self, project: &Project) -> Result<()> {
+        let store = project.store().await?;
+        match self {
+            Self::Forecast { date, kind, gauge, format: Format::Csv, out } => {
+                let issued = date.map_or(String::new(), |date| format!(" issued on {date}"));
+                let run = store.run(kind, date).await?;
+                let StoredRun { id, run } = run.with_context(|| {
+                    format!("the project has no forecast{issued}; run `floodcast forecast`")
+                })?;
+                let gauges = match gauge {
+                    Some(id) => vec![project.gauge(&id).await?],
+                    None => store.gauges().await?,
+                };
+                let mut output = Output::file_or_stdout(out.as_deref())?;
+                let mut csv = Csv::forecasts(output.writer())?;
+                let week = Period { from: run.issue_date, to: valid_date(run.issue_date, LEAD_DAYS) };
+                for gauge in &gauges {
+                    let forecast = store
+                        .forecast(id, &gauge.id)
+                        .await?
+                        .unwrap_or_else(|| GaugeForecast::absent(&gauge.id));
+                    csv.forecast_rows(&run, &forecast, &store.record(gauge, week).await?.discharge_m3s())?;
+                }
+                csv.finish()?;
+                output.finish()
+            }
+            Self::Series { gauge, dates, out } => {
+                let record = store.record(&project.gauge(&gauge).await?, dates.period()?).await?;
+                let mut output = Output::file_or_stdout(out.as_deref())?;
+                write_series(output.writer(), &record)?;
+                output.finish()
+            }
+        }
+    }
+}

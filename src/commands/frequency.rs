@@ -1,0 +1,64 @@
+//! `floodcast frequency`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, value_parser};
+use formats::{FlowFile, FlowUnit, TextFile, export::write_levels};
+use gauges::{
+    MIN_YEARS,
+    frequency::{CONFIDENCE, Distribution, annual_maxima, low_flow_month, return_levels},
+};
+
+use super::options::{SpellingOptions, number_in};
+
+#[derive(Args)]
+pub struct Frequency {
+    /// A CSV of dates and daily flows, or of annual peaks
+    file: PathBuf,
+    /// gev, gumbel or lp3
+    #[arg(long, default_value = Distribution::default().name())]
+    distribution: Distribution,
+    #[arg(long, value_name = "YEARS", value_delimiter = ',', default_value = "2,5,10,20,25,50,100", value_parser = number_in(1.0, 1e6))]
+    return_periods: Vec<f64>,
+    /// The month in which a daily series' water year starts [default: that of its low-flow season]
+    #[arg(long, value_name = "MONTH", value_parser = value_parser!(u32).range(1..=12))]
+    water_year_start_month: Option<u32>,
+    /// For a flow column whose heading has no unit: m3/s, L/s, cfs or mm/day
+    #[arg(long, value_name = "UNIT")]
+    flow_unit: Option<FlowUnit>,
+    /// The basin's area, for flow in mm/day
+    #[arg(long, value_name = "AREA", value_parser = number_in(0.0, 7e6))]
+    area_km2: Option<f64>,
+    #[command(flatten)]
+    spelling: SpellingOptions,
+}
+
+impl Frequency {
+    pub fn run(self) -> Result<()> {
+        let flows = formats::read_flows(
+            &TextFile::open(&self.file)?,
+            self.flow_unit,
+            self.area_km2,
+            self.spelling.spelling(),
+        )?;
+        let (maxima, what) = match flows {
+            FlowFile::PeaksM3s(peaks) => (peaks, "annual peaks".to_owned()),
+            FlowFile::DailyM3s(series) => {
+                let month = self.water_year_start_month.unwrap_or_else(|| low_flow_month(&series));
+                let maxima = annual_maxima(&series, month).iter().map(|year| year.discharge_m3s).collect();
+                (maxima, format!("complete water years, starting in month {month}"))
+            }
+        };
+        let (file, years) = (self.file.display(), maxima.len());
+        ensure!(years >= MIN_YEARS, "{file}: it has {years} {what}; at least {MIN_YEARS} are needed");
+        let levels = return_levels(self.distribution, &maxima, &self.return_periods)
+            .with_context(|| file.to_string())?;
+        eprintln!(
+            "{} fitted to {years} {what}; the bounds are a {:.0} % interval",
+            self.distribution.name(),
+            100.0 * CONFIDENCE
+        );
+        Ok(write_levels(std::io::stdout(), &levels)?)
+    }
+}

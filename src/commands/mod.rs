@@ -1,0 +1,81 @@
+//! The command line, one file to a command.
+
+mod demo;
+mod evaluate_river;
+mod evaluate_weather;
+mod export;
+mod forecast;
+mod frequency;
+mod import;
+mod options;
+mod serve;
+mod train;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::project::Project;
+
+/// Seven-day river forecasts and return-period flood alerts.
+///
+/// Dates are ISO, and ranges include both ends. Results go to standard output, progress and warnings
+/// to standard error. `floodcast demo` shows the whole chain on three real rivers.
+#[derive(Parser)]
+#[command(name = "floodcast", version)]
+pub struct Cli {
+    /// The project folder
+    #[arg(short = 'C', global = true, value_name = "DIR", default_value = ".")]
+    pub folder: PathBuf,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Forecast a real flood on three embedded rivers, and serve the alert
+    Demo(demo::Demo),
+    /// Put gauges and their series into the project
+    #[command(subcommand)]
+    Import(import::Import),
+    /// Train a model on the project's data
+    #[command(subcommand)]
+    Train(train::Train),
+    /// Forecast every gauge for seven days, and update the alerts
+    Forecast(forecast::Forecast),
+    /// Score a model against what happened
+    #[command(subcommand)]
+    Evaluate(Evaluate),
+    /// Write stored forecasts or series as CSV
+    #[command(subcommand)]
+    Export(export::Export),
+    /// Return levels of a daily flow series or a list of annual peaks; needs no project
+    Frequency(frequency::Frequency),
+    /// Serve gauges, forecasts, skill and alerts over HTTP
+    Serve(serve::Serve),
+}
+
+#[derive(Subcommand)]
+pub enum Evaluate {
+    /// Reforecast every day of a period, and score the flows by gauge and lead
+    River(evaluate_river::EvaluateRiver),
+    /// Score the emulator by variable and lead, beside climatology
+    Weather(evaluate_weather::EvaluateWeather),
+}
+
+impl Command {
+    pub async fn run(self, project: &Project) -> Result<()> {
+        match self {
+            Self::Demo(command) => command.run(project).await,
+            Self::Import(command) => command.run(project).await,
+            Self::Train(command) => command.run(project).await,
+            Self::Forecast(command) => command.run(project).await,
+            Self::Evaluate(Evaluate::River(command)) => command.run(project).await,
+            Self::Evaluate(Evaluate::Weather(command)) => command.run(project).await,
+            Self::Export(command) => command.run(project).await,
+            Self::Frequency(command) => command.run(),
+            Self::Serve(command) => command.run(project).await,
+        }
+    }
+}

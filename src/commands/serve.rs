@@ -1,0 +1,47 @@
+//! `floodcast serve`.
+
+use anyhow::{Context, Result};
+use clap::Args;
+use tokio::{
+    net::TcpListener,
+    signal::unix::{SignalKind, signal},
+};
+
+use crate::{output::say, project::Project};
+
+#[derive(Args)]
+pub struct Serve {
+    /// The address and port; port 0 takes a free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
+    listen: String,
+}
+
+impl Serve {
+    pub async fn run(self, project: &Project) -> Result<()> {
+        project.store().await?;
+        serve(self.bind().await?, project, &["/v1/gauges", "/v1/alerts"]).await
+    }
+
+    pub async fn bind(&self) -> Result<TcpListener> {
+        let listener = TcpListener::bind(&self.listen).await;
+        listener.with_context(|| {
+            format!("cannot listen on {}; choose another address with --listen", self.listen)
+        })
+    }
+}
+
+/// Prints where the `examples` can be found, and serves until Ctrl-C or SIGTERM.
+pub async fn serve(listener: TcpListener, project: &Project, examples: &[&str]) -> Result<()> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let address = listener.local_addr()?;
+    let examples: Vec<String> =
+        examples.iter().map(|path| format!("  curl http://{address}{path}")).collect();
+    say!("Serving on http://{address} until Ctrl-C. Try:\n{}", examples.join("\n"))?;
+    let stop = async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    };
+    Ok(api::serve(listener, project.store().await?.clone(), project.clock, stop).await?)
+}

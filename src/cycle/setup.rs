@@ -1,0 +1,77 @@
+//! What goes into one gauge's forecast of one date. Runs and reforecasts both decide it here.
+
+use gauges::{Calibration, Date, Member, Reading, Record};
+use hydro::{Basin, Request};
+
+use super::{Cycle, calibrate::Fitted, outlook::Drawn};
+
+pub struct Setup {
+    /// An index into the basins.
+    pub basin: usize,
+    pub issue_date: Date,
+    /// Set if the forecast uses readings, and is judged in the frame of the real river.
+    pub reading: Option<Reading>,
+    /// The reason if there can be no forecast.
+    pub weather: Result<Weather, String>,
+}
+
+pub struct Weather {
+    pub gap_days: usize,
+    pub members: Vec<Member>,
+}
+
+impl Setup {
+    pub fn request(&self) -> Option<Request<'_>> {
+        let members = &self.weather.as_ref().ok()?.members;
+        Some(Request {
+            basin: self.basin,
+            issue_date: self.issue_date,
+            uses_readings: self.reading.is_some(),
+            members,
+        })
+    }
+}
+
+/// The gauges that have a calibration, as the river model takes them.
+pub struct Basins<'a> {
+    pub basins: Vec<Basin<'a>>,
+    pub calibrations: Vec<&'a Calibration>,
+}
+
+impl<'a> Basins<'a> {
+    pub fn new(records: &'a [Record], fitted: &'a [Fitted]) -> Self {
+        let calibrated =
+            records.iter().zip(fitted).filter_map(|(record, fit)| Some((record, fit.as_ref().ok()?)));
+        let basin = |(record, fit): (_, &'a Calibration)| {
+            (Basin::new(record, &fit.weather_source, &fit.climate), fit)
+        };
+        let (basins, calibrations) = calibrated.map(basin).unzip();
+        Self { basins, calibrations }
+    }
+}
+
+impl Cycle<'_> {
+    /// With nothing `drawn`, the setup has no members and gives lead 0 alone.
+    pub(super) fn setup(
+        &self,
+        basins: &Basins,
+        index: usize,
+        issue_date: Date,
+        drawn: Option<&Drawn>,
+    ) -> Setup {
+        let basin = &basins.basins[index];
+        let may_read = self.assimilation && basins.calibrations[index].allows_readings();
+        let weather =
+            basin.weather_gap_days(issue_date).map_err(|gap| gap.to_string()).and_then(|gap_days| {
+                let members =
+                    drawn.map(|drawn| self.outlook.members(drawn, basin, issue_date)).transpose()?;
+                Ok(Weather { gap_days, members: members.unwrap_or_default() })
+            });
+        Setup {
+            basin: index,
+            issue_date,
+            reading: basin.latest_reading(issue_date).filter(|_| may_read),
+            weather,
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The `floodcast` program. `commands` reads what the user asked for, and `cycle` joins the crates to do it.
+
+mod commands;
+mod cycle;
+mod output;
+mod project;
+mod settings;
+
+use std::{io, process::ExitCode};
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::{commands::Cli, project::Project};
+
+/// The system's allocator returns each large tensor to the kernel, and pays to fault it in again.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    let is_closed_pipe = |error: &anyhow::Error| {
+        error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
+    };
+    match run(Cli::parse()) {
+        Err(error) if !is_closed_pipe(&error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+fn run(cli: Cli) -> Result<()> {
+    start_threads()?;
+    let project = Project::open(cli.folder)?;
+    tokio::runtime::Runtime::new()?.block_on(async {
+        let outcome = cli.command.run(&project).await;
+        project.close().await;
+        outcome
+    })
+}
+
+/// Whole batches are spread over the cores, which is much faster than splitting each small matrix
+/// product. candle can be told to leave them whole only through the environment.
+#[allow(unsafe_code)]
+fn start_threads() -> Result<()> {
+    let wanted = std::env::var("RAYON_NUM_THREADS").ok().and_then(|count| count.parse().ok());
+    let threads = wanted.filter(|&count| count > 0).unwrap_or(std::thread::available_parallelism()?.get());
+    for name in ["RAYON_NUM_THREADS", "CANDLE_NUM_THREADS"] {
+        // SAFETY: no other thread has been started yet.
+        unsafe { std::env::set_var(name, "1") };
+    }
+    Ok(rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?)
+}

@@ -1,0 +1,107 @@
+//! A project folder: its settings, its store and its models.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use gauges::{Clock, Gauge};
+use hydro::RiverModel;
+use store::Store;
+use tokio::sync::OnceCell;
+use weather::Emulator;
+
+use crate::settings::Settings;
+
+const BUILT_IN_MODEL: &[u8] = include_bytes!("../assets/river.safetensors");
+const BUILT_IN_NAME: &str = "built-in";
+/// Fixes the time, so that tests can live through past dates.
+const CLOCK_VARIABLE: &str = "FLOODCAST_NOW";
+
+pub struct Project {
+    pub folder: PathBuf,
+    pub settings: Settings,
+    pub clock: Clock,
+    store: OnceCell<Store>,
+}
+
+impl Project {
+    /// Creates nothing: the folder appears when something is first written to it.
+    pub fn open(folder: PathBuf) -> Result<Self> {
+        let fixed = std::env::var(CLOCK_VARIABLE).ok().map(|time| time.parse()).transpose();
+        let fixed =
+            fixed.with_context(|| format!("{CLOCK_VARIABLE} is not a time like 1984-02-07T06:00:00Z"))?;
+        let settings = Settings::read(&folder.join("floodcast.toml"))?;
+        Ok(Self {
+            folder,
+            settings,
+            clock: fixed.map_or(Clock::System, Clock::Fixed),
+            store: OnceCell::new(),
+        })
+    }
+
+    fn store_path(&self) -> PathBuf {
+        self.folder.join("floodcast.db")
+    }
+
+    pub async fn store_or_new(&self) -> Result<&Store> {
+        let path = self.store_path();
+        let open = async || {
+            fs::create_dir_all(&self.folder)?;
+            anyhow::Ok(Store::open_file(&path).await?)
+        };
+        self.store.get_or_try_init(open).await.with_context(|| path.display().to_string())
+    }
+
+    /// A mistyped folder is an error, and not a new project with no floods in it.
+    pub async fn store(&self) -> Result<&Store> {
+        ensure!(
+            self.store_path().exists(),
+            "there is no {}; import gauges first, or name the project's folder with -C",
+            self.store_path().display()
+        );
+        self.store_or_new().await
+    }
+
+    pub async fn close(&self) {
+        if let Some(store) = self.store.get() {
+            store.close().await;
+        }
+    }
+
+    pub async fn gauge(&self, id: &str) -> Result<Gauge> {
+        let gauge = self.store().await?.gauge(id).await?;
+        gauge.with_context(|| {
+            format!("the project has no gauge {id:?}; add it with `floodcast import gauges`")
+        })
+    }
+
+    /// `kind` is `river` or `weather`.
+    pub fn model_path(&self, kind: &str) -> PathBuf {
+        self.folder.join("models").join(format!("{kind}.safetensors"))
+    }
+
+    /// The one asked for, else the project's own, else the built-in one.
+    pub fn river_model(&self, asked: Option<&Path>) -> Result<RiverModel> {
+        let own = self.model_path("river");
+        match asked.or(Some(own.as_path()).filter(|own| own.exists())) {
+            Some(path) if path != Path::new(BUILT_IN_NAME) => load(path, RiverModel::from_bytes),
+            _ => Ok(RiverModel::from_bytes(BUILT_IN_MODEL)?),
+        }
+    }
+
+    pub fn emulator(&self, asked: Option<&Path>) -> Result<Emulator> {
+        let own = self.model_path("weather");
+        ensure!(
+            asked.is_some() || own.exists(),
+            "the project has no weather emulator; run `floodcast train weather`, or pass --weather climatology"
+        );
+        load(asked.unwrap_or(&own), Emulator::from_bytes)
+    }
+}
+
+fn load<Model>(path: &Path, decode: fn(&[u8]) -> learn::Result<Model>) -> Result<Model> {
+    let read = || anyhow::Ok(decode(&fs::read(path)?)?);
+    read().with_context(|| path.display().to_string())
+}

@@ -1,0 +1,54 @@
+use crate::{
+    forecast::assert_same_flows,
+    harness::{Project, Row, number},
+};
+
+pub fn nse(pairs: &[(f64, f64)]) -> f64 {
+    let mean = pairs.iter().map(|(_, observed)| observed).sum::<f64>() / pairs.len() as f64;
+    let squares =
+        |forecast: &dyn Fn(f64) -> f64| pairs.iter().map(|&(f, o)| (forecast(f) - o).powi(2)).sum::<f64>();
+    1.0 - squares(&|forecast| forecast) / squares(&|_| mean)
+}
+
+#[test]
+fn a_reforecast_is_the_forecast_of_that_day() {
+    let project = Project::demo();
+    // The period runs over New Year, where the hindcast starts anew.
+    project.run("evaluate river --from 1983-12-20 --to 1984-02-20 --members 50 --series series.csv");
+    project.run("forecast --date 1983-12-30");
+    for date in ["1983-12-30", "1984-02-07"] {
+        let is_wanted =
+            |row: &Row| row["gauge_id"] == "fulda" && row["issue_date"] == date && row["lead_days"] != "0";
+        let reforecast: Vec<Row> = project.table("series.csv").into_iter().filter(is_wanted).collect();
+        assert_same_flows(&reforecast, &project.forecast_of("fulda", date));
+    }
+}
+
+#[test]
+fn the_scores_follow_from_the_series() {
+    let project = Project::fulda();
+    project.run("evaluate river --from 1985-01-01 --to 1986-12-31 --weather observed --leads 0,3,7 --scores scores.csv --series series.csv");
+    let (scores, series) = (project.table("scores.csv"), project.table("series.csv"));
+    assert_eq!(scores.len(), 3);
+    for score in &scores {
+        let days = series.iter().filter(|row| row["lead_days"] == score["lead_days"]);
+        let pairs: Vec<_> = days.map(|row| (number(row, "mean_m3s"), number(row, "observed_m3s"))).collect();
+        assert_eq!((pairs.len(), number(score, "n_days")), (730, 730.0));
+        assert!((nse(&pairs) - number(score, "nse")).abs() < 1e-5, "{score:?}");
+    }
+}
+
+#[test]
+fn scoring_training_years_warns_and_verifies_nothing() {
+    let project = Project::fulda();
+    project.run("train river --to 1983-12-31 --steps 2");
+    let evaluate =
+        |from: &str| project.run(&format!("evaluate river --from {from} --leads 0 --scores scores.csv")).err;
+    assert!(
+        evaluate("1983-06-01").contains("warning: the river model was trained on 1983-06-01..1983-12-31")
+    );
+    assert_eq!(project.table("scores.csv")[0]["in_training"], "true");
+    project.run("forecast --date 1988-01-01 --weather climatology");
+    assert_eq!(project.serve().get("/v1/gauges/fulda/skill")["confidence"], "unverified");
+    assert!(!evaluate("1984-01-01").contains("trained on"));
+}

@@ -1,0 +1,162 @@
+//! A project in a temporary folder, and a server on a free port.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    io::{BufRead, BufReader},
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+    sync::LazyLock,
+};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub type Row = BTreeMap<String, String>;
+
+pub struct Project {
+    folder: TempDir,
+    pub now: String,
+}
+
+pub struct Ran {
+    pub out: String,
+    pub err: String,
+}
+
+/// The demo's output, and the bytes of its store and emulator. It runs once for all tests.
+pub static DEMO: LazyLock<(String, [Vec<u8>; 2])> = LazyLock::new(|| {
+    let project = Project::empty();
+    (project.run("demo --no-serve").out, DEMO_FILES.map(|name| fs::read(project.path(name)).unwrap()))
+});
+const DEMO_FILES: [&str; 2] = ["floodcast.db", "models/weather.safetensors"];
+
+pub fn asset(name: &str) -> String {
+    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("assets/demo").join(name)).unwrap()
+}
+
+pub fn rows(csv: &str) -> Vec<Row> {
+    csv::Reader::from_reader(csv.as_bytes()).deserialize().collect::<Result<_, _>>().unwrap()
+}
+
+pub fn number(row: &Row, column: &str) -> f64 {
+    row[column].parse().unwrap_or_else(|_| panic!("{column} is no number in {row:?}"))
+}
+
+impl Project {
+    pub fn empty() -> Self {
+        Self { folder: TempDir::new().unwrap(), now: "2020-06-01T06:00:00Z".into() }
+    }
+
+    /// A copy of the project that the demo leaves.
+    pub fn demo() -> Self {
+        let project = Self::empty();
+        fs::create_dir(project.path("models")).unwrap();
+        for (name, bytes) in DEMO_FILES.iter().zip(&DEMO.1) {
+            project.write(name, bytes);
+        }
+        project
+    }
+
+    /// The Fulda's gauge, with no series yet.
+    pub fn with_gauge() -> Self {
+        let project = Self::empty();
+        project.import("gauges", "id,name,lat,lon,area_km2\nfulda,Fulda,51.19,9.5,2976.41\n");
+        project
+    }
+
+    /// The Fulda alone, with no emulator.
+    pub fn fulda() -> Self {
+        let project = Self::with_gauge();
+        project.import("series --gauge fulda", &asset("fulda.csv"));
+        project
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn table(&self, name: &str) -> Vec<Row> {
+        rows(&fs::read_to_string(self.path(name)).unwrap())
+    }
+
+    pub fn import(&self, what: &str, text: &str) -> Ran {
+        self.write("input.csv", text);
+        self.run(&format!("import {what} input.csv"))
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_floodcast"));
+        command.current_dir(self.folder.path()).env("FLOODCAST_NOW", &self.now).args(arguments.split(' '));
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Ran {
+        finish(&mut self.command(arguments), &[0])
+    }
+
+    /// The message of a command that must fail, and not by a panic.
+    pub fn refusal(&self, arguments: &str) -> String {
+        finish(&mut self.command(arguments), &[1, 2]).err
+    }
+
+    pub fn forecast_of(&self, gauge: &str, date: &str) -> Vec<Row> {
+        rows(&self.run(&format!("export forecast --format csv --gauge {gauge} --date {date}")).out)
+    }
+
+    pub fn serve(&self) -> Server {
+        let mut child = self.command("serve --listen 127.0.0.1:0").stdout(Stdio::piped()).spawn().unwrap();
+        let mut line = String::new();
+        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+        Server { address: line.split(' ').find(|word| word.starts_with("http://")).unwrap().into(), child }
+    }
+}
+
+pub fn finish(command: &mut Command, allowed_codes: &[i32]) -> Ran {
+    let output = command.output().unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    let code = output.status.code();
+    assert!(code.is_some_and(|code| allowed_codes.contains(&code)), "{command:?} gave {code:?}:\n{out}{err}");
+    Ran { out, err }
+}
+
+pub struct Server {
+    child: Child,
+    address: String,
+}
+
+impl Server {
+    /// The status, content type and body.
+    pub fn request(&self, method: &str, path: &str) -> (u16, String, Value) {
+        let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
+        let request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.address));
+        let mut reply = agent.run(request.body(()).unwrap()).unwrap();
+        let content_type = reply.headers()["content-type"].to_str().unwrap().to_owned();
+        let body = serde_json::from_reader(reply.body_mut().as_reader()).unwrap();
+        (reply.status().as_u16(), content_type, body)
+    }
+
+    pub fn get(&self, path: &str) -> Value {
+        let (status, _, body) = self.request("GET", path);
+        assert_eq!(status, 200, "{path}: {body}");
+        body
+    }
+
+    /// The items of a list, through all its pages.
+    pub fn list(&self, path: &str, key: &str) -> Vec<Value> {
+        let pages =
+            std::iter::successors(Some(self.get(path)), |page| Some(self.get(page["next"].as_str()?)));
+        pages.flat_map(|page| page[key].as_array().unwrap().clone()).collect()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
+    }
+}

@@ -1,0 +1,11 @@
+//! The real binary, run as a user would run it.
+#![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+
+mod api;
+mod bad_input;
+mod evaluate;
+mod forecast;
+mod harness;
+mod import;
+mod learning;
+mod reference;
