@@ -3,7 +3,10 @@
 use chrono::Datelike;
 use gauges::{Climate, Date, Period, Reading, Record, Series, Variable, add_days, new_year};
 
-use crate::inputs::{Inputs, READING_WIDTH, WEATHER_WIDTH};
+use crate::{
+    inputs::{Inputs, READING_WIDTH, WEATHER_WIDTH},
+    throughput::Throughput,
+};
 
 /// A forecast needs every one of this many days of weather before its issue date,
 pub const RECENT_DAYS: usize = 14;
@@ -102,6 +105,7 @@ impl<'a> Basin<'a> {
         let unit_m3s = self.unit_m3s(inputs) as f32;
         Sequence {
             weather: weather.map(|(rain, heat)| inputs.weather(rain, heat)).collect(),
+            rain: window(source, Variable::Precipitation).into_iter().map(|mm| inputs.rain(mm)).collect(),
             sources: sources.collect(),
             readings: self.discharge_m3s.window(days).into_iter().map(|flow| flow / unit_m3s).collect(),
         }
@@ -112,6 +116,8 @@ impl<'a> Basin<'a> {
 pub(crate) struct Sequence {
     /// `[day]`
     pub weather: Vec<[f32; WEATHER_WIDTH]>,
+    /// `[day]`, in units of the scaled flow.
+    pub rain: Vec<f32>,
     /// `[named source, variable, day]`
     pub sources: Vec<Vec<Vec<f32>>>,
     /// `[day]`
@@ -126,6 +132,20 @@ impl Sequence {
     /// The reading that reaches a forecast issued the morning after `day`.
     pub fn reading(&self, day: usize) -> [f32; READING_WIDTH] {
         Inputs::reading(self.readings[day])
+    }
+
+    /// That of a day in the hindcast, which has the reading of the day before.
+    pub fn throughput(&self, day: usize) -> Throughput {
+        let earlier = |values: &[f32], days| day.checked_sub(days).map_or(0.0, |day| values[day].max(0.0));
+        Throughput {
+            rain: std::array::from_fn(|days| earlier(&self.rain, days)),
+            reading: earlier(&self.readings, 1),
+        }
+    }
+
+    /// What a forecast issued the morning after `eve` starts from, which has the reading of `eve`.
+    pub fn handed_throughput(&self, eve: usize) -> Throughput {
+        Throughput { reading: self.readings[eve].max(0.0), ..self.throughput(eve) }
     }
 
     /// Appends the hindcast's inputs for one day, which hold the reading of the day before.

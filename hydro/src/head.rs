@@ -4,11 +4,17 @@ use candle_core::{Result, Tensor};
 use candle_nn::{Linear, ops};
 use learn::{Weights, softplus};
 
-use crate::mixture::Component;
+use crate::{
+    mixture::Component,
+    throughput::{RAIN_DAYS, THROUGHPUT_WIDTH, Throughput},
+};
 
 /// The likelihood alone is content with a wide tail where a peak should be. The squared error of
 /// the mean, weighted as in the NSE, makes the model place the peak.
-const SQUARED_ERROR_WEIGHT: f64 = 3.0;
+const SQUARED_ERROR_WEIGHT: f64 = 6.0;
+
+/// Above 1, because rain gauges catch too little and a river can rise from its last reading.
+const MAX_SHARE: f64 = 1.5;
 
 pub struct Head(Linear);
 
@@ -34,17 +40,24 @@ pub struct Targets {
 
 impl Head {
     pub fn new(weights: &mut Weights, cells: usize, components: usize) -> Result<Self> {
-        Ok(Self(weights.linear("head", [cells, 4 * components], 1.0, |_| 0.0)?))
+        // Little rain gets through at first.
+        let bias = |output| if output < RAIN_DAYS { -3.0 } else { 0.0 };
+        Ok(Self(weights.linear("head", [cells, THROUGHPUT_WIDTH + 4 * components], 1.0, bias)?))
     }
 
-    /// From `hidden [rows, cells]`.
-    pub fn forward(&self, hidden: &Tensor) -> Result<Mixtures> {
+    /// From `hidden [rows, cells]` and each row's throughput.
+    pub fn forward(&self, hidden: &Tensor, throughput: impl Iterator<Item = Throughput>) -> Result<Mixtures> {
         // With the rows last, every later operation runs over long contiguous stretches.
-        let raw = hidden.apply(&self.0)?.t()?.contiguous()?.chunk(4, 0)?;
+        let raw = hidden.apply(&self.0)?.t()?.contiguous()?;
+        let throughput = Tensor::from_iter(throughput.flat_map(Throughput::values), hidden.device())?;
+        let throughput = throughput.reshape(((), THROUGHPUT_WIDTH))?.t()?.contiguous()?;
+        let passed =
+            ((ops::sigmoid(&raw.narrow(0, 0, THROUGHPUT_WIDTH)?)? * throughput)?.sum(0)? * MAX_SHARE)?;
+        let raw = raw.narrow(0, THROUGHPUT_WIDTH, raw.dim(0)? - THROUGHPUT_WIDTH)?.chunk(4, 0)?;
         Ok(Mixtures {
             log_weight: ops::log_softmax(&raw[0], 0)?,
-            location: raw[1].clone(),
-            scale: (softplus(&(&raw[2] - 2.0)?)? + 0.001)?,
+            location: raw[1].broadcast_add(&passed)?,
+            scale: (softplus(&(&raw[2] - 2.0)?)?.broadcast_mul(&(passed + 1.0)?)? + 0.001)?,
             asymmetry: ops::sigmoid(&raw[3])?.affine(0.98, 0.01)?,
         })
     }
@@ -103,8 +116,10 @@ mod tests {
     #[test]
     fn training_and_forecasting_use_the_same_distribution() -> Result<()> {
         let mut weights = Weights::fresh(3);
-        let mixtures =
-            Head::new(&mut weights, 4, 3)?.forward(&weights.get("hidden", &[50, 4], 3.0, |_| 0.0)?)?;
+        let mixtures = Head::new(&mut weights, 4, 3)?.forward(
+            &weights.get("hidden", &[50, 4], 3.0, |_| 0.0)?,
+            std::iter::repeat_n(Throughput { rain: [0.5; RAIN_DAYS], reading: 0.2 }, 50),
+        )?;
         let flows = weights.get("flows", &[50], 1.0, |_| 1.0)?;
         let (means, likelihoods) =
             (mixtures.mean()?.to_vec1::<f32>()?, mixtures.log_likelihood(&flows)?.to_vec1::<f32>()?);

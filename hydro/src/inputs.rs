@@ -133,6 +133,11 @@ impl Inputs {
         if day.iter().any(|value| value.is_nan()) { [0.0; WEATHER_WIDTH] } else { day }
     }
 
+    /// In units of the scaled flow; zero if it is missing.
+    pub fn rain(&self, precipitation_mm: f32) -> f32 {
+        precipitation_mm.max(0.0) / self.runoff_std_mm
+    }
+
     /// From a scaled flow. All zeros, flag included, if it is missing.
     pub fn reading(flow: f32) -> [f32; READING_WIDTH] {
         if flow.is_nan() { [0.0; READING_WIDTH] } else { [flow, 0.5 * (flow + 0.01).ln() + 1.0, 1.0] }

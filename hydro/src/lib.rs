@@ -11,6 +11,7 @@ mod mixture;
 mod model;
 mod network;
 mod predict;
+mod throughput;
 mod training;
 
 pub use basin::{Basin, READING_MAX_AGE_DAYS, WeatherGap, hindcast_start};

@@ -9,7 +9,8 @@ use learn::Result;
 use rayon::prelude::*;
 
 use crate::{
-    Basin, Mixture, RiverModel, hindcast_start, inputs::WEATHER_WIDTH, mixture::Component, network::Hindcast,
+    Basin, Mixture, RiverModel, basin::Sequence, hindcast_start, inputs::WEATHER_WIDTH, mixture::Component,
+    network::Hindcast, throughput::Throughput,
 };
 
 /// Hindcasts that share one pass through the LSTM.
@@ -66,11 +67,16 @@ impl RiverModel {
         let issues =
             Period { from: dates().min().unwrap_or_default(), to: dates().max().unwrap_or_default() };
         let branches = asked().any(|request| !request.members.is_empty());
-        let hindcast = self.hindcast(basins, batch, issues, branches)?;
-        let lead_0 = self.network.head.forward(&hindcast.hidden.flatten_to(1)?)?.components()?;
+        let (hindcast, sequences) = self.hindcast(basins, batch, issues, branches)?;
+        // The sequence and the day behind a row of the hindcast's `[days × hindcasts]` outputs.
+        let first_eve = sequences[0].rain.len() - issues.len_days();
+        let eve = |row: usize| (&sequences[row % batch.len()], first_eve + row / batch.len());
+        let throughput =
+            (0..issues.len_days() * batch.len()).map(eve).map(|(sequence, day)| sequence.throughput(day));
+        let lead_0 = self.network.head.forward(&hindcast.hidden.flatten_to(1)?, throughput)?.components()?;
         let components = self.card.config.components;
 
-        // Each request, with its row in the hindcast's `[days × hindcasts]` outputs.
+        // Each request, with its row.
         let row = |column, index: usize| {
             days_between(issues.from, requests[index].issue_date) as usize * batch.len() + column
         };
@@ -84,7 +90,7 @@ impl RiverModel {
                 .iter()
                 .flat_map(|&(i, row)| requests[i].members.iter().map(move |member| (row, member)))
                 .collect();
-            let ahead = self.roll_out(&hindcast, &rolled)?;
+            let ahead = self.roll_out(&hindcast, &rolled, |row| eve(row).0.handed_throughput(eve(row).1))?;
             let mut first_member = 0;
             let summary = |&(index, row): &(usize, usize)| {
                 let Request { basin, members, .. } = requests[index];
@@ -111,7 +117,7 @@ impl RiverModel {
         batch: &[Branches],
         issues: Period,
         branches: bool,
-    ) -> Result<Hindcast> {
+    ) -> Result<(Hindcast, Vec<Sequence>)> {
         let inputs = &self.card.inputs;
         let read = Period { from: hindcast_start(issues.from), to: add_days(issues.to, -1) };
         let (mut sequences, mut statics) = (Vec::new(), Vec::new());
@@ -126,11 +132,16 @@ impl RiverModel {
         }
         let eves = read.len_days() - issues.len_days()..read.len_days();
         let branch_days: Vec<usize> = eves.clone().take(if branches { eves.len() } else { 1 }).collect();
-        Ok(self.network.hindcast(&sequences, statics, eves, &branch_days)?)
+        Ok((self.network.hindcast(&sequences, statics, eves, &branch_days)?, sequences))
     }
 
     /// Runs each member from its row of the hindcast. Gives `[leads, members, components]`.
-    fn roll_out(&self, hindcast: &Hindcast, members: &[(usize, &Member)]) -> Result<Vec<Component>> {
+    fn roll_out(
+        &self,
+        hindcast: &Hindcast,
+        members: &[(usize, &Member)],
+        handed: impl Fn(usize) -> Throughput,
+    ) -> Result<Vec<Component>> {
         if members.is_empty() {
             return Ok(Vec::new());
         }
@@ -140,7 +151,14 @@ impl RiverModel {
         let weather =
             Tensor::from_iter(weather, &Device::Cpu)?.reshape((LEAD_DAYS, members.len(), WEATHER_WIDTH))?;
         let hidden = self.network.forecast(&hindcast.handoffs.index_select(&rows, 0)?, &weather)?;
-        Ok(self.network.head.forward(&hidden.flatten_to(1)?)?.components()?)
+        let on_lead = |lead: usize, &(row, member): &(usize, &Member)| {
+            member[..lead]
+                .iter()
+                .fold(handed(row), |day, next| day.next_day(self.card.inputs.rain(next.precipitation_mm)))
+        };
+        let throughput =
+            (1..=LEAD_DAYS).flat_map(|lead| members.iter().map(move |member| on_lead(lead, member)));
+        Ok(self.network.head.forward(&hidden.flatten_to(1)?, throughput)?.components()?)
     }
 }
 

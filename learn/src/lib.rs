@@ -1,6 +1,7 @@
 //! What both networks share: seeded weights, the training loop and model files.
 
 mod model_file;
+mod optimiser;
 mod progress;
 mod random;
 mod training;

@@ -1,13 +1,12 @@
-//! The training loop: AdamW on a schedule that fits a number of steps or minutes.
+//! The training loop, on a schedule that fits a number of steps or minutes.
 
 use std::time::{Duration, Instant};
 
 use candle_core::{Tensor, Var, backprop::GradStore};
-use candle_nn::{AdamW, Optimizer, ParamsAdamW};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Progress, Result, Rng, Weights, seeded};
+use crate::{Error, Progress, Result, Rng, Weights, optimiser::Optimiser, seeded};
 
 /// A step averages this many batches, each on a thread of its own. The number is fixed so that a
 /// seed gives the same model on any number of cores.
@@ -65,7 +64,7 @@ pub fn train<O: Objective>(
 ) -> Result<(Weights, Report)> {
     let variables: Vec<Var> =
         weights.tensors.values().map(Var::from_tensor).collect::<candle_core::Result<_>>()?;
-    let mut optimiser = AdamW::new(variables.clone(), ParamsAdamW { beta2: 0.99, ..ParamsAdamW::default() })?;
+    let mut optimiser = Optimiser::new(&variables)?;
     let mut report = Report { seed, ..Report::default() };
     let mut best = None;
     let (bar, started) = (Progress::new("training", 1000), Instant::now());
@@ -79,12 +78,15 @@ pub fn train<O: Objective>(
         let batches: Vec<(f64, GradStore)> =
             (0..BATCHES_PER_STEP).into_par_iter().map(batch).collect::<Result<_>>()?;
         let loss = batches.iter().map(|(loss, _)| loss).sum::<f64>() / batches.len() as f64;
-        let gradients =
-            clipped_mean(&variables, batches.into_iter().map(|(_, gradients)| gradients).collect())?;
+        let gradients = clipped_mean(
+            &variables,
+            &batches.into_iter().map(|(_, gradients)| gradients).collect::<Vec<_>>(),
+        )?;
         let gradients = gradients.filter(|_| loss.is_finite()).ok_or(Error::Diverged(report.steps))?;
-        optimiser
-            .set_learning_rate(O::PEAK_LEARNING_RATE * (0.05 + progress / WARM_UP_SHARE).min(1.0 - progress));
-        optimiser.step(&gradients)?;
+        optimiser.step(
+            &gradients,
+            O::PEAK_LEARNING_RATE * (0.05 + progress / WARM_UP_SHARE).min(1.0 - progress),
+        )?;
 
         report.steps += 1;
         report.loss += (loss - report.loss) / report.steps.min(100) as f64;
@@ -103,13 +105,13 @@ pub fn train<O: Objective>(
 }
 
 /// The batches' mean gradient, shortened to the largest allowed norm; `None` if it is not finite.
-fn clipped_mean(variables: &[Var], mut batches: Vec<GradStore>) -> Result<Option<GradStore>> {
+fn clipped_mean(variables: &[Var], batches: &[GradStore]) -> Result<Option<Vec<Tensor>>> {
     let share = 1.0 / batches.len() as f64;
     let mut sums = Vec::new();
     let mut squares = 0.0;
     for variable in variables {
         let mut sum = variable.zeros_like()?;
-        for batch in &batches {
+        for batch in batches {
             // A few of candle's layers cut the gradient, and its optimiser would not say so.
             let cut = || {
                 candle_core::Error::msg(format!("a weight of shape {:?} has no gradient", variable.dims()))
@@ -120,10 +122,8 @@ fn clipped_mean(variables: &[Var], mut batches: Vec<GradStore>) -> Result<Option
         sums.push(sum);
     }
     let norm = share * f64::sqrt(squares);
-    let mut mean = batches.swap_remove(0);
-    for (variable, sum) in variables.iter().zip(sums) {
-        mean.insert(variable, (sum * (share * (MAX_GRADIENT_NORM / norm).min(1.0)))?);
-    }
+    let factor = share * (MAX_GRADIENT_NORM / norm).min(1.0);
+    let mean = sums.iter().map(|sum| sum * factor).collect::<candle_core::Result<_>>()?;
     Ok(norm.is_finite().then_some(mean))
 }
 

@@ -88,6 +88,7 @@ impl<'a> TrainingBasin<'a> {
 
         let with_attributes = !rng.random_bool(CHANCE_OF_WITHHOLDING);
         let exact = inputs.statics(&self.basin.record.gauge, self.basin.climate, with_attributes);
+
         statics.extend(exact.into_iter().map(|value| value + STATIC_NOISE * normal(rng)));
 
         let has_weather: Vec<bool> = (0..flows.len()).map(|day| sequence.has_weather(day)).collect();
@@ -119,6 +120,7 @@ fn withhold_weather(sequence: &mut Sequence, is_nameless: bool, rng: &mut Rng) {
         if rng.random_bool(CHANCE_OF_WEATHER_GAP) { rng.random_range(1..=MAX_GAP_DAYS) } else { 0 };
     let gap = gap_start..gap_start + gap_days;
     sequence.weather[gap.clone()].fill(Default::default());
+    sequence.rain[gap.clone()].fill(0.0);
     for source in &mut sequence.sources {
         let is_withheld = is_nameless || rng.random_bool(CHANCE_OF_WITHHOLDING);
         for column in source {

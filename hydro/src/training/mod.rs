@@ -21,7 +21,6 @@ use crate::{
 const SEQUENCES_PER_BATCH: usize = 16;
 /// Forecasts that branch off each sequence.
 const BRANCHES: usize = 16;
-const DROPOUT: f32 = 0.2;
 
 pub struct Plan {
     /// The days whose flows may be learned from. Weather from other days only warms sequences up.
@@ -118,7 +117,12 @@ impl Objective for Likelihood<'_> {
 
         let rows = SCORED.flat_map(|eve| across(eve, 0)).chain(ahead());
         let targets = targets(rows.map(|(eve, lead, example)| (&examples[example], eve, lead)))?;
-        Ok(self.network.head.forward(&dropout(&hidden, rng)?)?.loss(&targets)?)
+        let throughput = SCORED.flat_map(|eve| across(eve, 0)).chain(ahead()).map(|(eve, lead, example)| {
+            let sequence = &sequences[example];
+            let start = if lead == 0 { sequence.throughput(eve) } else { sequence.handed_throughput(eve) };
+            sequence.rain[eve + 1..=eve + lead].iter().fold(start, |day, &rain| day.next_day(rain))
+        });
+        Ok(self.network.head.forward(&hidden, throughput)?.loss(&targets)?)
     }
 }
 
@@ -132,12 +136,4 @@ fn targets<'a>(rows: impl Iterator<Item = (&'a Example, usize, usize)>) -> Resul
         weight: Tensor::from_iter(flows.iter().map(|flow| flow.map_or(0.0, |_| share)), &Device::Cpu)?,
         basin_std: Tensor::new(stds, &Device::Cpu)?,
     })
-}
-
-fn dropout(hidden: &Tensor, rng: &mut Rng) -> Result<Tensor> {
-    let mut draws = vec![0_u8; hidden.elem_count()];
-    rng.fill(draws.as_mut_slice());
-    let keep = |draw: u8| if f32::from(draw) < 255.0 * DROPOUT { 0.0 } else { 1.0 / (1.0 - DROPOUT) };
-    let mask: Vec<f32> = draws.into_iter().map(keep).collect();
-    Ok((hidden * Tensor::from_vec(mask, hidden.shape(), &Device::Cpu)?)?)
 }

@@ -1,0 +1,29 @@
+//! The water that can reach a day's flow without passing through the LSTM.
+//!
+//! An LSTM's state is bounded, and so is any flow computed from that state alone. So the head also
+//! lets through a share of the last days' rain and of the latest reading. The LSTM chooses the
+//! shares, and the flow keeps growing with the rain far beyond what it was trained on.
+
+/// The day itself and the three before it.
+pub const RAIN_DAYS: usize = 4;
+pub const THROUGHPUT_WIDTH: usize = RAIN_DAYS + 1;
+
+/// In units of the scaled flow, with zero for what is missing.
+#[derive(Clone, Copy, Debug)]
+pub struct Throughput {
+    /// The newest first.
+    pub rain: [f32; RAIN_DAYS],
+    pub reading: f32,
+}
+
+impl Throughput {
+    pub fn next_day(mut self, rain: f32) -> Self {
+        self.rain.rotate_right(1);
+        self.rain[0] = rain;
+        self
+    }
+
+    pub fn values(self) -> [f32; THROUGHPUT_WIDTH] {
+        std::array::from_fn(|index| self.rain.get(index).copied().unwrap_or(self.reading))
+    }
+}

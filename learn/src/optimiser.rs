@@ -1,0 +1,96 @@
+//! Muon (Jordan et al. 2024) for the large matrices, and AdamW for all other weights.
+
+use candle_core::{Result, Tensor, Var};
+use rayon::prelude::*;
+
+/// A matrix is orthogonalised if both its sides are at least this long.
+const MIN_MATRIX_SIDE: usize = 24;
+const MOMENTUM: f64 = 0.9;
+const SQUARES_MOMENTUM: f64 = 0.99;
+/// The only regulariser of the weights. Dropout scored worse, and left the river's bands too wide.
+const WEIGHT_DECAY: f64 = 0.1;
+/// The size of an element of Muon's update. It is like Adam's, so that one learning rate serves both.
+const UPDATE_RMS: f64 = 0.5;
+
+/// A weight with the running means of its gradient and of its squared gradient.
+struct Slot {
+    weight: Var,
+    mean: Tensor,
+    squares: Tensor,
+}
+
+pub struct Optimiser {
+    slots: Vec<Slot>,
+    steps: i32,
+}
+
+impl Optimiser {
+    pub fn new(weights: &[Var]) -> Result<Self> {
+        let slot = |weight: &Var| {
+            Ok(Slot { weight: weight.clone(), mean: weight.zeros_like()?, squares: weight.zeros_like()? })
+        };
+        Ok(Self { slots: weights.iter().map(slot).collect::<Result<_>>()?, steps: 0 })
+    }
+
+    /// The gradients are in the order of the weights.
+    pub fn step(&mut self, gradients: &[Tensor], learning_rate: f64) -> Result<()> {
+        self.steps += 1;
+        let steps = self.steps;
+        self.slots.par_iter_mut().zip(gradients).with_max_len(1).try_for_each(|(slot, gradient)| {
+            let update = slot.update(&gradient.detach(), steps)?;
+            let decayed = (slot.weight.detach() * (1.0 - learning_rate * WEIGHT_DECAY))?;
+            slot.weight.set(&(decayed - (update * learning_rate)?)?)
+        })
+    }
+}
+
+impl Slot {
+    fn update(&mut self, gradient: &Tensor, steps: i32) -> Result<Tensor> {
+        let blend = |old: &Tensor, new: &Tensor, kept: f64| (old * kept)? + (new * (1.0 - kept))?;
+        self.mean = blend(&self.mean, gradient, MOMENTUM)?;
+        match *gradient.dims() {
+            [rows, columns] if rows.min(columns) >= MIN_MATRIX_SIDE => {
+                orthogonalised(&blend(&self.mean, gradient, MOMENTUM)?)?
+                    * (UPDATE_RMS * (rows.max(columns) as f64).sqrt())
+            }
+            _ => {
+                self.squares = blend(&self.squares, &gradient.sqr()?, SQUARES_MOMENTUM)?;
+                let spread = ((&self.squares / (1.0 - SQUARES_MOMENTUM.powi(steps)))?.sqrt()? + 1e-8)?;
+                (&self.mean / (1.0 - MOMENTUM.powi(steps)))? / spread
+            }
+        }
+    }
+}
+
+/// The matrix with every singular value brought near 1, by Newton-Schulz iteration.
+fn orthogonalised(matrix: &Tensor) -> Result<Tensor> {
+    if matrix.dim(0)? > matrix.dim(1)? {
+        return orthogonalised(&matrix.t()?.contiguous()?)?.t()?.contiguous();
+    }
+    let mut x = (matrix / (f64::from(matrix.sqr()?.sum_all()?.to_scalar::<f32>()?).sqrt() + 1e-12))?;
+    for _ in 0..5 {
+        let gram = x.matmul(&x.t()?)?;
+        let polynomial = ((&gram * -4.775)? + (gram.matmul(&gram)? * 2.0315)?)?;
+        x = ((&x * 3.4445)? + polynomial.matmul(&x)?)?;
+    }
+    Ok(x)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Weights;
+
+    #[test]
+    fn orthogonalising_evens_out_rows_of_very_different_size() -> Result<()> {
+        let sizes = Tensor::from_iter((0..24).map(|row| 0.9_f32.powi(row)), &candle_core::Device::Cpu)?;
+        let matrix = Weights::fresh(1).get("m", &[96, 24], 1.0, |_| 0.0)?.broadcast_mul(&sizes)?;
+        let even = orthogonalised(&matrix)?;
+        for (row, products) in even.t()?.matmul(&even)?.to_vec2::<f32>()?.iter().enumerate() {
+            for (column, product) in products.iter().enumerate() {
+                assert!((product - f32::from(row == column)).abs() < 0.55, "{row}, {column}: {product}");
+            }
+        }
+        Ok(())
+    }
+}
