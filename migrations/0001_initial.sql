@@ -1,7 +1,7 @@
 -- One schema for SQLite and PostgreSQL: only TEXT, BIGINT, DOUBLE PRECISION and BYTEA.
 -- Dates are ISO text. A `body` is JSON; what is searched by also has a column of its own.
 
--- Each import that changes something is a revision. Fits compare revisions to see if they are out of date.
+-- Each import that changed something.
 CREATE TABLE imports (
     revision    BIGINT PRIMARY KEY,
     description TEXT NOT NULL,
@@ -16,8 +16,7 @@ CREATE TABLE gauges (
     lon                    DOUBLE PRECISION NOT NULL,
     area_km2               DOUBLE PRECISION NOT NULL,
     water_year_start_month BIGINT,
-    attributes             TEXT NOT NULL,
-    revision               BIGINT NOT NULL
+    attributes             TEXT NOT NULL
 );
 
 CREATE TABLE basins (
@@ -31,19 +30,18 @@ CREATE TABLE series_blocks (
     year         BIGINT NOT NULL,
     source       TEXT NOT NULL,
     variable     TEXT NOT NULL,
-    revision     BIGINT NOT NULL,
     -- A little-endian f32 for each day from 1 January; NaN is missing.
     daily_values BYTEA NOT NULL,
     PRIMARY KEY (gauge_id, year, source, variable)
 );
-CREATE INDEX series_revisions ON series_blocks (gauge_id, revision, year);
 
 CREATE TABLE calibrations (
-    gauge_id TEXT NOT NULL REFERENCES gauges (id),
-    model    TEXT NOT NULL,
-    settings TEXT NOT NULL,
-    revision BIGINT NOT NULL,
-    body     TEXT NOT NULL,
+    gauge_id     TEXT NOT NULL REFERENCES gauges (id),
+    model        TEXT NOT NULL,
+    settings     TEXT NOT NULL,
+    -- The earliest day that imports have added or changed since the fit.
+    changed_from TEXT,
+    body         TEXT NOT NULL,
     PRIMARY KEY (gauge_id, model)
 );
 
@@ -77,7 +75,7 @@ CREATE TABLE alerts (
     ended_on  TEXT,
     body      TEXT NOT NULL
 );
-CREATE INDEX alerts_by_end ON alerts (kind, ended_on);
+CREATE INDEX alerts_by_end ON alerts (kind, ended_on, gauge_id);
 
 CREATE TABLE evaluations (
     name  TEXT PRIMARY KEY,

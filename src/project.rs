@@ -15,7 +15,7 @@ use weather::Emulator;
 use crate::settings::Settings;
 
 const BUILT_IN_MODEL: &[u8] = include_bytes!("../assets/river.safetensors");
-const BUILT_IN_NAME: &str = "built-in";
+const BUILT_IN_NAME: &str = "builtin";
 /// Fixes the time, so that tests can live through past dates.
 const CLOCK_VARIABLE: &str = "FLOODCAST_NOW";
 

@@ -1,7 +1,7 @@
 //! An alert is an episode: it opens, changes severity and ends, under one id.
 
 use chrono::NaiveDate;
-use gauges::{LEAD_DAYS, RunKind, Severity, add_days, days_between};
+use gauges::{HighReading, LEAD_DAYS, RunKind, Severity, add_days, days_between};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -14,6 +14,7 @@ pub struct Judgement {
     pub issue_date: NaiveDate,
     pub severity: Severity,
     pub peak: Option<Peak>,
+    pub high_reading: Option<HighReading>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -28,6 +29,8 @@ pub struct Change {
 pub enum Ending {
     /// A forecast found the river normal.
     Normal,
+    /// The run that opened it was corrected by another of the same date.
+    Withdrawn,
     /// A replay's alert outlived its forecast: no date in the week after it was replayed.
     Lapsed,
 }
@@ -50,6 +53,8 @@ pub struct Alert {
     pub ending: Option<Ending>,
     /// From the forecast of `confirmed_on`.
     pub peak: Option<Peak>,
+    /// Set if the river was already above an alert level on the day before `confirmed_on`.
+    pub high_reading: Option<HighReading>,
     /// The opening and each change of severity.
     pub changes: Vec<Change>,
 }
@@ -65,13 +70,21 @@ pub fn episodes(gauge_id: &str, kind: RunKind, history: &[Judgement]) -> Vec<Ale
         alerts.extend(alert(gauge_id, kind, &std::mem::take(alerting), end));
     };
     let mut previous_date = None;
-    for &judgement in history {
+    for (index, &judgement) in history.iter().enumerate() {
+        let is_superseded =
+            history.get(index + 1).is_some_and(|next| next.issue_date == judgement.issue_date);
+        let opened_today = alerting.first().is_some_and(|first| first.issue_date == judgement.issue_date);
         let previous = previous_date.replace(judgement.issue_date).unwrap_or(judgement.issue_date);
         if kind == RunKind::Replay && days_between(previous, judgement.issue_date) > LEAD_DAYS as i64 {
             close(&mut alerting, Some((add_days(previous, LEAD_DAYS as i64), Ending::Lapsed)));
         }
         match judgement.severity {
             Severity::Unknown => {}
+            // An all-clear that was taken back ends nothing.
+            Severity::Normal if is_superseded => {}
+            Severity::Normal if opened_today => {
+                close(&mut alerting, Some((judgement.issue_date, Ending::Withdrawn)));
+            }
             Severity::Normal => close(&mut alerting, Some((judgement.issue_date, Ending::Normal))),
             _ => alerting.push(judgement),
         }
@@ -101,6 +114,7 @@ fn alert(
         ended_on: end.map(|end| end.0),
         ending: end.map(|end| end.1),
         peak: last.peak,
+        high_reading: last.high_reading,
         changes,
     })
 }
@@ -125,6 +139,7 @@ mod tests {
             issue_date: day(number),
             severity,
             peak: None,
+            high_reading: None,
         };
         episodes("g", kind, &history.iter().map(judgement).collect::<Vec<_>>())
     }
@@ -157,6 +172,14 @@ mod tests {
     fn replaying_an_earlier_date_keeps_the_id() {
         let alert = &alerts(RunKind::Replay, &[(2, 18, Warning), (1, 19, Danger)])[0];
         assert_eq!((alert.id.as_str(), alert.opened_on, alert.severity), ("g-1", day(18), Danger));
+    }
+
+    #[test]
+    fn a_correction_keeps_an_alert_or_withdraws_it() {
+        let kept = alerts(RunKind::Live, &[(1, 1, Danger), (2, 2, Normal), (3, 2, Danger)]);
+        assert_eq!((kept.len(), kept[0].id.as_str(), kept[0].ending), (1, "g-1", None));
+        let withdrawn = alerts(RunKind::Live, &[(1, 1, Danger), (2, 1, Normal)]);
+        assert_eq!(withdrawn[0].ending, Some(Ending::Withdrawn));
     }
 
     #[test]

@@ -4,4 +4,4 @@ mod episode;
 mod severity;
 
 pub use episode::{Alert, Change, Ending, Judgement, episodes};
-pub use severity::{DEFAULT_PROBABILITY, Peak, peak, severity, trend};
+pub use severity::{DEFAULT_PROBABILITY, Peak, high_reading, peak, severity, trend};

@@ -1,7 +1,9 @@
 //! From a gauge's flow distributions and thresholds to a word.
 
 use chrono::NaiveDate;
-use gauges::{Date, ForecastDay, GaugeForecast, Severity, Trend, add_days, valid_date};
+use gauges::{
+    Date, ForecastDay, GaugeForecast, HighReading, Reading, Severity, Thresholds, Trend, valid_date,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -14,18 +16,33 @@ const LEVELS: [(Severity, f64); 3] =
 const STEADY_SHARE: f32 = 0.1;
 const TREND_DAYS: usize = 3;
 
+/// The highest alert level that a reading is above, if any.
+pub fn high_reading(reading: Reading, thresholds: &Thresholds) -> Option<HighReading> {
+    LEVELS.into_iter().find_map(|(_, return_period_years)| {
+        let threshold_m3s = thresholds.discharge_m3s(return_period_years)?;
+        (f64::from(reading.discharge_m3s) > threshold_m3s).then_some(HighReading {
+            reading,
+            return_period_years,
+            threshold_m3s,
+        })
+    })
+}
+
 /// The worst level that some day passes with at least `probability`, or that yesterday's reading
 /// is above. A reading alone can raise an alert, but never shows that a river is `normal`.
-pub fn severity(forecast: &GaugeForecast, issue_date: Date, probability: f64) -> Severity {
-    let Some(thresholds) = &forecast.thresholds else { return Severity::Unknown };
-    let reading = forecast.reading.filter(|reading| reading.date == add_days(issue_date, -1));
-    let is_passed = |threshold_m3s: f64| {
-        reading.is_some_and(|reading| f64::from(reading.discharge_m3s) > threshold_m3s)
-            || forecast.days.iter().any(|day| day.flow.exceedance(threshold_m3s) >= probability)
+pub fn severity(forecast: &GaugeForecast, probability: f64) -> Severity {
+    let is_passed = |years: f64| {
+        let threshold_m3s =
+            forecast.thresholds.as_ref().and_then(|thresholds| thresholds.discharge_m3s(years));
+        forecast.high_reading.is_some_and(|high| high.return_period_years == years)
+            || threshold_m3s
+                .is_some_and(|flow| forecast.days.iter().any(|day| day.flow.exceedance(flow) >= probability))
     };
-    match LEVELS.into_iter().find(|&(_, years)| thresholds.discharge_m3s(years).is_some_and(is_passed)) {
+    match LEVELS.into_iter().find(|&(_, years)| is_passed(years)) {
         Some((severity, _)) => severity,
-        None if forecast.days.is_empty() => Severity::Unknown,
+        None if forecast.days.is_empty() || forecast.thresholds.is_none() || forecast.reason.is_some() => {
+            Severity::Unknown
+        }
         None => Severity::Normal,
     }
 }
@@ -74,12 +91,12 @@ pub fn peak(forecast: &GaugeForecast, issue_date: Date) -> Option<Peak> {
 
 #[cfg(test)]
 mod tests {
-    use gauges::{Basis, FlowDistribution, Level, Period, QUANTILE_LEVELS, Reading, Thresholds, new_year};
+    use gauges::{Basis, FlowDistribution, Level, Period, QUANTILE_LEVELS, new_year};
 
     use super::*;
 
     /// Each day is uniform over 100 m³/s around its median. The T-year flow is 100 T.
-    fn forecast(medians: &[f32], reading: Option<(i64, f32)>) -> GaugeForecast {
+    fn forecast(medians: &[f32], reading_m3s: Option<f32>) -> GaugeForecast {
         let level = |years: f64| Level {
             return_period_years: years,
             discharge_m3s: 100.0 * years,
@@ -93,24 +110,25 @@ mod tests {
                 quantiles_m3s: QUANTILE_LEVELS.map(|p| median + 100.0 * (p as f32 - 0.5)),
             },
         };
+        let thresholds = Thresholds {
+            basis: Basis::Record,
+            distribution: gauges::frequency::Distribution::Gumbel,
+            period: Period::year(2000),
+            years: 8,
+            scaled_by: None,
+            levels: gauges::RETURN_PERIODS_YEARS.map(level).to_vec(),
+        };
+        let reading = reading_m3s.map(|discharge_m3s| Reading { date: new_year(2001), discharge_m3s });
         GaugeForecast {
-            thresholds: Some(Thresholds {
-                basis: Basis::Record,
-                distribution: gauges::frequency::Distribution::Gumbel,
-                period: Period::year(2000),
-                years: 8,
-                scaled_by: None,
-                levels: gauges::RETURN_PERIODS_YEARS.map(level).to_vec(),
-            }),
-            reading: reading
-                .map(|(age, discharge_m3s)| Reading { date: add_days(new_year(2001), -age), discharge_m3s }),
+            high_reading: reading.and_then(|reading| high_reading(reading, &thresholds)),
+            thresholds: Some(thresholds),
             days: medians.iter().zip(1..).map(day).collect(),
             ..GaugeForecast::default()
         }
     }
 
     fn judged(forecast: &GaugeForecast) -> Severity {
-        severity(forecast, new_year(2001), DEFAULT_PROBABILITY)
+        severity(forecast, DEFAULT_PROBABILITY)
     }
 
     #[test]
@@ -126,11 +144,10 @@ mod tests {
     }
 
     #[test]
-    fn only_yesterdays_reading_alerts_and_a_gap_is_never_normal() {
-        assert_eq!(judged(&forecast(&[60.0], Some((1, 501.0)))), Severity::Danger);
-        assert_eq!(judged(&forecast(&[60.0], Some((2, 501.0)))), Severity::Normal);
-        assert_eq!(judged(&forecast(&[], Some((1, 201.0)))), Severity::Warning);
-        assert_eq!(judged(&forecast(&[], Some((1, 5.0)))), Severity::Unknown);
+    fn a_reading_alerts_and_a_gap_is_never_normal() {
+        assert_eq!(judged(&forecast(&[60.0], Some(501.0))), Severity::Danger);
+        assert_eq!(judged(&forecast(&[], Some(201.0))), Severity::Warning);
+        assert_eq!(judged(&forecast(&[], Some(5.0))), Severity::Unknown);
         assert_eq!(judged(&GaugeForecast { thresholds: None, ..forecast(&[60.0], None) }), Severity::Unknown);
     }
 

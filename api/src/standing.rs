@@ -1,15 +1,13 @@
 //! Which run a reply speaks from, and what that run still says today.
 
 use chrono::NaiveDate;
-use gauges::{BoundingBox, GaugeForecast, Run, RunKind, Severity, days_between, skill::Confidence};
+use gauges::{BoundingBox, GaugeForecast, Run, RunKind, Severity, skill::Confidence};
 use serde::{Deserialize, Serialize};
 use store::StoredRun;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{Service, problem::Problem};
 
-/// Yesterday's run stands until today's is made; an older one means that a day was missed.
-const MAX_AGE_DAYS: i64 = 1;
 pub const NO_RUN: &str = "no forecast has been issued yet";
 
 #[derive(Deserialize, IntoParams)]
@@ -31,18 +29,26 @@ pub struct RunInfo {
     pub stale: bool,
 }
 
-/// `None` before the first forecast.
-pub struct Standing(pub Option<RunInfo>);
+pub struct Standing {
+    /// `None` before the first forecast.
+    pub run: Option<RunInfo>,
+    /// The run's kind, if it is the latest, to which the open alerts belong.
+    pub alert_kind: Option<RunKind>,
+}
 
 impl Service {
     pub async fn standing(&self, RunQuery { issued, kind }: RunQuery) -> Result<Standing, Problem> {
-        let info = |StoredRun { id, run }| {
-            let is_old = days_between(run.issue_date, self.clock.today()) > MAX_AGE_DAYS;
-            RunInfo { run_id: id, stale: issued.is_none() && run.kind == RunKind::Live && is_old, run }
+        let info = |StoredRun { id, run }| RunInfo {
+            run_id: id,
+            stale: issued.is_none() && run.is_stale_on(self.clock.today()),
+            run,
         };
         match (self.store.run(kind, issued).await?, issued) {
             (None, Some(date)) => Err(Problem::not_found(format!("no forecast was issued on {date}"))),
-            (run, _) => Ok(Standing(run.map(info))),
+            (run, _) => {
+                let alert_kind = run.as_ref().filter(|_| issued.is_none()).map(|stored| stored.run.kind);
+                Ok(Standing { run: run.map(info), alert_kind })
+            }
         }
     }
 
@@ -79,27 +85,23 @@ impl Service {
 
 impl Standing {
     pub fn run_id(&self) -> Option<i64> {
-        self.0.as_ref().map(|info| info.run_id)
+        self.run.as_ref().map(|info| info.run_id)
     }
 
     pub fn model(&self) -> Option<&str> {
-        self.0.as_ref().map(|info| info.run.model.as_str())
+        self.run.as_ref().map(|info| info.run.model.as_str())
     }
 
     /// A stored severity below this one is shown as `unknown`.
     pub fn lowest_known(&self) -> Severity {
-        if self.0.as_ref().is_some_and(|info| info.stale) { Severity::Warning } else { Severity::Normal }
+        if self.run.as_ref().is_some_and(|info| info.stale) { Severity::Warning } else { Severity::Normal }
     }
 
     pub fn as_of_today(&self, gauge_id: &str, stored: Option<GaugeForecast>) -> GaugeForecast {
-        match (&self.0, stored) {
+        match (&self.run, stored) {
             (None, _) => GaugeForecast::unknown(gauge_id, NO_RUN),
             (Some(_), None) => GaugeForecast::absent(gauge_id),
-            (Some(info), Some(forecast)) if info.stale && forecast.severity == Severity::Normal => {
-                let reason =
-                    format!("the latest forecast is out of date: it was issued on {}", info.run.issue_date);
-                GaugeForecast { severity: Severity::Unknown, reason: Some(reason), trend: None, ..forecast }
-            }
+            (Some(info), Some(forecast)) if info.stale => forecast.gone_stale(&info.run),
             (Some(_), Some(forecast)) => forecast,
         }
     }

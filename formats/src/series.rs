@@ -66,6 +66,13 @@ pub fn read_series(file: &TextFile, gauge: &Gauge, options: SeriesOptions) -> Re
         }
         add_mean_temperature(&mut record, source);
     }
+    let merged = record.discharge_m3s();
+    let flows = record.sources.values().filter_map(|series| series.get(&Variable::Discharge));
+    if let Some((day, _)) = flows.flat_map(Series::days).find(|&(day, flow)| merged.get(day) != Some(flow)) {
+        return Err(
+            table.error(table.header_line, format!("two sources give different flows for {day}; keep one"))
+        );
+    }
     if record.sources.is_empty() {
         return Err(table.error(table.header_line, "every value below the header is missing"));
     }

@@ -2,20 +2,27 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Climate, Series, ThresholdError, Thresholds};
+use crate::{Climate, Date, Series, ThresholdError, Thresholds};
 
 /// The model's levels are scaled to a short record only if the two share this many days.
 const MIN_OVERLAP_DAYS: usize = 365;
 /// The share of days that count as high flow in that scaling.
 const HIGH_FLOW_SHARE: f64 = 0.02;
 
+/// What the river model is given for a gauge.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Calibration {
-    /// The source of the precipitation and temperature that drive the model.
+pub struct Driver {
+    /// The source of its precipitation and temperature.
     pub weather_source: String,
     pub climate: Climate,
     /// The basin's area or climate lies outside what the model learned from.
     pub outside_training: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Calibration {
+    /// The reason, if the model cannot run on this gauge.
+    pub driver: Result<Driver, String>,
     pub record: Result<Thresholds, ThresholdError>,
     pub model: Result<Thresholds, ThresholdError>,
     /// The model's thresholds in the frame of the real river, for a record that is too short.
@@ -37,21 +44,30 @@ impl Calibration {
         Some(high_flow(observed) / high_flow(simulated)).filter(|ratio| ratio.is_normal())
     }
 
+    fn has_short_record(&self) -> bool {
+        matches!(self.record, Err(ThresholdError::TooShort { .. }))
+    }
+
     /// Readings pull a forecast to the real river. They are left out where only the model's own,
     /// unscaled thresholds exist to judge it by.
     pub fn allows_readings(&self) -> bool {
-        let too_short = matches!(self.record, Err(ThresholdError::TooShort { .. }));
-        !too_short || self.scaled_model.is_some() || self.model.is_err()
+        !self.has_short_record() || self.scaled_model.is_some() || self.model.is_err()
     }
 
-    /// The thresholds in the frame of a forecast made with or without readings.
+    /// The thresholds in the frame of a forecast made with or without readings. A record that shows
+    /// the river to be dry or regulated rules out the model's too.
     pub fn thresholds(&self, uses_readings: bool) -> Result<&Thresholds, String> {
-        if uses_readings {
+        if uses_readings || (self.record.is_err() && !self.has_short_record()) {
             let record = self.record.as_ref().or_else(|error| self.scaled_model.as_ref().ok_or(error));
             record.map_err(|error| format!("no thresholds from the gauge's record: {error}"))
         } else {
             self.model.as_ref().map_err(|error| format!("no thresholds from the model's simulation: {error}"))
         }
+    }
+
+    /// The last day that any thresholds were fitted to.
+    pub fn fitted_through(&self) -> Option<Date> {
+        self.record.iter().chain(&self.model).map(|thresholds| thresholds.period.to).max()
     }
 }
 

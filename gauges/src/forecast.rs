@@ -4,7 +4,7 @@ use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{FlowDistribution, Period, Thresholds, named::named};
+use crate::{FlowDistribution, Period, Thresholds, days_between, named::named};
 
 /// `warning`, `danger` and `extreme` stand for the 2, 5 and 20-year flows. `unknown` is not
 /// "no flood": there is no usable forecast or threshold, and a `reason` says why.
@@ -68,10 +68,26 @@ pub struct Run {
     pub complete: bool,
 }
 
+impl Run {
+    /// Yesterday's live run stands until today's is made. If the latest is older, a day was missed.
+    pub fn is_stale_on(&self, today: NaiveDate) -> bool {
+        self.kind == RunKind::Live && days_between(self.issue_date, today) > 1
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Reading {
     pub date: NaiveDate,
     pub discharge_m3s: f32,
+}
+
+/// A reading of the day before the issue date, with the highest alert level that it is above.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct HighReading {
+    #[serde(flatten)]
+    pub reading: Reading,
+    pub return_period_years: f64,
+    pub threshold_m3s: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -91,6 +107,8 @@ pub struct GaugeForecast {
     pub thresholds: Option<Thresholds>,
     /// The newest reading that the forecast used.
     pub reading: Option<Reading>,
+    /// It counts whether or not the forecast used it.
+    pub high_reading: Option<HighReading>,
     pub weather_source: Option<String>,
     /// Days of the last year on which the model had no weather.
     pub weather_gap_days: usize,
@@ -106,6 +124,15 @@ pub struct GaugeForecast {
 impl GaugeForecast {
     pub fn unknown(gauge_id: &str, reason: &str) -> Self {
         Self { gauge_id: gauge_id.to_owned(), reason: Some(reason.to_owned()), ..Self::default() }
+    }
+
+    /// What is left of it once its run is stale: an alert stands, but `normal` does not.
+    pub fn gone_stale(self, run: &Run) -> Self {
+        if self.severity != Severity::Normal {
+            return self;
+        }
+        let reason = format!("the latest forecast is out of date: it was issued on {}", run.issue_date);
+        Self { severity: Severity::Unknown, reason: Some(reason), trend: None, ..self }
     }
 
     /// Stands for a gauge that a run does not have.

@@ -18,11 +18,11 @@ mod variable;
 pub use calendar::{
     Clock, Date, LEAD_DAYS, Period, add_days, days_between, new_year, parse_date, valid_date,
 };
-pub use calibration::Calibration;
+pub use calibration::{Calibration, Driver};
 pub use climate::Climate;
 pub use distribution::{FlowDistribution, QUANTILE_LEVELS};
 pub use ensemble::{DayWeather, Member, climatology, observed_member};
-pub use forecast::{ForecastDay, GaugeForecast, Reading, Run, RunKind, Severity, Trend};
+pub use forecast::{ForecastDay, GaugeForecast, HighReading, Reading, Run, RunKind, Severity, Trend};
 pub use gauge::{BoundingBox, Gauge, m3s_per_mm};
 pub use record::Record;
 pub use series::{Moments, Series};

@@ -29,7 +29,7 @@ impl Record {
         self.series(source, Variable::Precipitation).zip(self.series(source, Variable::Temperature))
     }
 
-    /// The gauge's flow. Where several sources have a day, the first by name wins.
+    /// The gauge's flow. Its sources never disagree on a day, which imports see to.
     pub fn discharge_m3s(&self) -> Series {
         let flows = self.sources.values().filter_map(|series| series.get(&Variable::Discharge));
         flows.fold(Series::default(), |merged, flow| merged.or(flow))

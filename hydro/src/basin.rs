@@ -37,7 +37,7 @@ impl std::fmt::Display for WeatherGap {
             ),
             Self::Long { days } => write!(
                 f,
-                "precipitation or temperature is missing on {days} of the last 365 days; at most {MAX_GAP_DAYS} may be"
+                "no precipitation and temperature on {days} of the last 365 days; at most {MAX_GAP_DAYS} may be missing"
             ),
         }
     }

@@ -63,12 +63,14 @@ impl Export {
                 };
                 let mut output = Output::file_or_stdout(out.as_deref())?;
                 let mut csv = Csv::forecasts(output.writer())?;
+                let is_stale = date.is_none() && run.is_stale_on(project.clock.today());
                 let week = Period { from: run.issue_date, to: valid_date(run.issue_date, LEAD_DAYS) };
                 for gauge in &gauges {
                     let forecast = store
                         .forecast(id, &gauge.id)
                         .await?
                         .unwrap_or_else(|| GaugeForecast::absent(&gauge.id));
+                    let forecast = if is_stale { forecast.gone_stale(&run) } else { forecast };
                     csv.forecast_rows(&run, &forecast, &store.record(gauge, week).await?.discharge_m3s())?;
                 }
                 csv.finish()?;

@@ -73,7 +73,7 @@ impl Forecast {
                 "lead_days",
                 "chance",
                 "median_m3s",
-                "reading_m3s",
+                "high_reading",
             ];
             table(header, alerting.into_iter().map(|forecast| row(forecast, date)))?;
         }
@@ -98,7 +98,12 @@ fn row(forecast: &GaugeForecast, issue_date: Date) -> [String; 10] {
         peak.map(|peak| peak.lead_days.to_string()),
         peak.map(|peak| format!("{:.0} %", 100.0 * peak.probability)),
         peak.map(|peak| format!("{:.1}", peak.q50_m3s)),
-        forecast.reading.map(|reading| format!("{:.1}", reading.discharge_m3s)),
+        forecast.high_reading.map(|high| {
+            format!(
+                "{:.1} m³/s, above the {}-year flow",
+                high.reading.discharge_m3s, high.return_period_years
+            )
+        }),
     ]
     .map(|cell| cell.unwrap_or_else(|| "-".into()))
 }

@@ -77,6 +77,7 @@ impl Import {
             (outcome.outlines_written, "basin outline", "written"),
             (outcome.values_added, "value", "added"),
             (outcome.values_changed, "value", "changed"),
+            (outcome.flows_replaced, "flow", "of another source replaced"),
         ];
         let changes = changes
             .iter()

@@ -80,7 +80,7 @@ pub struct CycleOptions {
     /// Seeds the emulator's members
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// A river model's file, or built-in [default: the project's own, else built-in]
+    /// A river model's file, or builtin [default: the project's own, else builtin]
     #[arg(long, value_name = "FILE")]
     model: Option<PathBuf>,
     /// An emulator's file [default: the project's own]

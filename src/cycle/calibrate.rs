@@ -1,8 +1,9 @@
 //! Fitting each gauge's climate and thresholds, and knowing when a stored fit still holds.
 
 use anyhow::Result;
+use chrono::Datelike;
 use gauges::{
-    Basis, Calibration, Climate, Gauge, Period, Record, Series, ThresholdError, Thresholds, add_days,
+    Basis, Calibration, Date, Driver, Gauge, Period, Record, Series, ThresholdError, Thresholds, add_days,
     frequency::low_flow_month, valid_date,
 };
 use hydro::{Basin, Request};
@@ -11,9 +12,7 @@ use rayon::prelude::*;
 use store::StoredCalibration;
 
 use super::{Cycle, GAUGES_PER_CHUNK, load_records};
-
-/// A gauge's calibration, or the reason that it has none.
-pub type Fitted = Result<Calibration, String>;
+use crate::output::counted;
 
 const NO_WEATHER: &str =
     "the gauge has no precipitation and temperature; import them with `floodcast import series`";
@@ -22,28 +21,56 @@ const NO_CLIMATE: &str = "the gauge has less than a year of precipitation and te
 /// What imports since a fit have left of it.
 enum Standing {
     Holds(Box<Calibration>),
-    /// New data may now give thresholds where there were none. Its weather source and climate stay.
-    LacksThresholds(String, Climate),
+    /// New days may give thresholds where the record was too short. The driver stays, and so do the flows.
+    LacksThresholds(Driver),
     Outdated,
 }
 
+/// Days from the issue date on never renew a fit, so that a replay does not change when they do.
+/// Nor do this year's new days, so that thresholds move once a year and not every morning.
+fn standing(
+    StoredCalibration { calibration, changed_from, .. }: StoredCalibration,
+    issue_date: Date,
+) -> Standing {
+    let Some(changed) = changed_from else { return Standing::Holds(Box::new(calibration)) };
+    let was_fitted = calibration.fitted_through().is_some_and(|last| changed <= last);
+    match &calibration.driver {
+        Err(_) => Standing::Outdated,
+        Ok(_) if changed < issue_date && (was_fitted || changed.year() < issue_date.year()) => {
+            Standing::Outdated
+        }
+        Ok(driver) if matches!(calibration.model, Err(ThresholdError::TooShort { .. })) => {
+            Standing::LacksThresholds(driver.clone())
+        }
+        Ok(_) => Standing::Holds(Box::new(calibration)),
+    }
+}
+
 impl Cycle<'_> {
-    /// The calibration of each gauge, for forecasts issued in `year`.
-    ///
-    /// Values of that year or later do not renew a fit. So thresholds move once a year and not with
-    /// each morning's reading, and a replay does not change when later days do.
-    pub(super) async fn calibrations(&self, gauges: &[Gauge], year: i32) -> Result<Vec<Fitted>> {
+    /// The calibration of each gauge, for forecasts issued up to this date.
+    pub(super) async fn calibrations(&self, gauges: &[Gauge], issue_date: Date) -> Result<Vec<Calibration>> {
         let settings = format!("{} {}", self.settings.distribution.name(), self.settings.alert_probability);
         let revision = self.store.revision().await?;
-        let (mut fitted, mut stale) = (Vec::new(), Vec::new());
+        let (mut fitted, mut stale, mut behind) = (Vec::new(), Vec::new(), 0);
         for (index, gauge) in gauges.iter().enumerate() {
             let stored = self.store.calibration(&gauge.id, &self.model.hash).await?;
             let stored = stored.filter(|stored| stored.settings == settings && !self.refit);
-            match stored.map_or(Standing::Outdated, |stored| standing(stored, year)) {
-                Standing::Holds(calibration) => fitted.push((index, Ok(*calibration))),
-                Standing::LacksThresholds(source, climate) => stale.push((index, Some((source, climate)))),
+            let changed_from = stored.as_ref().and_then(|stored| stored.changed_from);
+            match stored.map_or(Standing::Outdated, |stored| standing(stored, issue_date)) {
+                Standing::Holds(calibration) => {
+                    behind +=
+                        usize::from(changed_from.is_some() && changed_from <= calibration.fitted_through());
+                    fitted.push((index, *calibration));
+                }
+                Standing::LacksThresholds(driver) => stale.push((index, Some(driver))),
                 Standing::Outdated => stale.push((index, None)),
             }
+        }
+        if behind > 0 {
+            let gauges = counted(behind, "gauge");
+            eprintln!(
+                "note: later days of {gauges} have changed; the thresholds are kept, unless you pass --refit"
+            );
         }
         let progress = Progress::new("fitting thresholds", stale.len());
         for chunk in stale.chunks(GAUGES_PER_CHUNK) {
@@ -53,14 +80,9 @@ impl Cycle<'_> {
                 .par_iter()
                 .zip(chunk)
                 .map(|(record, (_, kept))| kept.clone().map_or_else(|| self.driver(record), Ok));
-            let fits = self.fit(&records, &drivers.collect::<Vec<_>>())?;
-            let named = records
-                .iter()
-                .zip(&fits)
-                .filter_map(|(record, fit)| Some((record.gauge.id.as_str(), fit.as_ref().ok()?)));
-            self.store
-                .put_calibrations(&self.model.hash, &settings, revision, &named.collect::<Vec<_>>())
-                .await?;
+            let fits = self.fit(&records, drivers.collect())?;
+            let named: Vec<_> = records.iter().map(|record| record.gauge.id.as_str()).zip(&fits).collect();
+            self.store.put_calibrations(&self.model.hash, &settings, revision, &named).await?;
             fitted.extend(chunk.iter().map(|(index, _)| *index).zip(fits));
             progress.advance(chunk.len());
         }
@@ -68,28 +90,26 @@ impl Cycle<'_> {
         Ok(fitted.into_iter().map(|(_, fit)| fit).collect())
     }
 
-    /// The weather source that drives the gauge, and its climate.
-    fn driver(&self, record: &Record) -> Result<(String, Climate), String> {
+    fn driver(&self, record: &Record) -> Result<Driver, String> {
         let source = self.model.weather_source(record).ok_or(NO_WEATHER)?;
-        Ok((source.to_owned(), self.model.climate(record, source).ok_or(NO_CLIMATE)?))
+        let climate = self.model.climate(record, source).ok_or(NO_CLIMATE)?;
+        let outside_training = self.model.is_outside_training(&record.gauge, &climate);
+        Ok(Driver { weather_source: source.to_owned(), climate, outside_training })
     }
 
-    fn fit(&self, records: &[Record], drivers: &[Result<(String, Climate), String>]) -> Result<Vec<Fitted>> {
+    fn fit(&self, records: &[Record], drivers: Vec<Result<Driver, String>>) -> Result<Vec<Calibration>> {
         let driven =
-            records.iter().zip(drivers).filter_map(|(record, driver)| Some((record, driver.as_ref().ok()?)));
-        let basins: Vec<Basin> =
-            driven.map(|(record, (source, climate))| Basin::new(record, source, climate)).collect();
-        let simulations = self.simulate(&basins)?;
-        let fits: Vec<Calibration> = basins
-            .par_iter()
-            .zip(simulations)
-            .map(|(basin, flows)| self.calibration(basin, &flows))
+            records.iter().zip(&drivers).filter_map(|(record, driver)| Some((record, driver.as_ref().ok()?)));
+        let basins: Vec<Basin> = driven
+            .map(|(record, driver)| Basin::new(record, &driver.weather_source, &driver.climate))
             .collect();
-        let mut fits = fits.into_iter();
-        Ok(drivers
+        let mut simulated = self.simulate(&basins)?.into_iter();
+        let simulations: Vec<Simulation> = drivers
             .iter()
-            .filter_map(|driver| driver.as_ref().err().cloned().map(Err).or_else(|| fits.next().map(Ok)))
-            .collect())
+            .map(|driver| driver.as_ref().ok().and_then(|_| simulated.next()).unwrap_or_default())
+            .collect();
+        let all = records.par_iter().zip(drivers).zip(simulations);
+        Ok(all.map(|((record, driver), simulation)| self.calibration(record, driver, &simulation)).collect())
     }
 
     /// Each basin's whole weather record through the model, without readings.
@@ -118,8 +138,13 @@ impl Cycle<'_> {
         Ok(days.iter().map(simulation).collect())
     }
 
-    fn calibration(&self, basin: &Basin, simulation: &Simulation) -> Calibration {
-        let (gauge, observed_m3s) = (&basin.record.gauge, &basin.discharge_m3s);
+    fn calibration(
+        &self,
+        observed: &Record,
+        driver: Result<Driver, String>,
+        simulation: &Simulation,
+    ) -> Calibration {
+        let (gauge, observed_m3s) = (&observed.gauge, &observed.discharge_m3s());
         let fit = |basis, flows: &Series| {
             let month = gauge.water_year_start_month.unwrap_or_else(|| low_flow_month(flows));
             Thresholds::fit(basis, self.settings.distribution, flows, month)
@@ -134,33 +159,13 @@ impl Cycle<'_> {
             }
             _ => None,
         };
-        Calibration {
-            weather_source: basin.source.to_owned(),
-            climate: basin.climate.clone(),
-            outside_training: self.model.is_outside_training(gauge, basin.climate),
-            record,
-            model,
-            scaled_model,
-        }
+        Calibration { driver, record, model, scaled_model }
     }
 }
 
+#[derive(Default)]
 struct Simulation {
     median_m3s: Series,
     /// The flow that is passed with the chance that raises an alert.
     alerting_m3s: Series,
-}
-
-fn standing(StoredCalibration { calibration, changes, .. }: StoredCalibration, year: i32) -> Standing {
-    match changes.first_year {
-        _ if changes.gauge => Standing::Outdated,
-        Some(changed) if changed < year => Standing::Outdated,
-        Some(_)
-            if calibration.thresholds(calibration.allows_readings()).is_err()
-                || !calibration.allows_readings() =>
-        {
-            Standing::LacksThresholds(calibration.weather_source, calibration.climate)
-        }
-        _ => Standing::Holds(Box::new(calibration)),
-    }
 }

@@ -59,11 +59,11 @@ impl Cycle<'_> {
             .collect();
 
         let gauges = self.store.gauges().await?;
-        let fitted = self.calibrations(&gauges, period.to.year()).await?;
+        let fitted = self.calibrations(&gauges, period.to).await?;
         let unfitted = gauges
             .iter()
             .zip(&fitted)
-            .filter_map(|(gauge, fit)| Some((gauge.id.clone(), fit.as_ref().err()?.clone())));
+            .filter_map(|(gauge, fit)| Some((gauge.id.clone(), fit.driver.as_ref().err()?.clone())));
         let mut tallies = Tallies { gaps: unfitted.collect(), ..Tallies::default() };
         let progress = Progress::new("reforecasting", gauges.len() * issues.len_days());
         for dates in years {

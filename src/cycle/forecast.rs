@@ -1,17 +1,16 @@
 //! One run: every gauge's forecast for one issue date.
 
-use anyhow::{Result, bail, ensure};
-use chrono::Datelike;
-use gauges::{
-    Clock, Date, FlowDistribution, ForecastDay, GaugeForecast, Period, Run, RunKind, Severity, add_days,
-};
+use anyhow::{Result, anyhow, ensure};
+use gauges::{Clock, Date, FlowDistribution, GaugeForecast, Period, Run, RunKind, Severity, add_days};
 use hydro::{Mixture, Request, hindcast_start};
 use learn::Progress;
 use sha2::{Digest, Sha256};
 use store::Saved;
 
 use super::{
-    Cycle, GAUGES_PER_CHUNK, load_records,
+    Cycle, GAUGES_PER_CHUNK,
+    judge::judge,
+    load_records,
     setup::{Basins, Setup},
 };
 
@@ -27,7 +26,8 @@ impl Cycle<'_> {
         let today = clock.today();
         ensure!(issue_date <= today, "cannot issue a forecast on {issue_date}: today is {today} (UTC)");
         let gauges = self.store.gauges().await?;
-        let fitted = self.calibrations(&gauges, issue_date.year()).await?;
+        ensure!(!gauges.is_empty(), "the project has no gauges; add them with `floodcast import`");
+        let fitted = self.calibrations(&gauges, issue_date).await?;
         let drawn =
             self.outlook.draw(self.store, &gauges, Period { from: issue_date, to: issue_date }).await?;
 
@@ -44,28 +44,45 @@ impl Cycle<'_> {
             let flows = self.model.predict(&basins.basins, &requests, |days| {
                 days.iter().map(Mixture::distribution).collect()
             })?;
-            let mut flows = flows.into_iter();
             for setup in &setups {
-                let flows: Vec<FlowDistribution> =
-                    setup.request().and_then(|_| flows.next()).unwrap_or_default();
-                forecasts.push(self.judge(&basins, setup, &flows));
                 hash_inputs(&mut inputs, &basins, setup);
             }
-            let unfitted =
-                gauges.iter().zip(fitted).filter_map(|(gauge, fit)| Some((gauge, fit.as_ref().err()?)));
-            forecasts.extend(unfitted.map(|(gauge, reason)| GaugeForecast::unknown(&gauge.id, reason)));
+            let (mut setups, mut flows) = (setups.iter(), flows.into_iter());
+            for (record, calibration) in records.iter().zip(fitted) {
+                let setup = calibration.driver.as_ref().ok().and_then(|_| setups.next());
+                let flows: Vec<FlowDistribution> =
+                    setup.and_then(Setup::request).and_then(|_| flows.next()).unwrap_or_default();
+                forecasts.push(judge(
+                    record,
+                    calibration,
+                    issue_date,
+                    setup,
+                    &flows,
+                    self.settings.alert_probability,
+                ));
+            }
             progress.advance(gauges.len());
         }
         drop(progress);
-        if forecasts.iter().all(|forecast| forecast.days.is_empty() && !forecast.severity.is_alert()) {
-            let Some(GaugeForecast { gauge_id, reason: Some(reason), .. }) = forecasts.first() else {
-                bail!("the project has no gauges; add them with `floodcast import`");
-            };
-            bail!("no gauge can be forecast on {issue_date}, so nothing was stored. {gauge_id}: {reason}");
-        }
+        let kind = if issue_date == today { RunKind::Live } else { RunKind::Replay };
+        let is_empty =
+            forecasts.iter().all(|forecast| forecast.days.is_empty() && !forecast.severity.is_alert());
+        let failure =
+            forecasts.first().filter(|_| is_empty).map(|GaugeForecast { gauge_id, reason, .. }| {
+                anyhow!(
+                    "no gauge can be forecast on {issue_date}. {gauge_id}: {}",
+                    reason.as_deref().unwrap_or_default()
+                )
+            });
+        // In live operation even an empty run is stored, or yesterday's `normal` would stay on show.
+        let is_operating = kind == RunKind::Live && self.store.run(Some(kind), None).await?.is_some();
+        let failure = match failure {
+            Some(failure) if !is_operating => return Err(failure),
+            failure => failure,
+        };
 
         let mut run = Run {
-            kind: if issue_date == today { RunKind::Live } else { RunKind::Replay },
+            kind,
             issue_date,
             issued_at: chrono::DateTime::UNIX_EPOCH,
             model: self.model.hash.clone(),
@@ -80,40 +97,7 @@ impl Cycle<'_> {
         inputs.update(serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), &run, &forecasts))?);
         run.issued_at = clock.now();
         let saved = self.store.put_run(&run, &format!("{:x}", inputs.finalize()), &forecasts).await?;
-        Ok(Issued { run, saved, forecasts })
-    }
-
-    /// `flows` run from lead 0, and are empty if there is no forecast.
-    fn judge(&self, basins: &Basins, setup: &Setup, flows: &[FlowDistribution]) -> GaugeForecast {
-        let calibration = basins.calibrations[setup.basin];
-        let thresholds = calibration.thresholds(setup.reading.is_some());
-        let days: Vec<ForecastDay> = flows
-            .iter()
-            .enumerate()
-            .skip(1)
-            .map(|(lead_days, &flow)| ForecastDay { lead_days, flow })
-            .collect();
-        let read_yesterday = setup.reading.filter(|reading| reading.date == add_days(setup.issue_date, -1));
-        let yesterday_m3s = read_yesterday
-            .map(|reading| reading.discharge_m3s)
-            .or(flows.first().map(|flow| flow.quantile_m3s(0.5)));
-        let weather = setup.weather.as_ref();
-        let mut forecast = GaugeForecast {
-            gauge_id: basins.basins[setup.basin].record.gauge.id.clone(),
-            severity: Severity::Unknown,
-            reason: weather.err().or(thresholds.as_ref().err()).cloned(),
-            trend: yesterday_m3s.and_then(|flow| alerts::trend(flow, &days)),
-            thresholds: thresholds.ok().cloned(),
-            reading: setup.reading,
-            weather_source: Some(calibration.weather_source.clone()),
-            weather_gap_days: weather.map_or(0, |weather| weather.gap_days),
-            climate_period: Some(calibration.climate.period),
-            outside_training: calibration.outside_training,
-            members: weather.map_or(0, |weather| weather.members.len()),
-            days,
-        };
-        forecast.severity = alerts::severity(&forecast, setup.issue_date, self.settings.alert_probability);
-        forecast
+        failure.map_or(Ok(Issued { run, saved, forecasts }), Err)
     }
 }
 

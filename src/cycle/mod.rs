@@ -3,6 +3,7 @@
 mod calibrate;
 mod evaluate;
 mod forecast;
+mod judge;
 mod outlook;
 mod setup;
 

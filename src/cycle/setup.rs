@@ -3,7 +3,7 @@
 use gauges::{Calibration, Date, Member, Reading, Record};
 use hydro::{Basin, Request};
 
-use super::{Cycle, calibrate::Fitted, outlook::Drawn};
+use super::{Cycle, outlook::Drawn};
 
 pub struct Setup {
     /// An index into the basins.
@@ -32,20 +32,19 @@ impl Setup {
     }
 }
 
-/// The gauges that have a calibration, as the river model takes them.
+/// The gauges that the river model can run on, as it takes them.
 pub struct Basins<'a> {
     pub basins: Vec<Basin<'a>>,
     pub calibrations: Vec<&'a Calibration>,
 }
 
 impl<'a> Basins<'a> {
-    pub fn new(records: &'a [Record], fitted: &'a [Fitted]) -> Self {
-        let calibrated =
-            records.iter().zip(fitted).filter_map(|(record, fit)| Some((record, fit.as_ref().ok()?)));
+    pub fn new(records: &'a [Record], fitted: &'a [Calibration]) -> Self {
         let basin = |(record, fit): (_, &'a Calibration)| {
-            (Basin::new(record, &fit.weather_source, &fit.climate), fit)
+            let driver = fit.driver.as_ref().ok()?;
+            Some((Basin::new(record, &driver.weather_source, &driver.climate), fit))
         };
-        let (basins, calibrations) = calibrated.map(basin).unzip();
+        let (basins, calibrations) = records.iter().zip(fitted).filter_map(basin).unzip();
         Self { basins, calibrations }
     }
 }
@@ -61,8 +60,10 @@ impl Cycle<'_> {
     ) -> Setup {
         let basin = &basins.basins[index];
         let may_read = self.assimilation && basins.calibrations[index].allows_readings();
-        let weather =
-            basin.weather_gap_days(issue_date).map_err(|gap| gap.to_string()).and_then(|gap_days| {
+        let weather = basin
+            .weather_gap_days(issue_date)
+            .map_err(|gap| format!("source {:?} has {gap}", basin.source))
+            .and_then(|gap_days| {
                 let members =
                     drawn.map(|drawn| self.outlook.members(drawn, basin, issue_date)).transpose()?;
                 Ok(Weather { gap_days, members: members.unwrap_or_default() })

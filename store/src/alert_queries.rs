@@ -7,8 +7,8 @@ use gauges::{BoundingBox, Date, GaugeForecast, Run, RunKind, Severity};
 use sqlx::{AnyConnection, Row, query, query_as, query_scalar};
 
 use crate::{
-    Error, Result, Store,
-    encoding::parse,
+    Result, Store,
+    encoding::{parse, parse_date},
     gauge_queries::{box_condition, in_box},
     runs::decode_forecast,
 };
@@ -84,9 +84,15 @@ async fn history(
     );
     let rows = rows.bind(gauge_id).bind(kind.name()).bind(start.0.to_string()).bind(start.1);
     let judgement = |(run_id, date, body, days): (i64, String, String, Vec<u8>)| {
-        let issue_date = date.parse().map_err(|_| Error::Damaged(format!("the date {date}")))?;
+        let issue_date = parse_date(&date)?;
         let forecast = decode_forecast(&body, &days)?;
-        Ok(Judgement { run_id, issue_date, severity: forecast.severity, peak: peak(&forecast, issue_date) })
+        Ok(Judgement {
+            run_id,
+            issue_date,
+            severity: forecast.severity,
+            peak: peak(&forecast, issue_date),
+            high_reading: forecast.high_reading,
+        })
     };
     rows.fetch_all(connection).await?.into_iter().map(judgement).collect()
 }
@@ -95,6 +101,11 @@ impl Store {
     pub async fn alert(&self, id: &str) -> Result<Option<Alert>> {
         let body = query_scalar::<_, String>("SELECT body FROM alerts WHERE id = $1").bind(id);
         body.fetch_optional(&self.pool).await?.as_deref().map(parse).transpose()
+    }
+
+    pub async fn open_alert_id(&self, kind: RunKind, gauge_id: &str) -> Result<Option<String>> {
+        let id = query_scalar("SELECT id FROM alerts WHERE kind = $1 AND ended_on IS NULL AND gauge_id = $2");
+        Ok(id.bind(kind.name()).bind(gauge_id).fetch_optional(&self.pool).await?)
     }
 
     /// Worst first, each with its gauge's name.

@@ -1,6 +1,6 @@
 //! Reading gauges.
 
-use gauges::{BoundingBox, Gauge, GaugeForecast, Severity};
+use gauges::{BoundingBox, Gauge, GaugeForecast, RunKind, Severity};
 use sqlx::{
     Any, AnyConnection, Row,
     any::{AnyArguments, AnyRow},
@@ -31,9 +31,17 @@ pub struct GaugeFilter<'a> {
     /// Part of the id or name, in any case.
     pub text: &'a str,
     pub min_severity: Severity,
+    /// The kind whose open alerts count too, so that a gauge that goes dark in a flood stays listed.
+    pub alerts: Option<RunKind>,
     /// Only ids after this one.
     pub after: &'a str,
     pub limit: usize,
+}
+
+pub struct FoundGauge {
+    pub gauge: Gauge,
+    /// Less its days.
+    pub forecast: Option<GaugeForecast>,
 }
 
 fn from_row(row: &AnyRow) -> Result<Gauge> {
@@ -70,17 +78,18 @@ impl Store {
         text.fetch_optional(&self.pool).await?.as_deref().map(parse).transpose()
     }
 
-    /// Gauges in order of id, each with what the run says of it, less the days. A gauge that the
+    /// Gauges in order of id, each with what the run says of it. A gauge that the
     /// run does not have counts as `unknown`.
     pub async fn find_gauges(
         &self,
         run_id: Option<i64>,
         filter: &GaugeFilter<'_>,
-    ) -> Result<Vec<(Gauge, Option<GaugeForecast>)>> {
+    ) -> Result<Vec<FoundGauge>> {
         let sql = concat!(
             "SELECT g.*, f.body FROM gauges g LEFT JOIN forecasts f ON f.run_id = $5 AND f.gauge_id = g.id WHERE ",
             box_condition!(),
-            " AND g.id > $6 AND g.search_text LIKE $7 ESCAPE '!' AND COALESCE(f.severity, 0) >= $8
+            " AND g.id > $6 AND g.search_text LIKE $7 ESCAPE '!' AND (COALESCE(f.severity, 0) >= $8 OR g.id IN
+                 (SELECT gauge_id FROM alerts WHERE kind = $10 AND ended_on IS NULL AND severity >= $8))
              ORDER BY g.id LIMIT $9"
         );
         let literal = filter.text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
@@ -89,9 +98,11 @@ impl Store {
             .bind(filter.after)
             .bind(format!("%{literal}%"))
             .bind(filter.min_severity as i64)
-            .bind(filter.limit as i64);
+            .bind(filter.limit as i64)
+            .bind(filter.alerts.map(RunKind::name));
         let pair = |row: &AnyRow| {
-            Ok((from_row(row)?, row.try_get::<Option<String>, _>("body")?.as_deref().map(parse).transpose()?))
+            let forecast = row.try_get::<Option<String>, _>("body")?.as_deref().map(parse).transpose()?;
+            Ok(FoundGauge { gauge: from_row(row)?, forecast })
         };
         rows.fetch_all(&self.pool).await?.iter().map(pair).collect()
     }

@@ -1,14 +1,15 @@
 //! Writing gauges and series. An import is one transaction: it lands whole or not at all.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use chrono::{DateTime, Datelike, Utc};
-use gauges::{Gauge, Period, Record};
+use gauges::{Gauge, Period, Record, Variable, add_days, new_year};
 use geo::{LineString, MultiPolygon};
 use sqlx::{Any, Transaction, query, query_scalar};
 
 use crate::{
     Outline, Result, Store,
+    calibrations::{EVERYTHING, note_change},
     encoding::{pack, unpack},
     gauge_queries, series,
 };
@@ -27,6 +28,8 @@ pub struct Outcome {
     pub outlines_written: usize,
     pub values_added: usize,
     pub values_changed: usize,
+    /// Flows of other sources that gave way to different ones.
+    pub flows_replaced: usize,
 }
 
 impl Store {
@@ -42,7 +45,7 @@ impl Store {
     }
 }
 
-const REVISION: &str = "SELECT COALESCE(MAX(revision), 0) FROM imports";
+pub(crate) const REVISION: &str = "SELECT COALESCE(MAX(revision), 0) FROM imports";
 
 impl Import {
     /// Adds or updates a gauge, and gives it as it was. What the new one leaves unsaid is kept.
@@ -62,9 +65,9 @@ impl Import {
             &mut self.outcome.gauges_added
         }) += 1;
         query(
-            "INSERT INTO gauges VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+            "INSERT INTO gauges VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
              ON CONFLICT (id) DO UPDATE SET name = $2, search_text = $3, lat = $4, lon = $5, area_km2 = $6,
-                 water_year_start_month = $7, attributes = $8, revision = $9",
+                 water_year_start_month = $7, attributes = $8",
         )
         .bind(&gauge.id)
         .bind(&gauge.name)
@@ -74,9 +77,9 @@ impl Import {
         .bind(gauge.area_km2)
         .bind(gauge.water_year_start_month.map(i64::from))
         .bind(serde_json::to_string(&gauge.attributes)?)
-        .bind(self.revision)
         .execute(&mut *self.transaction)
         .await?;
+        note_change(&mut self.transaction, &gauge.id, EVERYTHING).await?;
         Ok(before)
     }
 
@@ -95,55 +98,44 @@ impl Import {
         Ok(())
     }
 
-    /// Lays the record's values over those stored. A missing day never erases one.
+    /// Lays the record's values over those stored. A missing day never erases one. A river has one
+    /// flow a day, so a flow also replaces a different one from another source.
     pub async fn put_series(&mut self, record: &Record) -> Result<()> {
-        let blocks = series::blocks(&mut self.transaction, &record.gauge.id, Period::ALL).await?;
-        let stored: HashMap<_, _> = blocks
-            .iter()
-            .map(|(year, source, variable, values)| ((*year, source.as_str(), variable.as_str()), values))
+        let id = &record.gauge.id;
+        let stored = series::blocks(&mut self.transaction, id, Period::ALL).await?.into_iter();
+        let mut blocks: BTreeMap<_, _> = stored
+            .map(|(year, source, variable, values)| {
+                ((year as i32, source, variable), Block { values: unpack(&values), first_change: None })
+            })
             .collect();
         for (source, variables) in &record.sources {
             for (variable, series) in variables {
-                let Some(period) = series.period() else { continue };
-                for year in period.from.year()..=period.to.year() {
-                    let mut values = series.window(Period::year(year));
-                    let before =
-                        stored.get(&(year.into(), source, variable.name())).map(|bytes| unpack(bytes));
-                    if !self.overlay(&mut values, &before.unwrap_or_default()) {
-                        continue;
-                    }
-                    query(
-                        "INSERT INTO series_blocks VALUES ($1, $2, $3, $4, $5, $6)
-                         ON CONFLICT (gauge_id, year, source, variable) DO UPDATE SET revision = $5, daily_values = $6",
-                    )
-                    .bind(&record.gauge.id)
-                    .bind(i64::from(year))
-                    .bind(source)
-                    .bind(variable.name())
-                    .bind(self.revision)
-                    .bind(pack(values))
-                    .execute(&mut *self.transaction)
-                    .await?;
+                for year in
+                    series.period().into_iter().flat_map(|period| period.from.year()..=period.to.year())
+                {
+                    let block = blocks.entry((year, source.clone(), variable.name().to_owned())).or_default();
+                    block.overlay(&series.window(Period::year(year)), &mut self.outcome);
                 }
             }
         }
-        Ok(())
-    }
-
-    /// Fills the gaps of `values` from `before`, and says whether anything differs from it.
-    fn overlay(&mut self, values: &mut [f32], before: &[f32]) -> bool {
-        let unchanged = self.outcome;
-        for (day, value) in values.iter_mut().enumerate() {
-            let before = before.get(day).copied().unwrap_or(f32::NAN);
-            if value.is_nan() {
-                *value = before;
-            } else if before.is_nan() {
-                self.outcome.values_added += 1;
-            } else if *value != before {
-                self.outcome.values_changed += 1;
+        let (flow, mut first_change) = (record.discharge_m3s(), None);
+        for ((year, source, variable), mut block) in blocks {
+            if variable == Variable::Discharge.name() {
+                block.give_way(&flow.window(Period::year(year)), &mut self.outcome);
             }
+            let Some(day) = block.first_change else { continue };
+            let put = query(
+                "INSERT INTO series_blocks VALUES ($1, $2, $3, $4, $5)
+                 ON CONFLICT (gauge_id, year, source, variable) DO UPDATE SET daily_values = $5",
+            );
+            let put = put.bind(id).bind(i64::from(year)).bind(source).bind(variable).bind(pack(block.values));
+            put.execute(&mut *self.transaction).await?;
+            first_change = first_change.into_iter().chain([add_days(new_year(year), day as i64)]).min();
         }
-        self.outcome != unchanged
+        if let Some(day) = first_change {
+            note_change(&mut self.transaction, id, &day.to_string()).await?;
+        }
+        Ok(())
     }
 
     pub async fn finish(mut self, description: &str, now: DateTime<Utc>) -> Result<Outcome> {
@@ -155,5 +147,43 @@ impl Import {
             self.transaction.commit().await?;
         }
         Ok(self.outcome)
+    }
+}
+
+/// One year of one series.
+#[derive(Default)]
+struct Block {
+    values: Vec<f32>,
+    /// In days from 1 January.
+    first_change: Option<usize>,
+}
+
+impl Block {
+    fn set(&mut self, day: usize, value: f32) {
+        self.values[day] = value;
+        self.first_change = Some(self.first_change.map_or(day, |first| first.min(day)));
+    }
+
+    fn overlay(&mut self, new: &[f32], outcome: &mut Outcome) {
+        self.values.resize(new.len(), f32::NAN);
+        for (day, &value) in new.iter().enumerate() {
+            if !value.is_nan() && value != self.values[day] {
+                *(if self.values[day].is_nan() {
+                    &mut outcome.values_added
+                } else {
+                    &mut outcome.values_changed
+                }) += 1;
+                self.set(day, value);
+            }
+        }
+    }
+
+    fn give_way(&mut self, new: &[f32], outcome: &mut Outcome) {
+        for (day, &value) in new.iter().enumerate().take(self.values.len()) {
+            if (value - self.values[day]).abs() > 0.0 {
+                outcome.flows_replaced += 1;
+                self.set(day, f32::NAN);
+            }
+        }
     }
 }

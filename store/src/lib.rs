@@ -12,8 +12,8 @@ mod series;
 use std::{fmt::Write, path::Path};
 
 pub use alert_queries::{AlertFilter, AlertStatus};
-pub use calibrations::{Changes, StoredCalibration};
-pub use gauge_queries::{GaugeFilter, Outline};
+pub use calibrations::StoredCalibration;
+pub use gauge_queries::{FoundGauge, GaugeFilter, Outline};
 pub use import::{Import, Outcome};
 pub use runs::{Saved, StoredRun};
 use sqlx::{Any, AnyPool, Executor, Transaction, any::AnyPoolOptions};

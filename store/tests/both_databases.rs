@@ -4,8 +4,8 @@
 use chrono::DateTime;
 use floodcast_store::{AlertFilter, AlertStatus, GaugeFilter, Outcome, Saved, Store};
 use gauges::{
-    BoundingBox, Calibration, Climate, Date, FlowDistribution, ForecastDay, Gauge, GaugeForecast, Period,
-    Record, Run, RunKind, Series, Severity, ThresholdError, Variable, add_days, new_year,
+    BoundingBox, Calibration, Date, FlowDistribution, ForecastDay, Gauge, GaugeForecast, Period, Record, Run,
+    RunKind, Series, Severity, ThresholdError, Variable, add_days, new_year,
     skill::{Evaluation, Tally},
 };
 
@@ -80,9 +80,7 @@ async fn imports(store: &Store) {
 
 async fn calibrations(store: &Store) {
     let calibration = Calibration {
-        weather_source: "radar".into(),
-        climate: Climate { period: Period::year(2000), indices: [0.1; 8] },
-        outside_training: false,
+        driver: Err("no weather".into()),
         record: Err(ThresholdError::TooShort { years: 1 }),
         model: Err(ThresholdError::Dry),
         scaled_model: None,
@@ -92,9 +90,10 @@ async fn calibrations(store: &Store) {
         .await
         .unwrap();
     let stored = async || store.calibration("007", "model").await.unwrap().unwrap();
-    assert_eq!((stored().await.calibration, stored().await.changes.first_year), (calibration, None));
+    assert_eq!((stored().await.calibration, stored().await.changed_from), (calibration, None));
     imported(store, day(400), vec![1.0]).await;
-    assert_eq!((stored().await.changes.gauge, stored().await.changes.first_year), (false, Some(2001)));
+    imported(store, day(500), vec![1.0]).await;
+    assert_eq!(stored().await.changed_from, Some(day(400)));
 }
 
 async fn issue(store: &Store, number: i64, severity: Severity) -> (Saved, GaugeForecast) {
@@ -132,12 +131,19 @@ async fn runs_and_alerts(store: &Store) {
     assert_eq!(store.run(None, Some(day(11))).await.unwrap().unwrap().id, 2);
     assert_eq!(store.run(Some(RunKind::Live), None).await.unwrap(), None);
     assert_eq!(store.count_gauges_below(Severity::Normal, Some(3), bbox, Some("007")).await.unwrap(), 0);
-    let filter =
-        GaugeFilter { bbox, text: "O'RIVIÈRE", min_severity: Severity::Danger, after: "", limit: 9 };
+    let filter = GaugeFilter {
+        bbox,
+        text: "O'RIVIÈRE",
+        min_severity: Severity::Danger,
+        alerts: Some(RunKind::Replay),
+        after: "",
+        limit: 9,
+    };
     for (run_id, count) in [(None, 0), (Some(1), 0), (Some(2), 1)] {
         assert_eq!(store.find_gauges(run_id, &filter).await.unwrap().len(), count);
     }
 
+    assert_eq!(store.open_alert_id(RunKind::Replay, "007").await.unwrap(), None);
     let alert = store.alert("007-1").await.unwrap().unwrap();
     assert_eq!(
         (alert.opened_on, alert.ended_on, alert.worst_severity),

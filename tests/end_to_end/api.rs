@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::harness::{DEMO, Project, number};
+use crate::harness::{DEMO, Project, number, rows};
 
 fn ids(items: &[Value]) -> Vec<&str> {
     items.iter().map(|item| item["id"].as_str().unwrap()).collect()
@@ -108,6 +108,7 @@ fn no_forecast_and_an_old_forecast_are_not_normal() {
         let server = project.serve();
         assert_eq!(server.get("/v1/gauges")["features"][0]["properties"]["severity"], severity);
         assert_eq!(server.get("/v1/gauges/fulda/forecast")["severity"], severity);
+        assert_eq!(rows(&project.run("export forecast").out)[0]["severity"], severity);
         assert_eq!(server.get("/v1/alerts")["unknown_gauges"], unknown);
         assert_eq!(server.list("/v1/gauges?min_severity=normal", "features").len(), 1 - unknown);
         assert_eq!(server.get("/v1/gauges/fulda/forecast?issued=1985-09-01")["severity"], "normal");

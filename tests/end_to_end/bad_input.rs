@@ -26,7 +26,10 @@ fn each_refusal_names_its_cause() {
         ("forecast --date 84-02-08", "a real date like"),
         ("forecast --date 1984-02-08 --weather observed", "`floodcast evaluate river` only"),
         ("forecast --date 2020-06-02 --weather climatology", "today is 2020-06-01"),
-        ("forecast --weather climatology", "fulda: no precipitation and temperature for 2020-05-31"),
+        (
+            "forecast --weather climatology",
+            "fulda: source \"file\" has no precipitation and temperature for 2020-05-31",
+        ),
         ("forecast --weather climatology --model cut.safetensors", "cut.safetensors: it is not a whole"),
         ("evaluate river --leads 8", "0..=7"),
         ("evaluate river --leads 0 --to 1979-06-01", "no day of 1979-01-01..1979-06-01"),

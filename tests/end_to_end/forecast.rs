@@ -82,7 +82,7 @@ fn a_gauge_that_cannot_be_forecast_is_unknown_and_does_not_stop_the_others() {
     project.import("series --gauge gap", &fulda_without(4, |date| date == "01.06.1988"));
     project.import(
         "series --gauge short",
-        &fulda_without(4, |date| &date[6..] < "1982").replace("m³/s", "L/s").replace(",Q", ",x"),
+        &fulda_without(4, |date| &date[6..] < "1982").replace(",Q", ",unused"),
     );
     project.import("series --gauge ungauged", &fulda_without(5, |_| true));
     project.import("series --gauge young", &fulda_without(5, |date| &date[6..] < "1986"));
@@ -116,8 +116,11 @@ fn a_regulated_river_is_unknown_and_not_always_in_flood() {
         days.map(|day| format!("{day},{}\n", 40 + chrono::Datelike::year(&day) % 5)).collect();
     project.import("series --gauge fulda", &format!("date,discharge_m3s\n{}", flows.concat()));
     project.run("forecast --date 1984-06-05 --weather climatology");
-    let row = &project.forecast_of("fulda", "1984-06-05")[0];
-    assert!(row["severity"] == "unknown" && row["reason"].contains("regulated"), "{row:?}");
+    project.run("forecast --date 1984-06-06 --weather climatology --no-assimilation");
+    for date in ["1984-06-05", "1984-06-06"] {
+        let row = &project.forecast_of("fulda", date)[0];
+        assert!(row["severity"] == "unknown" && row["reason"].contains("regulated"), "{row:?}");
+    }
 }
 
 #[test]
@@ -146,4 +149,50 @@ fn the_settings_choose_the_distribution_and_the_probability() {
     let forecast = project.serve().get("/v1/gauges/fulda/forecast?issued=1984-02-08");
     assert!(forecast["thresholds"]["distribution"] == "gev" && forecast["alert_probability"] == 0.5);
     assert_eq!(forecast["inputs"]["members"], 9);
+}
+
+#[test]
+fn a_high_reading_is_never_normal_even_where_the_model_does_not_use_it() {
+    let project = Project::fulda();
+    project.import("gauges", "id,lat,lon,area_km2\nflow-only,51,9.5,2976.41\nnew,51,9.5,2976.41\n");
+    project.import("series --gauge flow-only", &fulda_without(4, |_| true));
+    project.import("series --gauge new", &fulda_without(5, |_| true));
+    for gauge in ["fulda", "flow-only", "new"] {
+        project.import(&format!("series --gauge {gauge}"), "date,discharge_m3s\n1988-12-01,900\n");
+    }
+    project.run("forecast --date 1988-12-02 --weather climatology --no-assimilation");
+    let server = project.serve();
+    for gauge in ["fulda", "flow-only"] {
+        let alert = &server.list(&format!("/v1/alerts?gauge={gauge}"), "alerts")[0];
+        assert!(alert["severity"] == "extreme" && alert["high_reading"]["discharge_m3s"] == 900.0, "{alert}");
+    }
+    let new = server.get("/v1/gauges/new/forecast");
+    assert!(new["severity"] == "unknown" && new["reason"].as_str().unwrap().contains("900 m³/s"), "{new}");
+}
+
+#[test]
+fn correcting_a_typo_corrects_the_thresholds() {
+    let project = Project::fulda();
+    let severity_after = |flows: &str| {
+        project.import("series --gauge fulda", &format!("date,discharge_m3s\n{flows}\n"));
+        project.run("forecast --date 1988-12-20 --weather climatology");
+        project.forecast_of("fulda", "1988-12-20")[0]["severity"].clone()
+    };
+    assert_eq!(severity_after("1988-03-18,9680\n1988-12-19,300"), "normal");
+    assert_eq!(severity_after("1988-03-18,268"), "danger");
+}
+
+#[test]
+fn when_all_feeds_fail_gauges_turn_unknown_and_alerts_stay_in_sight() {
+    let mut project = Project::fulda();
+    project.import("series --gauge fulda", "date,discharge_m3s\n1988-12-31,900\n");
+    project.now = "1989-01-01T06:00:00Z".into();
+    project.run("forecast --weather climatology");
+    project.now = "1989-01-02T06:00:00Z".into();
+    assert!(project.refusal("forecast --weather climatology").contains("no gauge can be forecast"));
+    let gauge = &project.serve().list("/v1/gauges?min_severity=danger", "features")[0]["properties"];
+    assert_eq!(
+        [&gauge["severity"], &gauge["issue_date"], &gauge["alert_id"]],
+        ["unknown", "1989-01-02", "fulda-1"]
+    );
 }

@@ -42,3 +42,17 @@ fn flow_in_mm_is_converted_with_the_gauges_area() {
     // 0.63 mm over 740 km² in 86,400 s.
     assert!((number(first, "discharge_m3s") - 0.63e-3 * 740e6 / 86_400.0).abs() < 1e-5);
 }
+
+#[test]
+fn the_flow_imported_last_counts_whatever_its_source_is_called() {
+    let project = Project::fulda();
+    for (source, flow) in [("revised", 400.0), ("backup", 380.0), ("file", 360.0)] {
+        let ran = project.import(
+            &format!("series --gauge fulda --source {source}"),
+            &format!("date,q_m3s\n1984-02-08,{flow}\n"),
+        );
+        assert!(ran.out.contains("1 flow of another source replaced"), "{}", ran.out);
+        let day = project.serve().get("/v1/gauges/fulda/observations?from=1984-02-08&limit=1");
+        assert_eq!(day["observations"][0]["discharge_m3s"], flow);
+    }
+}

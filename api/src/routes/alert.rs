@@ -89,7 +89,7 @@ pub async fn list_alerts(
         cursor.ok_or_else(|| Problem::bad_request("after: take it from a next link"))
     });
     let filter = AlertFilter {
-        kind: standing.0.as_ref().map(|info| info.run.kind).or(query.kind).unwrap_or(RunKind::Live),
+        kind: standing.alert_kind.or(query.kind).unwrap_or(RunKind::Live),
         status: match query.status {
             None | Some(Status::Open) => AlertStatus::Open,
             Some(Status::Ended) => AlertStatus::Ended,
@@ -110,7 +110,7 @@ pub async fn list_alerts(
         alerts.push(described(&service, &standing, alert, gauge_name).await?);
     }
     let unknown_gauges = service.count_unknown(&standing, filter.bbox, filter.gauge_id).await?;
-    Ok(Json(AlertPage { alerts, run: standing.0, unknown_gauges, next }))
+    Ok(Json(AlertPage { alerts, run: standing.run, unknown_gauges, next }))
 }
 
 /// One alert, open or ended.

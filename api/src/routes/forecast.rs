@@ -3,7 +3,8 @@
 use axum::{Json, extract::State};
 use chrono::NaiveDate;
 use gauges::{
-    ForecastDay, Level, Period, Reading, Severity, Thresholds, Trend, skill::Confidence, valid_date,
+    ForecastDay, HighReading, Level, Period, Reading, Severity, Thresholds, Trend, skill::Confidence,
+    valid_date,
 };
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -23,6 +24,8 @@ pub struct Forecast {
     reason: Option<String>,
     trend: Option<Trend>,
     confidence: Confidence,
+    /// Set if the river was already above an alert level on the day before the issue date.
+    high_reading: Option<HighReading>,
     #[serde(flatten)]
     run: RunInfo,
     inputs: Inputs,
@@ -103,7 +106,7 @@ pub async fn get_forecast(
     let standing = service.standing(query).await?;
     let forecast = service.forecast(&standing, &id).await?;
     let confidence = service.confidence(&standing, &forecast).await?;
-    let run = standing.0.ok_or_else(|| Problem::not_found(NO_RUN))?;
+    let run = standing.run.ok_or_else(|| Problem::not_found(NO_RUN))?;
     let levels = forecast.thresholds.as_ref().map_or(&[][..], |thresholds| &thresholds.levels);
     Ok(Json(Forecast {
         days: forecast.days.iter().map(|each| day(each, run.run.issue_date, levels)).collect(),
@@ -112,6 +115,7 @@ pub async fn get_forecast(
         reason: forecast.reason,
         trend: forecast.trend,
         confidence,
+        high_reading: forecast.high_reading,
         run,
         inputs: Inputs {
             reading: forecast.reading,

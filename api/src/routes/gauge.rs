@@ -4,7 +4,7 @@ use axum::{Json, extract::State};
 use chrono::NaiveDate;
 use gauges::{BoundingBox, Gauge, GaugeForecast, RunKind, Severity, Thresholds, Trend, skill::Confidence};
 use serde::{Deserialize, Serialize};
-use store::GaugeFilter;
+use store::{FoundGauge, GaugeFilter};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
@@ -60,6 +60,8 @@ struct Properties {
     reason: Option<String>,
     trend: Option<Trend>,
     confidence: Confidence,
+    /// The gauge's open alert, which stays open while the gauge is `unknown`. Null with `issued`.
+    alert_id: Option<String>,
     /// Of the forecast behind the severity.
     issue_date: Option<NaiveDate>,
     kind: Option<RunKind>,
@@ -91,8 +93,13 @@ async fn feature(
     gauge: Gauge,
     forecast: GaugeForecast,
 ) -> Result<Feature, Problem> {
-    let run = standing.0.as_ref().map(|info| &info.run);
+    let run = standing.run.as_ref().map(|info| &info.run);
+    let alert_id = match standing.alert_kind {
+        Some(kind) => service.store.open_alert_id(kind, &gauge.id).await?,
+        None => None,
+    };
     let properties = Properties {
+        alert_id,
         name: gauge.name,
         area_km2: gauge.area_km2,
         confidence: service.confidence(standing, &forecast).await?,
@@ -126,13 +133,14 @@ pub async fn list_gauges(
         bbox,
         text: query.q.as_deref().unwrap_or_default(),
         min_severity: known.map_or(Severity::Unknown, |severity| severity.max(standing.lowest_known())),
+        alerts: standing.alert_kind,
         after: query.after.as_deref().unwrap_or_default(),
         limit: limit.0 + 1,
     };
     let mut found = service.store.find_gauges(standing.run_id(), &filter).await?;
-    let next = limit.cut(&mut found).map(|(last, _)| link.with("after", &last.id));
+    let next = limit.cut(&mut found).map(|last| link.with("after", &last.gauge.id));
     let mut features = Vec::new();
-    for (gauge, stored) in found {
+    for FoundGauge { gauge, forecast: stored } in found {
         let forecast = standing.as_of_today(&gauge.id, stored);
         features.push(feature(&service, &standing, gauge, forecast).await?);
     }
@@ -140,7 +148,7 @@ pub async fn list_gauges(
     Ok(Json(FeatureCollection {
         r#type: "FeatureCollection",
         features,
-        run: standing.0,
+        run: standing.run,
         unknown_gauges,
         next,
     }))
