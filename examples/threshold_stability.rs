@@ -21,12 +21,15 @@ const SHORT_YEARS: usize = 8;
 fn main() -> Result<()> {
     let folder = PathBuf::from(std::env::args_os().nth(1).context("name the CAMELS-US folder")?);
     let kept = Period::ALL.without(&[TEST_YEARS.parse().map_err(anyhow::Error::msg)?]);
-    let maxima = |basin: &formats::camels_us::Basin| {
+    let maxima = |basin: &formats::datasets::Basin| {
         let flow = basin.read()?.discharge_m3s().within(&kept);
         Ok(annual_maxima(&flow, low_flow_month(&flow)).iter().map(|year| year.discharge_m3s).collect())
     };
-    let mut records: Vec<Vec<f64>> =
-        formats::camels_us::find_basins(&folder)?.basins.par_iter().map(maxima).collect::<Result<_>>()?;
+    let mut records: Vec<Vec<f64>> = formats::datasets::camels_us::find_basins(&folder)?
+        .basins
+        .par_iter()
+        .map(maxima)
+        .collect::<Result<_>>()?;
     records.retain(|years| years.len() >= MIN_YEARS);
 
     println!("{} gauges, every run of {SHORT_YEARS} years against the other years\n", records.len());

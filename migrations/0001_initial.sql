@@ -78,14 +78,27 @@ CREATE TABLE alerts (
 CREATE INDEX alerts_by_end ON alerts (kind, ended_on, gauge_id);
 
 CREATE TABLE evaluations (
-    name  TEXT PRIMARY KEY,
-    body  TEXT NOT NULL
+    id   BIGINT PRIMARY KEY,
+    name TEXT NOT NULL,
+    -- Null until it is finished.
+    body TEXT
+);
+
+CREATE TABLE reforecasts (
+    evaluation_id BIGINT NOT NULL REFERENCES evaluations (id) ON DELETE CASCADE,
+    gauge_id      TEXT NOT NULL REFERENCES gauges (id),
+    -- Of the issue dates.
+    year          BIGINT NOT NULL,
+    -- For each forecast day, as little-endian f32: the issue date in days from 1 January, the lead,
+    -- 1 if readings were used, then the mean and the 25 quantiles in m³/s.
+    days          BYTEA NOT NULL,
+    PRIMARY KEY (evaluation_id, gauge_id, year)
 );
 
 CREATE TABLE scores (
-    gauge_id   TEXT NOT NULL REFERENCES gauges (id),
-    evaluation TEXT NOT NULL REFERENCES evaluations (name),
-    lead_days  BIGINT NOT NULL,
-    body       TEXT NOT NULL,
-    PRIMARY KEY (gauge_id, evaluation, lead_days)
+    evaluation_id BIGINT NOT NULL REFERENCES evaluations (id) ON DELETE CASCADE,
+    gauge_id      TEXT NOT NULL REFERENCES gauges (id),
+    lead_days     BIGINT NOT NULL,
+    body          TEXT NOT NULL,
+    PRIMARY KEY (gauge_id, evaluation_id, lead_days)
 );

@@ -69,7 +69,7 @@ impl Service {
         let in_use =
             evaluations.iter().filter(|(evaluation, _)| Some(evaluation.model.as_str()) == standing.model());
         let scores =
-            in_use.flat_map(|(evaluation, scores)| scores.iter().map(move |&score| (evaluation, score)));
+            in_use.flat_map(|(evaluation, scores)| scores.iter().map(move |score| (evaluation, score)));
         Ok(Confidence::of(scores, forecast.outside_training))
     }
 

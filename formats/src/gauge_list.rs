@@ -1,11 +1,15 @@
 //! A table of gauges.
 
-use std::{collections::HashMap, ops::RangeInclusive};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::RangeInclusive,
+};
 
 use gauges::Gauge;
 
 use crate::{
-    Result, Spelling, TextFile,
+    Error, Result, Spelling, TextFile,
+    error::quoted,
     table::{Row, Table, is_named, key},
 };
 
@@ -60,6 +64,26 @@ pub fn read_gauges(file: &TextFile, spelling: Spelling) -> Result<Vec<Gauge>> {
         });
     }
     Ok(gauges)
+}
+
+/// An id on each line, or a table's id column. Every one must be known.
+pub fn read_gauge_ids(file: &TextFile, is_known: impl Fn(&str) -> bool) -> Result<HashSet<String>> {
+    let is_id = |heading: &str| is_heading(heading, ID);
+    let has_header = file.text.split([',', ';', '\t', '|', '\n']).any(is_id);
+    let listed: Vec<(usize, String)> = if has_header {
+        let table = Table::read(file, Spelling::default(), "id", is_id)?;
+        let column = table.column("id", is_id)?.unwrap_or_default();
+        table.rows.iter().map(|row| (row.line, row.text(column).to_owned())).collect()
+    } else {
+        let lines = (1..).zip(file.text.lines().map(|line| line.trim().to_owned()));
+        lines.filter(|(_, id)| !id.is_empty() && !id.starts_with('#')).collect()
+    };
+    match listed.iter().find(|(_, id)| !is_known(id)) {
+        Some((line, id)) => {
+            Err(Error::at_line(&file.path, *line, format!("the project has no gauge {}", quoted(id))))
+        }
+        None => Ok(listed.into_iter().map(|(_, id)| id).collect()),
+    }
 }
 
 /// On one line, and with nothing that a terminal would act on.

@@ -1,17 +1,19 @@
 //! Other people's files, in and out.
 
 mod basins;
-pub mod camels_us;
+pub mod datasets;
 mod error;
 pub mod export;
 mod gauge_list;
+mod other_model;
 mod peaks;
 mod quantity;
 mod series;
 mod table;
 
 pub use error::{Error, Result};
-pub use gauge_list::read_gauges;
+pub use gauge_list::{read_gauge_ids, read_gauges};
+pub use other_model::OtherModel;
 pub use peaks::{FlowFile, read_flows};
 pub use quantity::FlowUnit;
 pub use series::{SeriesFile, SeriesOptions, read_series};

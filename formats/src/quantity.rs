@@ -82,6 +82,8 @@ pub const PEAK_FLOW: Quantity = quantity(
     &["peak", "peakflow", "peakdischarge", "annualpeak", "annualmaximum", "amax", "qmax"],
     &FLOW_UNITS,
 );
+pub const MODELLED_FLOW: Quantity =
+    quantity(Variable::Discharge, &["discharge", "flow", "streamflow", "q", "qsim", "mean"], &FLOW_UNITS);
 pub const DAILY: [Quantity; 7] = [
     DAILY_FLOW,
     quantity(

@@ -12,7 +12,8 @@ use crate::{
 };
 
 const DATE_NAMES: [&str; 7] = ["date", "datetime", "time", "timestamp", "day", "datum", "fecha"];
-const GAUGE_NAMES: [&str; 7] = ["gaugeid", "gauge", "stationid", "station", "siteid", "siteno", "site"];
+pub(crate) const GAUGE_NAMES: [&str; 7] =
+    ["gaugeid", "gauge", "stationid", "station", "siteid", "siteno", "site"];
 
 #[derive(Clone, Copy)]
 pub struct SeriesOptions<'a> {
@@ -90,12 +91,18 @@ pub fn read_series(file: &TextFile, gauge: &Gauge, options: SeriesOptions) -> Re
     Ok(SeriesFile { record, notes: noted.map(note).collect() })
 }
 
-/// In a file that names its gauges, keeps the rows of the one asked for.
+/// In a file that names its gauges, keeps the rows of the one asked for. With no id, it may name just one.
 fn keep_gauge(table: &mut Table, id: &str) -> Result<()> {
     let Some(column) = table.headings.iter().position(|heading| is_named(heading, &GAUGE_NAMES)) else {
         return Ok(());
     };
     let first = &table.rows[0];
+    if id.is_empty() {
+        let other = table.rows.iter().find(|row| row.text(column) != first.text(column));
+        return other.map_or(Ok(()), |row| {
+            Err(table.cell_error(row, column, "is a second gauge; choose one with --gauge"))
+        });
+    }
     if table.rows.iter().any(|row| row.text(column) == id) {
         table.rows.retain(|row| row.text(column) == id);
         return Ok(());

@@ -22,6 +22,10 @@ fn logit(probability: f64) -> f64 {
 }
 
 impl FlowDistribution {
+    pub fn certain(flow_m3s: f32) -> Self {
+        Self { mean_m3s: flow_m3s, quantiles_m3s: [flow_m3s; QUANTILE_LEVELS.len()] }
+    }
+
     /// The flow that is not passed with the given probability; exact at the stored levels.
     pub fn quantile_m3s(&self, level: f64) -> f32 {
         let upper = QUANTILE_LEVELS.partition_point(|&stored| stored < level).clamp(1, LAST);
@@ -108,7 +112,7 @@ mod tests {
 
     #[test]
     fn a_dry_river_passes_nothing() {
-        let dry = FlowDistribution { mean_m3s: 0.0, quantiles_m3s: [0.0; 25] };
+        let dry = FlowDistribution::certain(0.0);
         assert_eq!([dry.exceedance(0.0), dry.exceedance(1.0), dry.crps_m3s(0.0)], [0.0; 3]);
         assert!((dry.crps_m3s(2.0) - 2.0).abs() < 1e-9);
     }

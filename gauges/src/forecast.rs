@@ -4,7 +4,7 @@ use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{FlowDistribution, Period, Thresholds, days_between, named::named};
+use crate::{FlowDistribution, Period, Thresholds, days_between, named::named, valid_date};
 
 /// `warning`, `danger` and `extreme` stand for the 2, 5 and 20-year flows. `unknown` is not
 /// "no flood": there is no usable forecast or threshold, and a `reason` says why.
@@ -94,6 +94,21 @@ pub struct HighReading {
 pub struct ForecastDay {
     pub lead_days: usize,
     pub flow: FlowDistribution,
+}
+
+/// One day of a forecast that was made long after its issue date, to be scored.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reforecast {
+    pub issue_date: NaiveDate,
+    /// It decides which thresholds the forecast is judged by.
+    pub uses_readings: bool,
+    pub day: ForecastDay,
+}
+
+impl Reforecast {
+    pub fn valid_date(&self) -> NaiveDate {
+        valid_date(self.issue_date, self.day.lead_days)
+    }
 }
 
 /// What a run says of one gauge.

@@ -22,7 +22,9 @@ pub use calibration::{Calibration, Driver};
 pub use climate::Climate;
 pub use distribution::{FlowDistribution, QUANTILE_LEVELS};
 pub use ensemble::{DayWeather, Member, climatology, observed_member};
-pub use forecast::{ForecastDay, GaugeForecast, HighReading, Reading, Run, RunKind, Severity, Trend};
+pub use forecast::{
+    ForecastDay, GaugeForecast, HighReading, Reading, Reforecast, Run, RunKind, Severity, Trend,
+};
 pub use gauge::{BoundingBox, Gauge, m3s_per_mm};
 pub use record::Record;
 pub use series::{Moments, Series};

@@ -16,7 +16,7 @@ mod training;
 
 pub use basin::{Basin, READING_MAX_AGE_DAYS, WeatherGap, hindcast_start};
 pub use mixture::Mixture;
-pub use model::{Card, RiverModel};
+pub use model::{Card, RiverModel, TrainingData};
 pub use network::Config;
 pub use predict::Request;
-pub use training::{Plan, train};
+pub use training::{Design, Plan, Tuned, fine_tune, train};

@@ -1,7 +1,7 @@
 //! A trained river model and its file.
 
 use gauges::{Climate, Gauge, Period, Record};
-use learn::{ModelFile, Report, Result};
+use learn::{ModelFile, Report, Result, Weights};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -9,34 +9,71 @@ use crate::{
     network::{Config, Network},
 };
 
-pub(crate) const KIND: &str = "river";
+const KIND: &str = "river";
 
 /// Everything in the model file but the weights.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Card {
     pub config: Config,
     pub(crate) inputs: Inputs,
-    /// The days whose flows the model learned from.
-    pub periods: Vec<Period>,
-    /// Their ids, sorted.
-    pub gauges: Vec<String>,
+    #[serde(flatten)]
+    pub data: TrainingData,
+    /// For a fine-tuned model, that of the trainings before, the latest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_data: Vec<TrainingData>,
+    /// That of the last network.
     pub training: Report,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TrainingData {
+    /// The days whose flows the model learned from, or was chosen by.
+    pub periods: Vec<Period>,
+    /// Their ids, sorted.
+    pub gauges: Vec<String>,
+}
+
+impl Card {
+    pub fn all_data(&self) -> impl Iterator<Item = &TrainingData> {
+        [&self.data].into_iter().chain(&self.earlier_data)
+    }
+
+    /// The trainings that had this gauge, the latest first.
+    pub fn data_of(&self, gauge: &Gauge) -> impl Iterator<Item = &TrainingData> {
+        self.all_data().filter(|data| data.gauges.binary_search(&gauge.id).is_ok())
+    }
+
+    pub(crate) fn encode(&self, networks: &[Weights]) -> Result<Vec<u8>> {
+        let all = networks
+            .iter()
+            .enumerate()
+            .fold(Weights::default(), |all, (index, one)| all.with_part(&prefix(index), one));
+        ModelFile::encode(KIND, self, &all)
+    }
+}
+
+/// That of a network's weights in the file.
+fn prefix(network: usize) -> String {
+    if network == 0 { String::new() } else { format!("{network}/") }
+}
+
+/// One network, or an ensemble of them whose distributions are pooled.
 pub struct RiverModel {
     pub card: Card,
     pub hash: String,
-    pub(crate) network: Network,
+    pub(crate) networks: Vec<Network>,
+    pub(crate) weights: Vec<Weights>,
 }
 
 impl RiverModel {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let ModelFile::<Card> { card, mut weights, hash } = ModelFile::decode(KIND, bytes)?;
-        Ok(Self { network: Network::new(card.config, &card.inputs, &mut weights)?, card, hash })
-    }
-
-    pub fn was_trained_on(&self, gauge: &Gauge) -> bool {
-        self.card.gauges.binary_search(&gauge.id).is_ok()
+        let ModelFile::<Card> { card, weights, hash } = ModelFile::decode(KIND, bytes)?;
+        let parts = (0..usize::MAX).map(|index| (index, weights.part(&prefix(index))));
+        let mut weights: Vec<Weights> =
+            parts.take_while(|(index, part)| *index == 0 || !part.is_empty()).map(|(_, part)| part).collect();
+        let networks =
+            weights.iter_mut().map(|weights| Ok(Network::new(card.config, &card.inputs, weights)?));
+        Ok(Self { networks: networks.collect::<Result<_>>()?, card, hash, weights })
     }
 
     /// The source that drives this gauge: the first that the model knows by name, else the longest.
@@ -50,12 +87,15 @@ impl RiverModel {
     /// A training gauge keeps the climate that the model knows it by; others use their whole record.
     pub fn climate(&self, record: &Record, source: &str) -> Option<Climate> {
         let (rain, heat) = record.weather(source)?;
-        let known =
-            self.was_trained_on(&record.gauge).then(|| Climate::fit(&rain.within(&self.card.periods), heat));
+        let known = self
+            .card
+            .data_of(&record.gauge)
+            .next()
+            .map(|data| Climate::fit(&rain.within(&data.periods), heat));
         known.flatten().or_else(|| Climate::fit(rain, heat))
     }
 
     pub fn is_outside_training(&self, gauge: &Gauge, climate: &Climate) -> bool {
-        self.card.inputs.is_outside_training(gauge, climate)
+        self.card.data_of(gauge).next().is_none() && self.card.inputs.is_outside_training(gauge, climate)
     }
 }

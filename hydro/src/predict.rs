@@ -9,8 +9,13 @@ use learn::Result;
 use rayon::prelude::*;
 
 use crate::{
-    Basin, Mixture, RiverModel, basin::Sequence, hindcast_start, inputs::WEATHER_WIDTH, mixture::Component,
-    network::Hindcast, throughput::Throughput,
+    Basin, Mixture, RiverModel,
+    basin::Sequence,
+    hindcast_start,
+    inputs::WEATHER_WIDTH,
+    mixture::Component,
+    network::{Hindcast, Network},
+    throughput::Throughput,
 };
 
 /// Hindcasts that share one pass through the LSTM.
@@ -55,6 +60,28 @@ impl RiverModel {
         Ok(summaries.into_iter().map(|(_, summary)| summary).collect())
     }
 
+    /// Each basin's flow without readings, on every day that its weather allows.
+    pub fn simulate<T: Send>(
+        &self,
+        basins: &[Basin],
+        summarise: impl Fn(&Mixture) -> T + Sync,
+    ) -> Result<Vec<Vec<(Date, T)>>> {
+        let requests = basins.par_iter().enumerate().flat_map_iter(|(index, basin)| {
+            let dates = basin.weather_period().into_iter().flat_map(Period::days).map(|day| add_days(day, 1));
+            let request =
+                move |issue_date| Request { basin: index, issue_date, uses_readings: false, members: &[] };
+            dates.filter(|&date| basin.weather_gap_days(date).is_ok()).map(request)
+        });
+        let requests: Vec<Request> = requests.collect();
+        let mut days: Vec<Vec<_>> = basins.iter().map(|_| Vec::new()).collect();
+        for (request, flow) in
+            requests.iter().zip(self.predict(basins, &requests, |days| summarise(&days[0]))?)
+        {
+            days[request.basin].push((add_days(request.issue_date, -1), flow));
+        }
+        Ok(days)
+    }
+
     fn predict_batch<T: Send>(
         &self,
         basins: &[Basin],
@@ -67,14 +94,16 @@ impl RiverModel {
         let issues =
             Period { from: dates().min().unwrap_or_default(), to: dates().max().unwrap_or_default() };
         let branches = asked().any(|request| !request.members.is_empty());
-        let (hindcast, sequences) = self.hindcast(basins, batch, issues, branches)?;
+        let (hindcasts, sequences) = self.hindcast(basins, batch, issues, branches)?;
         // The sequence and the day behind a row of the hindcast's `[days × hindcasts]` outputs.
         let first_eve = sequences[0].rain.len() - issues.len_days();
         let eve = |row: usize| (&sequences[row % batch.len()], first_eve + row / batch.len());
         let throughput =
-            (0..issues.len_days() * batch.len()).map(eve).map(|(sequence, day)| sequence.throughput(day));
-        let lead_0 = self.network.head.forward(&hindcast.hidden.flatten_to(1)?, throughput)?.components()?;
-        let components = self.card.config.components;
+            || (0..issues.len_days() * batch.len()).map(eve).map(|(sequence, day)| sequence.throughput(day));
+        let lead_0 = self.side_by_side(&hindcasts, |network, hindcast| {
+            network.head.forward(&hindcast.hidden.flatten_to(1)?, throughput())?.components()
+        })?;
+        let components = self.card.config.components * self.networks.len();
 
         // Each request, with its row.
         let row = |column, index: usize| {
@@ -90,7 +119,7 @@ impl RiverModel {
                 .iter()
                 .flat_map(|&(i, row)| requests[i].members.iter().map(move |member| (row, member)))
                 .collect();
-            let ahead = self.roll_out(&hindcast, &rolled, |row| eve(row).0.handed_throughput(eve(row).1))?;
+            let ahead = self.roll_out(&hindcasts, &rolled, |row| eve(row).0.handed_throughput(eve(row).1))?;
             let mut first_member = 0;
             let summary = |&(index, row): &(usize, usize)| {
                 let Request { basin, members, .. } = requests[index];
@@ -110,14 +139,14 @@ impl RiverModel {
         Ok(parts.into_iter().flatten().collect())
     }
 
-    /// The states on the eve of each issue date. The last day read is the eve of the last.
+    /// Each network's states on the eve of each issue date. The last day read is the eve of the last.
     fn hindcast(
         &self,
         basins: &[Basin],
         batch: &[Branches],
         issues: Period,
         branches: bool,
-    ) -> Result<(Hindcast, Vec<Sequence>)> {
+    ) -> Result<(Vec<Hindcast>, Vec<Sequence>)> {
         let inputs = &self.card.inputs;
         let read = Period { from: hindcast_start(issues.from), to: add_days(issues.to, -1) };
         let (mut sequences, mut statics) = (Vec::new(), Vec::new());
@@ -132,13 +161,16 @@ impl RiverModel {
         }
         let eves = read.len_days() - issues.len_days()..read.len_days();
         let branch_days: Vec<usize> = eves.clone().take(if branches { eves.len() } else { 1 }).collect();
-        Ok((self.network.hindcast(&sequences, statics, eves, &branch_days)?, sequences))
+        let run = |network: &Network| {
+            Ok(network.hindcast(&sequences, statics.clone(), eves.clone(), &branch_days)?)
+        };
+        Ok((self.networks.iter().map(run).collect::<Result<_>>()?, sequences))
     }
 
     /// Runs each member from its row of the hindcast. Gives `[leads, members, components]`.
     fn roll_out(
         &self,
-        hindcast: &Hindcast,
+        hindcasts: &[Hindcast],
         members: &[(usize, &Member)],
         handed: impl Fn(usize) -> Throughput,
     ) -> Result<Vec<Component>> {
@@ -150,15 +182,32 @@ impl RiverModel {
         let weather = days.flat_map(|day| self.card.inputs.weather(day.precipitation_mm, day.temperature_c));
         let weather =
             Tensor::from_iter(weather, &Device::Cpu)?.reshape((LEAD_DAYS, members.len(), WEATHER_WIDTH))?;
-        let hidden = self.network.forecast(&hindcast.handoffs.index_select(&rows, 0)?, &weather)?;
         let on_lead = |lead: usize, &(row, member): &(usize, &Member)| {
             member[..lead]
                 .iter()
                 .fold(handed(row), |day, next| day.next_day(self.card.inputs.rain(next.precipitation_mm)))
         };
         let throughput =
-            (1..=LEAD_DAYS).flat_map(|lead| members.iter().map(move |member| on_lead(lead, member)));
-        Ok(self.network.head.forward(&hidden.flatten_to(1)?, throughput)?.components()?)
+            || (1..=LEAD_DAYS).flat_map(|lead| members.iter().map(move |member| on_lead(lead, member)));
+        self.side_by_side(hindcasts, |network, hindcast| {
+            let hidden = network.forecast(&hindcast.handoffs.index_select(&rows, 0)?, &weather)?;
+            network.head.forward(&hidden.flatten_to(1)?, throughput())?.components()
+        })
+    }
+
+    /// From each network's `[rows, components]` to `[rows, networks × components]`.
+    fn side_by_side(
+        &self,
+        hindcasts: &[Hindcast],
+        run: impl Fn(&Network, &Hindcast) -> candle_core::Result<Vec<Component>>,
+    ) -> Result<Vec<Component>> {
+        let each = self.networks.iter().zip(hindcasts).map(|(network, hindcast)| run(network, hindcast));
+        let (each, width) = (each.collect::<candle_core::Result<Vec<_>>>()?, self.card.config.components);
+        let starts = (0..each[0].len()).step_by(width);
+        Ok(starts
+            .flat_map(|start| each.iter().flat_map(move |one| &one[start..start + width]))
+            .copied()
+            .collect())
     }
 }
 

@@ -1,5 +1,6 @@
 //! What both networks share: seeded weights, the training loop and model files.
 
+mod checkpoint;
 mod model_file;
 mod optimiser;
 mod progress;
@@ -7,10 +8,11 @@ mod random;
 mod training;
 mod weights;
 
+pub use checkpoint::Checkpoints;
 pub use model_file::{ModelFile, file_hash};
 pub use progress::Progress;
 pub use random::{Rng, normal, seeded};
-pub use training::{Budget, Objective, Report, train};
+pub use training::{Budget, Objective, Report, Schedule, mean_loss, train};
 pub use weights::{Weights, softplus};
 
 #[derive(Debug, thiserror::Error)]

@@ -3,6 +3,8 @@
 use candle_core::{Result, Tensor, Var};
 use rayon::prelude::*;
 
+use crate::Weights;
+
 /// A matrix is orthogonalised if both its sides are at least this long.
 const MIN_MATRIX_SIDE: usize = 24;
 const MOMENTUM: f64 = 0.9;
@@ -14,6 +16,7 @@ const UPDATE_RMS: f64 = 0.5;
 
 /// A weight with the running means of its gradient and of its squared gradient.
 struct Slot {
+    name: String,
     weight: Var,
     mean: Tensor,
     squares: Tensor,
@@ -21,23 +24,45 @@ struct Slot {
 
 pub struct Optimiser {
     slots: Vec<Slot>,
-    steps: i32,
 }
 
 impl Optimiser {
-    pub fn new(weights: &[Var]) -> Result<Self> {
-        let slot = |weight: &Var| {
-            Ok(Slot { weight: weight.clone(), mean: weight.zeros_like()?, squares: weight.zeros_like()? })
+    pub fn new(weights: &Weights) -> Result<Self> {
+        let slot = |(name, weight): (&str, &Tensor)| {
+            let (mean, squares) = (weight.zeros_like()?, weight.zeros_like()?);
+            Ok(Slot { name: name.to_owned(), weight: Var::from_tensor(weight)?, mean, squares })
         };
-        Ok(Self { slots: weights.iter().map(slot).collect::<Result<_>>()?, steps: 0 })
+        Ok(Self { slots: weights.iter().map(slot).collect::<Result<_>>()? })
     }
 
-    /// The gradients are in the order of the weights.
-    pub fn step(&mut self, gradients: &[Tensor], learning_rate: f64) -> Result<()> {
-        self.steps += 1;
-        let steps = self.steps;
+    pub fn variables(&self) -> Vec<Var> {
+        self.slots.iter().map(|slot| slot.weight.clone()).collect()
+    }
+
+    /// The weights and the running means, for a checkpoint.
+    pub fn state(&self) -> Weights {
+        let named = self.slots.iter().flat_map(|Slot { name, weight, mean, squares }| {
+            [("now", weight.as_tensor()), ("mean", mean), ("squares", squares)]
+                .map(|(part, tensor)| (format!("{part}/{name}"), tensor.clone()))
+        });
+        Weights::fixed(named.collect())
+    }
+
+    pub fn restore(&mut self, state: &Weights) -> Result<()> {
+        let mut state = state.clone();
+        for slot in &mut self.slots {
+            let mut part =
+                |part: &str| state.get(&format!("{part}/{}", slot.name), slot.weight.dims(), 0.0, |_| 0.0);
+            slot.weight.set(&part("now")?)?;
+            (slot.mean, slot.squares) = (part("mean")?, part("squares")?);
+        }
+        Ok(())
+    }
+
+    /// The gradients are in the order of the variables, and `steps` counts this one.
+    pub fn step(&mut self, gradients: &[Tensor], learning_rate: f64, steps: usize) -> Result<()> {
         self.slots.par_iter_mut().zip(gradients).with_max_len(1).try_for_each(|(slot, gradient)| {
-            let update = slot.update(&gradient.detach(), steps)?;
+            let update = slot.update(&gradient.detach(), steps as i32)?;
             let decayed = (slot.weight.detach() * (1.0 - learning_rate * WEIGHT_DECAY))?;
             slot.weight.set(&(decayed - (update * learning_rate)?)?)
         })
@@ -79,7 +104,6 @@ fn orthogonalised(matrix: &Tensor) -> Result<Tensor> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Weights;
 
     #[test]
     fn orthogonalising_evens_out_rows_of_very_different_size() -> Result<()> {

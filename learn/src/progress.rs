@@ -12,6 +12,7 @@ const SECONDS_PER_LINE: u64 = 10;
 /// The bar is cleared when this is dropped.
 pub struct Progress {
     bar: ProgressBar,
+    start: usize,
     length: usize,
     lines: AtomicU64,
 }
@@ -21,7 +22,14 @@ impl Progress {
         let style = ProgressStyle::with_template("{prefix} {wide_bar} {percent:>3} % {msg}{eta} left")
             .unwrap_or_else(|_| ProgressStyle::default_bar());
         let bar = ProgressBar::new(length as u64).with_style(style).with_prefix(label);
-        Self { bar: bar.with_finish(ProgressFinish::AndClear), length, lines: AtomicU64::new(0) }
+        Self { bar: bar.with_finish(ProgressFinish::AndClear), start: 0, length, lines: AtomicU64::new(0) }
+    }
+
+    /// For work that goes on from where it was left.
+    pub fn start_at(&mut self, position: usize) {
+        self.start = position;
+        self.bar.set_position(position as u64);
+        self.bar.reset_eta();
     }
 
     pub fn advance(&self, steps: usize) {
@@ -36,14 +44,16 @@ impl Progress {
     }
 
     fn log(&self) {
-        let (elapsed, share) = (self.bar.elapsed(), self.bar.position() as f64 / self.length as f64);
+        let (elapsed, position) = (self.bar.elapsed(), self.bar.position() as usize);
         let due = elapsed.as_secs() / SECONDS_PER_LINE;
-        if share > 0.0
+        if position > self.start
             && self.lines.fetch_max(due, Ordering::Relaxed) < due
             && !std::io::stderr().is_terminal()
         {
-            let left = HumanDuration(elapsed.mul_f64((1.0 / share - 1.0).max(0.0)));
-            eprintln!("{} {:3.0} %: {}{left} left", self.bar.prefix(), 100.0 * share, self.bar.message());
+            let left =
+                elapsed.mul_f64(self.length.saturating_sub(position) as f64 / (position - self.start) as f64);
+            let (label, percent) = (self.bar.prefix(), 100 * position / self.length);
+            eprintln!("{label} {percent:3} %: {}{} left", self.bar.message(), HumanDuration(left));
         }
     }
 }

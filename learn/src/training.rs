@@ -6,7 +6,12 @@ use candle_core::{Tensor, Var, backprop::GradStore};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Progress, Result, Rng, Weights, optimiser::Optimiser, seeded};
+use crate::{
+    Checkpoints, Error, Progress, Result, Rng, Weights,
+    checkpoint::{Checkpoint, Position},
+    optimiser::Optimiser,
+    seeded,
+};
 
 /// A step averages this many batches, each on a thread of its own. The number is fixed so that a
 /// seed gives the same model on any number of cores.
@@ -16,8 +21,9 @@ const WARM_UP_SHARE: f64 = 0.02;
 const MAX_GRADIENT_NORM: f64 = 1.0;
 /// How often in a training its validation loss is taken.
 const CHECKS: f64 = 20.0;
+const CHECKPOINT_EVERY: Duration = Duration::from_secs(20);
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub enum Budget {
     /// Repeatable: the same seed gives the same model.
     Steps(usize),
@@ -33,9 +39,16 @@ impl Budget {
     }
 }
 
+#[derive(Clone, Copy)]
+pub struct Schedule<'a> {
+    pub budget: Budget,
+    pub seed: u64,
+    pub checkpoints: Option<&'a Checkpoints>,
+}
+
 /// What a network is to minimise.
 pub trait Objective: Sync {
-    const PEAK_LEARNING_RATE: f64;
+    fn peak_learning_rate(&self) -> f64;
 
     /// The loss of one random batch. `progress` runs from 0 to 1 over the training.
     fn batch_loss(&self, rng: &mut Rng, progress: f64) -> Result<Tensor>;
@@ -52,56 +65,88 @@ pub struct Report {
     pub steps: usize,
     /// A running mean over the last steps.
     pub loss: f64,
+    /// That of the weights that were kept.
     pub validation_loss: Option<f64>,
+    /// That of the weights at the start.
+    pub first_validation_loss: Option<f64>,
 }
 
-/// Trains the fresh `weights` that `objective` was built on, and returns the ones to keep.
-pub fn train<O: Objective>(
-    objective: &O,
+/// Trains the `weights` that `objective` was built on, and returns the ones to keep. `identity`
+/// tells this training's checkpoint from those of other data and settings.
+pub fn train(
+    objective: &impl Objective,
     weights: &Weights,
-    budget: Budget,
-    seed: u64,
+    schedule: Schedule,
+    identity: &impl Serialize,
 ) -> Result<(Weights, Report)> {
-    let variables: Vec<Var> =
-        weights.tensors.values().map(Var::from_tensor).collect::<candle_core::Result<_>>()?;
-    let mut optimiser = Optimiser::new(&variables)?;
-    let mut report = Report { seed, ..Report::default() };
-    let mut best = None;
-    let (bar, started) = (Progress::new("training", 1000), Instant::now());
-    let mut progress = 0.0;
-    while progress < 1.0 {
-        let batch = |batch| {
-            let loss =
-                objective.batch_loss(&mut seeded("batch", &[seed, report.steps as u64, batch]), progress)?;
-            Ok((f64::from(loss.to_scalar::<f32>()?), loss.backward()?))
-        };
-        let batches: Vec<(f64, GradStore)> =
-            (0..BATCHES_PER_STEP).into_par_iter().map(batch).collect::<Result<_>>()?;
-        let loss = batches.iter().map(|(loss, _)| loss).sum::<f64>() / batches.len() as f64;
-        let gradients = clipped_mean(
-            &variables,
-            &batches.into_iter().map(|(_, gradients)| gradients).collect::<Vec<_>>(),
-        )?;
-        let gradients = gradients.filter(|_| loss.is_finite()).ok_or(Error::Diverged(report.steps))?;
-        optimiser.step(
-            &gradients,
-            O::PEAK_LEARNING_RATE * (0.05 + progress / WARM_UP_SHARE).min(1.0 - progress),
-        )?;
+    let Schedule { budget, seed, checkpoints } = schedule;
+    let checkpoint = checkpoints.map(|all| Checkpoint::new(all, &(identity, budget, seed))).transpose()?;
+    let mut optimiser = Optimiser::new(weights)?;
+    let (Position { mut report, elapsed: earlier }, mut best) = if let Some((position, state)) =
+        checkpoint.as_ref().map(Checkpoint::load).transpose()?.flatten()
+    {
+        optimiser.restore(&state)?;
+        (position, state.part("best/"))
+    } else {
+        let first = weights.snapshot()?;
+        let loss = objective.validation_loss(&first)?;
+        let report = Report { seed, validation_loss: loss, first_validation_loss: loss, ..Report::default() };
+        (Position { report, elapsed: Duration::ZERO }, first)
+    };
 
+    let (mut bar, started, mut saved) = (Progress::new("training", 1000), Instant::now(), Instant::now());
+    let mut progress = budget.share_used(report.steps, earlier);
+    bar.start_at((1000.0 * progress) as usize);
+    while progress < 1.0 {
+        let loss = step(objective, &mut optimiser, &report, progress)?;
         report.steps += 1;
         report.loss += (loss - report.loss) / report.steps.min(100) as f64;
-        let before =
-            std::mem::replace(&mut progress, budget.share_used(report.steps, started.elapsed()).min(1.0));
+        let elapsed = earlier + started.elapsed();
+        let before = std::mem::replace(&mut progress, budget.share_used(report.steps, elapsed).min(1.0));
         bar.set((1000.0 * progress) as usize, &format!("step {}, loss {:.4}", report.steps, report.loss));
         if (progress * CHECKS).floor() > (before * CHECKS).floor() {
             let snapshot = weights.snapshot()?;
             let validation = objective.validation_loss(&snapshot)?;
             if validation.zip(report.validation_loss).is_none_or(|(now, best)| now < best) {
-                (best, report.validation_loss) = (Some(snapshot), validation);
+                (best, report.validation_loss) = (snapshot, validation);
             }
         }
+        let is_due = report.steps == 1 || progress == 1.0 || saved.elapsed() > CHECKPOINT_EVERY;
+        if let Some(checkpoint) = checkpoint.as_ref().filter(|_| is_due) {
+            checkpoint.save(Position { report, elapsed }, &optimiser.state().with_part("best/", &best))?;
+            saved = Instant::now();
+        }
     }
-    Ok((best.ok_or(Error::Diverged(report.steps))?, report))
+    Ok((best, report))
+}
+
+/// The mean loss of some batches that are the same each time, for [`Objective::validation_loss`].
+pub fn mean_loss(batches: usize, loss: impl Fn(&mut Rng) -> Result<Tensor> + Sync) -> Result<f64> {
+    let batch = |batch| Ok(f64::from(loss(&mut seeded("validation", &[batch as u64]))?.to_scalar::<f32>()?));
+    let losses: Vec<f64> = (0..batches).into_par_iter().map(batch).collect::<Result<_>>()?;
+    Ok(losses.iter().sum::<f64>() / batches as f64)
+}
+
+/// Moves the weights once, and gives the loss that they had.
+fn step(
+    objective: &impl Objective,
+    optimiser: &mut Optimiser,
+    report: &Report,
+    progress: f64,
+) -> Result<f64> {
+    let batch = |batch| {
+        let loss = objective
+            .batch_loss(&mut seeded("batch", &[report.seed, report.steps as u64, batch]), progress)?;
+        Ok((f64::from(loss.to_scalar::<f32>()?), loss.backward()?))
+    };
+    let (losses, gradients): (Vec<f64>, Vec<GradStore>) =
+        (0..BATCHES_PER_STEP).into_par_iter().map(batch).collect::<Result<_>>()?;
+    let loss = losses.iter().sum::<f64>() / losses.len() as f64;
+    let gradients = clipped_mean(&optimiser.variables(), &gradients)?;
+    let gradients = gradients.filter(|_| loss.is_finite()).ok_or(Error::Diverged(report.steps))?;
+    let rate = objective.peak_learning_rate() * (0.05 + progress / WARM_UP_SHARE).min(1.0 - progress);
+    optimiser.step(&gradients, rate, report.steps + 1)?;
+    Ok(loss)
 }
 
 /// The batches' mean gradient, shortened to the largest allowed norm; `None` if it is not finite.
@@ -143,7 +188,9 @@ mod tests {
     }
 
     impl Objective for Pull {
-        const PEAK_LEARNING_RATE: f64 = 0.05;
+        fn peak_learning_rate(&self) -> f64 {
+            0.05
+        }
 
         fn batch_loss(&self, rng: &mut Rng, _: f64) -> Result<Tensor> {
             Ok((&self.weight - f64::from(3.0 + 0.1 * normal(rng)))?.sqr()?.sum_all()?)
@@ -160,7 +207,15 @@ mod tests {
         if with_idle_weight {
             weights.get("idle", &[2], 0.0, |_| 0.0)?;
         }
-        Ok(value(&train(&pull, &weights, Budget::Steps(300), 0)?.0))
+        Ok(value(
+            &train(
+                &pull,
+                &weights,
+                Schedule { budget: Budget::Steps(300), seed: 0, checkpoints: None },
+                &(),
+            )?
+            .0,
+        ))
     }
 
     #[test]

@@ -12,7 +12,7 @@ use crate::seeded;
 #[derive(Clone, Default)]
 pub struct Weights {
     pub(crate) tensors: BTreeMap<String, Tensor>,
-    /// Set while training: missing weights are then drawn, and all collect gradients.
+    /// Set for a fresh network: missing weights are then drawn, and collect gradients.
     seed: Option<u64>,
 }
 
@@ -29,6 +29,32 @@ impl Weights {
     pub fn snapshot(&self) -> Result<Self> {
         let copy = |(name, tensor): (&String, &Tensor)| Ok((name.clone(), tensor.detach().copy()?));
         Ok(Self::fixed(self.tensors.iter().map(copy).collect::<Result<_>>()?))
+    }
+
+    /// A copy from which a training can start.
+    pub fn trainable(&self) -> Result<Self> {
+        let variable = |(name, tensor): (&String, &Tensor)| {
+            Ok((name.clone(), Var::from_tensor(&tensor.detach())?.into_inner()))
+        };
+        Ok(Self::fixed(self.tensors.iter().map(variable).collect::<Result<_>>()?))
+    }
+
+    /// Adds another set of weights under a prefix that is empty or ends in `/`.
+    pub fn with_part(mut self, prefix: &str, part: &Self) -> Self {
+        self.tensors.extend(part.iter().map(|(name, tensor)| (format!("{prefix}{name}"), tensor.clone())));
+        self
+    }
+
+    /// The way back from [`Weights::with_part`].
+    pub fn part(&self, prefix: &str) -> Self {
+        let own = |(name, tensor): (&str, &Tensor)| {
+            Some((name.strip_prefix(prefix).filter(|rest| !rest.contains('/'))?.to_owned(), tensor.clone()))
+        };
+        Self::fixed(self.iter().filter_map(own).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.tensors.is_empty()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Tensor)> {

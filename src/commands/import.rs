@@ -1,10 +1,13 @@
 //! `floodcast import`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Subcommand, builder::NonEmptyStringValueParser};
-use formats::{FlowUnit, SeriesOptions, TextFile, camels_us};
+use formats::{
+    FlowUnit, SeriesOptions, TextFile,
+    datasets::{self, Basin, Found},
+};
 use gauges::{Gauge, Record};
 use learn::Progress;
 use rayon::prelude::*;
@@ -22,6 +25,21 @@ const BASINS_PER_CHUNK: usize = 16;
 pub enum Import {
     /// The CAMELS-US data set: gauges, flow, all forcings, attributes and basin outlines
     CamelsUs {
+        #[arg(value_name = "DIR")]
+        dataset: PathBuf,
+    },
+    /// The CAMELS-CH data set: its rivers, with their observed flow and weather
+    CamelsCh {
+        #[arg(value_name = "DIR")]
+        dataset: PathBuf,
+    },
+    /// Caravan, as CSV or NetCDF: gauges, flow, ERA5-Land weather and HydroATLAS attributes
+    Caravan {
+        #[arg(value_name = "DIR")]
+        dataset: PathBuf,
+    },
+    /// Caravan's HydroATLAS attributes, for gauges that the project already has
+    Hydroatlas {
         #[arg(value_name = "DIR")]
         dataset: PathBuf,
     },
@@ -50,14 +68,23 @@ pub enum Import {
 impl Import {
     pub async fn run(self, project: &Project) -> Result<()> {
         let (import, path) = match &self {
-            Self::CamelsUs { dataset } => (camels(project, dataset).await?, dataset),
+            Self::CamelsUs { dataset } => {
+                (basins(project, datasets::camels_us::find_basins(dataset)?).await?, dataset)
+            }
+            Self::CamelsCh { dataset } => {
+                (basins(project, datasets::camels_ch::find_basins(dataset)?).await?, dataset)
+            }
+            Self::Caravan { dataset } => {
+                (basins(project, datasets::caravan::find_basins(dataset)?).await?, dataset)
+            }
+            Self::Hydroatlas { dataset } => {
+                let store = project.store().await?;
+                let gauges = datasets::hydroatlas::describe(dataset, store.gauges().await?)?;
+                (put_gauges(store, &gauges).await?, dataset)
+            }
             Self::Gauges { file, spelling } => {
                 let gauges = formats::read_gauges(&TextFile::open(file)?, spelling.spelling())?;
-                let mut import = project.store_or_new().await?.begin_import().await?;
-                for gauge in &gauges {
-                    put_gauge(&mut import, gauge).await?;
-                }
-                (import, file)
+                (put_gauges(project.store_or_new().await?, &gauges).await?, file)
             }
             Self::Series { file, gauge, source, flow_unit, spelling } => {
                 let options = SeriesOptions { source, flow_unit: *flow_unit, spelling: spelling.spelling() };
@@ -95,15 +122,12 @@ impl Import {
     }
 }
 
-async fn camels(project: &Project, dataset: &Path) -> Result<store::Import> {
-    let found = camels_us::find_basins(dataset)?;
-    if !found.incomplete.is_empty() {
-        eprintln!("warning: left out for lack of attributes or forcing: {}", found.incomplete.join(", "));
-    }
+async fn basins(project: &Project, found: Found) -> Result<store::Import> {
+    found.left_out.iter().for_each(|reason| eprintln!("warning: left out: {reason}"));
     let mut import = project.store_or_new().await?.begin_import().await?;
     let progress = Progress::new("importing", found.basins.len());
     for basins in found.basins.chunks(BASINS_PER_CHUNK) {
-        let records: Vec<Record> = basins.par_iter().map(camels_us::Basin::read).collect::<Result<_, _>>()?;
+        let records: Vec<Record> = basins.par_iter().map(Basin::read).collect::<Result<_, _>>()?;
         for (basin, record) in basins.iter().zip(&records) {
             put_gauge(&mut import, &record.gauge).await?;
             import.put_series(record).await?;
@@ -112,6 +136,14 @@ async fn camels(project: &Project, dataset: &Path) -> Result<store::Import> {
             }
         }
         progress.advance(basins.len());
+    }
+    Ok(import)
+}
+
+async fn put_gauges(store: &store::Store, gauges: &[Gauge]) -> Result<store::Import> {
+    let mut import = store.begin_import().await?;
+    for gauge in gauges {
+        put_gauge(&mut import, gauge).await?;
     }
     Ok(import)
 }

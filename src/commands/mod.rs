@@ -8,7 +8,9 @@ mod forecast;
 mod frequency;
 mod import;
 mod options;
+mod selection;
 mod serve;
+mod simulate;
 mod train;
 
 use std::path::PathBuf;
@@ -50,6 +52,8 @@ pub enum Command {
     /// Write stored forecasts or series as CSV
     #[command(subcommand)]
     Export(export::Export),
+    /// Daily weather in, flow out; needs no project
+    Simulate(simulate::Simulate),
     /// Return levels of a daily flow series or a list of annual peaks; needs no project
     Frequency(frequency::Frequency),
     /// Serve gauges, forecasts, skill and alerts over HTTP
@@ -74,6 +78,7 @@ impl Command {
             Self::Evaluate(Evaluate::River(command)) => command.run(project).await,
             Self::Evaluate(Evaluate::Weather(command)) => command.run(project).await,
             Self::Export(command) => command.run(project).await,
+            Self::Simulate(command) => command.run(project),
             Self::Frequency(command) => command.run(),
             Self::Serve(command) => command.run(project).await,
         }

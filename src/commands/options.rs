@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
 use formats::{DateOrder, DecimalMark, Spelling};
 use gauges::{Date, Period, Variable, parse_date};
+use serde::{Deserialize, Serialize};
 use store::Store;
 
 use crate::{
@@ -14,7 +15,7 @@ use crate::{
     settings::MEMBERS,
 };
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq, Serialize, Deserialize)]
 pub struct Dates {
     /// The first day [default: that of the data]
     #[arg(long, value_name = "DATE", value_parser = parse_date)]

@@ -3,10 +3,10 @@
 use anyhow::Result;
 use chrono::Datelike;
 use gauges::{
-    Basis, Calibration, Date, Driver, Gauge, Period, Record, Series, ThresholdError, Thresholds, add_days,
-    frequency::low_flow_month, valid_date,
+    Basis, Calibration, Date, Driver, Gauge, Period, Record, Series, ThresholdError, Thresholds,
+    frequency::low_flow_month,
 };
-use hydro::{Basin, Request};
+use hydro::Basin;
 use learn::Progress;
 use rayon::prelude::*;
 use store::StoredCalibration;
@@ -114,28 +114,15 @@ impl Cycle<'_> {
 
     /// Each basin's whole weather record through the model, without readings.
     fn simulate(&self, basins: &[Basin]) -> Result<Vec<Simulation>> {
-        let requests = basins.par_iter().enumerate().flat_map_iter(|(index, basin)| {
-            let dates = basin.weather_period().into_iter().flat_map(Period::days).map(|day| add_days(day, 1));
-            let request =
-                move |issue_date| Request { basin: index, issue_date, uses_readings: false, members: &[] };
-            dates.filter(|&date| basin.weather_gap_days(date).is_ok()).map(request)
-        });
-        let requests: Vec<Request> = requests.collect();
         let levels = [0.5, 1.0 - self.settings.alert_probability];
-        let flows = self
-            .model
-            .predict(basins, &requests, |days| levels.map(|level| days[0].quantiles_m3s([level])[0]))?;
-        let mut days = vec![[Vec::new(), Vec::new()]; basins.len()];
-        for (request, flows) in requests.iter().zip(flows) {
-            for (days, flow) in days[request.basin].iter_mut().zip(flows) {
-                days.push((valid_date(request.issue_date, 0), flow));
-            }
-        }
-        let simulation = |[median, alerting]: &[Vec<_>; 2]| Simulation {
-            median_m3s: Series::from_days(median),
-            alerting_m3s: Series::from_days(alerting),
+        let flows = self.model.simulate(basins, |flow| levels.map(|level| flow.quantiles_m3s([level])[0]))?;
+        let simulation = |days: &Vec<(Date, [f32; 2])>| {
+            let series = |level: usize| {
+                Series::from_days(&days.iter().map(|(day, flows)| (*day, flows[level])).collect::<Vec<_>>())
+            };
+            Simulation { median_m3s: series(0), alerting_m3s: series(1) }
         };
-        Ok(days.iter().map(simulation).collect())
+        Ok(flows.iter().map(simulation).collect())
     }
 
     fn calibration(

@@ -5,13 +5,15 @@ mod evaluate;
 mod forecast;
 mod judge;
 mod outlook;
+mod reforecast;
 mod setup;
 
 use anyhow::Result;
-pub use evaluate::Reforecast;
+pub use evaluate::Scored;
 use gauges::{Gauge, Period, Record};
 use hydro::RiverModel;
 pub use outlook::{FutureWeather, Outlook, load_archive};
+pub use reforecast::Scope;
 use store::Store;
 
 use crate::settings::Settings;

@@ -1,5 +1,6 @@
 //! Values as they are stored.
 
+use gauges::{FlowDistribution, QUANTILE_LEVELS};
 use serde::de::DeserializeOwned;
 
 use crate::{Error, Result};
@@ -10,6 +11,16 @@ pub fn pack(values: impl IntoIterator<Item = f32>) -> Vec<u8> {
 
 pub fn unpack(bytes: &[u8]) -> Vec<f32> {
     bytes.as_chunks().0.iter().map(|&value| f32::from_le_bytes(value)).collect()
+}
+
+pub const FLOW_WIDTH: usize = 1 + QUANTILE_LEVELS.len();
+
+pub fn flow_values(flow: &FlowDistribution) -> impl Iterator<Item = f32> {
+    [flow.mean_m3s].into_iter().chain(flow.quantiles_m3s)
+}
+
+pub fn flow_from(&[mean_m3s, quantiles_m3s @ ..]: &[f32; FLOW_WIDTH]) -> FlowDistribution {
+    FlowDistribution { mean_m3s, quantiles_m3s }
 }
 
 pub fn parse_date(text: &str) -> Result<gauges::Date> {

@@ -1,26 +1,99 @@
-//! Named evaluations and their scores.
+//! Named evaluations, with their reforecasts and scores.
 
-use gauges::skill::{Evaluation, Score};
-use sqlx::{query, query_as};
+use std::collections::BTreeMap;
 
-use crate::{Result, Store, encoding::parse};
+use chrono::Datelike;
+use gauges::{
+    ForecastDay, Reforecast, add_days, new_year,
+    skill::{Evaluation, Score},
+};
+use sqlx::{query, query_as, query_scalar};
+
+use crate::{
+    Result, Store,
+    encoding::{FLOW_WIDTH, flow_from, flow_values, pack, parse, unpack},
+};
+
+/// An evaluation that is being made. It is written in many short transactions, so that a live run
+/// need not wait for it, and nobody sees it before [`Store::finish_evaluation`].
+#[derive(Clone, Copy)]
+pub struct Draft(i64);
 
 impl Store {
-    /// Replaces any evaluation of the same name. The scores are by gauge id.
-    pub async fn put_evaluation(&self, evaluation: &Evaluation, scores: &[(String, Score)]) -> Result<()> {
+    /// Clears away an earlier draft of this name, which was interrupted.
+    pub async fn begin_evaluation(&self, name: &str) -> Result<Draft> {
         let mut transaction = self.begin_write().await?;
-        query("DELETE FROM scores WHERE evaluation = $1")
-            .bind(&evaluation.name)
+        let id = query_scalar("SELECT COALESCE(MAX(id), 0) + 1 FROM evaluations")
+            .fetch_one(&mut *transaction)
+            .await?;
+        query("DELETE FROM evaluations WHERE name = $1 AND body IS NULL")
+            .bind(name)
             .execute(&mut *transaction)
             .await?;
-        let put = query("INSERT INTO evaluations VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET body = $2");
-        put.bind(&evaluation.name)
-            .bind(serde_json::to_string(evaluation)?)
+        query("INSERT INTO evaluations VALUES ($1, $2, NULL)")
+            .bind(id)
+            .bind(name)
             .execute(&mut *transaction)
             .await?;
+        transaction.commit().await?;
+        Ok(Draft(id))
+    }
+
+    /// By gauge id. All of a gauge's reforecasts that are issued in one year come in one call.
+    pub async fn put_reforecasts(&self, draft: Draft, gauges: &[(&str, Vec<Reforecast>)]) -> Result<()> {
+        let mut transaction = self.begin_write().await?;
+        for (gauge_id, reforecasts) in gauges {
+            let mut years: BTreeMap<i32, Vec<f32>> = BTreeMap::new();
+            for Reforecast { issue_date, uses_readings, day } in reforecasts {
+                let key = [issue_date.ordinal0() as f32, day.lead_days as f32, f32::from(*uses_readings)];
+                years
+                    .entry(issue_date.year())
+                    .or_default()
+                    .extend(key.into_iter().chain(flow_values(&day.flow)));
+            }
+            for (year, values) in years {
+                let put =
+                    query("INSERT INTO reforecasts VALUES ($1, $2, $3, $4)").bind(draft.0).bind(*gauge_id);
+                put.bind(i64::from(year)).bind(pack(values)).execute(&mut *transaction).await?;
+            }
+        }
+        Ok(transaction.commit().await?)
+    }
+
+    /// In the order in which they were put, year by year.
+    pub async fn reforecasts(&self, draft: Draft, gauge_id: &str) -> Result<Vec<Reforecast>> {
+        let years = query_as(
+            "SELECT year, days FROM reforecasts WHERE evaluation_id = $1 AND gauge_id = $2 ORDER BY year",
+        );
+        let years: Vec<(i64, Vec<u8>)> = years.bind(draft.0).bind(gauge_id).fetch_all(&self.pool).await?;
+        let mut reforecasts = Vec::new();
+        for (year, bytes) in years {
+            let reforecast =
+                |&[day, lead_days, uses_readings, ref flow @ ..]: &[f32; 3 + FLOW_WIDTH]| Reforecast {
+                    issue_date: add_days(new_year(year as i32), day as i64),
+                    uses_readings: uses_readings > 0.0,
+                    day: ForecastDay { lead_days: lead_days as usize, flow: flow_from(flow) },
+                };
+            reforecasts.extend(unpack(&bytes).as_chunks().0.iter().map(reforecast));
+        }
+        Ok(reforecasts)
+    }
+
+    /// Takes the place of any evaluation of the same name. The scores are by gauge id.
+    pub async fn finish_evaluation(
+        &self,
+        draft: Draft,
+        evaluation: &Evaluation,
+        scores: &[(String, Score)],
+    ) -> Result<()> {
+        let mut transaction = self.begin_write().await?;
+        let replaced =
+            query("DELETE FROM evaluations WHERE name = $1 AND body IS NOT NULL").bind(&evaluation.name);
+        replaced.execute(&mut *transaction).await?;
+        let finish = query("UPDATE evaluations SET body = $2 WHERE id = $1").bind(draft.0);
+        finish.bind(serde_json::to_string(evaluation)?).execute(&mut *transaction).await?;
         for (gauge_id, score) in scores {
-            let put =
-                query("INSERT INTO scores VALUES ($1, $2, $3, $4)").bind(gauge_id).bind(&evaluation.name);
+            let put = query("INSERT INTO scores VALUES ($1, $2, $3, $4)").bind(draft.0).bind(gauge_id);
             put.bind(score.lead_days as i64)
                 .bind(serde_json::to_string(score)?)
                 .execute(&mut *transaction)
@@ -29,11 +102,16 @@ impl Store {
         Ok(transaction.commit().await?)
     }
 
+    pub async fn discard_evaluation(&self, draft: Draft) -> Result<()> {
+        query("DELETE FROM evaluations WHERE id = $1").bind(draft.0).execute(&self.pool).await?;
+        Ok(())
+    }
+
     /// Each evaluation that scored the gauge, with its scores by lead.
     pub async fn scores(&self, gauge_id: &str) -> Result<Vec<(Evaluation, Vec<Score>)>> {
         let rows = query_as(
-            "SELECT e.body, s.body FROM scores s JOIN evaluations e ON e.name = s.evaluation
-             WHERE s.gauge_id = $1 ORDER BY s.evaluation, s.lead_days",
+            "SELECT e.body, s.body FROM scores s JOIN evaluations e ON e.id = s.evaluation_id
+             WHERE s.gauge_id = $1 ORDER BY s.evaluation_id, s.lead_days",
         );
         let rows: Vec<(String, String)> = rows.bind(gauge_id).fetch_all(&self.pool).await?;
         let evaluation = |rows: &[(String, String)]| {

@@ -13,6 +13,7 @@ use std::{fmt::Write, path::Path};
 
 pub use alert_queries::{AlertFilter, AlertStatus};
 pub use calibrations::StoredCalibration;
+pub use evaluations::Draft;
 pub use gauge_queries::{FoundGauge, GaugeFilter, Outline};
 pub use import::{Import, Outcome};
 pub use runs::{Saved, StoredRun};

@@ -1,11 +1,11 @@
 //! Runs and their forecasts.
 
-use gauges::{Date, FlowDistribution, ForecastDay, GaugeForecast, QUANTILE_LEVELS, Run, RunKind};
+use gauges::{Date, ForecastDay, GaugeForecast, Run, RunKind};
 use sqlx::{AnyConnection, query, query_as, query_scalar};
 
 use crate::{
     Result, Store, alert_queries,
-    encoding::{pack, parse, unpack},
+    encoding::{flow_from, flow_values, pack, parse, unpack},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,15 +27,12 @@ pub enum Saved {
 }
 
 pub(crate) fn decode_forecast(body: &str, days: &[u8]) -> Result<GaugeForecast> {
-    let day = |(&[mean_m3s, quantiles_m3s @ ..], lead_days): (&[f32; QUANTILE_LEVELS.len() + 1], usize)| {
-        ForecastDay { lead_days, flow: FlowDistribution { mean_m3s, quantiles_m3s } }
-    };
+    let day = |(flow, lead_days)| ForecastDay { lead_days, flow: flow_from(flow) };
     Ok(GaugeForecast { days: unpack(days).as_chunks().0.iter().zip(1..).map(day).collect(), ..parse(body)? })
 }
 
 async fn put_forecast(connection: &mut AnyConnection, run_id: i64, forecast: &GaugeForecast) -> Result<()> {
-    let days =
-        forecast.days.iter().flat_map(|day| [day.flow.mean_m3s].into_iter().chain(day.flow.quantiles_m3s));
+    let days = forecast.days.iter().flat_map(|day| flow_values(&day.flow));
     let put =
         query("INSERT INTO forecasts VALUES ($1, $2, $3, $4, $5)").bind(run_id).bind(&forecast.gauge_id);
     put.bind(forecast.severity as i64)

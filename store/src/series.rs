@@ -24,27 +24,39 @@ pub(crate) async fn blocks(
     Ok(blocks.bind(gauge_id).bind(from).bind(to).fetch_all(connection).await?)
 }
 
+/// The gauge's record from its blocks, with nothing from outside the period.
+fn joined(gauge: Gauge, blocks: Vec<Block>, period: Period) -> Result<Record> {
+    let mut joined = BTreeMap::new();
+    for (year, source, variable, values) in blocks {
+        let first_day = new_year(year as i32);
+        let (start, all) = joined.entry((source, variable)).or_insert((first_day, Vec::new()));
+        all.resize(days_between(*start, first_day) as usize, f32::NAN);
+        all.extend(unpack(&values));
+    }
+    let mut record = Record::new(gauge);
+    for ((source, variable), (start, values)) in joined {
+        let series = Series::new(start, values);
+        if let Some(kept) = series.period().and_then(|held| held.overlap(period)) {
+            let variable = Variable::try_from(variable).map_err(Error::Damaged)?;
+            record.insert(&source, variable, Series::new(kept.from, series.window(kept)));
+        }
+    }
+    Ok(record)
+}
+
 impl Store {
     /// Every series of the gauge, with nothing from outside the period.
     pub async fn record(&self, gauge: &Gauge, period: Period) -> Result<Record> {
-        let mut joined = BTreeMap::new();
-        for (year, source, variable, values) in
-            blocks(&mut *self.pool.acquire().await?, &gauge.id, period).await?
-        {
-            let first_day = new_year(year as i32);
-            let (start, all) = joined.entry((source, variable)).or_insert((first_day, Vec::new()));
-            all.resize(days_between(*start, first_day) as usize, f32::NAN);
-            all.extend(unpack(&values));
-        }
-        let mut record = Record::new(gauge.clone());
-        for ((source, variable), (start, values)) in joined {
-            let series = Series::new(start, values);
-            if let Some(kept) = series.period().and_then(|held| held.overlap(period)) {
-                let variable = Variable::try_from(variable).map_err(Error::Damaged)?;
-                record.insert(&source, variable, Series::new(kept.from, series.window(kept)));
-            }
-        }
-        Ok(record)
+        joined(gauge.clone(), blocks(&mut *self.pool.acquire().await?, &gauge.id, period).await?, period)
+    }
+
+    /// The gauge's whole flow record, without the cost of its weather.
+    pub async fn discharge_m3s(&self, gauge_id: &str) -> Result<Series> {
+        let blocks = query_as(
+            "SELECT year, source, variable, daily_values FROM series_blocks WHERE gauge_id = $1 AND variable = $2 ORDER BY year",
+        );
+        let blocks = blocks.bind(gauge_id).bind(Variable::Discharge.name()).fetch_all(&self.pool).await?;
+        Ok(joined(Gauge::default(), blocks, Period::ALL)?.discharge_m3s())
     }
 
     /// The sources of precipitation, those with the most years first.

@@ -4,9 +4,9 @@
 use chrono::DateTime;
 use floodcast_store::{AlertFilter, AlertStatus, GaugeFilter, Outcome, Saved, Store};
 use gauges::{
-    BoundingBox, Calibration, Date, FlowDistribution, ForecastDay, Gauge, GaugeForecast, Period, Record, Run,
-    RunKind, Series, Severity, ThresholdError, Variable, add_days, new_year,
-    skill::{Evaluation, Tally},
+    BoundingBox, Calibration, Date, FlowDistribution, ForecastDay, Gauge, GaugeForecast, Period, Record,
+    Reforecast, Run, RunKind, Series, Severity, ThresholdError, Variable, add_days, new_year,
+    skill::{Evaluation, Score},
 };
 
 #[tokio::test]
@@ -73,6 +73,7 @@ async fn imports(store: &Store) {
     assert_eq!(days, [(day(-1), 1.0), (day(0), 2.0), (day(1), 0.0)]);
     assert_eq!(store.gauge("007").await.unwrap(), Some(gauge()));
     assert_eq!(store.outline("007").await.unwrap().unwrap()[0][0].len(), 5);
+    assert_eq!(store.discharge_m3s("007").await.unwrap().count(), 0);
     assert_eq!(store.weather_sources().await.unwrap(), ["radar"]);
     assert_eq!(store.years_with(Variable::Precipitation).await.unwrap().unwrap().from, new_year(1999));
     assert_eq!(store.years_with(Variable::Discharge).await.unwrap(), None);
@@ -175,9 +176,27 @@ async fn evaluations(store: &Store) {
         model: "model".into(),
         evaluated_at: DateTime::UNIX_EPOCH,
     };
+    let reforecast = |number, lead_days| Reforecast {
+        issue_date: day(number),
+        uses_readings: number > 0,
+        day: ForecastDay { lead_days, flow: FlowDistribution::certain(2.5) },
+    };
+    let mut replaced = None;
     for lead_days in [0, 1] {
-        let empty = Tally::default().score(lead_days, false);
-        store.put_evaluation(&evaluation, &[("007".into(), empty)]).await.unwrap();
+        let interrupted = store.begin_evaluation("first").await.unwrap();
+        let made = vec![reforecast(-1, lead_days), reforecast(365, lead_days)];
+        store.put_reforecasts(interrupted, &[("007", made.clone())]).await.unwrap();
+        let draft = store.begin_evaluation("first").await.unwrap();
+        store.put_reforecasts(draft, &[("007", made.clone())]).await.unwrap();
+        let empty = Score { lead_days, ..Score::default() };
+        store.finish_evaluation(draft, &evaluation, &[("007".into(), empty.clone())]).await.unwrap();
+
         assert_eq!(store.scores("007").await.unwrap(), [(evaluation.clone(), vec![empty])]);
+        assert_eq!(store.reforecasts(draft, "007").await.unwrap(), made);
+        for gone in replaced.replace(draft).into_iter().chain([interrupted]) {
+            assert_eq!(store.reforecasts(gone, "007").await.unwrap(), []);
+        }
     }
+    store.discard_evaluation(replaced.unwrap()).await.unwrap();
+    assert_eq!(store.scores("007").await.unwrap(), []);
 }

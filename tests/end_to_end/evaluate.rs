@@ -52,3 +52,30 @@ fn scoring_training_years_warns_and_verifies_nothing() {
     assert_eq!(project.serve().get("/v1/gauges/fulda/skill")["confidence"], "unverified");
     assert!(!evaluate("1984-01-01").contains("trained on"));
 }
+
+#[test]
+fn another_model_is_scored_on_the_days_that_both_have() {
+    let project = Project::fulda();
+    let days = crate::harness::rows(&project.run("export series --gauge fulda --from 1986-01-01").out);
+    let line = |day: &Row| format!("fulda,{},{}\n", day["date"], day["discharge_m3s"]);
+    project.write(
+        "oracle.csv",
+        format!("gauge_id,date,discharge_m3s\n{}", days.iter().map(line).collect::<String>()),
+    );
+    let evaluate = |from: &str, options: &str| {
+        project.run(&format!("evaluate river --from {from} --to 1986-12-31 --weather observed --leads 1,2 --scores scores.csv {options}"));
+        project.table("scores.csv").remove(1)
+    };
+    let one_year = evaluate("1986-01-01", "--series own.csv");
+    let both = evaluate("1985-01-01", "--name two --compare oracle=oracle.csv --compare own=own.csv");
+    assert_eq!(
+        ["n_days", "n_days_oracle", "nse_oracle", "nse_minus_own"].map(|name| number(&both, name)),
+        [730.0, 365.0, 1.0, 0.0]
+    );
+    assert!((number(&both, "nse_minus_oracle") - (number(&one_year, "nse") - 1.0)).abs() < 1e-6);
+
+    let skill = project.serve().get("/v1/gauges/fulda/skill");
+    let names: Vec<&str> =
+        skill["evaluations"].as_array().unwrap().iter().map(|each| each["name"].as_str().unwrap()).collect();
+    assert!(names.len() == 4 && names.contains(&"two") && names.contains(&"oracle beside two"), "{names:?}");
+}

@@ -9,3 +9,5 @@ mod harness;
 mod import;
 mod learning;
 mod reference;
+mod simulate;
+mod training;

@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use gauges::frequency::{Distribution, Fit, LMoments};
 
-use crate::harness::{Project, finish, number, rows};
+use crate::harness::{Project, Ran, finish, number, rows};
 
 const M3S_PER_CFS: f64 = 0.3048 * 0.3048 * 0.3048;
 
@@ -12,8 +12,11 @@ fn folder(variable: &str) -> PathBuf {
     std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set")).into()
 }
 
-fn import_camels(project: &Project) -> String {
-    finish(project.command("import camels-us").arg(folder("FLOODCAST_TEST_CAMELS_US")), &[0]).out
+fn import(project: &Project, data_set: &str) -> Ran {
+    finish(
+        project.command(&format!("import {data_set}")).arg(folder("FLOODCAST_TEST_DATA_SETS").join(data_set)),
+        &[0],
+    )
 }
 
 #[test]
@@ -65,11 +68,11 @@ fn flood_frequency_matches_published_and_independent_values() {
 }
 
 #[test]
-#[ignore = "needs FLOODCAST_TEST_CAMELS_US"]
+#[ignore = "needs FLOODCAST_TEST_DATA_SETS"]
 fn the_whole_chain_runs_on_camels() {
     let project = Project::empty();
-    assert!(import_camels(&project).starts_with("11 gauges added, 11 basin outlines written"));
-    assert!(import_camels(&project).starts_with("Nothing changed"));
+    assert!(import(&project, "camels-us").out.starts_with("11 gauges added, 11 basin outlines written"));
+    assert!(import(&project, "camels-us").out.starts_with("Nothing changed"));
 
     // The first line of this gauge's flow file has 395 cubic feet per second.
     let series = rows(&project.run("export series --gauge 01022500").out);
@@ -100,12 +103,12 @@ fn the_whole_chain_runs_on_camels() {
 }
 
 #[test]
-#[ignore = "needs FLOODCAST_TEST_CAMELS_US"]
+#[ignore = "needs FLOODCAST_TEST_DATA_SETS"]
 fn a_broken_camels_file_is_named_and_nothing_is_stored() {
     let project = Project::with_gauge();
     let copy = std::process::Command::new("cp")
         .arg("-R")
-        .arg(folder("FLOODCAST_TEST_CAMELS_US"))
+        .arg(folder("FLOODCAST_TEST_DATA_SETS").join("camels-us"))
         .arg(project.path("camels"))
         .status();
     assert!(copy.unwrap().success());
@@ -119,4 +122,38 @@ fn a_broken_camels_file_is_named_and_nothing_is_stored() {
             .contains("_streamflow_qc.txt, line 2: \"lots\" is not a number")
     );
     assert!(project.refusal("export series --gauge 01022500").contains("no gauge"));
+}
+
+#[test]
+#[ignore = "needs FLOODCAST_TEST_DATA_SETS"]
+fn camels_ch_caravan_and_hydroatlas_import_with_their_units() {
+    let project = Project::empty();
+    let swiss = import(&project, "camels-ch");
+    assert!(
+        swiss.out.starts_with("51 gauges added") && swiss.err.contains("2004 is a lake"),
+        "{}",
+        swiss.err
+    );
+    assert!(import(&project, "hydroatlas").out.starts_with("50 gauges changed"));
+    assert!(import(&project, "caravan").out.starts_with("4 gauges added"));
+    for name in ["camels-ch", "hydroatlas", "caravan"] {
+        assert!(import(&project, name).out.starts_with("Nothing changed"), "{name}");
+    }
+    // As the files have them; Caravan's flow is in mm/day. The NetCDF values were read with netCDF4.
+    for (gauge, date, flow_m3s, rain_mm, temperature_c) in [
+        ("2009", "1981-01-02", 49.614, 6.92, -8.52),
+        ("camelsch_4003", "1981-01-01", 2.85 * 47.111_726 / 86.4, 7.02, -1.55),
+        ("lamah_1145", "2005-08-23", 5.94 * 131.721_091 / 86.4, 7.61, 14.99),
+    ] {
+        let days =
+            rows(&project.run(&format!("export series --gauge {gauge} --from {date} --to {date}")).out);
+        for (column, expected) in
+            [("discharge_m3s", flow_m3s), ("precipitation_mm", rain_mm), ("temperature_c", temperature_c)]
+        {
+            let day = days.iter().find(|day| !day[column].is_empty()).unwrap();
+            assert!((number(day, column) - expected).abs() < 1e-4, "{gauge}: {day:?}");
+        }
+    }
+    assert_eq!(project.serve().get("/v1/gauges/2009")["properties"]["name"], "Rhône at Porte du Scex");
+    project.run("train river --steps 2");
 }

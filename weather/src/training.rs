@@ -2,7 +2,7 @@
 
 use candle_core::{Device, Tensor};
 use gauges::{Date, Period, add_days};
-use learn::{Budget, Error, ModelFile, Objective, Result, Rng, Weights, seeded};
+use learn::{Error, ModelFile, Objective, Result, Rng, Schedule, Weights, seeded};
 use rand::{Rng as _, SeedableRng, seq::IndexedRandom};
 use rayon::prelude::*;
 
@@ -28,11 +28,10 @@ const VARIABLE_WEIGHTS: [f32; 3] = [3.0, 1.0, 0.25];
 /// Scoring the neighbourhood's mean too rewards members whose errors hang together in space.
 const NEIGHBOURHOOD_WEIGHT: f64 = 0.5;
 
-pub struct Plan {
+pub struct Plan<'a> {
     pub source: String,
     pub periods: Vec<Period>,
-    pub budget: Budget,
-    pub seed: u64,
+    pub schedule: Schedule<'a>,
 }
 
 /// Trains an emulator on the archive's days inside the plan's periods, and gives its file.
@@ -58,13 +57,13 @@ pub fn train(archive: Archive, plan: &Plan) -> Result<Vec<u8>> {
     }
 
     let (config, neighbours, mut weights) =
-        (Config::default(), graph::neighbours(&domain.points), Weights::fresh(plan.seed));
+        (Config::default(), graph::neighbours(&domain.points), Weights::fresh(plan.schedule.seed));
     let network = Network::new(config, domain.variables.len(), &neighbours, &mut weights)?;
     let periods = plan.periods.iter().filter_map(|period| period.overlap(span)).collect();
     let mut card = Card { config, domain, neighbours, periods, training: learn::Report::default() };
     let objective =
         FairCrps { card: &card, network, first_day: span.from, states, training_days, validation_days };
-    let (weights, report) = learn::train(&objective, &weights, plan.budget, plan.seed)?;
+    let (weights, report) = learn::train(&objective, &weights, plan.schedule, &card)?;
     card.training = report;
     ModelFile::encode(KIND, &card, &weights)
 }
@@ -132,7 +131,9 @@ fn fair_crps(first: &Tensor, second: &Tensor) -> candle_core::Result<Tensor> {
 }
 
 impl Objective for FairCrps<'_> {
-    const PEAK_LEARNING_RATE: f64 = 4e-3;
+    fn peak_learning_rate(&self) -> f64 {
+        4e-3
+    }
 
     fn batch_loss(&self, rng: &mut Rng, progress: f64) -> Result<Tensor> {
         // Both batches of a step draw the same length, so that neither thread waits for the other.
@@ -146,16 +147,7 @@ impl Objective for FairCrps<'_> {
         }
         let Card { config, domain, neighbours, .. } = self.card;
         let network = Network::new(*config, domain.variables.len(), neighbours, &mut weights.clone())?;
-        let batch = |batch| {
-            let loss = self.loss(
-                &network,
-                &self.validation_days,
-                MAX_LEADS,
-                &mut seeded("validation", &[batch as u64]),
-            )?;
-            Ok(f64::from(loss.to_scalar::<f32>()?))
-        };
-        let losses: Vec<f64> = (0..VALIDATION_BATCHES).into_par_iter().map(batch).collect::<Result<_>>()?;
-        Ok(Some(losses.iter().sum::<f64>() / losses.len() as f64))
+        learn::mean_loss(VALIDATION_BATCHES, |rng| self.loss(&network, &self.validation_days, MAX_LEADS, rng))
+            .map(Some)
     }
 }

@@ -30,6 +30,14 @@ pub fn low_flow_month(discharge_m3s: &Series) -> u32 {
 
 /// The largest daily flow of each complete water year.
 pub fn annual_maxima(discharge_m3s: &Series, start_month: u32) -> Vec<AnnualMaximum> {
+    maxima_of_years_with(MIN_DAYS, discharge_m3s, start_month)
+}
+
+pub(crate) fn maxima_of_years_with(
+    min_days: usize,
+    discharge_m3s: &Series,
+    start_month: u32,
+) -> Vec<AnnualMaximum> {
     let mut years: BTreeMap<i32, Vec<(Date, f32)>> = BTreeMap::new();
     for (day, flow) in discharge_m3s.days() {
         years.entry(day.year() - i32::from(day.month() < start_month)).or_default().push((day, flow));
@@ -38,7 +46,7 @@ pub fn annual_maxima(discharge_m3s: &Series, start_month: u32) -> Vec<AnnualMaxi
         period: Period { from: days[0].0, to: days[days.len() - 1].0 },
         discharge_m3s: days.iter().map(|day| day.1).fold(0.0, f32::max).into(),
     };
-    years.into_values().filter(|days| days.len() >= MIN_DAYS).map(maximum).collect()
+    years.into_values().filter(|days| days.len() >= min_days).map(maximum).collect()
 }
 
 #[cfg(test)]

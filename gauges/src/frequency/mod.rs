@@ -6,4 +6,5 @@ mod maxima;
 
 pub use fit::{Distribution, Fit, FitError, LMoments};
 pub use interval::{CONFIDENCE, return_levels};
+pub(crate) use maxima::maxima_of_years_with;
 pub use maxima::{AnnualMaximum, annual_maxima, low_flow_month};

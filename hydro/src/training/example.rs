@@ -8,7 +8,7 @@ use learn::{Rng, normal};
 use rand::{Rng as _, seq::IndexedRandom};
 
 use crate::{
-    Basin, Plan,
+    Basin,
     basin::{MAX_GAP_DAYS, READING_MAX_AGE_DAYS, RECENT_DAYS, Sequence},
     inputs::Inputs,
 };
@@ -53,13 +53,13 @@ impl Example {
 }
 
 impl<'a> TrainingBasin<'a> {
-    pub fn new(mut basin: Basin<'a>, inputs: &Inputs, plan: &'a Plan) -> Self {
-        basin.discharge_m3s = basin.discharge_m3s.within(&plan.periods);
+    pub fn new(mut basin: Basin<'a>, inputs: &Inputs, periods: &[Period], sources: &'a [String]) -> Self {
+        basin.discharge_m3s = basin.discharge_m3s.within(periods);
         let days = basin.discharge_m3s.days().map(|(day, _)| day);
         let span = |source: &'a String| Some((source.as_str(), basin.record.weather(source)?.0.period()?));
         Self {
             scored_days: days.filter(|&day| basin.weather_gap_days(add_days(day, 1)).is_ok()).collect(),
-            sources: plan.sources.iter().filter_map(span).collect(),
+            sources: sources.iter().filter_map(span).collect(),
             flow_std: Moments::of(basin.discharge_m3s.values()).std / basin.unit_m3s(inputs) as f32,
             basin,
         }

@@ -1,139 +1,182 @@
-//! Training on whole sequences: warm up once, score every following day, and branch forecasts off
-//! the same hindcast.
+//! Training a river model from scratch, and fine-tuning one.
 
 mod example;
+mod pool;
 
-use candle_core::{Device, Tensor};
-use gauges::{Climate, Date, LEAD_DAYS, Period, Record};
-use learn::{Budget, Error, ModelFile, Objective, Result, Rng, Weights};
-use rand::{Rng as _, seq::IndexedRandom};
+use candle_core::Tensor;
+use gauges::{Climate, Date, Period, Record, add_days};
+use learn::{Error, Objective, Report, Result, Rng, Schedule, Weights};
 use rayon::prelude::*;
 
-use self::example::{Example, SCORED, TrainingBasin};
+use self::pool::Pool;
 use crate::{
-    Basin, Card, Config,
-    head::Targets,
-    inputs::{Inputs, Sample, WEATHER_WIDTH},
-    model::KIND,
+    Card, Config, RiverModel, TrainingData,
+    inputs::{Inputs, Sample},
     network::Network,
 };
 
-const SEQUENCES_PER_BATCH: usize = 16;
-/// Forecasts that branch off each sequence.
-const BRANCHES: usize = 16;
+const LEARNING_RATE: f64 = 5e-3;
+const FINE_TUNING_RATE: f64 = 3e-4;
+/// Fine-tuning holds this share of its days aside, the latest, and at least a year.
+const HELD_ASIDE_SHARE: f64 = 0.25;
+const VALIDATION_BATCHES: usize = 8;
 
-pub struct Plan {
+pub struct Plan<'a> {
     /// The days whose flows may be learned from. Weather from other days only warms sequences up.
     pub periods: Vec<Period>,
     /// The weather sources to learn from. A gauge is driven by the first of them that it has.
     pub sources: Vec<String>,
+    /// For each network.
+    pub schedule: Schedule<'a>,
+}
+
+/// What a new model is made of.
+pub struct Design {
     /// Whether each source is also an input group of its own, with all its variables.
     pub names_sources: bool,
     pub attribute_sets: Vec<String>,
     pub config: Config,
-    pub budget: Budget,
-    pub seed: u64,
+    /// More than one make an ensemble. They are trained one by one, with seeds that count up.
+    pub networks: usize,
 }
 
 /// Trains a model on those of the records that have flow and weather, and gives its file.
-pub fn train(records: &[Record], plan: &Plan) -> Result<Vec<u8>> {
-    let samples: Vec<Sample> = records.par_iter().filter_map(|record| sample(record, plan)).collect();
-    let named = if plan.names_sources { plan.sources.as_slice() } else { &[] };
-    let inputs = Inputs::fit(&samples, &plan.periods, named, &plan.attribute_sets);
-    let basins: Vec<TrainingBasin> = samples
-        .par_iter()
-        .map(|sample| {
-            TrainingBasin::new(Basin::new(sample.record, sample.source, &sample.climate), &inputs, plan)
-        })
-        .filter(|basin| !basin.scored_days.is_empty())
-        .collect();
-    let days: Vec<(usize, Date)> = basins
-        .iter()
-        .enumerate()
-        .flat_map(|(i, basin)| basin.scored_days.iter().map(move |&day| (i, day)))
-        .collect();
-    let Some(span) = days.iter().map(|&(_, day)| Period { from: day, to: day }).reduce(Period::hull) else {
-        return Err(Error::Data(
-            "no gauge has flow in the training period with a year of precipitation and temperature before it"
-                .into(),
-        ));
+pub fn train(records: &[Record], plan: &Plan, design: &Design) -> Result<Vec<u8>> {
+    let samples = samples(records, plan);
+    let named = if design.names_sources { plan.sources.as_slice() } else { &[] };
+    let inputs = Inputs::fit(&samples, &plan.periods, named, &design.attribute_sets);
+    let pool = Pool::new(&samples, &inputs, &plan.periods, &plan.sources)?;
+    let data = training_data(&pool, plan);
+    let mut card = Card {
+        config: design.config,
+        inputs: inputs.clone(),
+        data,
+        earlier_data: Vec::new(),
+        training: Report::default(),
     };
 
-    let mut weights = Weights::fresh(plan.seed);
-    let network = Network::new(plan.config, &inputs, &mut weights)?;
-    let objective = Likelihood { network, inputs: &inputs, basins: &basins, days: &days };
-    let (weights, training) = learn::train(&objective, &weights, plan.budget, plan.seed)?;
-
-    let mut gauges: Vec<String> = basins.iter().map(|basin| basin.basin.record.gauge.id.clone()).collect();
-    gauges.sort();
-    let seen = samples.iter().map(|sample| sample.climate.period).fold(span, Period::hull);
-    let periods = plan.periods.iter().filter_map(|period| period.overlap(seen)).collect();
-    ModelFile::encode(
-        KIND,
-        &Card { config: plan.config, inputs: inputs.clone(), periods, gauges, training },
-        &weights,
-    )
+    let fresh =
+        (0..design.networks as u64).map(|index| Weights::fresh(plan.schedule.seed.wrapping_add(index)));
+    let (networks, reports) = train_each(fresh.collect(), &card, &pool, None, plan, "")?;
+    card.training = reports[reports.len() - 1];
+    card.encode(&networks)
 }
 
-fn sample<'a>(record: &'a Record, plan: &'a Plan) -> Option<Sample<'a>> {
-    let (source, (rain, heat)) =
-        plan.sources.iter().find_map(|source| Some((source, record.weather(source)?)))?;
-    let m3s_per_mm = gauges::m3s_per_mm(record.gauge.area_km2) as f32;
-    let runoff_mm = record.discharge_m3s().within(&plan.periods).map(|flow| flow / m3s_per_mm);
-    runoff_mm.period()?;
-    Some(Sample { record, source, climate: Climate::fit(&rain.within(&plan.periods), heat)?, runoff_mm })
+pub struct Tuned {
+    pub held_aside: Period,
+    /// The loss on those days, before and after.
+    pub losses: [f64; 2],
+    /// The new model's file, if it is the better.
+    pub better: Option<Vec<u8>>,
+}
+
+/// Trains `base` further on the records. It keeps its inputs and their scalers.
+pub fn fine_tune(base: &RiverModel, records: &[Record], plan: &Plan) -> Result<Tuned> {
+    let (samples, inputs) = (samples(records, plan), &base.card.inputs);
+    let whole = Pool::new(&samples, inputs, &plan.periods, &plan.sources)?;
+    let held_aside = latest_days(&whole)?;
+    let within = |part: Period| {
+        let periods: Vec<Period> = plan.periods.iter().filter_map(|period| period.overlap(part)).collect();
+        Pool::new(&samples, inputs, &periods, &plan.sources)
+    };
+    let (pool, held) =
+        (within(Period { from: Date::MIN, to: add_days(held_aside.from, -1) })?, within(held_aside)?);
+    let earlier_data = base.card.all_data().cloned().collect();
+    let mut card = Card { data: training_data(&whole, plan), earlier_data, ..base.card.clone() };
+
+    let starts = base.weights.iter().map(|weights| Ok(weights.trainable()?)).collect::<Result<_>>()?;
+    let (networks, reports) = train_each(starts, &card, &pool, Some(&held), plan, &base.hash)?;
+    card.training = reports[reports.len() - 1];
+    let mean = |loss: fn(&Report) -> Option<f64>| {
+        reports.iter().filter_map(loss).sum::<f64>() / reports.len() as f64
+    };
+    let losses = [mean(|report| report.first_validation_loss), mean(|report| report.validation_loss)];
+    Ok(Tuned {
+        held_aside,
+        losses,
+        better: (losses[1] < losses[0]).then(|| card.encode(&networks)).transpose()?,
+    })
+}
+
+fn latest_days(pool: &Pool) -> Result<Period> {
+    let mut dates: Vec<Date> = pool.days.iter().map(|&(_, day)| day).collect();
+    dates.sort_unstable();
+    let (last, share_from) =
+        (dates[dates.len() - 1], dates[((1.0 - HELD_ASIDE_SHARE) * dates.len() as f64) as usize]);
+    let held_aside = Period { from: share_from.min(add_days(last, -364)), to: last };
+    if dates.partition_point(|&day| day < held_aside.from) < 365 {
+        let cause = "fine-tuning needs two years of flow, one of them to check the result on, and a year of weather before them";
+        return Err(Error::Data(cause.into()));
+    }
+    Ok(held_aside)
+}
+
+fn samples<'a>(records: &'a [Record], plan: &'a Plan) -> Vec<Sample<'a>> {
+    let sample = |record: &'a Record| {
+        let (source, (rain, heat)) =
+            plan.sources.iter().find_map(|source| Some((source, record.weather(source)?)))?;
+        let m3s_per_mm = gauges::m3s_per_mm(record.gauge.area_km2) as f32;
+        let runoff_mm = record.discharge_m3s().within(&plan.periods).map(|flow| flow / m3s_per_mm);
+        runoff_mm.period()?;
+        Some(Sample { record, source, climate: Climate::fit(&rain.within(&plan.periods), heat)?, runoff_mm })
+    };
+    records.par_iter().filter_map(sample).collect()
+}
+
+fn training_data(pool: &Pool, plan: &Plan) -> TrainingData {
+    let mut gauges: Vec<String> =
+        pool.basins.iter().map(|basin| basin.basin.record.gauge.id.clone()).collect();
+    gauges.sort();
+    let seen = pool.basins.iter().map(|basin| basin.basin.climate.period).reduce(Period::hull);
+    TrainingData { periods: plan.periods.iter().filter_map(|period| period.overlap(seen?)).collect(), gauges }
+}
+
+/// `origin` names the model that the weights came from, if any.
+fn train_each(
+    starts: Vec<Weights>,
+    card: &Card,
+    pool: &Pool,
+    held_aside: Option<&Pool>,
+    plan: &Plan,
+    origin: &str,
+) -> Result<(Vec<Weights>, Vec<Report>)> {
+    let count = starts.len();
+    let one = |(index, mut weights): (usize, Weights)| {
+        if count > 1 {
+            eprintln!("network {} of {count}", index + 1);
+        }
+        let objective = Likelihood {
+            config: card.config,
+            network: Network::new(card.config, pool.inputs, &mut weights)?,
+            pool,
+            held_aside,
+        };
+        let schedule = Schedule { seed: plan.schedule.seed.wrapping_add(index as u64), ..plan.schedule };
+        learn::train(&objective, &weights, schedule, &(card, &plan.sources, pool.days.len(), origin))
+    };
+    starts.into_iter().enumerate().map(one).collect()
 }
 
 struct Likelihood<'a> {
+    config: Config,
     network: Network,
-    inputs: &'a Inputs,
-    basins: &'a [TrainingBasin<'a>],
-    /// Every day that can be scored, with its basin.
-    days: &'a [(usize, Date)],
+    pool: &'a Pool<'a>,
+    /// Set when fine-tuning.
+    held_aside: Option<&'a Pool<'a>>,
 }
 
 impl Objective for Likelihood<'_> {
-    const PEAK_LEARNING_RATE: f64 = 5e-3;
+    fn peak_learning_rate(&self) -> f64 {
+        if self.held_aside.is_some() { FINE_TUNING_RATE } else { LEARNING_RATE }
+    }
 
     fn batch_loss(&self, rng: &mut Rng, _progress: f64) -> Result<Tensor> {
-        let (mut examples, mut sequences, mut statics) = (Vec::new(), Vec::new(), Vec::new());
-        for _ in 0..SEQUENCES_PER_BATCH {
-            let &(basin, day) =
-                self.days.choose(rng).ok_or_else(|| Error::Data("no days to train on".into()))?;
-            let (example, sequence) = self.basins[basin].draw(day, self.inputs, rng, &mut statics);
-            examples.push(example);
-            sequences.push(sequence);
-        }
-        let eves: Vec<usize> = (0..BRANCHES).map(|_| rng.random_range(SCORED)).collect();
-        let hindcast = self.network.hindcast(&sequences, statics, SCORED, &eves)?;
-
-        // Every row is (eve, lead, example), in the order in which the two LSTMs give their states.
-        let across = |eve, lead| (0..SEQUENCES_PER_BATCH).map(move |example| (eve, lead, example));
-        let ahead = || (1..=LEAD_DAYS).flat_map(|lead| eves.iter().flat_map(move |&eve| across(eve, lead)));
-        let weather = ahead().flat_map(|(eve, lead, example)| sequences[example].weather[eve + lead]);
-        let weather = Tensor::from_iter(weather, &Device::Cpu)?.reshape((LEAD_DAYS, (), WEATHER_WIDTH))?;
-        let forecast = self.network.forecast(&hindcast.handoffs, &weather)?;
-        let hidden = Tensor::cat(&[hindcast.hidden.flatten_to(1)?, forecast.flatten_to(1)?], 0)?;
-
-        let rows = SCORED.flat_map(|eve| across(eve, 0)).chain(ahead());
-        let targets = targets(rows.map(|(eve, lead, example)| (&examples[example], eve, lead)))?;
-        let throughput = SCORED.flat_map(|eve| across(eve, 0)).chain(ahead()).map(|(eve, lead, example)| {
-            let sequence = &sequences[example];
-            let start = if lead == 0 { sequence.throughput(eve) } else { sequence.handed_throughput(eve) };
-            sequence.rain[eve + 1..=eve + lead].iter().fold(start, |day, &rain| day.next_day(rain))
-        });
-        Ok(self.network.head.forward(&hidden, throughput)?.loss(&targets)?)
+        self.pool.loss(&self.network, rng)
     }
-}
 
-fn targets<'a>(rows: impl Iterator<Item = (&'a Example, usize, usize)>) -> Result<Targets> {
-    let (flows, stds): (Vec<Option<f32>>, Vec<f32>) =
-        rows.map(|(example, eve, lead)| (example.target(eve, lead), example.flow_std)).unzip();
-    let share = 1.0 / flows.iter().flatten().count().max(1) as f32;
-    Ok(Targets {
-        // A missing flow is replaced before any arithmetic, because zero times NaN is NaN.
-        flow: Tensor::from_iter(flows.iter().map(|flow| flow.unwrap_or(0.0)), &Device::Cpu)?,
-        weight: Tensor::from_iter(flows.iter().map(|flow| flow.map_or(0.0, |_| share)), &Device::Cpu)?,
-        basin_std: Tensor::new(stds, &Device::Cpu)?,
-    })
+    fn validation_loss(&self, weights: &Weights) -> Result<Option<f64>> {
+        let Some(pool) = self.held_aside else { return Ok(None) };
+        let network = Network::new(self.config, pool.inputs, &mut weights.clone())?;
+        learn::mean_loss(VALIDATION_BATCHES, |rng| pool.loss(&network, rng)).map(Some)
+    }
 }

@@ -1,5 +1,7 @@
 //! Our own CSV. A missing value is an empty field.
 
+mod scores;
+
 use std::{
     collections::BTreeMap,
     fmt::Display,
@@ -7,10 +9,11 @@ use std::{
 };
 
 use gauges::{
-    Date, ForecastDay, GaugeForecast, Level, RETURN_PERIODS_YEARS, Record, Run, Thresholds, Variable,
-    skill::{Evaluation, Score},
-    valid_date,
+    Date, FlowDistribution, ForecastDay, GaugeForecast, Level, RETURN_PERIODS_YEARS, Record, Run, Thresholds,
+    Variable, valid_date,
 };
+
+pub use self::scores::write_scores;
 
 const QUANTILE_PERCENTS: [u8; 5] = [5, 25, 50, 75, 95];
 
@@ -25,11 +28,24 @@ pub fn optional(value: Option<impl Display>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
+fn distribution_header() -> impl Iterator<Item = String> {
+    ["mean_m3s".into()].into_iter().chain(QUANTILE_PERCENTS.map(|percent| format!("q{percent:02}_m3s")))
+}
+
+fn distribution_fields(flow: Option<FlowDistribution>) -> impl Iterator<Item = String> {
+    let quantiles =
+        QUANTILE_PERCENTS.map(|percent| flow.map(|flow| flow.quantile_m3s(f64::from(percent) / 100.0)));
+    [flow.map(|flow| flow.mean_m3s)].into_iter().chain(quantiles).map(optional)
+}
+
 fn flow_header() -> impl Iterator<Item = String> {
-    let first = ["gauge_id", "issue_date", "lead_days", "valid_date", "mean_m3s"].map(String::from);
-    let quantiles = QUANTILE_PERCENTS.map(|percent| format!("q{percent:02}_m3s"));
+    let first = ["gauge_id", "issue_date", "lead_days", "valid_date"].map(String::from);
     let chances = RETURN_PERIODS_YEARS.map(|years| format!("p_exceed_{years}y"));
-    first.into_iter().chain(quantiles).chain(chances).chain(["observed_m3s".into(), "basis".into()])
+    first
+        .into_iter()
+        .chain(distribution_header())
+        .chain(chances)
+        .chain(["observed_m3s".into(), "basis".into()])
 }
 
 /// One day of one forecast, beside what the gauge then recorded.
@@ -47,16 +63,8 @@ impl FlowRow<'_> {
     fn fields(self) -> impl Iterator<Item = String> {
         let (lead, flow) = (self.day.map(|day| day.lead_days), self.day.map(|day| day.flow));
         let valid = lead.map(|lead| valid_date(self.issue_date, lead));
-        let mean = flow.map(|flow| flow.mean_m3s);
-        let first = [
-            text(self.gauge_id),
-            self.issue_date.to_string(),
-            optional(lead),
-            optional(valid),
-            optional(mean),
-        ];
-        let quantiles = QUANTILE_PERCENTS
-            .map(|percent| optional(flow.map(|f| f.quantile_m3s(f64::from(percent) / 100.0))));
+        let first = [text(self.gauge_id), self.issue_date.to_string(), optional(lead), optional(valid)];
+
         let chances = RETURN_PERIODS_YEARS.map(|years| {
             let threshold = self.thresholds.and_then(|thresholds| thresholds.discharge_m3s(years));
             optional(
@@ -67,7 +75,7 @@ impl FlowRow<'_> {
             optional(self.observed_m3s),
             optional(self.thresholds.map(|thresholds| thresholds.basis.name())),
         ];
-        first.into_iter().chain(quantiles).chain(chances).chain(last)
+        first.into_iter().chain(distribution_fields(flow)).chain(chances).chain(last)
     }
 }
 
@@ -96,6 +104,28 @@ impl<W: Write> Csv<W> {
 
     pub fn reforecast_row(&mut self, row: FlowRow) -> io::Result<()> {
         self.row(row.fields())
+    }
+
+    /// For [`Self::simulation_row`].
+    pub fn simulation(out: W) -> io::Result<Self> {
+        Self::new(
+            out,
+            ["date".into()]
+                .into_iter()
+                .chain(distribution_header())
+                .chain(["observed_m3s".into(), "spin_up".into()]),
+        )
+    }
+
+    pub fn simulation_row(
+        &mut self,
+        date: Date,
+        flow: Option<&FlowDistribution>,
+        observed_m3s: Option<f32>,
+        is_spin_up: bool,
+    ) -> io::Result<()> {
+        let last = [optional(observed_m3s), is_spin_up.to_string()];
+        self.row([date.to_string()].into_iter().chain(distribution_fields(flow.copied())).chain(last))
     }
 
     /// For [`Self::forecast_rows`].
@@ -130,34 +160,6 @@ impl<W: Write> Csv<W> {
         }
         Ok(())
     }
-}
-
-pub fn write_scores(out: impl Write, evaluation: &Evaluation, scores: &[(String, Score)]) -> io::Result<()> {
-    let header =
-        "gauge_id,lead_days,n_days,nse,kge,crps_m3s,in_training,from,to,weather,members,assimilation,model";
-    let mut csv = Csv::new(out, header.split(','))?;
-    let Evaluation { period, weather, members, assimilation, model, .. } = evaluation;
-    for (gauge_id, score) in scores {
-        let [nse, kge, crps] =
-            [score.nse, score.kge, score.crps_m3s].map(|score| optional(score.map(|s| s as f32)));
-        let fields: [&dyn Display; 13] = [
-            &text(gauge_id),
-            &score.lead_days,
-            &score.n_days,
-            &nse,
-            &kge,
-            &crps,
-            &score.in_training,
-            &period.from,
-            &period.to,
-            weather,
-            members,
-            assimilation,
-            model,
-        ];
-        csv.row(fields.map(ToString::to_string))?;
-    }
-    csv.finish()
 }
 
 pub fn write_levels(out: impl Write, levels: &[Level]) -> io::Result<()> {

@@ -5,38 +5,17 @@ mod daily;
 
 use std::{
     collections::{BTreeMap, HashMap},
-    fs,
     path::{Path, PathBuf},
 };
 
 use gauges::{Gauge, Record, Variable};
-use geo::MultiPolygon;
 
 pub use self::attributes::CLIMATE_SET;
+use super::{Basin, Found, files_below, name_of};
 use crate::{Error, Result, basins::read_basins, series::add_mean_temperature};
 
-const MAX_FOLDER_DEPTH: usize = 6;
-
-/// One basin's files. They are read one basin at a time, so that memory stays small.
-pub struct Basin {
-    gauge: Gauge,
-    pub outline: Option<MultiPolygon>,
-    flow: PathBuf,
-    /// By source: `daymet`, `maurer`, `nldas`.
-    forcings: BTreeMap<String, PathBuf>,
-}
-
-#[derive(Default)]
-pub struct Found {
-    pub basins: Vec<Basin>,
-    /// Gauges with a flow file, but without attributes or without forcing.
-    pub incomplete: Vec<String>,
-}
-
 pub fn find_basins(folder: &Path) -> Result<Found> {
-    let mut files = Vec::new();
-    list_files(folder, MAX_FOLDER_DEPTH, &mut files)?;
-    files.sort();
+    let files = files_below(folder)?;
     let mut flows = BTreeMap::new();
     let mut forcings: HashMap<&str, BTreeMap<String, PathBuf>> = HashMap::new();
     let mut outlines = HashMap::new();
@@ -72,14 +51,12 @@ pub fn find_basins(folder: &Path) -> Result<Found> {
     for (id, flow) in flows {
         match (gauges.remove(id), forcings.remove(id)) {
             (Some(gauge), Some(forcings)) => {
-                found.basins.push(Basin {
-                    gauge,
-                    outline: outlines.remove(id),
-                    flow: flow.clone(),
-                    forcings,
-                });
+                let flow = flow.clone();
+                found
+                    .basins
+                    .push(Basin::new(gauge, outlines.remove(id), move |gauge| read(gauge, &flow, &forcings)));
             }
-            _ => found.incomplete.push(id.to_owned()),
+            _ => found.left_out.push(format!("{id} has no attributes or no forcing")),
         }
     }
     if found.basins.is_empty() {
@@ -91,35 +68,15 @@ pub fn find_basins(folder: &Path) -> Result<Found> {
     Ok(found)
 }
 
-impl Basin {
-    pub fn read(&self) -> Result<Record> {
-        let mut record = Record::new(self.gauge.clone());
-        record.insert("usgs", Variable::Discharge, daily::read_flow(&self.flow, self.gauge.area_km2)?);
-        for (source, path) in &self.forcings {
-            for (variable, series) in daily::read_forcing(path)? {
-                record.insert(source, variable, series);
-            }
-            add_mean_temperature(&mut record, source);
+/// The forcings are by source: `daymet`, `maurer`, `nldas`.
+fn read(gauge: &Gauge, flow: &Path, forcings: &BTreeMap<String, PathBuf>) -> Result<Record> {
+    let mut record = Record::new(gauge.clone());
+    record.insert("usgs", Variable::Discharge, daily::read_flow(flow, gauge.area_km2)?);
+    for (source, path) in forcings {
+        for (variable, series) in daily::read_forcing(path)? {
+            record.insert(source, variable, series);
         }
-        Ok(record)
+        add_mean_temperature(&mut record, source);
     }
-}
-
-fn name_of(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
-}
-
-fn list_files(folder: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<()> {
-    for entry in fs::read_dir(folder).map_err(|error| Error::in_file(folder, error))? {
-        let path = entry.map_err(|error| Error::in_file(folder, error))?.path();
-        if name_of(&path).starts_with('.') {
-            continue;
-        }
-        if !path.is_dir() {
-            files.push(path);
-        } else if depth > 0 {
-            list_files(&path, depth - 1, files)?;
-        }
-    }
-    Ok(())
+    Ok(record)
 }

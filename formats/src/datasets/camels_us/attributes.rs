@@ -8,10 +8,9 @@ use std::{
 
 use gauges::Gauge;
 
-use super::name_of;
 use crate::{
-    DecimalMark, Error, Result, Spelling, TextFile,
-    table::{Row, Table},
+    Result,
+    datasets::tables::{self, column, gauge_id},
 };
 
 /// These indices were computed over 1989-2009, whatever years a model is trained on.
@@ -56,27 +55,9 @@ const ATTRIBUTES: [(&str, &str, &[&str]); 5] = [
 
 /// The gauges by id, from those of the `files` below `folder` that hold them.
 pub fn read(folder: &Path, files: &[PathBuf]) -> Result<HashMap<String, Gauge>> {
-    let open = |name: &str| {
-        let path = files.iter().find(|path| name_of(path) == name);
-        let file = TextFile::open(
-            path.ok_or_else(|| Error::in_file(folder, format!("there is no {name} below it")))?,
-        )?;
-        let spelling = Spelling { decimal_mark: Some(DecimalMark::Point), date_order: None };
-        Table::read(&file, spelling, "gauge_id", |heading| heading == "gauge_id")
-    };
-    let mut gauges = HashMap::new();
-    let topo = open("camels_topo.txt")?;
-    for row in &topo.rows {
-        let required = |name, allowed: std::ops::RangeInclusive<f64>| {
-            let value = topo.number(row, column(&topo, name)?)?.filter(|value| allowed.contains(value));
-            value.ok_or_else(|| topo.error(row.line, format!("{name} is missing or out of range")))
-        };
-        let id = gauge_id(&topo, row)?.to_owned();
-        let (lat, lon) = (required("gauge_lat", -90.0..=90.0)?, required("gauge_lon", -180.0..=180.0)?);
-        // The gauge's surveyed area. The forcing files give their polygon's, which can be far off.
-        let area_km2 = required("area_gages2", 0.01..=7e6)?;
-        gauges.insert(id.clone(), Gauge { name: id.clone(), id, lat, lon, area_km2, ..Gauge::default() });
-    }
+    let open = |name| tables::open(tables::find(folder, files, name)?, "gauge_id");
+    // The gauge's surveyed area. The forcing files give their polygon's, which can be far off.
+    let mut gauges = tables::gauges(&open("camels_topo.txt")?, "area_gages2")?;
     let names = open("camels_name.txt")?;
     for row in &names.rows {
         if let Some(gauge) = gauges.get_mut(gauge_id(&names, row)?) {
@@ -94,13 +75,4 @@ pub fn read(folder: &Path, files: &[PathBuf]) -> Result<HashMap<String, Gauge>> 
         }
     }
     Ok(gauges)
-}
-
-fn column(table: &Table, name: &str) -> Result<usize> {
-    let found = table.column(name, |heading| heading == name)?;
-    found.ok_or_else(|| table.error(table.header_line, format!("there is no column {name}")))
-}
-
-fn gauge_id<'a>(table: &Table, row: &'a Row) -> Result<&'a str> {
-    Ok(row.text(column(table, "gauge_id")?))
 }

@@ -1,0 +1,71 @@
+//! HydroATLAS attributes (Linke et al. 2019), as Caravan averages them over its basins.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::{Path, PathBuf},
+};
+
+use gauges::Gauge;
+
+use super::{files_below, name_of, tables};
+use crate::{Error, Result};
+
+/// Relief, soil, land cover, water bodies and long-term evaporation and snow. Discharge and runoff
+/// are left out: they come from a model that was fitted to gauges, and would hand ours its answer.
+const COLUMNS: [&str; 20] = [
+    "ele_mt_sav",
+    "ele_mt_smx",
+    "slp_dg_sav",
+    "sgr_dk_sav",
+    "cly_pc_sav",
+    "slt_pc_sav",
+    "snd_pc_sav",
+    "soc_th_sav",
+    "kar_pc_sse",
+    "gwt_cm_sav",
+    "for_pc_sse",
+    "crp_pc_sse",
+    "urb_pc_sse",
+    "ire_pc_sse",
+    "gla_pc_sse",
+    "prm_pc_sse",
+    "lka_pc_sse",
+    "inu_pc_smx",
+    "pet_mm_syr",
+    "snw_pc_syr",
+];
+/// What Caravan puts before the ids that `camels-us` and `camels-ch` import.
+const PREFIXES: [&str; 3] = ["", "camels_", "camelsch_"];
+
+/// By Caravan's id.
+pub(super) fn read(files: &[PathBuf]) -> Result<HashMap<String, BTreeMap<String, f32>>> {
+    let mut basins = HashMap::new();
+    for path in files.iter().filter(|path| name_of(path).starts_with("attributes_hydroatlas_")) {
+        let table = tables::open(path, "gauge_id")?;
+        let columns: Vec<usize> =
+            COLUMNS.iter().map(|name| tables::column(&table, name)).collect::<Result<_>>()?;
+        for row in &table.rows {
+            let mut attributes = BTreeMap::new();
+            for (name, &column) in COLUMNS.iter().zip(&columns) {
+                let value = table.number(row, column)?.filter(|&value| value > -999.0);
+                attributes.extend(value.map(|value| (format!("hydroatlas.{name}"), value as f32)));
+            }
+            basins.insert(tables::gauge_id(&table, row)?.to_owned(), attributes);
+        }
+    }
+    Ok(basins)
+}
+
+/// Those of the gauges that the tables below the folder have, with their attributes.
+pub fn describe(folder: &Path, gauges: Vec<Gauge>) -> Result<Vec<Gauge>> {
+    let basins = read(&files_below(folder)?)?;
+    let described = gauges.into_iter().filter_map(|gauge| {
+        let attributes =
+            PREFIXES.iter().find_map(|prefix| basins.get(&format!("{prefix}{}", gauge.id)))?.clone();
+        Some(Gauge { attributes, ..gauge })
+    });
+    let described = Some(described.collect::<Vec<_>>()).filter(|gauges| !gauges.is_empty());
+    described.ok_or_else(|| {
+        Error::in_file(folder, "no attributes_hydroatlas_*.csv below it has a gauge of the project")
+    })
+}

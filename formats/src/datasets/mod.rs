@@ -1,0 +1,70 @@
+//! Published collections of basins, as their makers lay them out.
+
+pub mod camels_ch;
+pub mod camels_us;
+pub mod caravan;
+pub mod hydroatlas;
+mod tables;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use gauges::{Gauge, Record};
+use geo::MultiPolygon;
+
+use crate::{Error, Result};
+
+const MAX_FOLDER_DEPTH: usize = 6;
+
+type Reader = Box<dyn Fn(&Gauge) -> Result<Record> + Sync>;
+
+/// A basin whose series are read only when asked for, so that memory stays small.
+pub struct Basin {
+    gauge: Gauge,
+    pub outline: Option<MultiPolygon>,
+    reader: Reader,
+}
+
+#[derive(Default)]
+pub struct Found {
+    pub basins: Vec<Basin>,
+    /// Each with its id and the reason.
+    pub left_out: Vec<String>,
+}
+
+impl Basin {
+    fn new(
+        gauge: Gauge,
+        outline: Option<MultiPolygon>,
+        reader: impl Fn(&Gauge) -> Result<Record> + Sync + 'static,
+    ) -> Self {
+        Self { gauge, outline, reader: Box::new(reader) }
+    }
+
+    pub fn read(&self) -> Result<Record> {
+        (self.reader)(&self.gauge)
+    }
+}
+
+fn name_of(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// Sorted, and without hidden files.
+fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
+    let (mut files, mut folders) = (Vec::new(), vec![(folder.to_owned(), 0)]);
+    while let Some((folder, depth)) = folders.pop() {
+        for entry in fs::read_dir(&folder).map_err(|error| Error::in_file(&folder, error))? {
+            let path = entry.map_err(|error| Error::in_file(&folder, error))?.path();
+            match (name_of(&path).starts_with('.'), path.is_dir()) {
+                (false, false) => files.push(path),
+                (false, true) if depth < MAX_FOLDER_DEPTH => folders.push((path, depth + 1)),
+                _ => {}
+            }
+        }
+    }
+    files.sort();
+    Ok(files)
+}

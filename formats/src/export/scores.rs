@@ -1,0 +1,101 @@
+//! Scores as CSV: a row for each gauge and lead.
+
+use std::io::{self, Write};
+
+use gauges::skill::{Comparison, EVENT_YEARS, EXCEEDANCE_YEARS, Evaluation, Score};
+
+use super::{Csv, optional, text};
+
+type Field = (String, String);
+
+fn number(name: impl Into<String>, value: Option<f64>) -> Field {
+    (name.into(), optional(value.map(|value| value as f32)))
+}
+
+fn field(name: &str, value: &dyn ToString) -> Field {
+    (name.to_owned(), value.to_string())
+}
+
+fn score_fields(score: &Score) -> Vec<Field> {
+    let mut fields = vec![
+        field("lead_days", &score.lead_days),
+        field("n_days", &score.n_days),
+        number("nse", score.nse),
+        number("kge", score.kge),
+        number("crps_m3s", score.crps_m3s),
+        number("correlation", score.correlation),
+        number("variability_ratio", score.variability_ratio),
+        number("bias_ratio", score.bias_ratio),
+        number("skill_persistence", score.skill_persistence),
+        number("skill_climatology", score.skill_climatology),
+        number("coverage", score.coverage),
+        number("coverage_high_flow", score.coverage_high_flow),
+        number("peak_timing_days", score.peak_timing_days),
+        number("peak_bias", score.peak_bias),
+    ];
+    for years in EVENT_YEARS {
+        let event = score.event(years);
+        let values = [
+            ("precision", event.and_then(|event| event.precision)),
+            ("recall", event.and_then(|event| event.recall)),
+            ("f1", event.and_then(|event| event.f1)),
+            ("observed_events", event.map(|event| event.observed_events as f64)),
+            ("forecast_events", event.map(|event| event.forecast_events as f64)),
+        ];
+        fields.extend(values.map(|(name, value)| number(format!("{name}_{years}y"), value)));
+    }
+    for years in EXCEEDANCE_YEARS {
+        let days = score.exceedance(years);
+        fields.push(number(format!("expected_days_{years}y"), days.map(|days| days.expected_days)));
+        fields.push(number(format!("observed_days_{years}y"), days.map(|days| days.observed_days as f64)));
+    }
+    fields.extend([
+        field("in_training", &score.in_training),
+        field("gauge_in_training", &score.gauge_in_training),
+    ]);
+    fields
+}
+
+fn comparison_fields((name, Comparison { ours, theirs }): (&&str, &Comparison)) -> Vec<Field> {
+    let mut fields = vec![field(&format!("n_days_{name}"), &theirs.n_days)];
+    for (score, ours, theirs) in [
+        ("nse", ours.nse, theirs.nse),
+        ("kge", ours.kge, theirs.kge),
+        ("crps_m3s", ours.crps_m3s, theirs.crps_m3s),
+    ] {
+        fields.push(number(format!("{score}_{name}"), theirs));
+        fields.push(number(
+            format!("{score}_minus_{name}"),
+            ours.zip(theirs).map(|(ours, theirs)| ours - theirs),
+        ));
+    }
+    fields
+}
+
+/// `comparisons` is `[scores, other models]`, and `others` names those models.
+pub fn write_scores(
+    out: impl Write,
+    evaluation: &Evaluation,
+    scores: &[(String, Score)],
+    others: &[&str],
+    comparisons: &[Vec<Comparison>],
+) -> io::Result<()> {
+    let Evaluation { period, weather, members, assimilation, model, .. } = evaluation;
+    let method = [
+        field("from", &period.from),
+        field("to", &period.to),
+        field("weather", weather),
+        field("members", members),
+        field("assimilation", assimilation),
+        field("model", model),
+    ];
+    let mut rows = scores.iter().zip(comparisons).map(|((gauge_id, score), comparisons)| -> Vec<Field> {
+        let own =
+            [field("gauge_id", &text(gauge_id))].into_iter().chain(score_fields(score)).chain(method.clone());
+        own.chain(others.iter().zip(comparisons).flat_map(comparison_fields)).collect()
+    });
+    let Some(first) = rows.next() else { return Ok(()) };
+    let mut csv = Csv::new(out, first.iter().map(|(name, _)| name))?;
+    [first].into_iter().chain(rows).try_for_each(|row| csv.row(row.into_iter().map(|(_, value)| value)))?;
+    csv.finish()
+}

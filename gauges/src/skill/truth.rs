@@ -1,0 +1,66 @@
+//! What forecasts are scored against.
+
+use chrono::Datelike;
+
+use crate::{Date, FlowDistribution, Period, QUANTILE_LEVELS, Series, Thresholds};
+
+const PENTADS: usize = 73;
+/// A season is a pentad and this many on either side of it, which makes 35 days.
+const SEASON_REACH: usize = 3;
+/// About three years of a season.
+const MIN_SEASON_DAYS: usize = 100;
+
+pub struct Truth<'a> {
+    /// The whole record.
+    pub observed_m3s: &'a Series,
+    /// The record's.
+    pub thresholds: Option<&'a Thresholds>,
+    usual_flows: [Option<FlowDistribution>; PENTADS],
+}
+
+fn pentad(date: Date) -> usize {
+    (date.ordinal0() as usize / 5).min(PENTADS - 1)
+}
+
+impl<'a> Truth<'a> {
+    /// The climatology leaves the `scored` days out, so that it does not know its answers.
+    pub fn new(observed_m3s: &'a Series, thresholds: Option<&'a Thresholds>, scored: Period) -> Self {
+        let mut pentads = [const { Vec::new() }; PENTADS];
+        for (day, flow) in observed_m3s.days().filter(|&(day, _)| !scored.contains(day)) {
+            pentads[pentad(day)].push(flow);
+        }
+        let usual_flows = std::array::from_fn(|centre| {
+            let near = (0..=2 * SEASON_REACH)
+                .map(|step| &pentads[(centre + PENTADS - SEASON_REACH + step) % PENTADS]);
+            let mut flows: Vec<f32> = near.flatten().copied().collect();
+            flows.sort_unstable_by(f32::total_cmp);
+            (flows.len() >= MIN_SEASON_DAYS).then(|| FlowDistribution {
+                mean_m3s: flows.iter().sum::<f32>() / flows.len() as f32,
+                quantiles_m3s: QUANTILE_LEVELS.map(|level| flows[(level * flows.len() as f64) as usize]),
+            })
+        });
+        Self { observed_m3s, thresholds, usual_flows }
+    }
+
+    pub(super) fn usual_flow(&self, date: Date) -> Option<&FlowDistribution> {
+        self.usual_flows[pentad(date)].as_ref()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::new_year;
+
+    #[test]
+    fn the_climatology_has_the_season_and_not_the_scored_years() {
+        let flow = |day: Date| if day.year() == 2004 { 900.0 } else { day.month() as f32 };
+        let record = Series::new(
+            new_year(2000),
+            Period::year(2000).hull(Period::year(2004)).days().map(flow).collect(),
+        );
+        let truth = Truth::new(&record, None, Period::year(2004));
+        let june = truth.usual_flow("2004-06-15".parse().unwrap()).unwrap();
+        assert_eq!([0.5, 0.999].map(|level| june.quantile_m3s(level).round()), [6.0, 7.0]);
+    }
+}

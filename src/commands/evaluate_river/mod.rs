@@ -1,0 +1,164 @@
+//! `floodcast evaluate river`.
+
+mod summary;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use clap::{Args, builder::RangedU64ValueParser};
+use formats::{
+    OtherModel, TextFile,
+    export::{Csv, write_scores},
+};
+use gauges::{LEAD_DAYS, Variable, skill::Evaluation};
+use store::Draft;
+
+use super::{
+    options::{CycleOptions, Dates, WeatherSource},
+    selection::Selection,
+};
+use crate::{
+    cycle::{Cycle, Scope, Scored},
+    output::{Output, counted, say},
+    project::Project,
+};
+
+/// Enough for steady scores, at a third of the time of a live run's 50.
+const MEMBERS: u16 = 16;
+
+#[derive(Args)]
+pub struct EvaluateRiver {
+    #[command(flatten)]
+    dates: Dates,
+    /// Lead 1 is the issue date; lead 0 is the day before, simulated from observed weather [default: 0 to 7]
+    #[arg(long, value_name = "DAYS", value_delimiter = ',', value_parser = RangedU64ValueParser::<usize>::new().range(0..=LEAD_DAYS as u64))]
+    leads: Vec<usize>,
+    #[command(flatten)]
+    options: CycleOptions,
+    #[command(flatten)]
+    selection: Selection,
+    /// Score another model's CSV on the same days; may be repeated
+    #[arg(long, value_name = "NAME=FILE", value_parser = named_file)]
+    compare: Vec<(String, PathBuf)>,
+    /// The scores and reforecasts are stored under this name, in place of any that had it [default: from the options]
+    #[arg(long)]
+    name: Option<String>,
+    /// Write each gauge's scores by lead
+    #[arg(long, value_name = "FILE.csv")]
+    scores: Option<PathBuf>,
+    /// Write every forecast beside what was observed
+    #[arg(long, value_name = "FILE.csv")]
+    series: Option<PathBuf>,
+}
+
+fn named_file(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let is_plain =
+        |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    let parts = text.split_once('=').filter(|(name, _)| is_plain(name));
+    parts
+        .map(|(name, file)| (name.into(), file.into()))
+        .ok_or("expected a plain name and a file, like hbv=hbv.csv")
+}
+
+impl EvaluateRiver {
+    pub async fn run(mut self, project: &Project) -> Result<()> {
+        let leads: Vec<usize> =
+            (0..=LEAD_DAYS).filter(|lead| self.leads.is_empty() || self.leads.contains(lead)).collect();
+        if leads == [0] {
+            self.options.weather = WeatherSource::Observed;
+        }
+        let names: Vec<&str> = self.compare.iter().map(|(name, _)| name.as_str()).collect();
+        ensure!(
+            names.iter().enumerate().all(|(i, name)| !names[..i].contains(name)),
+            "--compare has a name twice"
+        );
+        let cycle = self.options.cycle(project, MEMBERS).await?;
+        let Cycle { store, outlook, model, assimilation, .. } = &cycle;
+        let period = self.dates.within_data(store, Variable::Precipitation).await?;
+        let scope = Scope { gauges: &self.selection.for_scoring(store).await?, period, leads: &leads };
+        let scores_file = self.scores.as_deref().map(Output::file).transpose()?;
+
+        let readings = if *assimilation { "with readings" } else { "without readings" };
+        let description = format!(
+            "{period}, {} weather, {readings}, model {}{}",
+            outlook.name(),
+            model.hash,
+            self.selection.description()
+        );
+        let evaluation = Evaluation {
+            name: self.name.clone().unwrap_or_else(|| description.clone()),
+            period,
+            weather: outlook.name().to_owned(),
+            members: outlook.members,
+            assimilation: *assimilation,
+            model: model.hash.clone(),
+            evaluated_at: project.clock.now(),
+        };
+        let draft = store.begin_evaluation(&evaluation.name).await?;
+        let scored = self.score(&cycle, &scope, draft).await;
+        if scored.is_err() {
+            store.discard_evaluation(draft).await?;
+        }
+        let scored = scored?;
+        store.finish_evaluation(draft, &evaluation, &scored.scores).await?;
+        if let Some(mut file) = scores_file {
+            write_scores(file.writer(), &evaluation, &scored.scores, &names, &scored.comparisons)?;
+            file.finish()?;
+        }
+        summary::warn_of_training_years(&cycle, period, &scored.scores);
+        say!("Scores for {description}")?;
+        summary::print_scores(&scored, &leads)?;
+
+        for (index, name) in names.into_iter().enumerate() {
+            let comparisons: Vec<_> = scored.comparisons.iter().map(|others| &others[index]).collect();
+            let scores: Vec<_> = scored
+                .scores
+                .iter()
+                .zip(&comparisons)
+                .map(|((id, _), both)| (id.clone(), both.theirs.clone()))
+                .collect();
+            let other = Evaluation {
+                name: format!("{name} beside {}", evaluation.name),
+                weather: "unknown".into(),
+                members: 1,
+                assimilation: false,
+                model: name.to_owned(),
+                ..evaluation
+            };
+            store.finish_evaluation(store.begin_evaluation(&other.name).await?, &other, &scores).await?;
+            summary::print_comparison(name, &comparisons, &leads)?;
+        }
+        Ok(())
+    }
+
+    async fn score(&self, cycle: &Cycle<'_>, scope: &Scope<'_>, draft: Draft) -> Result<Scored> {
+        let others =
+            self.compare.iter().map(|(_, path)| OtherModel::read(&TextFile::open(path)?, scope.gauges));
+        let others: Vec<OtherModel> = others.collect::<Result<_, _>>()?;
+        let mut file = self.series.as_deref().map(Output::file).transpose()?;
+        let mut series = file.as_mut().map(|file| Csv::reforecasts(file.writer())).transpose()?;
+        let mut rows = 0;
+        let scored = cycle.evaluate(scope, draft, &others, |row| {
+            rows += 1;
+            Ok(series.as_mut().map_or(Ok(()), |csv| csv.reforecast_row(row))?)
+        });
+        let scored = scored.await?;
+        series.map(Csv::finish).transpose()?;
+
+        let gap = scored.gaps.first_key_value().map(|(id, reason)| format!("{id}: {reason}"));
+        if rows == 0 {
+            bail!("no day of {} can be forecast. {}", scope.period, gap.unwrap_or_default());
+        }
+        if let Some(gap) = gap {
+            eprintln!(
+                "warning: {} had no forecast on some or all days. {gap}",
+                counted(scored.gaps.len(), "gauge")
+            );
+        }
+        if scored.scores.iter().all(|(_, score)| score.n_days == 0) {
+            eprintln!("warning: no reforecast has an observed flow to be scored against");
+        }
+        file.map(Output::finish).transpose()?;
+        Ok(scored)
+    }
+}

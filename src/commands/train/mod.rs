@@ -1,0 +1,120 @@
+//! `floodcast train`.
+
+mod destination;
+mod river;
+
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use clap::{Args, Subcommand, value_parser};
+use gauges::{Period, Variable};
+use learn::{Budget, Checkpoints, Schedule};
+use serde::{Deserialize, Serialize};
+use store::Store;
+use weather::Emulator;
+
+use self::destination::{Destination, DestinationOptions};
+use super::options::{Dates, number_in};
+use crate::{cycle::load_archive, project::Project};
+
+#[derive(Subcommand)]
+pub enum Train {
+    /// The river model, on every gauge that has flow and weather
+    River {
+        #[command(flatten)]
+        options: river::RiverOptions,
+        #[command(flatten)]
+        destination: DestinationOptions,
+    },
+    /// The weather emulator, on one source's weather at every gauge
+    Weather {
+        #[command(flatten)]
+        options: Options,
+        #[command(flatten)]
+        destination: DestinationOptions,
+    },
+}
+
+#[derive(Args, Default, PartialEq, Serialize, Deserialize)]
+pub struct Options {
+    #[command(flatten)]
+    dates: Dates,
+    /// Days to leave out, like 1989-10-01..1999-09-30; may be repeated
+    #[arg(long, value_name = "FROM..TO")]
+    skip: Vec<Period>,
+    /// The weather sources to learn from [default: all for the river, the longest for the weather]
+    #[arg(long, value_name = "SOURCES", value_delimiter = ',')]
+    forcings: Vec<String>,
+    /// Train each network for this long [default: 10 for the river, 1 to fine-tune, 5 for the weather]
+    #[arg(long, value_name = "N", value_parser = number_in(0.001, 100_000.0))]
+    minutes: Option<f64>,
+    /// Train for this many steps instead; a seed then always gives the same model
+    #[arg(long, value_name = "N", conflicts_with = "minutes", value_parser = value_parser!(u32).range(1..))]
+    steps: Option<u32>,
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+impl Train {
+    pub async fn run(self, project: &Project) -> Result<()> {
+        project.store().await?;
+        match self {
+            Self::River { options, destination } => {
+                let destination = destination.open(project, "river")?;
+                destination.recall(options)?.run(project, &destination).await
+            }
+            Self::Weather { options, destination } => {
+                let destination = destination.open(project, "weather")?;
+                weather(project, &destination.recall(options)?, &destination).await
+            }
+        }
+    }
+}
+
+async fn weather(project: &Project, options: &Options, destination: &Destination) -> Result<()> {
+    ensure!(options.forcings.len() <= 1, "the emulator learns from one source; give --forcings one name");
+    let store = project.store().await?;
+    let (span, periods) = options.periods(store, Variable::Precipitation).await?;
+    let source = options.sources(store).await?.swap_remove(0);
+    let archive = load_archive(store, &store.gauges().await?, &source, span).await?;
+    eprintln!("training the emulator on weather from {source}");
+    let checkpoints = destination.begin(options)?;
+    let bytes = weather::train(
+        archive,
+        &weather::Plan { source, periods, schedule: options.schedule(5.0, &checkpoints) },
+    )?;
+    let emulator = Emulator::from_bytes(&bytes)?;
+    destination.save(&bytes, emulator.gauge_ids().count(), &emulator.card.periods, emulator.card.training)
+}
+
+impl Options {
+    /// From the first training day to the last, and what the skips leave of that.
+    async fn periods(&self, store: &Store, variable: Variable) -> Result<(Period, Vec<Period>)> {
+        let periods = self.dates.within_data(store, variable).await?.without(&self.skip);
+        let Some(span) = periods.iter().copied().reduce(Period::hull) else {
+            bail!("--skip leaves no day to train on")
+        };
+        Ok((span, periods))
+    }
+
+    /// At least one.
+    async fn sources(&self, store: &Store) -> Result<Vec<String>> {
+        let known = store.weather_sources().await?;
+        ensure!(!known.is_empty(), "the project has no precipitation; add it with `floodcast import series`");
+        for (index, name) in self.forcings.iter().enumerate() {
+            ensure!(
+                known.contains(name),
+                "the project has no weather from {name:?}; it has {}",
+                known.join(", ")
+            );
+            ensure!(!self.forcings[..index].contains(name), "--forcings names {name:?} twice");
+        }
+        Ok(if self.forcings.is_empty() { known } else { self.forcings.clone() })
+    }
+
+    fn schedule<'a>(&self, default_minutes: f64, checkpoints: &'a Checkpoints) -> Schedule<'a> {
+        let time = Duration::from_secs_f64(60.0 * self.minutes.unwrap_or(default_minutes));
+        let budget = self.steps.map_or(Budget::Time(time), |steps| Budget::Steps(steps as usize));
+        Schedule { budget, seed: self.seed, checkpoints: Some(checkpoints) }
+    }
+}
