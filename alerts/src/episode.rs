@@ -7,6 +7,9 @@ use utoipa::ToSchema;
 
 use crate::Peak;
 
+/// An alert that comes back this soon after it ended is the same flood, and keeps its id.
+pub const REOPEN_DAYS: i64 = 2;
+
 /// What one run said of a gauge.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Judgement {
@@ -55,7 +58,7 @@ pub struct Alert {
     pub peak: Option<Peak>,
     /// Set if the river was already above an alert level on the day before `confirmed_on`.
     pub high_reading: Option<HighReading>,
-    /// The opening and each change of severity.
+    /// The opening and each change of severity, to `normal` too.
     pub changes: Vec<Change>,
 }
 
@@ -64,59 +67,67 @@ pub struct Alert {
 /// An alert is named after the first run made that it includes. Run ids only grow, so replaying
 /// an earlier date can extend an alert backwards but does not rename it.
 pub fn episodes(gauge_id: &str, kind: RunKind, history: &[Judgement]) -> Vec<Alert> {
-    let mut alerts = Vec::new();
-    let mut alerting: Vec<Judgement> = Vec::new();
-    let mut close = |alerting: &mut Vec<Judgement>, end| {
-        alerts.extend(alert(gauge_id, kind, &std::mem::take(alerting), end));
-    };
-    let mut previous_date = None;
+    let mut episodes: Vec<Episode> = Vec::new();
     for (index, &judgement) in history.iter().enumerate() {
-        let is_superseded =
-            history.get(index + 1).is_some_and(|next| next.issue_date == judgement.issue_date);
-        let opened_today = alerting.first().is_some_and(|first| first.issue_date == judgement.issue_date);
-        let previous = previous_date.replace(judgement.issue_date).unwrap_or(judgement.issue_date);
-        if kind == RunKind::Replay && days_between(previous, judgement.issue_date) > LEAD_DAYS as i64 {
-            close(&mut alerting, Some((add_days(previous, LEAD_DAYS as i64), Ending::Lapsed)));
-        }
-        match judgement.severity {
-            Severity::Unknown => {}
-            // An all-clear that was taken back ends nothing.
-            Severity::Normal if is_superseded => {}
-            Severity::Normal if opened_today => {
-                close(&mut alerting, Some((judgement.issue_date, Ending::Withdrawn)));
+        let Judgement { issue_date: date, severity, .. } = judgement;
+        let previous_date = history[index.saturating_sub(1)].issue_date;
+        let is_superseded = history.get(index + 1).is_some_and(|next| next.issue_date == date);
+        if let Some(open) = episodes.last_mut().filter(|episode| episode.end.is_none()) {
+            if kind == RunKind::Replay && days_between(previous_date, date) > LEAD_DAYS as i64 {
+                open.end = Some((add_days(previous_date, LEAD_DAYS as i64), Ending::Lapsed));
+            } else if severity == Severity::Normal && !is_superseded {
+                let opened_today = open.judgements[0].issue_date == date;
+                open.end = Some((date, if opened_today { Ending::Withdrawn } else { Ending::Normal }));
+                open.judgements.push(judgement);
             }
-            Severity::Normal => close(&mut alerting, Some((judgement.issue_date, Ending::Normal))),
-            _ => alerting.push(judgement),
+        }
+        match episodes.last_mut() {
+            _ if !severity.is_alert() => {}
+            Some(episode) if episode.can_go_on(date) => {
+                episode.end = None;
+                episode.judgements.push(judgement);
+            }
+            _ => episodes.push(Episode { judgements: vec![judgement], end: None }),
         }
     }
-    close(&mut alerting, None);
-    alerts
+    episodes.iter().filter_map(|episode| episode.alert(gauge_id, kind)).collect()
 }
 
-fn alert(
-    gauge_id: &str,
-    kind: RunKind,
-    alerting: &[Judgement],
+struct Episode {
+    /// Those that alerted, and those that ended it.
+    judgements: Vec<Judgement>,
     end: Option<(NaiveDate, Ending)>,
-) -> Option<Alert> {
-    let (first, last) = (alerting.first()?, alerting.last()?);
-    let change = |j: &Judgement| Change { run_id: j.run_id, issue_date: j.issue_date, severity: j.severity };
-    let mut changes: Vec<Change> = alerting.iter().map(change).collect();
-    changes.dedup_by_key(|change| change.severity);
-    Some(Alert {
-        id: format!("{gauge_id}-{}", alerting.iter().map(|judgement| judgement.run_id).min()?),
-        gauge_id: gauge_id.to_owned(),
-        kind,
-        severity: last.severity,
-        worst_severity: changes.iter().map(|change| change.severity).max()?,
-        opened_on: first.issue_date,
-        confirmed_on: last.issue_date,
-        ended_on: end.map(|end| end.0),
-        ending: end.map(|end| end.1),
-        peak: last.peak,
-        high_reading: last.high_reading,
-        changes,
-    })
+}
+
+impl Episode {
+    fn can_go_on(&self, date: NaiveDate) -> bool {
+        self.end.is_none_or(|(ended_on, ending)| {
+            ending == Ending::Normal && days_between(ended_on, date) <= REOPEN_DAYS
+        })
+    }
+
+    fn alert(&self, gauge_id: &str, kind: RunKind) -> Option<Alert> {
+        let alerting = || self.judgements.iter().filter(|judgement| judgement.severity.is_alert());
+        let (first, last) = (alerting().next()?, alerting().next_back()?);
+        let change =
+            |j: &Judgement| Change { run_id: j.run_id, issue_date: j.issue_date, severity: j.severity };
+        let mut changes: Vec<Change> = self.judgements.iter().map(change).collect();
+        changes.dedup_by_key(|change| change.severity);
+        Some(Alert {
+            id: format!("{gauge_id}-{}", alerting().map(|judgement| judgement.run_id).min()?),
+            gauge_id: gauge_id.to_owned(),
+            kind,
+            severity: last.severity,
+            worst_severity: alerting().map(|judgement| judgement.severity).max()?,
+            opened_on: first.issue_date,
+            confirmed_on: last.issue_date,
+            ended_on: self.end.map(|end| end.0),
+            ending: self.end.map(|end| end.1),
+            peak: last.peak,
+            high_reading: last.high_reading,
+            changes,
+        })
+    }
 }
 
 #[cfg(test)]
@@ -154,18 +165,28 @@ mod tests {
             (5, 5, Danger),
             (6, 6, Warning),
             (7, 7, Normal),
-            (8, 8, Warning),
+            (8, 10, Warning),
         ];
         let [first, second] = &alerts(RunKind::Live, &history)[..] else { panic!("expected two alerts") };
         assert_eq!((first.id.as_str(), first.opened_on, first.ended_on), ("g-2", day(2), Some(day(7))));
         assert_eq!(
             first.changes.iter().map(|change| change.severity).collect::<Vec<_>>(),
-            [Warning, Danger, Warning]
+            [Warning, Danger, Warning, Normal]
         );
         assert_eq!((first.worst_severity, second.id.as_str(), second.ended_on), (Danger, "g-8", None));
 
         let dark = &alerts(RunKind::Live, &history[..4])[0];
         assert_eq!((dark.severity, dark.confirmed_on, dark.ended_on), (Danger, day(3), None));
+    }
+
+    #[test]
+    fn an_alert_that_comes_back_within_two_days_is_the_same() {
+        let [alert] =
+            &alerts(RunKind::Live, &[(1, 1, Danger), (2, 2, Normal), (3, 3, Normal), (4, 4, Warning)])[..]
+        else {
+            panic!("expected one alert")
+        };
+        assert_eq!((alert.id.as_str(), alert.ended_on, alert.changes[1].severity), ("g-1", None, Normal));
     }
 
     #[test]

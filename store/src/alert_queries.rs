@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use alerts::{Alert, Judgement, episodes, peak};
-use gauges::{BoundingBox, Date, GaugeForecast, Run, RunKind, Severity};
+use alerts::{Alert, Judgement, REOPEN_DAYS, episodes, peak};
+use gauges::{BoundingBox, Date, GaugeForecast, Run, RunKind, Severity, add_days};
 use sqlx::{AnyConnection, Row, query, query_as, query_scalar};
 
 use crate::{
@@ -31,8 +31,8 @@ pub struct AlertFilter<'a> {
     pub limit: usize,
 }
 
-/// Works out anew each alert that the run can bear on: those that had not ended before its date.
-/// For a run of the latest date those are the open ones; a replay can also land among older runs.
+/// Works out anew each alert that the run can bear on: those that are open or could reopen on its
+/// date, and, for a replay that lands among older runs, all later ones.
 pub(crate) async fn follow_run(
     connection: &mut AnyConnection,
     run_id: i64,
@@ -47,8 +47,11 @@ pub(crate) async fn follow_run(
     let taken = query_scalar(
         "DELETE FROM alerts WHERE kind = $1 AND (ended_on IS NULL OR ended_on >= $2) RETURNING body",
     );
-    let taken: Vec<String> =
-        taken.bind(run.kind.name()).bind(run.issue_date.to_string()).fetch_all(&mut *connection).await?;
+    let taken: Vec<String> = taken
+        .bind(run.kind.name())
+        .bind(add_days(run.issue_date, -REOPEN_DAYS).to_string())
+        .fetch_all(&mut *connection)
+        .await?;
     for body in taken {
         let alert: Alert = parse(&body)?;
         let start = since.entry(alert.gauge_id).or_insert(this_run);
