@@ -15,6 +15,7 @@ mod throughput;
 mod training;
 
 pub use basin::{Basin, READING_MAX_AGE_DAYS, WeatherGap, hindcast_start};
+pub use lstm::{Lstm, Outputs};
 pub use mixture::Mixture;
 pub use model::{Card, RiverModel, TrainingData};
 pub use network::Config;

@@ -127,8 +127,12 @@ async fn basins(project: &Project, found: Found) -> Result<store::Import> {
     let mut import = project.store_or_new().await?.begin_import().await?;
     let progress = Progress::new("importing", found.basins.len());
     for basins in found.basins.chunks(BASINS_PER_CHUNK) {
-        let records: Vec<Record> = basins.par_iter().map(Basin::read).collect::<Result<_, _>>()?;
-        for (basin, record) in basins.iter().zip(&records) {
+        let records: formats::Result<Vec<Record>> = if found.needs_one_thread {
+            basins.iter().map(Basin::read).collect()
+        } else {
+            basins.par_iter().map(Basin::read).collect()
+        };
+        for (basin, record) in basins.iter().zip(&records?) {
             put_gauge(&mut import, &record.gauge).await?;
             import.put_series(record).await?;
             if let Some(outline) = &basin.outline {

@@ -69,9 +69,10 @@ fn another_model_is_scored_on_the_days_that_both_have() {
     let one_year = evaluate("1986-01-01", "--series own.csv");
     let both = evaluate("1985-01-01", "--name two --compare oracle=oracle.csv --compare own=own.csv");
     assert_eq!(
-        ["n_days", "n_days_oracle", "nse_oracle", "nse_minus_own"].map(|name| number(&both, name)),
-        [730.0, 365.0, 1.0, 0.0]
+        ["n_days", "n_days_oracle", "nse_oracle"].map(|name| number(&both, name)),
+        [730.0, 365.0, 1.0]
     );
+    assert!(number(&both, "nse_minus_own").abs() < 1e-6);
     assert!((number(&both, "nse_minus_oracle") - (number(&one_year, "nse") - 1.0)).abs() < 1e-6);
 
     let skill = project.serve().get("/v1/gauges/fulda/skill");

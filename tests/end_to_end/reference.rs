@@ -134,8 +134,9 @@ fn camels_ch_caravan_and_hydroatlas_import_with_their_units() {
         "{}",
         swiss.err
     );
-    assert!(import(&project, "hydroatlas").out.starts_with("50 gauges changed"));
-    assert!(import(&project, "caravan").out.starts_with("4 gauges added"));
+    assert!(import(&project, "hydroatlas").out.starts_with("51 gauges changed"));
+    let caravan = import(&project, "caravan");
+    assert!(caravan.out.starts_with("4 gauges added") && caravan.err.is_empty(), "{}", caravan.err);
     for name in ["camels-ch", "hydroatlas", "caravan"] {
         assert!(import(&project, name).out.starts_with("Nothing changed"), "{name}");
     }

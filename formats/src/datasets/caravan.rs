@@ -39,6 +39,7 @@ pub fn find_basins(folder: &Path) -> Result<Found> {
     }
     let (mut attributes, mut found) = (hydroatlas::read(&files)?, Found::default());
     for (id, path) in series {
+        found.needs_one_thread |= is_netcdf(&path);
         if let Some(gauge) = gauges.remove(id) {
             let gauge = Gauge { attributes: attributes.remove(id).unwrap_or_default(), ..gauge };
             found.basins.push(Basin::new(gauge, outlines.remove(id), move |gauge| read(gauge, &path)));
@@ -53,6 +54,10 @@ pub fn find_basins(folder: &Path) -> Result<Found> {
     Ok(found)
 }
 
+fn is_netcdf(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "nc")
+}
+
 fn convert(gauge: &Gauge, variable: Variable, value: f64) -> std::result::Result<f64, String> {
     let value = match variable {
         Variable::Discharge => value * m3s_per_mm(gauge.area_km2),
@@ -63,7 +68,7 @@ fn convert(gauge: &Gauge, variable: Variable, value: f64) -> std::result::Result
 }
 
 fn read(gauge: &Gauge, path: &Path) -> Result<Record> {
-    if path.extension().is_some_and(|extension| extension == "nc") {
+    if is_netcdf(path) {
         return read_netcdf(gauge, path);
     }
     let table = tables::open(path, "date")?;

@@ -32,6 +32,8 @@ pub struct Found {
     pub basins: Vec<Basin>,
     /// Each with its id and the reason.
     pub left_out: Vec<String>,
+    /// The NetCDF library silences HDF5's diagnostics only on the first thread that uses it.
+    pub needs_one_thread: bool,
 }
 
 impl Basin {

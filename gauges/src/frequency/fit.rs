@@ -17,7 +17,7 @@ use crate::named::named;
 #[serde(rename_all = "lowercase")]
 pub enum Distribution {
     Gev,
-    /// The default: with no shape to estimate, it is the steadiest on short records.
+    /// The default: with no shape to estimate, its rare levels are the steadiest on short records.
     #[default]
     Gumbel,
     Lp3,

@@ -1,0 +1,50 @@
+"""Times floodcast's LSTM layer beside PyTorch's, forward and backward, in turns on the same cores.
+
+Usage: python3 benchmarks/lstm_speed.py    (needs torch)
+"""
+
+import os
+import statistics
+import subprocess
+import time
+
+import torch
+
+STEPS, INPUTS = 365, 32
+SIZES = [(64, 128), (256, 256)]  # batch, cells
+ROUNDS, REPEATS, WARM_UPS = 3, 6, 2
+THREADS = len(os.sched_getaffinity(0))
+
+
+def ours(batch: int, cells: int) -> list[float]:
+    numbers = [STEPS, batch, INPUTS, cells, THREADS, REPEATS]
+    command = ["cargo", "run", "--quiet", "--release", "--example", "lstm_speed", "--", *map(str, numbers)]
+    # As in the program, candle must not split the products of each thread again.
+    environment = {**os.environ, "RAYON_NUM_THREADS": "1", "CANDLE_NUM_THREADS": "1"}
+    return [float(line) for line in subprocess.check_output(command, env=environment, text=True).split()]
+
+
+def theirs(batch: int, cells: int) -> list[float]:
+    lstm, inputs = torch.nn.LSTM(INPUTS, cells), torch.rand(STEPS, batch, INPUTS) * 2 - 1
+    seconds = []
+    for _ in range(REPEATS):
+        lstm.zero_grad()
+        started = time.perf_counter()
+        lstm(inputs)[0].sum().backward()
+        seconds.append(time.perf_counter() - started)
+    return seconds
+
+
+def main() -> None:
+    torch.set_num_threads(THREADS)
+    torch.set_flush_denormal(True)
+    print(f"PyTorch {torch.__version__}, {THREADS} threads\n")
+    print("| Batch | Cells | floodcast | PyTorch | Speed-up |\n| --- | --- | --- | --- | --- |")
+    for batch, cells in SIZES:
+        rounds = [[timer(batch, cells)[WARM_UPS:] for timer in (ours, theirs)] for _ in range(ROUNDS)]
+        own, peer = (statistics.median(s for both in rounds for s in both[side]) for side in (0, 1))
+        print(f"| {batch} | {cells} | {1000 * own:.0f} ms | {1000 * peer:.0f} ms | {peer / own:.2f} |")
+
+
+if __name__ == "__main__":
+    main()
