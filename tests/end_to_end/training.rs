@@ -6,7 +6,8 @@ use crate::harness::{Project, number};
 
 fn has_checkpoint(project: &Project, kind: &str) -> bool {
     let files = fs::read_dir(project.path("checkpoints").join(kind)).into_iter().flatten();
-    files.flatten().any(|file| file.path().extension().is_none())
+    // A checkpoint is named by a hash. The options and all drafts have a dot in their names.
+    files.flatten().any(|file| !file.file_name().to_string_lossy().contains('.'))
 }
 
 #[test]
