@@ -14,13 +14,14 @@ use utoipa_axum::router::OpenApiRouter;
 
 use crate::problem::Problem;
 
-/// Seven-day river forecasts and return-period flood alerts.
-///
-/// Flows are daily means in m³/s, and probabilities are per day. A severity of `unknown` does not
-/// mean "no flood". Errors are RFC 9457 problem documents.
 #[derive(OpenApi)]
 #[openapi(
-    info(title = "floodcast", license(name = "Apache-2.0", identifier = "Apache-2.0")),
+    info(
+        title = "floodcast",
+        description = "Seven-day river forecasts and return-period flood alerts. Flows are daily means in m³/s, \
+            and probabilities are per day. A severity of `unknown` does not mean \"no flood\".",
+        license(name = "Apache-2.0", identifier = "Apache-2.0")
+    ),
     components(schemas(routes::Status, Problem))
 )]
 struct Description;
