@@ -13,8 +13,12 @@ use crate::{
 
 const DATE_NAMES: [&str; 2] = ["date", "validdate"];
 
-/// By gauge id and lead. Flows with no lead stand for every lead.
-pub struct OtherModel(HashMap<(String, Option<usize>), Series>);
+pub struct OtherModel {
+    /// By gauge id and lead. Flows with no lead stand for every lead.
+    flows_m3s: HashMap<(String, Option<usize>), Series>,
+    /// Set if rows were passed over, as when a spreadsheet has cut the ids' leading zeros.
+    pub warning: Option<String>,
+}
 
 impl OtherModel {
     /// Rows of other gauges than these are passed over.
@@ -45,6 +49,12 @@ impl OtherModel {
                 groups.entry((row.text(ids), leads.map(lead).transpose()?)).or_default().push((row, date));
             }
         }
+        let mut unknown = table.rows.iter().filter(|row| !gauges.contains_key(row.text(ids)));
+        let warning = unknown.next().map(|row| {
+            let cause =
+                format!("is none of the gauges scored; rows passed over for that: {}", 1 + unknown.count());
+            table.cell_error(row, ids, cause).to_string()
+        });
         if groups.is_empty() {
             return Err(table.cell_error(
                 &table.rows[0],
@@ -56,10 +66,10 @@ impl OtherModel {
             let column = MODELLED_FLOW.find(&table, None, Some(gauges[id].area_km2))?.ok_or_else(absent)?;
             Ok(((id.to_owned(), lead), daily_values(&table, &column, &rows)?))
         };
-        groups.into_iter().map(series).collect::<Result<_>>().map(Self)
+        Ok(Self { flows_m3s: groups.into_iter().map(series).collect::<Result<_>>()?, warning })
     }
 
     pub fn flow_m3s(&self, gauge_id: &str, lead_days: usize) -> Option<&Series> {
-        [Some(lead_days), None].into_iter().find_map(|lead| self.0.get(&(gauge_id.to_owned(), lead)))
+        [Some(lead_days), None].into_iter().find_map(|lead| self.flows_m3s.get(&(gauge_id.to_owned(), lead)))
     }
 }

@@ -96,6 +96,6 @@ impl RiverModel {
     }
 
     pub fn is_outside_training(&self, gauge: &Gauge, climate: &Climate) -> bool {
-        self.card.data_of(gauge).next().is_none() && self.card.inputs.is_outside_training(gauge, climate)
+        self.card.inputs.is_outside_training(gauge, climate)
     }
 }

@@ -75,6 +75,11 @@ fn another_model_is_scored_on_the_days_that_both_have() {
     assert!(number(&both, "nse_minus_own").abs() < 1e-6);
     assert!((number(&both, "nse_minus_oracle") - (number(&one_year, "nse") - 1.0)).abs() < 1e-6);
 
+    project.write("typo.csv", "gauge_id,date,discharge_m3s\nfulda,1986-01-01,9\nFulda,1986-01-02,9\n");
+    let warnings =
+        project.run("evaluate river --from 1986-01-01 --leads 0 --name two --compare own=typo.csv").err;
+    assert!(warnings.contains("typo.csv, line 3: \"Fulda\""), "{warnings}");
+
     let skill = project.serve().get("/v1/gauges/fulda/skill");
     let names: Vec<&str> =
         skill["evaluations"].as_array().unwrap().iter().map(|each| each["name"].as_str().unwrap()).collect();

@@ -135,6 +135,9 @@ impl EvaluateRiver {
         let others =
             self.compare.iter().map(|(_, path)| OtherModel::read(&TextFile::open(path)?, scope.gauges));
         let others: Vec<OtherModel> = others.collect::<Result<_, _>>()?;
+        for warning in others.iter().filter_map(|other| other.warning.as_ref()) {
+            eprintln!("warning: {warning}");
+        }
         let mut file = self.series.as_deref().map(Output::file).transpose()?;
         let mut series = file.as_mut().map(|file| Csv::reforecasts(file.writer())).transpose()?;
         let mut rows = 0;
