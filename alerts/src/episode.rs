@@ -38,6 +38,14 @@ pub enum Ending {
     Lapsed,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Open,
+    Ended,
+    All,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Alert {
     /// The same from the day the alert opens until after it has ended.

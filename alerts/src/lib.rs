@@ -3,5 +3,5 @@
 mod episode;
 mod severity;
 
-pub use episode::{Alert, Change, Ending, Judgement, REOPEN_DAYS, episodes};
+pub use episode::{Alert, Change, Ending, Judgement, REOPEN_DAYS, Status, episodes};
 pub use severity::{DEFAULT_PROBABILITY, Peak, high_reading, peak, severity, trend};

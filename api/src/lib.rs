@@ -22,7 +22,7 @@ use crate::problem::Problem;
             and probabilities are per day. A severity of `unknown` does not mean \"no flood\".",
         license(name = "Apache-2.0", identifier = "Apache-2.0")
     ),
-    components(schemas(routes::Status, Problem))
+    components(schemas(alerts::Status, Problem))
 )]
 struct Description;
 

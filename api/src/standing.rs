@@ -1,7 +1,10 @@
 //! Which run a reply speaks from, and what that run still says today.
 
 use chrono::NaiveDate;
-use gauges::{BoundingBox, GaugeForecast, Run, RunKind, Severity, skill::Confidence};
+use gauges::{
+    BoundingBox, GaugeForecast, Run, RunKind, Severity,
+    skill::{Confidence, Evaluation, Score},
+};
 use serde::{Deserialize, Serialize};
 use store::StoredRun;
 use utoipa::{IntoParams, ToSchema};
@@ -65,12 +68,7 @@ impl Service {
         standing: &Standing,
         forecast: &GaugeForecast,
     ) -> Result<Confidence, Problem> {
-        let evaluations = self.store.scores(&forecast.gauge_id).await?;
-        let in_use =
-            evaluations.iter().filter(|(evaluation, _)| Some(evaluation.model.as_str()) == standing.model());
-        let scores =
-            in_use.flat_map(|(evaluation, scores)| scores.iter().map(move |score| (evaluation, score)));
-        Ok(Confidence::of(scores, forecast.outside_training))
+        Ok(standing.confidence(&self.store.scores(&forecast.gauge_id).await?, forecast))
     }
 
     pub async fn count_unknown(
@@ -90,6 +88,21 @@ impl Standing {
 
     pub fn model(&self) -> Option<&str> {
         self.run.as_ref().map(|info| info.run.model.as_str())
+    }
+
+    pub fn is_in_use(&self, evaluation: &Evaluation) -> bool {
+        Some(evaluation.model.as_str()) == self.model()
+    }
+
+    pub fn confidence(
+        &self,
+        evaluations: &[(Evaluation, Vec<Score>)],
+        forecast: &GaugeForecast,
+    ) -> Confidence {
+        let in_use = evaluations.iter().filter(|(evaluation, _)| self.is_in_use(evaluation));
+        let scores =
+            in_use.flat_map(|(evaluation, scores)| scores.iter().map(move |score| (evaluation, score)));
+        Confidence::of(scores, forecast.outside_training)
     }
 
     /// A stored severity below this one is shown as `unknown`.

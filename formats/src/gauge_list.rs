@@ -58,7 +58,7 @@ pub fn read_gauges(file: &TextFile, spelling: Spelling) -> Result<Vec<Gauge>> {
             id: id_text,
             lat: number(&table, row, lat, -90.0..=90.0)?,
             lon: number(&table, row, lon, -180.0..=180.0)?,
-            area_km2: number(&table, row, area, 0.01..=7e6)?,
+            area_km2: number(&table, row, area, gauges::POSSIBLE_AREA_KM2)?,
             water_year_start_month: month.map(|month| month as u32),
             ..Gauge::default()
         });

@@ -1,8 +1,11 @@
 //! A place on a river.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::RangeInclusive};
 
 use serde::Deserialize;
+
+/// From a hectare to the Amazon.
+pub const POSSIBLE_AREA_KM2: RangeInclusive<f64> = 0.01..=7e6;
 
 /// The flow that a runoff of 1 mm/day from this area gives.
 pub fn m3s_per_mm(area_km2: f64) -> f64 {

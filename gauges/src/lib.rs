@@ -25,7 +25,7 @@ pub use ensemble::{DayWeather, Member, climatology, observed_member};
 pub use forecast::{
     ForecastDay, GaugeForecast, HighReading, Reading, Reforecast, Run, RunKind, Severity, Trend,
 };
-pub use gauge::{BoundingBox, Gauge, m3s_per_mm};
+pub use gauge::{BoundingBox, Gauge, POSSIBLE_AREA_KM2, m3s_per_mm};
 pub use record::Record;
 pub use series::{Moments, Series};
 pub use thresholds::{Basis, Level, MIN_YEARS, RETURN_PERIODS_YEARS, ThresholdError, Thresholds};

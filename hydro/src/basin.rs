@@ -94,8 +94,8 @@ impl<'a> Basin<'a> {
         let window = |source: &str, variable| {
             self.record.series(source, variable).unwrap_or(&Series::default()).window(days)
         };
-        let weather =
-            window(source, Variable::Precipitation).into_iter().zip(window(source, Variable::Temperature));
+        let rain_mm = window(source, Variable::Precipitation);
+        let weather = rain_mm.iter().copied().zip(window(source, Variable::Temperature));
         let sources = inputs.sources.iter().map(|group| {
             let column = |(&variable, moments): (&Variable, &gauges::Moments)| {
                 window(&group.name, variable).into_iter().map(|value| moments.standardise(value)).collect()
@@ -105,7 +105,7 @@ impl<'a> Basin<'a> {
         let unit_m3s = self.unit_m3s(inputs) as f32;
         Sequence {
             weather: weather.map(|(rain, heat)| inputs.weather(rain, heat)).collect(),
-            rain: window(source, Variable::Precipitation).into_iter().map(|mm| inputs.rain(mm)).collect(),
+            rain: rain_mm.iter().map(|&mm| inputs.rain(mm)).collect(),
             sources: sources.collect(),
             readings: self.discharge_m3s.window(days).into_iter().map(|flow| flow / unit_m3s).collect(),
         }

@@ -5,7 +5,7 @@ use std::{ffi::OsString, fs};
 use anyhow::{Result, ensure};
 use clap::{Args, Parser};
 use gauges::{BoundingBox, Period, RunKind, Severity};
-use store::{AlertFilter, AlertStatus};
+use store::AlertFilter;
 
 use super::{
     Cli,
@@ -121,7 +121,7 @@ async fn print_fulda(project: &Project, issue_dates: Period) -> Result<()> {
 async fn print_alerts(project: &Project) -> Result<()> {
     let filter = AlertFilter {
         kind: RunKind::Replay,
-        status: AlertStatus::Any,
+        status: alerts::Status::All,
         bbox: BoundingBox::WORLD,
         min_severity: Severity::Warning,
         gauge_id: None,

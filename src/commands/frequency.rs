@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, value_parser};
 use formats::{FlowFile, FlowUnit, TextFile, export::write_levels};
 use gauges::{
-    MIN_YEARS,
+    MIN_YEARS, POSSIBLE_AREA_KM2,
     frequency::{CONFIDENCE, Distribution, annual_maxima, low_flow_month, return_levels},
 };
 
@@ -28,7 +28,7 @@ pub struct Frequency {
     #[arg(long, value_name = "UNIT")]
     flow_unit: Option<FlowUnit>,
     /// The basin's area, for flow in mm/day
-    #[arg(long, value_name = "AREA", value_parser = number_in(0.0, 7e6))]
+    #[arg(long, value_name = "AREA", value_parser = number_in(0.0, *POSSIBLE_AREA_KM2.end()))]
     area_km2: Option<f64>,
     #[command(flatten)]
     spelling: SpellingOptions,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use formats::{FlowUnit, SeriesOptions, TextFile, export::Csv};
-use gauges::{FlowDistribution, Gauge, Period, Record, Series, add_days};
+use gauges::{FlowDistribution, Gauge, POSSIBLE_AREA_KM2, Period, Record, Series, add_days};
 use hydro::Basin;
 
 use super::options::{SpellingOptions, number_in};
@@ -21,7 +21,7 @@ pub struct Simulate {
     /// A CSV with a year or more of daily precipitation and temperature
     file: PathBuf,
     /// The basin's area
-    #[arg(long, value_name = "AREA", value_parser = number_in(0.01, 7e6))]
+    #[arg(long, value_name = "AREA", value_parser = number_in(*POSSIBLE_AREA_KM2.start(), *POSSIBLE_AREA_KM2.end()))]
     area_km2: f64,
     /// The gauge to take from a file of several
     #[arg(long, value_name = "ID")]

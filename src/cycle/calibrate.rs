@@ -28,12 +28,10 @@ enum Standing {
 
 /// Days from the issue date on never renew a fit, so that a replay does not change when they do.
 /// Nor do this year's new days, so that thresholds move once a year and not every morning.
-fn standing(
-    StoredCalibration { calibration, changed_from, .. }: StoredCalibration,
-    issue_date: Date,
-) -> Standing {
+fn standing(stored: StoredCalibration, issue_date: Date) -> Standing {
+    let was_fitted = stored.has_changed_fitted_days();
+    let StoredCalibration { calibration, changed_from, .. } = stored;
     let Some(changed) = changed_from else { return Standing::Holds(Box::new(calibration)) };
-    let was_fitted = calibration.fitted_through().is_some_and(|last| changed <= last);
     match &calibration.driver {
         Err(_) => Standing::Outdated,
         Ok(_) if changed < issue_date && (was_fitted || changed.year() < issue_date.year()) => {
@@ -55,11 +53,10 @@ impl Cycle<'_> {
         for (index, gauge) in gauges.iter().enumerate() {
             let stored = self.store.calibration(&gauge.id, &self.model.hash).await?;
             let stored = stored.filter(|stored| stored.settings == settings && !self.refit);
-            let changed_from = stored.as_ref().and_then(|stored| stored.changed_from);
+            let is_behind = stored.as_ref().is_some_and(StoredCalibration::has_changed_fitted_days);
             match stored.map_or(Standing::Outdated, |stored| standing(stored, issue_date)) {
                 Standing::Holds(calibration) => {
-                    behind +=
-                        usize::from(changed_from.is_some() && changed_from <= calibration.fitted_through());
+                    behind += usize::from(is_behind);
                     fitted.push((index, *calibration));
                 }
                 Standing::LacksThresholds(driver) => stale.push((index, Some(driver))),

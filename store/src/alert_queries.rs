@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use alerts::{Alert, Judgement, REOPEN_DAYS, episodes, peak};
+use alerts::{Alert, Judgement, REOPEN_DAYS, Status, episodes, peak};
 use gauges::{BoundingBox, Date, GaugeForecast, Run, RunKind, Severity, add_days};
 use sqlx::{AnyConnection, Row, query, query_as, query_scalar};
 
@@ -13,16 +13,9 @@ use crate::{
     runs::decode_forecast,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AlertStatus {
-    Open,
-    Ended,
-    Any,
-}
-
 pub struct AlertFilter<'a> {
     pub kind: RunKind,
-    pub status: AlertStatus,
+    pub status: Status,
     pub bbox: BoundingBox,
     pub min_severity: Severity,
     pub gauge_id: Option<&'a str>,
@@ -124,8 +117,8 @@ impl Store {
         let (after_severity, after_id) = filter.after.unwrap_or((Severity::Extreme, ""));
         let rows = in_box(sql, filter.bbox)
             .bind(filter.kind.name())
-            .bind(i64::from(filter.status != AlertStatus::Ended))
-            .bind(i64::from(filter.status != AlertStatus::Open))
+            .bind(i64::from(filter.status != Status::Ended))
+            .bind(i64::from(filter.status != Status::Open))
             .bind(filter.min_severity as i64)
             .bind(filter.gauge_id)
             .bind(after_severity as i64)

@@ -20,6 +20,14 @@ pub struct StoredCalibration {
     pub changed_from: Option<Date>,
 }
 
+impl StoredCalibration {
+    pub fn has_changed_fitted_days(&self) -> bool {
+        self.changed_from
+            .zip(self.calibration.fitted_through())
+            .is_some_and(|(changed, last)| changed <= last)
+    }
+}
+
 pub(crate) async fn note_change(connection: &mut AnyConnection, gauge_id: &str, day: &str) -> Result<()> {
     let note = query(
         "UPDATE calibrations SET changed_from = $2 WHERE gauge_id = $1 AND (changed_from IS NULL OR changed_from > $2)",

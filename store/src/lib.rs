@@ -11,7 +11,7 @@ mod series;
 
 use std::{fmt::Write, path::Path};
 
-pub use alert_queries::{AlertFilter, AlertStatus};
+pub use alert_queries::AlertFilter;
 pub use calibrations::StoredCalibration;
 pub use evaluations::Draft;
 pub use gauge_queries::{FoundGauge, GaugeFilter, Outline};

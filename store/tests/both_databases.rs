@@ -1,8 +1,9 @@
 //! Every query, on SQLite and on a real PostgreSQL.
 #![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
 
+use alerts::Status;
 use chrono::DateTime;
-use floodcast_store::{AlertFilter, AlertStatus, GaugeFilter, Outcome, Saved, Store};
+use floodcast_store::{AlertFilter, GaugeFilter, Outcome, Saved, Store};
 use gauges::{
     BoundingBox, Calibration, Date, FlowDistribution, ForecastDay, Gauge, GaugeForecast, Period, Record,
     Reforecast, Run, RunKind, Series, Severity, ThresholdError, Variable, add_days, new_year,
@@ -151,7 +152,7 @@ async fn runs_and_alerts(store: &Store) {
         (day(10), Some(day(12)), Severity::Danger)
     );
     for (status, gauge_id, count) in
-        [(AlertStatus::Open, None, 0), (AlertStatus::Ended, None, 1), (AlertStatus::Any, Some("007"), 1)]
+        [(Status::Open, None, 0), (Status::Ended, None, 1), (Status::All, Some("007"), 1)]
     {
         let filter = AlertFilter {
             kind: RunKind::Replay,

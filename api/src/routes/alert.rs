@@ -1,10 +1,10 @@
 //! Alerts.
 
-use alerts::Alert;
+use alerts::{Alert, Status};
 use axum::{Json, extract::State};
 use gauges::{BoundingBox, RunKind, Severity, skill::Confidence};
 use serde::{Deserialize, Serialize};
-use store::{AlertFilter, AlertStatus};
+use store::AlertFilter;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
@@ -13,14 +13,6 @@ use crate::{
     request::{Id, Limit, Params},
     standing::{RunInfo, RunQuery, Standing},
 };
-
-#[derive(Clone, Copy, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    Open,
-    Ended,
-    All,
-}
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -90,11 +82,7 @@ pub async fn list_alerts(
     });
     let filter = AlertFilter {
         kind: standing.alert_kind.or(query.kind).unwrap_or(RunKind::Live),
-        status: match query.status {
-            None | Some(Status::Open) => AlertStatus::Open,
-            Some(Status::Ended) => AlertStatus::Ended,
-            Some(Status::All) => AlertStatus::Any,
-        },
+        status: query.status.unwrap_or(Status::Open),
         bbox: query.bbox.unwrap_or(BoundingBox::WORLD),
         min_severity: query.min_severity.unwrap_or_default(),
         gauge_id: query.gauge.as_deref(),

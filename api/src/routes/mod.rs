@@ -6,7 +6,6 @@ mod gauge;
 mod observations;
 mod skill;
 
-pub use alert::Status;
 use axum::extract::State;
 use utoipa_axum::{router::OpenApiRouter, routes};
 

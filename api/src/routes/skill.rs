@@ -42,10 +42,10 @@ pub async fn get_skill(
 ) -> Reply<Skill> {
     service.gauge(&id).await?;
     let standing = service.standing(query).await?;
-    let confidence = service.confidence(&standing, &service.forecast(&standing, &id).await?).await?;
     let mut scores = service.store.scores(&id).await?;
+    let confidence = standing.confidence(&scores, &service.forecast(&standing, &id).await?);
     scores.sort_by_key(|(evaluation, _)| {
-        Reverse((Some(evaluation.model.as_str()) == standing.model(), evaluation.likeness_to_live()))
+        Reverse((standing.is_in_use(evaluation), evaluation.likeness_to_live()))
     });
     let evaluations = scores.into_iter().map(|(evaluation, leads)| Scored { evaluation, leads }).collect();
     Ok(Json(Skill { gauge_id: id, confidence, model: standing.model().map(String::from), evaluations }))

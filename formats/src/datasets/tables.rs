@@ -45,7 +45,7 @@ pub fn gauges(table: &Table, area_km2_heading: &str) -> Result<HashMap<String, G
         let id = gauge_id(table, row)?;
         let name = names.map(|column| row.text(column)).filter(|name| !name.is_empty()).unwrap_or(id);
         let (lat, lon) = (required("gauge_lat", -90.0..=90.0)?, required("gauge_lon", -180.0..=180.0)?);
-        let area_km2 = required(area_km2_heading, 0.01..=7e6)?;
+        let area_km2 = required(area_km2_heading, gauges::POSSIBLE_AREA_KM2)?;
         Ok((
             id.to_owned(),
             Gauge { id: id.to_owned(), name: name.to_owned(), lat, lon, area_km2, ..Gauge::default() },

@@ -76,9 +76,9 @@ impl<'a> Pool<'a> {
         let forecast = network.forecast(&hindcast.handoffs, &weather)?;
         let hidden = Tensor::cat(&[hindcast.hidden.flatten_to(1)?, forecast.flatten_to(1)?], 0)?;
 
-        let rows = SCORED.flat_map(|eve| across(eve, 0)).chain(ahead());
-        let targets = targets(rows.map(|(eve, lead, example)| (&examples[example], eve, lead)))?;
-        let throughput = SCORED.flat_map(|eve| across(eve, 0)).chain(ahead()).map(|(eve, lead, example)| {
+        let rows = || SCORED.flat_map(|eve| across(eve, 0)).chain(ahead());
+        let targets = targets(rows().map(|(eve, lead, example)| (&examples[example], eve, lead)))?;
+        let throughput = rows().map(|(eve, lead, example)| {
             let sequence = &sequences[example];
             let start = if lead == 0 { sequence.throughput(eve) } else { sequence.handed_throughput(eve) };
             sequence.rain[eve + 1..=eve + lead].iter().fold(start, |day, &rain| day.next_day(rain))
