@@ -89,6 +89,7 @@ fn crps_mm(
         issue_date,
         uses_readings: age_days.is_some(),
         members,
+        archive: None,
     };
     let requests: Vec<Request> = members.iter().map(|one| &one[..]).enumerate().map(request).collect();
     let flows = model.predict(&late, &requests, |days| LEADS.map(|lead| days[lead].distribution()))?;

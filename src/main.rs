@@ -11,7 +11,10 @@ use std::{io, process::ExitCode};
 use anyhow::Result;
 use clap::Parser;
 
-use crate::{commands::Cli, project::Project};
+use crate::{
+    commands::{Cli, Device},
+    project::Project,
+};
 
 /// The system's allocator returns each large tensor to the kernel, and pays to fault it in again.
 #[global_allocator]
@@ -32,6 +35,9 @@ fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<()> {
     start_threads()?;
+    if cli.device == Device::Cuda {
+        learn::use_cuda()?;
+    }
     let project = Project::open(cli.folder)?;
     tokio::runtime::Runtime::new()?.block_on(async {
         let outcome = cli.command.run(&project).await;

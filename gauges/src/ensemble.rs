@@ -12,6 +12,14 @@ pub struct DayWeather {
     pub temperature_c: f32,
 }
 
+impl DayWeather {
+    pub const MISSING: Self = Self { precipitation_mm: f32::NAN, temperature_c: f32::NAN };
+
+    pub fn is_known(self) -> bool {
+        self.precipitation_mm.is_finite() && self.temperature_c.is_finite()
+    }
+}
+
 /// One possible week at one gauge: leads 1 to 7.
 pub type Member = [DayWeather; LEAD_DAYS];
 
@@ -21,9 +29,21 @@ pub fn observed_member(record: &Record, source: &str, issue_date: Date) -> Membe
     std::array::from_fn(|day| {
         let on_day = |series: &Series| series.get(valid_date(issue_date, day + 1));
         let pair = weather.and_then(|(rain, heat)| on_day(rain).zip(on_day(heat)));
-        let (precipitation_mm, temperature_c) = pair.unwrap_or((f32::NAN, f32::NAN));
-        DayWeather { precipitation_mm, temperature_c }
+        pair.map_or(DayWeather::MISSING, |(precipitation_mm, temperature_c)| DayWeather {
+            precipitation_mm,
+            temperature_c,
+        })
     })
+}
+
+/// What `archive` forecast on `issue_date`, if that covers the week. Where it gave precipitation
+/// alone, the temperature stays at what `source` observed on the day before.
+pub fn archived_member(record: &Record, archive: &str, source: &str, issue_date: Date) -> Option<Member> {
+    let mut week = *record.archives.get(archive)?.get(&issue_date)?;
+    for day in week.iter_mut().filter(|day| day.temperature_c.is_nan()) {
+        day.temperature_c = record.weather(source)?.1.get(valid_date(issue_date, 0))?;
+    }
+    week.iter().all(|day| day.is_known()).then_some(week)
 }
 
 /// Up to `members` complete weeks from the same season of earlier years. Later years are left
@@ -35,7 +55,7 @@ pub fn climatology(record: &Record, source: &str, issue_date: Date, members: usi
     });
     starts
         .map(|start| observed_member(record, source, start))
-        .filter(|week| week.iter().all(|day| !day.precipitation_mm.is_nan()))
+        .filter(|week| week.iter().all(|day| day.is_known()))
         .take(members)
         .collect()
 }

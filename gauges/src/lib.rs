@@ -21,7 +21,7 @@ pub use calendar::{
 pub use calibration::{Calibration, Driver};
 pub use climate::Climate;
 pub use distribution::{FlowDistribution, QUANTILE_LEVELS};
-pub use ensemble::{DayWeather, Member, climatology, observed_member};
+pub use ensemble::{DayWeather, Member, archived_member, climatology, observed_member};
 pub use forecast::{
     ForecastDay, GaugeForecast, HighReading, Reading, Reforecast, Run, RunKind, Severity, Trend,
 };

@@ -2,18 +2,20 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use crate::{Gauge, Series, Variable};
+use crate::{Date, Gauge, Member, Series, Variable};
 
 /// A gauge with its series, by source and variable.
 #[derive(Clone, Debug, Default)]
 pub struct Record {
     pub gauge: Gauge,
     pub sources: BTreeMap<String, BTreeMap<Variable, Series>>,
+    /// Archived weather forecasts, by source and issue date. Temperature may be missing.
+    pub archives: BTreeMap<String, BTreeMap<Date, Member>>,
 }
 
 impl Record {
     pub fn new(gauge: Gauge) -> Self {
-        Self { gauge, sources: BTreeMap::new() }
+        Self { gauge, ..Self::default() }
     }
 
     pub fn insert(&mut self, source: &str, variable: Variable, series: Series) {

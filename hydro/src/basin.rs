@@ -1,12 +1,9 @@
 //! A gauge's record as the network reads it.
 
 use chrono::Datelike;
-use gauges::{Climate, Date, Period, Reading, Record, Series, Variable, add_days, new_year};
+use gauges::{Climate, Date, Period, Reading, Record, Series, add_days, new_year};
 
-use crate::{
-    inputs::{Inputs, READING_WIDTH, WEATHER_WIDTH},
-    throughput::Throughput,
-};
+use crate::inputs::Inputs;
 
 /// A forecast needs every one of this many days of weather before its issue date,
 pub const RECENT_DAYS: usize = 14;
@@ -87,82 +84,5 @@ impl<'a> Basin<'a> {
     /// The flow in m³/s of one unit of the network's flow.
     pub(crate) fn unit_m3s(&self, inputs: &Inputs) -> f64 {
         f64::from(inputs.runoff_std_mm) * gauges::m3s_per_mm(self.record.gauge.area_km2)
-    }
-
-    /// Everything that the basin has for these days, and nothing from any other day.
-    pub(crate) fn sequence(&self, inputs: &Inputs, source: &str, days: Period) -> Sequence {
-        let window = |source: &str, variable| {
-            self.record.series(source, variable).unwrap_or(&Series::default()).window(days)
-        };
-        let rain_mm = window(source, Variable::Precipitation);
-        let weather = rain_mm.iter().copied().zip(window(source, Variable::Temperature));
-        let sources = inputs.sources.iter().map(|group| {
-            let column = |(&variable, moments): (&Variable, &gauges::Moments)| {
-                window(&group.name, variable).into_iter().map(|value| moments.standardise(value)).collect()
-            };
-            group.inputs.iter().map(column).collect()
-        });
-        let unit_m3s = self.unit_m3s(inputs) as f32;
-        Sequence {
-            weather: weather.map(|(rain, heat)| inputs.weather(rain, heat)).collect(),
-            rain: rain_mm.iter().map(|&mm| inputs.rain(mm)).collect(),
-            sources: sources.collect(),
-            readings: self.discharge_m3s.window(days).into_iter().map(|flow| flow / unit_m3s).collect(),
-        }
-    }
-}
-
-/// Scaled daily inputs, with NaN for what is missing or withheld.
-pub(crate) struct Sequence {
-    /// `[day]`
-    pub weather: Vec<[f32; WEATHER_WIDTH]>,
-    /// `[day]`, in units of the scaled flow.
-    pub rain: Vec<f32>,
-    /// `[named source, variable, day]`
-    pub sources: Vec<Vec<Vec<f32>>>,
-    /// `[day]`
-    pub readings: Vec<f32>,
-}
-
-impl Sequence {
-    pub fn has_weather(&self, day: usize) -> bool {
-        self.weather[day][WEATHER_WIDTH - 1] > 0.0
-    }
-
-    /// The reading that reaches a forecast issued the morning after `day`.
-    pub fn reading(&self, day: usize) -> [f32; READING_WIDTH] {
-        Inputs::reading(self.readings[day])
-    }
-
-    /// That of a day in the hindcast, which has the reading of the day before.
-    pub fn throughput(&self, day: usize) -> Throughput {
-        let earlier = |values: &[f32], days| day.checked_sub(days).map_or(0.0, |day| values[day].max(0.0));
-        Throughput {
-            rain: std::array::from_fn(|days| earlier(&self.rain, days)),
-            reading: earlier(&self.readings, 1),
-        }
-    }
-
-    /// What a forecast issued the morning after `eve` starts from, which has the reading of `eve`.
-    pub fn handed_throughput(&self, eve: usize) -> Throughput {
-        Throughput { reading: self.readings[eve].max(0.0), ..self.throughput(eve) }
-    }
-
-    /// Appends the hindcast's inputs for one day, which hold the reading of the day before.
-    ///
-    /// Each named source is weighted by its share of those present. The LSTM's input weights then
-    /// act as one linear embedding per source, and their sum as a masked mean of the embeddings.
-    pub fn push_hindcast_inputs(&self, day: usize, row: &mut Vec<f32>) {
-        row.extend(self.weather[day]);
-        row.extend(day.checked_sub(1).map_or([0.0; READING_WIDTH], |before| self.reading(before)));
-        let is_present = |source: &&Vec<Vec<f32>>| source.iter().all(|column| !column[day].is_nan());
-        let share = 1.0 / self.sources.iter().filter(is_present).count() as f32;
-        for source in &self.sources {
-            if is_present(&source) {
-                row.extend(source.iter().map(|column| share * column[day]).chain([share]));
-            } else {
-                row.resize(row.len() + source.len() + 1, 0.0);
-            }
-        }
     }
 }

@@ -1,17 +1,22 @@
 //! The model's inputs by name, with their scalers.
 //!
 //! Precipitation, mean temperature, the area and the climate indices are always there. All else
-//! comes in optional groups: each named weather source, each attribute set, and gauge readings.
+//! comes in optional groups: each named weather source, further weather variables, each attribute
+//! set, gauge readings, and each archive of weather forecasts.
 
 use std::collections::BTreeMap;
 
-use gauges::{Climate, Gauge, Moments, Period, Record, Series, Variable};
+use gauges::{Climate, DayWeather, Gauge, Moments, Period, Record, Series, Variable};
 use serde::{Deserialize, Serialize};
+
+use crate::further::FURTHER_VARIABLES;
 
 /// Precipitation, temperature, and a flag that they are there.
 pub const WEATHER_WIDTH: usize = 3;
 /// The flow, its logarithm, and a flag that it is there.
 pub const READING_WIDTH: usize = 3;
+/// In standard deviations. A lake or glacier far beyond any in training would drown the other statics.
+const MAX_ATTRIBUTE: f32 = 5.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Inputs {
@@ -23,6 +28,12 @@ pub struct Inputs {
     pub descriptors: Vec<Descriptor>,
     pub sources: Vec<Group<Variable>>,
     pub attribute_sets: Vec<Group<String>>,
+    /// Of the source that drives a basin, whatever its name.
+    #[serde(default)]
+    pub reads_further_weather: bool,
+    /// The sources of weather forecasts whose errors the forecast LSTM has learned.
+    #[serde(default)]
+    pub archives: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,7 +83,8 @@ impl Inputs {
             Moments::of(series.flat_map(|series| series.within(periods).values().collect::<Vec<_>>()))
         };
         let source = |name: &String| {
-            let holders = || samples.iter().filter(|s| s.record.weather(name).is_some());
+            let holders =
+                || samples.iter().filter(|s| s.record.series(name, Variable::Precipitation).is_some());
             let shared = |&v: &Variable| {
                 v != Variable::Discharge && holders().all(|s| s.record.series(name, v).is_some())
             };
@@ -112,11 +124,18 @@ impl Inputs {
                 .collect(),
             sources: sources.iter().map(source).collect(),
             attribute_sets: attribute_sets.iter().map(attribute_set).collect(),
+            reads_further_weather: false,
+            archives: Vec::new(),
         }
     }
 
     pub fn hindcast_width(&self) -> usize {
-        WEATHER_WIDTH + READING_WIDTH + self.sources.iter().map(Group::width).sum::<usize>()
+        let further = if self.reads_further_weather { 2 * FURTHER_VARIABLES } else { 0 };
+        WEATHER_WIDTH + READING_WIDTH + further + self.sources.iter().map(Group::width).sum::<usize>()
+    }
+
+    pub fn forecast_width(&self) -> usize {
+        WEATHER_WIDTH * (1 + self.archives.len())
     }
 
     pub fn static_width(&self) -> usize {
@@ -124,18 +143,18 @@ impl Inputs {
     }
 
     /// All zeros, flag included, if either is missing.
-    pub fn weather(&self, precipitation_mm: f32, temperature_c: f32) -> [f32; WEATHER_WIDTH] {
-        let day = [
-            self.precipitation_mm.standardise(precipitation_mm),
-            self.temperature_c.standardise(temperature_c),
-            1.0,
-        ];
-        if day.iter().any(|value| value.is_nan()) { [0.0; WEATHER_WIDTH] } else { day }
+    pub fn weather(&self, day: DayWeather) -> [f32; WEATHER_WIDTH] {
+        let rain = self.precipitation_mm.standardise(day.precipitation_mm);
+        if day.is_known() {
+            [rain, self.temperature_c.standardise(day.temperature_c), 1.0]
+        } else {
+            [0.0; WEATHER_WIDTH]
+        }
     }
 
     /// In units of the scaled flow; zero if it is missing.
-    pub fn rain(&self, precipitation_mm: f32) -> f32 {
-        precipitation_mm.max(0.0) / self.runoff_std_mm
+    pub fn rain(&self, day: DayWeather) -> f32 {
+        day.precipitation_mm.max(0.0) / self.runoff_std_mm
     }
 
     /// From a scaled flow. All zeros, flag included, if it is missing.
@@ -143,19 +162,19 @@ impl Inputs {
         if flow.is_nan() { [0.0; READING_WIDTH] } else { [flow, 0.5 * (flow + 0.01).ln() + 1.0, 1.0] }
     }
 
-    /// The static inputs. A basin outside the training range is given the nearest one inside it.
-    pub fn statics(&self, gauge: &Gauge, climate: &Climate, with_attributes: bool) -> Vec<f32> {
+    /// The scaled descriptors. A basin outside the training range is given the nearest one inside it.
+    pub fn described(&self, gauge: &Gauge, climate: &Climate) -> Vec<f32> {
         let described = self.descriptors.iter().zip(descriptors(gauge, climate));
-        let mut statics: Vec<f32> =
-            described.map(|(d, value)| d.moments.standardise(value.max(d.least).min(d.most))).collect();
-        for set in &self.attribute_sets {
-            let value = |key| gauge.attributes.get(key).filter(|_| with_attributes);
-            statics.extend(
-                set.inputs.iter().map(|(key, moments)| value(key).map_or(0.0, |&v| moments.standardise(v))),
-            );
-            statics.push(f32::from(set.inputs.keys().any(|key| value(key).is_some())));
-        }
-        statics
+        described.map(|(d, value)| d.moments.standardise(value.max(d.least).min(d.most))).collect()
+    }
+
+    /// `[attribute set, attribute]`, scaled, and NaN where the gauge has none.
+    pub fn attributes(&self, gauge: &Gauge) -> Vec<Vec<f32>> {
+        let scaled = |(key, moments): (&String, &Moments)| {
+            let value = gauge.attributes.get(key).copied().unwrap_or(f32::NAN);
+            moments.standardise(value).clamp(-MAX_ATTRIBUTE, MAX_ATTRIBUTE)
+        };
+        self.attribute_sets.iter().map(|set| set.inputs.iter().map(scaled).collect()).collect()
     }
 
     pub fn is_outside_training(&self, gauge: &Gauge, climate: &Climate) -> bool {

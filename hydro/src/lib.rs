@@ -4,6 +4,7 @@
 //! asymmetric Laplacians gives each day's flow (Klotz et al. 2022).
 
 mod basin;
+mod further;
 mod head;
 mod inputs;
 mod lstm;
@@ -11,6 +12,9 @@ mod mixture;
 mod model;
 mod network;
 mod predict;
+mod quantiles;
+mod sequence;
+mod simd;
 mod throughput;
 mod training;
 
@@ -20,4 +24,4 @@ pub use mixture::Mixture;
 pub use model::{Card, RiverModel, TrainingData};
 pub use network::Config;
 pub use predict::Request;
-pub use training::{Design, Plan, Tuned, fine_tune, train};
+pub use training::{Design, InputGroups, Plan, Tuned, fine_tune, train};

@@ -3,8 +3,7 @@
 
 use gauges::{FlowDistribution, QUANTILE_LEVELS};
 
-/// The solver stops when the level is met this closely, relative to the nearer tail.
-const TOLERANCE: f64 = 1e-8;
+use crate::quantiles::{LANES, solve};
 
 /// Its density is τ(1-τ)/b · exp(-τ(y-μ)/b) above the location μ and τ(1-τ)/b · exp(-(1-τ)(μ-y)/b)
 /// below it, with scale b and asymmetry τ.
@@ -17,6 +16,7 @@ pub struct Component {
 }
 
 impl Component {
+    #[cfg(test)]
     fn cdf_and_density(&self, flow: f64) -> (f64, f64) {
         let (z, tau) = ((flow - self.location) / self.scale, self.asymmetry);
         let decay = (z * if z < 0.0 { 1.0 - tau } else { -tau }).exp();
@@ -45,6 +45,8 @@ impl Mixture {
         self.components.iter().map(|component| component.weight * component.mean()).sum()
     }
 
+    /// What the solver and the loss are checked against.
+    #[cfg(test)]
     pub(crate) fn cdf_and_density(&self, flow_m3s: f64) -> (f64, f64) {
         self.components.iter().fold((0.0, 0.0), |sum, component| {
             let (cdf, density) = component.cdf_and_density(flow_m3s);
@@ -52,33 +54,15 @@ impl Mixture {
         })
     }
 
-    /// The flows at rising `levels`. Each is solved by Newton's method on the log-odds, which are
-    /// nearly straight in both tails, starting from the one before and kept inside a bracket.
+    /// The flows at rising `levels`.
     pub fn quantiles_m3s<const N: usize>(&self, levels: [f64; N]) -> [f32; N] {
-        let ceiling =
-            self.components.iter().map(|c| c.location + 30.0 * c.scale / c.asymmetry).fold(0.0, f64::max);
-        let dry = self.cdf_and_density(0.0).0;
-        let (mut floor, mut flow) = (0.0, self.mean_m3s().min(ceiling));
-        let (mut cdf, mut density) = self.cdf_and_density(flow);
-        levels.map(|level| {
-            if level <= dry {
-                return 0.0;
-            }
-            let (mut low, mut high) = (floor, ceiling);
-            for attempt in 0..200 {
-                if (cdf - level).abs() <= TOLERANCE * level.min(1.0 - level) || high - low <= 1e-12 * high {
-                    break;
-                }
-                *(if cdf < level { &mut low } else { &mut high }) = flow;
-                let log_odds_gap = (cdf * (1.0 - level) / (level * (1.0 - cdf))).ln();
-                let newton = flow - log_odds_gap * cdf * (1.0 - cdf) / density;
-                // Newton can circle between two humps, so after a fair try every other step halves.
-                let trusted = low < newton && newton < high && (attempt < 8 || attempt % 2 == 1);
-                flow = if trusted { newton } else { f64::midpoint(low, high) };
-                (cdf, density) = self.cdf_and_density(flow);
-            }
-            floor = flow;
-            flow as f32
+        const { assert!(N <= LANES) };
+        let flows = solve(&self.components, std::array::from_fn(|lane| levels[lane.min(N - 1)] as f32));
+        // Rounding must not let two close quantiles change places.
+        let mut highest = 0.0;
+        std::array::from_fn(|lane| {
+            highest = flows[lane].max(highest);
+            highest
         })
     }
 
@@ -129,24 +113,25 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+            #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
-        #[test]
-        fn mean_and_cdf_agree_with_numerical_integration(mixture in mixtures(-2.0..1.0), flow in 0.0..30.0) {
-            prop_assert!((integral(&mixture, f64::INFINITY, |_| 1.0) - 1.0).abs() < 1e-5);
-            prop_assert!((integral(&mixture, flow, |_| 1.0) - mixture.cdf_and_density(flow).0).abs() < 1e-5);
-            let mean = integral(&mixture, f64::INFINITY, |y| y.max(0.0));
-            prop_assert!((mixture.mean_m3s() - mean).abs() < 1e-4 * (1.0 + mean));
-        }
+            #[test]
+            fn mean_and_cdf_agree_with_numerical_integration(mixture in mixtures(-2.0..1.0), flow in 0.0..30.0) {
+                prop_assert!((integral(&mixture, f64::INFINITY, |_| 1.0) - 1.0).abs() < 1e-5);
+                prop_assert!((integral(&mixture, flow, |_| 1.0) - mixture.cdf_and_density(flow).0).abs() < 1e-5);
+                let mean = integral(&mixture, f64::INFINITY, |y| y.max(0.0));
+                prop_assert!((mixture.mean_m3s() - mean).abs() < 1e-4 * (1.0 + mean));
+            }
 
-        #[test]
-        fn quantiles_solve_the_cdf_even_between_narrow_humps(mixture in mixtures(-9.0..2.0)) {
-            let quantiles = mixture.distribution().quantiles_m3s;
-            prop_assert!(quantiles.is_sorted() && quantiles[0] >= 0.0);
-            for (level, flow) in QUANTILE_LEVELS.into_iter().zip(quantiles.map(f64::from)) {
-                let cdf = |factor: f64| mixture.cdf_and_density(flow * factor).0;
-                prop_assert!(cdf(1.0 + 1e-6) >= level - 1e-7 && (flow == 0.0 || cdf(1.0 - 1e-6) <= level + 1e-7));
+            #[test]
+            fn quantiles_solve_the_cdf_even_between_narrow_humps(mixture in mixtures(-9.0..2.0)) {
+                let quantiles = mixture.distribution().quantiles_m3s;
+                prop_assert!(quantiles.is_sorted() && quantiles[0] >= 0.0);
+                for (level, flow) in QUANTILE_LEVELS.into_iter().zip(quantiles.map(f64::from)) {
+                    let cdf = |factor: f64| mixture.cdf_and_density(flow * factor).0;
+                    let slack = 1e-4 * level.min(1.0 - level);
+    prop_assert!(cdf(1.0 + 1e-6) >= level - slack && (flow == 0.0 || cdf(1.0 - 1e-6) <= level + slack));
+                }
             }
         }
-    }
 }

@@ -63,6 +63,7 @@ pub struct RiverModel {
     pub hash: String,
     pub(crate) networks: Vec<Network>,
     pub(crate) weights: Vec<Weights>,
+    pub(crate) reads_basic_inputs: bool,
 }
 
 impl RiverModel {
@@ -73,7 +74,24 @@ impl RiverModel {
             parts.take_while(|(index, part)| *index == 0 || !part.is_empty()).map(|(_, part)| part).collect();
         let networks =
             weights.iter_mut().map(|weights| Ok(Network::new(card.config, &card.inputs, weights)?));
-        Ok(Self { networks: networks.collect::<Result<_>>()?, card, hash, weights })
+        Ok(Self {
+            networks: networks.collect::<Result<_>>()?,
+            card,
+            hash,
+            weights,
+            reads_basic_inputs: false,
+        })
+    }
+
+    /// The model as a basin with only precipitation, mean temperature and an area would find it.
+    /// Its flows differ, so it goes by another hash and has thresholds and scores of its own.
+    pub fn with_basic_inputs(self) -> Self {
+        Self { hash: format!("{}-basic", self.hash), reads_basic_inputs: true, ..self }
+    }
+
+    /// The sources of weather forecasts whose errors it has learned.
+    pub fn archives(&self) -> &[String] {
+        &self.card.inputs.archives
     }
 
     /// The source that drives this gauge: the first that the model knows by name, else the longest.

@@ -1,15 +1,16 @@
 //! The network: statics and a hindcast LSTM, a handoff, a forecast LSTM, and one head for both.
 
-use candle_core::{DType, Device, Result, Tensor};
+use candle_core::{DType, Result, Tensor};
 use candle_nn::Linear;
-use learn::Weights;
+use gauges::LEAD_DAYS;
+use learn::{Weights, device};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    basin::Sequence,
     head::Head,
     inputs::{Inputs, READING_WIDTH, WEATHER_WIDTH},
     lstm::{Lstm, Outputs},
+    sequence::{Branch, Sequence},
 };
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -59,17 +60,27 @@ impl Network {
                 )?,
                 weights.linear("handoff.outer", [cells, 2 * cells], 0.1, |_| 0.0)?,
             ],
-            forecast: Lstm::new(weights, "forecast", WEATHER_WIDTH, embedding + READING_WIDTH, cells)?,
+            forecast: Lstm::new(
+                weights,
+                "forecast",
+                inputs.forecast_width(),
+                embedding + READING_WIDTH,
+                cells,
+            )?,
             head: Head::new(weights, cells, components)?,
         })
     }
 
+    /// Makes room for more archives than the `inputs` have. At first their forecasts are taken as true.
+    pub fn add_archives(weights: &mut Weights, inputs: &Inputs, count: usize) -> Result<()> {
+        weights.insert_rows("forecast.gates", inputs.forecast_width(), count * WEATHER_WIDTH)
+    }
+
     /// Runs each basin's sequence over the `days` wanted, after warming up on those before.
-    /// A forecast can branch off after each of the `branch_days`. `statics` is `[basins, statics]`.
+    /// A forecast can branch off after each of the `branch_days`.
     pub fn hindcast(
         &self,
-        sequences: &[Sequence],
-        statics: Vec<f32>,
+        sequences: &[&Sequence],
         days: std::ops::Range<usize>,
         branch_days: &[usize],
     ) -> Result<Hindcast> {
@@ -80,21 +91,22 @@ impl Network {
                 sequence.push_hindcast_inputs(day, &mut inputs);
             }
         }
-        let inputs = Tensor::from_vec(inputs, (days.end, basins, ()), &Device::Cpu)?;
-        let embedded = Tensor::from_vec(statics, (basins, ()), &Device::Cpu)?.apply(&self.statics)?.tanh()?;
-        let empty = Tensor::zeros((basins, 2 * self.cells), DType::F32, &Device::Cpu)?;
+        let inputs = Tensor::from_vec(inputs, (days.end, basins, ()), device())?;
+        let statics = Tensor::from_iter(sequences.iter().flat_map(|sequence| sequence.statics()), device())?;
+        let embedded = statics.reshape((basins, ()))?.apply(&self.statics)?.tanh()?;
+        let empty = Tensor::zeros((basins, 2 * self.cells), DType::F32, device())?;
         let outputs = Outputs { first_step: days.start, cell_steps: branch_days.to_vec() };
         let states = self.hindcast.forward(&inputs, &embedded, &empty, outputs)?;
 
         let slots = branch_days.iter().map(|day| day - days.start).chain(days.len()..days.len() + branches);
         let at_branches =
-            states.index_select(&Tensor::from_iter(slots.map(|slot| slot as u32), &Device::Cpu)?, 0)?;
+            states.index_select(&Tensor::from_iter(slots.map(|slot| slot as u32), device())?, 0)?;
         let readings = branch_days.iter().flat_map(|&day| sequences.iter().flat_map(move |s| s.reading(day)));
         let handoffs = [
             at_branches.narrow(0, 0, branches)?,
             at_branches.narrow(0, branches, branches)?,
             embedded.broadcast_left(branches)?.contiguous()?,
-            Tensor::from_iter(readings, &Device::Cpu)?.reshape((branches, basins, READING_WIDTH))?,
+            Tensor::from_iter(readings, device())?.reshape((branches, basins, READING_WIDTH))?,
         ];
         Ok(Hindcast {
             hidden: states.narrow(0, 0, days.len())?,
@@ -102,9 +114,16 @@ impl Network {
         })
     }
 
-    /// From rows of [`Hindcast::handoffs`] and their `weather [leads, rows, WEATHER_WIDTH]`, gives
-    /// the hidden states `[leads, rows, cells]`.
-    pub fn forecast(&self, handoffs: &Tensor, weather: &Tensor) -> Result<Tensor> {
+    /// From rows of [`Hindcast::handoffs`] and a branch for each, gives the hidden states
+    /// `[leads, rows, cells]`.
+    pub fn forecast(&self, handoffs: &Tensor, branches: &[Branch]) -> Result<Tensor> {
+        let mut weather = Vec::new();
+        for lead in 1..=LEAD_DAYS {
+            for branch in branches {
+                branch.push_inputs(lead, &mut weather);
+            }
+        }
+        let weather = Tensor::from_vec(weather, (LEAD_DAYS, branches.len(), ()), device())?;
         let state_width = 2 * self.cells;
         let state = handoffs.narrow(1, 0, state_width)?;
         let constants = handoffs.narrow(1, state_width, handoffs.dim(1)? - state_width)?.contiguous()?;
@@ -114,6 +133,6 @@ impl Network {
             .apply(&self.handoff[0])?
             .relu()?
             .apply(&self.handoff[1])?;
-        self.forecast.forward(weather, &constants, &(state + change)?, Outputs::default())
+        self.forecast.forward(&weather, &constants, &(state + change)?, Outputs::default())
     }
 }

@@ -3,19 +3,16 @@
 
 use std::collections::BTreeMap;
 
-use candle_core::{Device, Tensor};
-use gauges::{Date, LEAD_DAYS, Member, Period, add_days, days_between};
-use learn::Result;
+use candle_core::Tensor;
+use gauges::{Date, Member, Period, add_days, days_between};
+use learn::{Result, device};
 use rayon::prelude::*;
 
 use crate::{
-    Basin, Mixture, RiverModel,
-    basin::Sequence,
-    hindcast_start,
-    inputs::WEATHER_WIDTH,
+    Basin, Mixture, RiverModel, hindcast_start,
     mixture::Component,
     network::{Hindcast, Network},
-    throughput::Throughput,
+    sequence::{Branch, Sequence},
 };
 
 /// Hindcasts that share one pass through the LSTM.
@@ -32,6 +29,8 @@ pub struct Request<'a> {
     pub uses_readings: bool,
     /// With no members, only lead 0 is computed.
     pub members: &'a [Member],
+    /// An index into [`RiverModel::archives`], if the one member is that source's forecast.
+    pub archive: Option<usize>,
 }
 
 /// The requests, by index, that branch off one hindcast: of one basin, with or without readings.
@@ -68,8 +67,13 @@ impl RiverModel {
     ) -> Result<Vec<Vec<(Date, T)>>> {
         let requests = basins.par_iter().enumerate().flat_map_iter(|(index, basin)| {
             let dates = basin.weather_period().into_iter().flat_map(Period::days).map(|day| add_days(day, 1));
-            let request =
-                move |issue_date| Request { basin: index, issue_date, uses_readings: false, members: &[] };
+            let request = move |issue_date| Request {
+                basin: index,
+                issue_date,
+                uses_readings: false,
+                members: &[],
+                archive: None,
+            };
             dates.filter(|&date| basin.weather_gap_days(date).is_ok()).map(request)
         });
         let requests: Vec<Request> = requests.collect();
@@ -96,7 +100,7 @@ impl RiverModel {
         let branches = asked().any(|request| !request.members.is_empty());
         let (hindcasts, sequences) = self.hindcast(basins, batch, issues, branches)?;
         // The sequence and the day behind a row of the hindcast's `[days × hindcasts]` outputs.
-        let first_eve = sequences[0].rain.len() - issues.len_days();
+        let first_eve = sequences[0].weather.len() - issues.len_days();
         let eve = |row: usize| (&sequences[row % batch.len()], first_eve + row / batch.len());
         let throughput =
             || (0..issues.len_days() * batch.len()).map(eve).map(|(sequence, day)| sequence.throughput(day));
@@ -115,11 +119,12 @@ impl RiverModel {
             .collect();
         let most_members = rows.iter().map(|&(index, _)| requests[index].members.len()).fold(1, usize::max);
         let finish = |rows: &[(usize, usize)]| {
-            let rolled: Vec<(usize, &Member)> = rows
-                .iter()
-                .flat_map(|&(i, row)| requests[i].members.iter().map(move |member| (row, member)))
-                .collect();
-            let ahead = self.roll_out(&hindcasts, &rolled, |row| eve(row).0.handed_throughput(eve(row).1))?;
+            let branches = |&(index, row): &(usize, usize)| {
+                let (Request { members, archive, .. }, (sequence, eve)) = (requests[index], eve(row));
+                members.iter().map(move |&weather| (row as u32, Branch { sequence, eve, weather, archive }))
+            };
+            let (handed, rolled): (Vec<u32>, Vec<Branch>) = rows.iter().flat_map(branches).unzip();
+            let ahead = self.roll_out(&hindcasts, &handed, &rolled)?;
             let mut first_member = 0;
             let summary = |&(index, row): &(usize, usize)| {
                 let Request { basin, members, .. } = requests[index];
@@ -146,52 +151,37 @@ impl RiverModel {
         batch: &[Branches],
         issues: Period,
         branches: bool,
-    ) -> Result<(Vec<Hindcast>, Vec<Sequence>)> {
+    ) -> Result<(Vec<Hindcast>, Vec<Sequence<'_>>)> {
         let inputs = &self.card.inputs;
         let read = Period { from: hindcast_start(issues.from), to: add_days(issues.to, -1) };
-        let (mut sequences, mut statics) = (Vec::new(), Vec::new());
-        for &((basin, uses_readings), _) in batch {
-            let basin = &basins[basin];
-            let mut sequence = basin.sequence(inputs, basin.source, read);
+        let sequence = |&((basin, uses_readings), _): &Branches| {
+            let mut sequence = Sequence::new(inputs, &basins[basin], basins[basin].source, read);
             if !uses_readings {
                 sequence.readings.fill(f32::NAN);
             }
-            sequences.push(sequence);
-            statics.extend(inputs.statics(&basin.record.gauge, basin.climate, true));
-        }
+            if self.reads_basic_inputs {
+                sequence.keep_basic_inputs();
+            }
+            sequence
+        };
+        let sequences: Vec<Sequence> = batch.iter().map(sequence).collect();
         let eves = read.len_days() - issues.len_days()..read.len_days();
         let branch_days: Vec<usize> = eves.clone().take(if branches { eves.len() } else { 1 }).collect();
         let run = |network: &Network| {
-            Ok(network.hindcast(&sequences, statics.clone(), eves.clone(), &branch_days)?)
+            Ok(network.hindcast(&sequences.iter().collect::<Vec<_>>(), eves.clone(), &branch_days)?)
         };
         Ok((self.networks.iter().map(run).collect::<Result<_>>()?, sequences))
     }
 
-    /// Runs each member from its row of the hindcast. Gives `[leads, members, components]`.
-    fn roll_out(
-        &self,
-        hindcasts: &[Hindcast],
-        members: &[(usize, &Member)],
-        handed: impl Fn(usize) -> Throughput,
-    ) -> Result<Vec<Component>> {
-        if members.is_empty() {
+    /// Runs each branch from its row of the hindcast. Gives `[leads, branches, components]`.
+    fn roll_out(&self, hindcasts: &[Hindcast], rows: &[u32], branches: &[Branch]) -> Result<Vec<Component>> {
+        if branches.is_empty() {
             return Ok(Vec::new());
         }
-        let rows = Tensor::from_iter(members.iter().map(|&(row, _)| row as u32), &Device::Cpu)?;
-        let days = (0..LEAD_DAYS).flat_map(|day| members.iter().map(move |(_, member)| member[day]));
-        let weather = days.flat_map(|day| self.card.inputs.weather(day.precipitation_mm, day.temperature_c));
-        let weather =
-            Tensor::from_iter(weather, &Device::Cpu)?.reshape((LEAD_DAYS, members.len(), WEATHER_WIDTH))?;
-        let on_lead = |lead: usize, &(row, member): &(usize, &Member)| {
-            member[..lead]
-                .iter()
-                .fold(handed(row), |day, next| day.next_day(self.card.inputs.rain(next.precipitation_mm)))
-        };
-        let throughput =
-            || (1..=LEAD_DAYS).flat_map(|lead| members.iter().map(move |member| on_lead(lead, member)));
+        let rows = Tensor::new(rows, device())?;
         self.side_by_side(hindcasts, |network, hindcast| {
-            let hidden = network.forecast(&hindcast.handoffs.index_select(&rows, 0)?, &weather)?;
-            network.head.forward(&hidden.flatten_to(1)?, throughput())?.components()
+            let hidden = network.forecast(&hindcast.handoffs.index_select(&rows, 0)?, branches)?;
+            network.head.forward(&hidden.flatten_to(1)?, Branch::throughputs(branches))?.components()
         })
     }
 
@@ -212,12 +202,7 @@ impl RiverModel {
 }
 
 fn leads_with_weather(members: &[Member]) -> usize {
-    let known = |member: &Member| {
-        member
-            .iter()
-            .take_while(|day| day.precipitation_mm.is_finite() && day.temperature_c.is_finite())
-            .count()
-    };
+    let known = |member: &Member| member.iter().take_while(|day| day.is_known()).count();
     members.iter().map(known).min().unwrap_or(0)
 }
 

@@ -1,6 +1,7 @@
-//! What both networks share: seeded weights, the training loop and model files.
+//! What both networks share: seeded weights, the training loop, model files and the device.
 
 mod checkpoint;
+mod device;
 mod model_file;
 mod optimiser;
 mod progress;
@@ -9,10 +10,11 @@ mod training;
 mod weights;
 
 pub use checkpoint::Checkpoints;
+pub use device::{device, use_cuda};
 pub use model_file::{ModelFile, file_hash};
 pub use progress::Progress;
 pub use random::{Rng, normal, seeded};
-pub use training::{Budget, Objective, Report, Schedule, mean_loss, train};
+pub use training::{BATCHES_PER_STEP, Budget, Objective, Report, Schedule, mean_loss, train};
 pub use weights::{Weights, softplus};
 
 #[derive(Debug, thiserror::Error)]
@@ -23,6 +25,8 @@ pub enum Error {
     ModelFile(String),
     #[error("{0}")]
     Data(String),
+    #[error("cannot use CUDA: {0}")]
+    Device(String),
     #[error("training diverged at step {0}: the loss or its gradient is not a number")]
     Diverged(usize),
 }

@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 
-use candle_core::Device;
 use safetensors::SafeTensors;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 
-use crate::{Error, Result, Weights};
+use crate::{Error, Result, Weights, device};
 
 const FORMAT_VERSION: u32 = 1;
 /// The header has this one entry. Several would be written in random order and change the hash.
@@ -50,7 +49,7 @@ impl<Card: Serialize + DeserializeOwned> ModelFile<Card> {
         if header.kind != kind {
             return Err(Error::ModelFile(format!("it is a {} model, not a {kind} model", header.kind)));
         }
-        let tensors = candle_core::safetensors::load_buffer(bytes, &Device::Cpu)?;
+        let tensors = candle_core::safetensors::load_buffer(bytes, device())?;
         Ok(Self {
             card: serde_json::from_value(header.card).map_err(damaged)?,
             weights: Weights::fixed(tensors.into_iter().collect()),

@@ -15,7 +15,7 @@ use crate::{
 
 /// A step averages this many batches, each on a thread of its own. The number is fixed so that a
 /// seed gives the same model on any number of cores.
-const BATCHES_PER_STEP: u64 = 2;
+pub const BATCHES_PER_STEP: usize = 2;
 /// The learning rate rises over this share of the budget, then falls linearly to zero.
 const WARM_UP_SHARE: f64 = 0.02;
 const MAX_GRADIENT_NORM: f64 = 1.0;
@@ -140,7 +140,7 @@ fn step(
         Ok((f64::from(loss.to_scalar::<f32>()?), loss.backward()?))
     };
     let (losses, gradients): (Vec<f64>, Vec<GradStore>) =
-        (0..BATCHES_PER_STEP).into_par_iter().map(batch).collect::<Result<_>>()?;
+        (0..BATCHES_PER_STEP as u64).into_par_iter().map(batch).collect::<Result<_>>()?;
     let loss = losses.iter().sum::<f64>() / losses.len() as f64;
     let gradients = clipped_mean(&optimiser.variables(), &gradients)?;
     let gradients = gradients.filter(|_| loss.is_finite()).ok_or(Error::Diverged(report.steps))?;

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use candle_core::{DType, Device, Result, Tensor, Var, bail};
+use candle_core::{DType, Result, Tensor, Var, bail};
 use candle_nn::Linear;
 use rand::Rng as _;
 
-use crate::seeded;
+use crate::{device, seeded};
 
 /// A network asks for its weights by name, and is built the same way for training and for use.
 #[derive(Clone, Default)]
@@ -53,6 +53,14 @@ impl Weights {
         Self::fixed(self.iter().filter_map(own).collect())
     }
 
+    /// Puts rows of zeros into a matrix, before its row `at`.
+    pub fn insert_rows(&mut self, name: &str, at: usize, count: usize) -> Result<()> {
+        let Some(matrix) = self.tensors.get_mut(name) else { bail!("the model has no weight {name}") };
+        let (before, after) = (matrix.narrow(0, 0, at)?, matrix.narrow(0, at, matrix.dim(0)? - at)?);
+        *matrix = Tensor::cat(&[before.pad_with_zeros(0, 0, count)?, after], 0)?;
+        Ok(())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.tensors.is_empty()
     }
@@ -75,7 +83,7 @@ impl Weights {
                 let mut rng = seeded(name, &[seed]);
                 let draw = |i| centre(i) + spread * rng.random_range(-1.0..1.0_f32);
                 let values: Vec<f32> = (0..shape.iter().product()).map(draw).collect();
-                let tensor = Var::from_vec(values, shape, &Device::Cpu)?.into_inner();
+                let tensor = Var::from_vec(values, shape, device())?.into_inner();
                 self.tensors.insert(name.to_owned(), tensor.clone());
                 Ok(tensor)
             }

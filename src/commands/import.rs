@@ -1,12 +1,12 @@
 //! `floodcast import`.
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Subcommand, builder::NonEmptyStringValueParser};
 use formats::{
     FlowUnit, SeriesOptions, TextFile,
-    datasets::{self, Basin, Found},
+    datasets::{self, Basin, Found, multimet},
 };
 use gauges::{Gauge, Record};
 use learn::Progress;
@@ -33,13 +33,18 @@ pub enum Import {
         #[arg(value_name = "DIR")]
         dataset: PathBuf,
     },
-    /// Caravan, as CSV or NetCDF: gauges, flow, ERA5-Land weather and HydroATLAS attributes
+    /// Caravan, as CSV or NetCDF: gauges, flow, ERA5-Land weather, HydroATLAS attributes and any MultiMet stores
     Caravan {
         #[arg(value_name = "DIR")]
         dataset: PathBuf,
     },
     /// Caravan's HydroATLAS attributes, for gauges that the project already has
     Hydroatlas {
+        #[arg(value_name = "DIR")]
+        dataset: PathBuf,
+    },
+    /// Caravan MultiMet's weather and archived forecasts, for gauges that the project already has
+    Multimet {
         #[arg(value_name = "DIR")]
         dataset: PathBuf,
     },
@@ -75,7 +80,20 @@ impl Import {
                 (basins(project, datasets::camels_ch::find_basins(dataset)?).await?, dataset)
             }
             Self::Caravan { dataset } => {
-                (basins(project, datasets::caravan::find_basins(dataset)?).await?, dataset)
+                let found = datasets::caravan::find_basins(dataset)?;
+                let gauges: Vec<Gauge> = found.basins.iter().map(|basin| basin.gauge.clone()).collect();
+                let parts = multimet::find_parts(dataset, &gauges)?;
+                (put_multimet(basins(project, found).await?, &parts).await?, dataset)
+            }
+            Self::Multimet { dataset } => {
+                let store = project.store().await?;
+                let parts = multimet::find_parts(dataset, &store.gauges().await?)?;
+                ensure!(
+                    !parts.is_empty(),
+                    "{}: no timeseries.zarr below it has a gauge of the project",
+                    dataset.display()
+                );
+                (put_multimet(store.begin_import().await?, &parts).await?, dataset)
             }
             Self::Hydroatlas { dataset } => {
                 let store = project.store().await?;
@@ -140,6 +158,23 @@ async fn basins(project: &Project, found: Found) -> Result<store::Import> {
             }
         }
         progress.advance(basins.len());
+    }
+    Ok(import)
+}
+
+async fn put_multimet(mut import: store::Import, parts: &[multimet::Part]) -> Result<store::Import> {
+    let (progress, mut archives) = (Progress::new("importing MultiMet", parts.len()), BTreeSet::new());
+    for part in parts {
+        for record in part.read()? {
+            import.put_series(&record).await?;
+            archives.extend(record.archives.into_keys());
+        }
+        progress.advance(1);
+    }
+    for name in archives {
+        eprintln!(
+            "{name} is an archive of forecasts; once `train river` has learned it, use it with --weather {name}"
+        );
     }
     Ok(import)
 }

@@ -16,7 +16,7 @@ mod train;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{Parser, Subcommand, ValueEnum};
 
 use crate::project::Project;
 
@@ -30,8 +30,18 @@ pub struct Cli {
     /// The project folder
     #[arg(short = 'C', global = true, value_name = "DIR", default_value = ".")]
     pub folder: PathBuf,
+    /// Where the networks run
+    #[arg(long, global = true, default_value = "cpu")]
+    pub device: Device,
     #[command(subcommand)]
     pub command: Command,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Device {
+    Cpu,
+    /// An NVIDIA GPU, in a build with the feature `cuda`
+    Cuda,
 }
 
 #[derive(Subcommand)]

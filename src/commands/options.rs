@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use clap::{Args, ValueEnum, value_parser};
+use clap::{Args, value_parser};
 use formats::{DateOrder, DecimalMark, Spelling};
 use gauges::{Date, Period, Variable, parse_date};
+use hydro::RiverModel;
 use serde::{Deserialize, Serialize};
 use store::Store;
 
@@ -60,19 +61,29 @@ impl SpellingOptions {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, PartialEq)]
 pub enum WeatherSource {
-    /// The project's weather emulator
     Emulator,
-    /// The same dates in earlier years
     Climatology,
-    /// What really happened, which is perfect foresight; in `evaluate` only
     Observed,
+    Imported(String),
+}
+
+impl From<&str> for WeatherSource {
+    fn from(name: &str) -> Self {
+        match name {
+            "emulator" => Self::Emulator,
+            "climatology" => Self::Climatology,
+            "observed" => Self::Observed,
+            _ => Self::Imported(name.to_owned()),
+        }
+    }
 }
 
 #[derive(Args)]
 pub struct CycleOptions {
-    /// Where the next seven days' weather comes from
+    /// Where the next seven days' weather comes from: emulator, climatology (the same dates in earlier
+    /// years), the name of an imported forecast, or in `evaluate` observed (perfect foresight)
     #[arg(long, value_name = "SOURCE", default_value = "emulator")]
     pub weather: WeatherSource,
     /// Weather members [default: 50, or the project's setting; 16 in `evaluate`]
@@ -90,6 +101,9 @@ pub struct CycleOptions {
     /// Use no gauge readings
     #[arg(long)]
     no_assimilation: bool,
+    /// Use only one source's precipitation and mean temperature, the area and readings
+    #[arg(long)]
+    basic_inputs: bool,
     /// Fit all thresholds anew, even those that still hold
     #[arg(long)]
     refit: bool,
@@ -99,22 +113,42 @@ impl CycleOptions {
     pub async fn cycle<'a>(&self, project: &'a Project, default_members: u16) -> Result<Cycle<'a>> {
         let store = project.store().await?;
         let members = self.members.unwrap_or(default_members).into();
-        let (weather, members) = match self.weather {
+        let model = project.river_model(self.model.as_deref())?;
+        let (weather, members) = match &self.weather {
             WeatherSource::Emulator => {
                 (FutureWeather::Emulator(Box::new(project.emulator(self.weather_model.as_deref())?)), members)
             }
             WeatherSource::Climatology => (FutureWeather::Climatology, members),
             WeatherSource::Observed => (FutureWeather::Observed, 1),
+            WeatherSource::Imported(name) => (archived(name, store, &model).await?, 1),
         };
         Ok(Cycle {
             store,
             settings: project.settings,
-            model: project.river_model(self.model.as_deref())?,
+            model: if self.basic_inputs { model.with_basic_inputs() } else { model },
             outlook: Outlook { weather, members, seed: self.seed },
             assimilation: !self.no_assimilation,
             refit: self.refit,
         })
     }
+}
+
+async fn archived(name: &str, store: &Store, model: &RiverModel) -> Result<FutureWeather> {
+    let imported = store.archive_names().await?;
+    let known =
+        ["emulator", "climatology", "observed"].into_iter().chain(imported.iter().map(String::as_str));
+    ensure!(
+        imported.iter().any(|known| known == name),
+        "there is no weather {name:?}; --weather takes {}",
+        known.collect::<Vec<_>>().join(", ")
+    );
+    let index = model.archives().iter().position(|learned| learned == name).with_context(|| {
+        format!(
+            "the river model has not learned how far {name} errs, and would take it as certain; \
+             run `floodcast train river --init builtin` on years with both its forecasts and flows"
+        )
+    })?;
+    Ok(FutureWeather::Archived { name: name.to_owned(), index })
 }
 
 /// Reads a number above `floor` and up to `ceiling`.

@@ -10,7 +10,6 @@ use store::Saved;
 use super::{
     Cycle, GAUGES_PER_CHUNK,
     judge::judge,
-    load_records,
     setup::{Basins, Setup},
 };
 
@@ -28,15 +27,14 @@ impl Cycle<'_> {
         let gauges = self.store.gauges().await?;
         ensure!(!gauges.is_empty(), "the project has no gauges; add them with `floodcast import`");
         let fitted = self.calibrations(&gauges, issue_date).await?;
-        let drawn =
-            self.outlook.draw(self.store, &gauges, Period { from: issue_date, to: issue_date }).await?;
+        let issued = Period { from: issue_date, to: issue_date };
+        let drawn = self.outlook.draw(self.store, &gauges, issued).await?;
 
-        // Nothing from the issue date on is even read.
-        let read = Period { from: self.outlook.first_day_read(issue_date), to: add_days(issue_date, -1) };
         let (mut forecasts, mut inputs) = (Vec::new(), Sha256::new());
         let progress = Progress::new("forecasting", gauges.len());
         for (gauges, fitted) in gauges.chunks(GAUGES_PER_CHUNK).zip(fitted.chunks(GAUGES_PER_CHUNK)) {
-            let records = load_records(self.store, gauges, read).await?;
+            // No observation from the issue date on is even read.
+            let records = self.outlook.records(self.store, gauges, issued, add_days(issue_date, -1)).await?;
             let basins = Basins::new(&records, fitted);
             let setups: Vec<Setup> =
                 (0..basins.basins.len()).map(|i| self.setup(&basins, i, issue_date, Some(&drawn))).collect();

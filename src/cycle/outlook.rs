@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use gauges::{Date, Gauge, Member, Period, climatology, observed_member};
+use gauges::{Date, Gauge, Member, Period, Record, archived_member, climatology, observed_member};
 use hydro::{Basin, hindcast_start};
 use rayon::prelude::*;
 use store::Store;
 use weather::{Archive, Emulator};
+
+use super::load_records;
 
 /// Fewer past weeks than this would pass one year's weather off as a forecast.
 const MIN_CLIMATOLOGY_MEMBERS: usize = 5;
@@ -18,6 +20,11 @@ pub enum FutureWeather {
     Climatology,
     /// Perfect foresight, for scoring only.
     Observed,
+    /// A weather service's one forecast, whose errors the river model has learned as its archive `index`.
+    Archived {
+        name: String,
+        index: usize,
+    },
 }
 
 pub struct Outlook {
@@ -39,8 +46,9 @@ pub async fn load_archive(store: &Store, gauges: &[Gauge], source: &str, period:
 }
 
 impl Outlook {
-    pub fn name(&self) -> &'static str {
-        match self.weather {
+    pub fn name(&self) -> &str {
+        match &self.weather {
+            FutureWeather::Archived { name, .. } => name,
             FutureWeather::Emulator(_) => "emulator",
             FutureWeather::Climatology => "climatology",
             FutureWeather::Observed => "observed",
@@ -51,13 +59,25 @@ impl Outlook {
         if let FutureWeather::Emulator(emulator) = &self.weather { Some(emulator) } else { None }
     }
 
-    /// The first day of a gauge's record that a forecast of this date can read.
-    pub(super) fn first_day_read(&self, issue_date: Date) -> Date {
-        if matches!(self.weather, FutureWeather::Climatology) {
-            Date::MIN
-        } else {
-            hindcast_start(issue_date)
+    pub(super) fn archive(&self) -> Option<usize> {
+        if let FutureWeather::Archived { index, .. } = self.weather { Some(index) } else { None }
+    }
+
+    /// All that forecasts of these dates can read, with observations up to `last_day`.
+    pub(super) async fn records(
+        &self,
+        store: &Store,
+        gauges: &[Gauge],
+        issue_dates: Period,
+        last_day: Date,
+    ) -> Result<Vec<Record>> {
+        let reads_all = matches!(self.weather, FutureWeather::Climatology);
+        let from = if reads_all { Date::MIN } else { hindcast_start(issue_dates.from) };
+        let mut records = load_records(store, gauges, Period { from, to: last_day }).await?;
+        for record in records.iter_mut().filter(|_| self.archive().is_some()) {
+            record.archives = store.archives(&record.gauge.id, issue_dates).await?;
         }
+        Ok(records)
     }
 
     pub(super) async fn draw(
@@ -101,6 +121,13 @@ impl Outlook {
                     })
             }
             FutureWeather::Observed => Ok(vec![observed_member(basin.record, basin.source, issue_date)]),
+            FutureWeather::Archived { name, .. } => {
+                archived_member(basin.record, name, basin.source, issue_date)
+                    .map(|week| vec![week])
+                    .ok_or_else(|| {
+                        format!("{name} has no whole forecast for this basin issued on {issue_date}")
+                    })
+            }
         }
     }
 }

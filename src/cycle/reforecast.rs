@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use store::Draft;
 
 use super::{
-    Cycle, GAUGES_PER_CHUNK, load_records,
+    Cycle, GAUGES_PER_CHUNK,
     outlook::Drawn,
     setup::{Basins, Setup},
 };
@@ -54,10 +54,9 @@ impl Cycle<'_> {
         {
             let drawn =
                 if last_lead > 0 { Some(self.outlook.draw(self.store, &domain, dates).await?) } else { None };
-            let read =
-                Period { from: self.outlook.first_day_read(dates.from), to: valid_date(dates.to, LEAD_DAYS) };
             for (gauges, fitted) in gauges.chunks(GAUGES_PER_CHUNK).zip(fitted.chunks(GAUGES_PER_CHUNK)) {
-                let records = load_records(self.store, gauges, read).await?;
+                let records =
+                    self.outlook.records(self.store, gauges, dates, valid_date(dates.to, LEAD_DAYS)).await?;
                 let made = self.reforecast_year(
                     scope,
                     &Basins::new(&records, fitted),

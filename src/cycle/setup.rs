@@ -18,16 +18,18 @@ pub struct Setup {
 pub struct Weather {
     pub gap_days: usize,
     pub members: Vec<Member>,
+    archive: Option<usize>,
 }
 
 impl Setup {
     pub fn request(&self) -> Option<Request<'_>> {
-        let members = &self.weather.as_ref().ok()?.members;
+        let Weather { members, archive, .. } = self.weather.as_ref().ok()?;
         Some(Request {
             basin: self.basin,
             issue_date: self.issue_date,
             uses_readings: self.reading.is_some(),
             members,
+            archive: *archive,
         })
     }
 }
@@ -66,7 +68,11 @@ impl Cycle<'_> {
             .and_then(|gap_days| {
                 let members =
                     drawn.map(|drawn| self.outlook.members(drawn, basin, issue_date)).transpose()?;
-                Ok(Weather { gap_days, members: members.unwrap_or_default() })
+                Ok(Weather {
+                    gap_days,
+                    members: members.unwrap_or_default(),
+                    archive: self.outlook.archive(),
+                })
             });
         Setup {
             basin: index,

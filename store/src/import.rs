@@ -16,9 +16,9 @@ use crate::{
 
 /// Dropping it before [`Import::finish`] leaves the store as it was.
 pub struct Import {
-    transaction: Transaction<'static, Any>,
+    pub(crate) transaction: Transaction<'static, Any>,
     revision: i64,
-    outcome: Outcome,
+    pub(crate) outcome: Outcome,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -105,7 +105,7 @@ impl Import {
         let stored = series::blocks(&mut self.transaction, id, Period::ALL).await?.into_iter();
         let mut blocks: BTreeMap<_, _> = stored
             .map(|(year, source, variable, values)| {
-                ((year as i32, source, variable), Block { values: unpack(&values), first_change: None })
+                ((year as i32, source, variable), Block::new(unpack(&values)))
             })
             .collect();
         for (source, variables) in &record.sources {
@@ -135,7 +135,7 @@ impl Import {
         if let Some(day) = first_change {
             note_change(&mut self.transaction, id, &day.to_string()).await?;
         }
-        Ok(())
+        self.put_archives(record).await
     }
 
     pub async fn finish(mut self, description: &str, now: DateTime<Utc>) -> Result<Outcome> {
@@ -150,21 +150,25 @@ impl Import {
     }
 }
 
-/// One year of one series.
+/// One year of one series or archive.
 #[derive(Default)]
-struct Block {
-    values: Vec<f32>,
-    /// In days from 1 January.
-    first_change: Option<usize>,
+pub(crate) struct Block {
+    pub values: Vec<f32>,
+    /// An index into the values.
+    pub first_change: Option<usize>,
 }
 
 impl Block {
+    pub fn new(values: Vec<f32>) -> Self {
+        Self { values, first_change: None }
+    }
+
     fn set(&mut self, day: usize, value: f32) {
         self.values[day] = value;
         self.first_change = Some(self.first_change.map_or(day, |first| first.min(day)));
     }
 
-    fn overlay(&mut self, new: &[f32], outcome: &mut Outcome) {
+    pub fn overlay(&mut self, new: &[f32], outcome: &mut Outcome) {
         self.values.resize(new.len(), f32::NAN);
         for (day, &value) in new.iter().enumerate() {
             if !value.is_nan() && value != self.values[day] {

@@ -1,6 +1,7 @@
 //! All SQL. Every query runs unchanged on SQLite and on PostgreSQL.
 
 mod alert_queries;
+mod archives;
 mod calibrations;
 mod encoding;
 mod evaluations;

@@ -3,6 +3,7 @@
 
 mod api;
 mod bad_input;
+mod devices;
 mod evaluate;
 mod forecast;
 mod harness;

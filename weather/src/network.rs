@@ -1,8 +1,8 @@
 //! One day's step: encode each point, pass messages over the graph, decode.
 
-use candle_core::{Device, Result, Tensor};
+use candle_core::{Result, Tensor};
 use candle_nn::Linear;
-use learn::Weights;
+use learn::{Weights, device};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -49,10 +49,7 @@ pub struct Network {
 pub fn stacked(neighbours: &[u32], rows: usize) -> Result<Tensor> {
     let points = neighbours.len() / DIRECTIONS;
     let firsts = (0..rows as u32).step_by(points);
-    Tensor::from_iter(
-        firsts.flat_map(|first| neighbours.iter().map(move |index| first + index)),
-        &Device::Cpu,
-    )
+    Tensor::from_iter(firsts.flat_map(|first| neighbours.iter().map(move |index| first + index)), device())
 }
 
 impl Network {

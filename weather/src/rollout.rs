@@ -1,8 +1,8 @@
 //! Rolling the network out a day at a time, for training and for forecasts alike.
 
-use candle_core::{Device, Result, Tensor};
+use candle_core::{Result, Tensor};
 use gauges::{Date, valid_date};
-use learn::Rng;
+use learn::{Rng, device};
 
 use crate::{
     domain::Domain,
@@ -33,7 +33,7 @@ pub fn roll_out(
     let observed = |day: usize| {
         let values =
             starts.iter().flat_map(|start| start.days[day]).map(|&v| if v.is_nan() { 0.0 } else { v });
-        Tensor::from_iter(values, &Device::Cpu)?.reshape((rows, variables))
+        Tensor::from_iter(values, device())?.reshape((rows, variables))
     };
     let mut states = vec![observed(0)?, observed(1)?];
     let positions: Vec<_> = domain.points.iter().map(|point| position_km(point.lon, point.lat)).collect();
@@ -49,7 +49,7 @@ pub fn roll_out(
                 context.extend(noise.at(position));
             }
         }
-        let context = Tensor::from_vec(context, (rows, CONTEXT_WIDTH), &Device::Cpu)?;
+        let context = Tensor::from_vec(context, (rows, CONTEXT_WIDTH), device())?;
         states.push(network.step(&states[lead - 1], &states[lead], &context)?);
     }
     Ok(states.split_off(2))

@@ -1,8 +1,8 @@
 //! Training on pairs of members with the fair CRPS: single steps first, then roll-outs.
 
-use candle_core::{Device, Tensor};
+use candle_core::Tensor;
 use gauges::{Date, Period, add_days};
-use learn::{Error, ModelFile, Objective, Result, Rng, Schedule, Weights, seeded};
+use learn::{Error, ModelFile, Objective, Result, Rng, Schedule, Weights, device, seeded};
 use rand::{Rng as _, SeedableRng, seq::IndexedRandom};
 use rayon::prelude::*;
 
@@ -106,9 +106,8 @@ impl FairCrps<'_> {
         let (first, second) = (half(0)?, half(1)?);
         let truth =
             || (0..leads).flat_map(|day| issues.iter().flat_map(move |issue| &self.states[issue + day]));
-        let like_members = |f: fn(f32) -> f32| {
-            Tensor::from_iter(truth().map(|&v| f(v)), &Device::Cpu)?.reshape(first.shape())
-        };
+        let like_members =
+            |f: fn(f32) -> f32| Tensor::from_iter(truth().map(|&v| f(v)), device())?.reshape(first.shape());
         let (known, truth) =
             (like_members(|v| f32::from(!v.is_nan()))?, like_members(|v| if v.is_nan() { 0.0 } else { v })?);
         let errors = [((first - &truth)? * &known)?, ((second - &truth)? * &known)?];
@@ -120,7 +119,7 @@ impl FairCrps<'_> {
         let regional = fair_crps(&smoothed(&errors[0])?, &smoothed(&errors[1])?)?;
         let scores = (fair_crps(&errors[0], &errors[1])? + (regional * NEIGHBOURHOOD_WEIGHT)?)?;
         let weights =
-            Tensor::from_iter((0..domain.variables.len()).map(|v| VARIABLE_WEIGHTS[v.min(2)]), &Device::Cpu)?;
+            Tensor::from_iter((0..domain.variables.len()).map(|v| VARIABLE_WEIGHTS[v.min(2)]), device())?;
         Ok(((scores.sum(0)? / known.sum(0)?.maximum(1.0)?)? * weights)?.sum_all()?)
     }
 }

@@ -5,11 +5,10 @@ use std::{
     path::Path,
 };
 
-use gauges::{Date, Gauge, Record, Series, Variable, add_days, m3s_per_mm};
-use gdal::{Dataset, DatasetOptions, GdalOpenFlags, cpl::CslStringList, errors::GdalError};
+use gauges::{Date, Gauge, Record, Series, Variable, m3s_per_mm};
 
-use super::{Basin, Found, files_below, hydroatlas, name_of, tables};
-use crate::{Error, Result, basins::read_basins, quantity::check, table::YEARS};
+use super::{Basin, Found, arrays::Arrays, files_below, hydroatlas, name_of, tables};
+use crate::{Error, Result, basins::read_basins, quantity::check};
 
 /// Name, source, variable. Flow is in mm/day.
 const COLUMNS: [(&str, &str, Variable); 5] = [
@@ -84,48 +83,19 @@ fn read(gauge: &Gauge, path: &Path) -> Result<Record> {
 }
 
 fn read_netcdf(gauge: &Gauge, path: &Path) -> Result<Record> {
-    let failed = |error: GdalError| Error::in_file(path, error);
-    let options = DatasetOptions {
-        open_flags: GdalOpenFlags::GDAL_OF_MULTIDIM_RASTER,
-        allowed_drivers: Some(&["netCDF"]),
-        ..DatasetOptions::default()
-    };
-    let dataset = Dataset::open_ex(path, options).map_err(failed)?;
-    let group = dataset.root_group().map_err(failed)?;
-    // Its unit and its values.
-    let array = |name: &str| {
-        let array =
-            group.open_md_array(name, CslStringList::new()).ok().filter(|array| array.num_dimensions() == 1);
-        let array =
-            array.ok_or_else(|| Error::in_file(path, format!("there is no daily variable {name}")))?;
-        let values = array.read_as::<f64>(vec![0], vec![array.num_elements() as usize]).map_err(failed)?;
-        let fill = array.no_data_value_as_double();
-        Ok((
-            array.unit(),
-            values
-                .into_iter()
-                .map(|value| if Some(value) == fill { f64::NAN } else { value })
-                .collect::<Vec<_>>(),
-        ))
-    };
-    let (unit, days) = array("date")?;
-    let origin = unit.strip_prefix("days since ").and_then(|time| time.get(..10)?.parse::<Date>().ok());
-    let date = |&days: &f64| {
-        let date = add_days(origin?, Some(days).filter(|days| days.abs() < 1e6)?.floor() as i64);
-        YEARS.contains(&(chrono::Datelike::year(&date) as u32)).then_some(date)
-    };
-    let dates: Option<Vec<Date>> = days.iter().map(date).collect();
-    let dates = dates.ok_or_else(|| {
-        Error::in_file(path, format!("its dates, in {unit:?}, are not days from 1700 to 2200"))
-    })?;
-
+    let arrays = Arrays::open(path, "netCDF")?;
+    let dates = arrays.dates("date")?;
     let mut record = Record::new(gauge.clone());
     for (name, source, variable) in COLUMNS {
         let day = |(&date, value): (&Date, f64)| match convert(gauge, variable, value) {
             Ok(value) => Ok((date, value as f32)),
             Err(cause) => Err(Error::in_file(path, format!("{name} of {date}, {value}, {cause}"))),
         };
-        let days = dates.iter().zip(array(name)?.1).filter(|(_, value)| !value.is_nan()).map(day);
+        let days = dates
+            .iter()
+            .zip(arrays.numbers(name, &["date"], None)?)
+            .filter(|(_, value)| !value.is_nan())
+            .map(day);
         record.insert(source, variable, Series::from_days(&days.collect::<Result<Vec<_>>>()?));
     }
     Ok(record)

@@ -7,7 +7,7 @@ use std::{
 
 use gauges::Gauge;
 
-use super::{files_below, name_of, tables};
+use super::{caravan_ids, files_below, name_of, tables};
 use crate::{Error, Result};
 
 /// Relief, soil, land cover, water bodies and long-term evaporation and snow. Discharge and runoff
@@ -34,8 +34,6 @@ const COLUMNS: [&str; 20] = [
     "pet_mm_syr",
     "snw_pc_syr",
 ];
-/// What Caravan puts before the ids that `camels-us` and `camels-ch` import.
-const PREFIXES: [&str; 3] = ["", "camels_", "camelsch_"];
 
 /// By Caravan's id.
 pub(super) fn read(files: &[PathBuf]) -> Result<HashMap<String, BTreeMap<String, f32>>> {
@@ -60,8 +58,7 @@ pub(super) fn read(files: &[PathBuf]) -> Result<HashMap<String, BTreeMap<String,
 pub fn describe(folder: &Path, gauges: Vec<Gauge>) -> Result<Vec<Gauge>> {
     let basins = read(&files_below(folder)?)?;
     let described = gauges.into_iter().filter_map(|gauge| {
-        let attributes =
-            PREFIXES.iter().find_map(|prefix| basins.get(&format!("{prefix}{}", gauge.id)))?.clone();
+        let attributes = caravan_ids(&gauge).find_map(|id| basins.get(&id))?.clone();
         Some(Gauge { attributes, ..gauge })
     });
     let described = Some(described.collect::<Vec<_>>()).filter(|gauges| !gauges.is_empty());

@@ -1,9 +1,11 @@
 //! Published collections of basins, as their makers lay them out.
 
+mod arrays;
 pub mod camels_ch;
 pub mod camels_us;
 pub mod caravan;
 pub mod hydroatlas;
+pub mod multimet;
 mod tables;
 
 use std::{
@@ -22,7 +24,7 @@ type Reader = Box<dyn Fn(&Gauge) -> Result<Record> + Sync>;
 
 /// A basin whose series are read only when asked for, so that memory stays small.
 pub struct Basin {
-    gauge: Gauge,
+    pub gauge: Gauge,
     pub outline: Option<MultiPolygon>,
     reader: Reader,
 }
@@ -48,6 +50,11 @@ impl Basin {
     pub fn read(&self) -> Result<Record> {
         (self.reader)(&self.gauge)
     }
+}
+
+/// The ids that a gauge may have in Caravan, which puts a prefix before those of CAMELS-US and CAMELS-CH.
+fn caravan_ids(gauge: &Gauge) -> impl Iterator<Item = String> {
+    ["", "camels_", "camelsch_"].into_iter().map(|prefix| format!("{prefix}{}", gauge.id))
 }
 
 fn name_of(path: &Path) -> &str {

@@ -25,7 +25,8 @@ pub struct Evaluation {
     pub name: String,
     /// The valid dates that were scored.
     pub period: Period,
-    /// `emulator`, `climatology`, or `observed`, which is perfect foresight; `unknown` for another model.
+    /// `emulator`, `climatology`, an imported forecast's name, or `observed`, which is perfect
+    /// foresight; `unknown` for another model.
     pub weather: String,
     pub members: usize,
     /// Whether the forecasts could use gauge readings.
@@ -38,7 +39,7 @@ pub struct Evaluation {
 impl Evaluation {
     /// Higher for an evaluation whose forecasts were made more as live ones are.
     pub fn likeness_to_live(&self) -> impl Ord + use<> {
-        (self.weather != "observed", self.assimilation, self.weather == "emulator", self.evaluated_at)
+        (self.weather != "observed", self.assimilation, self.weather != "climatology", self.evaluated_at)
     }
 }
 

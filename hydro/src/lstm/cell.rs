@@ -2,23 +2,10 @@
 //! vectorises them, once for each instruction set that `pulp` chooses from at run time.
 #![expect(clippy::inline_always, reason = "only inlined code is compiled for the wider instruction sets")]
 
-use std::f32::consts::{LN_2, LOG2_E};
+use crate::simd::exp;
 
 /// Gradients below this are dropped before they become denormal, which is very slow on many CPUs.
 const NEGLIGIBLE: f32 = 1e-20;
-
-/// eˣ without a library call: a power of two times a short series in the remainder.
-#[inline(always)]
-fn exp(x: f32) -> f32 {
-    // Adding 1.5 × 2²³ rounds to a whole number, which is left in the low bits.
-    const ROUNDER: f32 = 12_582_912.0;
-    let x = x.clamp(-30.0, 30.0);
-    let rounded = x * LOG2_E + ROUNDER;
-    let rest = x - (rounded - ROUNDER) * LN_2;
-    let series =
-        [1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0].iter().fold(1.0 / 720.0, |sum, c| sum * rest + c);
-    series * f32::from_bits(rounded.to_bits().wrapping_add(127) << 23)
-}
 
 #[inline(always)]
 fn sigmoid(x: f32) -> f32 {

@@ -1,6 +1,8 @@
 //! An LSTM layer that runs a whole sequence as one operation, forward and backward.
 
 mod cell;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod fused;
 mod matmul;
 
@@ -53,8 +55,16 @@ impl Lstm {
         outputs: Outputs,
     ) -> Result<Tensor> {
         let start = Tensor::cat(&[state, &self.bias.forward(constants)?], 1)?;
-        fused::run(inputs, &start, &self.weights, outputs)
+        run(inputs, &start, &self.weights, outputs)
     }
+}
+
+fn run(inputs: &Tensor, start: &Tensor, weights: &Tensor, outputs: Outputs) -> Result<Tensor> {
+    #[cfg(feature = "cuda")]
+    if inputs.device().is_cuda() {
+        return cuda::run(inputs, start, weights, &outputs);
+    }
+    fused::run(inputs, start, weights, outputs)
 }
 
 #[cfg(test)]
@@ -75,7 +85,20 @@ mod tests {
 
     #[test]
     fn states_and_gradients_match_candles_own_lstm() -> Result<()> {
-        for (steps, batch, width, cells) in [(1, 1, 1, 1), (12, 3, 5, 7), (30, 9, 4, 48)] {
+        matches_candles_own_lstm(&Device::Cpu)
+    }
+
+    #[test]
+    #[cfg(feature = "cuda")]
+    fn on_a_gpu_they_match_too() -> Result<()> {
+        matches_candles_own_lstm(&Device::new_cuda(0)?)
+    }
+
+    /// The reference always runs on the CPU.
+    fn matches_candles_own_lstm(device: &Device) -> Result<()> {
+        for (steps, batch, width, cells) in
+            [(1, 1, 1, 1), (12, 3, 5, 7), (30, 9, 4, 48), (5, 2, 3, 128), (3, 2, 3, 256)]
+        {
             let mut drawn = Weights::fresh(steps as u64);
             let mut draw = |name, shape: &[usize]| drawn.get(name, shape, 0.6, |_| 0.0);
             let inputs = draw("inputs", &[steps, batch, width])?.detach();
@@ -85,8 +108,17 @@ mod tests {
                 Outputs { first_step: steps / 3, cell_steps: vec![steps - 1, steps / 2, steps / 2] };
 
             let start = Tensor::cat(&[&hidden, &cell, &bias.broadcast_left(batch)?], 1)?;
-            let ours = fused::run(&inputs, &start, &gates, outputs.clone())?;
-            let untracked = fused::run(&inputs, &start.detach(), &gates.detach(), outputs.clone())?;
+            let on_device = |start: &Tensor, gates: &Tensor| {
+                run(
+                    &inputs.to_device(device)?,
+                    &start.to_device(device)?,
+                    &gates.to_device(device)?,
+                    outputs.clone(),
+                )?
+                .to_device(&Device::Cpu)
+            };
+            let (ours, untracked) =
+                (on_device(&start, &gates)?, on_device(&start.detach(), &gates.detach())?);
 
             let named = HashMap::from([
                 ("weight_ih_l0".to_owned(), gates.narrow(0, 0, width)?.t()?),

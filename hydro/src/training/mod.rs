@@ -2,9 +2,12 @@
 
 mod example;
 mod pool;
+mod withholding;
+
+use std::collections::BTreeSet;
 
 use candle_core::Tensor;
-use gauges::{Climate, Date, Period, Record, add_days};
+use gauges::{Climate, Date, Period, Record, add_days, archived_member};
 use learn::{Error, Objective, Report, Result, Rng, Schedule, Weights};
 use rayon::prelude::*;
 
@@ -20,20 +23,32 @@ const FINE_TUNING_RATE: f64 = 3e-4;
 /// Fine-tuning holds this share of its days aside, the latest, and at least a year.
 const HELD_ASIDE_SHARE: f64 = 0.25;
 const VALIDATION_BATCHES: usize = 8;
+/// With fewer forecasts than this to learn from, an archive's errors would stay unknown.
+const MIN_ARCHIVED_DAYS: usize = 180;
 
 pub struct Plan<'a> {
     /// The days whose flows may be learned from. Weather from other days only warms sequences up.
     pub periods: Vec<Period>,
     /// The weather sources to learn from. A gauge is driven by the first of them that it has.
     pub sources: Vec<String>,
+    pub sequences_per_step: usize,
     /// For each network.
     pub schedule: Schedule<'a>,
 }
 
+/// What a new model reads beside precipitation, mean temperature, the area and readings.
+#[derive(Clone, Copy, PartialEq)]
+pub enum InputGroups {
+    Basic,
+    /// Each source by name with all its variables, and the attribute sets.
+    Named,
+    /// Those, and further variables of any source. It is mostly trained without them.
+    Portable,
+}
+
 /// What a new model is made of.
 pub struct Design {
-    /// Whether each source is also an input group of its own, with all its variables.
-    pub names_sources: bool,
+    pub groups: InputGroups,
     pub attribute_sets: Vec<String>,
     pub config: Config,
     /// More than one make an ensemble. They are trained one by one, with seeds that count up.
@@ -43,9 +58,16 @@ pub struct Design {
 /// Trains a model on those of the records that have flow and weather, and gives its file.
 pub fn train(records: &[Record], plan: &Plan, design: &Design) -> Result<Vec<u8>> {
     let samples = samples(records, plan);
-    let named = if design.names_sources { plan.sources.as_slice() } else { &[] };
-    let inputs = Inputs::fit(&samples, &plan.periods, named, &design.attribute_sets);
-    let pool = Pool::new(&samples, &inputs, &plan.periods, &plan.sources)?;
+    let (sources, sets) = match design.groups {
+        InputGroups::Basic => (&[][..], &[][..]),
+        _ => (plan.sources.as_slice(), design.attribute_sets.as_slice()),
+    };
+    let inputs = Inputs {
+        reads_further_weather: design.groups == InputGroups::Portable,
+        archives: learnable_archives(&samples, &plan.periods),
+        ..Inputs::fit(&samples, &plan.periods, sources, sets)
+    };
+    let pool = Pool::new(&samples, &inputs, &plan.periods, plan)?;
     let data = training_data(&pool, plan);
     let mut card = Card {
         config: design.config,
@@ -70,21 +92,33 @@ pub struct Tuned {
     pub better: Option<Vec<u8>>,
 }
 
-/// Trains `base` further on the records. It keeps its inputs and their scalers.
+/// Trains `base` further on the records. It keeps its inputs and their scalers, and gains the
+/// records' archives of weather forecasts.
 pub fn fine_tune(base: &RiverModel, records: &[Record], plan: &Plan) -> Result<Tuned> {
-    let (samples, inputs) = (samples(records, plan), &base.card.inputs);
-    let whole = Pool::new(&samples, inputs, &plan.periods, &plan.sources)?;
-    let held_aside = latest_days(&whole)?;
-    let within = |part: Period| {
-        let periods: Vec<Period> = plan.periods.iter().filter_map(|period| period.overlap(part)).collect();
-        Pool::new(&samples, inputs, &periods, &plan.sources)
+    let (samples, known) = (samples(records, plan), &base.card.inputs);
+    let with_archives_in = |periods: &[Period]| {
+        let new =
+            learnable_archives(&samples, periods).into_iter().filter(|name| !known.archives.contains(name));
+        Inputs { archives: known.archives.iter().cloned().chain(new).collect(), ..known.clone() }
     };
+    let offered = with_archives_in(&plan.periods);
+    let whole = Pool::new(&samples, &offered, &plan.periods, plan)?;
+    let held_aside = latest_days(&whole)?;
+    let learned: Vec<Period> = plan.periods.iter().flat_map(|period| period.without(&[held_aside])).collect();
+    let checked: Vec<Period> = plan.periods.iter().filter_map(|period| period.overlap(held_aside)).collect();
+    let inputs = with_archives_in(&learned);
     let (pool, held) =
-        (within(Period { from: Date::MIN, to: add_days(held_aside.from, -1) })?, within(held_aside)?);
+        (Pool::new(&samples, &inputs, &learned, plan)?, Pool::new(&samples, &inputs, &checked, plan)?);
     let earlier_data = base.card.all_data().cloned().collect();
-    let mut card = Card { data: training_data(&whole, plan), earlier_data, ..base.card.clone() };
+    let mut card =
+        Card { inputs: inputs.clone(), data: training_data(&whole, plan), earlier_data, ..base.card.clone() };
 
-    let starts = base.weights.iter().map(|weights| Ok(weights.trainable()?)).collect::<Result<_>>()?;
+    let start = |weights: &Weights| {
+        let mut weights = weights.clone();
+        Network::add_archives(&mut weights, known, inputs.archives.len() - known.archives.len())?;
+        Ok(weights.trainable()?)
+    };
+    let starts = base.weights.iter().map(start).collect::<Result<_>>()?;
     let (networks, reports) = train_each(starts, &card, &pool, Some(&held), plan, &base.hash)?;
     card.training = reports[reports.len() - 1];
     let mean = |loss: fn(&Report) -> Option<f64>| {
@@ -98,17 +132,38 @@ pub fn fine_tune(base: &RiverModel, records: &[Record], plan: &Plan) -> Result<T
     })
 }
 
+/// The latest days of the archives, if there are any, so that they are both learned and checked.
 fn latest_days(pool: &Pool) -> Result<Period> {
-    let mut dates: Vec<Date> = pool.days.iter().map(|&(_, day)| day).collect();
+    let archived = pool.archived_days.concat();
+    let mut dates: Vec<Date> =
+        if archived.is_empty() { &pool.days } else { &archived }.iter().map(|&(_, day)| day).collect();
     dates.sort_unstable();
-    let (last, share_from) =
-        (dates[dates.len() - 1], dates[((1.0 - HELD_ASIDE_SHARE) * dates.len() as f64) as usize]);
-    let held_aside = Period { from: share_from.min(add_days(last, -364)), to: last };
-    if dates.partition_point(|&day| day < held_aside.from) < 365 {
+    let from_share = |share: f64| dates[((1.0 - share) * dates.len() as f64) as usize];
+    let last = dates[dates.len() - 1];
+    let year_from = add_days(last, -364).max(if archived.is_empty() { Date::MIN } else { from_share(0.5) });
+    let held_aside = Period { from: from_share(HELD_ASIDE_SHARE).min(year_from), to: last };
+    if pool.days.iter().filter(|&&(_, day)| !held_aside.contains(day)).count() < 365 {
         let cause = "fine-tuning needs two years of flow, one of them to check the result on, and a year of weather before them";
         return Err(Error::Data(cause.into()));
     }
     Ok(held_aside)
+}
+
+/// The archives that have enough forecasts of days with a flow in these periods.
+fn learnable_archives(samples: &[Sample], periods: &[Period]) -> Vec<String> {
+    let is_learnable = |&name: &&String| {
+        let days = samples.iter().flat_map(|Sample { record, source, runoff_mm, .. }| {
+            let is_wanted = |&day: &Date| periods.iter().any(|period| period.contains(day));
+            runoff_mm
+                .days()
+                .map(|(day, _)| day)
+                .filter(is_wanted)
+                .filter_map(|day| archived_member(record, name, source, day))
+        });
+        days.take(MIN_ARCHIVED_DAYS).count() == MIN_ARCHIVED_DAYS
+    };
+    let names: BTreeSet<&String> = samples.iter().flat_map(|sample| sample.record.archives.keys()).collect();
+    names.into_iter().filter(is_learnable).cloned().collect()
 }
 
 fn samples<'a>(records: &'a [Record], plan: &'a Plan) -> Vec<Sample<'a>> {
@@ -152,7 +207,12 @@ fn train_each(
             held_aside,
         };
         let schedule = Schedule { seed: plan.schedule.seed.wrapping_add(index as u64), ..plan.schedule };
-        learn::train(&objective, &weights, schedule, &(card, &plan.sources, pool.days.len(), origin))
+        learn::train(
+            &objective,
+            &weights,
+            schedule,
+            &(card, &plan.sources, plan.sequences_per_step, pool.days.len(), origin),
+        )
     };
     starts.into_iter().enumerate().map(one).collect()
 }
@@ -171,12 +231,14 @@ impl Objective for Likelihood<'_> {
     }
 
     fn batch_loss(&self, rng: &mut Rng, _progress: f64) -> Result<Tensor> {
-        self.pool.loss(&self.network, rng)
+        // Fine-tuning is for the project's own basins.
+        let is_portable = self.pool.inputs.reads_further_weather && self.held_aside.is_none();
+        self.pool.loss(&self.network, is_portable, rng)
     }
 
     fn validation_loss(&self, weights: &Weights) -> Result<Option<f64>> {
         let Some(pool) = self.held_aside else { return Ok(None) };
         let network = Network::new(self.config, pool.inputs, &mut weights.clone())?;
-        learn::mean_loss(VALIDATION_BATCHES, |rng| pool.loss(&network, rng)).map(Some)
+        learn::mean_loss(VALIDATION_BATCHES, |rng| pool.loss(&network, false, rng)).map(Some)
     }
 }

@@ -1,29 +1,37 @@
 //! The days that can be learned from, and the loss on whole sequences drawn from them: warm up
 //! once, score every following day, and branch forecasts off the same hindcast.
 
-use candle_core::{Device, Tensor};
+use candle_core::Tensor;
 use gauges::{Date, LEAD_DAYS, Period};
-use learn::{Error, Result, Rng};
+use learn::{BATCHES_PER_STEP, Error, Result, Rng, device};
 use rand::{Rng as _, seq::IndexedRandom};
 use rayon::prelude::*;
 
-use super::example::{Example, SCORED, TrainingBasin};
+use super::{
+    Plan,
+    example::{Example, SCORED, TrainingBasin},
+};
 use crate::{
     Basin,
     head::Targets,
-    inputs::{Inputs, Sample, WEATHER_WIDTH},
+    inputs::{Inputs, Sample},
     network::Network,
+    sequence::Branch,
 };
 
-const SEQUENCES_PER_BATCH: usize = 16;
 /// Forecasts that branch off each sequence.
 const BRANCHES: usize = 16;
+/// Archives are much shorter than records, so this share of the sequences is drawn from their days.
+const ARCHIVED_SHARE: f64 = 0.5;
 
 pub struct Pool<'a> {
     pub inputs: &'a Inputs,
     pub basins: Vec<TrainingBasin<'a>>,
     /// Every day that can be scored, with its basin.
     pub days: Vec<(usize, Date)>,
+    /// For each of the inputs' archives, those of the days that it has a forecast for.
+    pub archived_days: Vec<Vec<(usize, Date)>>,
+    sequences_per_batch: usize,
 }
 
 impl<'a> Pool<'a> {
@@ -32,15 +40,11 @@ impl<'a> Pool<'a> {
         samples: &'a [Sample],
         inputs: &'a Inputs,
         periods: &[Period],
-        sources: &'a [String],
+        plan: &'a Plan,
     ) -> Result<Self> {
         let basin = |sample: &'a Sample| {
-            TrainingBasin::new(
-                Basin::new(sample.record, sample.source, &sample.climate),
-                inputs,
-                periods,
-                sources,
-            )
+            let basin = Basin::new(sample.record, sample.source, &sample.climate);
+            TrainingBasin::new(basin, inputs, periods, &plan.sources)
         };
         let basins: Vec<TrainingBasin> =
             samples.par_iter().map(basin).filter(|basin| !basin.scored_days.is_empty()).collect();
@@ -48,53 +52,61 @@ impl<'a> Pool<'a> {
             let cause = "no gauge has flow in the training period with a year of precipitation and temperature before it";
             return Err(Error::Data(cause.into()));
         }
-        let days = basins
-            .iter()
-            .enumerate()
-            .flat_map(|(i, basin)| basin.scored_days.iter().map(move |&day| (i, day)));
-        Ok(Self { inputs, days: days.collect(), basins })
+        let numbered = || basins.iter().enumerate();
+        let days = numbered().flat_map(|(i, basin)| basin.scored_days.iter().map(move |&day| (i, day)));
+        let archived_days = inputs.archives.iter().map(|archive| {
+            numbered().flat_map(|(i, basin)| basin.archived_days(archive).map(move |day| (i, day))).collect()
+        });
+        Ok(Self {
+            inputs,
+            days: days.collect(),
+            archived_days: archived_days.collect(),
+            sequences_per_batch: plan.sequences_per_step.div_ceil(BATCHES_PER_STEP),
+            basins,
+        })
+    }
+
+    fn draw(&self, is_portable: bool, rng: &mut Rng) -> Example<'_> {
+        let archives: Vec<usize> = (0..self.archived_days.len())
+            .filter(|&archive| !self.archived_days[archive].is_empty())
+            .collect();
+        let archive = archives.choose(rng).copied().filter(|_| rng.random_bool(ARCHIVED_SHARE));
+        let days = archive.map_or(&self.days, |archive| &self.archived_days[archive]);
+        let (basin, day) = days[rng.random_range(0..days.len())];
+        self.basins[basin].draw(day, archive, is_portable, rng)
     }
 
     /// The loss of one random batch.
-    pub fn loss(&self, network: &Network, rng: &mut Rng) -> Result<Tensor> {
-        let (mut examples, mut sequences, mut statics) = (Vec::new(), Vec::new(), Vec::new());
-        for _ in 0..SEQUENCES_PER_BATCH {
-            let &(basin, day) =
-                self.days.choose(rng).ok_or_else(|| Error::Data("no days to train on".into()))?;
-            let (example, sequence) = self.basins[basin].draw(day, self.inputs, rng, &mut statics);
-            examples.push(example);
-            sequences.push(sequence);
-        }
+    pub fn loss(&self, network: &Network, is_portable: bool, rng: &mut Rng) -> Result<Tensor> {
+        let examples: Vec<Example> =
+            (0..self.sequences_per_batch).map(|_| self.draw(is_portable, rng)).collect();
         let eves: Vec<usize> = (0..BRANCHES).map(|_| rng.random_range(SCORED)).collect();
-        let hindcast = network.hindcast(&sequences, statics, SCORED, &eves)?;
+        let sequences: Vec<_> = examples.iter().map(|example| &example.sequence).collect();
+        let hindcast = network.hindcast(&sequences, SCORED, &eves)?;
 
-        // Every row is (eve, lead, example), in the order in which the two LSTMs give their states.
-        let across = |eve, lead| (0..SEQUENCES_PER_BATCH).map(move |example| (eve, lead, example));
-        let ahead = || (1..=LEAD_DAYS).flat_map(|lead| eves.iter().flat_map(move |&eve| across(eve, lead)));
-        let weather = ahead().flat_map(|(eve, lead, example)| sequences[example].weather[eve + lead]);
-        let weather = Tensor::from_iter(weather, &Device::Cpu)?.reshape((LEAD_DAYS, (), WEATHER_WIDTH))?;
-        let forecast = network.forecast(&hindcast.handoffs, &weather)?;
+        // The rows are in the order in which the two LSTMs give their states.
+        let across = |eve| examples.iter().map(move |example| (example, eve));
+        let issues = || eves.iter().copied().flat_map(across);
+        let branches: Vec<Branch> = issues().map(|(example, eve)| example.branch(eve)).collect();
+        let forecast = network.forecast(&hindcast.handoffs, &branches)?;
         let hidden = Tensor::cat(&[hindcast.hidden.flatten_to(1)?, forecast.flatten_to(1)?], 0)?;
 
-        let rows = || SCORED.flat_map(|eve| across(eve, 0)).chain(ahead());
-        let targets = targets(rows().map(|(eve, lead, example)| (&examples[example], eve, lead)))?;
-        let throughput = rows().map(|(eve, lead, example)| {
-            let sequence = &sequences[example];
-            let start = if lead == 0 { sequence.throughput(eve) } else { sequence.handed_throughput(eve) };
-            sequence.rain[eve + 1..=eve + lead].iter().fold(start, |day, &rain| day.next_day(rain))
-        });
-        Ok(network.head.forward(&hidden, throughput)?.loss(&targets)?)
+        let ahead = (1..=LEAD_DAYS).flat_map(|lead| issues().map(move |issue| (issue, lead)));
+        let targets = targets(SCORED.flat_map(across).map(|day| (day, 0)).chain(ahead))?;
+        let throughput = SCORED.flat_map(across).map(|(example, day)| example.sequence.throughput(day));
+        Ok(network.head.forward(&hidden, throughput.chain(Branch::throughputs(&branches)))?.loss(&targets)?)
     }
 }
 
-fn targets<'a>(rows: impl Iterator<Item = (&'a Example, usize, usize)>) -> Result<Targets> {
+/// Each row is an example's day, and a lead from it.
+fn targets<'a>(rows: impl Iterator<Item = ((&'a Example<'a>, usize), usize)>) -> Result<Targets> {
     let (flows, stds): (Vec<Option<f32>>, Vec<f32>) =
-        rows.map(|(example, eve, lead)| (example.target(eve, lead), example.flow_std)).unzip();
+        rows.map(|((example, eve), lead)| (example.target(eve, lead), example.basin.flow_std)).unzip();
     let share = 1.0 / flows.iter().flatten().count().max(1) as f32;
     Ok(Targets {
         // A missing flow is replaced before any arithmetic, because zero times NaN is NaN.
-        flow: Tensor::from_iter(flows.iter().map(|flow| flow.unwrap_or(0.0)), &Device::Cpu)?,
-        weight: Tensor::from_iter(flows.iter().map(|flow| flow.map_or(0.0, |_| share)), &Device::Cpu)?,
-        basin_std: Tensor::new(stds, &Device::Cpu)?,
+        flow: Tensor::from_iter(flows.iter().map(|flow| flow.unwrap_or(0.0)), device())?,
+        weight: Tensor::from_iter(flows.iter().map(|flow| flow.map_or(0.0, |_| share)), device())?,
+        basin_std: Tensor::new(stds, device())?,
     })
 }

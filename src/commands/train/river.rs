@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{Args, value_parser};
 use formats::datasets::camels_us::CLIMATE_SET;
 use gauges::{Gauge, Period, Variable, add_days};
-use hydro::{Design, Plan, RiverModel, Tuned};
+use hydro::{Design, InputGroups, Plan, RiverModel, Tuned};
 use serde::{Deserialize, Serialize};
 
 use super::{Options, destination::Destination};
@@ -14,6 +14,7 @@ use crate::{commands::selection::Selection, cycle::load_records, output::say, pr
 
 /// Weather this long before the first training day warms the model up.
 const WARM_UP_DAYS: i64 = 730;
+const SEQUENCES_PER_STEP: u16 = 32;
 
 #[derive(Args, Default, PartialEq, Serialize, Deserialize)]
 pub struct RiverOptions {
@@ -22,11 +23,17 @@ pub struct RiverOptions {
     #[command(flatten)]
     selection: Selection,
     /// Fine-tune this model's file, or builtin. The result is kept only if it is better on the latest years
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["basic_inputs", "ensemble"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["basic_inputs", "portable", "ensemble"])]
     init: Option<PathBuf>,
-    /// Learn from rain, mean temperature, area and readings alone, as the built-in model did
+    /// Learn from rain, mean temperature, area and readings alone
     #[arg(long)]
     basic_inputs: bool,
+    /// Train for other basins and weather products than the project's, as the built-in model was
+    #[arg(long, conflicts_with = "basic_inputs")]
+    portable: bool,
+    /// Sequences in each step. On a GPU, more cost little time [default: 32]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(2..=1024))]
+    batch: Option<u16>,
     /// Train this many networks, one by one, into one model
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=32))]
     ensemble: Option<u8>,
@@ -39,15 +46,22 @@ impl RiverOptions {
         let (span, periods) = self.options.periods(store, Variable::Discharge).await?;
         let mut sources = self.options.sources(store).await?;
         let gauges = self.selection.for_training(store).await?;
-        let records =
+        let mut records =
             load_records(store, &gauges, Period { from: add_days(span.from, -WARM_UP_DAYS), ..span }).await?;
-        sources.retain(|source| records.iter().any(|record| record.weather(source).is_some()));
+        for record in &mut records {
+            record.archives = store.archives(&record.gauge.id, span).await?;
+        }
+        sources.retain(|source| {
+            let mut all = records.iter().filter_map(|record| record.series(source, Variable::Precipitation));
+            all.any(|rain| rain.within(&periods).count() > 0)
+        });
         eprintln!("training the river model on weather from {}", sources.join(", "));
 
         let checkpoints = destination.begin(self)?;
         let plan = Plan {
             periods,
             sources,
+            sequences_per_step: self.batch.unwrap_or(SEQUENCES_PER_STEP).into(),
             schedule: self.options.schedule(if base.is_some() { 1.0 } else { 10.0 }, &checkpoints),
         };
         let bytes = if let Some(base) = &base {
@@ -66,7 +80,17 @@ impl RiverOptions {
         } else {
             hydro::train(&records, &plan, &self.design(&gauges))?
         };
-        let card = RiverModel::from_bytes(&bytes)?.card;
+        let model = RiverModel::from_bytes(&bytes)?;
+        let card = &model.card;
+        for name in store.archive_names().await? {
+            if model.archives().contains(&name) {
+                say!("The model has learned the forecasts of {name}; use them with --weather {name}")?;
+            } else {
+                eprintln!(
+                    "warning: too few training days have both a flow and a forecast of {name} to learn from"
+                );
+            }
+        }
         destination.save(&bytes, card.data.gauges.len(), &card.data.periods, card.training)
     }
 
@@ -76,9 +100,13 @@ impl RiverOptions {
             .flat_map(|gauge| gauge.attributes.keys())
             .filter_map(|key| Some(key.split_once('.')?.0));
         // The CAMELS climate indices were computed over years that a user may want to test on.
-        let sets: BTreeSet<&str> = sets.filter(|&set| !self.basic_inputs && set != CLIMATE_SET).collect();
+        let sets: BTreeSet<&str> = sets.filter(|&set| set != CLIMATE_SET).collect();
         Design {
-            names_sources: !self.basic_inputs,
+            groups: match (self.basic_inputs, self.portable) {
+                (true, _) => InputGroups::Basic,
+                (_, true) => InputGroups::Portable,
+                _ => InputGroups::Named,
+            },
             attribute_sets: sets.into_iter().map(String::from).collect(),
             config: hydro::Config::default(),
             networks: self.ensemble.map_or(1, usize::from),

@@ -1,0 +1,112 @@
+//! Solving a mixture's CDF for all levels at once, one to each SIMD lane. One level after the
+//! other, this costs more than the LSTM.
+#![expect(clippy::inline_always, reason = "only inlined code is compiled for the wider instruction sets")]
+
+use std::array::from_fn;
+
+use crate::{
+    mixture::Component,
+    simd::{exp, ln},
+};
+
+pub const LANES: usize = 32;
+/// A level is met when its log-odds are this close. One more step of Newton's then follows.
+const TOLERANCE: f32 = 1e-4;
+
+type Lanes = [f32; LANES];
+
+/// A component in the form in which it is cheapest to evaluate.
+struct Term {
+    location: f32,
+    /// Each below the location, then above it.
+    mass: [f32; 2],
+    decay_rate: [f32; 2],
+}
+
+/// The flows at the `levels`, by Newton's method on the log-odds, which are nearly straight in both
+/// tails. Each is kept inside a bracket, and is zero where the mixture has that much below zero.
+pub fn solve(components: &[Component], levels: Lanes) -> Lanes {
+    let term = |&Component { weight, location, scale, asymmetry: tau }: &Component| Term {
+        location: location as f32,
+        mass: [(weight * tau) as f32, (weight * (1.0 - tau)) as f32],
+        decay_rate: [((1.0 - tau) / scale) as f32, (tau / scale) as f32],
+    };
+    let terms: Vec<Term> = components.iter().map(term).collect();
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || newton(&terms, &levels),
+    )
+}
+
+#[inline(always)]
+fn newton(terms: &[Term], levels: &Lanes) -> Lanes {
+    let ceiling = terms.iter().map(|term| term.location + 12.0 / term.decay_rate[1]).fold(0.0, f32::max);
+    let (mut low, mut high, mut flows) = ([0.0; LANES], [ceiling; LANES], first_guess(terms, levels));
+    // Zero stays a candidate until it has been tried.
+    let (mut has_floor, mut is_done) = ([false; LANES], [false; LANES]);
+    for attempt in 0..100 {
+        let [below, above, density] = evaluate(terms, &flows);
+        // Newton can circle between two humps, so after a fair try every other step halves.
+        let trusts_newton = (attempt < 8) | (attempt % 2 == 1);
+        for i in 0..LANES {
+            let (flow, gap) = (flows[i], ln(below[i] * (1.0 - levels[i]) / (above[i] * levels[i])));
+            (low[i], high[i]) = if gap < 0.0 { (flow, high[i]) } else { (low[i], flow) };
+            has_floor[i] |= gap < 0.0;
+            let step = flow - gap * below[i] * above[i] / density[i];
+            let is_inside = (low[i] < step) & (step < high[i]);
+            let is_met = (gap.abs() < TOLERANCE) | (high[i] - low[i] <= 3e-7 * high[i]);
+            let fallback = if has_floor[i] { 0.5 * (low[i] + high[i]) } else { 0.0 };
+            let next = if is_inside & trusts_newton { step } else { fallback };
+            let last = if is_inside { step } else { flow };
+            flows[i] = if is_done[i] {
+                flow
+            } else if is_met {
+                last
+            } else {
+                next
+            };
+            is_done[i] |= is_met;
+        }
+        if is_done == [true; LANES] {
+            break;
+        }
+    }
+    flows
+}
+
+/// The weighted mean of the components' own quantiles.
+#[inline(always)]
+fn first_guess(terms: &[Term], levels: &Lanes) -> Lanes {
+    let (log_below, log_above): (Lanes, Lanes) =
+        (from_fn(|i| ln(levels[i])), from_fn(|i| ln(1.0 - levels[i])));
+    let mut flows = [0.0; LANES];
+    for Term { location, mass, decay_rate } in terms {
+        let weight = mass[0] + mass[1];
+        let (tau, length) = (decay_rate[1] / (decay_rate[0] + decay_rate[1]), decay_rate.map(f32::recip));
+        let (log_tau, log_rest) = (ln(tau), ln(1.0 - tau));
+        for i in 0..LANES {
+            let (down, up) = ((log_below[i] - log_tau) * length[0], (log_rest - log_above[i]) * length[1]);
+            flows[i] += weight * (location + if levels[i] < tau { down } else { up });
+        }
+    }
+    from_fn(|i| flows[i].max(0.0))
+}
+
+/// The mass below each flow, the mass above it, and the density. Neither mass is taken as 1 less the
+/// other, which would lose the far tail.
+#[inline(always)]
+fn evaluate(terms: &[Term], flows: &Lanes) -> [Lanes; 3] {
+    let [mut below, mut above, mut density] = [[1e-20; LANES]; 3];
+    for &Term { location, mass: [low_mass, high_mass], decay_rate: [low_rate, high_rate] } in terms {
+        for i in 0..LANES {
+            let distance = flows[i] - location;
+            let (mass, rate) = if distance < 0.0 { (low_mass, low_rate) } else { (high_mass, high_rate) };
+            let tail = mass * exp(-rate * distance.abs());
+            let rest = low_mass + high_mass - tail;
+            below[i] += if distance < 0.0 { tail } else { rest };
+            above[i] += if distance < 0.0 { rest } else { tail };
+            density[i] += tail * rate;
+        }
+    }
+    [below, above, density]
+}
