@@ -1,7 +1,7 @@
 //! A gauge's record as the network reads it.
 
 use chrono::Datelike;
-use gauges::{Climate, Date, Period, Reading, Record, Series, add_days, new_year};
+use gauges::{Climate, Date, Period, Reading, Record, Series, add_days, days_between, new_year};
 
 use crate::inputs::Inputs;
 
@@ -47,31 +47,55 @@ pub struct Basin<'a> {
     pub source: &'a str,
     pub climate: &'a Climate,
     pub discharge_m3s: Series,
-    /// Precipitation, on the days that have a temperature too.
-    complete_days: Series,
+    /// The days that both precipitation and temperature span.
+    pub weather_period: Option<Period>,
+    /// How many days have both, before each day of that period and after its last.
+    complete_days_before: Vec<u32>,
 }
 
 impl<'a> Basin<'a> {
     pub fn new(record: &'a Record, source: &'a str, climate: &'a Climate) -> Self {
-        let complete = |(rain, heat): (&Series, &Series)| {
-            Series::from_days(&rain.days().filter(|&(day, _)| heat.get(day).is_some()).collect::<Vec<_>>())
-        };
-        let complete_days = record.weather(source).map(complete).unwrap_or_default();
-        Self { record, source, climate, discharge_m3s: record.discharge_m3s(), complete_days }
+        let weather = record.weather(source);
+        let shared = weather.and_then(|(rain, heat)| rain.period()?.overlap(heat.period()?));
+        let days = weather
+            .zip(shared)
+            .into_iter()
+            .flat_map(|((rain, heat), days)| rain.window(days).into_iter().zip(heat.window(days)));
+        let counts = days.scan(0, |count, (rain, heat)| {
+            *count += u32::from(!rain.is_nan() && !heat.is_nan());
+            Some(*count)
+        });
+        let complete_days_before = [0].into_iter().chain(counts).collect();
+        Self {
+            record,
+            source,
+            climate,
+            discharge_m3s: record.discharge_m3s(),
+            weather_period: shared,
+            complete_days_before,
+        }
     }
 
-    pub fn weather_period(&self) -> Option<Period> {
-        self.complete_days.period()
+    /// How many of so many days before the issue date lack precipitation or temperature.
+    fn missing_days(&self, issue_date: Date, days: usize) -> usize {
+        let end = self.weather_period.map_or(0, |period| days_between(period.from, issue_date));
+        let before = |day: i64| {
+            self.complete_days_before[(day.max(0) as usize).min(self.complete_days_before.len() - 1)]
+        };
+        days - (before(end) - before(end - days as i64)) as usize
     }
 
     /// How many of the 365 days before the issue date lack weather, if a forecast can bear that.
     pub fn weather_gap_days(&self, issue_date: Date) -> Result<usize, WeatherGap> {
-        let year = self.complete_days.window(Period::before(issue_date, 365));
-        let days = year.iter().filter(|value| value.is_nan()).count();
-        match year.iter().rev().take(RECENT_DAYS).position(|value| value.is_nan()) {
-            Some(age) => Err(WeatherGap::Recent { day: add_days(issue_date, -1 - age as i64) }),
-            None if days > MAX_GAP_DAYS => Err(WeatherGap::Long { days }),
-            None => Ok(days),
+        if self.missing_days(issue_date, RECENT_DAYS) > 0 {
+            let age = (1..RECENT_DAYS).find(|&days| self.missing_days(issue_date, days) > 0);
+            return Err(WeatherGap::Recent {
+                day: add_days(issue_date, -(age.unwrap_or(RECENT_DAYS) as i64)),
+            });
+        }
+        match self.missing_days(issue_date, 365) {
+            days if days > MAX_GAP_DAYS => Err(WeatherGap::Long { days }),
+            days => Ok(days),
         }
     }
 

@@ -66,7 +66,7 @@ impl RiverModel {
         summarise: impl Fn(&Mixture) -> T + Sync,
     ) -> Result<Vec<Vec<(Date, T)>>> {
         let requests = basins.par_iter().enumerate().flat_map_iter(|(index, basin)| {
-            let dates = basin.weather_period().into_iter().flat_map(Period::days).map(|day| add_days(day, 1));
+            let dates = basin.weather_period.into_iter().flat_map(Period::days).map(|day| add_days(day, 1));
             let request = move |issue_date| Request {
                 basin: index,
                 issue_date,

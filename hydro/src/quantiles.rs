@@ -6,7 +6,7 @@ use std::array::from_fn;
 
 use crate::{
     mixture::Component,
-    simd::{exp, ln},
+    simd::{exp, ln, vectorised},
 };
 
 pub const LANES: usize = 32;
@@ -32,7 +32,7 @@ pub fn solve(components: &[Component], levels: Lanes) -> Lanes {
         decay_rate: [((1.0 - tau) / scale) as f32, (tau / scale) as f32],
     };
     let terms: Vec<Term> = components.iter().map(term).collect();
-    pulp::Arch::new().dispatch(
+    vectorised(
         #[inline(always)]
         || newton(&terms, &levels),
     )

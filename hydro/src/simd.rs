@@ -3,6 +3,14 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
+/// Runs `work`, which must be `#[inline(always)]`, with the widest instructions that the CPU has.
+///
+/// Handed straight to `pulp`, a closure is called through a shim that is not inlined, and stays SSE.
+#[inline(always)]
+pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    pulp::Arch::new().dispatch(work)
+}
+
 /// eˣ, as a power of two times a short series in the remainder. It stays between e⁻³⁰ and e³⁰.
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {

@@ -58,7 +58,7 @@ impl Simulate {
         if model.is_outside_training(&gauge, &climate) {
             eprintln!("warning: the basin's area or climate lies outside what the model learned from");
         }
-        let period = Basin::new(record, source, &climate).weather_period().unwrap_or(climate.period);
+        let period = Basin::new(record, source, &climate).weather_period.unwrap_or(climate.period);
         let first_year = Period { to: add_days(period.from, SPIN_UP_DAYS as i64 - 1), ..period };
         let spun_up = with_year_before(record, first_year);
         let flows = model

@@ -2,7 +2,7 @@
 //! vectorises them, once for each instruction set that `pulp` chooses from at run time.
 #![expect(clippy::inline_always, reason = "only inlined code is compiled for the wider instruction sets")]
 
-use crate::simd::exp;
+use crate::simd::{exp, vectorised};
 
 /// Gradients below this are dropped before they become denormal, which is very slow on many CPUs.
 const NEGLIGIBLE: f32 = 1e-20;
@@ -32,7 +32,7 @@ fn split(gates: &mut [f32], cells: usize) -> [&mut [f32]; 4] {
 
 /// Activates `gates` in place, and moves the `cell` and `hidden` states one step on.
 pub fn forward(gates: &mut [f32], cell: &mut [f32], hidden: &mut [f32]) {
-    pulp::Arch::new().dispatch(
+    vectorised(
         #[inline(always)]
         || {
             let cells = cell.len();
@@ -57,7 +57,7 @@ pub fn forward(gates: &mut [f32], cell: &mut [f32], hidden: &mut [f32]) {
 
 /// Replaces the activated `gates` by the gradient of their inputs, and carries `d_cell` one step back.
 pub fn backward(gates: &mut [f32], cell_before: &[f32], cell: &[f32], d_hidden: &[f32], d_cell: &mut [f32]) {
-    pulp::Arch::new().dispatch(
+    vectorised(
         #[inline(always)]
         || {
             let cells = cell.len();
