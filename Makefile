@@ -1,10 +1,10 @@
 # Everything builds in the release profile, so that the dependencies are compiled only once.
 export PATH := $(HOME)/.cargo/bin:$(PATH)
 CARGO_FLAGS := --release --workspace --locked
-LINTERS := target/linters/bin
+PYTHON_TOOLS := target/python/bin
 LISTEN ?= 127.0.0.1:8080
 
-.PHONY: demo test build lint setup
+.PHONY: demo test build lint check-scores setup
 
 demo: build
 	cargo run --release --locked --quiet -- -C demo-project demo --listen $(LISTEN)
@@ -15,17 +15,21 @@ test: setup
 build: setup
 	cargo build $(CARGO_FLAGS)
 
-lint: setup $(LINTERS)/mypy
+lint: setup $(PYTHON_TOOLS)/installed
 	cargo fmt --all --check
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
 	shellcheck .ci/run scripts/*.sh
-	$(LINTERS)/ruff check --no-cache --line-length 120 benchmarks
-	$(LINTERS)/ruff format --no-cache --line-length 120 --check benchmarks
-	$(LINTERS)/mypy --strict --ignore-missing-imports --cache-dir target/mypy benchmarks
+	$(PYTHON_TOOLS)/ruff check --no-cache --line-length 120 benchmarks tests
+	$(PYTHON_TOOLS)/ruff format --no-cache --line-length 120 --check benchmarks tests
+	$(PYTHON_TOOLS)/mypy --strict --ignore-missing-imports --cache-dir target/mypy benchmarks
 
-$(LINTERS)/mypy:
-	python3 -m venv target/linters
-	$(LINTERS)/pip install --quiet 'ruff==0.14.*' 'mypy==1.18.*'
+check-scores: build $(PYTHON_TOOLS)/installed
+	$(PYTHON_TOOLS)/python tests/check_scores.py target/release/floodcast
+
+$(PYTHON_TOOLS)/installed:
+	python3 -m venv target/python
+	$(PYTHON_TOOLS)/pip install --quiet 'ruff==0.14.*' 'mypy==1.18.*' 'hydroeval==0.1.*' 'scoringrules==0.10.*'
+	touch $@
 
 setup:
 	@scripts/setup.sh

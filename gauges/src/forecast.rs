@@ -54,7 +54,7 @@ pub struct Run {
     pub issued_at: DateTime<Utc>,
     /// The hash of the river model's file.
     pub model: String,
-    /// Where the future weather came from: `emulator` or `climatology`.
+    /// Where the future weather came from: `emulator`, `climatology` or an imported forecast's name.
     pub weather: String,
     /// The hash of the emulator's file.
     pub weather_model: Option<String>,

@@ -110,3 +110,40 @@ impl<'a> Basin<'a> {
         f64::from(inputs.runoff_std_mm) * gauges::m3s_per_mm(self.record.gauge.area_km2)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use gauges::Variable;
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn gaps_are_counted_as_a_walk_over_the_days_would(
+            holes in prop::collection::vec((0..2_usize, 0..480_usize, 1..20_usize), 0..5),
+            issued in -10..530_i64,
+        ) {
+            let mut values = [vec![1.0; 500], vec![1.0; 500]];
+            for (variable, from, days) in holes {
+                values[variable][from..from + days].fill(f32::NAN);
+            }
+            let mut record = Record::default();
+            for (variable, values) in [Variable::Precipitation, Variable::Temperature].into_iter().zip(values) {
+                record.insert("a", variable, Series::new(new_year(2000), values));
+            }
+            let (issue_date, (rain, heat)) = (add_days(new_year(2000), issued), record.weather("a").unwrap());
+            let missing: Vec<Date> =
+                Period::before(issue_date, 365).days().filter(|&day| rain.get(day).and(heat.get(day)).is_none()).collect();
+            let expected = match missing.last() {
+                Some(&day) if days_between(day, issue_date) <= 14 => Err(WeatherGap::Recent { day }),
+                _ if missing.len() > 30 => Err(WeatherGap::Long { days: missing.len() }),
+                _ => Ok(missing.len()),
+            };
+            let climate = Climate { period: Period::ALL, indices: [0.0; 8] };
+            prop_assert_eq!(Basin::new(&record, "a", &climate).weather_gap_days(issue_date), expected);
+        }
+    }
+}

@@ -49,6 +49,8 @@ impl Cycle<'_> {
 
         let domain = self.store.gauges().await?;
         let progress = Progress::new("reforecasting", gauges.len() * issues.len_days());
+        // One chunk is written while the next is computed.
+        let mut writing = tokio::spawn(async { Ok(()) });
         for dates in
             (issues.from.year()..=issues.to.year()).filter_map(|year| Period::year(year).overlap(issues))
         {
@@ -64,28 +66,33 @@ impl Cycle<'_> {
                     drawn.as_ref(),
                     &mut gaps,
                 )?;
-                self.store.put_reforecasts(draft, &made).await?;
+                writing.await??;
+                let store = self.store.clone();
+                writing = tokio::spawn(async move { store.put_reforecasts(draft, &made).await });
                 progress.advance(gauges.len() * dates.len_days());
             }
         }
+        writing.await??;
         Ok(gaps)
     }
 
-    fn reforecast_year<'a>(
+    fn reforecast_year(
         &self,
         scope: &Scope,
-        basins: &Basins<'a>,
+        basins: &Basins,
         issue_dates: Period,
         drawn: Option<&Drawn>,
         gaps: &mut Gaps,
-    ) -> Result<Vec<(&'a str, Vec<Reforecast>)>> {
+    ) -> Result<Vec<(String, Vec<Reforecast>)>> {
         let mut made: Vec<_> =
-            basins.basins.iter().map(|basin| (basin.record.gauge.id.as_str(), Vec::new())).collect();
+            basins.basins.iter().map(|basin| (basin.record.gauge.id.clone(), Vec::new())).collect();
         let setups = |basin| issue_dates.days().map(move |date| self.setup(basins, basin, date, drawn));
         let setups: Vec<Setup> = (0..made.len()).into_par_iter().flat_map_iter(setups).collect();
-        gaps.extend(setups.iter().filter_map(|setup| {
-            Some((made[setup.basin].0.to_owned(), setup.weather.as_ref().err()?.clone()))
-        }));
+        gaps.extend(
+            setups.iter().filter_map(|setup| {
+                Some((made[setup.basin].0.clone(), setup.weather.as_ref().err()?.clone()))
+            }),
+        );
 
         let requests: Vec<Request> = setups.iter().filter_map(Setup::request).collect();
         let wanted = |days: &[Mixture]| -> Vec<ForecastDay> {

@@ -40,7 +40,7 @@ impl Store {
     }
 
     /// By gauge id. All of a gauge's reforecasts that are issued in one year come in one call.
-    pub async fn put_reforecasts(&self, draft: Draft, gauges: &[(&str, Vec<Reforecast>)]) -> Result<()> {
+    pub async fn put_reforecasts(&self, draft: Draft, gauges: &[(String, Vec<Reforecast>)]) -> Result<()> {
         let mut transaction = self.begin_write().await?;
         for (gauge_id, reforecasts) in gauges {
             let mut years: BTreeMap<i32, Vec<f32>> = BTreeMap::new();
@@ -53,7 +53,7 @@ impl Store {
             }
             for (year, values) in years {
                 let put =
-                    query("INSERT INTO reforecasts VALUES ($1, $2, $3, $4)").bind(draft.0).bind(*gauge_id);
+                    query("INSERT INTO reforecasts VALUES ($1, $2, $3, $4)").bind(draft.0).bind(gauge_id);
                 put.bind(i64::from(year)).bind(pack(values)).execute(&mut *transaction).await?;
             }
         }

@@ -59,12 +59,17 @@ impl Store {
         Ok(joined(Gauge::default(), blocks, Period::ALL)?.discharge_m3s())
     }
 
-    /// The sources of precipitation, those with the most years first.
+    /// The sources of precipitation: first those with temperature too, then those with the most years.
     pub async fn weather_sources(&self) -> Result<Vec<String>> {
         let sources = sqlx::query_scalar(
-            "SELECT source FROM series_blocks WHERE variable = $1 GROUP BY source ORDER BY COUNT(*) DESC, source",
+            "SELECT source FROM series_blocks WHERE variable IN ($1, $2) GROUP BY source HAVING MIN(variable) = $1
+             ORDER BY MAX(variable) DESC, COUNT(*) DESC, source",
         );
-        Ok(sources.bind(Variable::Precipitation.name()).fetch_all(&self.pool).await?)
+        Ok(sources
+            .bind(Variable::Precipitation.name())
+            .bind(Variable::Temperature.name())
+            .fetch_all(&self.pool)
+            .await?)
     }
 
     /// The calendar years over which any gauge has this variable.

@@ -5,8 +5,8 @@ use alerts::Status;
 use chrono::DateTime;
 use floodcast_store::{AlertFilter, GaugeFilter, Outcome, Saved, Store};
 use gauges::{
-    BoundingBox, Calibration, Date, FlowDistribution, ForecastDay, Gauge, GaugeForecast, Period, Record,
-    Reforecast, Run, RunKind, Series, Severity, ThresholdError, Variable, add_days, new_year,
+    BoundingBox, Calibration, Date, DayWeather, FlowDistribution, ForecastDay, Gauge, GaugeForecast, Period,
+    Record, Reforecast, Run, RunKind, Series, Severity, ThresholdError, Variable, add_days, new_year,
     skill::{Evaluation, Score},
 };
 
@@ -24,6 +24,7 @@ async fn on_postgresql() {
 
 async fn exercise(store: &Store) {
     imports(store).await;
+    archives(store).await;
     calibrations(store).await;
     runs_and_alerts(store).await;
     evaluations(store).await;
@@ -78,6 +79,28 @@ async fn imports(store: &Store) {
     assert_eq!(store.weather_sources().await.unwrap(), ["radar"]);
     assert_eq!(store.years_with(Variable::Precipitation).await.unwrap().unwrap().from, new_year(1999));
     assert_eq!(store.years_with(Variable::Discharge).await.unwrap(), None);
+}
+
+async fn archives(store: &Store) {
+    let put = async |issued: i64, precipitation_mm: f32, temperature_c: f32| {
+        let mut record = Record::new(gauge());
+        let week = [DayWeather { precipitation_mm, temperature_c }; 7];
+        record.archives.insert("gfs".into(), [(day(issued), week)].into());
+        let mut import = store.begin_import().await.unwrap();
+        import.put_series(&record).await.unwrap();
+        import.finish("test", DateTime::UNIX_EPOCH).await.unwrap().values_added
+    };
+    assert_eq!(
+        [put(-1, 4.0, f32::NAN).await, put(-1, f32::NAN, 9.0).await, put(-1, 4.0, 9.0).await],
+        [7, 7, 0]
+    );
+    assert_eq!(put(1, 0.0, 0.0).await, 14);
+    let read = store.archives("007", Period { from: day(-9), to: day(0) }).await.unwrap();
+    assert_eq!(
+        read["gfs"],
+        [(day(-1), [DayWeather { precipitation_mm: 4.0, temperature_c: 9.0 }; 7])].into()
+    );
+    assert_eq!(store.archive_names().await.unwrap(), ["gfs"]);
 }
 
 async fn calibrations(store: &Store) {
@@ -186,9 +209,9 @@ async fn evaluations(store: &Store) {
     for lead_days in [0, 1] {
         let interrupted = store.begin_evaluation("first").await.unwrap();
         let made = vec![reforecast(-1, lead_days), reforecast(365, lead_days)];
-        store.put_reforecasts(interrupted, &[("007", made.clone())]).await.unwrap();
+        store.put_reforecasts(interrupted, &[("007".into(), made.clone())]).await.unwrap();
         let draft = store.begin_evaluation("first").await.unwrap();
-        store.put_reforecasts(draft, &[("007", made.clone())]).await.unwrap();
+        store.put_reforecasts(draft, &[("007".into(), made.clone())]).await.unwrap();
         let empty = Score { lead_days, ..Score::default() };
         store.finish_evaluation(draft, &evaluation, &[("007".into(), empty.clone())]).await.unwrap();
 

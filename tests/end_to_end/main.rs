@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
 
 mod api;
+mod archives;
 mod bad_input;
 mod devices;
 mod evaluate;

@@ -12,11 +12,12 @@ fn folder(variable: &str) -> PathBuf {
     std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set")).into()
 }
 
-fn import(project: &Project, data_set: &str) -> Ran {
-    finish(
-        project.command(&format!("import {data_set}")).arg(folder("FLOODCAST_TEST_DATA_SETS").join(data_set)),
-        &[0],
-    )
+pub fn data_set(name: &str) -> PathBuf {
+    folder("FLOODCAST_TEST_DATA_SETS").join(name)
+}
+
+pub fn import(project: &Project, name: &str) -> Ran {
+    finish(project.command(&format!("import {name}")).arg(data_set(name)), &[0])
 }
 
 #[test]
@@ -108,7 +109,7 @@ fn a_broken_camels_file_is_named_and_nothing_is_stored() {
     let project = Project::with_gauge();
     let copy = std::process::Command::new("cp")
         .arg("-R")
-        .arg(folder("FLOODCAST_TEST_DATA_SETS").join("camels-us"))
+        .arg(data_set("camels-us"))
         .arg(project.path("camels"))
         .status();
     assert!(copy.unwrap().success());
@@ -136,7 +137,7 @@ fn camels_ch_caravan_and_hydroatlas_import_with_their_units() {
     );
     assert!(import(&project, "hydroatlas").out.starts_with("51 gauges changed"));
     let caravan = import(&project, "caravan");
-    assert!(caravan.out.starts_with("4 gauges added") && caravan.err.is_empty(), "{}", caravan.err);
+    assert!(caravan.out.starts_with("4 gauges added") && caravan.err.lines().count() == 1, "{}", caravan.err);
     for name in ["camels-ch", "hydroatlas", "caravan"] {
         assert!(import(&project, name).out.starts_with("Nothing changed"), "{name}");
     }

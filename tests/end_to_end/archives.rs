@@ -1,0 +1,86 @@
+//! Archived weather forecasts: the real GraphCast ones of Caravan MultiMet.
+
+use std::fs;
+
+use crate::{
+    harness::{Project, Row, finish, number, rows},
+    reference::{data_set, import},
+};
+
+#[test]
+#[ignore = "needs FLOODCAST_TEST_DATA_SETS"]
+fn multimet_is_read_as_zarr_python_reads_it() {
+    let project = Project::empty();
+    import(&project, "caravan");
+    let days =
+        rows(&project.run("export series --gauge hysets_01075000 --from 2016-04-19 --to 2016-04-19").out);
+    let rain = days.iter().find(|day| day["source"] == "multimet-era5-land").unwrap();
+    assert!((number(rain, "precipitation_mm") - 8.5148).abs() < 1e-4);
+
+    let archives = tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let store = store::Store::open_file(&project.path("floodcast.db")).await.unwrap();
+        store.archives("lamah_1145", "2016-04-19..2016-04-19".parse().unwrap()).await.unwrap()
+    });
+    let weeks: Vec<_> = archives["graphcast"].values().collect();
+    // The store has -0.08875 at lead 3.
+    let expected = [0.177_849_29, 0.040_619_526, 0.0, 3.747_226_7, 13.569_103, 2.720_019_8, 3.736_21];
+    assert_eq!(weeks.iter().map(|week| week.map(|day| day.precipitation_mm)).collect::<Vec<_>>(), [expected]);
+}
+
+#[test]
+#[ignore = "needs FLOODCAST_TEST_DATA_SETS"]
+fn a_damaged_store_is_refused_and_not_read_as_dry_days() {
+    let project = Project::empty();
+    let mut copy = std::process::Command::new("cp");
+    finish(copy.arg("-R").arg(data_set("caravan")).arg(project.path("caravan")), &[0]);
+    let chunk = project.path("caravan/GRAPHCAST/timeseries.zarr/graphcast_total_precipitation/0.0.0");
+    fs::write(&chunk, &fs::read(&chunk).unwrap()[..5000]).unwrap();
+    assert!(project.refusal("import caravan caravan").contains("GRAPHCAST/timeseries.zarr"));
+    assert!(project.refusal("export series --gauge lamah_1145").contains("no gauge"));
+}
+
+#[test]
+#[ignore = "needs FLOODCAST_TEST_DATA_SETS"]
+fn a_forecast_is_used_only_once_its_errors_are_learned() {
+    let project = Project::empty();
+    import(&project, "caravan");
+    assert!(project.refusal("forecast --date 2017-05-05 --weather gfs").contains("observed, graphcast"));
+    assert!(project.refusal("forecast --date 2017-05-05 --weather graphcast").contains("has not learned"));
+    assert!(
+        project
+            .run("train river --to 2015-12-31 --steps 1 --out early")
+            .err
+            .contains("too few training days")
+    );
+
+    assert!(
+        project
+            .run("train river --from 2012-01-01 --to 2016-12-31 --steps 300")
+            .out
+            .contains("--weather graphcast")
+    );
+    project.write("flowing.txt", "lamah_1145\nhysets_01075000\n");
+    let [observed, graphcast, climatology] = ["observed", "graphcast", "climatology"].map(|weather| {
+        let scope = "--from 2017-01-10 --to 2017-12-31 --leads 3 --gauges flowing.txt";
+        project.run(&format!(
+            "evaluate river {scope} --weather {weather} --scores scores.csv --series {weather}.csv"
+        ));
+        project.table("scores.csv").iter().map(|gauge| number(gauge, "crps_m3s").ln()).sum::<f64>()
+    });
+    assert!(observed < climatology && graphcast < climatology, "{observed} {graphcast} {climatology}");
+    let width = |file: &str| -> f64 {
+        project.table(file).iter().map(|day| number(day, "q95_m3s") - number(day, "q05_m3s")).sum()
+    };
+    assert!(width("graphcast.csv") > width("observed.csv"));
+
+    let issued = project.run("forecast --date 2017-05-05 --weather graphcast");
+    assert!(
+        issued.err.contains("camelsch_4003 is unknown: graphcast has no whole forecast"),
+        "{}",
+        issued.err
+    );
+    let is_same = |day: &Row| day["gauge_id"] == "lamah_1145" && day["issue_date"] == "2017-05-05";
+    let reforecast = project.table("graphcast.csv").into_iter().find(is_same).unwrap();
+    let live = &project.forecast_of("lamah_1145", "2017-05-05")[2];
+    assert!((number(live, "q95_m3s") / number(&reforecast, "q95_m3s") - 1.0).abs() < 1e-5);
+}
