@@ -125,13 +125,35 @@ mod tests {
 
             #[test]
             fn quantiles_solve_the_cdf_even_between_narrow_humps(mixture in mixtures(-9.0..2.0)) {
-                let quantiles = mixture.distribution().quantiles_m3s;
-                prop_assert!(quantiles.is_sorted() && quantiles[0] >= 0.0);
-                for (level, flow) in QUANTILE_LEVELS.into_iter().zip(quantiles.map(f64::from)) {
-                    let cdf = |factor: f64| mixture.cdf_and_density(flow * factor).0;
-                    let slack = 1e-4 * level.min(1.0 - level);
-    prop_assert!(cdf(1.0 + 1e-6) >= level - slack && (flow == 0.0 || cdf(1.0 - 1e-6) <= level + slack));
-                }
-            }
+            assert_solved(&mixture);
         }
+
+        /// With equal weights, the flat stretches of the CDF lie exactly at some of the levels.
+        #[test]
+        fn quantiles_solve_the_cdf_of_pooled_members(
+            count in prop::sample::select(vec![10, 20, 50]),
+            members in prop::collection::vec((0.0..5.0_f64, -6.0..-2.0_f64, 0.1..0.9), 50),
+        ) {
+            let component = |&(log_flow, log_width, asymmetry): &(f64, f64, f64)| Component {
+                weight: 1.0 / count as f64,
+                location: log_flow.exp(),
+                scale: log_width.exp(),
+                asymmetry,
+            };
+            assert_solved(&Mixture { components: members[..count].iter().map(component).collect() });
+        }
+    }
+
+    fn assert_solved(mixture: &Mixture) {
+        let quantiles = mixture.distribution().quantiles_m3s;
+        assert!(quantiles.is_sorted() && quantiles[0] >= 0.0);
+        for (level, flow) in QUANTILE_LEVELS.into_iter().zip(quantiles.map(f64::from)) {
+            let cdf = |factor: f64| mixture.cdf_and_density(flow * factor).0;
+            let slack = 1e-4 * level.min(1.0 - level);
+            assert!(
+                cdf(1.0 + 1e-6) >= level - slack && (flow == 0.0 || cdf(1.0 - 1e-6) <= level + slack),
+                "{level}"
+            );
+        }
+    }
 }

@@ -16,6 +16,9 @@ const KIND: &str = "river";
 pub struct Card {
     pub config: Config,
     pub(crate) inputs: Inputs,
+    /// The sources that drove its training, in the order in which a gauge takes them. A portable model has none.
+    #[serde(default)]
+    pub(crate) drivers: Vec<String>,
     #[serde(flatten)]
     pub data: TrainingData,
     /// For a fine-tuned model, that of the trainings before, the latest first.
@@ -94,12 +97,12 @@ impl RiverModel {
         &self.card.inputs.archives
     }
 
-    /// The source that drives this gauge: the first that the model knows by name, else the longest.
+    /// The source that drives this gauge: as in training, else the longest.
     pub fn weather_source<'a>(&self, record: &'a Record) -> Option<&'a str> {
         let available = record.weather_sources();
-        let mut named = self.card.inputs.sources.iter();
-        let named = named.find_map(|group| available.iter().find(|&&source| source == group.name));
-        named.or(available.first()).copied()
+        let trained =
+            self.card.drivers.iter().find_map(|name| available.iter().find(|&source| source == name));
+        trained.or(available.first()).copied()
     }
 
     /// A training gauge keeps the climate that the model knows it by; others use their whole record.

@@ -10,8 +10,9 @@ use crate::{
 };
 
 pub const LANES: usize = 32;
-/// A level is met when its log-odds are this close. One more step of Newton's then follows.
-const TOLERANCE: f32 = 1e-4;
+/// With log-odds this close, one more short step meets a level; and this close, it is met.
+const NEAR: f32 = 1e-4;
+const EXACT: f32 = 2e-6;
 
 type Lanes = [f32; LANES];
 
@@ -54,10 +55,12 @@ fn newton(terms: &[Term], levels: &Lanes) -> Lanes {
             has_floor[i] |= gap < 0.0;
             let step = flow - gap * below[i] * above[i] / density[i];
             let is_inside = (low[i] < step) & (step < high[i]);
-            let is_met = (gap.abs() < TOLERANCE) | (high[i] - low[i] <= 3e-7 * high[i]);
+            // Between two members the CDF is flat, and from there a step could land anywhere.
+            let is_last_step = is_inside & (gap.abs() < NEAR) & ((step - flow).abs() <= 1e-3 * flow);
+            let is_met = is_last_step | (gap.abs() < EXACT) | (high[i] - low[i] <= 3e-7 * high[i]);
             let fallback = if has_floor[i] { 0.5 * (low[i] + high[i]) } else { 0.0 };
             let next = if is_inside & trusts_newton { step } else { fallback };
-            let last = if is_inside { step } else { flow };
+            let last = if is_last_step { step } else { flow };
             flows[i] = if is_done[i] {
                 flow
             } else if is_met {

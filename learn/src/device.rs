@@ -26,5 +26,7 @@ pub fn use_cuda() -> Result<()> {
     unsafe {
         gpu.as_cuda_device()?.disable_event_tracking();
     }
+    // Not every call ties the GPU to its thread first, but this one does.
+    rayon::broadcast(|_| gpu.synchronize()).into_iter().collect::<candle_core::Result<()>>()?;
     CHOSEN.set(gpu).map_err(|_| Error::Device("a model was already built".into()))
 }

@@ -1,6 +1,6 @@
 //! Archived weather forecasts: the real GraphCast ones of Caravan MultiMet.
 
-use std::fs;
+use std::{fs, path::Path, process::Command};
 
 use crate::{
     harness::{Project, Row, finish, number, rows},
@@ -27,12 +27,43 @@ fn multimet_is_read_as_zarr_python_reads_it() {
     assert_eq!(weeks.iter().map(|week| week.map(|day| day.precipitation_mm)).collect::<Vec<_>>(), [expected]);
 }
 
+fn copy(from: &Path, to: &Path) {
+    finish(Command::new("cp").arg("-R").arg(from).arg(to), &[0]);
+}
+
+fn with_copy_of_caravan() -> Project {
+    let project = Project::empty();
+    copy(&data_set("caravan"), &project.path("caravan"));
+    project
+}
+
+#[test]
+#[ignore = "needs FLOODCAST_TEST_DATA_SETS"]
+fn no_other_variable_or_unit_passes_for_rain_or_temperature() {
+    let project = with_copy_of_caravan();
+    let store = project.path("caravan/ERA5_LAND/timeseries.zarr");
+    let rain = store.join("era5land_total_precipitation");
+    fs::remove_file(store.join(".zmetadata")).unwrap();
+    for (file, from, to, cause) in [
+        (".zattrs", "{", r#"{"units": "m", "#, "is in \"m\""),
+        (".zarray", r#""NaN""#, "null", "with a fill value"),
+        (".zarray", "<f4", "<i4", "era5land_total_precipitation"),
+    ] {
+        let clean = fs::read_to_string(rain.join(file)).unwrap();
+        fs::write(rain.join(file), clean.replacen(from, to, 1)).unwrap();
+        assert!(project.refusal("import caravan caravan").contains(cause), "{to}");
+        fs::write(rain.join(file), clean).unwrap();
+    }
+    copy(&rain, &store.join("era5land_dewpoint_temperature_2m"));
+    project.run("import caravan caravan");
+    let days = rows(&project.run("export series --gauge lamah_1145 --from 2016-04-19 --to 2016-04-19").out);
+    assert_eq!(days.iter().find(|day| day["source"] == "multimet-era5-land").unwrap()["temperature_c"], "");
+}
+
 #[test]
 #[ignore = "needs FLOODCAST_TEST_DATA_SETS"]
 fn a_damaged_store_is_refused_and_not_read_as_dry_days() {
-    let project = Project::empty();
-    let mut copy = std::process::Command::new("cp");
-    finish(copy.arg("-R").arg(data_set("caravan")).arg(project.path("caravan")), &[0]);
+    let project = with_copy_of_caravan();
     let chunk = project.path("caravan/GRAPHCAST/timeseries.zarr/graphcast_total_precipitation/0.0.0");
     fs::write(&chunk, &fs::read(&chunk).unwrap()[..5000]).unwrap();
     assert!(project.refusal("import caravan caravan").contains("GRAPHCAST/timeseries.zarr"));
@@ -55,13 +86,13 @@ fn a_forecast_is_used_only_once_its_errors_are_learned() {
 
     assert!(
         project
-            .run("train river --from 2012-01-01 --to 2016-12-31 --steps 300")
+            .run("train river --init builtin --from 2012-01-01 --to 2017-01-31 --steps 150")
             .out
             .contains("--weather graphcast")
     );
     project.write("flowing.txt", "lamah_1145\nhysets_01075000\n");
     let [observed, graphcast, climatology] = ["observed", "graphcast", "climatology"].map(|weather| {
-        let scope = "--from 2017-01-10 --to 2017-12-31 --leads 3 --gauges flowing.txt";
+        let scope = "--from 2017-02-10 --to 2017-12-31 --leads 3 --gauges flowing.txt";
         project.run(&format!(
             "evaluate river {scope} --weather {weather} --scores scores.csv --series {weather}.csv"
         ));

@@ -107,3 +107,27 @@ fn fine_tuning_that_does_harm_is_not_kept() {
         project.refusal("train river --init builtin --from 1988-01-01").contains("needs two years of flow")
     );
 }
+
+#[test]
+fn a_gauge_is_driven_by_the_source_that_it_was_trained_on() {
+    let project = Project::fulda();
+    let days = crate::harness::rows(&project.run("export series --gauge fulda --to 1983-12-31").out);
+    let line = |day: &crate::harness::Row| {
+        format!("{},{},{}\n", day["date"], day["precipitation_mm"], day["temperature_c"])
+    };
+    project.import(
+        "series --gauge fulda --source daymet",
+        &format!("date,P,T\n{}", days.iter().map(line).collect::<String>()),
+    );
+    let driver = || {
+        project.run("forecast --date 1983-06-01 --weather climatology");
+        project.serve().get("/v1/gauges/fulda/forecast")["weather_source"].clone()
+    };
+    // The built-in model knows Daymet by name, but a short record of it must not take the gauge over.
+    assert_eq!(driver(), "file");
+    for options in ["--basic-inputs --steps 1", "--init builtin --steps 20"] {
+        project.run(&format!("train river --forcings daymet --to 1983-12-31 {options}"));
+        assert_eq!(driver(), "daymet");
+        fs::remove_file(project.path("models/river.safetensors")).unwrap();
+    }
+}

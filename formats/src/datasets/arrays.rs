@@ -7,7 +7,7 @@ use gauges::{Date, add_days};
 use gdal::{
     Dataset, DatasetOptions, GdalOpenFlags,
     cpl::CslStringList,
-    raster::{Group, MDArray},
+    raster::{GdalDataType, Group, MDArray},
 };
 
 use crate::{Error, Result, table::YEARS};
@@ -72,6 +72,20 @@ impl<'a> Arrays<'a> {
             (start[0], size[0]) = (part.start as u64, part.len());
             let (values, fill) = (array.read_as::<f64>(start, size)?, array.no_data_value_as_double());
             Ok(values.into_iter().map(|value| if Some(value) == fill { f64::NAN } else { value }).collect())
+        })
+    }
+
+    /// The unit of an array that holds plain measurements. Packed integers would be read unscaled,
+    /// and without a fill value a missing chunk would be read as zeros.
+    pub fn measured_unit(&self, name: &str, dimensions: &[&str]) -> Result<String> {
+        let unit = self.with(name, dimensions, |array, _| {
+            let kind = GdalDataType::try_from(array.datatype().numeric_datatype());
+            let is_plain =
+                kind.is_ok_and(|kind| kind.is_floating()) && array.no_data_value_as_double().is_some();
+            Ok(is_plain.then(|| array.unit()))
+        })?;
+        unit.ok_or_else(|| {
+            self.refusal(format!("{name} must be unpacked floats, with a fill value such as NaN"))
         })
     }
 

@@ -10,13 +10,12 @@ use std::{
 use gauges::{Date, DayWeather, Gauge, LEAD_DAYS, Record, Series, Variable};
 
 use super::{arrays::Arrays, caravan_ids, files_below, name_of};
-use crate::{Result, quantity::check};
+use crate::{Error, Result, quantity::check};
 
 /// As many as the stores keep in one compressed chunk.
 const BASINS_PER_READ: usize = 128;
-/// How the names of the arrays end.
-const VARIABLES: [(&str, Variable); 2] =
-    [("_precipitation", Variable::Precipitation), ("_temperature_2m", Variable::Temperature)];
+/// A unit that is not stated is taken to be MultiMet's. Kelvin would not pass the check of the values.
+const RAIN_UNITS: [&str; 7] = ["", "mm", "mm/day", "mm/d", "mm day-1", "mm d-1", "kg m-2"];
 /// Learned weather models forecast a little less than no rain. Further below zero it is a code or an error.
 const LEAST_RAIN_MM: f64 = -5.0;
 
@@ -36,6 +35,12 @@ pub fn find_parts(folder: &Path, gauges: &[Gauge]) -> Result<Vec<Part>> {
         .filter_map(|file| file.ancestors().find(|up| name_of(up) == "timeseries.zarr"))
         .collect();
     for store in stores {
+        if store.join("zarr.json").exists() {
+            return Err(Error::in_file(
+                store,
+                "it is Zarr version 3; write it as MultiMet is, with zarr_format=2",
+            ));
+        }
         let whole_path = store.canonicalize().unwrap_or_default();
         let product = whole_path.parent().map_or("", name_of).to_lowercase().replace('_', "-");
         let places: HashMap<String, usize> =
@@ -64,14 +69,11 @@ impl Part {
 
         let mut records: Vec<Record> =
             self.gauges.iter().map(|(_, gauge)| Record::new(gauge.clone())).collect();
-        for (ending, variable) in VARIABLES {
-            let name = match (names.iter().find(|name| name.ends_with(ending)), variable) {
-                (Some(name), _) => name,
-                (None, Variable::Precipitation) => {
-                    return Err(arrays.refusal("there is no variable *_precipitation"));
-                }
-                (None, _) => continue,
-            };
+        for (name, variable) in variables(&arrays, &names)? {
+            let unit = arrays.measured_unit(name, dimensions)?;
+            if variable == Variable::Precipitation && !RAIN_UNITS.contains(&unit.as_str()) {
+                return Err(arrays.refusal(format!("{name} is in {unit:?}, and MultiMet's is in mm")));
+            }
             let values = arrays.numbers(name, dimensions, Some(places.clone()))?;
             let per_basin = values.len() / places.len();
             for (record, (place, gauge)) in records.iter_mut().zip(&self.gauges) {
@@ -93,6 +95,22 @@ impl Part {
         }
         Ok(records)
     }
+}
+
+/// Such as `hres_total_precipitation`, and `hres_temperature_2m` if it is there. Other names, like
+/// that of the dew point, end in the same way.
+fn variables<'a>(arrays: &Arrays, names: &'a [String]) -> Result<Vec<(&'a String, Variable)>> {
+    let rain = names.iter().find_map(|name| match name.split_once('_')? {
+        (product, "precipitation" | "total_precipitation") => Some((product, name)),
+        _ => None,
+    });
+    let (product, rain) =
+        rain.ok_or_else(|| arrays.refusal("there is no variable like hres_total_precipitation"))?;
+    let heat = names.iter().filter(|name| name.strip_prefix(product) == Some("_temperature_2m"));
+    Ok([(rain, Variable::Precipitation)]
+        .into_iter()
+        .chain(heat.map(|name| (name, Variable::Temperature)))
+        .collect())
 }
 
 /// In days. As with ours, lead 1 is valid on the issue date.

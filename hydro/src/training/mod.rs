@@ -23,7 +23,7 @@ const FINE_TUNING_RATE: f64 = 3e-4;
 /// Fine-tuning holds this share of its days aside, the latest, and at least a year.
 const HELD_ASIDE_SHARE: f64 = 0.25;
 const VALIDATION_BATCHES: usize = 8;
-/// With fewer forecasts than this to learn from, an archive's errors would stay unknown.
+/// With fewer issue dates than this to learn from, an archive's errors would stay unknown.
 const MIN_ARCHIVED_DAYS: usize = 180;
 
 pub struct Plan<'a> {
@@ -72,6 +72,7 @@ pub fn train(records: &[Record], plan: &Plan, design: &Design) -> Result<Vec<u8>
     let mut card = Card {
         config: design.config,
         inputs: inputs.clone(),
+        drivers: if design.groups == InputGroups::Portable { Vec::new() } else { plan.sources.clone() },
         data,
         earlier_data: Vec::new(),
         training: Report::default(),
@@ -110,8 +111,13 @@ pub fn fine_tune(base: &RiverModel, records: &[Record], plan: &Plan) -> Result<T
     let (pool, held) =
         (Pool::new(&samples, &inputs, &learned, plan)?, Pool::new(&samples, &inputs, &checked, plan)?);
     let earlier_data = base.card.all_data().cloned().collect();
-    let mut card =
-        Card { inputs: inputs.clone(), data: training_data(&whole, plan), earlier_data, ..base.card.clone() };
+    let mut card = Card {
+        inputs: inputs.clone(),
+        drivers: plan.sources.clone(),
+        data: training_data(&whole, plan),
+        earlier_data,
+        ..base.card.clone()
+    };
 
     let start = |weights: &Weights| {
         let mut weights = weights.clone();
@@ -132,15 +138,19 @@ pub fn fine_tune(base: &RiverModel, records: &[Record], plan: &Plan) -> Result<T
     })
 }
 
-/// The latest days of the archives, if there are any, so that they are both learned and checked.
+/// The latest days of the archives, if they are long enough to be both learned and checked.
 fn latest_days(pool: &Pool) -> Result<Period> {
-    let archived = pool.archived_days.concat();
-    let mut dates: Vec<Date> =
-        if archived.is_empty() { &pool.days } else { &archived }.iter().map(|&(_, day)| day).collect();
+    let archived: BTreeSet<Date> = pool.archived_days.iter().flatten().map(|&(_, day)| day).collect();
+    let follows_archives = archived.len() >= 2 * MIN_ARCHIVED_DAYS;
+    let mut dates: Vec<Date> = if follows_archives {
+        archived.into_iter().collect()
+    } else {
+        pool.days.iter().map(|&(_, day)| day).collect()
+    };
     dates.sort_unstable();
     let from_share = |share: f64| dates[((1.0 - share) * dates.len() as f64) as usize];
     let last = dates[dates.len() - 1];
-    let year_from = add_days(last, -364).max(if archived.is_empty() { Date::MIN } else { from_share(0.5) });
+    let year_from = add_days(last, -364).max(if follows_archives { from_share(0.5) } else { Date::MIN });
     let held_aside = Period { from: from_share(HELD_ASIDE_SHARE).min(year_from), to: last };
     if pool.days.iter().filter(|&&(_, day)| !held_aside.contains(day)).count() < 365 {
         let cause = "fine-tuning needs two years of flow, one of them to check the result on, and a year of weather before them";
@@ -153,14 +163,13 @@ fn latest_days(pool: &Pool) -> Result<Period> {
 fn learnable_archives(samples: &[Sample], periods: &[Period]) -> Vec<String> {
     let is_learnable = |&name: &&String| {
         let days = samples.iter().flat_map(|Sample { record, source, runoff_mm, .. }| {
-            let is_wanted = |&day: &Date| periods.iter().any(|period| period.contains(day));
-            runoff_mm
-                .days()
-                .map(|(day, _)| day)
-                .filter(is_wanted)
-                .filter_map(|day| archived_member(record, name, source, day))
+            let issued = record.archives.get(name).into_iter().flat_map(|archive| archive.keys().copied());
+            issued.filter(|&day| {
+                runoff_mm.get(day).is_some() && archived_member(record, name, source, day).is_some()
+            })
         });
-        days.take(MIN_ARCHIVED_DAYS).count() == MIN_ARCHIVED_DAYS
+        let days = days.filter(|&day| periods.iter().any(|period| period.contains(day)));
+        days.collect::<BTreeSet<Date>>().len() >= MIN_ARCHIVED_DAYS
     };
     let names: BTreeSet<&String> = samples.iter().flat_map(|sample| sample.record.archives.keys()).collect();
     names.into_iter().filter(is_learnable).cloned().collect()

@@ -29,23 +29,20 @@ pub struct Withholding {
     product_bias: [f32; 2],
 }
 
-fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
+const OWN: Withholding =
+    Withholding { is_nameless: false, chance: 0.08, static_noise: 0.15, product_bias: [0.0; 2] };
+/// Less noise scored better on left-out American basins and much worse on Swiss ones, with too narrow a band.
+const STRANGER: Withholding =
+    Withholding { is_nameless: true, chance: 0.5, static_noise: 0.45, product_bias: [0.05, 0.3] };
+const PORTABLE_STRANGER_SHARE: f64 = 0.75;
 
 impl Withholding {
     /// A portable model mostly meets its basins as it will meet a user's: new, and under another product.
     pub fn draw(is_portable: bool, names_sources: bool, rng: &mut Rng) -> Self {
-        if is_portable && rng.random_bool(0.75) {
-            return Self {
-                is_nameless: true,
-                chance: 0.5,
-                static_noise: knob("K_NOISE", 0.4),
-                product_bias: [knob("K_RAIN", 0.08), 6.0 * knob("K_RAIN", 0.08)],
-            };
+        if is_portable {
+            return if rng.random_bool(PORTABLE_STRANGER_SHARE) { STRANGER } else { OWN };
         }
-        let is_nameless = !names_sources || rng.random_bool(0.08) && !is_portable;
-        Self { is_nameless, chance: 0.08, static_noise: knob("K_OWN", 0.15), product_bias: [0.0; 2] }
+        Self { is_nameless: !names_sources || rng.random_bool(OWN.chance), ..OWN }
     }
 
     pub fn apply(self, sequence: &mut Sequence, rng: &mut Rng) {
