@@ -10,9 +10,9 @@ use crate::{
 };
 
 pub const LANES: usize = 32;
-/// With log-odds this close, one more short step meets a level; and this close, it is met.
-const NEAR: f32 = 1e-4;
-const EXACT: f32 = 2e-6;
+/// A level is met when its log-odds are this close, or the flow can move by no more than rounding.
+const TOLERANCE: f32 = 4e-6;
+const ROUNDING: f32 = 2e-7;
 
 type Lanes = [f32; LANES];
 
@@ -55,20 +55,11 @@ fn newton(terms: &[Term], levels: &Lanes) -> Lanes {
             has_floor[i] |= gap < 0.0;
             let step = flow - gap * below[i] * above[i] / density[i];
             let is_inside = (low[i] < step) & (step < high[i]);
-            // Between two members the CDF is flat, and from there a step could land anywhere.
-            let is_last_step = is_inside & (gap.abs() < NEAR) & ((step - flow).abs() <= 1e-3 * flow);
-            let is_met = is_last_step | (gap.abs() < EXACT) | (high[i] - low[i] <= 3e-7 * high[i]);
+            is_done[i] |=
+                (gap.abs() < TOLERANCE) | ((step - flow).abs().min(high[i] - low[i]) <= ROUNDING * flow);
             let fallback = if has_floor[i] { 0.5 * (low[i] + high[i]) } else { 0.0 };
             let next = if is_inside & trusts_newton { step } else { fallback };
-            let last = if is_last_step { step } else { flow };
-            flows[i] = if is_done[i] {
-                flow
-            } else if is_met {
-                last
-            } else {
-                next
-            };
-            is_done[i] |= is_met;
+            flows[i] = if is_done[i] { flow } else { next };
         }
         if is_done == [true; LANES] {
             break;

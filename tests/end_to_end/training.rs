@@ -121,7 +121,7 @@ fn a_gauge_is_driven_by_the_source_that_it_was_trained_on() {
     );
     let driver = || {
         project.run("forecast --date 1983-06-01 --weather climatology");
-        project.serve().get("/v1/gauges/fulda/forecast")["weather_source"].clone()
+        project.serve().get("/v1/gauges/fulda/forecast")["inputs"]["weather_source"].clone()
     };
     // The built-in model knows Daymet by name, but a short record of it must not take the gauge over.
     assert_eq!(driver(), "file");
