@@ -48,13 +48,13 @@ fn newton(terms: &[Term], levels: &Lanes) -> Lanes {
     for attempt in 0..100 {
         let [below, above, density] = evaluate(terms, &flows);
         // Newton can circle between two humps, so after a fair try every other step halves.
-        let trusts_newton = (attempt < 8) | (attempt % 2 == 1);
+        let trusts_newton = attempt < 8 || attempt % 2 == 1;
         for i in 0..LANES {
             let (flow, gap) = (flows[i], ln(below[i] * (1.0 - levels[i]) / (above[i] * levels[i])));
             (low[i], high[i]) = if gap < 0.0 { (flow, high[i]) } else { (low[i], flow) };
             has_floor[i] |= gap < 0.0;
             let step = flow - gap * below[i] * above[i] / density[i];
-            let is_inside = (low[i] < step) & (step < high[i]);
+            let is_inside = low[i] < step && step < high[i];
             is_done[i] |=
                 (gap.abs() < TOLERANCE) | ((step - flow).abs().min(high[i] - low[i]) <= ROUNDING * flow);
             let fallback = if has_floor[i] { 0.5 * (low[i] + high[i]) } else { 0.0 };

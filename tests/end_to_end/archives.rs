@@ -23,7 +23,7 @@ fn multimet_is_read_as_zarr_python_reads_it() {
     });
     let weeks: Vec<_> = archives["graphcast"].values().collect();
     // The store has -0.08875 at lead 3.
-    let expected = [0.177_849_29, 0.040_619_526, 0.0, 3.747_226_7, 13.569_103, 2.720_019_8, 3.736_21];
+    let expected = [0.177_849_3, 0.040_619_526, 0.0, 3.747_226_7, 13.569_103, 2.720_019_8, 3.736_21];
     assert_eq!(weeks.iter().map(|week| week.map(|day| day.precipitation_mm)).collect::<Vec<_>>(), [expected]);
 }
 

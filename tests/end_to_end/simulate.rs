@@ -31,6 +31,23 @@ fn one_file_gives_every_day_as_a_project_would() {
 }
 
 #[test]
+fn further_weather_is_read_unless_basic_inputs_are_asked_for() {
+    let project = Project::fulda();
+    let [further, basic] = ["", "--basic-inputs"].map(|option| {
+        project.run(&format!("evaluate river --from 1984-06-01 --to 1984-06-01 --leads 0 --no-assimilation --series day.csv {option}"));
+        number(&project.table("day.csv")[0], "mean_m3s")
+    });
+    let line = |day: &Row| format!("{},{},{}\n", day["date"], day["precipitation_mm"], day["temperature_c"]);
+    let bare: String = rows(&project.run("export series --gauge fulda").out).iter().map(line).collect();
+    let days = simulate(&project, &format!("date,P,T\n{bare}"), "--area-km2 2976.41");
+    let bare = number(days.iter().find(|day| day["date"] == "1984-06-01").unwrap(), "mean_m3s");
+    assert!(
+        (basic / bare - 1.0).abs() < 1e-5 && (further / bare - 1.0).abs() > 1e-3,
+        "{further} {basic} {bare}"
+    );
+}
+
+#[test]
 fn a_gap_stays_empty_and_too_little_weather_is_refused() {
     let (project, fulda) = (Project::empty(), asset("fulda.csv"));
     let with_gap: Vec<&str> = fulda.lines().filter(|line| !line.starts_with("01.06.1984")).collect();

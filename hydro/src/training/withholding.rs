@@ -49,7 +49,9 @@ impl Withholding {
         withhold_readings(&mut sequence.readings, rng);
         for source in &mut sequence.sources {
             if self.is_nameless || rng.random_bool(self.chance) {
-                source.iter_mut().for_each(|column| column.fill(f32::NAN));
+                for column in source {
+                    column.fill(f32::NAN);
+                }
             }
         }
         for values in sequence.further.iter_mut().chain(&mut sequence.attributes) {

@@ -87,7 +87,8 @@ impl RiverOptions {
                 say!("The model has learned the forecasts of {name}; use them with --weather {name}")?;
             } else {
                 eprintln!(
-                    "warning: too few training days have both a flow and a forecast of {name} to learn from"
+                    "warning: too few training days have both a flow and a forecast of {name} to learn from; \
+                     a new model needs half a year of them, and fine-tuning a year"
                 );
             }
         }
