@@ -33,8 +33,8 @@ fn one_file_gives_every_day_as_a_project_would() {
 #[test]
 fn further_weather_is_read_unless_basic_inputs_are_asked_for() {
     let project = Project::fulda();
-    let [further, basic] = ["", "--basic-inputs"].map(|option| {
-        project.run(&format!("evaluate river --from 1984-06-01 --to 1984-06-01 --leads 0 --no-assimilation --series day.csv {option}"));
+    let [further, basic] = ["", " --basic-inputs"].map(|option| {
+        project.run(&format!("evaluate river --from 1984-06-01 --to 1984-06-01 --leads 0 --no-assimilation --series day.csv{option}"));
         number(&project.table("day.csv")[0], "mean_m3s")
     });
     let line = |day: &Row| format!("{},{},{}\n", day["date"], day["precipitation_mm"], day["temperature_c"]);
