@@ -21,7 +21,7 @@ def main(picture: str, *sources: str) -> None:
     figure, axis = plt.subplots(figsize=(8, 4.8), layout="constrained")
     for name, scores in sorted(columns.items(), key=lambda column: -statistics.median(column[1])):
         shares = [rank / len(scores) for rank in range(1, len(scores) + 1)]
-        style = "-" if name.startswith("floodcast") else "--"
+        style = "-" if name.startswith("floodcast") else ":"
         axis.plot(scores, shares, style, label=f"{name}: {statistics.median(scores):.3f}")
     axis.set(xlim=(0, 1), ylim=(0, 1), xlabel="NSE, water years 1990-99", ylabel="share of basins with a lower NSE")
     axis.grid(alpha=0.3)
