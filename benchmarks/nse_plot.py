@@ -19,6 +19,7 @@ def read(path: str) -> dict[str, list[float]]:
 def main(picture: str, *sources: str) -> None:
     columns = {name.replace("_", " "): scores for path in sources for name, scores in read(path).items()}
     figure, axis = plt.subplots(figsize=(8, 4.8), layout="constrained")
+    axis.set_prop_cycle(color=[*plt.color_sequences["tab10"], "black"])
     for name, scores in sorted(columns.items(), key=lambda column: -statistics.median(column[1])):
         shares = [rank / len(scores) for rank in range(1, len(scores) + 1)]
         style = "-" if name.startswith("floodcast") else ":"
