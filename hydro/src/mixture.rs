@@ -54,23 +54,21 @@ impl Mixture {
         })
     }
 
-    /// The flows at rising `levels`.
+    /// The flow at each of the `levels`, which may come in any order.
     pub fn quantiles_m3s<const N: usize>(&self, levels: [f64; N]) -> [f32; N] {
         const { assert!(N <= LANES) };
         let flows = solve(&self.components, std::array::from_fn(|lane| levels[lane.min(N - 1)] as f32));
-        // Rounding must not let two close quantiles change places.
-        let mut highest = 0.0;
-        std::array::from_fn(|lane| {
-            highest = flows[lane].max(highest);
-            highest
-        })
+        std::array::from_fn(|lane| flows[lane])
     }
 
     pub fn distribution(&self) -> FlowDistribution {
-        FlowDistribution {
-            mean_m3s: self.mean_m3s() as f32,
-            quantiles_m3s: self.quantiles_m3s(QUANTILE_LEVELS),
-        }
+        // Rounding must not let two close quantiles change places.
+        let mut highest = 0.0;
+        let quantiles_m3s = self.quantiles_m3s(QUANTILE_LEVELS).map(|flow| {
+            highest = flow.max(highest);
+            highest
+        });
+        FlowDistribution { mean_m3s: self.mean_m3s() as f32, quantiles_m3s }
     }
 }
 

@@ -111,14 +111,13 @@ impl Cycle<'_> {
 
     /// Each basin's whole weather record through the model, without readings.
     fn simulate(&self, basins: &[Basin]) -> Result<Vec<Simulation>> {
-        let alerting = 1.0 - self.settings.alert_probability;
-        let (levels, median) = ([alerting.min(0.5), alerting.max(0.5)], usize::from(alerting < 0.5));
+        let levels = [0.5, 1.0 - self.settings.alert_probability];
         let flows = self.model.simulate(basins, |flow| flow.quantiles_m3s(levels))?;
         let simulation = |days: &Vec<(Date, [f32; 2])>| {
             let series = |level: usize| {
                 Series::from_days(&days.iter().map(|(day, flows)| (*day, flows[level])).collect::<Vec<_>>())
             };
-            Simulation { median_m3s: series(median), alerting_m3s: series(1 - median) }
+            Simulation { median_m3s: series(0), alerting_m3s: series(1) }
         };
         Ok(flows.iter().map(simulation).collect())
     }

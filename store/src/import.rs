@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Datelike, Utc};
-use gauges::{Gauge, Period, Record, Variable, add_days, new_year};
+use gauges::{Gauge, Period, Record, Series, Variable, add_days, new_year};
 use geo::{LineString, MultiPolygon};
 use sqlx::{Any, Transaction, query, query_scalar};
 
@@ -101,8 +101,11 @@ impl Import {
     /// Lays the record's values over those stored. A missing day never erases one. A river has one
     /// flow a day, so a flow also replaces a different one from another source.
     pub async fn put_series(&mut self, record: &Record) -> Result<()> {
+        self.put_archives(record).await?;
+        let periods = record.sources.values().flat_map(BTreeMap::values).filter_map(Series::period);
+        let Some(spanned) = periods.reduce(Period::hull) else { return Ok(()) };
         let id = &record.gauge.id;
-        let stored = series::blocks(&mut self.transaction, id, Period::ALL).await?.into_iter();
+        let stored = series::blocks(&mut self.transaction, id, spanned).await?.into_iter();
         let mut blocks: BTreeMap<_, _> = stored
             .map(|(year, source, variable, values)| {
                 ((year as i32, source, variable), Block::new(unpack(&values)))
@@ -135,7 +138,7 @@ impl Import {
         if let Some(day) = first_change {
             note_change(&mut self.transaction, id, &day.to_string()).await?;
         }
-        self.put_archives(record).await
+        Ok(())
     }
 
     pub async fn finish(mut self, description: &str, now: DateTime<Utc>) -> Result<Outcome> {

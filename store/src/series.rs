@@ -62,8 +62,9 @@ impl Store {
     /// The sources of precipitation: first those with temperature too, then those with the most years.
     pub async fn weather_sources(&self) -> Result<Vec<String>> {
         let sources = sqlx::query_scalar(
-            "SELECT source FROM series_blocks WHERE variable IN ($1, $2) GROUP BY source HAVING MIN(variable) = $1
-             ORDER BY MAX(variable) DESC, COUNT(*) DESC, source",
+            "SELECT source FROM series_blocks WHERE variable IN ($1, $2) GROUP BY source
+             HAVING COUNT(CASE WHEN variable = $1 THEN 1 END) > 0
+             ORDER BY COUNT(DISTINCT variable) DESC, COUNT(*) DESC, source",
         );
         Ok(sources
             .bind(Variable::Precipitation.name())
