@@ -16,6 +16,18 @@ pub struct Component {
 }
 
 impl Component {
+    /// With the same mean, and the added variance of an error of this share of the mean.
+    pub(crate) fn widened(self, share: f64) -> Self {
+        if share == 0.0 {
+            return self;
+        }
+        let (upper, lower) = (1.0 / self.asymmetry, 1.0 / (1.0 - self.asymmetry));
+        let mean = self.location + self.scale * (upper - lower);
+        let scale =
+            (self.scale.powi(2) + (share * mean.max(0.0)).powi(2) / (upper * upper + lower * lower)).sqrt();
+        Self { location: mean - scale * (upper - lower), scale, ..self }
+    }
+
     #[cfg(test)]
     fn cdf_and_density(&self, flow: f64) -> (f64, f64) {
         let (z, tau) = ((flow - self.location) / self.scale, self.asymmetry);
@@ -111,18 +123,29 @@ mod tests {
     }
 
     proptest! {
-            #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
-            #[test]
-            fn mean_and_cdf_agree_with_numerical_integration(mixture in mixtures(-2.0..1.0), flow in 0.0..30.0) {
-                prop_assert!((integral(&mixture, f64::INFINITY, |_| 1.0) - 1.0).abs() < 1e-5);
-                prop_assert!((integral(&mixture, flow, |_| 1.0) - mixture.cdf_and_density(flow).0).abs() < 1e-5);
-                let mean = integral(&mixture, f64::INFINITY, |y| y.max(0.0));
-                prop_assert!((mixture.mean_m3s() - mean).abs() < 1e-4 * (1.0 + mean));
-            }
+        #[test]
+        fn mean_and_cdf_agree_with_numerical_integration(mixture in mixtures(-2.0..1.0), flow in 0.0..30.0) {
+            prop_assert!((integral(&mixture, f64::INFINITY, |_| 1.0) - 1.0).abs() < 1e-5);
+            prop_assert!((integral(&mixture, flow, |_| 1.0) - mixture.cdf_and_density(flow).0).abs() < 1e-5);
+            let mean = integral(&mixture, f64::INFINITY, |y| y.max(0.0));
+            prop_assert!((mixture.mean_m3s() - mean).abs() < 1e-4 * (1.0 + mean));
+        }
 
-            #[test]
-            fn quantiles_solve_the_cdf_even_between_narrow_humps(mixture in mixtures(-9.0..2.0)) {
+        #[test]
+        fn widening_keeps_the_mean_and_adds_the_variance(mixture in mixtures(-2.0..0.0)) {
+            let one = Component { weight: 1.0, ..mixture.components[0] };
+            let [(mean, variance), (wide_mean, wide_variance)] = [one, one.widened(0.4)].map(|component| {
+                let moment = |power| integral(&Mixture { components: vec![component] }, f64::INFINITY, |y| y.powi(power));
+                (moment(1), moment(2) - moment(1).powi(2))
+            });
+            prop_assert!((wide_mean - mean).abs() < 1e-3 * (1.0 + variance.sqrt()));
+            prop_assert!((wide_variance / (variance + (0.4 * mean.max(0.0)).powi(2)) - 1.0).abs() < 1e-2);
+        }
+
+        #[test]
+        fn quantiles_solve_the_cdf_even_between_narrow_humps(mixture in mixtures(-9.0..2.0)) {
             assert_solved(&mixture);
         }
 

@@ -116,6 +116,11 @@ impl RiverModel {
         known.flatten().or_else(|| Climate::fit(rain, heat))
     }
 
+    /// Whether the model knows its own basins' biases by heart, and this is not one of them.
+    pub(crate) fn is_stranger(&self, gauge: &Gauge) -> bool {
+        !self.card.inputs.reads_further_weather && self.card.data_of(gauge).next().is_none()
+    }
+
     pub fn is_outside_training(&self, gauge: &Gauge, climate: &Climate) -> bool {
         self.card.inputs.is_outside_training(gauge, climate)
     }

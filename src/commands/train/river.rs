@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{Args, value_parser};
 use formats::datasets::camels_us::CLIMATE_SET;
 use gauges::{Gauge, Period, Variable, add_days};
-use hydro::{Design, InputGroups, Plan, RiverModel, Tuned};
+use hydro::{Config, Design, InputGroups, Plan, RiverModel, Tuned};
 use serde::{Deserialize, Serialize};
 
 use super::{Options, destination::Destination};
@@ -23,7 +23,7 @@ pub struct RiverOptions {
     #[command(flatten)]
     selection: Selection,
     /// Fine-tune this model's file, or builtin. The result is kept only if it is better on the latest years
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["basic_inputs", "portable", "ensemble"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["basic_inputs", "portable", "ensemble", "cells"])]
     init: Option<PathBuf>,
     /// Learn from rain, mean temperature, area and readings alone
     #[arg(long)]
@@ -34,6 +34,9 @@ pub struct RiverOptions {
     /// Sequences in each step. On a GPU, more cost little time [default: 32]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(2..=1024))]
     batch: Option<u16>,
+    /// Cells in each LSTM [default: 128]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(16..=1024))]
+    cells: Option<u16>,
     /// Train this many networks, one by one, into one model
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=32))]
     ensemble: Option<u8>,
@@ -102,6 +105,7 @@ impl RiverOptions {
             .filter_map(|key| Some(key.split_once('.')?.0));
         // The CAMELS climate indices were computed over years that a user may want to test on.
         let sets: BTreeSet<&str> = sets.filter(|&set| set != CLIMATE_SET).collect();
+        let usual = Config::default();
         Design {
             groups: match (self.basic_inputs, self.portable) {
                 (true, _) => InputGroups::Basic,
@@ -109,7 +113,7 @@ impl RiverOptions {
                 _ => InputGroups::Named,
             },
             attribute_sets: sets.into_iter().map(String::from).collect(),
-            config: hydro::Config::default(),
+            config: Config { cells: self.cells.map_or(usual.cells, usize::from), ..usual },
             networks: self.ensemble.map_or(1, usize::from),
         }
     }
