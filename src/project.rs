@@ -10,9 +10,9 @@ use gauges::{Clock, Gauge};
 use hydro::RiverModel;
 use store::Store;
 use tokio::sync::OnceCell;
-use weather::Emulator;
+use weather::{Emulator, Seeds};
 
-use crate::settings::Settings;
+use crate::{cycle::Loader, settings::Settings};
 
 const BUILT_IN_MODEL: &[u8] = include_bytes!("../assets/river.safetensors");
 const BUILT_IN_NAME: &str = "builtin";
@@ -64,6 +64,10 @@ impl Project {
         self.store_or_new().await
     }
 
+    pub async fn loader(&self) -> Result<Loader<'_>> {
+        Ok(Loader { store: self.store().await?, folder: &self.folder })
+    }
+
     pub async fn close(&self) {
         if let Some(store) = self.store.get() {
             store.close().await;
@@ -77,7 +81,7 @@ impl Project {
         })
     }
 
-    /// `kind` is `river` or `weather`.
+    /// `kind` is `river`, `weather` or `seeds`.
     pub fn model_path(&self, kind: &str) -> PathBuf {
         self.folder.join("models").join(format!("{kind}.safetensors"))
     }
@@ -98,6 +102,21 @@ impl Project {
             "the project has no weather emulator; run `floodcast train weather`, or pass --weather climatology"
         );
         load(asked.unwrap_or(&own), Emulator::from_bytes)
+    }
+
+    /// The one asked for, else the project's own if it has learned these forecasts.
+    pub fn seeds(&self, asked: Option<&Path>, names: &[String]) -> Result<Option<Seeds>> {
+        let own = self.model_path("seeds");
+        let Some(path) = asked.or(Some(own.as_path()).filter(|own| own.exists())) else { return Ok(None) };
+        let seeds = load(path, Seeds::from_bytes)?;
+        let has_learned = names.iter().all(|name| seeds.card.forecasts.contains(name));
+        ensure!(
+            has_learned || asked.is_none(),
+            "{} has learned only {}",
+            path.display(),
+            seeds.card.forecasts.join(" and ")
+        );
+        Ok(has_learned.then_some(seeds))
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use gauges::frequency::Distribution;
 use serde::{Deserialize, Deserializer, de::Error};
 
-pub const MEMBERS: RangeInclusive<i64> = 1..=1000;
+pub const MEMBERS: RangeInclusive<i64> = 1..=10_000;
 const ALERT_PROBABILITIES: RangeInclusive<f64> = 0.01..=0.99;
 
 /// A misspelt key is refused, since it would otherwise leave a default quietly in force.

@@ -1,4 +1,4 @@
-"""Holds the scores of `evaluate river` against hydroeval and scoringrules, on the demo's rivers.
+"""Holds the scores of `evaluate` against hydroeval and scoringrules, on the demo's rivers.
 
 Usage: python3 tests/check_scores.py FLOODCAST    (needs hydroeval and scoringrules)
 """
@@ -54,6 +54,27 @@ def check(project):
         print(f"{gauge}, lead {lead}: CRPS {score['crps_m3s']} against {theirs['crps_m3s']:.6f}")
 
 
+def check_weather(project, floodcast):
+    """A single issue date, whose members `export weather` gives."""
+    floodcast("train weather --to 1985-12-31 --steps 50")
+    floodcast("evaluate weather --from 1987-03-01 --to 1987-03-07 --every 7 --members 20 --scores weather.csv")
+    floodcast("export weather --date 1987-03-01 --members 20 --out members.csv")
+    observed = {}
+    for gauge in RIVERS:
+        floodcast(f"export series --gauge {gauge} --from 1987-03-01 --to 1987-03-07 --out days.csv")
+        observed[gauge] = table(project / "days.csv")
+    members, scores = table(project / "members.csv"), table(project / "weather.csv")
+    scores = [score for score in scores if score["variable"] in members[0]]
+    assert len(scores) == 14
+    for score in scores:
+        name, lead = score["variable"], score["lead_days"]
+        truth = np.array([float(observed[gauge][int(lead) - 1][name]) for gauge in RIVERS])
+        drawn = [[day[name] for day in members if (day["gauge_id"], day["lead_days"]) == (g, lead)] for g in RIVERS]
+        crps = scoringrules.crps_ensemble(truth, np.array(drawn, float), estimator="fair").mean()
+        assert abs(float(score["crps"]) - crps) < 0.01, (name, lead, score["crps"], crps)
+    print(f"weather, {name}, lead {lead}: CRPS {score['crps']} against {crps:.4f}")
+
+
 def main(program):
     with tempfile.TemporaryDirectory() as folder:
 
@@ -68,6 +89,7 @@ def main(program):
             " --scores scores.csv --series series.csv"
         )
         check(Path(folder))
+        check_weather(Path(folder), floodcast)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,15 @@
 //! Other people's files, in and out.
 
+mod arrays;
 mod basins;
 pub mod datasets;
 mod error;
 pub mod export;
 mod gauge_list;
+pub mod grid;
 mod other_model;
 mod peaks;
+pub mod plots;
 mod quantity;
 mod series;
 mod table;

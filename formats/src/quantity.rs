@@ -172,6 +172,16 @@ impl Column {
     }
 }
 
+/// Weather models and packing give a little less than no rain. Further below zero it is a code or an error.
+const LEAST_RAIN_MM: f64 = -5.0;
+
+/// As [`check`], for a weather model's value, which is NaN if missing.
+pub fn check_modelled(variable: Variable, value: f64) -> std::result::Result<f32, String> {
+    let is_rounding = variable == Variable::Precipitation && (LEAST_RAIN_MM..0.0).contains(&value);
+    Ok(if value.is_nan() { value } else { check(variable, if is_rounding { 0.0 } else { value }, None)? }
+        as f32)
+}
+
 /// Refuses a value, in our unit, that cannot be.
 pub fn check(variable: Variable, value: f64, area_km2: Option<f64>) -> std::result::Result<f64, String> {
     let possible = variable.possible();

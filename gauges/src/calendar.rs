@@ -83,6 +83,14 @@ impl Period {
         self.from.iter_days().take(self.len_days())
     }
 
+    /// The period in runs of so many days, and at least one.
+    pub fn chunks(self, days: usize) -> impl Iterator<Item = Self> {
+        let days = days.max(1);
+        self.days()
+            .step_by(days)
+            .map(move |from| Self { from, to: add_days(from, days as i64 - 1).min(self.to) })
+    }
+
     pub fn contains(self, date: Date) -> bool {
         (self.from..=self.to).contains(&date)
     }

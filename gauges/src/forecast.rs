@@ -4,7 +4,7 @@ use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{FlowDistribution, Period, Thresholds, days_between, named::named, valid_date};
+use crate::{FlowDistribution, Period, Thresholds, days_between, named, valid_date};
 
 /// `warning`, `danger` and `extreme` stand for the 2, 5 and 20-year flows. `unknown` is not
 /// "no flood": there is no usable forecast or threshold, and a `reason` says why.

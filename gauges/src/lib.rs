@@ -8,6 +8,7 @@ mod ensemble;
 mod forecast;
 pub mod frequency;
 mod gauge;
+mod grid;
 mod named;
 mod record;
 mod series;
@@ -26,6 +27,7 @@ pub use forecast::{
     ForecastDay, GaugeForecast, HighReading, Reading, Reforecast, Run, RunKind, Severity, Trend,
 };
 pub use gauge::{BoundingBox, Gauge, POSSIBLE_AREA_KM2, m3s_per_mm};
+pub use grid::{Field, Footprint, Grid, footprint_mean};
 pub use record::Record;
 pub use series::{Moments, Series};
 pub use thresholds::{Basis, Level, MIN_YEARS, RETURN_PERIODS_YEARS, ThresholdError, Thresholds};

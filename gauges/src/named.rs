@@ -1,4 +1,5 @@
 /// Gives a plain enum its name in files, the store and the API, and the way back.
+#[macro_export]
 macro_rules! named {
     ($type:ty { $($variant:ident => $name:literal),+ }) => {
         impl $type {
@@ -10,7 +11,7 @@ macro_rules! named {
         impl std::str::FromStr for $type {
             type Err = String;
 
-            fn from_str(name: &str) -> Result<Self, String> {
+            fn from_str(name: &str) -> std::result::Result<Self, String> {
                 match name {
                     $($name => Ok(Self::$variant),)+
                     _ => Err(format!("expected one of {}", [$($name),+].join(", "))),
@@ -19,4 +20,3 @@ macro_rules! named {
         }
     };
 }
-pub(crate) use named;

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use crate::{
     Period, Series,
     frequency::{Distribution, FitError, annual_maxima, return_levels},
-    named::named,
+    named,
 };
 
 pub const RETURN_PERIODS_YEARS: [f64; 5] = [2.0, 5.0, 10.0, 20.0, 50.0];

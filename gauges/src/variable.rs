@@ -41,6 +41,16 @@ impl Variable {
         }
     }
 
+    pub fn unit(self) -> &'static str {
+        match self {
+            Self::Discharge => "m³/s",
+            Self::Precipitation => "mm",
+            Self::Temperature | Self::TemperatureMax | Self::TemperatureMin => "°C",
+            Self::Shortwave => "W/m²",
+            Self::VapourPressure => "Pa",
+        }
+    }
+
     /// A little wider than the world records.
     pub fn possible(self) -> RangeInclusive<f64> {
         match self {

@@ -14,7 +14,6 @@ mod network;
 mod predict;
 mod quantiles;
 mod sequence;
-mod simd;
 mod throughput;
 mod training;
 

@@ -46,6 +46,13 @@ impl Card {
         self.all_data().filter(|data| data.gauges.binary_search(&gauge.id).is_ok())
     }
 
+    /// Whether the networks of both can stand in one ensemble.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        let shared =
+            |card: &Self| serde_json::json!([card.inputs, card.drivers, card.data, card.earlier_data]);
+        shared(self) == shared(other)
+    }
+
     pub(crate) fn encode(&self, networks: &[Weights]) -> Result<Vec<u8>> {
         let all = networks
             .iter()

@@ -47,6 +47,11 @@ pub struct Hindcast {
 impl Network {
     pub fn new(config: Config, inputs: &Inputs, weights: &mut Weights) -> Result<Self> {
         let Config { cells, static_embedding: embedding, components } = config;
+        // The networks of an ensemble may differ in size.
+        let cells = weights
+            .iter()
+            .find(|(name, _)| *name == "head.weight")
+            .map_or(Ok(cells), |(_, head)| head.dim(1))?;
         Ok(Self {
             cells,
             statics: weights.linear("statics", [inputs.static_width(), embedding], 1.0, |_| 0.0)?,

@@ -4,10 +4,9 @@
 
 use std::array::from_fn;
 
-use crate::{
-    mixture::Component,
-    simd::{exp, ln, vectorised},
-};
+use learn::simd::{exp, ln, vectorised};
+
+use crate::mixture::Component;
 
 pub const LANES: usize = 32;
 /// A level is met when its log-odds are this close, or the flow can move by no more than rounding.

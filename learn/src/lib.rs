@@ -2,10 +2,12 @@
 
 mod checkpoint;
 mod device;
+pub mod matmul;
 mod model_file;
 mod optimiser;
 mod progress;
 mod random;
+pub mod simd;
 mod training;
 mod weights;
 

@@ -28,6 +28,8 @@ pub enum Budget {
     /// Repeatable: the same seed gives the same model.
     Steps(usize),
     Time(Duration),
+    /// Whichever is used up first.
+    Either(usize, Duration),
 }
 
 impl Budget {
@@ -35,6 +37,7 @@ impl Budget {
         match self {
             Self::Steps(total) => steps as f64 / total as f64,
             Self::Time(total) => elapsed.div_duration_f64(total),
+            Self::Either(total, time) => (steps as f64 / total as f64).max(elapsed.div_duration_f64(time)),
         }
     }
 }
@@ -53,6 +56,12 @@ pub trait Objective: Sync {
     /// The loss of one random batch. `progress` runs from 0 to 1 over the training.
     fn batch_loss(&self, rng: &mut Rng, progress: f64) -> Result<Tensor>;
 
+    /// Weights from the start of a training must beat those from its end by this share of the
+    /// validation loss. Until the learning rate has fallen, a low loss is often luck.
+    fn early_handicap(&self) -> f64 {
+        0.0
+    }
+
     /// The loss of these weights on days held aside. If there is one, the best weights are kept.
     fn validation_loss(&self, _weights: &Weights) -> Result<Option<f64>> {
         Ok(None)
@@ -65,7 +74,7 @@ pub struct Report {
     pub steps: usize,
     /// A running mean over the last steps.
     pub loss: f64,
-    /// That of the weights that were kept.
+    /// That of the weights that were kept, with any handicap.
     pub validation_loss: Option<f64>,
     /// That of the weights at the start.
     pub first_validation_loss: Option<f64>,
@@ -106,7 +115,8 @@ pub fn train(
         bar.set((1000.0 * progress) as usize, &format!("step {}, loss {:.4}", report.steps, report.loss));
         if (progress * CHECKS).floor() > (before * CHECKS).floor() {
             let snapshot = weights.snapshot()?;
-            let validation = objective.validation_loss(&snapshot)?;
+            let handicap = objective.early_handicap() * (1.0 - progress);
+            let validation = objective.validation_loss(&snapshot)?.map(|loss| loss + handicap * loss.abs());
             if validation.zip(report.validation_loss).is_none_or(|(now, best)| now < best) {
                 (best, report.validation_loss) = (snapshot, validation);
             }

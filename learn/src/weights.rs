@@ -61,6 +61,12 @@ impl Weights {
         Ok(())
     }
 
+    /// Adds a tensor that is not learned. A `/` in its name keeps it out of the network's part.
+    pub fn with(mut self, name: &str, tensor: Tensor) -> Self {
+        self.tensors.insert(name.to_owned(), tensor);
+        self
+    }
+
     pub fn is_empty(&self) -> bool {
         self.tensors.is_empty()
     }

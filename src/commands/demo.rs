@@ -64,7 +64,7 @@ impl Demo {
 
         let dates: Period = ISSUE_DATES.parse().map_err(anyhow::Error::msg)?;
         let forecasts = dates.days().map(|date| format!("forecast --date {date} --model builtin"));
-        let train = "train weather --to 1983-12-31 --steps 1500".to_owned();
+        let train = "train weather --to 1983-12-31 --steps 600".to_owned();
         let evaluate = "evaluate river --from 1984-01-01 --to 1988-12-31 --model builtin".to_owned();
         for command in [train].into_iter().chain(forecasts).chain([evaluate]) {
             say!("\n$ floodcast {command}")?;

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Subcommand, ValueEnum};
 use formats::export::{Csv, write_series};
-use gauges::{Date, GaugeForecast, LEAD_DAYS, Period, RunKind, parse_date, valid_date};
+use gauges::{Date, Gauge, GaugeForecast, LEAD_DAYS, Member, Period, RunKind, parse_date, valid_date};
 use store::StoredRun;
 
-use super::options::Dates;
+use super::options::{CycleOptions, Dates, WeatherSource};
 use crate::{output::Output, project::Project};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -35,6 +35,20 @@ pub enum Export {
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
+    /// The weather members that a forecast takes: a row for each gauge, member and lead
+    Weather {
+        /// The issue date [default: today, UTC]
+        #[arg(long, value_parser = parse_date)]
+        date: Option<Date>,
+        /// Only this gauge
+        #[arg(long, value_name = "ID")]
+        gauge: Option<String>,
+        #[command(flatten)]
+        options: CycleOptions,
+        /// [default: standard output]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
     /// What the store holds for a gauge: a row for each source and day
     Series {
         #[arg(long, value_name = "ID")]
@@ -57,10 +71,7 @@ impl Export {
                 let StoredRun { id, run } = run.with_context(|| {
                     format!("the project has no forecast{issued}; run `floodcast forecast`")
                 })?;
-                let gauges = match gauge {
-                    Some(id) => vec![project.gauge(&id).await?],
-                    None => store.gauges().await?,
-                };
+                let gauges = one_or_all(project, gauge).await?;
                 let mut output = Output::file_or_stdout(out.as_deref())?;
                 let mut csv = Csv::forecasts(output.writer())?;
                 let is_stale = date.is_none() && run.is_stale_on(project.clock.today());
@@ -76,6 +87,28 @@ impl Export {
                 csv.finish()?;
                 output.finish()
             }
+            Self::Weather { date, gauge, options, out } => {
+                ensure!(
+                    options.weather != WeatherSource::Observed,
+                    "for observed weather, use `floodcast export series`"
+                );
+                let (date, cycle) = (
+                    date.unwrap_or(project.clock.today()),
+                    options.cycle(project, project.settings.members).await?,
+                );
+                let (mut output, mut has_rows) = (Output::file_or_stdout(out.as_deref())?, false);
+                let mut csv = Csv::members(output.writer())?;
+                let on_gauge = |gauge: &Gauge, members: Result<Vec<Member>, String>| {
+                    has_rows |= members.is_ok();
+                    let members = members
+                        .inspect_err(|reason| eprintln!("warning: {} has no members: {reason}", gauge.id));
+                    Ok(csv.member_rows(&gauge.id, date, &members.unwrap_or_default())?)
+                };
+                cycle.future_weather(&one_or_all(project, gauge).await?, date, on_gauge).await?;
+                ensure!(has_rows, "no gauge has members issued on {date}");
+                csv.finish()?;
+                output.finish()
+            }
             Self::Series { gauge, dates, out } => {
                 let record = store.record(&project.gauge(&gauge).await?, dates.period()?).await?;
                 let mut output = Output::file_or_stdout(out.as_deref())?;
@@ -84,4 +117,11 @@ impl Export {
             }
         }
     }
+}
+
+async fn one_or_all(project: &Project, id: Option<String>) -> Result<Vec<Gauge>> {
+    Ok(match id {
+        Some(id) => vec![project.gauge(&id).await?],
+        None => project.store().await?.gauges().await?,
+    })
 }

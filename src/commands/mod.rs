@@ -59,7 +59,7 @@ pub enum Command {
     /// Score a model against what happened
     #[command(subcommand)]
     Evaluate(Evaluate),
-    /// Write stored forecasts or series as CSV
+    /// Write forecasts, series or weather members as CSV
     #[command(subcommand)]
     Export(export::Export),
     /// Daily weather in, flow out; needs no project
@@ -74,7 +74,7 @@ pub enum Command {
 pub enum Evaluate {
     /// Reforecast every day of a period, and score the flows by gauge and lead
     River(evaluate_river::EvaluateRiver),
-    /// Score the emulator by variable and lead, beside climatology
+    /// Score a weather ensemble by variable and lead, beside climatology and persistence, and plot it
     Weather(evaluate_weather::EvaluateWeather),
 }
 

@@ -2,16 +2,18 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, value_parser};
 use formats::{DateOrder, DecimalMark, Spelling};
 use gauges::{Date, Period, Variable, parse_date};
 use hydro::RiverModel;
 use serde::{Deserialize, Serialize};
 use store::Store;
+use weather::{Domain, Emulator, Layout, Objective};
 
 use crate::{
-    cycle::{Cycle, FutureWeather, Outlook},
+    cycle::{Cycle, FutureWeather, Loader, Outlook},
+    output::counted,
     project::Project,
     settings::MEMBERS,
 };
@@ -33,15 +35,32 @@ impl Dates {
         Ok(Period { from, to })
     }
 
-    /// The period, cut to the years in which the store has this variable.
-    pub async fn within_data(&self, store: &Store, variable: Variable) -> Result<Period> {
-        let (asked, name) = (self.period()?, variable.name());
-        let years = store.years_with(variable).await?;
-        let years =
-            years.with_context(|| format!("the project has no {name}; add it with `floodcast import`"))?;
-        asked.overlap(years).with_context(|| {
-            format!("the project has {name} only within {years}, and none on the dates asked for")
+    /// The period, cut to the days that the project has of `what`.
+    pub fn within(&self, held: Period, what: &str) -> Result<Period> {
+        self.period()?.overlap(held).with_context(|| {
+            format!("the project has {what} only within {held}, and none on the dates asked for")
         })
+    }
+
+    /// Cut to the years in which the store has this variable.
+    pub async fn within_data(&self, store: &Store, variable: Variable) -> Result<Period> {
+        let (name, years) = (variable.name(), store.years_with(variable).await?);
+        self.within(
+            years.with_context(|| format!("the project has no {name}; add it with `floodcast import`"))?,
+            name,
+        )
+    }
+
+    /// Cut to the weather that a model reads.
+    pub async fn within_weather(&self, loader: Loader<'_>, domain: &Domain) -> Result<Period> {
+        let Domain { source, layout, fields, .. } = domain;
+        match layout {
+            Layout::Points(_) => self.within_data(loader.store, Variable::Precipitation).await,
+            Layout::Grid(_) => self.within(
+                loader.grid_of(source, layout, fields).await?.period,
+                &format!("the grid {source:?}"),
+            ),
+        }
     }
 }
 
@@ -66,7 +85,7 @@ pub enum WeatherSource {
     Emulator,
     Climatology,
     Observed,
-    Imported(String),
+    Imported(Vec<String>),
 }
 
 impl From<&str> for WeatherSource {
@@ -75,7 +94,7 @@ impl From<&str> for WeatherSource {
             "emulator" => Self::Emulator,
             "climatology" => Self::Climatology,
             "observed" => Self::Observed,
-            _ => Self::Imported(name.to_owned()),
+            _ => Self::Imported(name.split(',').map(String::from).collect()),
         }
     }
 }
@@ -83,19 +102,19 @@ impl From<&str> for WeatherSource {
 #[derive(Args)]
 pub struct CycleOptions {
     /// Where the next seven days' weather comes from: emulator, climatology (the same dates in earlier
-    /// years), the name of an imported forecast, or in `evaluate` observed (perfect foresight)
+    /// years), one or two imported forecasts by name, or in `evaluate` observed (perfect foresight)
     #[arg(long, value_name = "SOURCE", default_value = "emulator")]
     pub weather: WeatherSource,
     /// Weather members [default: 50, or the project's setting; 16 in `evaluate`]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(MEMBERS))]
     members: Option<u16>,
-    /// Seeds the emulator's members
+    /// Seeds the members' random numbers
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     /// A river model's file, or builtin [default: the project's own, else builtin]
     #[arg(long, value_name = "FILE")]
     model: Option<PathBuf>,
-    /// An emulator's file [default: the project's own]
+    /// The file of an emulator or a seeds model [default: the project's own]
     #[arg(long, value_name = "FILE")]
     weather_model: Option<PathBuf>,
     /// Use no gauge readings
@@ -112,43 +131,87 @@ pub struct CycleOptions {
 impl CycleOptions {
     pub async fn cycle<'a>(&self, project: &'a Project, default_members: u16) -> Result<Cycle<'a>> {
         let store = project.store().await?;
-        let members = self.members.unwrap_or(default_members).into();
         let model = project.river_model(self.model.as_deref())?;
-        let (weather, members) = match &self.weather {
-            WeatherSource::Emulator => {
-                (FutureWeather::Emulator(Box::new(project.emulator(self.weather_model.as_deref())?)), members)
-            }
-            WeatherSource::Climatology => (FutureWeather::Climatology, members),
-            WeatherSource::Observed => (FutureWeather::Observed, 1),
-            WeatherSource::Imported(name) => (archived(name, store, &model).await?, 1),
+        let weather = match &self.weather {
+            WeatherSource::Emulator => emulator(project.emulator(self.weather_model.as_deref())?)?,
+            WeatherSource::Climatology => FutureWeather::Climatology,
+            WeatherSource::Observed => FutureWeather::Observed,
+            WeatherSource::Imported(names) => self.imported(names, project, &model).await?,
         };
+        let is_single = matches!(weather, FutureWeather::Observed | FutureWeather::Archived { .. });
+        let members = if is_single { 1 } else { self.members.unwrap_or(default_members).into() };
+        ensure!(
+            members > 1 || !matches!(weather, FutureWeather::Spread { .. }),
+            "one member would pass an outside forecast off as certain; give more --members"
+        );
         Ok(Cycle {
             store,
             settings: project.settings,
             model: if self.basic_inputs { model.with_basic_inputs() } else { model },
-            outlook: Outlook { weather, members, seed: self.seed },
+            outlook: Outlook { weather, members, seed: self.seed, folder: project.folder.clone() },
             assimilation: !self.no_assimilation,
             refit: self.refit,
         })
     }
+
+    /// Errors are taken from a seeds model, else from the river model, else from the default error model.
+    async fn imported(
+        &self,
+        names: &[String],
+        project: &Project,
+        model: &RiverModel,
+    ) -> Result<FutureWeather> {
+        check_archives(names, project.store().await?).await?;
+        let (seeds, listed) = (project.seeds(self.weather_model.as_deref(), names)?, names.join(" and "));
+        match (&seeds, model.archives().iter().position(|learned| names == [learned.as_str()])) {
+            (None, Some(index)) => return Ok(FutureWeather::Archived { name: listed, index }),
+            (Some(seeds), _) => eprintln!(
+                "note: the seeds model {} draws the members around {listed} for its {} driven by {:?}, and the default error model for any other",
+                seeds.hash,
+                counted(seeds.card.domain.layout.cells(), "gauge"),
+                seeds.card.domain.source
+            ),
+            (None, None) => eprintln!(
+                "note: the errors of {listed} have not been learned, so the default error model draws the members"
+            ),
+        }
+        Ok(FutureWeather::Spread { names: names.to_vec(), seeds: seeds.map(Box::new) })
+    }
 }
 
-async fn archived(name: &str, store: &Store, model: &RiverModel) -> Result<FutureWeather> {
-    let imported = store.archive_names().await?;
-    let known =
-        ["emulator", "climatology", "observed"].into_iter().chain(imported.iter().map(String::as_str));
+fn emulator(emulator: Emulator) -> Result<FutureWeather> {
     ensure!(
-        imported.iter().any(|known| known == name),
-        "there is no weather {name:?}; --weather takes {}",
-        known.collect::<Vec<_>>().join(", ")
+        emulator.card.objective != Objective::Mse,
+        "an mse emulator gives one best guess, which the river model would take as certain; \
+         train one with --objective crps, or store its forecasts with `import emulator` and run `train seeds`"
     );
-    let index = model.archives().iter().position(|learned| learned == name).with_context(|| {
-        format!(
-            "the river model has not learned how far {name} errs, and would take it as certain; \
-             run `floodcast train river --init builtin` on years with both its forecasts and flows"
-        )
-    })?;
-    Ok(FutureWeather::Archived { name: name.to_owned(), index })
+    ensure!(
+        [Variable::Precipitation, Variable::Temperature].iter().all(|&variable| emulator
+            .card
+            .domain
+            .field_of(variable)
+            .is_some()),
+        "the emulator lacks precipitation or temperature; name them when you run `floodcast import grid`, and train it again"
+    );
+    Ok(FutureWeather::Emulator(Box::new(emulator)))
+}
+
+/// One or two different archives that the project has.
+pub async fn check_archives(names: &[String], store: &Store) -> Result<()> {
+    let imported = store.archive_names().await?;
+    if let Some(name) = names.iter().find(|name| !imported.contains(name)) {
+        let known =
+            ["emulator", "climatology", "observed"].into_iter().chain(imported.iter().map(String::as_str));
+        bail!(
+            "there is no imported forecast {name:?}; --weather takes {}",
+            known.collect::<Vec<_>>().join(", ")
+        );
+    }
+    ensure!(
+        names.len() == 1 || names.len() == 2 && names[0] != names[1],
+        "--weather takes one forecast, or two different ones"
+    );
+    Ok(())
 }
 
 /// Reads a number above `floor` and up to `ceiling`.

@@ -108,8 +108,7 @@ impl Cycle<'_> {
     /// The days of this gauge that the models behind a forecast of this lead were trained on.
     fn periods_learned(&self, gauge: &Gauge, lead_days: usize) -> Vec<Period> {
         let river = self.model.card.data_of(gauge).map(|data| &data.periods);
-        let weather =
-            self.outlook.emulator().filter(|_| lead_days > 0).map(|emulator| &emulator.card.periods);
+        let weather = self.outlook.model().filter(|_| lead_days > 0).map(|(_, domain)| &domain.periods);
         river.chain(weather).flatten().copied().collect()
     }
 }

@@ -1,8 +1,10 @@
 //! One run: every gauge's forecast for one issue date.
 
 use anyhow::{Result, anyhow, ensure};
-use gauges::{Clock, Date, FlowDistribution, GaugeForecast, Period, Run, RunKind, Severity, add_days};
-use hydro::{Mixture, Request, hindcast_start};
+use gauges::{
+    Clock, Date, FlowDistribution, Gauge, GaugeForecast, Member, Period, Run, RunKind, Severity, add_days,
+};
+use hydro::{Basin, Mixture, Request, hindcast_start};
 use learn::Progress;
 use sha2::{Digest, Sha256};
 use store::Saved;
@@ -20,6 +22,33 @@ pub struct Issued {
 }
 
 impl Cycle<'_> {
+    /// Gives `on_gauge` the members that a forecast of each gauge would take, or the reason that it has none.
+    pub async fn future_weather(
+        &self,
+        gauges: &[Gauge],
+        issue_date: Date,
+        mut on_gauge: impl FnMut(&Gauge, Result<Vec<Member>, String>) -> Result<()>,
+    ) -> Result<()> {
+        let (fitted, issued) =
+            (self.calibrations(gauges, issue_date).await?, Period { from: issue_date, to: issue_date });
+        let drawn = self.outlook.draw(self.store, gauges, issued).await?;
+        for (gauge, fit) in gauges.iter().zip(&fitted) {
+            let records = self
+                .outlook
+                .records(self.store, std::slice::from_ref(gauge), issued, add_days(issue_date, -1))
+                .await?;
+            let members = fit.driver.clone().and_then(|driver| {
+                self.outlook.members(
+                    &drawn,
+                    &Basin::new(&records[0], &driver.weather_source, &driver.climate),
+                    issue_date,
+                )
+            });
+            on_gauge(gauge, members)?;
+        }
+        Ok(())
+    }
+
     /// Forecasts every gauge, and stores the run with its alerts.
     pub async fn forecast(&self, issue_date: Date, clock: Clock) -> Result<Issued> {
         let today = clock.today();
@@ -84,8 +113,8 @@ impl Cycle<'_> {
             issue_date,
             issued_at: chrono::DateTime::UNIX_EPOCH,
             model: self.model.hash.clone(),
-            weather: self.outlook.name().to_owned(),
-            weather_model: self.outlook.emulator().map(|emulator| emulator.hash.clone()),
+            weather: self.outlook.name(),
+            weather_model: self.outlook.model().map(|(hash, _)| hash.clone()),
             members: self.outlook.members,
             seed: self.outlook.seed,
             assimilation: self.assimilation,

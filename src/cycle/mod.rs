@@ -1,6 +1,8 @@
 //! The work that joins the crates: fitting thresholds, forecasting and scoring.
 
+mod archive;
 mod calibrate;
+mod drawn;
 mod evaluate;
 mod forecast;
 mod judge;
@@ -9,10 +11,12 @@ mod reforecast;
 mod setup;
 
 use anyhow::Result;
+pub use archive::Loader;
+pub use drawn::Order;
 pub use evaluate::Scored;
 use gauges::{Gauge, Period, Record};
 use hydro::RiverModel;
-pub use outlook::{FutureWeather, Outlook, load_archive};
+pub use outlook::{FutureWeather, Outlook};
 pub use reforecast::Scope;
 use store::Store;
 

@@ -1,18 +1,23 @@
 //! Where a forecast's future weather comes from.
 
-use std::collections::BTreeMap;
+use std::path::PathBuf;
 
-use anyhow::Result;
-use gauges::{Date, Gauge, Member, Period, Record, archived_member, climatology, observed_member};
+use anyhow::{Result, ensure};
+use gauges::{Date, Gauge, Member, Period, Record, add_days, archived_member, climatology, observed_member};
 use hydro::{Basin, hindcast_start};
-use rayon::prelude::*;
 use store::Store;
-use weather::{Archive, Emulator};
+use weather::{Domain, Emulator, Layout, Seeds, spread::YEARS};
 
-use super::load_records;
+use super::{
+    Loader,
+    drawn::{Drawn, Order},
+    load_records,
+};
 
 /// Fewer past weeks than this would pass one year's weather off as a forecast.
 const MIN_CLIMATOLOGY_MEMBERS: usize = 5;
+/// Gauges times issue dates times members. They take 56 bytes each, and a member's noise as much as 100.
+const MAX_WEEKS: usize = 64_000_000;
 
 pub enum FutureWeather {
     Emulator(Box<Emulator>),
@@ -25,38 +30,39 @@ pub enum FutureWeather {
         name: String,
         index: usize,
     },
+    /// Members around outside forecasts: the seeds model's where it has any, else the default error model's.
+    Spread {
+        names: Vec<String>,
+        seeds: Option<Box<Seeds>>,
+    },
 }
 
 pub struct Outlook {
     pub weather: FutureWeather,
     pub members: usize,
     pub seed: u64,
-}
-
-/// The emulator's members by issue date and gauge. They are drawn for the whole domain at once.
-#[derive(Default)]
-pub struct Drawn<'a>(BTreeMap<Date, BTreeMap<&'a str, Vec<Member>>>);
-
-pub async fn load_archive(store: &Store, gauges: &[Gauge], source: &str, period: Period) -> Result<Archive> {
-    let mut archive = Archive::default();
-    for gauge in gauges {
-        archive.add(&store.record(gauge, period).await?, source);
-    }
-    Ok(archive)
+    /// For working copies of the weather.
+    pub folder: PathBuf,
 }
 
 impl Outlook {
-    pub fn name(&self) -> &str {
+    pub fn name(&self) -> String {
         match &self.weather {
-            FutureWeather::Archived { name, .. } => name,
-            FutureWeather::Emulator(_) => "emulator",
-            FutureWeather::Climatology => "climatology",
-            FutureWeather::Observed => "observed",
+            FutureWeather::Archived { name, .. } => name.clone(),
+            FutureWeather::Spread { names, .. } => names.join(","),
+            FutureWeather::Emulator(_) => "emulator".into(),
+            FutureWeather::Climatology => "climatology".into(),
+            FutureWeather::Observed => "observed".into(),
         }
     }
 
-    pub fn emulator(&self) -> Option<&Emulator> {
-        if let FutureWeather::Emulator(emulator) = &self.weather { Some(emulator) } else { None }
+    /// The hash and the domain of the weather model, if there is one.
+    pub fn model(&self) -> Option<(&String, &Domain)> {
+        match &self.weather {
+            FutureWeather::Emulator(emulator) => Some((&emulator.hash, &emulator.card.domain)),
+            FutureWeather::Spread { seeds: Some(seeds), .. } => Some((&seeds.hash, &seeds.card.domain)),
+            _ => None,
+        }
     }
 
     pub(super) fn archive(&self) -> Option<usize> {
@@ -71,26 +77,41 @@ impl Outlook {
         issue_dates: Period,
         last_day: Date,
     ) -> Result<Vec<Record>> {
-        let reads_all = matches!(self.weather, FutureWeather::Climatology);
-        let from = if reads_all { Date::MIN } else { hindcast_start(issue_dates.from) };
+        let is_spread = matches!(self.weather, FutureWeather::Spread { .. });
+        let from = if matches!(self.weather, FutureWeather::Climatology) {
+            Date::MIN
+        } else if is_spread
+            || self.model().is_some_and(|(_, domain)| matches!(domain.layout, Layout::Grid(_)))
+        {
+            add_days(issue_dates.from, -366 * i64::from(YEARS + 1))
+        } else {
+            hindcast_start(issue_dates.from)
+        };
         let mut records = load_records(store, gauges, Period { from, to: last_day }).await?;
-        for record in records.iter_mut().filter(|_| self.archive().is_some()) {
+        for record in records.iter_mut().filter(|_| is_spread || self.archive().is_some()) {
             record.archives = store.archives(&record.gauge.id, issue_dates).await?;
         }
         Ok(records)
     }
 
-    pub(super) async fn draw(
-        &self,
-        store: &Store,
-        gauges: &[Gauge],
-        issue_dates: Period,
-    ) -> Result<Drawn<'_>> {
-        let Some(emulator) = self.emulator() else { return Ok(Drawn::default()) };
-        let read = Period::before(issue_dates.from, 2).hull(Period::before(issue_dates.to, 2));
-        let archive = load_archive(store, gauges, emulator.source(), read).await?;
-        let draw = |date| Ok((date, emulator.forecast(&archive, date, self.members, self.seed)?));
-        Ok(Drawn(issue_dates.days().collect::<Vec<_>>().into_par_iter().map(draw).collect::<Result<_>>()?))
+    pub(super) async fn draw(&self, store: &Store, gauges: &[Gauge], issue_dates: Period) -> Result<Drawn> {
+        ensure!(
+            gauges.len().max(100) * issue_dates.len_days() * self.members <= MAX_WEEKS,
+            "gauges times members times a year's issue dates may come to {MAX_WEEKS}; take fewer --members, days or gauges"
+        );
+        let order = Order {
+            loader: Loader { store, folder: &self.folder },
+            gauges,
+            issue_dates,
+            members: self.members,
+            seed: self.seed,
+        };
+        match &self.weather {
+            FutureWeather::Emulator(emulator) => order.emulated(emulator).await,
+            FutureWeather::Spread { names, seeds: Some(seeds) } => order.seeded(seeds, names).await,
+            FutureWeather::Spread { seeds: None, .. } => Ok(order.noise()),
+            _ => Ok(Drawn::default()),
+        }
     }
 
     /// The basin's members, or the reason that it has none.
@@ -100,33 +121,30 @@ impl Outlook {
         basin: &Basin,
         issue_date: Date,
     ) -> Result<Vec<Member>, String> {
+        let Basin { record, source, .. } = *basin;
+        let lacking =
+            || format!("{} has no whole forecast for this basin issued on {issue_date}", self.name());
         match &self.weather {
-            FutureWeather::Emulator(emulator) if emulator.source() != basin.source => Err(format!(
-                "the gauge's weather is from {:?} and the emulator's from {:?}; train the emulator with --forcings {0}",
-                basin.source,
-                emulator.source()
-            )),
-            FutureWeather::Emulator(_) => {
-                let members =
-                    drawn.0.get(&issue_date).and_then(|gauges| gauges.get(basin.record.gauge.id.as_str()));
-                members.cloned().ok_or_else(|| {
-                    "the emulator was trained without this gauge; run `floodcast train weather` again".into()
-                })
+            FutureWeather::Emulator(emulator) => {
+                drawn.emulated(&emulator.card.domain, record, source, issue_date)
             }
-            FutureWeather::Climatology => {
-                Some(climatology(basin.record, basin.source, issue_date, self.members))
-                    .filter(|members| members.len() >= MIN_CLIMATOLOGY_MEMBERS.min(self.members))
-                    .ok_or_else(|| {
-                        "earlier years have too little weather at this season for a climatology".into()
-                    })
-            }
-            FutureWeather::Observed => Ok(vec![observed_member(basin.record, basin.source, issue_date)]),
+            FutureWeather::Climatology => Some(climatology(record, source, issue_date, self.members))
+                .filter(|members| members.len() >= MIN_CLIMATOLOGY_MEMBERS.min(self.members))
+                .ok_or_else(|| {
+                    "earlier years have too little weather at this season for a climatology".into()
+                }),
+            FutureWeather::Observed => Ok(vec![observed_member(record, source, issue_date)]),
             FutureWeather::Archived { name, .. } => {
-                archived_member(basin.record, name, basin.source, issue_date)
-                    .map(|week| vec![week])
-                    .ok_or_else(|| {
-                        format!("{name} has no whole forecast for this basin issued on {issue_date}")
-                    })
+                archived_member(record, name, source, issue_date).map(|week| vec![week]).ok_or_else(lacking)
+            }
+            FutureWeather::Spread { names, .. } => {
+                let learned = drawn
+                    .get(&record.gauge.id, issue_date)
+                    .filter(|_| self.model().is_some_and(|(_, domain)| domain.source == source));
+                learned
+                    .cloned()
+                    .or_else(|| drawn.spread(names, record, source, issue_date))
+                    .ok_or_else(lacking)
             }
         }
     }

@@ -12,7 +12,7 @@ use store::Draft;
 
 use super::{
     Cycle, GAUGES_PER_CHUNK,
-    outlook::Drawn,
+    drawn::Drawn,
     setup::{Basins, Setup},
 };
 
@@ -47,7 +47,6 @@ impl Cycle<'_> {
             .filter_map(|(gauge, fit)| Some((gauge.id.clone(), fit.driver.as_ref().err()?.clone())));
         let mut gaps: Gaps = undriven.collect();
 
-        let domain = self.store.gauges().await?;
         let progress = Progress::new("reforecasting", gauges.len() * issues.len_days());
         // One chunk is written while the next is computed.
         let mut writing = tokio::spawn(async { Ok(()) });
@@ -55,7 +54,7 @@ impl Cycle<'_> {
             (issues.from.year()..=issues.to.year()).filter_map(|year| Period::year(year).overlap(issues))
         {
             let drawn =
-                if last_lead > 0 { Some(self.outlook.draw(self.store, &domain, dates).await?) } else { None };
+                if last_lead > 0 { Some(self.outlook.draw(self.store, gauges, dates).await?) } else { None };
             for (gauges, fitted) in gauges.chunks(GAUGES_PER_CHUNK).zip(fitted.chunks(GAUGES_PER_CHUNK)) {
                 let records =
                     self.outlook.records(self.store, gauges, dates, valid_date(dates.to, LEAD_DAYS)).await?;

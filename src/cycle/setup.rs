@@ -3,7 +3,7 @@
 use gauges::{Calibration, Date, Member, Reading, Record};
 use hydro::{Basin, Request};
 
-use super::{Cycle, outlook::Drawn};
+use super::{Cycle, drawn::Drawn};
 
 pub struct Setup {
     /// An index into the basins.

@@ -1,6 +1,7 @@
 //! Reading gauges.
 
-use gauges::{BoundingBox, Gauge, GaugeForecast, RunKind, Severity};
+use gauges::{BoundingBox, Footprint, Gauge, GaugeForecast, Grid, RunKind, Severity};
+use geo::{LineString, MultiPolygon, Polygon};
 use sqlx::{
     Any, AnyConnection, Row,
     any::{AnyArguments, AnyRow},
@@ -76,6 +77,17 @@ impl Store {
         let text =
             query_scalar::<_, String>("SELECT coordinates FROM basins WHERE gauge_id = $1").bind(gauge_id);
         text.fetch_optional(&self.pool).await?.as_deref().map(parse).transpose()
+    }
+
+    /// The cells of a grid that make up the gauge's basin, if it lies inside.
+    pub async fn footprint(&self, gauge: &Gauge, grid: &Grid) -> Result<Option<Footprint>> {
+        let polygon = |rings: Vec<Vec<[f64; 2]>>| {
+            let mut rings = rings.into_iter().map(LineString::from);
+            Some(Polygon::new(rings.next()?, rings.collect()))
+        };
+        let outline: Option<MultiPolygon> =
+            self.outline(&gauge.id).await?.map(|parts| parts.into_iter().filter_map(polygon).collect());
+        Ok(grid.footprint(gauge.lon, gauge.lat, outline.as_ref()))
     }
 
     /// Gauges in order of id, each with what the run says of it. A gauge that the

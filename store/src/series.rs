@@ -50,6 +50,17 @@ impl Store {
         joined(gauge.clone(), blocks(&mut *self.pool.acquire().await?, &gauge.id, period).await?, period)
     }
 
+    /// As [`Store::record`], without the cost of the other sources.
+    pub async fn record_from(&self, gauge: &Gauge, source: &str, period: Period) -> Result<Record> {
+        let blocks = query_as(
+            "SELECT year, source, variable, daily_values FROM series_blocks
+             WHERE gauge_id = $1 AND year BETWEEN $2 AND $3 AND source = $4 ORDER BY year",
+        );
+        let [from, to] = [period.from, period.to].map(|date| i64::from(date.year()));
+        let blocks = blocks.bind(&gauge.id).bind(from).bind(to).bind(source).fetch_all(&self.pool).await?;
+        joined(gauge.clone(), blocks, period)
+    }
+
     /// The gauge's whole flow record, without the cost of its weather.
     pub async fn discharge_m3s(&self, gauge_id: &str) -> Result<Series> {
         let blocks = query_as(

@@ -3,10 +3,10 @@
 
 use alerts::Status;
 use chrono::DateTime;
-use floodcast_store::{AlertFilter, GaugeFilter, Outcome, Saved, Store};
+use floodcast_store::{AlertFilter, GaugeFilter, Outcome, Saved, Store, StoredGrid};
 use gauges::{
-    BoundingBox, Calibration, Date, DayWeather, FlowDistribution, ForecastDay, Gauge, GaugeForecast, Period,
-    Record, Reforecast, Run, RunKind, Series, Severity, ThresholdError, Variable, add_days, new_year,
+    BoundingBox, Calibration, Date, DayWeather, FlowDistribution, ForecastDay, Gauge, GaugeForecast, Grid,
+    Period, Record, Reforecast, Run, RunKind, Series, Severity, ThresholdError, Variable, add_days, new_year,
     skill::{Evaluation, Score},
 };
 
@@ -25,6 +25,7 @@ async fn on_postgresql() {
 async fn exercise(store: &Store) {
     imports(store).await;
     archives(store).await;
+    grids(store).await;
     calibrations(store).await;
     runs_and_alerts(store).await;
     evaluations(store).await;
@@ -101,6 +102,33 @@ async fn archives(store: &Store) {
         [(day(-1), [DayWeather { precipitation_mm: 4.0, temperature_c: 9.0 }; 7])].into()
     );
     assert_eq!(store.archive_names().await.unwrap(), ["gfs"]);
+}
+
+async fn grids(store: &Store) {
+    let days = |from, to| Period { from: day(from), to: day(to) };
+    // The days run over the end of a block, before 1970.
+    let (grid, period) = (Grid { lats: vec![0.0, 1.0], lons: vec![359.75, 360.75] }, days(-10_958, -10_957));
+    let stored =
+        StoredGrid { name: "o'grid".into(), grid, fields: vec![Variable::Precipitation.into()], period };
+    for values in
+        [[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, f32::NAN], [f32::NAN, 2.0, 3.0, 4.0, 5.0, 6.0, 9.0, 8.0]]
+    {
+        let mut import = store.begin_import().await.unwrap();
+        import.put_grid(&stored).await.unwrap();
+        import.put_grid_days(&stored, "rain", period, &values).await.unwrap();
+        import.finish("grid", DateTime::UNIX_EPOCH).await.unwrap();
+    }
+    let values =
+        store.grid_days(&store.grids().await.unwrap()[0], "rain", days(-10_958, -10_956)).await.unwrap();
+    assert!(
+        values[..8] == [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 9.0, 8.0]
+            && values[8..].iter().all(|value| value.is_nan())
+    );
+    let shares = store.footprint(&gauge(), &stored.grid).await.unwrap().unwrap();
+    assert_eq!(
+        shares.iter().map(|part| (100.0 * part.1).floor()).collect::<Vec<_>>(),
+        [12.0, 37.0, 12.0, 37.0]
+    );
 }
 
 async fn calibrations(store: &Store) {

@@ -72,11 +72,10 @@ fn a_damaged_store_is_refused_and_not_read_as_dry_days() {
 
 #[test]
 #[ignore = "needs FLOODCAST_TEST_DATA_SETS"]
-fn a_forecast_is_used_only_once_its_errors_are_learned() {
+fn the_river_model_learns_a_forecasts_errors() {
     let project = Project::empty();
     import(&project, "caravan");
     assert!(project.refusal("forecast --date 2017-05-05 --weather gfs").contains("observed, graphcast"));
-    assert!(project.refusal("forecast --date 2017-05-05 --weather graphcast").contains("has not learned"));
     assert!(
         project
             .run("train river --to 2015-12-31 --steps 1 --out early")
@@ -114,4 +113,23 @@ fn a_forecast_is_used_only_once_its_errors_are_learned() {
     let reforecast = project.table("graphcast.csv").into_iter().find(is_same).unwrap();
     let live = &project.forecast_of("lamah_1145", "2017-05-05")[2];
     assert!((number(live, "q95_m3s") / number(&reforecast, "q95_m3s") - 1.0).abs() < 1e-5);
+}
+
+#[test]
+#[ignore = "needs FLOODCAST_TEST_DATA_SETS"]
+fn the_default_error_model_gives_graphcast_a_fair_spread_that_grows() {
+    let project = Project::empty();
+    import(&project, "caravan");
+    project.run("evaluate weather --weather graphcast --from 2017-01-01 --to 2017-12-31 --members 16 --scores scores.csv");
+    let rain: Vec<Row> =
+        project.table("scores.csv").into_iter().filter(|row| row["variable"] == "precipitation_mm").collect();
+    for lead in &rain {
+        assert!(
+            number(lead, "crps") < number(lead, "crps_climatology")
+                && (0.9..1.4).contains(&number(lead, "spread_skill")),
+            "{lead:?}"
+        );
+    }
+    let spread = |lead: &Row| number(lead, "rmse") * number(lead, "spread_skill");
+    assert!(rain.len() == 7 && spread(&rain[6]) > 1.3 * spread(&rain[0]));
 }

@@ -23,7 +23,7 @@ fn every_weight_of_both_networks_gets_a_gradient() {
             weights(&project, "model")
         });
         assert!(early.len() > 10);
-        for (name, values) in &early {
+        for (name, values) in early.iter().filter(|(name, _)| !name.starts_with("domain/")) {
             let moved = values.iter().zip(&late[name]).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
             // Weight decay alone moves a weight by less than 0.001 in these steps.
             assert!(moved > 0.002, "{network}: {name} moved by {moved}");
@@ -61,7 +61,7 @@ fn the_emulator_of_one_basin_beats_climatology_on_day_one() {
     project.run("evaluate weather --from 1986-01-01 --members 16 --scores scores.csv");
     let first_day: Vec<_> =
         project.table("scores.csv").into_iter().filter(|row| row["lead_days"] == "1").collect();
-    assert_eq!(first_day.len(), 2);
+    assert_eq!(first_day.len(), 4);
     for row in &first_day {
         assert!(number(row, "rmse") < number(row, "rmse_climatology"), "{row:?}");
         assert!((0.7..1.3).contains(&number(row, "spread_skill")), "{row:?}");

@@ -131,3 +131,20 @@ fn a_gauge_is_driven_by_the_source_that_it_was_trained_on() {
         fs::remove_file(project.path("models/river.safetensors")).unwrap();
     }
 }
+
+#[test]
+fn networks_of_different_sizes_join_into_one_ensemble() {
+    let project = Project::fulda();
+    let [small, large, both] = ["--cells 16", "--cells 48", "--cells 48 --join 16"].map(|options| {
+        let file = if options.ends_with("--cells 16") { "16" } else { "model" };
+        project.run(&format!("train river --to 1985-12-31 --steps 5 {options} --out {file}"));
+        project.run(&format!("evaluate river --from 1987-01-01 --to 1987-01-01 --weather observed --leads 2 --model {file} --series series.csv"));
+        number(&project.table("series.csv")[0], "mean_m3s")
+    });
+    assert!(small != large && (both / small.midpoint(large) - 1.0).abs() < 1e-5);
+    assert!(
+        project
+            .refusal("train river --to 1984-12-31 --steps 5 --join 16")
+            .contains("other gauges, days or inputs")
+    );
+}

@@ -1,159 +1,248 @@
-//! The points and variables that an emulator covers, and their scaling.
+//! The cells and fields that a model covers, their climate, and their scaling.
+//!
+//! A network sees a *state*. Smooth fields are departures from the season in units of their spread.
+//! Rain is a *wetness* w from zero up, and w(0.4 + 0.6w) is the amount in units of its spread.
 
-use std::collections::BTreeMap;
-
-use gauges::{Date, DayWeather, Moments, Period, Record, Series, Variable};
-use learn::{Error, Result};
-use rayon::prelude::*;
+use candle_core::Tensor;
+use gauges::{Date, Field, Period, Variable, add_days};
+use learn::{Error, Progress, Result, Weights, device};
 use serde::{Deserialize, Serialize};
 
-use crate::seasons::{Seasons, harmonics};
+use crate::{
+    Archive, Layout,
+    seasons::{SeasonSums, Seasons, TERMS, harmonics},
+};
 
-/// A point needs this many days of every variable for its seasons to be known.
+/// Cells times fields.
+pub const MAX_VALUES_PER_DAY: usize = 2_000_000;
+/// A cell needs this many days of a field for its seasons to be known.
 const MIN_DAYS: usize = 365;
-/// A member's rain is capped at this many times the point's wettest training day.
+/// A member's rain is capped at this many times the cell's wettest training day.
 const MAX_RAIN_FACTOR: f32 = 3.0;
+/// Smooth fields are held within this many spreads, so that no roll-out can run away.
+const LIMIT: f32 = 8.0;
+const RAIN_CURVE: [f32; 2] = [0.4, 0.6];
+const SCALES: &str = "domain/scales";
+const SCALE_WIDTH: usize = TERMS + 4;
 
-/// One source's series, by gauge id and variable.
-#[derive(Default)]
-pub struct Archive(BTreeMap<String, Entry>);
-
-struct Entry {
-    lat: f64,
-    lon: f64,
-    series: BTreeMap<Variable, Series>,
+/// The climate of one field in one cell.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Scale {
+    pub seasons: Seasons,
+    /// The spread around the seasons. It is NaN for a field that the cell lacks, such as soil at sea.
+    pub std: f32,
+    /// The correlation from one day to the next.
+    pub persistence: f32,
+    pub lowest: f32,
+    pub highest: f32,
 }
 
-impl Archive {
-    /// Takes the record's weather from `source`, if it has precipitation and temperature there.
-    pub fn add(&mut self, record: &Record, source: &str) {
-        if record.weather(source).is_some() {
-            let mut series = record.sources[source].clone();
-            series.remove(&Variable::Discharge);
-            self.0.insert(
-                record.gauge.id.clone(),
-                Entry { lat: record.gauge.lat, lon: record.gauge.lon, series },
-            );
-        }
-    }
-
-    pub(crate) fn get(&self, gauge_id: &str, variable: Variable, date: Date) -> Option<f32> {
-        self.0.get(gauge_id)?.series.get(&variable)?.get(date)
-    }
-
-    pub fn period(&self) -> Option<Period> {
-        self.0
-            .values()
-            .filter_map(|entry| entry.series.get(&Variable::Precipitation)?.period())
-            .reduce(Period::hull)
-    }
-
-    pub(crate) fn within(mut self, periods: &[Period]) -> Self {
-        for series in self.0.values_mut().flat_map(|entry| entry.series.values_mut()) {
-            *series = series.within(periods);
-        }
-        self
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Point {
-    pub gauge_id: String,
-    pub lat: f64,
-    pub lon: f64,
-    /// By variable.
-    seasons: Vec<Seasons>,
-    /// By variable: the spread around the seasons.
-    stds: Vec<f32>,
-    wettest_day_mm: f32,
-}
-
-/// The network sees precipitation divided by its spread, and every other variable as its departure
-/// from the season in units of its spread.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Domain {
     pub source: String,
-    /// Precipitation, mean temperature, then whatever else every point has.
-    pub variables: Vec<Variable>,
-    pub points: Vec<Point>,
+    pub layout: Layout,
+    pub fields: Vec<Field>,
+    /// The days that it was fitted on.
+    pub periods: Vec<Period>,
+    /// `[cells, fields]`. A model file has them among its tensors.
+    #[serde(skip)]
+    pub(crate) scales: Vec<Scale>,
+}
+
+fn wetness(amount: f32) -> f32 {
+    let [linear, square] = RAIN_CURVE;
+    ((linear * linear + 4.0 * square * amount).sqrt() - linear) / (2.0 * square)
 }
 
 impl Domain {
-    pub fn fit(archive: &Archive, source: &str) -> Result<Self> {
-        let has = |entry: &Entry, variable: &Variable| {
-            entry.series.get(variable).is_some_and(|s| s.count() >= MIN_DAYS)
-        };
-        let needed = [Variable::Precipitation, Variable::Temperature];
-        let entries: Vec<_> =
-            archive.0.iter().filter(|(_, entry)| needed.iter().all(|v| has(entry, v))).collect();
-        if entries.is_empty() {
-            return Err(Error::Data(format!(
-                "no gauge has {MIN_DAYS} days of precipitation and temperature from {source:?} in the training period"
-            )));
-        }
-        let variables: Vec<Variable> =
-            Variable::ALL.into_iter().filter(|v| entries.iter().all(|(_, entry)| has(entry, v))).collect();
-        let point = |&(gauge_id, entry): &(&String, &Entry)| {
-            let fit = |variable| {
-                let days: Vec<_> =
-                    entry.series[variable].days().map(|(day, value)| (harmonics(day), value)).collect();
-                let seasons = Seasons::fit(days.iter().copied());
-                (
-                    seasons,
-                    Moments::of(days.iter().map(|(terms, value)| value - seasons.at(terms))).std.max(0.01),
-                )
-            };
-            let (seasons, stds) = variables.iter().map(fit).unzip();
-            let wettest_day_mm = entry.series[&Variable::Precipitation].values().fold(0.0, f32::max);
-            Point {
-                gauge_id: gauge_id.clone(),
-                lat: entry.lat,
-                lon: entry.lon,
-                seasons,
-                stds,
-                wettest_day_mm,
+    /// Reads only the archive's days within the periods.
+    pub fn fit(archive: &Archive, periods: &[Period]) -> Result<Self> {
+        let periods: Vec<Period> =
+            periods.iter().filter_map(|period| period.overlap(archive.days.period())).collect();
+        let dates: Vec<Date> = periods.iter().flat_map(|period| period.days()).collect();
+        let (width, progress) = (
+            archive.layout.cells() * archive.fields.len(),
+            Progress::new("reading the climate", 2 * dates.len()),
+        );
+        let mut sums = vec![SeasonSums::default(); width];
+        for &date in &dates {
+            let terms = harmonics(date);
+            for (sum, value) in
+                sums.iter_mut().zip(archive.days.get(date)?).filter(|(_, value)| !value.is_nan())
+            {
+                sum.add(&terms, value);
             }
-        };
-        Ok(Self { source: source.to_owned(), points: entries.par_iter().map(point).collect(), variables })
-    }
-
-    /// The scaled weather of one day, `[points, variables]`, with NaN for what is missing.
-    pub fn state(&self, archive: &Archive, date: Date) -> Vec<f32> {
-        let terms = harmonics(date);
-        let mut state = Vec::with_capacity(self.points.len() * self.variables.len());
-        for point in &self.points {
-            let entry = archive.0.get(&point.gauge_id);
-            state.extend(self.variables.iter().enumerate().map(|(index, variable)| {
-                let value = entry.and_then(|entry| entry.series.get(variable)?.get(date)).unwrap_or(f32::NAN);
-                (value - if index == 0 { 0.0 } else { point.seasons[index].at(&terms) }) / point.stds[index]
-            }));
+            progress.advance(1);
         }
-        state
-    }
+        let start = |sum: &SeasonSums| Scale {
+            seasons: sum.solve(),
+            std: f32::NAN,
+            persistence: 0.0,
+            lowest: f32::MAX,
+            highest: f32::MIN,
+        };
+        let mut scales: Vec<Scale> = sums.iter().map(start).collect();
 
-    /// Each point's usual precipitation and temperature on that day of the year.
-    pub fn climatology(&self, date: Date) -> impl Iterator<Item = DayWeather> {
-        let terms = harmonics(date);
-        self.points.iter().map(move |point| DayWeather {
-            precipitation_mm: point.seasons[0].at(&terms).max(0.0),
-            temperature_c: point.seasons[1].at(&terms),
+        // The sums of squared departures, and of each times that of the day before.
+        let (mut products, mut before) = (vec![[0.0_f64; 2]; width], vec![0.0; width]);
+        for &date in &dates {
+            let (terms, follows) = (harmonics(date), dates.binary_search(&add_days(date, -1)).is_ok());
+            for (index, value) in archive.days.get(date)?.into_iter().enumerate() {
+                let scale = &mut scales[index];
+                let departure =
+                    if value.is_nan() { 0.0 } else { f64::from(value - scale.seasons.at(&terms)) };
+                let last = std::mem::replace(&mut before[index], departure) * f64::from(follows);
+                products[index] =
+                    [products[index][0] + departure * departure, products[index][1] + departure * last];
+                (scale.lowest, scale.highest) = (scale.lowest.min(value), scale.highest.max(value));
+            }
+            progress.advance(1);
+        }
+        for (index, field) in archive.fields.iter().enumerate() {
+            let known =
+                || (index..width).step_by(archive.fields.len()).filter(|&each| sums[each].days() >= MIN_DAYS);
+            let std = |each: usize| (products[each][0] / sums[each].days() as f64).sqrt() as f32;
+            let Some(widest) = known().map(std).reduce(f32::max) else {
+                return Err(Error::Data(format!(
+                    "no place has {MIN_DAYS} days of {} from {:?} in the training period",
+                    field.name, archive.source
+                )));
+            };
+            for each in known() {
+                // Rounding must not pass for weather where a field hardly varies.
+                scales[each].std =
+                    std(each).max(0.01 * widest).max(1e-4 * scales[each].highest.abs()).max(1e-20);
+                scales[each].persistence =
+                    (products[each][1] / products[each][0].max(f64::MIN_POSITIVE)).clamp(0.0, 0.999) as f32;
+            }
+        }
+        Ok(Self {
+            source: archive.source.clone(),
+            layout: archive.layout.clone(),
+            fields: archive.fields.clone(),
+            periods,
+            scales,
         })
     }
 
-    /// The climatology as the network sees it, `[points, 2]`.
-    pub fn scaled_climatology(&self, date: Date) -> impl Iterator<Item = [f32; 2]> {
-        let scale = |(usual, point): (DayWeather, &Point)| {
-            [3.0 * usual.precipitation_mm / point.stds[0], usual.temperature_c / 15.0]
+    fn scale_values(&self) -> impl Iterator<Item = f32> {
+        self.scales.iter().flat_map(|scale| {
+            scale.seasons.0.into_iter().chain([scale.std, scale.persistence, scale.lowest, scale.highest])
+        })
+    }
+
+    /// Tells this climate from that of other data.
+    pub(crate) fn hash(&self) -> String {
+        learn::file_hash(&self.scale_values().flat_map(f32::to_le_bytes).collect::<Vec<_>>())
+    }
+
+    pub(crate) fn save_scales(&self, weights: Weights) -> Result<Weights> {
+        Ok(weights.with(SCALES, Tensor::from_iter(self.scale_values(), device())?))
+    }
+
+    pub(crate) fn load_scales(&mut self, weights: &mut Weights) -> Result<()> {
+        let count = self.layout.cells() * self.fields.len();
+        let values = weights.get(SCALES, &[count * SCALE_WIDTH], 0.0, |_| 0.0)?.to_vec1::<f32>()?;
+        let scale = |&[seasons @ .., std, persistence, lowest, highest]: &[f32; SCALE_WIDTH]| Scale {
+            seasons: Seasons(seasons),
+            std,
+            persistence,
+            lowest,
+            highest,
         };
-        self.climatology(date).zip(&self.points).map(scale)
+        self.scales = values.as_chunks().0.iter().map(scale).collect();
+        Ok(())
+    }
+
+    pub fn field_of(&self, variable: Variable) -> Option<usize> {
+        self.fields.iter().position(|field| field.variable == Some(variable))
+    }
+
+    /// The mean over the cells of a field's spread around the seasons.
+    pub fn usual_spread(&self, field: usize) -> f32 {
+        gauges::Moments::of(self.scales.iter().skip(field).step_by(self.fields.len()).map(|scale| scale.std))
+            .mean
+    }
+
+    pub fn has_learned(&self, date: Date) -> bool {
+        self.periods.iter().any(|period| period.contains(date))
+    }
+
+    /// Each scale, and whether it is that of rain.
+    pub(crate) fn each(&self) -> impl Iterator<Item = (&Scale, bool)> + Clone {
+        let rain = self.field_of(Variable::Precipitation);
+        self.scales.iter().zip((0..self.fields.len()).map(move |field| Some(field) == rain).cycle())
+    }
+
+    /// The usual weather of that day of the year, `[cells, fields]`.
+    pub fn climatology(&self, date: Date) -> Vec<f32> {
+        let terms = harmonics(date);
+        let usual = |(scale, is_rain): (&Scale, bool)| {
+            scale.seasons.at(&terms).max(if is_rain { 0.0 } else { f32::MIN }) + 0.0 * scale.std
+        };
+        self.each().map(usual).collect()
+    }
+
+    /// From a day's weather to its state, both `[cells, fields]`.
+    pub(crate) fn state(&self, weather: &[f32], date: Date) -> Vec<f32> {
+        let terms = harmonics(date);
+        let scaled = |((scale, is_rain), value): ((&Scale, bool), &f32)| {
+            if is_rain {
+                wetness(value / scale.std)
+            } else {
+                ((value - scale.seasons.at(&terms)) / scale.std).clamp(-LIMIT, LIMIT)
+            }
+        };
+        self.each().zip(weather).map(scaled).collect()
     }
 
     /// The way back from [`Domain::state`].
-    pub fn weather<'a>(&'a self, state: &'a [f32], date: Date) -> impl Iterator<Item = DayWeather> + 'a {
-        let rows = state.chunks(self.variables.len()).zip(&self.points).zip(self.climatology(date));
-        rows.map(|((row, point), usual)| DayWeather {
-            precipitation_mm: (row[0] * point.stds[0]).min(MAX_RAIN_FACTOR * point.wettest_day_mm),
-            temperature_c: usual.temperature_c + row[1] * point.stds[1],
+    pub(crate) fn weather<'a>(&'a self, state: &'a [f32], date: Date) -> impl Iterator<Item = f32> + 'a {
+        let terms = harmonics(date);
+        self.each().zip(state).map(move |((scale, is_rain), &value)| {
+            if is_rain {
+                scale.std * value * (RAIN_CURVE[0] + RAIN_CURVE[1] * value)
+            } else {
+                scale.seasons.at(&terms) + scale.std * value
+            }
+        })
+    }
+
+    /// `[cells, fields]`, with zero for a field that the cell lacks.
+    pub(crate) fn tensor(&self, value: impl Fn(&Scale, bool) -> f32) -> candle_core::Result<Tensor> {
+        let values =
+            self.each().map(|(scale, is_rain)| if scale.std.is_nan() { 0.0 } else { value(scale, is_rain) });
+        Tensor::from_iter(values, device())?.reshape(((), self.fields.len()))
+    }
+
+    /// The least and the most that a state may be.
+    pub(crate) fn bounds(&self) -> candle_core::Result<[Tensor; 2]> {
+        let most = |scale: &Scale, is_rain| {
+            if is_rain { wetness(MAX_RAIN_FACTOR * scale.highest / scale.std) } else { LIMIT }
+        };
+        Ok([self.tensor(|_, is_rain| if is_rain { 0.0 } else { -LIMIT })?, self.tensor(most)?])
+    }
+
+    /// A state times (first + second × state) is linear in the weather, rain too.
+    pub(crate) fn curve(&self) -> candle_core::Result<[Tensor; 2]> {
+        let term = |power: usize| {
+            self.tensor(|_, is_rain| if is_rain { RAIN_CURVE[power] } else { [1.0, 0.0][power] })
+        };
+        Ok([term(0)?, term(1)?])
+    }
+
+    /// For each cell: the season's sine and cosine, and its usual rain and temperature, scaled.
+    pub(crate) fn season(&self, date: Date) -> impl Iterator<Item = [f32; SEASON_WIDTH]> {
+        let terms = harmonics(date);
+        let [rain, heat] =
+            [Variable::Precipitation, Variable::Temperature].map(|variable| self.field_of(variable));
+        self.scales.chunks(self.fields.len()).map(move |cell| {
+            let known =
+                |field: Option<usize>| field.map(|field| &cell[field]).filter(|scale| !scale.std.is_nan());
+            let rain = known(rain).map_or(0.0, |scale| 6.0 * scale.seasons.at(&terms) / scale.std - 2.0);
+            [terms[1], terms[2], rain, known(heat).map_or(0.0, |scale| scale.seasons.at(&terms) / 10.0 - 1.0)]
         })
     }
 }
+
+pub const SEASON_WIDTH: usize = 4;

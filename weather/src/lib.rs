@@ -1,18 +1,28 @@
-//! The weather emulator: the last two days at a set of points in, an ensemble of the next seven out.
-//!
-//! It is a graph network that takes noise and is trained on the fair CRPS, so that each roll-out
-//! is one member (as in Lang et al. 2024, AIFS-CRPS).
+//! Future weather: an emulator that rolls the last two days on, a diffusion model that draws
+//! members around outside forecasts, and their scores.
 
+mod archive;
+mod backbone;
+mod diffusion;
 mod domain;
 mod emulator;
-mod graph;
+mod layers;
+mod layout;
+mod marginal;
 mod network;
 mod noise;
 mod rollout;
 pub mod scores;
 mod seasons;
+mod seeds;
+pub mod spread;
 mod training;
 
-pub use domain::Archive;
-pub use emulator::{Card, Emulator};
-pub use training::{Plan, train};
+pub use archive::{Archive, Days};
+pub use backbone::BackboneKind;
+pub use domain::{Domain, MAX_VALUES_PER_DAY};
+pub use emulator::{Draw, Emulator};
+pub use layout::{Layout, Site};
+pub use rollout::{MAX_STEP_DAYS, Objective};
+pub use seeds::{Seeds, train_seeds};
+pub use training::{Design, Plan, train};

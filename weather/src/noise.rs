@@ -2,43 +2,70 @@
 
 use std::f32::consts::TAU;
 
-use learn::{Rng, normal};
+use learn::{Rng, normal, simd::vectorised};
 use rand::Rng as _;
 
+use crate::layout::Position;
+
 /// The distance over which each field's correlation falls to about 0.6.
-const LENGTHS_KM: [f32; 8] = [150.0, 250.0, 250.0, 400.0, 400.0, 400.0, 700.0, 1200.0];
+const LENGTHS_KM: [f32; 16] = [
+    25.0, 50.0, 100.0, 100.0, 150.0, 150.0, 250.0, 250.0, 250.0, 400.0, 400.0, 400.0, 700.0, 700.0, 1200.0,
+    2000.0,
+];
 pub const FIELDS: usize = LENGTHS_KM.len();
 const WAVES: usize = 4;
 
 /// One draw of all the fields. Each is a sum of random plane waves, with mean 0 and variance 1.
-pub struct Noise([[Wave; WAVES]; FIELDS]);
+pub struct Noise([Waves; WAVES]);
 
-struct Wave {
-    radians_per_km: [f32; 3],
-    phase: f32,
+/// One wave of each field.
+struct Waves {
+    cycles_per_km: [[f32; FIELDS]; 3],
+    phases: [f32; FIELDS],
 }
 
 impl Noise {
     pub fn draw(rng: &mut Rng) -> Self {
-        let mut wave = |length_km: f32| Wave {
-            radians_per_km: std::array::from_fn(|_| normal(rng) / length_km),
-            phase: rng.random_range(0.0..TAU),
-        };
-        Self(LENGTHS_KM.map(|length_km| std::array::from_fn(|_| wave(length_km))))
+        Self::with_lengths(LENGTHS_KM, rng)
     }
 
-    pub fn at(&self, position_km: [f32; 3]) -> [f32; FIELDS] {
-        let height = |wave: &Wave| {
-            (wave.phase + wave.radians_per_km.iter().zip(position_km).map(|(k, x)| k * x).sum::<f32>()).cos()
-        };
-        self.0.each_ref().map(|waves| (2.0 / WAVES as f32).sqrt() * waves.iter().map(height).sum::<f32>())
+    pub fn with_lengths(lengths_km: [f32; FIELDS], rng: &mut Rng) -> Self {
+        Self(std::array::from_fn(|_| Waves {
+            cycles_per_km: std::array::from_fn(|_| {
+                lengths_km.map(|length_km| normal(rng) / (TAU * length_km))
+            }),
+            phases: std::array::from_fn(|_| rng.random()),
+        }))
+    }
+
+    pub fn at(&self, position: Position) -> [f32; FIELDS] {
+        vectorised(
+            #[inline(always)]
+            || self.sum(position),
+        )
+    }
+
+    #[inline(always)]
+    fn sum(&self, [x, y, z]: Position) -> [f32; FIELDS] {
+        // Adding 1.5 × 2²³ rounds to a whole number.
+        const ROUNDER: f32 = 12_582_912.0;
+        let mut sums = [0.0; FIELDS];
+        for Waves { cycles_per_km: [along_x, along_y, along_z], phases } in &self.0 {
+            for field in 0..FIELDS {
+                let cycles = phases[field] + along_x[field] * x + along_y[field] * y + along_z[field] * z;
+                // Two parabolas stand in for a sine, at a small part of its cost. Their variance is 8/15.
+                let part = cycles - (cycles + ROUNDER - ROUNDER);
+                sums[field] += 8.0 * part * (1.0 - 2.0 * part.abs());
+            }
+        }
+        sums.map(|sum| sum * (15.0 / (8.0 * WAVES as f32)).sqrt())
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::graph::position_km;
+    use crate::layout::position_km;
 
     #[test]
     fn neighbours_share_their_noise_and_far_points_do_not() {
@@ -46,7 +73,7 @@ mod tests {
         let draws: Vec<Noise> = (0..4000).map(|_| Noise::draw(&mut rng)).collect();
         let covariance = |lon| {
             let product =
-                |noise: &Noise| noise.at(position_km(179.9, 0.0))[1] * noise.at(position_km(lon, 0.0))[1];
+                |noise: &Noise| noise.at(position_km([179.9, 0.0]))[6] * noise.at(position_km([lon, 0.0]))[6];
             draws.iter().map(product).sum::<f32>() / 4000.0
         };
         assert!(

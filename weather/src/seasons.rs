@@ -4,9 +4,8 @@ use std::f32::consts::TAU;
 
 use chrono::Datelike;
 use gauges::Date;
-use serde::{Deserialize, Serialize};
 
-const TERMS: usize = 5;
+pub const TERMS: usize = 5;
 
 /// 1, then the sine and cosine of the season, then those of twice the season.
 pub fn harmonics(date: Date) -> [f32; TERMS] {
@@ -14,32 +13,43 @@ pub fn harmonics(date: Date) -> [f32; TERMS] {
     [1.0, angle.sin(), angle.cos(), (2.0 * angle).sin(), (2.0 * angle).cos()]
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Seasons([f32; TERMS]);
+#[derive(Clone, Copy, Debug)]
+pub struct Seasons(pub [f32; TERMS]);
 
-impl Seasons {
-    /// From each day's [`harmonics`] and value.
-    pub fn fit(days: impl Iterator<Item = ([f32; TERMS], f32)>) -> Self {
-        // The normal equations, with their right-hand side as a last column.
-        let mut system = [[0.0_f64; TERMS + 1]; TERMS];
-        for (terms, value) in days {
-            for (row, term) in system.iter_mut().zip(terms) {
-                for (sum, other) in row.iter_mut().zip(terms.into_iter().chain([value])) {
-                    *sum += f64::from(term * other);
-                }
+/// The normal equations, with their right-hand side as a last column.
+#[derive(Clone, Copy, Default)]
+pub struct SeasonSums([[f64; TERMS + 1]; TERMS]);
+
+impl SeasonSums {
+    pub fn add(&mut self, harmonics: &[f32; TERMS], value: f32) {
+        let terms: [f64; TERMS + 1] =
+            std::array::from_fn(|term| harmonics.get(term).copied().unwrap_or(value).into());
+        for (row, term) in self.0.iter_mut().zip(terms) {
+            for (sum, other) in row.iter_mut().zip(terms) {
+                *sum += term * other;
             }
         }
+    }
+
+    pub fn days(&self) -> usize {
+        self.0[0][0] as usize
+    }
+
+    pub fn solve(&self) -> Seasons {
+        let mut system = self.0;
         for pivot in 0..TERMS {
             // A slight ridge keeps a record with a season missing solvable.
-            system[pivot][pivot] += 1e-3;
+            system[pivot][pivot] += if pivot == 0 { 1e-9 } else { 1e-3 };
             let unit_row = system[pivot].map(|value| value / system[pivot][pivot]);
             system =
                 system.map(|row| std::array::from_fn(|column| row[column] - row[pivot] * unit_row[column]));
             system[pivot] = unit_row;
         }
-        Self(system.map(|row| row[TERMS] as f32))
+        Seasons(system.map(|row| row[TERMS] as f32))
     }
+}
 
+impl Seasons {
     pub fn at(&self, harmonics: &[f32; TERMS]) -> f32 {
         self.0.iter().zip(harmonics).map(|(weight, term)| weight * term).sum()
     }
@@ -52,8 +62,11 @@ mod tests {
     #[test]
     fn a_cycle_is_recovered_from_an_uneven_record() {
         let truth = Seasons([10.0, 3.0, -8.0, 0.5, 1.0]);
-        let days = gauges::new_year(2001).iter_days().take(500).map(harmonics);
-        let fitted = Seasons::fit(days.map(|terms| (terms, truth.at(&terms))));
+        let mut sums = SeasonSums::default();
+        for terms in gauges::new_year(2001).iter_days().take(500).map(harmonics) {
+            sums.add(&terms, truth.at(&terms));
+        }
+        let fitted = sums.solve();
         assert!(
             fitted.0.iter().zip(truth.0).all(|(fitted, truth)| (fitted - truth).abs() < 1e-3),
             "{fitted:?}"

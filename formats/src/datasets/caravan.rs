@@ -7,8 +7,8 @@ use std::{
 
 use gauges::{Date, Gauge, Record, Series, Variable, m3s_per_mm};
 
-use super::{Basin, Found, arrays::Arrays, files_below, hydroatlas, name_of, tables};
-use crate::{Error, Result, basins::read_basins, quantity::check};
+use super::{Basin, Found, files_below, hydroatlas, name_of, tables};
+use crate::{Error, Result, arrays::Arrays, basins::read_basins, quantity::check};
 
 /// Name, source, variable. Flow is in mm/day.
 const COLUMNS: [(&str, &str, Variable); 5] = [

@@ -1,6 +1,5 @@
 //! Published collections of basins, as their makers lay them out.
 
-mod arrays;
 pub mod camels_ch;
 pub mod camels_us;
 pub mod caravan;

@@ -9,15 +9,13 @@ use std::{
 
 use gauges::{Date, DayWeather, Gauge, LEAD_DAYS, Record, Series, Variable};
 
-use super::{arrays::Arrays, caravan_ids, files_below, name_of};
-use crate::{Error, Result, quantity::check};
+use super::{caravan_ids, files_below, name_of};
+use crate::{Error, Result, arrays::Arrays, quantity::check_modelled};
 
 /// As many as the stores keep in one compressed chunk.
 const BASINS_PER_READ: usize = 128;
 /// A unit that is not stated is taken to be MultiMet's. Kelvin would not pass the check of the values.
 const RAIN_UNITS: [&str; 7] = ["", "mm", "mm/day", "mm/d", "mm day-1", "mm d-1", "kg m-2"];
-/// Learned weather models forecast a little less than no rain. Further below zero it is a code or an error.
-const LEAST_RAIN_MM: f64 = -5.0;
 
 /// Some neighbouring basins of one store, which are read only when asked for.
 pub struct Part {
@@ -78,7 +76,7 @@ impl Part {
             let per_basin = values.len() / places.len();
             for (record, (place, gauge)) in records.iter_mut().zip(&self.gauges) {
                 let checked = |&value: &f64| {
-                    convert(variable, value)
+                    check_modelled(variable, value)
                         .map_err(|cause| arrays.refusal(format!("{name} of {}, {value}, {cause}", gauge.id)))
                 };
                 let own = values[(place - places.start) * per_basin..][..per_basin].iter().map(checked);
@@ -120,12 +118,6 @@ fn leads(arrays: &Arrays) -> Result<Vec<usize>> {
         return Err(arrays.refusal(format!("its lead times, in {unit:?}, are not whole days from 1 on")));
     }
     Ok(leads.into_iter().map(|lead| lead as usize).collect())
-}
-
-fn convert(variable: Variable, value: f64) -> std::result::Result<f32, String> {
-    let is_rounding = variable == Variable::Precipitation && (LEAST_RAIN_MM..0.0).contains(&value);
-    Ok(if value.is_nan() { value } else { check(variable, if is_rounding { 0.0 } else { value }, None)? }
-        as f32)
 }
 
 /// `values` are `[dates, leads]`.

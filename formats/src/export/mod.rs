@@ -20,7 +20,7 @@ const QUANTILE_PERCENTS: [u8; 5] = [5, 25, 50, 75, 95];
 pub struct Csv<W: Write>(csv::Writer<W>);
 
 /// Users' text, with a mark before anything that a spreadsheet would run as a formula.
-fn text(text: &str) -> String {
+pub fn text(text: &str) -> String {
     if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.to_owned() }
 }
 
@@ -95,6 +95,47 @@ impl<W: Write> Csv<W> {
 
     pub fn finish(mut self) -> io::Result<()> {
         self.0.flush()
+    }
+
+    /// For [`Self::member_rows`].
+    pub fn members(out: W) -> io::Result<Self> {
+        Self::new(
+            out,
+            [
+                "gauge_id",
+                "issue_date",
+                "member",
+                "lead_days",
+                "valid_date",
+                "precipitation_mm",
+                "temperature_c",
+            ],
+        )
+    }
+
+    pub fn member_rows(
+        &mut self,
+        gauge_id: &str,
+        issue_date: Date,
+        members: &[gauges::Member],
+    ) -> io::Result<()> {
+        for (member, week) in members.iter().enumerate() {
+            for (day, lead) in week.iter().zip(1..) {
+                let [rain, heat] =
+                    [day.precipitation_mm, day.temperature_c].map(|value| format!("{value:.2}"));
+                let valid = valid_date(issue_date, lead).to_string();
+                self.row([
+                    text(gauge_id),
+                    issue_date.to_string(),
+                    member.to_string(),
+                    lead.to_string(),
+                    valid,
+                    rain,
+                    heat,
+                ])?;
+            }
+        }
+        Ok(())
     }
 
     /// For [`Self::reforecast_row`].

@@ -11,7 +11,7 @@ use statrs::{
 };
 use utoipa::ToSchema;
 
-use crate::named::named;
+use crate::named;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]

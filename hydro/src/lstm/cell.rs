@@ -2,7 +2,7 @@
 //! vectorises them, once for each instruction set that `pulp` chooses from at run time.
 #![expect(clippy::inline_always, reason = "only inlined code is compiled for the wider instruction sets")]
 
-use crate::simd::{exp, vectorised};
+use learn::simd::{exp, vectorised};
 
 /// Gradients below this are dropped before they become denormal, which is very slow on many CPUs.
 const NEGLIGIBLE: f32 = 1e-20;

@@ -4,10 +4,9 @@ use std::sync::Mutex;
 
 use candle_core::{CpuStorage, CustomOp3, Error, Layout, Result, Shape, Tensor, bail};
 
-use super::{
-    Outputs, cell,
-    matmul::{Matrix, add_product},
-};
+use learn::matmul::{Matrix, add_product};
+
+use super::{Outputs, cell};
 
 /// `inputs [time, batch, width]` are data and get no gradient. `start [batch, 6 cells]` holds each
 /// sequence's hidden state, cell state and gate bias. `weights` is `[width + cells, 4 cells]`.

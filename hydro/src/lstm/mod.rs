@@ -4,7 +4,6 @@ mod cell;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod fused;
-mod matmul;
 
 use candle_core::{Result, Tensor};
 use candle_nn::{Linear, Module};

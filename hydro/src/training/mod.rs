@@ -47,12 +47,14 @@ pub enum InputGroups {
 }
 
 /// What a new model is made of.
-pub struct Design {
+pub struct Design<'a> {
     pub groups: InputGroups,
     pub attribute_sets: Vec<String>,
     pub config: Config,
     /// More than one make an ensemble. They are trained one by one, with seeds that count up.
     pub networks: usize,
+    /// A model of the same data, whose networks join the new ones.
+    pub joined: Option<&'a RiverModel>,
 }
 
 /// Trains a model on those of the records that have flow and weather, and gives its file.
@@ -78,11 +80,15 @@ pub fn train(records: &[Record], plan: &Plan, design: &Design) -> Result<Vec<u8>
         training: Report::default(),
     };
 
+    if design.joined.is_some_and(|other| !other.card.is_like(&card)) {
+        return Err(Error::Data("the model to join was trained on other gauges, days or inputs".into()));
+    }
+
     let fresh =
         (0..design.networks as u64).map(|index| Weights::fresh(plan.schedule.seed.wrapping_add(index)));
     let (networks, reports) = train_each(fresh.collect(), &card, &pool, None, plan, "")?;
     card.training = reports[reports.len() - 1];
-    card.encode(&networks)
+    card.encode(&[design.joined.map_or(&[][..], |other| &other.weights), &networks].concat())
 }
 
 pub struct Tuned {

@@ -88,7 +88,7 @@ impl EvaluateRiver {
         let evaluation = Evaluation {
             name: self.name.clone().unwrap_or_else(|| description.clone()),
             period,
-            weather: outlook.name().to_owned(),
+            weather: outlook.name(),
             members: outlook.members,
             assimilation: *assimilation,
             model: model.hash.clone(),

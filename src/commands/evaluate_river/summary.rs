@@ -92,7 +92,7 @@ pub fn warn_of_training_years(cycle: &Cycle, period: Period, scores: &[(String, 
         scores.iter().filter(|(_, score)| score.in_training).map(|(id, _)| id).collect();
     let river = cycle.model.card.all_data().map(|data| ("the river model", &data.periods));
     for (model, periods) in
-        river.chain(cycle.outlook.emulator().map(|emulator| ("the emulator", &emulator.card.periods)))
+        river.chain(cycle.outlook.model().map(|(_, domain)| ("the weather model", &domain.periods)))
     {
         for shared in periods.iter().filter_map(|trained| trained.overlap(period)) {
             match flattered.len() {

@@ -72,7 +72,7 @@ impl Destination {
         Ok(fs::remove_dir_all(&self.checkpoint_folder)?)
     }
 
-    pub fn save(&self, bytes: &[u8], gauges: usize, periods: &[Period], report: Report) -> Result<()> {
+    pub fn save(&self, bytes: &[u8], places: &str, periods: &[Period], report: Report) -> Result<()> {
         // Stored runs name their model by its hash, so the one that is replaced is kept under it.
         if let Some(before) =
             self.is_projects_own.then(|| fs::read(&self.path).ok()).flatten().filter(|before| before != bytes)
@@ -86,12 +86,7 @@ impl Destination {
         output.finish()?;
         self.drop_checkpoints()?;
         let periods = periods.iter().map(Period::to_string).collect::<Vec<_>>().join(" and ");
-        say!(
-            "Trained on {}, {periods}: {}, loss {:.4}",
-            counted(gauges, "gauge"),
-            counted(report.steps, "step"),
-            report.loss
-        )?;
+        say!("Trained on {places}, {periods}: {}, loss {:.4}", counted(report.steps, "step"), report.loss)?;
         Ok(say!("Wrote model {} to {}", learn::file_hash(bytes), self.path.display())?)
     }
 }

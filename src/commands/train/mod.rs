@@ -2,6 +2,7 @@
 
 mod destination;
 mod river;
+mod weather;
 
 use std::time::Duration;
 
@@ -11,11 +12,10 @@ use gauges::{Period, Variable};
 use learn::{Budget, Checkpoints, Schedule};
 use serde::{Deserialize, Serialize};
 use store::Store;
-use weather::Emulator;
 
-use self::destination::{Destination, DestinationOptions};
+use self::destination::DestinationOptions;
 use super::options::{Dates, number_in};
-use crate::{cycle::load_archive, project::Project};
+use crate::project::Project;
 
 #[derive(Subcommand)]
 pub enum Train {
@@ -26,10 +26,17 @@ pub enum Train {
         #[command(flatten)]
         destination: DestinationOptions,
     },
-    /// The weather emulator, on one source's weather at every gauge
+    /// The weather emulator, on the project's grid or else on one source's weather at every gauge
     Weather {
         #[command(flatten)]
-        options: Options,
+        options: weather::WeatherOptions,
+        #[command(flatten)]
+        destination: DestinationOptions,
+    },
+    /// A model that draws members around outside forecasts, from their archive and what then happened
+    Seeds {
+        #[command(flatten)]
+        options: weather::SeedsOptions,
         #[command(flatten)]
         destination: DestinationOptions,
     },
@@ -42,10 +49,10 @@ pub struct Options {
     /// Days to leave out, like 1989-10-01..1999-09-30; may be repeated
     #[arg(long, value_name = "FROM..TO")]
     skip: Vec<Period>,
-    /// The weather sources to learn from [default: all for the river, the longest for the weather]
+    /// The weather sources to learn from [default: all for the river; for the weather, the grid or else the longest]
     #[arg(long, value_name = "SOURCES", value_delimiter = ',')]
     forcings: Vec<String>,
-    /// Train each network for this long [default: 10 for the river, 1 to fine-tune, 5 for the weather]
+    /// Train each network for this long [default: 10 for the river, 1 to fine-tune, up to 5 for the weather]
     #[arg(long, value_name = "N", value_parser = number_in(0.001, 100_000.0))]
     minutes: Option<f64>,
     /// Train for this many steps instead; a seed then always gives the same model
@@ -65,36 +72,33 @@ impl Train {
             }
             Self::Weather { options, destination } => {
                 let destination = destination.open(project, "weather")?;
-                weather(project, &destination.recall(options)?, &destination).await
+                destination.recall(options)?.run(project, &destination).await
+            }
+            Self::Seeds { options, destination } => {
+                let destination = destination.open(project, "seeds")?;
+                destination.recall(options)?.run(project, &destination).await
             }
         }
     }
 }
 
-async fn weather(project: &Project, options: &Options, destination: &Destination) -> Result<()> {
-    ensure!(options.forcings.len() <= 1, "the emulator learns from one source; give --forcings one name");
-    let store = project.store().await?;
-    let (span, periods) = options.periods(store, Variable::Precipitation).await?;
-    let source = options.sources(store).await?.swap_remove(0);
-    let archive = load_archive(store, &store.gauges().await?, &source, span).await?;
-    eprintln!("training the emulator on weather from {source}");
-    let checkpoints = destination.begin(options)?;
-    let bytes = weather::train(
-        archive,
-        &weather::Plan { source, periods, schedule: options.schedule(5.0, &checkpoints) },
-    )?;
-    let emulator = Emulator::from_bytes(&bytes)?;
-    destination.save(&bytes, emulator.gauge_ids().count(), &emulator.card.periods, emulator.card.training)
-}
-
 impl Options {
     /// From the first training day to the last, and what the skips leave of that.
     async fn periods(&self, store: &Store, variable: Variable) -> Result<(Period, Vec<Period>)> {
-        let periods = self.dates.within_data(store, variable).await?.without(&self.skip);
+        self.less_skipped(self.dates.within_data(store, variable).await?)
+    }
+
+    fn less_skipped(&self, period: Period) -> Result<(Period, Vec<Period>)> {
+        let periods = period.without(&self.skip);
         let Some(span) = periods.iter().copied().reduce(Period::hull) else {
             bail!("--skip leaves no day to train on")
         };
         Ok((span, periods))
+    }
+
+    async fn one_source(&self, store: &Store) -> Result<String> {
+        ensure!(self.forcings.len() <= 1, "a weather model learns from one source; give --forcings one name");
+        Ok(self.sources(store).await?.swap_remove(0))
     }
 
     /// At least one.

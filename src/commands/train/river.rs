@@ -10,7 +10,12 @@ use hydro::{Config, Design, InputGroups, Plan, RiverModel, Tuned};
 use serde::{Deserialize, Serialize};
 
 use super::{Options, destination::Destination};
-use crate::{commands::selection::Selection, cycle::load_records, output::say, project::Project};
+use crate::{
+    commands::selection::Selection,
+    cycle::load_records,
+    output::{counted, say},
+    project::Project,
+};
 
 /// Weather this long before the first training day warms the model up.
 const WARM_UP_DAYS: i64 = 730;
@@ -23,7 +28,7 @@ pub struct RiverOptions {
     #[command(flatten)]
     selection: Selection,
     /// Fine-tune this model's file, or builtin. The result is kept only if it is better on the latest years
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["basic_inputs", "portable", "ensemble", "cells"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["basic_inputs", "portable", "ensemble", "cells", "join"])]
     init: Option<PathBuf>,
     /// Learn from rain, mean temperature, area and readings alone
     #[arg(long)]
@@ -40,12 +45,16 @@ pub struct RiverOptions {
     /// Train this many networks, one by one, into one model
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=32))]
     ensemble: Option<u8>,
+    /// Keep this model's networks beside the new ones. It must have the same gauges, days and inputs
+    #[arg(long, value_name = "FILE")]
+    join: Option<PathBuf>,
 }
 
 impl RiverOptions {
     pub async fn run(&self, project: &Project, destination: &Destination) -> Result<()> {
         let store = project.store().await?;
         let base = self.init.as_deref().map(|path| project.river_model(Some(path))).transpose()?;
+        let joined = self.join.as_deref().map(|path| project.river_model(Some(path))).transpose()?;
         let (span, periods) = self.options.periods(store, Variable::Discharge).await?;
         let mut sources = self.options.sources(store).await?;
         let gauges = self.selection.for_training(store).await?;
@@ -81,7 +90,7 @@ impl RiverOptions {
             )?;
             bytes
         } else {
-            hydro::train(&records, &plan, &self.design(&gauges))?
+            hydro::train(&records, &plan, &self.design(&gauges, joined.as_ref()))?
         };
         let model = RiverModel::from_bytes(&bytes)?;
         let card = &model.card;
@@ -95,10 +104,10 @@ impl RiverOptions {
                 );
             }
         }
-        destination.save(&bytes, card.data.gauges.len(), &card.data.periods, card.training)
+        destination.save(&bytes, &counted(card.data.gauges.len(), "gauge"), &card.data.periods, card.training)
     }
 
-    fn design(&self, gauges: &[Gauge]) -> Design {
+    fn design<'a>(&self, gauges: &[Gauge], joined: Option<&'a RiverModel>) -> Design<'a> {
         let sets = gauges
             .iter()
             .flat_map(|gauge| gauge.attributes.keys())
@@ -115,6 +124,7 @@ impl RiverOptions {
             attribute_sets: sets.into_iter().map(String::from).collect(),
             config: Config { cells: self.cells.map_or(usual.cells, usize::from), ..usual },
             networks: self.ensemble.map_or(1, usize::from),
+            joined,
         }
     }
 }

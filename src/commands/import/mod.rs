@@ -1,5 +1,8 @@
 //! `floodcast import`.
 
+mod emulator;
+mod grid;
+
 use std::{collections::BTreeSet, path::PathBuf};
 
 use anyhow::{Result, ensure};
@@ -48,6 +51,10 @@ pub enum Import {
         #[arg(value_name = "DIR")]
         dataset: PathBuf,
     },
+    /// A CF NetCDF archive on a latitude-longitude grid, with any variables and levels, for the emulator
+    Grid(grid::ImportGrid),
+    /// An emulator's forecast of each day, as an archive of forecasts that `train seeds` can learn
+    Emulator(emulator::ImportEmulator),
     /// A CSV with the columns id, name, lat, lon and `area_km2`
     Gauges {
         file: PathBuf,
@@ -100,6 +107,8 @@ impl Import {
                 let gauges = datasets::hydroatlas::describe(dataset, store.gauges().await?)?;
                 (put_gauges(store, &gauges).await?, dataset)
             }
+            Self::Grid(grid) => (grid.run(project).await?, &grid.files[0]),
+            Self::Emulator(emulator) => (emulator.run(project).await?, &PathBuf::from("emulator")),
             Self::Gauges { file, spelling } => {
                 let gauges = formats::read_gauges(&TextFile::open(file)?, spelling.spelling())?;
                 (put_gauges(project.store_or_new().await?, &gauges).await?, file)
@@ -172,9 +181,7 @@ async fn put_multimet(mut import: store::Import, parts: &[multimet::Part]) -> Re
         progress.advance(1);
     }
     for name in archives {
-        eprintln!(
-            "{name} is an archive of forecasts; once `train river` has learned it, use it with --weather {name}"
-        );
+        eprintln!("{name} is an archive of forecasts; use it with --weather {name}");
     }
     Ok(import)
 }

@@ -1,0 +1,185 @@
+//! Named arrays of a NetCDF file or a Zarr store.
+
+use std::{fs::File, io::Read, path::Path};
+
+use chrono::Datelike;
+use gauges::{Date, add_days};
+use gdal::{
+    Dataset, DatasetOptions, GdalOpenFlags,
+    cpl::CslStringList,
+    raster::{GdalDataType, Group, MDArray},
+};
+
+use crate::{Error, Result, table::YEARS};
+
+/// Beyond this lie only fill values, such as that of a NetCDF cell that was never written.
+const LARGEST_VALUE: f64 = 1e19;
+
+pub struct Arrays<'a> {
+    path: &'a Path,
+    dataset: Dataset,
+}
+
+impl<'a> Arrays<'a> {
+    /// `driver` is GDAL's name for the format.
+    pub fn open(path: &'a Path, driver: &str) -> Result<Self> {
+        let options = DatasetOptions {
+            open_flags: GdalOpenFlags::GDAL_OF_MULTIDIM_RASTER,
+            allowed_drivers: Some(&[driver]),
+            ..DatasetOptions::default()
+        };
+        let dataset = Dataset::open_ex(path, options)
+            .map_err(|error| Error::in_file(path, format!("it cannot be read as {driver} ({error})")))?;
+        Ok(Self { path, dataset })
+    }
+
+    pub fn refusal(&self, cause: impl std::fmt::Display) -> Error {
+        Error::in_file(self.path, cause)
+    }
+
+    fn group(&self) -> Result<Group<'_>> {
+        self.dataset.root_group().map_err(|error| self.refusal(error))
+    }
+
+    pub fn names(&self) -> Result<Vec<String>> {
+        Ok(self.group()?.array_names(CslStringList::new()))
+    }
+
+    fn with_any<T>(&self, name: &str, read: impl FnOnce(&MDArray) -> gdal::errors::Result<T>) -> Result<T> {
+        let group = self.group()?;
+        let array = group.open_md_array(name, CslStringList::new());
+        array.and_then(|array| read(&array)).map_err(|error| self.refusal(format!("{name}: {error}")))
+    }
+
+    /// Each one's name and size.
+    pub fn dimensions(&self, name: &str) -> Result<Vec<(String, usize)>> {
+        self.with_any(name, |array| {
+            Ok(array.dimensions()?.iter().map(|dimension| (dimension.name(), dimension.size())).collect())
+        })
+    }
+
+    /// Gives `read` the array and its size, if it has exactly these dimensions.
+    fn with<T>(
+        &self,
+        name: &str,
+        dimensions: &[&str],
+        read: impl FnOnce(&MDArray, Vec<usize>) -> gdal::errors::Result<T>,
+    ) -> Result<T> {
+        let found =
+            self.dimensions(name).ok().filter(|found| found.iter().map(|each| &each.0).eq(dimensions));
+        let found = found.ok_or_else(|| {
+            self.refusal(format!("there is no variable {name} by {}", dimensions.join(", ")))
+        })?;
+        self.with_any(name, |array| read(array, found.iter().map(|each| each.1).collect()))
+    }
+
+    pub fn text_attribute(&self, name: &str, attribute: &str) -> Result<Option<String>> {
+        self.with_any(name, |array| Ok(array.attribute(attribute).ok().map(|text| text.read_as_string())))
+    }
+
+    /// Those of a coordinate, which may be a single number.
+    pub fn all_numbers(&self, name: &str) -> Result<Vec<f64>> {
+        let size: Vec<usize> = self.dimensions(name)?.into_iter().map(|(_, size)| size).collect();
+        self.unpacked(name, &vec![0; size.len()], size)
+    }
+
+    /// A box of a NetCDF array as CF means it: scaled, and with NaN for the missing.
+    pub fn unpacked(&self, name: &str, start: &[usize], size: Vec<usize>) -> Result<Vec<f64>> {
+        self.with_any(name, |array| {
+            let number = |attribute| array.attribute(attribute).ok().map(|number| number.read_as_f64());
+            let (scale, offset) =
+                (number("scale_factor").unwrap_or(1.0), number("add_offset").unwrap_or(0.0));
+            // Where a file names no fill value, its library's marks what was never written.
+            let unwritten = match GdalDataType::try_from(array.datatype().numeric_datatype()) {
+                Ok(GdalDataType::Int16) => Some(-32_767.0),
+                Ok(GdalDataType::Int32) => Some(-2_147_483_647.0),
+                _ => None,
+            };
+            // A code may be held as f64 for an array of f32.
+            let codes = [array.no_data_value_as_double().or(unwritten), number("missing_value")]
+                .map(|code| code.map(|code| code as f32));
+            // NCEP gives the range of packed values unpacked, against the rule, so only that of plain ones is trusted.
+            let range =
+                array.attribute("valid_range").map(|range| range.read_as_f64_array()).unwrap_or_default();
+            let limit = |name, end: usize| {
+                number(name).or(range.get(end).copied()).filter(|_| (scale, offset) == (1.0, 0.0))
+            };
+            let valid = limit("valid_min", 0).unwrap_or(-LARGEST_VALUE)
+                ..=limit("valid_max", 1).unwrap_or(LARGEST_VALUE);
+            let values = array.read_as::<f64>(start.iter().map(|&index| index as u64).collect(), size)?;
+            let is_missing = |value: f64| codes.contains(&Some(value as f32)) || !valid.contains(&value);
+            Ok(values
+                .into_iter()
+                .map(|value| if is_missing(value) { f64::NAN } else { value * scale + offset })
+                .collect())
+        })
+    }
+
+    /// The library reads the end of a classic NetCDF file that was cut short as zeros.
+    pub fn check_length(&self) -> Result<()> {
+        let mut start = [0; 3];
+        let length =
+            File::open(self.path).and_then(|mut file| file.read_exact(&mut start).and(file.metadata()));
+        let (length, mut needed) = (length.map_err(|error| self.refusal(error))?.len(), 0_u64);
+        for name in self.names()?.iter().filter(|_| &start == b"CDF") {
+            needed = needed.saturating_add(self.with_any(name, |array| {
+                let kind = GdalDataType::try_from(array.datatype().numeric_datatype());
+                Ok(array.num_elements().saturating_mul(kind.map_or(0, |kind| kind.bytes().into())))
+            })?);
+        }
+        if needed > length {
+            Err(self.refusal("it is cut short; was its download interrupted?"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The values, with NaN for the missing. `part` narrows the first dimension.
+    pub fn numbers(
+        &self,
+        name: &str,
+        dimensions: &[&str],
+        part: Option<std::ops::Range<usize>>,
+    ) -> Result<Vec<f64>> {
+        self.with(name, dimensions, |array, mut size| {
+            let (mut start, part) = (vec![0; size.len()], part.unwrap_or(0..size[0]));
+            (start[0], size[0]) = (part.start as u64, part.len());
+            let (values, fill) = (array.read_as::<f64>(start, size)?, array.no_data_value_as_double());
+            Ok(values.into_iter().map(|value| if Some(value) == fill { f64::NAN } else { value }).collect())
+        })
+    }
+
+    /// The unit of an array that holds plain measurements. Packed integers would be read unscaled,
+    /// and without a fill value a missing chunk would be read as zeros.
+    pub fn measured_unit(&self, name: &str, dimensions: &[&str]) -> Result<String> {
+        let unit = self.with(name, dimensions, |array, _| {
+            let kind = GdalDataType::try_from(array.datatype().numeric_datatype());
+            let is_plain =
+                kind.is_ok_and(|kind| kind.is_floating()) && array.no_data_value_as_double().is_some();
+            Ok(is_plain.then(|| array.unit()))
+        })?;
+        unit.ok_or_else(|| {
+            self.refusal(format!("{name} must be unpacked floats, with a fill value such as NaN"))
+        })
+    }
+
+    /// Those along a dimension of the same name.
+    pub fn labels(&self, name: &str) -> Result<Vec<String>> {
+        self.with(name, &[name], |array, _| array.read_as_string_array())
+    }
+
+    pub fn unit(&self, name: &str) -> Result<String> {
+        self.with_any(name, |array| Ok(array.unit()))
+    }
+
+    pub fn dates(&self, name: &str) -> Result<Vec<Date>> {
+        let unit = self.unit(name)?;
+        let origin = unit.strip_prefix("days since ").and_then(|time| time.get(..10)?.parse::<Date>().ok());
+        let date = |days: f64| {
+            let date = add_days(origin?, Some(days).filter(|days| days.abs() < 1e6)?.floor() as i64);
+            YEARS.contains(&(date.year() as u32)).then_some(date)
+        };
+        let dates: Option<Vec<Date>> = self.numbers(name, &[name], None)?.into_iter().map(date).collect();
+        dates.ok_or_else(|| self.refusal(format!("its dates, in {unit:?}, are not days from 1700 to 2200")))
+    }
+}

@@ -1,0 +1,219 @@
+//! Copying weather from the store into the form that the weather models read: day by day, on disk.
+
+use std::{collections::BTreeSet, path::Path};
+
+use anyhow::{Context, Result, bail, ensure};
+use gauges::{Field, Footprint, Gauge, Period, Variable};
+use learn::Progress;
+use store::{Store, StoredGrid};
+use weather::{Archive, Days, Domain, Layout, MAX_VALUES_PER_DAY, Seeds, Site};
+
+/// No more than about this many values are in memory at once.
+const VALUES_PER_CHUNK: usize = 1 << 24;
+/// A gauge needs this many days of a variable for a model to learn it.
+const MIN_DAYS: usize = 365;
+
+#[derive(Clone, Copy)]
+pub struct Loader<'a> {
+    pub store: &'a Store,
+    /// Where the working copies go. The system's folder for such files is often in memory.
+    pub folder: &'a Path,
+}
+
+impl Loader<'_> {
+    pub async fn grid(&self, name: &str) -> Result<Option<StoredGrid>> {
+        Ok(self.store.grids().await?.into_iter().find(|grid| grid.name == name))
+    }
+
+    /// The gauges with a year of the source's precipitation and temperature in the periods, and those
+    /// of the `wanted` variables that they all have.
+    pub async fn points(
+        &self,
+        source: &str,
+        wanted: &[Variable],
+        periods: &[Period],
+    ) -> Result<(Layout, Vec<Field>)> {
+        let (mut sites, mut shared) = (Vec::new(), wanted.iter().copied().collect::<BTreeSet<_>>());
+        let span = periods.iter().copied().reduce(Period::hull).unwrap_or(Period::ALL);
+        for gauge in self.store.gauges().await? {
+            let record = self.store.record_from(&gauge, source, span).await?;
+            let has = |variable: &Variable| {
+                record
+                    .series(source, *variable)
+                    .is_some_and(|series| series.within(periods).count() >= MIN_DAYS)
+            };
+            if [Variable::Precipitation, Variable::Temperature].iter().all(has) {
+                shared.retain(|variable| *variable != Variable::Discharge && has(variable));
+                sites.push(Site { gauge_id: gauge.id, lon: gauge.lon, lat: gauge.lat });
+            }
+        }
+        ensure!(
+            !sites.is_empty(),
+            "no gauge has {MIN_DAYS} days of precipitation and temperature from {source:?} in the years to learn from"
+        );
+        Ok((Layout::Points(sites), shared.into_iter().map(Field::from).collect()))
+    }
+
+    /// The weather that a trained model reads.
+    pub async fn archive_of(&self, domain: &Domain, period: Period) -> Result<Archive> {
+        self.archive(&domain.source, (domain.layout.clone(), domain.fields.clone()), period).await
+    }
+
+    pub async fn archive(
+        &self,
+        source: &str,
+        (layout, fields): (Layout, Vec<Field>),
+        period: Period,
+    ) -> Result<Archive> {
+        let shape = [layout.cells(), fields.len()];
+        ensure!(
+            shape[0] * shape[1] <= MAX_VALUES_PER_DAY,
+            "{source} has {} cells of {} variables, and the emulator takes up to {MAX_VALUES_PER_DAY} values a day; import a region or a coarser grid",
+            shape[0],
+            shape[1]
+        );
+        let days = match &layout {
+            Layout::Points(sites) => {
+                let fill = async |days: Period, values: &mut [f32]| {
+                    for (cell, site) in sites.iter().enumerate() {
+                        let gauge = Gauge { id: site.gauge_id.clone(), ..Gauge::default() };
+                        let record = self.store.record_from(&gauge, source, days).await?;
+                        for (index, field) in fields.iter().enumerate() {
+                            let series = field.variable.and_then(|variable| record.series(source, variable));
+                            let slots =
+                                values[cell * shape[1] + index..].iter_mut().step_by(shape[0] * shape[1]);
+                            slots
+                                .zip(series.iter().flat_map(|series| series.window(days)))
+                                .for_each(|(slot, value)| *slot = value);
+                        }
+                    }
+                    Ok(())
+                };
+                self.days(period, shape[0] * shape[1], fill).await?
+            }
+            Layout::Grid(_) => {
+                let stored = self.grid_of(source, &layout, &fields).await?;
+                let fill = async |days: Period, values: &mut [f32]| {
+                    for (index, field) in fields.iter().enumerate() {
+                        let own = self.store.grid_days(&stored, &field.name, days).await?;
+                        values[index..]
+                            .iter_mut()
+                            .step_by(shape[1])
+                            .zip(own)
+                            .for_each(|(slot, value)| *slot = value);
+                    }
+                    Ok(())
+                };
+                self.days(period, shape[0] * shape[1], fill).await?
+            }
+        };
+        Ok(Archive { source: source.to_owned(), layout, fields, days })
+    }
+
+    /// The stored grid of that name, if it is the one that a model was trained on.
+    pub async fn grid_of(&self, name: &str, layout: &Layout, fields: &[Field]) -> Result<StoredGrid> {
+        let stored = self.grid(name).await?.with_context(|| format!("the emulator reads the grid {name:?}, which the project lacks; add it with `floodcast import grid`"))?;
+        ensure!(
+            matches!(layout, Layout::Grid(grid) if grid.is_same(&stored.grid)),
+            "the grid {name:?} has other cells than the emulator was trained on"
+        );
+        if let Some(Field { name: field, unit, .. }) =
+            fields.iter().find(|field| !stored.fields.contains(field))
+        {
+            bail!("the emulator reads {field} in {unit:?}, which the grid {name:?} lacks");
+        }
+        Ok(stored)
+    }
+
+    /// For each issue date, `[sites, names, week]`. A forecast that is not `used` is left missing.
+    pub async fn forecasts(
+        &self,
+        layout: &Layout,
+        names: &[String],
+        used: &[String],
+        issued: Period,
+    ) -> Result<Days> {
+        let Layout::Points(sites) = layout else { bail!("archived forecasts are of basins, not of a grid") };
+        let width = sites.len() * names.len() * Seeds::WEEK_WIDTH;
+        let fill = async |days: Period, values: &mut [f32]| {
+            for (cell, site) in sites.iter().enumerate() {
+                for (name, weeks) in self.store.archives(&site.gauge_id, days).await? {
+                    let Some(index) = names.iter().position(|own| *own == name && used.contains(own)) else {
+                        continue;
+                    };
+                    for (date, week) in weeks {
+                        let start = gauges::days_between(days.from, date) as usize * width
+                            + (cell * names.len() + index) * Seeds::WEEK_WIDTH;
+                        values[start..][..Seeds::WEEK_WIDTH].copy_from_slice(
+                            week.map(|day| [day.precipitation_mm, day.temperature_c]).as_flattened(),
+                        );
+                    }
+                }
+            }
+            Ok(())
+        };
+        self.days(issued, width, fill).await
+    }
+
+    /// `fill` is given some days, and their `[days, width]` with all missing.
+    async fn days(
+        &self,
+        period: Period,
+        width: usize,
+        fill: impl AsyncFn(Period, &mut [f32]) -> Result<()>,
+    ) -> Result<Days> {
+        let (mut all, progress) = (
+            Days::new(self.folder, period.from, width)?,
+            Progress::new("reading the weather", period.len_days()),
+        );
+        for days in period.chunks(VALUES_PER_CHUNK / width) {
+            let mut values = vec![f32::NAN; days.len_days() * width];
+            fill(days, &mut values).await?;
+            all.append(&values)?;
+            progress.advance(days.len_days());
+        }
+        Ok(all)
+    }
+
+    /// For each gauge. It is empty for one that the layout does not cover.
+    pub async fn footprints(&self, layout: &Layout, gauges: &[Gauge]) -> Result<Vec<Footprint>> {
+        match layout {
+            Layout::Points(sites) => {
+                let cells: std::collections::HashMap<&String, usize> =
+                    sites.iter().map(|site| &site.gauge_id).zip(0..).collect();
+                Ok(gauges
+                    .iter()
+                    .map(|gauge| cells.get(&gauge.id).map(|&cell| (cell, 1.0)).into_iter().collect())
+                    .collect())
+            }
+            Layout::Grid(grid) => {
+                let mut footprints = Vec::new();
+                for gauge in gauges {
+                    footprints.push(self.store.footprint(gauge, grid).await?.unwrap_or_default());
+                }
+                Ok(footprints)
+            }
+        }
+    }
+
+    /// The means over each footprint of a grid's field.
+    pub async fn means(
+        &self,
+        grid: &StoredGrid,
+        variable: Variable,
+        footprints: &[Footprint],
+        period: Period,
+    ) -> Result<Vec<gauges::Series>> {
+        let field = grid.fields.iter().find(|field| field.variable == Some(variable));
+        let field = field.with_context(|| format!("the grid {:?} has no {}", grid.name, variable.name()))?;
+        let mut means = vec![Vec::with_capacity(period.len_days()); footprints.len()];
+        for days in period.chunks(VALUES_PER_CHUNK / grid.grid.cells()) {
+            for day in self.store.grid_days(grid, &field.name, days).await?.chunks(grid.grid.cells()) {
+                for (means, footprint) in means.iter_mut().zip(footprints) {
+                    means.push(gauges::footprint_mean(footprint, |cell| day[cell]));
+                }
+            }
+        }
+        Ok(means.into_iter().map(|values| gauges::Series::new(period.from, values)).collect())
+    }
+}

@@ -1,0 +1,109 @@
+//! Losses, weighted by field and by cell area.
+
+use candle_core::{Result, Tensor};
+use learn::device;
+
+use crate::{Domain, diffusion::DRY, layers::Edges, layout::nearest};
+
+/// In cells.
+const NEIGHBOURHOOD: usize = 8;
+/// Members are scored on each cell's state, its departure from its neighbourhood's mean, and that
+/// mean. Without the second they come out too smooth, and without the third too speckled.
+const VIEW_WEIGHTS: [f64; 3] = [0.7, 0.3, 0.7];
+
+/// Both are `[dates, cells, width]`.
+pub struct Truth {
+    /// Zero where it is not known, since zero times NaN is NaN.
+    pub values: Tensor,
+    pub known: Tensor,
+}
+
+impl Truth {
+    pub fn new(domain: &Domain, states: &[f32], width: usize) -> Result<Self> {
+        let tensor = |value: fn(f32) -> f32| {
+            Tensor::from_iter(states.iter().map(|&state| value(state)), device())?.reshape((
+                (),
+                domain.layout.cells(),
+                width,
+            ))
+        };
+        Ok(Self {
+            values: tensor(|state| if state.is_nan() { 0.0 } else { state })?,
+            known: tensor(|state| f32::from(!state.is_nan()))?,
+        })
+    }
+
+    /// The width may hold the fields of several days, day by day.
+    pub fn for_diffusion(domain: &Domain, mut states: Vec<f32>, width: usize) -> Result<Self> {
+        let rain = domain.field_of(gauges::Variable::Precipitation).unwrap_or(states.len());
+        for wetness in
+            states.iter_mut().skip(rain).step_by(domain.fields.len()).filter(|wetness| **wetness <= 0.0)
+        {
+            *wetness = DRY;
+        }
+        Self::new(domain, &states, width)
+    }
+}
+
+pub fn weighted_mean(losses: &Tensor, weights: &Tensor) -> Result<Tensor> {
+    (losses * weights)?.sum_all()? / weights.sum_all()?.maximum(1e-9)?
+}
+
+pub struct Loss {
+    /// `[cells, fields]`
+    weights: Tensor,
+    curve: [Tensor; 2],
+    neighbours: Edges,
+    /// `[edges, fields]`
+    shares: Tensor,
+}
+
+impl Loss {
+    pub fn new(domain: &Domain, field_weights: &[f32]) -> Result<Self> {
+        let (areas, positions) = (Tensor::new(domain.layout.areas(), device())?, domain.layout.positions());
+        let neighbours = Edges::new(&nearest(&positions, &positions, NEIGHBOURHOOD));
+        Ok(Self {
+            weights: areas.unsqueeze(1)?.broadcast_mul(&Tensor::new(field_weights, device())?)?,
+            curve: domain.curve()?,
+            shares: Tensor::full(
+                1.0 / neighbours.degree() as f32,
+                (neighbours.count(), field_weights.len()),
+                device(),
+            )?,
+            neighbours,
+        })
+    }
+
+    fn mean(&self, losses: &Tensor, truth: &Truth) -> Result<Tensor> {
+        weighted_mean(losses, &truth.known.broadcast_mul(&self.weights)?)
+    }
+
+    pub fn squared(&self, errors: &Tensor, truth: &Truth) -> Result<Tensor> {
+        self.mean(&errors.sqr()?, truth)
+    }
+
+    /// Of states `[members × dates, cells, fields]`: the squared error of one member, or the fair CRPS of two.
+    pub fn of_members(&self, states: &Tensor, truth: &Truth) -> Result<Tensor> {
+        let dates = truth.values.dim(0)?;
+        let linear =
+            |state: &Tensor| state * state.broadcast_mul(&self.curve[1])?.broadcast_add(&self.curve[0])?;
+        let wanted = linear(&truth.values)?;
+        if states.dim(0)? == dates {
+            return self.squared(&(linear(states)? - wanted)?, truth);
+        }
+        let views = |member: usize| {
+            let state = states.narrow(0, member * dates, dates)?;
+            let error = ((linear(&state)? - &wanted)? * &truth.known)?;
+            let regional = self.neighbours.sum(&error, &self.shares)?;
+            Result::Ok([(state - &truth.values)?, (&error - &regional)?, regional])
+        };
+        let (first, second) = (views(0)?, views(1)?);
+        let score = |view: usize| fair_crps(&first[view], &second[view])? * VIEW_WEIGHTS[view];
+        self.mean(&((score(0)? + score(1)?)? + score(2)?)?, truth)
+    }
+}
+
+/// The unbiased CRPS of two members, from their errors: mean error less half their distance.
+fn fair_crps(first: &Tensor, second: &Tensor) -> Result<Tensor> {
+    ((first.abs()? + second.abs()?)? - (first - second)?.abs()?)? * 0.5
+}
