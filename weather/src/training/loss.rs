@@ -7,9 +7,7 @@ use crate::{Domain, diffusion::DRY, layers::Edges, layout::nearest};
 
 /// In cells.
 const NEIGHBOURHOOD: usize = 8;
-/// Members are scored on each cell's state, its departure from its neighbourhood's mean, and that
-/// mean. Without the second they come out too smooth, and without the third too speckled.
-const VIEW_WEIGHTS: [f64; 3] = [0.7, 0.3, 0.7];
+const SPELL_STEPS: usize = 3;
 
 /// Both are `[dates, cells, width]`.
 pub struct Truth {
@@ -82,24 +80,37 @@ impl Loss {
         self.mean(&errors.sqr()?, truth)
     }
 
-    /// Of states `[members × dates, cells, fields]`: the squared error of one member, or the fair CRPS of two.
-    pub fn of_members(&self, states: &Tensor, truth: &Truth) -> Result<Tensor> {
+    /// Of states `[members × dates, cells, fields]`: the squared error of one member, or the fair CRPS
+    /// of two. `earlier` collects the errors of a roll-out's steps.
+    pub fn of_members(&self, states: &Tensor, truth: &Truth, earlier: &mut Vec<Tensor>) -> Result<Tensor> {
         let dates = truth.values.dim(0)?;
+        // [members, dates, cells, fields]
+        let states = states.reshape((states.dim(0)? / dates, dates, states.dim(1)?, ()))?;
         let linear =
             |state: &Tensor| state * state.broadcast_mul(&self.curve[1])?.broadcast_add(&self.curve[0])?;
-        let wanted = linear(&truth.values)?;
-        if states.dim(0)? == dates {
-            return self.squared(&(linear(states)? - wanted)?, truth);
+        let (amounts, wanted) = (linear(&states)?, linear(&truth.values)?);
+        let errors = amounts.broadcast_sub(&wanted)?.broadcast_mul(&truth.known)?;
+        if states.dim(0)? == 1 {
+            return self.squared(&errors.squeeze(0)?, truth);
         }
-        let views = |member: usize| {
-            let state = states.narrow(0, member * dates, dates)?;
-            let error = ((linear(&state)? - &wanted)? * &truth.known)?;
-            let regional = self.neighbours.sum(&error, &self.shares)?;
-            Result::Ok([(state - &truth.values)?, (&error - &regional)?, regional])
+        let regional = self.neighbours.sum(&errors.flatten_to(1)?, &self.shares)?.reshape(errors.shape())?;
+        let spell =
+            earlier.iter().rev().take(SPELL_STEPS - 1).try_fold(errors.clone(), |sum, step| sum + step)?;
+        let storms = amounts.sqr()?.broadcast_sub(&wanted.sqr()?)?.broadcast_mul(&self.curve[1])?;
+        let views = [
+            (0.7, states.broadcast_sub(&truth.values)?),
+            // Without the departure from the neighbourhood members come out too smooth, and without its mean too speckled.
+            (0.3, (&errors - &regional)?),
+            (0.7, regional),
+            // The sum of some days and the square of the rain are what floods come from.
+            (0.3, spell),
+            (0.8, storms),
+        ];
+        earlier.push(errors);
+        let add = |sum: Tensor, (weight, errors): &(f64, Tensor)| {
+            sum + (fair_crps(&errors.get(0)?, &errors.get(1)?)? * *weight)?
         };
-        let (first, second) = (views(0)?, views(1)?);
-        let score = |view: usize| fair_crps(&first[view], &second[view])? * VIEW_WEIGHTS[view];
-        self.mean(&((score(0)? + score(1)?)? + score(2)?)?, truth)
+        self.mean(&views.iter().try_fold(truth.known.zeros_like()?, add)?, truth)
     }
 }
 

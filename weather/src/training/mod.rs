@@ -174,7 +174,7 @@ impl Training<'_> {
         let mut rollout =
             Rollout::new(stepper, domain, &starts, starts.iter().map(|_| Rng::from_rng(rng)).collect())?;
 
-        let (mut lead, mut losses, mut total) = (0, Vec::new(), 0.0);
+        let (mut lead, mut losses, mut errors, mut total) = (0, Vec::new(), Vec::new(), 0.0);
         while losses.len() < steps && lead < self.reach_days {
             // Half of the steps are of one day, which is what the river model gets.
             let days = if rng.random() {
@@ -197,8 +197,11 @@ impl Training<'_> {
                 )?
             } else {
                 rollout.step(days)?;
-                self.loss
-                    .of_members(&rollout.now, &Truth::new(domain, &states.concat(), domain.fields.len())?)?
+                self.loss.of_members(
+                    &rollout.now,
+                    &Truth::new(domain, &states.concat(), domain.fields.len())?,
+                    &mut errors,
+                )?
             };
             // Later steps are mostly chance, and would drown what can be learned from the first.
             let weight = (losses.len() as f64 + 1.0).sqrt().recip();
