@@ -50,6 +50,7 @@ fn main() -> Result<()> {
         max_step_days: 1,
         rollout_steps: 1,
         loss_weights: Vec::new(),
+        storms: 0.0,
     };
     for points in [531, 1_000, 10_000] {
         let archive = archive(points, year)?;

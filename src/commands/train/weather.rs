@@ -38,6 +38,9 @@ pub struct WeatherOptions {
     /// Variables' weights in the loss, like zg500=2,pr=1 [default: 2 for precipitation and temperature, else 0.3]
     #[arg(long, value_name = "NAME=WEIGHT", value_delimiter = ',', value_parser = loss_weight)]
     weights: Vec<(String, f32)>,
+    /// Score crps members on heavy rain too, with a weight such as 1. Use it if their storms are too weak
+    #[arg(long, value_name = "WEIGHT", value_parser = number_in(0.0, 10.0))]
+    storms: Option<f64>,
 }
 
 fn loss_weight(text: &str) -> Result<(String, f32), String> {
@@ -62,6 +65,10 @@ impl WeatherOptions {
         let (options, loader, backbone) =
             (&self.options, project.loader().await?, self.backbone.unwrap_or_default());
         ensure!(self.width.unwrap_or(0).is_multiple_of(8), "--width must be a multiple of 8");
+        ensure!(
+            self.storms.is_none() || self.objective.unwrap_or_default() == Objective::Crps,
+            "--storms is for --objective crps"
+        );
         let mut grids = loader.store.grids().await?;
         grids.retain(|grid| options.forcings.is_empty() || options.forcings == [grid.name.as_str()]);
         let (source, shape, (span, periods)) = match grids.as_slice() {
@@ -97,6 +104,7 @@ impl WeatherOptions {
             max_step_days: self.max_step_days.map_or(1, usize::from),
             rollout_steps: self.rollout.map_or(gauges::LEAD_DAYS, usize::from),
             loss_weights: self.weights.clone(),
+            storms: self.storms.unwrap_or(0.0),
         };
         eprintln!(
             "training the emulator ({}, {}) on weather from {source}",

@@ -21,6 +21,8 @@ struct Messages {
     geometry: Tensor,
     learned: Tensor,
     filter: Dense,
+    /// `[edges, width]`, worked out once if nothing is being learned.
+    fixed: Option<Tensor>,
 }
 
 /// How far `sender` lies east and north of `receiver`.
@@ -67,7 +69,8 @@ impl Messages {
             })
         });
         let share = 1.0 / edges.degree() as f32;
-        Ok(Self {
+        let messages = Self {
+            fixed: None,
             geometry: Tensor::from_iter(geometry, device())?.reshape(((), GEOMETRY_WIDTH))?,
             learned: weights.get(&format!("{name}.edges"), &[edges.count(), LEARNED_WIDTH], 0.1, |_| 0.0)?,
             filter: Dense::with_bias(
@@ -78,13 +81,23 @@ impl Messages {
                 |_| share,
             )?,
             edges,
+        };
+        Ok(Self {
+            fixed: (!messages.learned.track_op()).then(|| messages.weights()).transpose()?,
+            ..messages
         })
+    }
+
+    fn weights(&self) -> Result<Tensor> {
+        self.fixed
+            .clone()
+            .map_or_else(|| Tensor::cat(&[&self.geometry, &self.learned], 1)?.apply(&self.filter), Ok)
     }
 }
 
 impl Module for Messages {
     fn forward(&self, nodes: &Tensor) -> Result<Tensor> {
-        self.edges.sum(nodes, &Tensor::cat(&[&self.geometry, &self.learned], 1)?.apply(&self.filter)?)
+        self.edges.sum(nodes, &self.weights()?)
     }
 }
 

@@ -50,6 +50,8 @@ pub fn weighted_mean(losses: &Tensor, weights: &Tensor) -> Result<Tensor> {
 pub struct Loss {
     /// `[cells, fields]`
     weights: Tensor,
+    /// The weight of wet spells and of the square of the rain.
+    storms: f64,
     curve: [Tensor; 2],
     neighbours: Edges,
     /// `[edges, fields]`
@@ -57,11 +59,12 @@ pub struct Loss {
 }
 
 impl Loss {
-    pub fn new(domain: &Domain, field_weights: &[f32]) -> Result<Self> {
+    pub fn new(domain: &Domain, field_weights: &[f32], storms: f64) -> Result<Self> {
         let (areas, positions) = (Tensor::new(domain.layout.areas(), device())?, domain.layout.positions());
         let neighbours = Edges::new(&nearest(&positions, &positions, NEIGHBOURHOOD));
         Ok(Self {
             weights: areas.unsqueeze(1)?.broadcast_mul(&Tensor::new(field_weights, device())?)?,
+            storms,
             curve: domain.curve()?,
             shares: Tensor::full(
                 1.0 / neighbours.degree() as f32,
@@ -94,19 +97,19 @@ impl Loss {
             return self.squared(&errors.squeeze(0)?, truth);
         }
         let regional = self.neighbours.sum(&errors.flatten_to(1)?, &self.shares)?.reshape(errors.shape())?;
-        let spell =
-            earlier.iter().rev().take(SPELL_STEPS - 1).try_fold(errors.clone(), |sum, step| sum + step)?;
-        let storms = amounts.sqr()?.broadcast_sub(&wanted.sqr()?)?.broadcast_mul(&self.curve[1])?;
-        let views = [
-            (0.7, states.broadcast_sub(&truth.values)?),
-            // Without the departure from the neighbourhood members come out too smooth, and without its mean too speckled.
-            (0.3, (&errors - &regional)?),
-            (0.7, regional),
-            // The sum of some days and the square of the rain are what floods come from.
-            (0.3, spell),
-            (0.8, storms),
-        ];
-        earlier.push(errors);
+        // Without the departure from the neighbourhood members come out too smooth, and without its mean too speckled.
+        let mut views =
+            vec![(0.7, states.broadcast_sub(&truth.values)?), (0.3, (&errors - &regional)?), (0.7, regional)];
+        if self.storms > 0.0 {
+            let spell = earlier
+                .iter()
+                .rev()
+                .take(SPELL_STEPS - 1)
+                .try_fold(errors.clone(), |sum, step| sum + step)?;
+            let squares = amounts.sqr()?.broadcast_sub(&wanted.sqr()?)?.broadcast_mul(&self.curve[1])?;
+            views.extend([(0.3 * self.storms, spell), (0.8 * self.storms, squares)]);
+            earlier.push(errors);
+        }
         let add = |sum: Tensor, (weight, errors): &(f64, Tensor)| {
             sum + (fair_crps(&errors.get(0)?, &errors.get(1)?)? * *weight)?
         };

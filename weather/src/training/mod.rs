@@ -64,6 +64,8 @@ pub struct Design {
     pub rollout_steps: usize,
     /// By field name, where they are not the usual.
     pub loss_weights: Vec<(String, f32)>,
+    /// From 0 up: how much more heavy rain counts in the CRPS. It lengthens the members' tails.
+    pub storms: f64,
 }
 
 /// Trains an emulator on the archive's days inside the plan's periods, and gives its file.
@@ -85,10 +87,12 @@ pub fn train(archive: &Archive, plan: &Plan, design: &Design) -> Result<Vec<u8>>
     };
 
     let mut fresh = Weights::fresh(plan.schedule.seed);
-    let (stepper, loss) = (Stepper::new(&card, &mut fresh)?, Loss::new(&card.domain, &weights)?);
+    let (stepper, loss) =
+        (Stepper::new(&card, &mut fresh)?, Loss::new(&card.domain, &weights, design.storms)?);
     let schedule = plan.schedule(&dates, dates_per_batch(&card.domain));
     let training = Training { card: &card, archive, stepper, loss, dates, reach_days };
-    let (trained, report) = learn::train(&training, &fresh, schedule, &(&card, card.domain.hash(), weights))?;
+    let (trained, report) =
+        learn::train(&training, &fresh, schedule, &(&card, card.domain.hash(), weights, design.storms))?;
     card.training = report;
     card.encode(trained)
 }
