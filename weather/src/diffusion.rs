@@ -14,9 +14,10 @@ pub const LEVEL_WIDTH: usize = 3;
 pub const DRY: f32 = -0.4;
 /// The mean and the spread of ln σ in training.
 const TRAINING_LEVELS: [f32; 2] = [0.3, 1.5];
-/// Sampling goes from the first σ to the second, in even steps of ln σ.
-const SAMPLING_LEVELS: [f32; 2] = [40.0, 0.04];
-const STEPS: usize = 16;
+/// Sampling goes from the first σ to the second, in even steps of ln σ. The first must drown a pattern
+/// that spans all cells and days, which is some tens in size; at 40 the members had too little spread.
+const SAMPLING_LEVELS: [f32; 2] = [300.0, 0.04];
+const STEPS: usize = 20;
 
 /// `[samples, cells, width]`, each sample from its own generator.
 fn white(rngs: &mut [Rng], cells: usize, width: usize) -> Result<Tensor> {
