@@ -24,7 +24,7 @@ fn score<'a>(scores: &'a [Row], variable: &str, lead: &str) -> &'a Row {
 fn every_backbone_and_objective_beats_persistence_and_climatology() {
     let project = iberia();
     for options in [
-        "--backbone graph",
+        "--backbone graph --storms 1",
         "--backbone swin",
         "--backbone unetr",
         "--backbone afno",
@@ -76,7 +76,7 @@ fn a_grids_forecast_reaches_the_rivers_under_it_in_their_own_climate() {
     }
     project.import("gauges", "id,name,lat,lon,area_km2\nfulda,Fulda,51.19,9.5,2976.41\n");
     project.import("series --gauge fulda", &crate::harness::asset("fulda.csv"));
-    project.run("train weather --from 1979-01-01 --to 1987-12-31 --steps 700 --storms 1");
+    project.run("train weather --from 1979-01-01 --to 1987-12-31 --steps 700");
     assert!(
         project
             .refusal("export weather --date 1988-06-01 --gauge fulda")
