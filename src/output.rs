@@ -80,3 +80,8 @@ pub fn table<const N: usize>(
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+/// A score for the terminal, with a dash for one that is not defined.
+pub fn shown(value: Option<f64>) -> String {
+    value.filter(|value| value.is_finite()).map_or("-".into(), |value| format!("{value:.3}"))
+}

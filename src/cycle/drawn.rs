@@ -12,6 +12,11 @@ use weather::{
 
 use super::Loader;
 
+/// No earlier day is part of the seasons that spread or correct a forecast of this date.
+pub(super) fn seasons_start(issue_date: Date) -> Date {
+    add_days(issue_date, -366 * i64::from(YEARS + 1))
+}
+
 /// By gauge, in their order.
 type Members = Vec<Option<Vec<Member>>>;
 
@@ -43,12 +48,13 @@ impl Order<'_> {
             .collect()
     }
 
+    fn chances(&self) -> BTreeMap<Date, Chance> {
+        self.draws().iter().map(|draw| (draw.issue_date, Chance::new(draw))).collect()
+    }
+
     /// With no model's members, only the noise that spreads a forecast.
     pub fn noise(&self) -> Drawn {
-        Drawn {
-            chances: self.draws().iter().map(|draw| (draw.issue_date, Chance::new(draw))).collect(),
-            ..Drawn::default()
-        }
+        Drawn { chances: self.chances(), ..Drawn::default() }
     }
 
     async fn of_model(
@@ -72,19 +78,23 @@ impl Order<'_> {
         Ok((drawn, footprints))
     }
 
+    /// The emulator's members, without the past that a grid's need to be corrected to a basin.
+    pub async fn uncorrected(&self, emulator: &Emulator) -> Result<(Drawn, Vec<Footprint>)> {
+        self.of_model(&emulator.card.domain, |archive, draw, footprints| {
+            emulator.members(archive, draw, footprints)
+        })
+        .await
+    }
+
     pub async fn emulated(&self, emulator: &Emulator) -> Result<Drawn> {
-        let domain @ Domain { source, layout, fields, .. } = &emulator.card.domain;
-        let (mut drawn, footprints) = self
-            .of_model(domain, |archive, draw, footprints| emulator.members(archive, draw, footprints))
-            .await?;
+        let Domain { source, layout, fields, .. } = &emulator.card.domain;
+        let (mut drawn, footprints) = self.uncorrected(emulator).await?;
         if let Layout::Grid(_) = layout {
             let grid = self.loader.grid_of(source, layout, fields).await?;
-            let past = Period {
-                from: add_days(self.issue_dates.from, -366 * i64::from(YEARS + 1)),
-                to: add_days(self.issue_dates.to, -1),
-            };
+            let past =
+                Period { from: seasons_start(self.issue_dates.from), to: add_days(self.issue_dates.to, -1) };
             let rain = self.loader.means(&grid, Variable::Precipitation, &footprints, past).await?;
-            drawn.chances = self.noise().chances;
+            drawn.chances = self.chances();
             drawn.cells = rain
                 .into_iter()
                 .zip(self.loader.means(&grid, Variable::Temperature, &footprints, past).await?)
@@ -103,7 +113,7 @@ impl Order<'_> {
                 seeds.members(archive, &forecasts, draw, footprints)
             })
             .await?;
-        Ok(Drawn { chances: self.noise().chances, ..drawn })
+        Ok(Drawn { chances: self.chances(), ..drawn })
     }
 }
 

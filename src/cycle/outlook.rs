@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use gauges::{Date, Gauge, Member, Period, Record, add_days, archived_member, climatology, observed_member};
+use gauges::{Date, Gauge, Member, Period, Record, archived_member, climatology, observed_member};
 use hydro::{Basin, hindcast_start};
 use store::Store;
-use weather::{Domain, Emulator, Layout, Seeds, spread::YEARS};
+use weather::{Domain, Emulator, Layout, Seeds};
 
 use super::{
     Loader,
-    drawn::{Drawn, Order},
+    drawn::{Drawn, Order, seasons_start},
     load_records,
 };
 
@@ -83,7 +83,7 @@ impl Outlook {
         } else if is_spread
             || self.model().is_some_and(|(_, domain)| matches!(domain.layout, Layout::Grid(_)))
         {
-            add_days(issue_dates.from, -366 * i64::from(YEARS + 1))
+            seasons_start(issue_dates.from)
         } else {
             hindcast_start(issue_dates.from)
         };

@@ -9,12 +9,8 @@ use gauges::{
 
 use crate::{
     cycle::{Cycle, Scored},
-    output::{counted, say, table},
+    output::{counted, say, shown, table},
 };
-
-fn shown(value: Option<f64>) -> String {
-    value.filter(|value| value.is_finite()).map_or("-".into(), |value| format!("{value:.3}"))
-}
 
 /// Medians over the gauges first; the columns after them pool the gauges' days and events.
 pub fn print_scores(scored: &Scored, leads: &[usize]) -> io::Result<()> {

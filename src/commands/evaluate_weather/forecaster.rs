@@ -32,7 +32,6 @@ impl Forecaster {
     pub async fn new(project: &Project, options: &EvaluateWeather, leads: Vec<usize>) -> Result<Self> {
         let (loader, file, step_days) =
             (project.loader().await?, options.weather_model.as_deref(), usize::from(options.step_days));
-        let period_of = async |domain| options.dates.within_weather(loader, domain).await;
         let (kind, name, domain, period) = match &options.weather {
             WeatherSource::Emulator => {
                 let emulator = project.emulator(file)?;
@@ -60,10 +59,10 @@ impl Forecaster {
                     format!("seeds model {} around {}", seeds.hash, names.join(" and ")),
                     seeds.card.domain.clone(),
                 );
-                let period = period_of(&domain).await?;
+                let period = options.dates.within_weather(loader, &domain).await?;
                 let forecasts =
                     loader.forecasts(&domain.layout, &seeds.card.forecasts, names, period).await?;
-                (Kind::Seeds(Box::new(seeds), forecasts), name, domain.clone(), period)
+                (Kind::Seeds(Box::new(seeds), forecasts), name, domain, period)
             }
             _ => bail!(
                 "--weather takes emulator or imported forecasts here; climatology is scored beside them"

@@ -5,10 +5,10 @@ use std::io::{self, Write};
 use formats::export::{Csv, text};
 use weather::scores::{Realism, Score};
 
-use crate::output::{say, table};
+use crate::output::{say, shown, table};
 
 /// Five significant digits, since fields range from humidity in kg/kg to pressure in Pa. Empty if undefined.
-fn shown(value: f64) -> String {
+fn significant(value: f64) -> String {
     let decimals = if value == 0.0 { 0.0 } else { (4.0 - value.abs().log10().floor()).clamp(0.0, 12.0) };
     if value.is_finite() { format!("{value:.*}", decimals as usize) } else { String::new() }
 }
@@ -47,7 +47,7 @@ fn columns(score: &Score) -> Vec<(String, String)> {
     ];
     first
         .into_iter()
-        .chain(numbers.into_iter().map(|(name, value)| (name, shown(value))))
+        .chain(numbers.into_iter().map(|(name, value)| (name, significant(value))))
         .chain(last)
         .collect()
 }
@@ -66,15 +66,15 @@ pub fn write_csv(out: impl Write, scores: &[Score]) -> io::Result<()> {
 }
 
 pub fn print(scores: &[Score]) -> io::Result<()> {
-    let ratio = |value: f64| if value.is_finite() { format!("{value:.3}") } else { "-".into() };
+    let ratio = |value: f64| shown(Some(value));
     let row = |Score { field, lead_days, forecast, climatology, persistence, spread_skill, .. }: &Score| {
         [
             field.name.escape_debug().to_string(),
             lead_days.to_string(),
-            shown(forecast.rmse),
+            significant(forecast.rmse),
             ratio(forecast.rmse / climatology.rmse),
             ratio(forecast.rmse / persistence.rmse),
-            shown(forecast.crps),
+            significant(forecast.crps),
             ratio(forecast.crps / climatology.crps),
             ratio(*spread_skill),
             ratio(forecast.anomaly_correlation),

@@ -52,8 +52,8 @@ impl ImportEmulator {
         let (mut import, progress) =
             (loader.store.begin_import().await?, Progress::new("reforecasting", period.len_days()));
         for issue_dates in period.chunks(WEEKS_PER_CHUNK / gauges.len()) {
-            let drawn = Order { loader, gauges: &gauges, issue_dates, members: 1, seed: self.seed }
-                .emulated(&emulator)
+            let (drawn, _) = Order { loader, gauges: &gauges, issue_dates, members: 1, seed: self.seed }
+                .uncorrected(&emulator)
                 .await?;
             for gauge in &gauges {
                 let weeks =
