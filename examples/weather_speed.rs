@@ -25,7 +25,8 @@ fn archive(points: usize, year: Period) -> Result<Archive> {
         lat: 39.0 + 5.0 * f64::from(normal(&mut rng)),
     };
     let layout = Layout::Points((0..points).map(site).collect());
-    let fields: Vec<_> = Variable::ALL[1..].iter().map(|&variable| variable.into()).collect();
+    let fields: Vec<_> =
+        Variable::ALL.into_iter().filter(|variable| variable.is_weather()).map(Into::into).collect();
     let mut days = Days::new(&std::env::temp_dir(), year.from, points * fields.len())?;
     days.append(
         &(0..year.len_days() * points * fields.len()).map(|_| normal(&mut rng).abs()).collect::<Vec<_>>(),

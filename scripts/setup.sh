@@ -8,6 +8,7 @@ for package in "$@"; do
     dpkg-query --show --showformat '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
 done
 command -v cc >/dev/null || missing="$missing build-essential"
+[ -d /etc/ssl/certs ] || missing="$missing ca-certificates"
 command -v pkg-config >/dev/null || missing="$missing pkg-config"
 pkg-config --exists gdal 2>/dev/null || missing="$missing libgdal-dev"
 

@@ -2,6 +2,7 @@
 
 mod commands;
 mod cycle;
+mod operation;
 mod output;
 mod project;
 mod settings;

@@ -15,6 +15,7 @@ use weather::{Emulator, Seeds};
 use crate::{cycle::Loader, settings::Settings};
 
 const BUILT_IN_MODEL: &[u8] = include_bytes!("../assets/river.safetensors");
+const SETTINGS_FILE: &str = "floodcast.toml";
 const BUILT_IN_NAME: &str = "builtin";
 /// Fixes the time, so that tests can live through past dates.
 const CLOCK_VARIABLE: &str = "FLOODCAST_NOW";
@@ -32,13 +33,31 @@ impl Project {
         let fixed = std::env::var(CLOCK_VARIABLE).ok().map(|time| time.parse()).transpose();
         let fixed =
             fixed.with_context(|| format!("{CLOCK_VARIABLE} is not a time like 1984-02-07T06:00:00Z"))?;
-        let settings = Settings::read(&folder.join("floodcast.toml"))?;
+        let settings = Settings::read(&folder.join(SETTINGS_FILE))?;
         Ok(Self {
             folder,
             settings,
             clock: fixed.map_or(Clock::System, Clock::Fixed),
             store: OnceCell::new(),
         })
+    }
+
+    pub fn settings_path(&self) -> PathBuf {
+        self.folder.join(SETTINGS_FILE)
+    }
+
+    /// Until it is dropped, no other command fetches or runs the cycle. One that tries waits its turn.
+    pub fn lock(&self) -> Result<fs::File> {
+        let path = self.folder.join("floodcast.lock");
+        let lock = || {
+            let file = fs::File::options().create(true).append(true).open(&path)?;
+            if file.try_lock().is_err() {
+                eprintln!("waiting for another floodcast to finish its fetch or cycle");
+                file.lock()?;
+            }
+            std::io::Result::Ok(file)
+        };
+        lock().with_context(|| path.display().to_string())
     }
 
     fn store_path(&self) -> PathBuf {
@@ -58,14 +77,14 @@ impl Project {
     pub async fn store(&self) -> Result<&Store> {
         ensure!(
             self.store_path().exists(),
-            "there is no {}; import gauges first, or name the project's folder with -C",
+            "there is no {}; add or import gauges first, or name the project's folder with -C",
             self.store_path().display()
         );
         self.store_or_new().await
     }
 
     pub async fn loader(&self) -> Result<Loader<'_>> {
-        Ok(Loader { store: self.store().await?, folder: &self.folder })
+        Ok(Loader { store: self.store().await?, folder: &self.folder, bridge: None })
     }
 
     pub async fn close(&self) {
@@ -78,6 +97,13 @@ impl Project {
         let gauge = self.store().await?.gauge(id).await?;
         gauge.with_context(|| {
             format!("the project has no gauge {id:?}; add it with `floodcast import gauges`")
+        })
+    }
+
+    pub async fn one_or_all(&self, id: Option<&str>) -> Result<Vec<Gauge>> {
+        Ok(match id {
+            Some(id) => vec![self.gauge(id).await?],
+            None => self.store().await?.gauges().await?,
         })
     }
 

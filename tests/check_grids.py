@@ -97,7 +97,7 @@ def variants(archive):
 def refusals(archive):
     return {
         "give daily totals": [six_hourly(archive, "mm", 1 / 4)[["pr"]]],
-        "add up to whole days": [stamped_at_the_end(six_hourly(archive, "mm", 1 / 24)[["pr"]], 1)],
+        "cover no whole day": [stamped_at_the_end(six_hourly(archive, "mm", 1 / 24)[["pr"]], 1)],
         "it is an amount": [archive.pr.assign_attrs(cell_methods="time: mean").to_dataset()],
         "no whole day": [stamped_at_the_end(six_hourly(archive, "mm/h", 1 / 24).isel(time=[0]), 6)],
         "is a forecast": [archive.assign_coords(step=48 * HOUR)],

@@ -2,49 +2,60 @@
 
 use chrono::NaiveDate;
 use gauges::{
-    Date, ForecastDay, GaugeForecast, HighReading, Reading, Severity, Thresholds, Trend, valid_date,
+    AlertLevel, Date, ForecastDay, GaugeForecast, HighReading, LEAD_DAYS, Reading, Severity, Trend,
+    days_between, valid_date,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 /// An even chance would miss too many floods: a peak's timing spreads its chance over two days.
 pub const DEFAULT_PROBABILITY: f64 = 0.3;
-/// Each severity with the return period that it stands for, worst first.
-const LEVELS: [(Severity, f64); 3] =
-    [(Severity::Extreme, 20.0), (Severity::Danger, 5.0), (Severity::Warning, 2.0)];
 /// A river is steady while its median stays within this share of where it was.
 const STEADY_SHARE: f32 = 0.1;
 const TREND_DAYS: usize = 3;
 
 /// The highest alert level that a reading is above, if any.
-pub fn high_reading(reading: Reading, thresholds: &Thresholds) -> Option<HighReading> {
-    LEVELS.into_iter().find_map(|(_, return_period_years)| {
-        let threshold_m3s = thresholds.discharge_m3s(return_period_years)?;
-        (f64::from(reading.discharge_m3s) > threshold_m3s).then_some(HighReading {
-            reading,
-            return_period_years,
-            threshold_m3s,
-        })
+pub fn high_reading(reading: Reading, levels: &[AlertLevel]) -> Option<HighReading> {
+    let level = levels.iter().rfind(|level| f64::from(reading.discharge_m3s) > level.discharge_m3s);
+    level.map(|&AlertLevel { severity, discharge_m3s, return_period_years }| HighReading {
+        reading,
+        severity,
+        return_period_years,
+        threshold_m3s: discharge_m3s,
     })
 }
 
 /// The worst level that some day passes with at least `probability`, or that yesterday's reading
 /// is above. A reading alone can raise an alert, but never shows that a river is `normal`.
 pub fn severity(forecast: &GaugeForecast, probability: f64) -> Severity {
-    let is_passed = |years: f64| {
-        let threshold_m3s =
-            forecast.thresholds.as_ref().and_then(|thresholds| thresholds.discharge_m3s(years));
-        forecast.high_reading.is_some_and(|high| high.return_period_years == years)
-            || threshold_m3s
-                .is_some_and(|flow| forecast.days.iter().any(|day| day.flow.exceedance(flow) >= probability))
+    let levels = forecast.alert_levels();
+    let is_passed = |level: &&AlertLevel| {
+        forecast.days.iter().any(|day| day.flow.exceedance(level.discharge_m3s) >= probability)
     };
-    match LEVELS.into_iter().find(|&(_, years)| is_passed(years)) {
-        Some((severity, _)) => severity,
-        None if forecast.days.is_empty() || forecast.thresholds.is_none() || forecast.reason.is_some() => {
+    let passed = levels.iter().rfind(is_passed).map(|level| level.severity);
+    match passed.max(forecast.high_reading.map(|high| high.severity)) {
+        Some(severity) => severity,
+        None if forecast.days.is_empty() || levels.is_empty() || forecast.reason.is_some() => {
             Severity::Unknown
         }
         None => Severity::Normal,
     }
+}
+
+/// Missing data never ends an alert. So a forecast that lacks more than the last one that alerted does not
+/// show the river to be `normal`, until that one's week is over. Gives the reason.
+pub fn cannot_clear(
+    (now, issue_date): (&GaugeForecast, Date),
+    (alerting, alerted_on): (&GaugeForecast, Date),
+) -> Option<String> {
+    let age_days = |forecast: &GaugeForecast, date| {
+        forecast.reading.map_or(i64::MAX, |reading| days_between(reading.date, date))
+    };
+    let lacks_more = now.degraded.len() > alerting.degraded.len()
+        || age_days(now, issue_date) > age_days(alerting, alerted_on);
+    (now.severity == Severity::Normal && lacks_more && issue_date <= valid_date(alerted_on, LEAD_DAYS)).then(|| {
+        format!("the forecast shows no flood, but has older readings or worse weather than the one that alerted on {alerted_on}")
+    })
 }
 
 /// Rising if any of the next three days' medians is well above yesterday's flow; else falling if
@@ -68,16 +79,16 @@ pub struct Peak {
     pub lead_days: usize,
     pub valid_date: NaiveDate,
     pub q50_m3s: f32,
-    pub return_period_years: f64,
+    /// Null for an official level.
+    pub return_period_years: Option<f64>,
     pub threshold_m3s: f64,
     pub probability: f64,
 }
 
-/// For a gauge that is not alerting, the level is the 2-year flow.
+/// For a gauge that is not alerting, the level is its lowest.
 pub fn peak(forecast: &GaugeForecast, issue_date: Date) -> Option<Peak> {
-    let (_, return_period_years) =
-        LEVELS.into_iter().find(|level| level.0 <= forecast.severity.max(Severity::Warning))?;
-    let threshold_m3s = forecast.thresholds.as_ref()?.discharge_m3s(return_period_years)?;
+    let AlertLevel { discharge_m3s: threshold_m3s, return_period_years, .. } =
+        forecast.alert_levels().into_iter().find(|level| level.severity >= forecast.severity)?;
     let on_day = |day: &ForecastDay| Peak {
         lead_days: day.lead_days,
         valid_date: valid_date(issue_date, day.lead_days),
@@ -91,7 +102,7 @@ pub fn peak(forecast: &GaugeForecast, issue_date: Date) -> Option<Peak> {
 
 #[cfg(test)]
 mod tests {
-    use gauges::{Basis, FlowDistribution, Level, Period, QUANTILE_LEVELS, new_year};
+    use gauges::{Basis, FlowDistribution, Level, Period, QUANTILE_LEVELS, Thresholds, new_year};
 
     use super::*;
 
@@ -120,7 +131,7 @@ mod tests {
         };
         let reading = reading_m3s.map(|discharge_m3s| Reading { date: new_year(2001), discharge_m3s });
         GaugeForecast {
-            high_reading: reading.and_then(|reading| high_reading(reading, &thresholds)),
+            high_reading: reading.and_then(|reading| high_reading(reading, &thresholds.alert_levels())),
             thresholds: Some(thresholds),
             days: medians.iter().zip(1..).map(day).collect(),
             ..GaugeForecast::default()

@@ -2,7 +2,7 @@
 
 use chrono::NaiveDate;
 use gauges::{
-    BoundingBox, GaugeForecast, Run, RunKind, Severity,
+    BoundingBox, GaugeForecast, Run, RunKind,
     skill::{Confidence, Evaluation, Score},
 };
 use serde::{Deserialize, Serialize};
@@ -28,7 +28,7 @@ pub struct RunInfo {
     pub run_id: i64,
     #[serde(flatten)]
     pub run: Run,
-    /// The latest live run is more than a day old. Its alerts stand, but its `normal` is now `unknown`.
+    /// The latest live run is more than a day old. Its alerts stay open, and every gauge is `unknown`.
     pub stale: bool,
 }
 
@@ -77,7 +77,7 @@ impl Service {
         bbox: BoundingBox,
         gauge_id: Option<&str>,
     ) -> Result<usize, Problem> {
-        Ok(self.store.count_gauges_below(standing.lowest_known(), standing.run_id(), bbox, gauge_id).await?)
+        Ok(self.store.count_unknown(standing.current_run_id(), bbox, gauge_id).await?)
     }
 }
 
@@ -105,14 +105,19 @@ impl Standing {
         Confidence::of(scores, forecast.outside_training)
     }
 
-    /// A stored severity below this one is shown as `unknown`.
-    pub fn lowest_known(&self) -> Severity {
-        if self.run.as_ref().is_some_and(|info| info.stale) { Severity::Warning } else { Severity::Normal }
+    pub fn is_stale(&self) -> bool {
+        self.run.as_ref().is_some_and(|info| info.stale)
+    }
+
+    /// That of the run whose severities still hold.
+    pub fn current_run_id(&self) -> Option<i64> {
+        self.run_id().filter(|_| !self.is_stale())
     }
 
     pub fn as_of_today(&self, gauge_id: &str, stored: Option<GaugeForecast>) -> GaugeForecast {
         match (&self.run, stored) {
             (None, _) => GaugeForecast::unknown(gauge_id, NO_RUN),
+            (Some(info), None) if info.stale => GaugeForecast::absent(gauge_id).gone_stale(&info.run),
             (Some(_), None) => GaugeForecast::absent(gauge_id),
             (Some(info), Some(forecast)) if info.stale => forecast.gone_stale(&info.run),
             (Some(_), Some(forecast)) => forecast,

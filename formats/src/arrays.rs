@@ -37,18 +37,24 @@ impl<'a> Arrays<'a> {
         Error::in_file(self.path, cause)
     }
 
-    fn group(&self) -> Result<Group<'_>> {
-        self.dataset.root_group().map_err(|error| self.refusal(error))
+    /// IMERG keeps all its arrays in one group.
+    fn in_group<T>(&self, read: impl FnOnce(&Group) -> T) -> Result<T> {
+        let root = self.dataset.root_group().map_err(|error| self.refusal(error))?;
+        match &root.group_names(CslStringList::new())[..] {
+            [name] if name == "Grid" => {
+                Ok(read(&root.open_group(name, CslStringList::new()).map_err(|error| self.refusal(error))?))
+            }
+            _ => Ok(read(&root)),
+        }
     }
 
     pub fn names(&self) -> Result<Vec<String>> {
-        Ok(self.group()?.array_names(CslStringList::new()))
+        self.in_group(|group| group.array_names(CslStringList::new()))
     }
 
     fn with_any<T>(&self, name: &str, read: impl FnOnce(&MDArray) -> gdal::errors::Result<T>) -> Result<T> {
-        let group = self.group()?;
-        let array = group.open_md_array(name, CslStringList::new());
-        array.and_then(|array| read(&array)).map_err(|error| self.refusal(format!("{name}: {error}")))
+        let outcome = self.in_group(|group| read(&group.open_md_array(name, CslStringList::new())?))?;
+        outcome.map_err(|error| self.refusal(format!("{name}: {error}")))
     }
 
     /// Each one's name and size.

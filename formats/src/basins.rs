@@ -1,44 +1,122 @@
-//! Basin polygons, through GDAL.
+//! Points and basin polygons with their attributes, through GDAL.
 
-use std::path::Path;
+use std::{fs::File, io::Read, path::Path};
 
+use gauges::outline::normalised;
 use gdal::{
-    Dataset,
+    Dataset, DatasetOptions, GdalOpenFlags,
     errors::GdalError,
     spatial_ref::{AxisMappingStrategy, CoordTransform, SpatialRef},
-    vector::LayerAccess,
+    vector::{FieldValue, LayerAccess, OGRwkbGeometryType},
 };
-use geo::{Geometry, MultiPolygon, Orient, orient::Direction};
+use geo::{CoordsIter, Geometry, MultiPolygon, Point};
 
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    table::{Row, Sheet, unambiguous},
+};
 
-/// Each feature's id, from the first of `id_fields` that the file has, and its outline in longitude
-/// and latitude. A file with none of those fields holds no basins.
-pub fn read_basins(path: &Path, id_fields: &[&str]) -> Result<Vec<(String, MultiPolygon)>> {
+const DRIVERS: [&str; 4] = ["ESRI Shapefile", "GPKG", "GeoJSON", "FlatGeobuf"];
+const EXTENSIONS: [&str; 6] = ["shp", "gpkg", "geojson", "json", "fgb", "zip"];
+
+/// In longitude and latitude.
+pub enum Shape {
+    Point(Point),
+    Outline(MultiPolygon),
+}
+
+/// Its attributes are a table whose header is line 0, and whose lines count the shapes from 1.
+pub(crate) struct Layer {
+    pub attributes: Sheet,
+    pub shapes: Vec<Option<Shape>>,
+}
+
+pub fn is_vector_file(path: &Path) -> bool {
+    path.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)))
+}
+
+pub(crate) fn read_layers(path: &Path) -> Result<Vec<Layer>> {
     let failed = |error: GdalError| Error::in_file(path, error);
-    let dataset = Dataset::open(path).map_err(failed)?;
-    let mut layer = dataset.layer(0).map_err(failed)?;
-    let Some(field) = id_fields.iter().find_map(|name| layer.defn().field_index(name).ok()) else {
-        return Ok(Vec::new());
+    let mut start = [0; 2];
+    File::open(path)
+        .and_then(|mut file| file.read_exact(&mut start))
+        .map_err(|error| Error::in_file(path, error))?;
+    let name =
+        if &start == b"PK" { format!("/vsizip/{{{}}}", path.display()).into() } else { path.to_owned() };
+    let options = DatasetOptions {
+        open_flags: GdalOpenFlags::GDAL_OF_VECTOR,
+        allowed_drivers: Some(&DRIVERS),
+        ..DatasetOptions::default()
     };
-    let mut own = layer
-        .spatial_ref()
-        .ok_or_else(|| Error::in_file(path, "it has no projection; is its .prj file missing?"))?;
-    let mut wgs84 = SpatialRef::from_epsg(4326).map_err(failed)?;
-    for system in [&mut own, &mut wgs84] {
-        system.set_axis_mapping_strategy(AxisMappingStrategy::TraditionalGisOrder);
+    let dataset = Dataset::open_ex(name, options).map_err(|error| {
+        Error::in_file(path, format!("it cannot be read as a Shapefile, GeoPackage or GeoJSON ({error})"))
+    })?;
+    let mut layers = Vec::new();
+    for mut layer in dataset.layers() {
+        if layer.defn().geometry_type() == OGRwkbGeometryType::wkbNone {
+            continue;
+        }
+        let mut own = layer
+            .spatial_ref()
+            .ok_or_else(|| Error::in_file(path, "it has no projection; is its .prj file missing?"))?;
+        let mut wgs84 = SpatialRef::from_epsg(4326).map_err(failed)?;
+        for system in [&mut own, &mut wgs84] {
+            system.set_axis_mapping_strategy(AxisMappingStrategy::TraditionalGisOrder);
+        }
+        let transform = CoordTransform::new(&own, &wgs84).map_err(failed)?;
+        let (mut rows, mut shapes) =
+            (vec![Row::new(0, layer.defn().fields().map(|field| field.name()))], Vec::new());
+        for (line, feature) in (1..).zip(layer.features()) {
+            rows.push(Row::new(line, feature.fields().map(|(_, value)| text_of(value))));
+            let geometry = feature.geometry().filter(|geometry| !geometry.is_empty()).map(|geometry| {
+                let mut flat = geometry.transform(&transform)?;
+                flat.flatten_to_2d();
+                flat.to_geo()
+            });
+            let shape = geometry.transpose().map_err(failed)?.map(shape).transpose();
+            shapes.push(shape.map_err(|cause| Error::in_file(path, format!("feature {line} {cause}")))?);
+        }
+        let attributes = Sheet { name: None, rows, decimal_mark: None };
+        layers.push(Layer { attributes, shapes });
     }
-    let transform = CoordTransform::new(&own, &wgs84).map_err(failed)?;
+    Ok(layers)
+}
+
+fn text_of(value: Option<FieldValue>) -> String {
+    match value {
+        Some(FieldValue::StringValue(text)) => text.trim().to_owned(),
+        Some(FieldValue::RealValue(number)) => unambiguous(number),
+        Some(FieldValue::IntegerValue(number)) => number.to_string(),
+        Some(FieldValue::Integer64Value(number)) => number.to_string(),
+        _ => String::new(),
+    }
+}
+
+fn shape(geometry: Geometry) -> std::result::Result<Shape, &'static str> {
+    if geometry.coords_iter().any(|point| !(point.x.abs() <= 360.0 && point.y.abs() <= 90.0)) {
+        return Err("is not on the globe; does the file name its projection rightly?");
+    }
+    match geometry {
+        Geometry::Point(point) => Ok(Shape::Point(point)),
+        Geometry::MultiPoint(points) if points.len() == 1 => Ok(Shape::Point(points.0[0])),
+        Geometry::Polygon(polygon) => Ok(Shape::Outline(normalised(&polygon.into()))),
+        Geometry::MultiPolygon(polygons) => Ok(Shape::Outline(normalised(&polygons))),
+        _ => Err("is neither a point nor a polygon"),
+    }
+}
+
+/// Each polygon with its id, from the first of `id_fields` that the file has. With none of them, the id is empty.
+pub fn read_basins(path: &Path, id_fields: &[&str]) -> Result<Vec<(String, MultiPolygon)>> {
     let mut basins = Vec::new();
-    for feature in layer.features() {
-        let id = feature.field_as_string(field).map_err(failed)?.unwrap_or_default();
-        let outline = feature.geometry().map(|outline| outline.transform(&transform)?.to_geo());
-        let outline = match outline.transpose().map_err(failed)? {
-            Some(Geometry::Polygon(polygon)) => polygon.into(),
-            Some(Geometry::MultiPolygon(polygons)) => polygons,
-            _ => return Err(Error::in_file(path, format!("the feature {id:?} has no polygon"))),
-        };
-        basins.push((id, outline.orient(Direction::Default)));
+    for Layer { attributes: Sheet { rows, .. }, shapes } in read_layers(path)? {
+        let column = id_fields
+            .iter()
+            .find_map(|name| rows[0].cells().position(|cell| cell.eq_ignore_ascii_case(name)));
+        for (row, shape) in rows[1..].iter().zip(shapes) {
+            if let Some(Shape::Outline(outline)) = shape {
+                basins.push((column.map_or("", |column| row.text(column)).to_owned(), outline));
+            }
+        }
     }
     Ok(basins)
 }

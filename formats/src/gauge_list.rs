@@ -1,78 +1,278 @@
-//! A table of gauges.
+//! A list of gauges: a table, a GRDC station file, or points and polygons with attributes.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     ops::RangeInclusive,
+    path::Path,
 };
 
-use gauges::Gauge;
+use gauges::{Gauge, Mark, POSSIBLE_AREA_KM2, Severity, Variable, outline};
+use geo::{InteriorPoint, MultiPolygon};
 
 use crate::{
-    Error, Result, Spelling, TextFile,
+    Document, Error, Result, Spelling, TextFile,
+    basins::{Layer, Shape, is_vector_file, read_layers},
     error::quoted,
-    table::{Row, Table, is_named, key},
+    quantity::is_missing_code,
+    table::{Content, Row, Table, agencies, is_named, key},
+    unit::Unit,
 };
 
 const MAX_TEXT_CHARS: usize = 200;
-const ID: &[&str] = &["id", "gaugeid", "stationid", "siteid", "siteno", "code"];
-const NAME: &[&str] = &["name", "gaugename", "stationname", "sitename"];
+const EXPECTED: &str = "id, name, lat, lon and area_km2";
+/// In falling order of preference.
+const ID: &[&str] = &[
+    "gaugeid",
+    "stationid",
+    "siteid",
+    "siteno",
+    "stationno",
+    "grdcno",
+    "locationid",
+    "id",
+    "code",
+    "station",
+    "gauge",
+    "hruid",
+];
+const NAME: &[&str] = &["name", "gaugename", "stationname", "sitename", "nom", "nombre"];
 const LAT: &[&str] = &["lat", "latitude", "gaugelat"];
 const LON: &[&str] = &["lon", "long", "lng", "longitude", "gaugelon"];
-/// With the unit, because an area in mi² or ha would pass for one in km² and scale every flow.
-const AREA: &[&str] = &["areakm2", "basinareakm2", "catchmentareakm2", "drainageareakm2"];
-const WATER_YEAR: &[&str] = &["wateryearstartmonth"];
+const AREA: [&str; 4] = ["area", "basinarea", "catchmentarea", "drainagearea"];
+/// An area needs its unit, or one in mi² would pass for km² and scale every flow.
+const KM2_PER: [(&str, f64); 6] =
+    [("km2", 1.0), ("sqkm", 1.0), ("mi2", 2.589_988), ("sqmi", 2.589_988), ("ha", 0.01), ("m2", 1e-6)];
 
-fn is_heading(heading: &str, names: &[&str]) -> bool {
-    names.contains(&key(heading).as_str()) || is_named(heading, names)
+/// What a file says of a gauge. What it leaves out stays as the project has it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Listed {
+    pub id: String,
+    pub name: Option<String>,
+    /// Longitude and latitude.
+    pub position: Option<[f64; 2]>,
+    pub area_km2: Option<f64>,
+    pub outline: Option<MultiPolygon>,
+    pub water_year_start_month: Option<u32>,
+    /// For each severity that has a column. An empty cell takes the level away.
+    pub official: BTreeMap<Severity, Option<Mark>>,
+    /// An empty one leaves the choice to the program.
+    pub weather_source: Option<String>,
 }
 
-pub fn read_gauges(file: &TextFile, spelling: Spelling) -> Result<Vec<Gauge>> {
-    let expected = "id, name, lat, lon and area_km2";
-    let is_known = |heading: &str| [ID, NAME, LAT, LON, AREA].iter().any(|names| is_heading(heading, names));
-    let table = Table::read(file, spelling, expected, is_known)?;
-    let optional = |what, names| table.column(what, |heading| is_heading(heading, names));
-    let required = |what, names| {
-        let absent =
-            || table.error(table.header_line, format!("there is no column {what}; expected {expected}"));
-        optional(what, names)?.ok_or_else(absent)
-    };
-    let (id, lat, lon) = (required("id", ID)?, required("lat", LAT)?, required("lon", LON)?);
-    let (area, name) = (required("area_km2", AREA)?, optional("name", NAME)?);
-    let water_year = optional("water_year_start_month", WATER_YEAR)?;
-
-    let mut lines = HashMap::new();
-    let mut gauges = Vec::new();
-    for row in &table.rows {
-        let id_text = text(&table, row, id)?;
-        if id_text.is_empty() {
-            return Err(table.error(row.line, "the gauge has no id"));
+impl Listed {
+    /// This, with what it lacks taken from `other`.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            id: self.id,
+            name: self.name.or(other.name),
+            position: self.position.or(other.position),
+            area_km2: self.area_km2.or(other.area_km2),
+            outline: self.outline.or(other.outline),
+            water_year_start_month: self.water_year_start_month.or(other.water_year_start_month),
+            official: other.official.into_iter().chain(self.official).collect(),
+            weather_source: self.weather_source.or(other.weather_source),
         }
-        if let Some(line) = lines.insert(id_text.clone(), row.line) {
+    }
+
+    /// The gauge as it is to be. Where neither gives its position or area, the outline does.
+    pub fn gauge(&self, held: Option<&Gauge>) -> std::result::Result<Gauge, String> {
+        let lacks = |what: &str| format!("the gauge {} has no {what}", quoted(&self.id));
+        let inside = || self.outline.as_ref()?.interior_point().map(|point| [point.x(), point.y()]);
+        let position = self.position.or(held.map(|gauge| [gauge.lon, gauge.lat])).or_else(inside);
+        let [lon, lat] = position.ok_or_else(|| lacks("lat and lon"))?;
+        let area_km2 = self
+            .area_km2
+            .or(held.map(|gauge| gauge.area_km2))
+            .or(self.outline.as_ref().map(outline::area_km2));
+        let area_km2 = area_km2
+            .filter(|area| POSSIBLE_AREA_KM2.contains(area))
+            .ok_or_else(|| lacks("area_km2, or polygon that could be its basin"))?;
+        let mut gauge = Gauge { lat, lon, area_km2, ..held.cloned().unwrap_or_default() };
+        gauge.id.clone_from(&self.id);
+        gauge.name.clone_from(self.name.as_ref().or(held.map(|gauge| &gauge.name)).unwrap_or(&self.id));
+        gauge.water_year_start_month = self.water_year_start_month.or(gauge.water_year_start_month);
+        let station = &mut gauge.station;
+        let marks = station
+            .official
+            .iter()
+            .map(|&(severity, mark)| (severity, Some(mark)))
+            .chain(self.official.clone());
+        station.official = marks
+            .collect::<BTreeMap<_, _>>()
+            .into_iter()
+            .filter_map(|(severity, mark)| Some((severity, mark?)))
+            .collect();
+        station.weather_source =
+            self.weather_source.clone().or(station.weather_source.take()).filter(|name| !name.is_empty());
+        Ok(gauge)
+    }
+}
+
+/// With notes on how the columns were understood. Layers that list the same id add to each other.
+pub fn read_gauges(path: &Path, spelling: &Spelling) -> Result<(Vec<Listed>, Vec<String>)> {
+    let table = |document| {
+        Table::read(document, spelling, EXPECTED, |heading| {
+            [ID, NAME, LAT, LON].iter().any(|names| is_named(heading, names)) || km2_per(heading).is_some()
+        })
+    };
+    let of_sheet = |sheet| Document { path: path.to_owned(), content: Content::Sheets(vec![sheet]) };
+    let mut notes = Vec::new();
+    if !is_vector_file(path) {
+        let document = Document::open(path)?;
+        let document = document.text().and_then(agencies::grdc_gauge).map_or(document, of_sheet);
+        return Ok((listed(&table(document)?, Vec::new(), &mut notes)?, notes));
+    }
+    let mut gauges: BTreeMap<String, Listed> = BTreeMap::new();
+    for Layer { attributes, shapes } in read_layers(path)? {
+        for gauge in listed(&table(of_sheet(attributes))?, shapes, &mut notes)? {
+            let earlier = gauges.remove(&gauge.id).unwrap_or_default();
+            gauges.insert(gauge.id.clone(), gauge.or(earlier));
+        }
+    }
+    if gauges.is_empty() {
+        return Err(Error::in_file(path, "it has no points or polygons"));
+    }
+    Ok((gauges.into_values().collect(), notes))
+}
+
+/// The station that a GRDC file describes.
+pub fn grdc_gauge(document: &Document) -> Result<Option<Listed>> {
+    let Some(sheet) = document.text().and_then(agencies::grdc_gauge) else { return Ok(None) };
+    let document = Document { path: document.path.clone(), content: Content::Sheets(vec![sheet]) };
+    let table = Table::read(document, &Spelling::default(), EXPECTED, |heading| heading == "id")?;
+    Ok(listed(&table, Vec::new(), &mut Vec::new())?.pop())
+}
+
+fn km2_per(heading: &str) -> Option<f64> {
+    let key = key(heading);
+    let unit = AREA.iter().find_map(|name| key.strip_prefix(name))?;
+    KM2_PER.iter().find(|known| known.0 == unit).map(|known| known.1)
+}
+
+/// The column of an official level, like `warning_m3s` or `Danger level (cm)`.
+fn official_column(table: &Table, severity: Severity) -> Result<Option<(usize, Variable, Unit)>> {
+    let Some(column) = table.column(severity.name(), |heading| key(heading).starts_with(severity.name()))?
+    else {
+        return Ok(None);
+    };
+    let heading = key(&table.headings[column]);
+    let rest = &heading[severity.name().len()..];
+    let unit = ["level", "stage", "flow", "discharge", "threshold"]
+        .iter()
+        .find_map(|word| rest.strip_prefix(word))
+        .unwrap_or(rest);
+    // A Shapefile cuts its names to ten characters.
+    let unit = match unit {
+        "m3" => "m3s",
+        "cf" => "cfs",
+        whole => whole,
+    };
+    let is_cut = heading == "warningcm" && table.header_line == 0;
+    let found = [Variable::Level, Variable::Discharge]
+        .into_iter()
+        .find_map(|variable| Some((column, variable, Unit::of(variable, unit).ok()?)));
+    found.filter(|_| !is_cut).map(Some).ok_or_else(|| {
+        let (heading, name) = (quoted(&table.headings[column]), severity.name());
+        table.error(table.header_line, format!("column {heading} needs a clear unit; pass --column 'HEADING={name}_m3s' or 'HEADING={name}_level_m', or 'HEADING=' to leave it out"))
+    })
+}
+
+fn listed(table: &Table, mut shapes: Vec<Option<Shape>>, notes: &mut Vec<String>) -> Result<Vec<Listed>> {
+    let absent = || {
+        table.error(
+            table.header_line,
+            format!("there is no column id; expected {EXPECTED}, or name yours like --column 'NR=id'"),
+        )
+    };
+    let id = table.first_named("id", ID)?.ok_or_else(absent)?;
+    let (name, lat, lon) =
+        (table.first_named("name", NAME)?, table.first_named("lat", LAT)?, table.first_named("lon", LON)?);
+    let area = table.column("area", |heading| km2_per(heading).is_some())?;
+    let month = table.first_named("water year's start", &["wateryearstartmonth"])?;
+    let source = table.first_named("weather source", &["weathersource"])?;
+    let mut official = Vec::new();
+    for severity in Severity::ALERTS {
+        official.extend(official_column(table, severity)?.map(|found| (severity, found)));
+    }
+    let used = [Some(id), name, lat, lon, area, month, source];
+    for (column, heading) in table
+        .headings
+        .iter()
+        .enumerate()
+        .filter(|(column, heading)| !used.contains(&Some(*column)) && !heading.is_empty())
+    {
+        notes.push(match official.iter().find(|(_, found)| found.0 == column) {
+            Some((severity, (.., unit))) => format!(
+                "column {} is the official level for {}, read as {}",
+                quoted(heading),
+                severity.name(),
+                unit.name
+            ),
+            None if is_named(heading, &AREA) => {
+                format!("column {} is not used: an area needs its unit, as in area_km2", quoted(heading))
+            }
+            None => format!("column {} is not used", quoted(heading)),
+        });
+    }
+
+    let (mut lines, mut gauges) = (HashMap::new(), Vec::new());
+    for row in &table.rows {
+        let text = |column: Option<usize>| column.map(|column| text(table, row, column)).transpose();
+        let number = |column: Option<usize>, factor, allowed| {
+            column.map_or(Ok(None), |column| number(table, row, column, factor, &allowed))
+        };
+        let id_text = text(Some(id))?
+            .filter(|id| !id.is_empty())
+            .ok_or_else(|| table.error(row.line, "the gauge has no id"))?;
+        let shape = shapes.get_mut(row.line.wrapping_sub(1)).and_then(Option::take);
+        // A GeoJSON file may hold a gauge's point and its polygon as two features.
+        if let Some(line) = lines.insert((id_text.clone(), matches!(shape, Some(Shape::Point(_)))), row.line)
+        {
             return Err(table.cell_error(row, id, format!("is also on line {line}")));
         }
-        let name = name.map(|column| text(&table, row, column)).transpose()?.filter(|name| !name.is_empty());
-        let month = water_year.filter(|&column| !row.text(column).is_empty());
-        let month = month.map(|column| number(&table, row, column, 1.0..=12.0)).transpose()?;
-        gauges.push(Gauge {
-            name: name.unwrap_or_else(|| id_text.clone()),
+        let km2 = area.and_then(|column| km2_per(&table.headings[column])).unwrap_or(1.0);
+        let mut gauge = Listed {
             id: id_text,
-            lat: number(&table, row, lat, -90.0..=90.0)?,
-            lon: number(&table, row, lon, -180.0..=180.0)?,
-            area_km2: number(&table, row, area, gauges::POSSIBLE_AREA_KM2)?,
-            water_year_start_month: month.map(|month| month as u32),
-            ..Gauge::default()
-        });
+            name: text(name)?.filter(|name| !name.is_empty()),
+            position: number(lon, 1.0, -180.0..=180.0)?.zip(number(lat, 1.0, -90.0..=90.0)?).map(Into::into),
+            area_km2: number(area, km2, POSSIBLE_AREA_KM2)?,
+            water_year_start_month: number(month, 1.0, 1.0..=12.0)?.map(|month| month as u32),
+            weather_source: text(source)?,
+            ..Listed::default()
+        };
+        match shape {
+            Some(Shape::Point(point)) => {
+                gauge.position = Some([(point.x() + 180.0).rem_euclid(360.0) - 180.0, point.y()]);
+            }
+            Some(Shape::Outline(outline)) => gauge.outline = Some(outline),
+            None => {}
+        }
+        for &(severity, (column, variable, unit)) in &official {
+            let written = table.number(row, column)?.filter(|&value| !is_missing_code(value));
+            let value =
+                written.map(|value| variable.check(unit.convert(variable, value, None), gauge.area_km2));
+            let value = value.transpose().map_err(|cause| table.cell_error(row, column, cause))?;
+            gauge.official.insert(
+                severity,
+                value.map(if variable == Variable::Level { Mark::LevelM } else { Mark::DischargeM3s }),
+            );
+        }
+        gauges.push(gauge);
     }
     Ok(gauges)
 }
 
 /// An id on each line, or a table's id column. Every one must be known.
-pub fn read_gauge_ids(file: &TextFile, is_known: impl Fn(&str) -> bool) -> Result<HashSet<String>> {
-    let is_id = |heading: &str| is_heading(heading, ID);
-    let has_header = file.text.split([',', ';', '\t', '|', '\n']).any(is_id);
-    let listed: Vec<(usize, String)> = if has_header {
-        let table = Table::read(file, Spelling::default(), "id", is_id)?;
-        let column = table.column("id", is_id)?.unwrap_or_default();
+pub fn read_gauge_ids(path: &Path, is_known: impl Fn(&str) -> bool) -> Result<HashSet<String>> {
+    let (file, is_id) = (TextFile::open(path)?, |heading: &str| is_named(heading, ID));
+    let listed: Vec<(usize, String)> = if file.text.split([',', ';', '\t', '|', '\n']).any(is_id) {
+        let table = Table::read(
+            Document { path: file.path, content: Content::Text(file.text) },
+            &Spelling::default(),
+            "id",
+            is_id,
+        )?;
+        let column = table.first_named("id", ID)?.unwrap_or_default();
         table.rows.iter().map(|row| (row.line, row.text(column).to_owned())).collect()
     } else {
         let lines = (1..).zip(file.text.lines().map(|line| line.trim().to_owned()));
@@ -80,31 +280,40 @@ pub fn read_gauge_ids(file: &TextFile, is_known: impl Fn(&str) -> bool) -> Resul
     };
     match listed.iter().find(|(_, id)| !is_known(id)) {
         Some((line, id)) => {
-            Err(Error::at_line(&file.path, *line, format!("the project has no gauge {}", quoted(id))))
+            Err(Error::at_line(path, *line, format!("the project has no gauge {}", quoted(id))))
         }
         None => Ok(listed.into_iter().map(|(_, id)| id).collect()),
     }
 }
 
 /// On one line, and with nothing that a terminal would act on.
-fn text(table: &Table, row: &Row, column: usize) -> Result<String> {
-    let text = row.text(column).split_whitespace().collect::<Vec<_>>().join(" ");
+pub fn plain_text(text: &str) -> std::result::Result<String, String> {
+    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
     if text.chars().count() > MAX_TEXT_CHARS || text.contains(char::is_control) {
-        let cause = format!("is longer than {MAX_TEXT_CHARS} characters or holds a control character");
-        return Err(table.cell_error(row, column, cause));
+        return Err(format!("is longer than {MAX_TEXT_CHARS} characters or holds a control character"));
     }
     Ok(text)
 }
 
-fn number(table: &Table, row: &Row, column: usize, allowed: RangeInclusive<f64>) -> Result<f64> {
-    let refuse = || {
-        table.cell_error(
+fn text(table: &Table, row: &Row, column: usize) -> Result<String> {
+    plain_text(row.text(column)).map_err(|cause| table.cell_error(row, column, cause))
+}
+
+fn number(
+    table: &Table,
+    row: &Row,
+    column: usize,
+    factor: f64,
+    allowed: &RangeInclusive<f64>,
+) -> Result<Option<f64>> {
+    match table.number(row, column)?.map(|value| value * factor) {
+        Some(value) if !allowed.contains(&value) => Err(table.cell_error(
             row,
             column,
-            format!("must be a number from {} to {}", allowed.start(), allowed.end()),
-        )
-    };
-    table.number(row, column)?.filter(|value| allowed.contains(value)).ok_or_else(refuse)
+            format!("must be a number from {} to {}", allowed.start() / factor, allowed.end() / factor),
+        )),
+        value => Ok(value),
+    }
 }
 
 #[cfg(test)]
@@ -112,27 +321,37 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> std::result::Result<Vec<Gauge>, String> {
-        let file = TextFile::from_bytes("gauges.csv", text.as_bytes()).unwrap();
-        read_gauges(&file, Spelling::default()).map_err(|error| error.to_string())
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        let (listed, _) =
+            read_gauges(file.path(), &Spelling::default()).map_err(|error| error.to_string())?;
+        listed.iter().map(|gauge| gauge.gauge(None)).collect()
     }
 
     #[test]
     fn ids_stay_text_and_decimal_commas_are_read() {
-        let gauges =
-            read("ID;Name;Latitude (°);Longitude;Area (km²)\n007;Rivière, amont;45,48;-71,3;1.740,5\n")
-                .unwrap();
-        let (id, name) = ("007".into(), "Rivière, amont".into());
-        assert_eq!(
-            gauges,
-            [Gauge { id, name, lat: 45.48, lon: -71.3, area_km2: 1740.5, ..Gauge::default() }]
-        );
+        let header = "ID;Name;Latitude (°);Longitude;Area (km²);Warning level (cm);danger_m3s;extreme_m";
+        let gauges = read(&format!("{header}\n007;Rivière, amont;45,48;-71,3;1.740,5;250;80,5;\n")).unwrap();
+        let mut expected = Gauge {
+            id: "007".into(),
+            name: "Rivière, amont".into(),
+            lat: 45.48,
+            lon: -71.3,
+            area_km2: 1740.5,
+            ..Gauge::default()
+        };
+        expected.station.official =
+            vec![(Severity::Warning, Mark::LevelM(2.5)), (Severity::Danger, Mark::DischargeM3s(80.5))];
+        assert_eq!(gauges, [expected]);
+        assert_eq!(read("id,lat,lon,area (mi2)\na,1,1,100\n").unwrap()[0].area_km2.round(), 259.0);
     }
 
     #[test]
     fn refusals_name_the_line_and_the_cause() {
         let header = "id,lat,lon,area_km2\n";
         for (text, message) in [
-            ("id,lat,lon,area (mi2)\na,1,1,1\n".to_owned(), "line 1: there is no column area_km2"),
+            ("id,lat,lon,area\na,1,1,1\n".to_owned(), "the gauge \"a\" has no area_km2"),
+            ("id,warning\na,1\n".to_owned(), "line 1: column \"warning\" needs a clear unit"),
             (
                 format!("{header}a,91,1,1\n"),
                 "line 2: \"91\" in column \"lat\" must be a number from -90 to 90",

@@ -2,22 +2,30 @@
 
 mod arrays;
 mod basins;
+mod daily;
 pub mod datasets;
 mod error;
 pub mod export;
+mod fews;
 mod gauge_list;
 pub mod grid;
+mod hints;
 mod other_model;
 mod peaks;
 pub mod plots;
 mod quantity;
+mod rating;
 mod series;
 mod table;
+mod unit;
 
+pub use basins::read_basins;
 pub use error::{Error, Result};
-pub use gauge_list::{read_gauge_ids, read_gauges};
+pub use gauge_list::{Listed, grdc_gauge, plain_text, read_gauge_ids, read_gauges};
+pub use hints::Hints;
 pub use other_model::OtherModel;
-pub use peaks::{FlowFile, read_flows};
-pub use quantity::FlowUnit;
-pub use series::{SeriesFile, SeriesOptions, read_series};
-pub use table::{DateOrder, DecimalMark, Spelling, TextFile};
+pub use peaks::{Flows, read_flows};
+pub use rating::read_rating;
+pub use series::{SeriesFile, SeriesOptions, Whose, read_series};
+use table::{DecimalMark, TextFile};
+pub use table::{Document, Spelling};

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use gauges::{Date, Gauge, LEAD_DAYS, Series};
+use gauges::{Date, Gauge, LEAD_DAYS, Series, Variable, days_between};
 
 use crate::{
-    Result, Spelling, TextFile,
+    Document, Error, Hints, Result,
+    fews::{self, PiSeries},
     quantity::MODELLED_FLOW,
-    series::{GAUGE_NAMES, daily_values},
-    table::{Row, Table, is_named},
+    series::GAUGE_NAMES,
+    table::{Row, Stamp, Table, is_named},
 };
 
 const DATE_NAMES: [&str; 2] = ["date", "validdate"];
@@ -22,20 +23,25 @@ pub struct OtherModel {
 
 impl OtherModel {
     /// Rows of other gauges than these are passed over.
-    pub fn read(file: &TextFile, gauges: &[Gauge]) -> Result<Self> {
+    pub fn read(file: Document, gauges: &[Gauge]) -> Result<Self> {
+        let gauges: HashMap<&str, &Gauge> = gauges.iter().map(|gauge| (gauge.id.as_str(), gauge)).collect();
+        if let Some(series) = fews::read(&file) {
+            return Self::from_fews(&series?, &gauges).map_err(|cause| Error::in_file(&file.path, cause));
+        }
+        let hints = Hints::default();
         let expected = "gauge_id, date, discharge_m3s and optionally lead_days";
         let is_known = |heading: &str| {
             is_named(heading, &GAUGE_NAMES)
                 || is_named(heading, &DATE_NAMES)
                 || MODELLED_FLOW.is_heading(heading)
         };
-        let table = Table::read(file, Spelling::default(), expected, is_known)?;
+        let table = Table::read(file, &hints.spelling, expected, is_known)?;
         let absent = || table.error(table.header_line, format!("expected the columns {expected}"));
         let named = |what, names: &[&str]| table.column(what, |heading| is_named(heading, names));
-        let (ids, leads) = (named("gauge", &GAUGE_NAMES)?.ok_or_else(absent)?, named("lead", &["leaddays"])?);
+        let (ids, leads) =
+            (table.first_named("gauge", &GAUGE_NAMES)?.ok_or_else(absent)?, named("lead", &["leaddays"])?);
 
-        let gauges: HashMap<&str, &Gauge> = gauges.iter().map(|gauge| (gauge.id.as_str(), gauge)).collect();
-        let mut groups: BTreeMap<_, Vec<(&Row, Date)>> = BTreeMap::new();
+        let mut groups: BTreeMap<_, Vec<(&Row, Stamp)>> = BTreeMap::new();
         for (row, date) in
             table.rows.iter().zip(table.dates(named("date", &DATE_NAMES)?.ok_or_else(absent)?)?)
         {
@@ -46,7 +52,10 @@ impl OtherModel {
                 })
             };
             if gauges.contains_key(row.text(ids)) {
-                groups.entry((row.text(ids), leads.map(lead).transpose()?)).or_default().push((row, date));
+                groups
+                    .entry((row.text(ids), leads.map(lead).transpose()?))
+                    .or_default()
+                    .push((row, Stamp::start_of(date)));
             }
         }
         let mut unknown = table.rows.iter().filter(|row| !gauges.contains_key(row.text(ids)));
@@ -63,10 +72,42 @@ impl OtherModel {
             ));
         }
         let series = |((id, lead), rows): ((&str, _), Vec<_>)| {
-            let column = MODELLED_FLOW.find(&table, None, Some(gauges[id].area_km2))?.ok_or_else(absent)?;
-            Ok(((id.to_owned(), lead), daily_values(&table, &column, &rows)?))
+            let column = MODELLED_FLOW.find(&table, &hints)?.ok_or_else(absent)?;
+            Ok(((id.to_owned(), lead), column.daily(&table, &rows, gauges[id], &hints, &mut Vec::new())?))
         };
         Ok(Self { flows_m3s: groups.into_iter().map(series).collect::<Result<_>>()?, warning })
+    }
+
+    /// An ensemble counts with its mean.
+    fn from_fews(all: &[PiSeries], gauges: &HashMap<&str, &Gauge>) -> std::result::Result<Self, String> {
+        let (hints, mut members) = (Hints::default(), HashMap::<_, BTreeMap<Date, Vec<f32>>>::new());
+        for series in all
+            .iter()
+            .filter(|series| series.variable(&hints) == Some(Variable::Discharge) && series.is_modelled())
+        {
+            let Some(gauge) = gauges.get(series.header.location_id.as_str()) else { continue };
+            let issue_date = series.issue_date()?;
+            for (day, flow) in series.daily(Variable::Discharge, gauge, &hints, &mut Vec::new())?.days() {
+                let lead = issue_date
+                    .map(|issued| usize::try_from(days_between(issued, day) + 1).unwrap_or(usize::MAX));
+                members.entry((gauge.id.clone(), lead)).or_default().entry(day).or_default().push(flow);
+            }
+        }
+        if members.is_empty() {
+            return Err("it has no whole day of modelled flow at any of the gauges scored".into());
+        }
+        let means = |days: BTreeMap<Date, Vec<f32>>| {
+            Series::from_days(
+                &days
+                    .into_iter()
+                    .map(|(day, flows)| (day, gauges::Moments::of(flows).mean))
+                    .collect::<Vec<_>>(),
+            )
+        };
+        Ok(Self {
+            flows_m3s: members.into_iter().map(|(key, days)| (key, means(days))).collect(),
+            warning: None,
+        })
     }
 
     pub fn flow_m3s(&self, gauge_id: &str, lead_days: usize) -> Option<&Series> {

@@ -1,48 +1,72 @@
-//! A file for flood frequency: a daily flow series, or a list of annual peaks.
+//! A file for flood frequency: a flow series, or a list of annual peaks.
 
 use std::collections::HashMap;
 
-use gauges::Series;
+use gauges::{Date, Gauge, Series};
 
 use crate::{
-    FlowUnit, Result, Spelling, TextFile,
+    Document, Error, Hints, Result, SeriesOptions, Whose, fews,
     quantity::{DAILY_FLOW, PEAK_FLOW},
-    series::{daily_values, date_column, is_series_heading},
-    table::{Table, is_named},
+    read_series,
+    series::{GAUGE_NAMES, is_series_heading, with_grdc_flows},
+    table::{Stamp, Table, is_named},
 };
 
 /// No river has a longer list of annual peaks, so more rows than this are days.
 const MAX_PEAKS: usize = 1000;
 const YEAR_NAMES: [&str; 3] = ["wateryear", "year", "wy"];
+const EXPECTED: &str = "date and discharge_m3s, or peak_m3s";
 
-pub enum FlowFile {
+pub enum Flows {
     DailyM3s(Series),
     PeaksM3s(Vec<f64>),
 }
 
-/// A flow column beside dates is daily. One that is named as peaks, or has no dates, is annual.
-pub fn read_flows(
-    file: &TextFile,
-    flow_unit: Option<FlowUnit>,
-    area_km2: Option<f64>,
-    spelling: Spelling,
-) -> Result<FlowFile> {
-    let expected = "date and discharge_m3s, or peak_m3s";
+/// A flow column beside dates is a series. One that is named as peaks, or has no dates, is annual. The
+/// gauge may lack its id and its area. Warnings come with the flows.
+pub fn read_flows(document: Document, gauge: &Gauge, hints: &Hints) -> Result<(Flows, Vec<String>)> {
     let is_known = |heading: &str| {
         is_series_heading(heading) || PEAK_FLOW.is_heading(heading) || is_named(heading, &YEAR_NAMES)
     };
-    let table = Table::read(file, spelling, expected, is_known)?;
-    let is_daily = |_: &usize| table.headings.iter().any(|heading| DAILY_FLOW.is_heading(heading));
-    let dates = date_column(&table)?.filter(is_daily);
-    let is_peaks = dates.is_none() && table.headings.iter().any(|heading| PEAK_FLOW.is_heading(heading));
-    let column = if is_peaks { PEAK_FLOW } else { DAILY_FLOW }.find(&table, flow_unit, area_km2)?;
-    let column =
-        column.ok_or_else(|| table.error(table.header_line, format!("expected the columns {expected}")))?;
-    if let Some(dates) = dates {
-        let rows: Vec<_> = table.rows.iter().zip(table.dates(dates)?).collect();
-        return Ok(FlowFile::DailyM3s(daily_values(&table, &column, &rows)?));
+    if fews::read(&document).is_none() {
+        let tables =
+            Table::read_all(with_grdc_flows(document.clone())?, &hints.spelling, EXPECTED, is_known)?;
+        let has_flow = tables[0].headings.iter().any(|heading| DAILY_FLOW.is_heading(heading));
+        let has_peaks = tables[0].headings.iter().any(|heading| PEAK_FLOW.is_heading(heading));
+        if tables[0].when()?.is_none() || has_peaks && !has_flow {
+            return if tables.len() > 1 {
+                Err(Table::too_many(&tables))
+            } else {
+                read_peaks(&tables[0], has_peaks, gauge, hints)
+            };
+        }
     }
-    if let Some(row) = table.rows.get(MAX_PEAKS) {
+    let (path, gauges) = (document.path.clone(), std::slice::from_ref(gauge));
+    let file =
+        read_series(document, SeriesOptions { gauges, whose: Whose::Only(gauge), source: "file", hints })?;
+    let flows = Some(file.records[0].discharge_m3s()).filter(|flows| flows.count() > 0);
+    let flows = flows
+        .ok_or_else(|| Error::in_file(&path, format!("it has no flow; expected the columns {EXPECTED}")))?;
+    Ok((Flows::DailyM3s(flows), file.warnings))
+}
+
+fn read_peaks(
+    table: &Table,
+    is_named_peaks: bool,
+    gauge: &Gauge,
+    hints: &Hints,
+) -> Result<(Flows, Vec<String>)> {
+    let column = if is_named_peaks { PEAK_FLOW } else { DAILY_FLOW }.find(table, hints)?;
+    let column =
+        column.ok_or_else(|| table.error(table.header_line, format!("expected the columns {EXPECTED}")))?;
+    let mut rows: Vec<_> = table.rows.iter().collect();
+    if let Some(ids) = table.first_named("gauge", &GAUGE_NAMES[..GAUGE_NAMES.len() - 1])? {
+        rows.retain(|row| gauge.id.is_empty() || row.text(ids) == gauge.id);
+        if let Some(row) = rows.iter().find(|row| row.text(ids) != rows[0].text(ids)) {
+            return Err(table.cell_error(row, ids, "is a second gauge; choose one with --gauge"));
+        }
+    }
+    if let Some(row) = rows.get(MAX_PEAKS) {
         return Err(table.error(
             row.line,
             format!("more than {MAX_PEAKS} annual peaks; a daily series needs a date column"),
@@ -50,7 +74,7 @@ pub fn read_flows(
     }
     if let Some(years) = table.headings.iter().position(|heading| is_named(heading, &YEAR_NAMES)) {
         let mut lines = HashMap::new();
-        for row in &table.rows {
+        for row in &rows {
             if !row.text(years).starts_with(|c: char| c.is_ascii_digit()) {
                 return Err(table.cell_error(row, years, "is not a year"));
             }
@@ -63,6 +87,12 @@ pub fn read_flows(
             }
         }
     }
-    let peaks = table.rows.iter().filter_map(|row| column.value(&table, row).transpose());
-    Ok(FlowFile::PeaksM3s(peaks.collect::<Result<_>>()?))
+    let undated = Stamp::start_of(Date::default());
+    let (rows, mut warnings): (Vec<_>, _) =
+        (rows.into_iter().map(|row| (row, undated)).collect(), Vec::new());
+    let peaks = column.values(table, &rows, gauge, hints, &mut warnings)?;
+    Ok((
+        Flows::PeaksM3s(peaks.iter().map(|peak| peak.value).filter(|peak| !peak.is_nan()).collect()),
+        warnings,
+    ))
 }

@@ -1,204 +1,362 @@
-//! The names and units under which people write each variable, and the way to ours.
+//! The names under which people write each variable, and the way from a column to our daily values.
 
-use std::str::FromStr;
-
-use gauges::Variable;
+use gauges::{Date, Gauge, Series, Variable};
 
 use crate::{
-    Result,
+    Hints, Result,
+    daily::{Days, Reading, whole_days},
     error::quoted,
-    table::{Row, Table, is_named, key},
+    hints::Stamps,
+    table::{Row, Stamp, Table, key, name_and_brackets},
+    unit::Unit,
 };
 
-pub const M3S_PER_CFS: f64 = 0.028_316_846_592;
-/// No basin has been seen to yield more in a day.
-const MAX_RUNOFF_MM: f64 = 1_500.0;
-const MISSING_CODES: [f64; 7] = [-99.0, -99.9, -99.99, -999.0, -999.9, -999.99, -9999.0];
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Unit {
-    pub name: &'static str,
-    /// As [`key`] leaves them.
-    spellings: &'static [&'static str],
-    factor: f64,
-    offset: f64,
-}
-
-const fn unit(name: &'static str, spellings: &'static [&'static str], factor: f64, offset: f64) -> Unit {
-    Unit { name, spellings, factor, offset }
-}
-
-const MM_PER_DAY: Unit = unit("mm/day", &["mm", "mmd", "mmday", "mmd1", "mmperday"], 1.0, 0.0);
-const FLOW_UNITS: [Unit; 4] = [
-    unit("m3/s", &["m3s", "m3s1", "m3sec", "cms", "cumecs"], 1.0, 0.0),
-    unit("L/s", &["ls", "ls1", "lps"], 0.001, 0.0),
-    unit("cfs", &["cfs", "ft3s", "cusecs"], M3S_PER_CFS, 0.0),
-    MM_PER_DAY,
+const MISSING_CODES: [f64; 11] =
+    [-99.0, -99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -9999.9, -9999.99, -99_999.0, -32_768.0];
+/// These may be codes or real values.
+const DOUBTFUL_CODES: [f64; 8] = [99.99, 999.0, 999.9, 999.99, 9999.0, 9999.9, 9999.99, 99_999.0];
+/// Words of a heading that leave its meaning as it is.
+const FILLERS: [&str; 16] = [
+    "mean",
+    "daily",
+    "average",
+    "avg",
+    "observed",
+    "obs",
+    "measured",
+    "total",
+    "sum",
+    "air",
+    "river",
+    "moyen",
+    "moyenne",
+    "journalier",
+    "medio",
+    "diario",
 ];
-const RAIN_UNITS: [Unit; 2] = [MM_PER_DAY, unit("inches", &["in", "inch", "inches", "inday"], 25.4, 0.0)];
-const TEMPERATURE_UNITS: [Unit; 3] = [
-    unit("°C", &["c", "degc", "celsius"], 1.0, 0.0),
-    unit("K", &["k", "kelvin"], 1.0, -273.15),
-    unit("°F", &["f", "degf", "fahrenheit"], 5.0 / 9.0, -160.0 / 9.0),
-];
-
-pub fn is_unit(text: &str) -> bool {
-    let mut units = FLOW_UNITS.iter().chain(&RAIN_UNITS).chain(&TEMPERATURE_UNITS);
-    key(text) == "km2" || units.any(|unit| unit.spellings.contains(&key(text).as_str()))
-}
-
-/// The unit of a flow column whose heading has none.
-#[derive(Clone, Copy, Debug)]
-pub struct FlowUnit(Unit);
-
-impl FromStr for FlowUnit {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        let found = FLOW_UNITS.into_iter().find(|unit| unit.spellings.contains(&key(text).as_str()));
-        found.map(Self).ok_or("expected m3/s, L/s, cfs or mm/day")
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct Quantity {
     pub variable: Variable,
     names: &'static [&'static str],
-    /// The first is taken where the heading gives none, except for flow.
-    units: &'static [Unit],
 }
 
-const fn quantity(variable: Variable, names: &'static [&'static str], units: &'static [Unit]) -> Quantity {
-    Quantity { variable, names, units }
-}
-
-pub const DAILY_FLOW: Quantity = quantity(
-    Variable::Discharge,
-    &["discharge", "flow", "streamflow", "runoff", "q", "qo", "qobs", "debit", "abfluss", "caudal"],
-    &FLOW_UNITS,
-);
-pub const PEAK_FLOW: Quantity = quantity(
-    Variable::Discharge,
-    &["peak", "peakflow", "peakdischarge", "annualpeak", "annualmaximum", "amax", "qmax"],
-    &FLOW_UNITS,
-);
-pub const MODELLED_FLOW: Quantity =
-    quantity(Variable::Discharge, &["discharge", "flow", "streamflow", "q", "qsim", "mean"], &FLOW_UNITS);
-pub const DAILY: [Quantity; 7] = [
+pub const DAILY_FLOW: Quantity = Quantity {
+    variable: Variable::Discharge,
+    names: &[
+        "discharge",
+        "flow",
+        "streamflow",
+        "runoff",
+        "q",
+        "qo",
+        "qobs",
+        "qin",
+        "debit",
+        "abfluss",
+        "durchfluss",
+        "caudal",
+        "vazao",
+        "portata",
+        "afvoer",
+    ],
+};
+pub const LEVEL: Quantity = Quantity {
+    variable: Variable::Level,
+    names: &[
+        "level",
+        "waterlevel",
+        "stage",
+        "stg",
+        "gageheight",
+        "gaugeheight",
+        "height",
+        "wl",
+        "h",
+        "w",
+        "wasserstand",
+        "hauteur",
+        "niveau",
+        "nivel",
+        "cota",
+    ],
+};
+pub const PEAK_FLOW: Quantity = Quantity {
+    variable: Variable::Discharge,
+    names: &["peak", "peakflow", "peakdischarge", "annualpeak", "annualmaximum", "amax", "qmax"],
+};
+pub const MODELLED_FLOW: Quantity = Quantity {
+    variable: Variable::Discharge,
+    names: &["discharge", "flow", "streamflow", "q", "qsim", "mean"],
+};
+pub const DAILY: [Quantity; 8] = [
     DAILY_FLOW,
-    quantity(
-        Variable::Precipitation,
-        &["precipitation", "precip", "prec", "prcp", "rain", "rainfall", "pr", "p"],
-        &RAIN_UNITS,
-    ),
-    quantity(
-        Variable::Temperature,
-        &["temperature", "temp", "tmean", "tavg", "meantemperature", "tas", "t"],
-        &TEMPERATURE_UNITS,
-    ),
-    quantity(Variable::TemperatureMax, &["temperaturemax", "maxtemperature", "tmax"], &TEMPERATURE_UNITS),
-    quantity(Variable::TemperatureMin, &["temperaturemin", "mintemperature", "tmin"], &TEMPERATURE_UNITS),
-    quantity(Variable::Shortwave, &["shortwave", "srad"], &[unit("W/m2", &["wm2"], 1.0, 0.0)]),
-    quantity(Variable::VapourPressure, &["vapourpressure", "vp"], &[unit("Pa", &["pa"], 1.0, 0.0)]),
+    LEVEL,
+    Quantity {
+        variable: Variable::Precipitation,
+        names: &[
+            "precipitation",
+            "precipitations",
+            "precip",
+            "prec",
+            "prcp",
+            "rain",
+            "rainfall",
+            "pr",
+            "p",
+            "ptot",
+            "ppt",
+            "rr",
+            "niederschlag",
+            "pluie",
+            "precipitacion",
+            "lluvia",
+            "precipitacao",
+            "chuva",
+        ],
+    },
+    Quantity {
+        variable: Variable::Temperature,
+        names: &[
+            "temperature",
+            "temp",
+            "tmean",
+            "tavg",
+            "tas",
+            "t2m",
+            "t",
+            "temperatur",
+            "lufttemperatur",
+            "temperatura",
+        ],
+    },
+    Quantity {
+        variable: Variable::TemperatureMax,
+        names: &["temperaturemax", "maxtemperature", "maximumtemperature", "maxtemp", "tempmax", "tmax"],
+    },
+    Quantity {
+        variable: Variable::TemperatureMin,
+        names: &["temperaturemin", "mintemperature", "minimumtemperature", "mintemp", "tempmin", "tmin"],
+    },
+    Quantity { variable: Variable::Shortwave, names: &["shortwave", "srad"] },
+    Quantity { variable: Variable::VapourPressure, names: &["vapourpressure", "vp"] },
 ];
 
 /// A column of a table, and how its values become ours.
+#[derive(Clone, Copy)]
 pub struct Column {
     pub index: usize,
     pub variable: Variable,
     pub unit: Unit,
-    area_km2: Option<f64>,
+    is_unit_assumed: bool,
+}
+
+/// A heading's keys: as written, and without its fillers.
+fn keys(heading: &str) -> [String; 2] {
+    let words = heading.split(|c: char| c.is_whitespace() || "_.,([])".contains(c)).map(key);
+    [key(heading), words.filter(|word| !FILLERS.contains(&word.as_str())).collect()]
 }
 
 impl Quantity {
+    pub fn is_name(&self, text: &str) -> bool {
+        keys(text).iter().any(|key| self.names.contains(&key.as_str()))
+    }
+
     fn unit_in(&self, heading: &str) -> Option<Unit> {
-        let key = key(heading);
-        let mut rests = self.names.iter().filter_map(|name| key.strip_prefix(name));
-        rests.find_map(|rest| self.units.iter().find(|unit| unit.spellings.contains(&rest)).copied())
+        let unit = |rest: &str| {
+            let named = || {
+                rest.strip_prefix("in")
+                    .or(rest.strip_prefix("en"))
+                    .and_then(|rest| Unit::of(self.variable, rest).ok())
+            };
+            Unit::of(self.variable, rest).ok().or_else(named)
+        };
+        keys(heading)
+            .iter()
+            .find_map(|key| self.names.iter().filter_map(|name| key.strip_prefix(name)).find_map(unit))
     }
 
     pub fn is_heading(&self, heading: &str) -> bool {
-        is_named(heading, self.names) || self.unit_in(heading).is_some()
+        let name = name_and_brackets(heading).0;
+        // Without its unit, an H or a W is as likely to be the hour or the wind.
+        self.unit_in(heading).is_some()
+            || self.is_name(name) && (self.variable != Variable::Level || name.len() > 1)
     }
 
-    pub fn find(
-        &self,
-        table: &Table,
-        flow_unit: Option<FlowUnit>,
-        area_km2: Option<f64>,
-    ) -> Result<Option<Column>> {
+    pub fn find(&self, table: &Table, hints: &Hints) -> Result<Option<Column>> {
         let Some(index) = table.column(self.names[0], |heading| self.is_heading(heading))? else {
             return Ok(None);
         };
         let heading = &table.headings[index];
-        let refuse =
-            |cause: &str| Err(table.error(table.header_line, format!("column {} {cause}", quoted(heading))));
-        let is_flow = self.variable == Variable::Discharge;
-        let unit = match (self.unit_in(heading), flow_unit.filter(|_| is_flow)) {
-            (Some(own), Some(FlowUnit(given))) if own != given => {
-                return refuse(&format!("is in {}, but --flow-unit says {}", own.name, given.name));
-            }
-            (Some(unit), _) | (None, Some(FlowUnit(unit))) => unit,
-            (None, None) if !self.names.contains(&key(heading).as_str()) => {
-                let known: Vec<_> = self.units.iter().map(|unit| unit.name).collect();
-                return refuse(&format!("has a unit that is not one of {}", known.join(", ")));
-            }
-            (None, None) if is_flow => {
-                return refuse("has no unit; pass --flow-unit m3/s, L/s, cfs or mm/day");
-            }
-            (None, None) => self.units[0],
-        };
-        if is_flow && unit == MM_PER_DAY && area_km2.is_none() {
-            return refuse("is in mm/day, which needs the basin's area; pass --area-km2");
-        }
-        Ok(Some(Column { index, variable: self.variable, unit, area_km2 }))
+        let own = self.unit_in(heading).map(Ok).or((!self.is_name(heading)).then_some(Err(())));
+        Column::new(table, index, self.variable, own, hints).map(Some)
     }
+}
+
+/// Refuses a reading, in our unit, that cannot be at this gauge. One with no area may be any size.
+pub fn check(variable: Variable, value: f64, gauge: &Gauge, date: Date) -> std::result::Result<f64, String> {
+    let area_km2 = Some(gauge.area_km2).filter(|&area| area > 0.0);
+    if let Some(rating) = gauge.station.rating_on(date).filter(|_| variable == Variable::Level) {
+        let flow = rating.discharge_m3s(value).map_err(|cause| format!("cannot be: {cause}"))?;
+        Variable::Discharge.check(flow, area_km2)?;
+    }
+    variable.check(value, area_km2)
+}
+
+pub fn is_missing_code(written: f64) -> bool {
+    MISSING_CODES.contains(&written)
 }
 
 impl Column {
-    /// The row's value in our unit, or `None` if it is missing.
-    pub fn value(&self, table: &Table, row: &Row) -> Result<Option<f64>> {
-        let Some(written) = table.number(row, self.index)?.filter(|value| !MISSING_CODES.contains(value))
-        else {
-            return Ok(None);
+    /// `own` is the heading's unit if it has one, and an error if that is not the variable's.
+    pub fn new(
+        table: &Table,
+        index: usize,
+        variable: Variable,
+        own: Option<std::result::Result<Unit, ()>>,
+        hints: &Hints,
+    ) -> Result<Self> {
+        let refuse = |cause: String| {
+            Err(table.error(table.header_line, format!("column {} {cause}", quoted(&table.headings[index]))))
         };
-        let mut value = written * self.unit.factor + self.unit.offset;
-        if let (Variable::Discharge, MM_PER_DAY, Some(area_km2)) = (self.variable, self.unit, self.area_km2) {
-            value *= gauges::m3s_per_mm(area_km2);
+        let ((flag, given), units) = (hints.unit(variable), Unit::listed(variable));
+        let unit = match (own, given) {
+            (Some(Ok(own)), Some(given)) if !own.agrees_with(given) => {
+                return refuse(format!("is in {}, but {flag} says {}", own.name, given.name));
+            }
+            (Some(Ok(unit)), _) | (None, Some(unit)) => unit,
+            // A flag must not turn `Q (m)` into a flow.
+            (Some(Err(())), _) => {
+                return refuse(format!(
+                    "has a unit that is not one of {units}; say what it is with --column 'HEADING={}'",
+                    variable.name()
+                ));
+            }
+            (None, None) if variable.is_weather() => Unit::all(variable)[0],
+            (None, None) => return refuse(format!("has no unit; pass {flag} with one of {units}")),
+        };
+        Ok(Self { index, variable, unit, is_unit_assumed: own.is_none() && given.is_none() })
+    }
+
+    pub fn note(&self, table: &Table) -> String {
+        let (heading, assumed) =
+            (quoted(&table.headings[self.index]), if self.is_unit_assumed { " (assumed)" } else { "" });
+        format!("column {heading} is {}, read as {}{assumed}", self.variable.name(), self.unit.name)
+    }
+
+    /// Each row's value in our unit, with NaN for the missing.
+    pub fn values(
+        &self,
+        table: &Table,
+        rows: &[(&Row, Stamp)],
+        gauge: &Gauge,
+        hints: &Hints,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<Reading>> {
+        if self.variable == Variable::Discharge && self.unit.is_depth() && gauge.area_km2 == 0.0 {
+            let heading = quoted(&table.headings[self.index]);
+            return Err(table.error(
+                table.header_line,
+                format!("column {heading} is in mm, which needs the basin's area; pass --area-km2"),
+            ));
         }
-        let refuse =
-            |cause| table.cell_error(row, self.index, format!("(read as {}) {cause}", self.unit.name));
-        check(self.variable, value, self.area_km2).map(Some).map_err(refuse)
+        let number = |(row, _): &(&Row, Stamp)| {
+            Ok(table.number(row, self.index)?.filter(|&value| !is_missing_code(value)))
+        };
+        let written: Vec<Option<f64>> = rows.iter().map(number).collect::<Result<_>>()?;
+        if let Some(index) = doubtful_code(&written).filter(|_| hints.spelling.missing.is_empty()) {
+            let cause = "looks like a code for a missing value; pass it to --missing, or --missing none if it is real";
+            return Err(table.cell_error(rows[index].0, self.index, cause));
+        }
+        let (mut readings, mut impossible) = (Vec::with_capacity(rows.len()), Vec::new());
+        for (&(row, stamp), written) in rows.iter().zip(written) {
+            let value = written
+                .map_or(f64::NAN, |written| self.unit.convert(self.variable, written, Some(gauge.area_km2)));
+            let refusal = written.and_then(|_| {
+                check(self.variable, value / self.unit.steps_per_day(), gauge, stamp.date).err()
+            });
+            readings.push(Reading {
+                stamp,
+                value: if refusal.is_some() { f64::NAN } else { value + 0.0 },
+                line: row.line,
+            });
+            impossible.extend(refusal.map(|cause| (row, cause)));
+        }
+        if let Some((row, cause)) = impossible.first() {
+            let lines: Vec<String> =
+                impossible.iter().take(10).map(|(row, _)| row.line.to_string()).collect();
+            let more = if impossible.len() > lines.len() { ", ..." } else { "" };
+            let remedy = if hints.skip_impossible {
+                "they are left out"
+            } else {
+                "to leave them out, pass --skip-impossible"
+            };
+            let cause = format!(
+                "(read as {}) {cause}. Such values: {}, on line {}{more}; {remedy}",
+                self.unit.name,
+                impossible.len(),
+                lines.join(", ")
+            );
+            let error = table.cell_error(row, self.index, cause);
+            if !hints.skip_impossible {
+                return Err(error);
+            }
+            warnings.push(error.to_string());
+        }
+        Ok(readings)
+    }
+
+    pub fn daily(
+        &self,
+        table: &Table,
+        rows: &[(&Row, Stamp)],
+        gauge: &Gauge,
+        hints: &Hints,
+        warnings: &mut Vec<String>,
+    ) -> Result<Series> {
+        let (readings, heading) =
+            (self.values(table, rows, gauge, hints, warnings)?, quoted(&table.headings[self.index]));
+        let days = whole_days(readings, (self.variable, self.unit), hints.stamps, hints.duplicates).map_err(|[first, second]| {
+            let cause = format!("column {heading} has a second value for {}, after line {}; pass --duplicates first, last or mean", second.stamp.date, first.line);
+            table.error(second.line, cause)
+        })?;
+        finished(days, (self.variable, self.unit), &format!("column {heading}"), gauge, warnings)
+            .map_err(|cause| table.error(table.header_line, cause))
     }
 }
 
-/// Weather models and packing give a little less than no rain. Further below zero it is a code or an error.
-const LEAST_RAIN_MM: f64 = -5.0;
-
-/// As [`check`], for a weather model's value, which is NaN if missing.
-pub fn check_modelled(variable: Variable, value: f64) -> std::result::Result<f32, String> {
-    let is_rounding = variable == Variable::Precipitation && (LEAST_RAIN_MM..0.0).contains(&value);
-    Ok(if value.is_nan() { value } else { check(variable, if is_rounding { 0.0 } else { value }, None)? }
-        as f32)
+/// Checks the days that were put together from several readings, and says how that was done.
+pub fn finished(
+    days: Days,
+    (variable, unit): (Variable, Unit),
+    what: &str,
+    gauge: &Gauge,
+    warnings: &mut Vec<String>,
+) -> std::result::Result<Series, String> {
+    let Some(stamps) = days.stamps else { return Ok(days.series) };
+    for (day, value) in days.series.days() {
+        check(variable, value.into(), gauge, day)
+            .map_err(|cause| format!("{what} comes to {value} on {day}, which {cause}"))?;
+    }
+    let combined = if unit.is_amount() { "added up" } else { "combined" };
+    let at = if stamps == Stamps::End { "end" } else { "start" };
+    let partial = days.partial.first().map_or(String::new(), |first| {
+        format!("; days covered only in part are missing: {}, the first on {first}", days.partial.len())
+    });
+    warnings.push(format!(
+        "{what} has several readings a day, {combined} with each time as the {at} of its step{partial}"
+    ));
+    Ok(days.series)
 }
 
-/// Refuses a value, in our unit, that cannot be.
-pub fn check(variable: Variable, value: f64, area_km2: Option<f64>) -> std::result::Result<f64, String> {
-    let possible = variable.possible();
-    if !possible.contains(&value) {
-        return Err(format!(
-            "cannot be: {} lies between {} and {}",
-            variable.name(),
-            possible.start(),
-            possible.end()
-        ));
-    }
-    match area_km2.filter(|_| variable == Variable::Discharge) {
-        Some(area) if value > MAX_RUNOFF_MM * gauges::m3s_per_mm(area) => Err(format!(
-            "is a runoff of {:.0} mm in a day from {area} km², more than any basin gives; check the unit and the area",
-            value / gauges::m3s_per_mm(area)
-        )),
-        // Adding zero turns a written -0 into 0.
-        _ => Ok(value + 0.0),
-    }
+/// Where a row of nines stands out as the column's largest value, by recurring or by its size.
+fn doubtful_code(written: &[Option<f64>]) -> Option<usize> {
+    let values = || written.iter().flatten().copied();
+    let largest = values().reduce(f64::max).filter(|largest| DOUBTFUL_CODES.contains(largest))?;
+    let next = values().filter(|&value| value < largest).reduce(f64::max);
+    let stands_out = match next {
+        Some(next) => largest > 2.0 * next || values().filter(|&value| value == largest).count() > 1,
+        None => largest >= 9999.0,
+    };
+    written.iter().position(|&value| value == Some(largest)).filter(|_| stands_out)
 }

@@ -1,6 +1,8 @@
 //! Future weather at a gauge, where the emulator and the river model meet.
 
-use crate::{Date, LEAD_DAYS, Record, Series, add_days, valid_date};
+use std::collections::BTreeMap;
+
+use crate::{Correction, Date, LEAD_DAYS, Record, Variable, add_days, valid_date};
 
 /// How far from the issue date's anniversary a climatological member may start, best first.
 const SHIFTS_DAYS: [i64; 11] = [0, 7, -7, 14, -14, 4, -4, 11, -11, 18, -18];
@@ -18,22 +20,68 @@ impl DayWeather {
     pub fn is_known(self) -> bool {
         self.precipitation_mm.is_finite() && self.temperature_c.is_finite()
     }
+
+    /// Of [`Variable::WEATHER`].
+    pub fn get(mut self, variable: Variable) -> f32 {
+        *self.get_mut(variable)
+    }
+
+    pub fn get_mut(&mut self, variable: Variable) -> &mut f32 {
+        if variable == Variable::Precipitation { &mut self.precipitation_mm } else { &mut self.temperature_c }
+    }
+
+    /// With what it lacks taken from `other`.
+    pub fn or(self, other: Self) -> Self {
+        let [precipitation_mm, temperature_c] =
+            Variable::WEATHER.map(|own| if self.get(own).is_nan() { other } else { self }.get(own));
+        Self { precipitation_mm, temperature_c }
+    }
 }
 
 /// One possible week at one gauge: leads 1 to 7.
 pub type Member = [DayWeather; LEAD_DAYS];
 
+/// An ensemble is kept for two days beyond its week, so that it can stand in when the next ones fail.
+pub const ENSEMBLE_DAYS: usize = LEAD_DAYS + 2;
+/// A weather service's members by their numbers, each from the issue date on.
+pub type Ensemble = BTreeMap<u32, [DayWeather; ENSEMBLE_DAYS]>;
+
+/// The whole weeks that start so many days into the ensemble.
+pub fn ensemble_weeks(ensemble: &Ensemble, age_days: usize) -> Vec<Member> {
+    let weeks = ensemble.values().filter_map(|days| days.get(age_days..)?.first_chunk().copied());
+    weeks.filter(|week: &Member| week.iter().all(|day| day.is_known())).collect()
+}
+
+pub fn ensemble_mean(ensemble: &Ensemble) -> Member {
+    std::array::from_fn(|day| {
+        let [precipitation_mm, temperature_c] = Variable::WEATHER.map(|variable| {
+            let known = ensemble.values().map(|days| days[day].get(variable)).filter(|value| !value.is_nan());
+            known.clone().sum::<f32>() / known.count() as f32
+        });
+        DayWeather { precipitation_mm, temperature_c }
+    })
+}
+
+/// What these archives forecast on `issue_date`, brought to the climate of `source`, and the first one's correction.
+pub fn corrected_weeks(
+    record: &Record,
+    names: &[String],
+    source: &str,
+    issue_date: Date,
+) -> (Vec<Member>, Option<Correction>) {
+    let corrected = |name: &String| {
+        let week = record.archives.get(name)?.get(&issue_date)?;
+        let correction = Correction::of_forecast(record, name, source, issue_date);
+        Some((week.map(|day| Correction::apply(correction, day)), correction))
+    };
+    let (weeks, corrections): (_, Vec<_>) = names.iter().filter_map(corrected).unzip();
+    (weeks, corrections.first().copied().flatten())
+}
+
 /// What really happened from `issue_date` on, with NaN on days that the source lacks.
 pub fn observed_member(record: &Record, source: &str, issue_date: Date) -> Member {
-    let weather = record.weather(source);
-    std::array::from_fn(|day| {
-        let on_day = |series: &Series| series.get(valid_date(issue_date, day + 1));
-        let pair = weather.and_then(|(rain, heat)| on_day(rain).zip(on_day(heat)));
-        pair.map_or(DayWeather::MISSING, |(precipitation_mm, temperature_c)| DayWeather {
-            precipitation_mm,
-            temperature_c,
-        })
-    })
+    let week = std::array::from_fn(|day| record.day(source, valid_date(issue_date, day + 1)));
+    week.map(|day| if day.is_known() { day } else { DayWeather::MISSING })
 }
 
 /// What `archive` forecast on `issue_date`, if that covers the week. Where it gave precipitation
@@ -63,6 +111,7 @@ pub fn climatology(record: &Record, source: &str, issue_date: Date, members: usi
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Series;
     use crate::{Variable, new_year};
 
     #[test]

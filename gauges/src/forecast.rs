@@ -4,9 +4,12 @@ use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{FlowDistribution, Period, Thresholds, days_between, named, valid_date};
+use crate::{
+    AlertLevel, Basis, Bridged, Correction, FlowDistribution, Period, Thresholds, days_between, named,
+    valid_date,
+};
 
-/// `warning`, `danger` and `extreme` stand for the 2, 5 and 20-year flows. `unknown` is not
+/// `warning`, `danger` and `extreme` stand for the 2, 5 and 20-year flows, or for official levels. `unknown` is not
 /// "no flood": there is no usable forecast or threshold, and a `reason` says why.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -21,6 +24,8 @@ pub enum Severity {
 named!(Severity { Unknown => "unknown", Normal => "normal", Warning => "warning", Danger => "danger", Extreme => "extreme" });
 
 impl Severity {
+    pub const ALERTS: [Self; 3] = [Self::Warning, Self::Danger, Self::Extreme];
+
     pub fn is_alert(self) -> bool {
         self >= Self::Warning
     }
@@ -54,7 +59,8 @@ pub struct Run {
     pub issued_at: DateTime<Utc>,
     /// The hash of the river model's file.
     pub model: String,
-    /// Where the future weather came from: `emulator`, `climatology` or an imported forecast's name.
+    /// Where the future weather came from: `emulator`, `climatology` or an outside forecast's name.
+    /// Where gauges differ, all are listed with commas.
     pub weather: String,
     /// The hash of the emulator's file.
     pub weather_model: Option<String>,
@@ -66,6 +72,9 @@ pub struct Run {
     pub alert_probability: f64,
     /// Whether every gauge got a severity other than `unknown`.
     pub complete: bool,
+    /// How many gauges had to fall back on worse inputs.
+    #[serde(default)]
+    pub degraded_gauges: usize,
 }
 
 impl Run {
@@ -86,7 +95,10 @@ pub struct Reading {
 pub struct HighReading {
     #[serde(flatten)]
     pub reading: Reading,
-    pub return_period_years: f64,
+    #[serde(default)]
+    pub severity: Severity,
+    /// Null for an official level.
+    pub return_period_years: Option<f64>,
     pub threshold_m3s: f64,
 }
 
@@ -113,6 +125,7 @@ impl Reforecast {
 
 /// What a run says of one gauge.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct GaugeForecast {
     pub gauge_id: String,
     pub severity: Severity,
@@ -120,11 +133,21 @@ pub struct GaugeForecast {
     pub reason: Option<String>,
     pub trend: Option<Trend>,
     pub thresholds: Option<Thresholds>,
+    /// If there are any, the severity is judged by these and not by the thresholds.
+    pub official: Vec<AlertLevel>,
+    /// Each way in which the forecast had to fall back on worse inputs.
+    pub degraded: Vec<String>,
     /// The newest reading that the forecast used.
     pub reading: Option<Reading>,
     /// It counts whether or not the forecast used it.
     pub high_reading: Option<HighReading>,
+    /// The day of the gauge's newest reading in the last year, used or not.
+    pub last_reading_on: Option<NaiveDate>,
+    /// Where its future weather came from.
+    pub weather: Option<String>,
+    pub correction: Option<Correction>,
     pub weather_source: Option<String>,
+    pub bridged: Vec<Bridged>,
     /// Days of the last year on which the model had no weather.
     pub weather_gap_days: usize,
     pub climate_period: Option<Period>,
@@ -141,11 +164,29 @@ impl GaugeForecast {
         Self { gauge_id: gauge_id.to_owned(), reason: Some(reason.to_owned()), ..Self::default() }
     }
 
-    /// What is left of it once its run is stale: an alert stands, but `normal` does not.
-    pub fn gone_stale(self, run: &Run) -> Self {
-        if self.severity != Severity::Normal {
-            return self;
+    /// Those that its severity is judged by, rising.
+    pub fn alert_levels(&self) -> Vec<AlertLevel> {
+        match &self.thresholds {
+            Some(thresholds) if self.official.is_empty() => thresholds.alert_levels(),
+            _ => self.official.clone(),
         }
+    }
+
+    pub fn basis(&self) -> Option<Basis> {
+        if self.official.is_empty() {
+            self.thresholds.as_ref().map(|set| set.basis)
+        } else {
+            Some(Basis::Official)
+        }
+    }
+
+    /// 1 for a reading of the day before the issue date.
+    pub fn reading_age_days(&self, issue_date: NaiveDate) -> Option<i64> {
+        self.last_reading_on.map(|date| days_between(date, issue_date))
+    }
+
+    /// What is left of it once its run is stale.
+    pub fn gone_stale(self, run: &Run) -> Self {
         let reason = format!("the latest forecast is out of date: it was issued on {}", run.issue_date);
         Self { severity: Severity::Unknown, reason: Some(reason), trend: None, ..self }
     }

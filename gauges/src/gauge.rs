@@ -4,6 +4,8 @@ use std::{collections::BTreeMap, ops::RangeInclusive};
 
 use serde::Deserialize;
 
+use crate::Station;
+
 /// From a hectare to the Amazon.
 pub const POSSIBLE_AREA_KM2: RangeInclusive<f64> = 0.01..=7e6;
 
@@ -24,6 +26,7 @@ pub struct Gauge {
     pub water_year_start_month: Option<u32>,
     /// Named `set.attribute`, like `camels_landscape.clay_frac`.
     pub attributes: BTreeMap<String, f32>,
+    pub station: Station,
 }
 
 /// In degrees. A box whose west lies east of its east crosses the antimeridian.

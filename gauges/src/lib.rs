@@ -1,34 +1,48 @@
 //! The vocabulary of floodcast and its statistics. No I/O and no tensors.
 
+mod bridge;
 mod calendar;
 mod calibration;
 mod climate;
+mod correction;
 mod distribution;
 mod ensemble;
+mod feed;
 mod forecast;
 pub mod frequency;
 mod gauge;
 mod grid;
 mod named;
+pub mod outline;
+mod rating;
 mod record;
 mod series;
 pub mod skill;
+mod station;
 mod thresholds;
 mod variable;
 
+pub use bridge::{Bridged, Filling, RECENT_DAYS, STAND_IN_DAYS, guessed_days};
 pub use calendar::{
     Clock, Date, LEAD_DAYS, Period, add_days, days_between, new_year, parse_date, valid_date,
 };
 pub use calibration::{Calibration, Driver};
 pub use climate::Climate;
+pub use correction::{COMPARED_DAYS, Correction};
 pub use distribution::{FlowDistribution, QUANTILE_LEVELS};
-pub use ensemble::{DayWeather, Member, archived_member, climatology, observed_member};
+pub use ensemble::{
+    DayWeather, ENSEMBLE_DAYS, Ensemble, Member, archived_member, climatology, corrected_weeks,
+    ensemble_mean, ensemble_weeks, observed_member,
+};
+pub use feed::{Attempt, Feed};
 pub use forecast::{
     ForecastDay, GaugeForecast, HighReading, Reading, Reforecast, Run, RunKind, Severity, Trend,
 };
 pub use gauge::{BoundingBox, Gauge, POSSIBLE_AREA_KM2, m3s_per_mm};
 pub use grid::{Field, Footprint, Grid, footprint_mean};
+pub use rating::{Rating, WaterLevels};
 pub use record::Record;
 pub use series::{Moments, Series};
-pub use thresholds::{Basis, Level, MIN_YEARS, RETURN_PERIODS_YEARS, ThresholdError, Thresholds};
-pub use variable::Variable;
+pub use station::{Exclusion, Mark, Station};
+pub use thresholds::{AlertLevel, Basis, Level, MIN_YEARS, RETURN_PERIODS_YEARS, ThresholdError, Thresholds};
+pub use variable::{M3S_PER_CFS, Variable};

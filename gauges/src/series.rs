@@ -79,6 +79,13 @@ impl Series {
         Self::new(period.from, pairs.map(|(own, other)| if own.is_nan() { other } else { own }).collect())
     }
 
+    /// Halfway between the two, on the days that both have.
+    pub fn midpoint(&self, other: &Self) -> Self {
+        let days: Vec<_> =
+            self.days().filter_map(|(day, value)| Some((day, value.midpoint(other.get(day)?)))).collect();
+        Self::from_days(&days)
+    }
+
     pub fn map(&self, f: impl Fn(f32) -> f32) -> Self {
         Self::new(self.start, self.values.iter().map(|&v| if v.is_nan() { v } else { f(v) }).collect())
     }

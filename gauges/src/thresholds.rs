@@ -4,12 +4,15 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Period, Series,
+    Period, Series, Severity,
     frequency::{Distribution, FitError, annual_maxima, return_levels},
     named,
 };
 
 pub const RETURN_PERIODS_YEARS: [f64; 5] = [2.0, 5.0, 10.0, 20.0, 50.0];
+/// The return period that each severity stands for, unless a gauge has official levels.
+const ALERT_YEARS: [(Severity, f64); 3] =
+    [(Severity::Warning, 2.0), (Severity::Danger, 5.0), (Severity::Extreme, 20.0)];
 /// The fewest complete water years that give thresholds.
 pub const MIN_YEARS: usize = 8;
 /// A threshold passed on a larger share of days than this marks no flood.
@@ -21,12 +24,14 @@ const MIN_RISE: f64 = 1.001;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Basis {
+    /// The agency's own flood levels.
+    Official,
     /// The gauge's own record.
     Record,
     /// The river model's median under observed weather, so that its bias cancels.
     Model,
 }
-named!(Basis { Record => "record", Model => "model" });
+named!(Basis { Official => "official", Record => "record", Model => "model" });
 
 /// A daily mean flow and how rare it is, with a 90 % confidence interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -35,6 +40,15 @@ pub struct Level {
     pub discharge_m3s: f64,
     pub lower_m3s: f64,
     pub upper_m3s: f64,
+}
+
+/// A daily mean flow above which a gauge has this severity.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct AlertLevel {
+    pub severity: Severity,
+    pub discharge_m3s: f64,
+    /// Null for an official level.
+    pub return_period_years: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -111,6 +125,18 @@ impl Thresholds {
             upper_m3s: factor * level.upper_m3s,
         };
         Self { scaled_by: Some(factor), levels: self.levels.iter().map(scale).collect(), ..*self }
+    }
+
+    /// By rising severity.
+    pub fn alert_levels(&self) -> Vec<AlertLevel> {
+        let level = |(severity, years)| {
+            Some(AlertLevel {
+                severity,
+                discharge_m3s: self.discharge_m3s(years)?,
+                return_period_years: Some(years),
+            })
+        };
+        ALERT_YEARS.into_iter().filter_map(level).collect()
     }
 
     pub fn discharge_m3s(&self, return_period_years: f64) -> Option<f64> {

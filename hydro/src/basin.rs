@@ -1,13 +1,11 @@
 //! A gauge's record as the network reads it.
 
 use chrono::Datelike;
-use gauges::{Climate, Date, Period, Reading, Record, Series, add_days, days_between, new_year};
+use gauges::{Climate, Date, Period, RECENT_DAYS, Reading, Record, Series, add_days, days_between, new_year};
 
 use crate::inputs::Inputs;
 
-/// A forecast needs every one of this many days of weather before its issue date,
-pub const RECENT_DAYS: usize = 14;
-/// and may lack this many of the last 365. The model is trained on gaps up to this length.
+/// A forecast may lack weather on this many of the last 365 days. The model is trained on gaps up to this length.
 pub const MAX_GAP_DAYS: usize = 30;
 /// An older reading says too little about the river for the forecast to count as using readings.
 pub const READING_MAX_AGE_DAYS: usize = 8;

@@ -85,9 +85,8 @@ impl Inputs {
         let source = |name: &String| {
             let holders =
                 || samples.iter().filter(|s| s.record.series(name, Variable::Precipitation).is_some());
-            let shared = |&v: &Variable| {
-                v != Variable::Discharge && holders().all(|s| s.record.series(name, v).is_some())
-            };
+            let shared =
+                |&v: &Variable| v.is_weather() && holders().all(|s| s.record.series(name, v).is_some());
             let inputs = Variable::ALL.into_iter().filter(shared).map(|v| (v, moments(Some(name), v)));
             Group { name: name.clone(), inputs: inputs.collect() }
         };

@@ -104,12 +104,11 @@ impl RiverModel {
         &self.card.inputs.archives
     }
 
-    /// The source that drives this gauge: as in training, else the longest.
+    /// The source that drives this gauge: its own choice, else as in training, else the longest.
     pub fn weather_source<'a>(&self, record: &'a Record) -> Option<&'a str> {
         let available = record.weather_sources();
-        let trained =
-            self.card.drivers.iter().find_map(|name| available.iter().find(|&source| source == name));
-        trained.or(available.first()).copied()
+        let mut wanted = record.gauge.station.weather_source.iter().chain(&self.card.drivers);
+        wanted.find_map(|name| available.iter().find(|&source| source == name)).or(available.first()).copied()
     }
 
     /// A training gauge keeps the climate that the model knows it by; others use their whole record.

@@ -8,7 +8,7 @@ use formats::export::{Csv, write_series};
 use gauges::{Date, Gauge, GaugeForecast, LEAD_DAYS, Member, Period, RunKind, parse_date, valid_date};
 use store::StoredRun;
 
-use super::options::{CycleOptions, Dates, WeatherSource};
+use super::options::{CycleOptions, Dates};
 use crate::{output::Output, project::Project};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -71,7 +71,7 @@ impl Export {
                 let StoredRun { id, run } = run.with_context(|| {
                     format!("the project has no forecast{issued}; run `floodcast forecast`")
                 })?;
-                let gauges = one_or_all(project, gauge).await?;
+                let gauges = project.one_or_all(gauge.as_deref()).await?;
                 let mut output = Output::file_or_stdout(out.as_deref())?;
                 let mut csv = Csv::forecasts(output.writer())?;
                 let is_stale = date.is_none() && run.is_stale_on(project.clock.today());
@@ -82,20 +82,14 @@ impl Export {
                         .await?
                         .unwrap_or_else(|| GaugeForecast::absent(&gauge.id));
                     let forecast = if is_stale { forecast.gone_stale(&run) } else { forecast };
-                    csv.forecast_rows(&run, &forecast, &store.record(gauge, week).await?.discharge_m3s())?;
+                    csv.forecast_rows(&run, is_stale, &forecast, &store.record(gauge, week).await?)?;
                 }
                 csv.finish()?;
                 output.finish()
             }
             Self::Weather { date, gauge, options, out } => {
-                ensure!(
-                    options.weather != WeatherSource::Observed,
-                    "for observed weather, use `floodcast export series`"
-                );
-                let (date, cycle) = (
-                    date.unwrap_or(project.clock.today()),
-                    options.cycle(project, project.settings.members).await?,
-                );
+                let date = date.unwrap_or(project.clock.today());
+                let cycle = options.run_cycle(project, date).await?;
                 let (mut output, mut has_rows) = (Output::file_or_stdout(out.as_deref())?, false);
                 let mut csv = Csv::members(output.writer())?;
                 let on_gauge = |gauge: &Gauge, members: Result<Vec<Member>, String>| {
@@ -104,7 +98,7 @@ impl Export {
                         .inspect_err(|reason| eprintln!("warning: {} has no members: {reason}", gauge.id));
                     Ok(csv.member_rows(&gauge.id, date, &members.unwrap_or_default())?)
                 };
-                cycle.future_weather(&one_or_all(project, gauge).await?, date, on_gauge).await?;
+                cycle.future_weather(&project.one_or_all(gauge.as_deref()).await?, date, on_gauge).await?;
                 ensure!(has_rows, "no gauge has members issued on {date}");
                 csv.finish()?;
                 output.finish()
@@ -117,11 +111,4 @@ impl Export {
             }
         }
     }
-}
-
-async fn one_or_all(project: &Project, id: Option<String>) -> Result<Vec<Gauge>> {
-    Ok(match id {
-        Some(id) => vec![project.gauge(&id).await?],
-        None => project.store().await?.gauges().await?,
-    })
 }

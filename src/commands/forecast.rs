@@ -2,12 +2,12 @@
 
 use std::cmp::Reverse;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
-use gauges::{Date, GaugeForecast, Severity, parse_date};
+use gauges::{Date, Gauge, GaugeForecast, Severity, parse_date};
 use store::Saved;
 
-use super::options::{CycleOptions, WeatherSource};
+use super::options::CycleOptions;
 use crate::{
     output::{say, table},
     project::Project,
@@ -24,85 +24,95 @@ pub struct Forecast {
 
 impl Forecast {
     pub async fn run(self, project: &Project) -> Result<()> {
-        ensure!(
-            self.options.weather != WeatherSource::Observed,
-            "observed weather is not known when a forecast is issued; it is for `floodcast evaluate river` only"
-        );
-        let date = self.date.unwrap_or(project.clock.today());
-        let issued = self
-            .options
-            .cycle(project, project.settings.members)
-            .await?
-            .forecast(date, project.clock)
-            .await?;
-
-        let severities =
-            [Severity::Extreme, Severity::Danger, Severity::Warning, Severity::Normal, Severity::Unknown];
-        let counts = severities.map(|severity| {
-            format!(
-                "{} {}",
-                issued.forecasts.iter().filter(|f| f.severity == severity).count(),
-                severity.name()
-            )
-        });
-        let run = match issued.saved {
-            Saved::New { id, supersedes: None } => format!("run {id}"),
-            Saved::New { id, supersedes: Some(earlier) } => {
-                format!("run {id}, which supersedes run {earlier}")
-            }
-            Saved::Unchanged { id } => format!("unchanged: run {id} had the same inputs"),
-        };
-        say!(
-            "Issued {date} ({}, {} weather, {run}): {}",
-            issued.run.kind.name(),
-            issued.run.weather,
-            counts.join(", ")
-        )?;
-
-        let mut alerting: Vec<&GaugeForecast> =
-            issued.forecasts.iter().filter(|f| f.severity.is_alert()).collect();
-        alerting.sort_by_key(|forecast| Reverse(forecast.severity));
-        if !alerting.is_empty() {
-            let header = [
-                "gauge",
-                "severity",
-                "trend",
-                "level_years",
-                "level_m3s",
-                "likeliest_on",
-                "lead_days",
-                "chance",
-                "median_m3s",
-                "high_reading",
-            ];
-            table(header, alerting.into_iter().map(|forecast| row(forecast, date)))?;
-        }
-        for GaugeForecast { gauge_id, severity, reason, .. } in &issued.forecasts {
-            if let Some(reason) = reason {
-                eprintln!("warning: {gauge_id} is {}: {reason}", severity.name());
-            }
-        }
-        Ok(())
+        issue(project, &self.options, self.date.unwrap_or(project.clock.today())).await
     }
 }
 
-fn row(forecast: &GaugeForecast, issue_date: Date) -> [String; 10] {
+pub async fn issue(project: &Project, options: &CycleOptions, date: Date) -> Result<()> {
+    let issued = options.run_cycle(project, date).await?.forecast(date, project.clock).await?;
+    let severities =
+        [Severity::Extreme, Severity::Danger, Severity::Warning, Severity::Normal, Severity::Unknown];
+    let counts = severities.map(|severity| {
+        format!("{} {}", issued.forecasts.iter().filter(|f| f.severity == severity).count(), severity.name())
+    });
+    let run = match issued.saved {
+        Saved::New { id, supersedes: None } => format!("run {id}"),
+        Saved::New { id, supersedes: Some(earlier) } => {
+            format!("run {id}, which supersedes run {earlier}")
+        }
+        Saved::Unchanged { id } => format!("unchanged: run {id} had the same inputs"),
+    };
+    say!(
+        "Issued {date} ({}, {} weather, {run}): {}{}",
+        issued.run.kind.name(),
+        issued.run.weather,
+        counts.join(", "),
+        if issued.run.degraded_gauges > 0 {
+            format!("; {} degraded", issued.run.degraded_gauges)
+        } else {
+            String::new()
+        }
+    )?;
+
+    let mut alerting: Vec<&GaugeForecast> =
+        issued.forecasts.iter().filter(|f| f.severity.is_alert()).collect();
+    alerting.sort_by_key(|forecast| Reverse(forecast.severity));
+    if !alerting.is_empty() {
+        let header = [
+            "gauge",
+            "severity",
+            "trend",
+            "level_years",
+            "level_m3s",
+            "likeliest_on",
+            "lead_days",
+            "chance",
+            "median_m3s",
+            "median_m",
+            "high_reading",
+        ];
+        let mut rows = Vec::new();
+        for forecast in alerting {
+            rows.push(row(forecast, &project.gauge(&forecast.gauge_id).await?, date));
+        }
+        table(header, rows)?;
+    }
+    for GaugeForecast { gauge_id, severity, reason, degraded, .. } in &issued.forecasts {
+        if let Some(reason) = reason {
+            eprintln!("warning: {gauge_id} is {}: {reason}", severity.name());
+        }
+        for cause in degraded {
+            eprintln!("warning: {gauge_id} is degraded: {cause}");
+        }
+    }
+    Ok(())
+}
+
+fn row(forecast: &GaugeForecast, gauge: &Gauge, issue_date: Date) -> [String; 11] {
     let peak = alerts::peak(forecast, issue_date);
     [
         Some(forecast.gauge_id.clone()),
         Some(forecast.severity.name().into()),
         forecast.trend.map(|trend| trend.name().into()),
-        peak.map(|peak| peak.return_period_years.to_string()),
+        peak.map(|peak| peak.return_period_years.map_or("official".into(), |years| years.to_string())),
         peak.map(|peak| format!("{:.1}", peak.threshold_m3s)),
         peak.map(|peak| peak.valid_date.to_string()),
         peak.map(|peak| peak.lead_days.to_string()),
         peak.map(|peak| format!("{:.0} %", 100.0 * peak.probability)),
         peak.map(|peak| format!("{:.1}", peak.q50_m3s)),
-        forecast.high_reading.map(|high| {
+        peak.zip(gauge.station.rating_on(issue_date)).map(|(peak, rating)| {
+            let flow = f64::from(peak.q50_m3s);
             format!(
-                "{:.1} m³/s, above the {}-year flow",
-                high.reading.discharge_m3s, high.return_period_years
+                "{:.2}{}",
+                rating.level_m(flow),
+                if rating.covers(flow) { "" } else { " (beyond the rating)" }
             )
+        }),
+        forecast.high_reading.map(|high| {
+            let level = high
+                .return_period_years
+                .map_or(format!("{} level", high.severity.name()), |years| format!("{years}-year flow"));
+            format!("{:.1} m³/s, above the {level}", high.reading.discharge_m3s)
         }),
     ]
     .map(|cell| cell.unwrap_or_else(|| "-".into()))

@@ -4,17 +4,17 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, value_parser};
-use formats::{FlowFile, FlowUnit, TextFile, export::write_levels};
+use formats::{Document, Flows, Hints, export::write_levels};
 use gauges::{
-    MIN_YEARS, POSSIBLE_AREA_KM2,
+    Gauge, MIN_YEARS, POSSIBLE_AREA_KM2,
     frequency::{CONFIDENCE, Distribution, annual_maxima, low_flow_month, return_levels},
 };
 
-use super::options::{SpellingOptions, number_in};
+use super::options::number_in;
 
 #[derive(Args)]
 pub struct Frequency {
-    /// A CSV of dates and daily flows, or of annual peaks
+    /// A series of flow in any format of `import series`, or a table of annual peaks
     file: PathBuf,
     /// gev, gumbel or lp3
     #[arg(long, default_value = Distribution::default().name())]
@@ -24,27 +24,30 @@ pub struct Frequency {
     /// The month in which a daily series' water year starts [default: that of its low-flow season]
     #[arg(long, value_name = "MONTH", value_parser = value_parser!(u32).range(1..=12))]
     water_year_start_month: Option<u32>,
-    /// For a flow column whose heading has no unit: m3/s, L/s, cfs or mm/day
-    #[arg(long, value_name = "UNIT")]
-    flow_unit: Option<FlowUnit>,
+    /// The gauge to take from a file of several
+    #[arg(long, value_name = "ID")]
+    gauge: Option<String>,
     /// The basin's area, for flow in mm/day
     #[arg(long, value_name = "AREA", value_parser = number_in(0.0, *POSSIBLE_AREA_KM2.end()))]
     area_km2: Option<f64>,
     #[command(flatten)]
-    spelling: SpellingOptions,
+    hints: Hints,
 }
 
 impl Frequency {
     pub fn run(self) -> Result<()> {
-        let flows = formats::read_flows(
-            &TextFile::open(&self.file)?,
-            self.flow_unit,
-            self.area_km2,
-            self.spelling.spelling(),
-        )?;
+        let gauge = Gauge {
+            id: self.gauge.unwrap_or_default(),
+            area_km2: self.area_km2.unwrap_or(0.0),
+            ..Gauge::default()
+        };
+        let (flows, warnings) = formats::read_flows(Document::open(&self.file)?, &gauge, &self.hints)?;
+        for warning in warnings.iter() {
+            eprintln!("warning: {warning}");
+        }
         let (maxima, what) = match flows {
-            FlowFile::PeaksM3s(peaks) => (peaks, "annual peaks".to_owned()),
-            FlowFile::DailyM3s(series) => {
+            Flows::PeaksM3s(peaks) => (peaks, "annual peaks".to_owned()),
+            Flows::DailyM3s(series) => {
                 let month = self.water_year_start_month.unwrap_or_else(|| low_flow_month(&series));
                 let maxima = annual_maxima(&series, month).iter().map(|year| year.discharge_m3s).collect();
                 (maxima, format!("complete water years, starting in month {month}"))

@@ -1,16 +1,22 @@
 //! The command line, one file to a command.
 
+mod add;
+mod cycle_options;
 mod demo;
 mod evaluate_river;
 mod evaluate_weather;
+mod exclude;
 mod export;
 mod forecast;
 mod frequency;
-mod import;
+pub mod import;
+mod init;
 mod options;
+mod run;
 mod selection;
 mod serve;
 mod simulate;
+mod status;
 mod train;
 
 use std::path::PathBuf;
@@ -48,6 +54,18 @@ pub enum Device {
 pub enum Command {
     /// Forecast a real flood on three embedded rivers, and serve the alert
     Demo(demo::Demo),
+    /// Start a project: write a commented floodcast.toml, and make the inbox
+    Init,
+    /// Add a gauge or an ungauged place, with its history from public feeds
+    Add(add::Add),
+    /// Bring the added gauges' readings, recent weather and weather forecasts up to date
+    Fetch(run::Fetch),
+    /// One whole cycle: import the inbox, fetch, forecast and update the alerts
+    Run,
+    /// How fresh each gauge's data are, and what stands between it and a forecast
+    Status(status::Status),
+    /// Mask a broken sensor's days, or list those that are masked
+    Exclude(exclude::Exclude),
     /// Put gauges and their series into the project
     #[command(subcommand)]
     Import(import::Import),
@@ -66,7 +84,7 @@ pub enum Command {
     Simulate(simulate::Simulate),
     /// Return levels of a daily flow series or a list of annual peaks; needs no project
     Frequency(frequency::Frequency),
-    /// Serve gauges, forecasts, skill and alerts over HTTP
+    /// Serve gauges, forecasts, skill and alerts over HTTP, and run the cycle on its schedule
     Serve(serve::Serve),
 }
 
@@ -82,6 +100,12 @@ impl Command {
     pub async fn run(self, project: &Project) -> Result<()> {
         match self {
             Self::Demo(command) => command.run(project).await,
+            Self::Init => init::run(project).await,
+            Self::Add(command) => command.run(project).await,
+            Self::Fetch(command) => command.run(project).await,
+            Self::Run => run::cycle(project).await,
+            Self::Status(command) => command.run(project).await,
+            Self::Exclude(command) => command.run(project).await,
             Self::Import(command) => command.run(project).await,
             Self::Train(command) => command.run(project).await,
             Self::Forecast(command) => command.run(project).await,

@@ -4,7 +4,6 @@ use std::{collections::HashSet, path::PathBuf, str::FromStr};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use formats::TextFile;
 use gauges::Gauge;
 use serde::{Deserialize, Serialize};
 use store::Store;
@@ -54,7 +53,7 @@ impl Selection {
         gauges.sort_by(|a, b| a.id.cmp(&b.id));
         if let Some(path) = &self.gauges {
             let known: HashSet<&str> = gauges.iter().map(|gauge| gauge.id.as_str()).collect();
-            let listed = formats::read_gauge_ids(&TextFile::open(path)?, |id| known.contains(id))?;
+            let listed = formats::read_gauge_ids(path, |id| known.contains(id))?;
             gauges.retain(|gauge| listed.contains(&gauge.id));
         }
         let is_taken =

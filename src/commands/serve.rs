@@ -7,7 +7,7 @@ use tokio::{
     signal::unix::{SignalKind, signal},
 };
 
-use crate::{output::say, project::Project};
+use crate::{operation::schedule, output::say, project::Project};
 
 #[derive(Args)]
 pub struct Serve {
@@ -19,7 +19,13 @@ pub struct Serve {
 impl Serve {
     pub async fn run(self, project: &Project) -> Result<()> {
         project.store().await?;
-        serve(self.bind().await?, project, &["/v1/gauges", "/v1/alerts"]).await
+        let serving = serve(self.bind().await?, project, &["/v1/gauges", "/v1/alerts"]);
+        let Some(schedule) = &project.settings.schedule else { return serving.await };
+        tokio::select! {
+            biased;
+            served = serving => served,
+            kept = schedule::keep(project, schedule) => kept,
+        }
     }
 
     pub async fn bind(&self) -> Result<TcpListener> {

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use formats::{FlowUnit, SeriesOptions, TextFile, export::Csv};
+use formats::{Document, Hints, SeriesOptions, Whose, export::Csv};
 use gauges::{FlowDistribution, Gauge, POSSIBLE_AREA_KM2, Period, Record, Series, add_days};
 use hydro::Basin;
 
-use super::options::{SpellingOptions, number_in};
+use super::options::number_in;
 use crate::{
     output::{Output, counted},
     project::Project,
@@ -18,7 +18,7 @@ const SPIN_UP_DAYS: usize = 365;
 
 #[derive(Args)]
 pub struct Simulate {
-    /// A CSV with a year or more of daily precipitation and temperature
+    /// A year or more of precipitation and temperature, in any format of `import series`
     file: PathBuf,
     /// The basin's area
     #[arg(long, value_name = "AREA", value_parser = number_in(*POSSIBLE_AREA_KM2.start(), *POSSIBLE_AREA_KM2.end()))]
@@ -32,23 +32,25 @@ pub struct Simulate {
     /// [default: standard output]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// For a flow column whose heading has no unit. Flow is only shown beside the simulation
-    #[arg(long, value_name = "UNIT")]
-    flow_unit: Option<FlowUnit>,
     #[command(flatten)]
-    spelling: SpellingOptions,
+    hints: Hints,
 }
 
 impl Simulate {
     pub fn run(self, project: &Project) -> Result<()> {
         let model = project.river_model(self.model.as_deref())?;
         let gauge = Gauge { id: self.gauge.unwrap_or_default(), area_km2: self.area_km2, ..Gauge::default() };
-        let options =
-            SeriesOptions { source: "file", flow_unit: self.flow_unit, spelling: self.spelling.spelling() };
-        let series = formats::read_series(&TextFile::open(&self.file)?, &gauge, options)?;
+        let options = SeriesOptions {
+            gauges: std::slice::from_ref(&gauge),
+            whose: Whose::Only(&gauge),
+            source: "file",
+            hints: &self.hints,
+        };
+        let series = formats::read_series(Document::open(&self.file)?, options)?;
+        series.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
         series.notes.iter().for_each(|note| eprintln!("{note}"));
 
-        let (record, file) = (&series.record, self.file.display());
+        let (record, file) = (&series.records[0], self.file.display());
         let source = model
             .weather_source(record)
             .with_context(|| format!("{file}: it needs both precipitation and temperature"))?;

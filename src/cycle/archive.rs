@@ -3,10 +3,12 @@
 use std::{collections::BTreeSet, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
-use gauges::{Field, Footprint, Gauge, Period, Variable};
+use gauges::{COMPARED_DAYS, Field, Footprint, Gauge, Period, Record, Variable};
 use learn::Progress;
 use store::{Store, StoredGrid};
 use weather::{Archive, Days, Domain, Layout, MAX_VALUES_PER_DAY, Seeds, Site};
+
+use super::Bridge;
 
 /// No more than about this many values are in memory at once.
 const VALUES_PER_CHUNK: usize = 1 << 24;
@@ -18,6 +20,8 @@ pub struct Loader<'a> {
     pub store: &'a Store,
     /// Where the working copies go. The system's folder for such files is often in memory.
     pub folder: &'a Path,
+    /// For a run, whose emulator starts from the same last days as its river model.
+    pub bridge: Option<Bridge>,
 }
 
 impl Loader<'_> {
@@ -43,7 +47,7 @@ impl Loader<'_> {
                     .is_some_and(|series| series.within(periods).count() >= MIN_DAYS)
             };
             if [Variable::Precipitation, Variable::Temperature].iter().all(has) {
-                shared.retain(|variable| *variable != Variable::Discharge && has(variable));
+                shared.retain(|variable| variable.is_weather() && has(variable));
                 sites.push(Site { gauge_id: gauge.id, lon: gauge.lon, lat: gauge.lat });
             }
         }
@@ -76,8 +80,7 @@ impl Loader<'_> {
             Layout::Points(sites) => {
                 let fill = async |days: Period, values: &mut [f32]| {
                     for (cell, site) in sites.iter().enumerate() {
-                        let gauge = Gauge { id: site.gauge_id.clone(), ..Gauge::default() };
-                        let record = self.store.record_from(&gauge, source, days).await?;
+                        let record = self.site_record(&site.gauge_id, source, days).await?;
                         for (index, field) in fields.iter().enumerate() {
                             let series = field.variable.and_then(|variable| record.series(source, variable));
                             let slots =
@@ -108,6 +111,19 @@ impl Loader<'_> {
             }
         };
         Ok(Archive { source: source.to_owned(), layout, fields, days })
+    }
+
+    async fn site_record(&self, gauge_id: &str, source: &str, days: Period) -> Result<Record> {
+        let Some(gauge) = self.store.gauge(gauge_id).await? else { return Ok(Record::default()) };
+        let mut record = self.store.record_from(&gauge, source, days).await?;
+        if let Some(bridge) =
+            self.bridge.filter(|_| days.days().any(|day| !record.day(source, day).is_known()))
+        {
+            record = self.store.record(&gauge, Period::before(bridge.issue_date, COMPARED_DAYS)).await?;
+            // Past the limit the days stay missing, and the run gives the reason.
+            let _ = bridge.over(self.store, &mut record, source).await?;
+        }
+        Ok(record)
     }
 
     /// The stored grid of that name, if it is the one that a model was trained on.

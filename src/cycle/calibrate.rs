@@ -14,8 +14,7 @@ use store::StoredCalibration;
 use super::{Cycle, GAUGES_PER_CHUNK, load_records};
 use crate::output::counted;
 
-const NO_WEATHER: &str =
-    "the gauge has no precipitation and temperature; import them with `floodcast import series`";
+const NO_WEATHER: &str = "the gauge has no precipitation and temperature; import them with `floodcast import series`, or fetch them with `floodcast add`";
 const NO_CLIMATE: &str = "the gauge has less than a year of precipitation and temperature";
 
 /// What imports since a fit have left of it.

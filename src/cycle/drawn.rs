@@ -157,14 +157,14 @@ impl Drawn {
         corrected.ok_or_else(|| format!("to correct the grid to the basin, {own:?} and {source:?} both need this season in an earlier year"))
     }
 
-    /// The members of the default error model around the record's forecasts of these names.
+    /// The members of the default error model around these forecasts.
     pub fn spread(
         &self,
-        names: &[String],
+        forecasts: &[Member],
         record: &Record,
         source: &str,
         issue_date: Date,
     ) -> Option<Vec<Member>> {
-        self.chances.get(&issue_date)?.around(names, record, source)
+        self.chances.get(&issue_date)?.around(forecasts, record, source)
     }
 }

@@ -49,10 +49,8 @@ impl Cycle<'_> {
         for (gauges, fitted) in scope.gauges.chunks(GAUGES_PER_CHUNK).zip(fitted.chunks(GAUGES_PER_CHUNK)) {
             let mut cases = Vec::new();
             for (gauge, calibration) in gauges.iter().zip(fitted) {
-                let (observed_m3s, reforecasts) = (
-                    self.store.discharge_m3s(&gauge.id).await?,
-                    self.store.reforecasts(draft, &gauge.id).await?,
-                );
+                let (observed_m3s, reforecasts) =
+                    (self.store.discharge_m3s(gauge).await?, self.store.reforecasts(draft, &gauge.id).await?);
                 for each @ Reforecast { issue_date, uses_readings, day } in &reforecasts {
                     let (thresholds, observed_m3s) =
                         (calibration.thresholds(*uses_readings).ok(), observed_m3s.get(each.valid_date()));
@@ -61,6 +59,7 @@ impl Cycle<'_> {
                         issue_date: *issue_date,
                         day: Some(day),
                         thresholds,
+                        basis: thresholds.map(|set| set.basis),
                         observed_m3s,
                     })?;
                 }

@@ -1,17 +1,20 @@
 //! One run: every gauge's forecast for one issue date.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, anyhow, ensure};
 use gauges::{
     Clock, Date, FlowDistribution, Gauge, GaugeForecast, Member, Period, Run, RunKind, Severity, add_days,
 };
-use hydro::{Basin, Mixture, Request, hindcast_start};
+use hydro::{Mixture, Request, hindcast_start};
 use learn::Progress;
 use sha2::{Digest, Sha256};
 use store::Saved;
 
 use super::{
-    Cycle, GAUGES_PER_CHUNK,
+    Cycle, GAUGES_PER_CHUNK, Outlook,
     judge::judge,
+    prepare::{Prepared, Preparer},
     setup::{Basins, Setup},
 };
 
@@ -29,44 +32,35 @@ impl Cycle<'_> {
         issue_date: Date,
         mut on_gauge: impl FnMut(&Gauge, Result<Vec<Member>, String>) -> Result<()>,
     ) -> Result<()> {
-        let (fitted, issued) =
-            (self.calibrations(gauges, issue_date).await?, Period { from: issue_date, to: issue_date });
-        let drawn = self.outlook.draw(self.store, gauges, issued).await?;
-        for (gauge, fit) in gauges.iter().zip(&fitted) {
-            let records = self
-                .outlook
-                .records(self.store, std::slice::from_ref(gauge), issued, add_days(issue_date, -1))
-                .await?;
-            let members = fit.driver.clone().and_then(|driver| {
-                self.outlook.members(
-                    &drawn,
-                    &Basin::new(&records[0], &driver.weather_source, &driver.climate),
-                    issue_date,
-                )
-            });
-            on_gauge(gauge, members)?;
+        let mut preparer = Preparer::new(self, gauges, issue_date);
+        for (gauge, fit) in gauges.iter().zip(self.calibrations(gauges, issue_date).await?) {
+            on_gauge(gauge, preparer.prepare(gauge, &fit).await?.future.map(|(_, future)| future.members))?;
         }
         Ok(())
     }
 
-    /// Forecasts every gauge, and stores the run with its alerts.
-    pub async fn forecast(&self, issue_date: Date, clock: Clock) -> Result<Issued> {
-        let today = clock.today();
-        ensure!(issue_date <= today, "cannot issue a forecast on {issue_date}: today is {today} (UTC)");
-        let gauges = self.store.gauges().await?;
-        ensure!(!gauges.is_empty(), "the project has no gauges; add them with `floodcast import`");
-        let fitted = self.calibrations(&gauges, issue_date).await?;
-        let issued = Period { from: issue_date, to: issue_date };
-        let drawn = self.outlook.draw(self.store, &gauges, issued).await?;
-
+    /// What a run would say of these gauges, and a hash of all that the river model read.
+    pub async fn forecasts(
+        &self,
+        gauges: &[Gauge],
+        issue_date: Date,
+        kind: RunKind,
+    ) -> Result<(Vec<GaugeForecast>, Sha256)> {
+        let (fitted, mut preparer) =
+            (self.calibrations(gauges, issue_date).await?, Preparer::new(self, gauges, issue_date));
         let (mut forecasts, mut inputs) = (Vec::new(), Sha256::new());
         let progress = Progress::new("forecasting", gauges.len());
         for (gauges, fitted) in gauges.chunks(GAUGES_PER_CHUNK).zip(fitted.chunks(GAUGES_PER_CHUNK)) {
-            // No observation from the issue date on is even read.
-            let records = self.outlook.records(self.store, gauges, issued, add_days(issue_date, -1)).await?;
-            let basins = Basins::new(&records, fitted);
-            let setups: Vec<Setup> =
-                (0..basins.basins.len()).map(|i| self.setup(&basins, i, issue_date, Some(&drawn))).collect();
+            let mut prepared: Vec<Prepared> = Vec::new();
+            for (gauge, fit) in gauges.iter().zip(fitted) {
+                prepared.push(preparer.prepare(gauge, fit).await?);
+            }
+            let basins = Basins::new(prepared.iter().map(|each| &each.record), fitted);
+            let driven = prepared.iter().zip(fitted).filter(|(_, fit)| fit.driver.is_ok());
+            let setup = |(index, (each, _)): (usize, (&Prepared, _))| {
+                self.setup(&basins, index, issue_date, each.future.clone().map(|(_, future)| future))
+            };
+            let setups: Vec<Setup> = driven.enumerate().map(setup).collect();
             let requests: Vec<Request> = setups.iter().filter_map(Setup::request).collect();
             let flows = self.model.predict(&basins.basins, &requests, |days| {
                 days.iter().map(Mixture::distribution).collect()
@@ -75,12 +69,12 @@ impl Cycle<'_> {
                 hash_inputs(&mut inputs, &basins, setup);
             }
             let (mut setups, mut flows) = (setups.iter(), flows.into_iter());
-            for (record, calibration) in records.iter().zip(fitted) {
+            for (prepared, calibration) in prepared.iter().zip(fitted) {
                 let setup = calibration.driver.as_ref().ok().and_then(|_| setups.next());
                 let flows: Vec<FlowDistribution> =
                     setup.and_then(Setup::request).and_then(|_| flows.next()).unwrap_or_default();
                 forecasts.push(judge(
-                    record,
+                    prepared,
                     calibration,
                     issue_date,
                     setup,
@@ -90,8 +84,29 @@ impl Cycle<'_> {
             }
             progress.advance(gauges.len());
         }
-        drop(progress);
+        let alerting =
+            if kind == RunKind::Live { self.store.last_alerting().await? } else { BTreeMap::new() };
+        for forecast in &mut forecasts {
+            let Some((last, alerted_on)) = alerting.get(&forecast.gauge_id) else { continue };
+            if let Some(reason) = alerts::cannot_clear((forecast, issue_date), (last, *alerted_on)) {
+                (forecast.severity, forecast.reason) = (Severity::Unknown, Some(reason));
+            }
+        }
+        Ok((forecasts, inputs))
+    }
+
+    /// Forecasts every gauge, and stores the run with its alerts.
+    pub async fn forecast(&self, issue_date: Date, clock: Clock) -> Result<Issued> {
+        let today = clock.today();
+        ensure!(issue_date <= today, "cannot issue a forecast on {issue_date}: today is {today} (UTC)");
+        let gauges = self.store.gauges().await?;
+        ensure!(
+            !gauges.is_empty(),
+            "the project has no gauges; add them with `floodcast add` or `floodcast import`"
+        );
         let kind = if issue_date == today { RunKind::Live } else { RunKind::Replay };
+        let (forecasts, mut inputs) = self.forecasts(&gauges, issue_date, kind).await?;
+
         let is_empty =
             forecasts.iter().all(|forecast| forecast.days.is_empty() && !forecast.severity.is_alert());
         let failure =
@@ -108,18 +123,29 @@ impl Cycle<'_> {
             failure => failure,
         };
 
+        let is_used = |outlook: &&Outlook| {
+            let name = Some(outlook.name());
+            forecasts.iter().any(|forecast| forecast.weather == name)
+        };
+        let used: Vec<&Outlook> =
+            [&self.outlook].into_iter().chain(self.fallbacks.iter().flatten()).filter(is_used).collect();
+        let mut names: Vec<String> = Vec::new();
+        for name in used.iter().map(|outlook| outlook.name()) {
+            names.extend((!names.contains(&name)).then_some(name));
+        }
         let mut run = Run {
             kind,
             issue_date,
             issued_at: chrono::DateTime::UNIX_EPOCH,
             model: self.model.hash.clone(),
-            weather: self.outlook.name(),
-            weather_model: self.outlook.model().map(|(hash, _)| hash.clone()),
-            members: self.outlook.members,
+            weather: if names.is_empty() { self.outlook.name() } else { names.join(",") },
+            weather_model: used.iter().find_map(|outlook| outlook.model()).map(|(hash, _)| hash.clone()),
+            members: forecasts.iter().map(|forecast| forecast.members).max().unwrap_or(0),
             seed: self.outlook.seed,
             assimilation: self.assimilation,
             alert_probability: self.settings.alert_probability,
             complete: forecasts.iter().all(|forecast| forecast.severity != Severity::Unknown),
+            degraded_gauges: forecasts.iter().filter(|forecast| !forecast.degraded.is_empty()).count(),
         };
         inputs.update(serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), &run, &forecasts))?);
         run.issued_at = clock.now();
@@ -138,7 +164,7 @@ fn hash_inputs(hash: &mut Sha256, basins: &Basins, setup: &Setup) {
         .values()
         .flat_map(|source| source.values())
         .flat_map(|series| series.window(read));
-    let future = setup.weather.iter().flat_map(|weather| weather.members.as_flattened());
+    let future = setup.weather.iter().flat_map(|weather| weather.future.members.as_flattened());
     let gauge = &basin.record.gauge;
     let statics =
         gauge.attributes.values().copied().chain(basin.climate.indices).chain([gauge.area_km2 as f32]);

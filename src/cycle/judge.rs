@@ -1,57 +1,104 @@
 //! From a gauge's flows, thresholds and last reading to what a run says of it.
 
-use gauges::{Calibration, Date, FlowDistribution, ForecastDay, GaugeForecast, Reading, Record, valid_date};
+use gauges::{
+    AlertLevel, Calibration, Date, FlowDistribution, ForecastDay, GaugeForecast, Reading, Severity,
+    Thresholds, valid_date,
+};
 
-use super::setup::Setup;
+use super::{prepare::Prepared, setup::Setup};
 
 /// There is no `setup` if the model cannot run on the gauge. `flows` run from lead 0, and are empty
 /// if there is no forecast.
 pub fn judge(
-    record: &Record,
+    prepared: &Prepared,
     calibration: &Calibration,
     issue_date: Date,
     setup: Option<&Setup>,
     flows: &[FlowDistribution],
     alert_probability: f64,
 ) -> GaugeForecast {
+    let Prepared { record, bridged, degraded, future } = prepared;
     let (driver, weather) = (calibration.driver.as_ref(), setup.map(|setup| setup.weather.as_ref()));
     let used_reading = setup.and_then(|setup| setup.reading);
     let thresholds = calibration.thresholds(used_reading.is_some() || setup.is_none());
     let days: Vec<ForecastDay> =
         flows.iter().enumerate().skip(1).map(|(lead_days, &flow)| ForecastDay { lead_days, flow }).collect();
 
-    let date = valid_date(issue_date, 0);
-    let yesterday = record.discharge_m3s().get(date).map(|discharge_m3s| Reading { date, discharge_m3s });
-    let above = |thresholds| alerts::high_reading(yesterday?, thresholds);
-    let real_thresholds = calibration.thresholds(true).ok();
+    let mut degraded = if days.is_empty() { Vec::new() } else { degraded.clone() };
+    let official = record.gauge.station.official_levels(issue_date).unwrap_or_else(|cause| {
+        degraded.push(format!("its official levels cannot be used: {cause}"));
+        Vec::new()
+    });
+    let real_levels = if official.is_empty() {
+        calibration.thresholds(true).ok().map(Thresholds::alert_levels)
+    } else {
+        Some(official.clone())
+    };
+    let (date, observed_m3s) = (valid_date(issue_date, 0), record.discharge_m3s());
+    let yesterday = observed_m3s.get(date).map(|discharge_m3s| Reading { date, discharge_m3s });
+    let above = |levels: &[AlertLevel]| alerts::high_reading(yesterday?, levels);
     // The model's levels may be far off the real river's, so this is no alert; nor is it `normal`.
-    let doubt = thresholds.as_ref().ok().filter(|_| real_thresholds.is_none()).and_then(|model| above(model)).map(|high| {
+    let doubt = thresholds.as_ref().ok().filter(|_| real_levels.is_none()).and_then(|model| above(&model.alert_levels())).map(|high| {
         format!(
             "the reading of {} m³/s on {date} is above the model's {}-year flow, and the record is too short to tell how rare it is",
-            high.reading.discharge_m3s, high.return_period_years
+            high.reading.discharge_m3s,
+            high.return_period_years.unwrap_or_default()
         )
     });
     let yesterday_m3s = yesterday.filter(|_| used_reading.is_some()).map(|reading| reading.discharge_m3s);
 
-    let lack = driver.err().or(weather.and_then(Result::err)).or(thresholds.as_ref().err());
+    let lack = driver
+        .err()
+        .or(weather.and_then(Result::err))
+        .or(thresholds.as_ref().err().filter(|_| official.is_empty()));
     let (driver, weather) = (driver.ok(), weather.and_then(Result::ok));
     let mut forecast = GaugeForecast {
         gauge_id: record.gauge.id.clone(),
+        severity: Severity::Unknown,
         reason: lack.cloned().or(doubt),
         trend: flows
             .first()
             .and_then(|lead_0| alerts::trend(yesterday_m3s.unwrap_or(lead_0.quantile_m3s(0.5)), &days)),
         thresholds: thresholds.ok().cloned(),
+        official,
+        degraded,
         reading: used_reading,
-        high_reading: real_thresholds.and_then(above),
+        high_reading: real_levels.and_then(|levels| above(&levels)),
+        last_reading_on: observed_m3s
+            .period()
+            .map(|period| period.to)
+            .filter(|&last| last >= hydro::hindcast_start(issue_date)),
+        weather: weather.and(future.as_ref().ok()).map(|(name, _)| name.clone()),
+        correction: weather.and_then(|weather| weather.future.correction),
         weather_source: driver.map(|driver| driver.weather_source.clone()),
+        bridged: bridged.clone(),
         weather_gap_days: weather.map_or(0, |weather| weather.gap_days),
         climate_period: driver.map(|driver| driver.climate.period),
         outside_training: driver.is_some_and(|driver| driver.outside_training),
-        members: weather.map_or(0, |weather| weather.members.len()),
+        members: weather.map_or(0, |weather| weather.future.members.len()),
         days,
-        ..GaugeForecast::default()
     };
     forecast.severity = alerts::severity(&forecast, alert_probability);
+    if forecast.severity == Severity::Normal && used_reading.is_none() {
+        forecast.reason = hidden_by_bias(&forecast, calibration, alert_probability);
+        forecast.severity = alerts::severity(&forecast, alert_probability);
+    }
     forecast
+}
+
+/// Official levels are the real river's. Without readings, a model that runs low could stay under them in a flood.
+fn hidden_by_bias(
+    forecast: &GaugeForecast,
+    calibration: &Calibration,
+    alert_probability: f64,
+) -> Option<String> {
+    let [real, model] =
+        [true, false].map(|is_real| Some(calibration.thresholds(is_real).ok()?.levels[0].discharge_m3s));
+    let (share, lowest) = (model? / real?, forecast.official.first()?.discharge_m3s);
+    forecast.days.iter().any(|day| day.flow.exceedance(share * lowest) >= alert_probability).then(|| {
+        format!(
+            "it has no recent reading, and the model's floods are {:.0} % of the real ones; allowing for that, an official level may be passed",
+            100.0 * share
+        )
+    })
 }

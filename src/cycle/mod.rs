@@ -7,6 +7,7 @@ mod evaluate;
 mod forecast;
 mod judge;
 mod outlook;
+mod prepare;
 mod reforecast;
 mod setup;
 
@@ -14,7 +15,7 @@ use anyhow::Result;
 pub use archive::Loader;
 pub use drawn::Order;
 pub use evaluate::Scored;
-use gauges::{Gauge, Period, Record};
+use gauges::{Bridged, COMPARED_DAYS, Date, Gauge, Period, Record};
 use hydro::RiverModel;
 pub use outlook::{FutureWeather, Outlook};
 pub use reforecast::Scope;
@@ -28,13 +29,39 @@ const GAUGES_PER_CHUNK: usize = 64;
 /// How forecasts are made. A run and a reforecast with the same `Cycle` give the same flows.
 pub struct Cycle<'a> {
     pub store: &'a Store,
-    pub settings: Settings,
+    pub settings: &'a Settings,
     pub model: RiverModel,
     pub outlook: Outlook,
+    /// What a run takes, in turn, for a gauge that the outlook lacks. `None` if the user asked for that one.
+    pub fallbacks: Option<Vec<Outlook>>,
     /// Whether gauges may use their readings.
     pub assimilation: bool,
     /// Fit thresholds and climates anew even where the stored ones still hold.
     pub refit: bool,
+}
+
+/// How a run fills the last days of weather.
+#[derive(Clone, Copy)]
+pub struct Bridge {
+    issue_date: Date,
+    max_guessed_days: usize,
+}
+
+impl Bridge {
+    /// The record holds the year before the issue date. The inner error is the gauge's, and not the store's.
+    async fn over(
+        self,
+        store: &Store,
+        record: &mut Record,
+        source: &str,
+    ) -> Result<Result<Vec<Bridged>, String>> {
+        let mut recent = Period::before(self.issue_date, gauges::RECENT_DAYS).days();
+        if record.archives.is_empty() && recent.any(|day| !record.day(source, day).is_known()) {
+            record.archives =
+                store.archives(&record.gauge.id, Period::before(self.issue_date, COMPARED_DAYS)).await?;
+        }
+        Ok(record.bridge(source, self.issue_date, self.max_guessed_days))
+    }
 }
 
 pub async fn load_records(

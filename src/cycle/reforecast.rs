@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use chrono::Datelike;
 use gauges::{Calibration, ForecastDay, Gauge, LEAD_DAYS, Period, Reforecast, add_days, valid_date};
-use hydro::{Mixture, Request};
+use hydro::{Basin, Mixture, Request};
 use learn::Progress;
 use rayon::prelude::*;
 use store::Draft;
@@ -13,6 +13,7 @@ use store::Draft;
 use super::{
     Cycle, GAUGES_PER_CHUNK,
     drawn::Drawn,
+    outlook::Future,
     setup::{Basins, Setup},
 };
 
@@ -53,11 +54,20 @@ impl Cycle<'_> {
         for dates in
             (issues.from.year()..=issues.to.year()).filter_map(|year| Period::year(year).overlap(issues))
         {
-            let drawn =
-                if last_lead > 0 { Some(self.outlook.draw(self.store, gauges, dates).await?) } else { None };
+            let drawn = if last_lead > 0 {
+                Some(self.outlook.draw(self.store, gauges, dates, None).await?)
+            } else {
+                None
+            };
             for (gauges, fitted) in gauges.chunks(GAUGES_PER_CHUNK).zip(fitted.chunks(GAUGES_PER_CHUNK)) {
-                let records =
-                    self.outlook.records(self.store, gauges, dates, valid_date(dates.to, LEAD_DAYS)).await?;
+                let mut records = Vec::new();
+                for gauge in gauges {
+                    records.push(
+                        self.outlook
+                            .record(self.store, gauge, dates, valid_date(dates.to, LEAD_DAYS))
+                            .await?,
+                    );
+                }
                 let made = self.reforecast_year(
                     scope,
                     &Basins::new(&records, fitted),
@@ -85,7 +95,13 @@ impl Cycle<'_> {
     ) -> Result<Vec<(String, Vec<Reforecast>)>> {
         let mut made: Vec<_> =
             basins.basins.iter().map(|basin| (basin.record.gauge.id.clone(), Vec::new())).collect();
-        let setups = |basin| issue_dates.days().map(move |date| self.setup(basins, basin, date, drawn));
+        let setup = |index: usize, date| {
+            let Basin { record, source, .. } = basins.basins[index];
+            let future =
+                drawn.map_or(Ok(Future::default()), |drawn| self.outlook.future(drawn, record, source, date));
+            self.setup(basins, index, date, future)
+        };
+        let setups = |index| issue_dates.days().map(move |date| setup(index, date));
         let setups: Vec<Setup> = (0..made.len()).into_par_iter().flat_map_iter(setups).collect();
         gaps.extend(
             setups.iter().filter_map(|setup| {

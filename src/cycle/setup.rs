@@ -1,9 +1,9 @@
 //! What goes into one gauge's forecast of one date. Runs and reforecasts both decide it here.
 
-use gauges::{Calibration, Date, Member, Reading, Record};
+use gauges::{Calibration, Date, Reading, Record};
 use hydro::{Basin, Request};
 
-use super::{Cycle, drawn::Drawn};
+use super::{Cycle, outlook::Future};
 
 pub struct Setup {
     /// An index into the basins.
@@ -17,13 +17,12 @@ pub struct Setup {
 
 pub struct Weather {
     pub gap_days: usize,
-    pub members: Vec<Member>,
-    archive: Option<usize>,
+    pub future: Future,
 }
 
 impl Setup {
     pub fn request(&self) -> Option<Request<'_>> {
-        let Weather { members, archive, .. } = self.weather.as_ref().ok()?;
+        let Future { members, archive, .. } = &self.weather.as_ref().ok()?.future;
         Some(Request {
             basin: self.basin,
             issue_date: self.issue_date,
@@ -41,39 +40,40 @@ pub struct Basins<'a> {
 }
 
 impl<'a> Basins<'a> {
-    pub fn new(records: &'a [Record], fitted: &'a [Calibration]) -> Self {
+    pub fn new(records: impl IntoIterator<Item = &'a Record>, fitted: &'a [Calibration]) -> Self {
         let basin = |(record, fit): (_, &'a Calibration)| {
             let driver = fit.driver.as_ref().ok()?;
             Some((Basin::new(record, &driver.weather_source, &driver.climate), fit))
         };
-        let (basins, calibrations) = records.iter().zip(fitted).filter_map(basin).unzip();
+        let (basins, calibrations) = records.into_iter().zip(fitted).filter_map(basin).unzip();
         Self { basins, calibrations }
     }
 }
 
 impl Cycle<'_> {
-    /// With nothing `drawn`, the setup has no members and gives lead 0 alone.
+    /// A future with no members gives lead 0 alone.
     pub(super) fn setup(
         &self,
         basins: &Basins,
         index: usize,
         issue_date: Date,
-        drawn: Option<&Drawn>,
+        future: Result<Future, String>,
     ) -> Setup {
         let basin = &basins.basins[index];
-        let may_read = self.assimilation && basins.calibrations[index].allows_readings();
-        let weather = basin
-            .weather_gap_days(issue_date)
-            .map_err(|gap| format!("source {:?} has {gap}", basin.source))
-            .and_then(|gap_days| {
-                let members =
-                    drawn.map(|drawn| self.outlook.members(drawn, basin, issue_date)).transpose()?;
-                Ok(Weather {
-                    gap_days,
-                    members: members.unwrap_or_default(),
-                    archive: self.outlook.archive(),
-                })
-            });
+        let may_read = self.assimilation
+            && (basins.calibrations[index].allows_readings()
+                || basin
+                    .record
+                    .gauge
+                    .station
+                    .official_levels(issue_date)
+                    .is_ok_and(|levels| !levels.is_empty()));
+        let weather = future.and_then(|future| {
+            let gap_days = basin
+                .weather_gap_days(issue_date)
+                .map_err(|gap| format!("source {:?} has {gap}", basin.source))?;
+            Ok(Weather { gap_days, future })
+        });
         Setup {
             basin: index,
             issue_date,

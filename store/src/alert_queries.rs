@@ -104,6 +104,18 @@ impl Store {
         Ok(id.bind(kind.name()).bind(gauge_id).fetch_optional(&self.pool).await?)
     }
 
+    /// By gauge id, for each open live alert: the last forecast that alerted, with its issue date.
+    pub async fn last_alerting(&self) -> Result<BTreeMap<String, (GaugeForecast, Date)>> {
+        let rows = query_as(
+            "SELECT a.gauge_id, r.issue_date, f.body FROM alerts a JOIN runs r ON r.kind = a.kind AND r.issue_date >= a.opened_on
+             JOIN forecasts f ON f.run_id = r.id AND f.gauge_id = a.gauge_id
+             WHERE a.kind = $1 AND a.ended_on IS NULL AND f.severity >= $2 ORDER BY r.issue_date, r.id",
+        );
+        let rows: Vec<(String, String, String)> =
+            rows.bind(RunKind::Live.name()).bind(Severity::Warning as i64).fetch_all(&self.pool).await?;
+        rows.into_iter().map(|(id, date, body)| Ok((id, (parse(&body)?, parse_date(&date)?)))).collect()
+    }
+
     /// Worst first, each with its gauge's name.
     pub async fn find_alerts(&self, filter: &AlertFilter<'_>) -> Result<Vec<(Alert, String)>> {
         let sql = concat!(

@@ -1,6 +1,6 @@
 //! Values as they are stored.
 
-use gauges::{FlowDistribution, QUANTILE_LEVELS};
+use gauges::{DayWeather, FlowDistribution, QUANTILE_LEVELS};
 use serde::de::DeserializeOwned;
 
 use crate::{Error, Result};
@@ -11,6 +11,17 @@ pub fn pack(values: impl IntoIterator<Item = f32>) -> Vec<u8> {
 
 pub fn unpack(bytes: &[u8]) -> Vec<f32> {
     bytes.as_chunks().0.iter().map(|&value| f32::from_le_bytes(value)).collect()
+}
+
+pub fn weather_values(days: impl IntoIterator<Item = DayWeather>) -> impl Iterator<Item = f32> {
+    days.into_iter().flat_map(|day| [day.precipitation_mm, day.temperature_c])
+}
+
+pub fn weather_from<const DAYS: usize>(values: &[f32]) -> [DayWeather; DAYS] {
+    std::array::from_fn(|day| DayWeather {
+        precipitation_mm: values[2 * day],
+        temperature_c: values[2 * day + 1],
+    })
 }
 
 pub const FLOW_WIDTH: usize = 1 + QUANTILE_LEVELS.len();

@@ -56,6 +56,7 @@ fn from_row(row: &AnyRow) -> Result<Gauge> {
             .try_get::<Option<i64>, _>("water_year_start_month")?
             .map(|month| month as u32),
         attributes: parse(&row.try_get::<String, _>("attributes")?)?,
+        station: parse(&row.try_get::<String, _>("station")?)?,
     })
 }
 
@@ -79,15 +80,17 @@ impl Store {
         text.fetch_optional(&self.pool).await?.as_deref().map(parse).transpose()
     }
 
-    /// The cells of a grid that make up the gauge's basin, if it lies inside.
-    pub async fn footprint(&self, gauge: &Gauge, grid: &Grid) -> Result<Option<Footprint>> {
+    pub async fn basin(&self, gauge_id: &str) -> Result<Option<MultiPolygon>> {
         let polygon = |rings: Vec<Vec<[f64; 2]>>| {
             let mut rings = rings.into_iter().map(LineString::from);
             Some(Polygon::new(rings.next()?, rings.collect()))
         };
-        let outline: Option<MultiPolygon> =
-            self.outline(&gauge.id).await?.map(|parts| parts.into_iter().filter_map(polygon).collect());
-        Ok(grid.footprint(gauge.lon, gauge.lat, outline.as_ref()))
+        Ok(self.outline(gauge_id).await?.map(|parts| parts.into_iter().filter_map(polygon).collect()))
+    }
+
+    /// The cells of a grid that make up the gauge's basin, if it lies inside.
+    pub async fn footprint(&self, gauge: &Gauge, grid: &Grid) -> Result<Option<Footprint>> {
+        Ok(grid.footprint(gauge.lon, gauge.lat, self.basin(&gauge.id).await?.as_ref()))
     }
 
     /// Gauges in order of id, each with what the run says of it. A gauge that the
@@ -119,10 +122,9 @@ impl Store {
         rows.fetch_all(&self.pool).await?.iter().map(pair).collect()
     }
 
-    /// How many gauges in the box (or just the one named) the run leaves below this severity.
-    pub async fn count_gauges_below(
+    /// How many gauges in the box (or just the one named) the run leaves `unknown`.
+    pub async fn count_unknown(
         &self,
-        severity: Severity,
         run_id: Option<i64>,
         bbox: BoundingBox,
         gauge_id: Option<&str>,
@@ -130,9 +132,9 @@ impl Store {
         let sql = concat!(
             "SELECT COUNT(*) FROM gauges g LEFT JOIN forecasts f ON f.run_id = $5 AND f.gauge_id = g.id WHERE ",
             box_condition!(),
-            " AND COALESCE(f.severity, 0) < $7 AND ($6 IS NULL OR g.id = $6)"
+            " AND COALESCE(f.severity, 0) = 0 AND ($6 IS NULL OR g.id = $6)"
         );
-        let count = in_box(sql, bbox).bind(run_id).bind(gauge_id).bind(severity as i64);
+        let count = in_box(sql, bbox).bind(run_id).bind(gauge_id);
         Ok(count.fetch_one(&self.pool).await?.try_get::<i64, _>(0)? as usize)
     }
 }

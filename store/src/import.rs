@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Datelike, Utc};
-use gauges::{Gauge, Period, Record, Series, Variable, add_days, new_year};
+use gauges::{Date, Gauge, Period, Record, Series, Station, Variable, add_days, new_year};
 use geo::{LineString, MultiPolygon};
 use sqlx::{Any, Transaction, query, query_scalar};
 
@@ -28,8 +28,21 @@ pub struct Outcome {
     pub outlines_written: usize,
     pub values_added: usize,
     pub values_changed: usize,
-    /// Flows of other sources that gave way to different ones.
-    pub flows_replaced: usize,
+    pub values_erased: usize,
+    /// Flows and levels of other sources that gave way to different ones.
+    pub readings_replaced: usize,
+}
+
+impl std::ops::AddAssign for Outcome {
+    fn add_assign(&mut self, other: Self) {
+        self.gauges_added += other.gauges_added;
+        self.gauges_changed += other.gauges_changed;
+        self.outlines_written += other.outlines_written;
+        self.values_added += other.values_added;
+        self.values_changed += other.values_changed;
+        self.values_erased += other.values_erased;
+        self.readings_replaced += other.readings_replaced;
+    }
 }
 
 impl Store {
@@ -48,13 +61,15 @@ impl Store {
 pub(crate) const REVISION: &str = "SELECT COALESCE(MAX(revision), 0) FROM imports";
 
 impl Import {
-    /// Adds or updates a gauge, and gives it as it was. What the new one leaves unsaid is kept.
+    /// Adds or updates a gauge, and gives it as it was. What the new one leaves unsaid is kept,
+    /// and so is its station.
     pub async fn put_gauge(&mut self, gauge: &Gauge) -> Result<Option<Gauge>> {
         let before = gauge_queries::gauge(&mut self.transaction, &gauge.id).await?;
         let mut gauge = gauge.clone();
         if let Some(before) = &before {
             gauge.water_year_start_month = gauge.water_year_start_month.or(before.water_year_start_month);
             gauge.attributes = before.attributes.clone().into_iter().chain(gauge.attributes).collect();
+            gauge.station = before.station.clone();
             if gauge == *before {
                 return Ok(Some(gauge));
             }
@@ -65,7 +80,7 @@ impl Import {
             &mut self.outcome.gauges_added
         }) += 1;
         query(
-            "INSERT INTO gauges VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+            "INSERT INTO gauges VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
              ON CONFLICT (id) DO UPDATE SET name = $2, search_text = $3, lat = $4, lon = $5, area_km2 = $6,
                  water_year_start_month = $7, attributes = $8",
         )
@@ -77,10 +92,31 @@ impl Import {
         .bind(gauge.area_km2)
         .bind(gauge.water_year_start_month.map(i64::from))
         .bind(serde_json::to_string(&gauge.attributes)?)
+        .bind(serde_json::to_string(&gauge.station)?)
         .execute(&mut *self.transaction)
         .await?;
         note_change(&mut self.transaction, &gauge.id, EVERYTHING).await?;
         Ok(before)
+    }
+
+    /// Gives the gauge's station as `change` leaves it, if there is such a gauge.
+    pub async fn change_station(
+        &mut self,
+        gauge_id: &str,
+        change: impl FnOnce(&mut Station),
+    ) -> Result<Option<Station>> {
+        let Some(gauge) = gauge_queries::gauge(&mut self.transaction, gauge_id).await? else {
+            return Ok(None);
+        };
+        let mut station = gauge.station.clone();
+        change(&mut station);
+        if station != gauge.station {
+            let put = query("UPDATE gauges SET station = $2 WHERE id = $1").bind(gauge_id);
+            put.bind(serde_json::to_string(&station)?).execute(&mut *self.transaction).await?;
+            note_change(&mut self.transaction, gauge_id, EVERYTHING).await?;
+            self.outcome.gauges_changed += 1;
+        }
+        Ok(Some(station))
     }
 
     pub async fn put_outline(&mut self, gauge_id: &str, outline: &MultiPolygon) -> Result<()> {
@@ -99,18 +135,13 @@ impl Import {
     }
 
     /// Lays the record's values over those stored. A missing day never erases one. A river has one
-    /// flow a day, so a flow also replaces a different one from another source.
+    /// flow and level a day, so a reading also replaces a different one from another source.
     pub async fn put_series(&mut self, record: &Record) -> Result<()> {
-        self.put_archives(record).await?;
+        self.put_forecasts(record).await?;
         let periods = record.sources.values().flat_map(BTreeMap::values).filter_map(Series::period);
         let Some(spanned) = periods.reduce(Period::hull) else { return Ok(()) };
         let id = &record.gauge.id;
-        let stored = series::blocks(&mut self.transaction, id, spanned).await?.into_iter();
-        let mut blocks: BTreeMap<_, _> = stored
-            .map(|(year, source, variable, values)| {
-                ((year as i32, source, variable), Block::new(unpack(&values)))
-            })
-            .collect();
+        let mut blocks = self.blocks(id, spanned).await?;
         for (source, variables) in &record.sources {
             for (variable, series) in variables {
                 for year in
@@ -121,11 +152,47 @@ impl Import {
                 }
             }
         }
-        let (flow, mut first_change) = (record.discharge_m3s(), None);
-        for ((year, source, variable), mut block) in blocks {
-            if variable == Variable::Discharge.name() {
-                block.give_way(&flow.window(Period::year(year)), &mut self.outcome);
+        for variable in Variable::READINGS {
+            let new = record.readings(variable);
+            for ((year, ..), block) in blocks.iter_mut().filter(|(key, _)| key.2 == variable.name()) {
+                block.give_way(&new.window(Period::year(*year)), &mut self.outcome);
             }
+        }
+        self.put_blocks(id, blocks).await
+    }
+
+    /// Takes out all that a source has for these days.
+    pub async fn erase(
+        &mut self,
+        gauge_id: &str,
+        source: &str,
+        is_erased: impl Fn(Date) -> bool,
+    ) -> Result<()> {
+        let mut blocks = self.blocks(gauge_id, Period::ALL).await?;
+        for ((year, ..), block) in blocks.iter_mut().filter(|(key, _)| key.1 == source) {
+            for (index, day) in Period::year(*year).days().enumerate() {
+                if is_erased(day) && !block.values[index].is_nan() {
+                    block.set(index, f32::NAN);
+                    self.outcome.values_erased += 1;
+                }
+            }
+        }
+        self.put_blocks(gauge_id, blocks).await
+    }
+
+    async fn blocks(&mut self, gauge_id: &str, period: Period) -> Result<Blocks> {
+        let stored = series::blocks(&mut self.transaction, gauge_id, period).await?.into_iter();
+        Ok(stored
+            .map(|(year, source, variable, values)| {
+                ((year as i32, source, variable), Block::new(unpack(&values)))
+            })
+            .collect())
+    }
+
+    /// Writes those that have changed.
+    async fn put_blocks(&mut self, id: &str, blocks: Blocks) -> Result<()> {
+        let mut first_change = None;
+        for ((year, source, variable), block) in blocks {
             let Some(day) = block.first_change else { continue };
             let put = query(
                 "INSERT INTO series_blocks VALUES ($1, $2, $3, $4, $5)
@@ -152,6 +219,9 @@ impl Import {
         Ok(self.outcome)
     }
 }
+
+/// By year, source and variable.
+type Blocks = BTreeMap<(i32, String, String), Block>;
 
 /// One year of one series or archive.
 #[derive(Default)]
@@ -188,7 +258,7 @@ impl Block {
     fn give_way(&mut self, new: &[f32], outcome: &mut Outcome) {
         for (day, &value) in new.iter().enumerate().take(self.values.len()) {
             if (value - self.values[day]).abs() > 0.0 {
-                outcome.flows_replaced += 1;
+                outcome.readings_replaced += 1;
                 self.set(day, f32::NAN);
             }
         }

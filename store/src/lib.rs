@@ -4,7 +4,9 @@ mod alert_queries;
 mod archives;
 mod calibrations;
 mod encoding;
+mod ensembles;
 mod evaluations;
+mod feeds;
 mod gauge_queries;
 mod grids;
 mod import;
@@ -14,6 +16,7 @@ mod series;
 use std::{fmt::Write, path::Path};
 
 pub use alert_queries::AlertFilter;
+pub use archives::ForecastSource;
 pub use calibrations::StoredCalibration;
 pub use evaluations::Draft;
 pub use gauge_queries::{FoundGauge, GaugeFilter, Outline};

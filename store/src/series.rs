@@ -24,7 +24,7 @@ pub(crate) async fn blocks(
     Ok(blocks.bind(gauge_id).bind(from).bind(to).fetch_all(connection).await?)
 }
 
-/// The gauge's record from its blocks, with nothing from outside the period.
+/// The gauge's record from its blocks, with nothing from outside the period and no excluded day.
 fn joined(gauge: Gauge, blocks: Vec<Block>, period: Period) -> Result<Record> {
     let mut joined = BTreeMap::new();
     for (year, source, variable, values) in blocks {
@@ -38,7 +38,9 @@ fn joined(gauge: Gauge, blocks: Vec<Block>, period: Period) -> Result<Record> {
         let series = Series::new(start, values);
         if let Some(kept) = series.period().and_then(|held| held.overlap(period)) {
             let variable = Variable::try_from(variable).map_err(Error::Damaged)?;
-            record.insert(&source, variable, Series::new(kept.from, series.window(kept)));
+            let series = Series::new(kept.from, series.window(kept));
+            let series = record.gauge.station.without_excluded(&source, variable, series);
+            record.insert(&source, variable, series);
         }
     }
     Ok(record)
@@ -62,20 +64,22 @@ impl Store {
     }
 
     /// The gauge's whole flow record, without the cost of its weather.
-    pub async fn discharge_m3s(&self, gauge_id: &str) -> Result<Series> {
+    pub async fn discharge_m3s(&self, gauge: &Gauge) -> Result<Series> {
         let blocks = query_as(
-            "SELECT year, source, variable, daily_values FROM series_blocks WHERE gauge_id = $1 AND variable = $2 ORDER BY year",
+            "SELECT year, source, variable, daily_values FROM series_blocks WHERE gauge_id = $1 AND variable IN ($2, $3) ORDER BY year",
         );
-        let blocks = blocks.bind(gauge_id).bind(Variable::Discharge.name()).fetch_all(&self.pool).await?;
-        Ok(joined(Gauge::default(), blocks, Period::ALL)?.discharge_m3s())
+        let [flow, level] = Variable::READINGS.map(Variable::name);
+        let blocks = blocks.bind(&gauge.id).bind(flow).bind(level).fetch_all(&self.pool).await?;
+        Ok(joined(gauge.clone(), blocks, Period::ALL)?.discharge_m3s())
     }
 
-    /// The sources of precipitation: first those with temperature too, then those with the most years.
+    /// The sources of precipitation: first those with temperature too, then those that are no
+    /// grid's means, then those with the most years.
     pub async fn weather_sources(&self) -> Result<Vec<String>> {
         let sources = sqlx::query_scalar(
             "SELECT source FROM series_blocks WHERE variable IN ($1, $2) GROUP BY source
              HAVING COUNT(CASE WHEN variable = $1 THEN 1 END) > 0
-             ORDER BY COUNT(DISTINCT variable) DESC, COUNT(*) DESC, source",
+             ORDER BY COUNT(DISTINCT variable) DESC, source IN (SELECT name FROM grids), COUNT(*) DESC, source",
         );
         Ok(sources
             .bind(Variable::Precipitation.name())

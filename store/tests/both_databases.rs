@@ -3,10 +3,11 @@
 
 use alerts::Status;
 use chrono::DateTime;
-use floodcast_store::{AlertFilter, GaugeFilter, Outcome, Saved, Store, StoredGrid};
+use floodcast_store::{AlertFilter, ForecastSource, GaugeFilter, Outcome, Saved, Store, StoredGrid};
 use gauges::{
-    BoundingBox, Calibration, Date, DayWeather, FlowDistribution, ForecastDay, Gauge, GaugeForecast, Grid,
-    Period, Record, Reforecast, Run, RunKind, Series, Severity, ThresholdError, Variable, add_days, new_year,
+    BoundingBox, Calibration, Date, DayWeather, Exclusion, Feed, FlowDistribution, ForecastDay, Gauge,
+    GaugeForecast, Grid, Period, Record, Reforecast, Run, RunKind, Series, Severity, ThresholdError,
+    Variable, add_days, new_year,
     skill::{Evaluation, Score},
 };
 
@@ -29,6 +30,7 @@ async fn exercise(store: &Store) {
     calibrations(store).await;
     runs_and_alerts(store).await;
     evaluations(store).await;
+    operation(store).await;
 }
 
 fn day(number: i64) -> Date {
@@ -76,7 +78,7 @@ async fn imports(store: &Store) {
     assert_eq!(days, [(day(-1), 1.0), (day(0), 2.0), (day(1), 0.0)]);
     assert_eq!(store.gauge("007").await.unwrap(), Some(gauge()));
     assert_eq!(store.outline("007").await.unwrap().unwrap()[0][0].len(), 5);
-    assert_eq!(store.discharge_m3s("007").await.unwrap().count(), 0);
+    assert_eq!(store.discharge_m3s(&gauge()).await.unwrap().count(), 0);
     assert_eq!(store.weather_sources().await.unwrap(), ["radar"]);
     assert_eq!(store.years_with(Variable::Precipitation).await.unwrap().unwrap().from, new_year(1999));
     assert_eq!(store.years_with(Variable::Discharge).await.unwrap(), None);
@@ -101,7 +103,60 @@ async fn archives(store: &Store) {
         read["gfs"],
         [(day(-1), [DayWeather { precipitation_mm: 4.0, temperature_c: 9.0 }; 7])].into()
     );
-    assert_eq!(store.archive_names().await.unwrap(), ["gfs"]);
+    let listed = ForecastSource {
+        name: "gfs".into(),
+        issued: Period { from: day(-1), to: day(1) },
+        is_ensemble: false,
+    };
+    assert_eq!(store.forecast_sources().await.unwrap(), [listed]);
+
+    for (member, rain) in [(1961, 2.0), (7, 6.0)] {
+        let mut record = Record::new(gauge());
+        record.insert_forecast(
+            "gefs",
+            day(0),
+            Some(member),
+            Variable::Precipitation,
+            &Series::new(day(0), vec![rain; 9]),
+        );
+        let mut import = store.begin_import().await.unwrap();
+        import.put_series(&record).await.unwrap();
+        assert_eq!(import.finish("test", DateTime::UNIX_EPOCH).await.unwrap().values_added, 9);
+    }
+    let ensemble = &store.ensembles("007", "gefs", Period::year(2000)).await.unwrap()[&day(0)];
+    assert_eq!(
+        ensemble.iter().map(|(number, days)| (*number, days[8].precipitation_mm)).collect::<Vec<_>>(),
+        [(7, 6.0), (1961, 2.0)]
+    );
+    assert_eq!(store.archives("007", Period::ALL).await.unwrap()["gefs"][&day(0)][6].precipitation_mm, 4.0);
+}
+
+async fn operation(store: &Store) {
+    let hidden = Period { from: day(0), to: day(0) };
+    let exclusion =
+        Exclusion { period: hidden, variables: vec![Variable::Precipitation], source: None, reason: None };
+    let mut import = import(store, day(0), Vec::new()).await;
+    import.change_station("007", |station| station.exclusions.push(exclusion)).await.unwrap();
+    import.put_gauge(&gauge()).await.unwrap();
+    import.erase("007", "radar", |date| date > day(0)).await.unwrap();
+    import.finish("test", DateTime::UNIX_EPOCH).await.unwrap();
+    let record = store.record(&store.gauge("007").await.unwrap().unwrap(), Period::ALL).await.unwrap();
+    assert_eq!(
+        record.sources["radar"][&Variable::Precipitation].days().collect::<Vec<_>>(),
+        [(day(-1), 1.0)]
+    );
+
+    assert!(store.last_alerting().await.unwrap().is_empty());
+    assert!(!store.has_feeds().await.unwrap());
+    for count in [1, 2] {
+        let feed = Feed { points: vec![[0.0, 0.0]; count], ..Feed::default() };
+        store.put_feed("007", &feed).await.unwrap();
+        store.put_memo("count", &count).await.unwrap();
+        assert_eq!(
+            (&store.feeds().await.unwrap()["007"], store.memo("count").await.unwrap()),
+            (&feed, Some(count))
+        );
+    }
 }
 
 async fn grids(store: &Store) {
@@ -162,6 +217,7 @@ async fn issue(store: &Store, number: i64, severity: Severity) -> (Saved, GaugeF
         assimilation: true,
         alert_probability: 0.3,
         complete: true,
+        degraded_gauges: 0,
     };
     let flow = FlowDistribution { mean_m3s: 0.5, quantiles_m3s: std::array::from_fn(|i| i as f32) };
     let days = (1..=7).map(|lead_days| ForecastDay { lead_days, flow }).collect();
@@ -171,7 +227,7 @@ async fn issue(store: &Store, number: i64, severity: Severity) -> (Saved, GaugeF
 
 async fn runs_and_alerts(store: &Store) {
     let bbox = BoundingBox::WORLD;
-    assert_eq!(store.count_gauges_below(Severity::Normal, None, bbox, None).await.unwrap(), 1);
+    assert_eq!(store.count_unknown(None, bbox, None).await.unwrap(), 1);
     let (saved, forecast) = issue(store, 11, Severity::Warning).await;
     assert_eq!(saved, Saved::New { id: 1, supersedes: None });
     assert_eq!(store.forecast(1, "007").await.unwrap(), Some(forecast));
@@ -183,7 +239,7 @@ async fn runs_and_alerts(store: &Store) {
     assert_eq!(store.run(None, None).await.unwrap().unwrap().id, 3);
     assert_eq!(store.run(None, Some(day(11))).await.unwrap().unwrap().id, 2);
     assert_eq!(store.run(Some(RunKind::Live), None).await.unwrap(), None);
-    assert_eq!(store.count_gauges_below(Severity::Normal, Some(3), bbox, Some("007")).await.unwrap(), 0);
+    assert_eq!(store.count_unknown(Some(3), bbox, Some("007")).await.unwrap(), 0);
     let filter = GaugeFilter {
         bbox,
         text: "O'RIVIÈRE",

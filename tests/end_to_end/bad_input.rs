@@ -26,13 +26,16 @@ fn each_refusal_names_its_cause() {
         ("import grid short.csv", "short.csv: it cannot be read as netCDF"),
         ("train weather --to 1979-03-01", "no gauge has 365 days"),
         ("train weather --out short.csv/model", "cannot write short.csv/model"),
-        ("forecast --date 1984-02-08", "run `floodcast train weather`, or pass --weather climatology"),
+        (
+            "forecast --date 1984-02-08 --weather emulator",
+            "run `floodcast train weather`, or pass --weather climatology",
+        ),
         ("forecast --date 84-02-08", "a real date like"),
         ("forecast --date 1984-02-08 --weather observed", "`floodcast evaluate river` only"),
         ("forecast --date 2020-06-02 --weather climatology", "today is 2020-06-01"),
         (
             "forecast --weather climatology",
-            "fulda: source \"file\" has no precipitation and temperature for 2020-05-31",
+            "fulda: source \"file\" has no precipitation and temperature from 2020-05-02 to 2020-05-31",
         ),
         ("forecast --weather climatology --model cut.safetensors", "cut.safetensors: it is not a whole"),
         ("evaluate river --leads 8", "0..=7"),
@@ -47,21 +50,27 @@ fn each_refusal_names_its_cause() {
 }
 
 #[test]
-fn a_wrong_setting_is_refused_with_its_line() {
+fn a_wrong_setting_is_refused_by_name() {
     let project = Project::empty();
-    for (text, cause) in
-        [("\nalert_probabilty = 0.5", "unknown field"), ("\nalert_probability = 30", "0.01 to 0.99")]
-    {
+    for (text, cause) in [
+        ("alert_probabilty = 0.5", "unknown field `alert_probabilty`"),
+        ("alert_probability = 30", "alert_probability = 30: expected a number from 0.01 to 0.99"),
+        ("[feeds.urls]\nusg = 'http://127.0.0.1'", "unknown field `usg`"),
+        ("schedule = 'mornings'", "like \"30 9 * * *\""),
+        ("inbox.series_options = ['--unit']", "'--unit'"),
+    ] {
         project.write("floodcast.toml", text);
         let message = project.refusal("forecast");
-        assert!(["floodcast.toml", "line 2", cause].iter().all(|part| message.contains(part)), "{message}");
+        assert!(["floodcast.toml", cause].iter().all(|part| message.contains(part)), "{message}");
     }
 }
 
 #[test]
 fn a_mistyped_folder_does_not_become_an_empty_project() {
     let project = Project::empty();
-    for command in ["serve --listen 127.0.0.1:0", "forecast", "export forecast", "train river"] {
+    for command in
+        ["serve --listen 127.0.0.1:0", "forecast", "export forecast", "train river", "run", "fetch", "status"]
+    {
         assert!(project.refusal(&format!("-C typo {command}")).contains("there is no typo/floodcast.db"));
     }
     assert_eq!(fs::read_dir(project.path("")).unwrap().count(), 0);

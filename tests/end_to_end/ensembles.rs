@@ -43,7 +43,9 @@ fn a_month_long_roll_out_keeps_the_climate_and_is_drawn() {
 fn a_best_guess_reaches_the_river_only_as_the_seed_of_an_ensemble() {
     let project = Project::fulda();
     project.run("train weather --to 1981-12-31 --objective mse --steps 150");
-    assert!(project.refusal("forecast --date 1987-03-10").contains("would take as certain"));
+    assert!(
+        project.refusal("forecast --date 1987-03-10 --weather emulator").contains("would take as certain")
+    );
     assert!(project.refusal("import emulator --name climatology").contains("another --name"));
     project.run("import emulator --name guess --from 1982-01-01");
     assert!(project.refusal("forecast --date 1987-03-10 --weather guess --members 1").contains("as certain"));

@@ -79,7 +79,7 @@ fn a_gauge_that_cannot_be_forecast_is_unknown_and_does_not_stop_the_others() {
     let project = Project::fulda();
     let gauges = ["bare", "gap", "short", "ungauged", "young"].map(|id| format!("{id},51,9.5,2976.41\n"));
     project.import("gauges", &format!("id,lat,lon,area_km2\n{}", gauges.concat()));
-    project.import("series --gauge gap", &fulda_without(4, |date| date == "01.06.1988"));
+    project.import("series --gauge gap", &fulda_without(4, |date| &date[2..] == ".06.1988"));
     project.import(
         "series --gauge short",
         &fulda_without(4, |date| &date[6..] < "1982").replace(",Q", ",unused"),
@@ -93,7 +93,7 @@ fn a_gauge_that_cannot_be_forecast_is_unknown_and_does_not_stop_the_others() {
         ("ungauged", "normal", "model", 7, ""),
         ("young", "normal", "model", 7, ""),
         ("bare", "unknown", "", 0, "has no precipitation and temperature"),
-        ("gap", "unknown", "record", 0, "no precipitation and temperature for 1988-06-01"),
+        ("gap", "unknown", "record", 0, "4 of the last 14 days lack them, and at most 3"),
         ("short", "unknown", "", 7, "of the 8 needed"),
     ] {
         let rows = project.forecast_of(gauge, "1988-06-05");
@@ -188,11 +188,11 @@ fn when_all_feeds_fail_gauges_turn_unknown_and_alerts_stay_in_sight() {
     project.import("series --gauge fulda", "date,discharge_m3s\n1988-12-31,900\n");
     project.now = "1989-01-01T06:00:00Z".into();
     project.run("forecast --weather climatology");
-    project.now = "1989-01-02T06:00:00Z".into();
+    project.now = "1989-01-05T06:00:00Z".into();
     assert!(project.refusal("forecast --weather climatology").contains("no gauge can be forecast"));
     let gauge = &project.serve().list("/v1/gauges?min_severity=danger", "features")[0]["properties"];
     assert_eq!(
         [&gauge["severity"], &gauge["issue_date"], &gauge["alert_id"]],
-        ["unknown", "1989-01-02", "fulda-1"]
+        ["unknown", "1989-01-05", "fulda-1"]
     );
 }

@@ -79,12 +79,12 @@ fn a_grids_forecast_reaches_the_rivers_under_it_in_their_own_climate() {
     project.run("train weather --from 1979-01-01 --to 1987-12-31 --steps 700");
     assert!(
         project
-            .refusal("export weather --date 1988-06-01 --gauge fulda")
+            .refusal("export weather --date 1988-06-01 --gauge fulda --weather emulator")
             .contains("outside the emulator's grid")
     );
     assert!(
         project
-            .refusal("forecast --date 2011-03-01")
+            .refusal("forecast --date 2011-03-01 --weather emulator")
             .contains("\"grid\" has no precipitation and temperature here on 2011-02-28")
     );
 
@@ -100,6 +100,7 @@ fn a_grids_forecast_reaches_the_rivers_under_it_in_their_own_climate() {
         .filter(|day| day["lead_days"] == "7")
         .collect();
     let observed = rows(&project.run(&format!("export series --gauge {} --to 2009-12-31", RIVERS[1])).out);
+    let observed: Vec<Row> = observed.into_iter().filter(|day| day["source"] == "file").collect();
     let rain = mean(&drawn, "precipitation_mm") / mean(&observed, "precipitation_mm");
     let heat = mean(&drawn, "temperature_c") - mean(&observed, "temperature_c");
     assert!((0.75..1.3).contains(&rain) && heat.abs() < 1.0, "{rain} {heat}");

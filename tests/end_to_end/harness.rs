@@ -92,6 +92,7 @@ impl Project {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_floodcast"));
         command.current_dir(self.folder.path()).env("FLOODCAST_NOW", &self.now).args(arguments.split(' '));
+        command.env("NO_PROXY", "*").env_remove("USGS_API_KEY").env_remove("OPEN_METEO_API_KEY");
         command
     }
 

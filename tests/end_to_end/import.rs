@@ -51,7 +51,7 @@ fn the_flow_imported_last_counts_whatever_its_source_is_called() {
             &format!("series --gauge fulda --source {source}"),
             &format!("date,q_m3s\n1984-02-08,{flow}\n"),
         );
-        assert!(ran.out.contains("1 flow of another source replaced"), "{}", ran.out);
+        assert!(ran.out.contains("1 reading of another source replaced"), "{}", ran.out);
         let day = project.serve().get("/v1/gauges/fulda/observations?from=1984-02-08&limit=1");
         assert_eq!(day["observations"][0]["discharge_m3s"], flow);
     }

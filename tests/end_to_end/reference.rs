@@ -12,6 +12,10 @@ fn folder(variable: &str) -> PathBuf {
     std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set")).into()
 }
 
+pub fn sample(name: &str) -> PathBuf {
+    folder("FLOODCAST_TEST_SAMPLES").join(name)
+}
+
 pub fn data_set(name: &str) -> PathBuf {
     folder("FLOODCAST_TEST_DATA_SETS").join(name)
 }
@@ -21,9 +25,9 @@ pub fn import(project: &Project, name: &str) -> Ran {
 }
 
 #[test]
-#[ignore = "needs FLOODCAST_TEST_FLOOD_FREQUENCY"]
+#[ignore = "needs FLOODCAST_TEST_SAMPLES"]
 fn flood_frequency_matches_published_and_independent_values() {
-    let (folder, project) = (folder("FLOODCAST_TEST_FLOOD_FREQUENCY"), Project::empty());
+    let (folder, project) = (sample("flood-frequency"), Project::empty());
     let read = |name: &str| rows(&fs::read_to_string(folder.join(format!("{name}.csv"))).unwrap());
     let mut checked = 0;
     for expected in read("expected") {

@@ -93,9 +93,9 @@ impl Chance {
         })
     }
 
-    /// Members that take turns around the record's forecasts of these names that have a whole week of rain. There are none
+    /// Members that take turns around those forecasts that have a whole week of rain. There are none
     /// without such a forecast, or without this season in the basin's record.
-    pub fn around(&self, names: &[String], record: &Record, source: &str) -> Option<Vec<Member>> {
+    pub fn around(&self, forecasts: &[Member], record: &Record, source: &str) -> Option<Vec<Member>> {
         let basin = record.weather(source)?;
         let (marginal, yesterday_c) =
             (Marginal::at(basin, self.issue_date)?, basin.1.get(valid_date(self.issue_date, 0)));
@@ -110,8 +110,7 @@ impl Chance {
             };
             week.iter().all(|day| day.is_known()).then_some((week, trust))
         };
-        let seeds: Vec<_> =
-            names.iter().filter_map(|name| seed(record.archives.get(name)?.get(&self.issue_date)?)).collect();
+        let seeds: Vec<_> = forecasts.iter().filter_map(seed).collect();
         let members = seeds.iter().cycle().skip(self.first_member).zip(self.at(&record.gauge)).map(
             |((week, trust), luck)| {
                 luck.member(
@@ -190,14 +189,12 @@ mod tests {
     #[test]
     fn members_keep_the_basins_climate_even_where_most_days_are_dry() {
         for dryness in [0.0, 1.0] {
-            let (mut basin, cells, mut drawn) =
+            let (basin, cells, mut drawn) =
                 (record(dryness, 9.0, 1), record(0.3, 2.0, 2), [Vec::new(), Vec::new()]);
             for issue_date in (0..520).map(|week| add_days(new_year(1990), 7 * week)) {
                 let chance = Chance::new(&Draw { issue_date, members: 0..8, seed: 0 });
-                basin.archives =
-                    [("perfect".into(), [(issue_date, observed_member(&basin, "own", issue_date))].into())]
-                        .into();
-                drawn[0].extend(chance.around(&["perfect".into()], &basin, "own").unwrap());
+                let perfect = observed_member(&basin, "own", issue_date);
+                drawn[0].extend(chance.around(&[perfect], &basin, "own").unwrap());
                 let members = [observed_member(&cells, "own", issue_date); 8];
                 drawn[1].extend(
                     chance.corrected(&members, cells.weather("own").unwrap(), &basin, "own").unwrap(),
@@ -218,14 +215,10 @@ mod tests {
 
     #[test]
     fn a_storm_in_a_season_that_was_always_dry_lies_within_its_members() {
-        let (mut basin, issue_date) = (record(9.0, 1.0, 1), new_year(1995));
-        basin.archives = [(
-            "storm".into(),
-            [(issue_date, [DayWeather { precipitation_mm: 60.0, temperature_c: 1.0 }; LEAD_DAYS])].into(),
-        )]
-        .into();
+        let (basin, issue_date) = (record(9.0, 1.0, 1), new_year(1995));
+        let storm = [DayWeather { precipitation_mm: 60.0, temperature_c: 1.0 }; LEAD_DAYS];
         let members = Chance::new(&Draw { issue_date, members: 0..200, seed: 0 })
-            .around(&["storm".into()], &basin, "own")
+            .around(&[storm], &basin, "own")
             .unwrap();
         assert!((10..190).contains(&members.iter().filter(|week| week[0].precipitation_mm > 60.0).count()));
     }

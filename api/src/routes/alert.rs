@@ -51,6 +51,10 @@ pub struct GaugeAlert {
     alert: Alert,
     gauge_name: String,
     confidence: Confidence,
+    /// The gauge's latest forecast had to fall back on worse inputs.
+    degraded: bool,
+    /// It is open, but the gauge is `unknown`: the latest forecast is out of date, or could not judge it.
+    stale: bool,
 }
 
 async fn described(
@@ -59,9 +63,11 @@ async fn described(
     alert: Alert,
     gauge_name: String,
 ) -> Result<GaugeAlert, Problem> {
-    let confidence =
-        service.confidence(standing, &service.forecast(standing, &alert.gauge_id).await?).await?;
-    Ok(GaugeAlert { alert, gauge_name, confidence })
+    let forecast = service.forecast(standing, &alert.gauge_id).await?;
+    let (confidence, is_open) = (service.confidence(standing, &forecast).await?, alert.ended_on.is_none());
+    let (degraded, stale) =
+        (is_open && !forecast.degraded.is_empty(), is_open && forecast.severity == Severity::Unknown);
+    Ok(GaugeAlert { alert, gauge_name, confidence, degraded, stale })
 }
 
 /// Alerts, worst first.

@@ -3,8 +3,8 @@
 use axum::{Json, extract::State};
 use chrono::NaiveDate;
 use gauges::{
-    ForecastDay, HighReading, Level, Period, Reading, Severity, Thresholds, Trend, skill::Confidence,
-    valid_date,
+    AlertLevel, Basis, Bridged, Correction, ForecastDay, GaugeForecast, HighReading, Period, Rating, Reading,
+    Severity, Thresholds, Trend, WaterLevels, skill::Confidence, valid_date,
 };
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -24,15 +24,44 @@ pub struct Forecast {
     reason: Option<String>,
     trend: Option<Trend>,
     confidence: Confidence,
+    /// The forecast had to fall back on worse inputs.
+    degraded: bool,
+    degraded_reasons: Vec<String>,
     /// Set if the river was already above an alert level on the day before the issue date.
     high_reading: Option<HighReading>,
     #[serde(flatten)]
     run: RunInfo,
     inputs: Inputs,
     /// The set that the severity and the chances refer to.
-    thresholds: Option<Thresholds>,
+    thresholds: Option<ThresholdSet>,
     /// Leads 1 to 7, or none if the gauge could not be forecast.
     days: Vec<Day>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+pub enum ThresholdSet {
+    Fitted(Thresholds),
+    Official { basis: Basis, levels: Vec<OfficialLevel> },
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct OfficialLevel {
+    #[serde(flatten)]
+    level: AlertLevel,
+    /// Where the gauge has a rating table.
+    level_m: Option<f32>,
+}
+
+impl ThresholdSet {
+    pub fn official(levels: &[AlertLevel], rating: Option<&Rating>) -> Option<Self> {
+        let rated = |&level: &AlertLevel| OfficialLevel {
+            level,
+            level_m: rating.map(|rating| rating.level_m(level.discharge_m3s) as f32),
+        };
+        (!levels.is_empty())
+            .then(|| Self::Official { basis: Basis::Official, levels: levels.iter().map(rated).collect() })
+    }
 }
 
 /// What this gauge's forecast was made from.
@@ -40,8 +69,14 @@ pub struct Forecast {
 struct Inputs {
     /// The newest reading that was used, if any was.
     reading: Option<Reading>,
+    /// Of the gauge's newest reading, used or not: 1 for yesterday's. Null if it has had none for a year.
+    reading_age_days: Option<i64>,
     /// Where the past weather came from.
     weather_source: Option<String>,
+    /// The last days that this source lacked, and what stood in.
+    bridged: Vec<Bridged>,
+    /// How the forecast weather was brought to that source's climate; null until they overlap enough.
+    correction: Option<Correction>,
     /// Days of the last year without weather.
     weather_gap_days: usize,
     /// The days behind the climate indices. In a replay they may run past the issue date.
@@ -63,6 +98,8 @@ struct Day {
     q50_m3s: f32,
     q75_m3s: f32,
     q95_m3s: f32,
+    /// Where the gauge has a rating table.
+    water_level: Option<WaterLevels>,
     /// Empty if the gauge has no thresholds.
     exceedance: Vec<Exceedance>,
 }
@@ -70,18 +107,35 @@ struct Day {
 /// The chance that this one day's mean flow is above a threshold.
 #[derive(Serialize, ToSchema)]
 struct Exceedance {
-    return_period_years: f64,
+    /// Null for an official level.
+    return_period_years: Option<f64>,
+    /// What passing it means, if it is an alert level.
+    severity: Option<Severity>,
     probability: f64,
 }
 
-fn day(&ForecastDay { lead_days, flow }: &ForecastDay, issue_date: NaiveDate, levels: &[Level]) -> Day {
+fn day(
+    &ForecastDay { lead_days, flow }: &ForecastDay,
+    issue_date: NaiveDate,
+    forecast: &GaugeForecast,
+    rating: Option<&Rating>,
+) -> Day {
     let [q05_m3s, q25_m3s, q50_m3s, q75_m3s, q95_m3s] =
         [0.05, 0.25, 0.5, 0.75, 0.95].map(|level| flow.quantile_m3s(level));
-    let chance = |level: &Level| Exceedance {
-        return_period_years: level.return_period_years,
-        probability: flow.exceedance(level.discharge_m3s),
+    let alerting = forecast.alert_levels();
+    let fitted =
+        forecast.thresholds.iter().filter(|_| forecast.official.is_empty()).flat_map(|set| &set.levels);
+    let fitted = fitted.map(|level| (Some(level.return_period_years), level.discharge_m3s));
+    let chance = |(return_period_years, discharge_m3s)| Exceedance {
+        return_period_years,
+        severity: alerting
+            .iter()
+            .find(|level| level.discharge_m3s == discharge_m3s)
+            .map(|level| level.severity),
+        probability: flow.exceedance(discharge_m3s),
     };
-    let (valid_date, exceedance) = (valid_date(issue_date, lead_days), levels.iter().map(chance).collect());
+    let levels = forecast.official.iter().map(|level| (None, level.discharge_m3s)).chain(fitted);
+    let (valid_date, exceedance) = (valid_date(issue_date, lead_days), levels.map(chance).collect());
     Day {
         lead_days,
         valid_date,
@@ -91,6 +145,7 @@ fn day(&ForecastDay { lead_days, flow }: &ForecastDay, issue_date: NaiveDate, le
         q50_m3s,
         q75_m3s,
         q95_m3s,
+        water_level: rating.map(|rating| rating.levels(&flow)),
         exceedance,
     }
 }
@@ -102,29 +157,40 @@ pub async fn get_forecast(
     Id(id): Id,
     Params(query, _): Params<RunQuery>,
 ) -> Reply<Forecast> {
-    service.gauge(&id).await?;
+    let gauge = service.gauge(&id).await?;
     let standing = service.standing(query).await?;
     let forecast = service.forecast(&standing, &id).await?;
     let confidence = service.confidence(&standing, &forecast).await?;
-    let run = standing.run.ok_or_else(|| Problem::not_found(NO_RUN))?;
-    let levels = forecast.thresholds.as_ref().map_or(&[][..], |thresholds| &thresholds.levels);
+    let mut run = standing.run.ok_or_else(|| Problem::not_found(NO_RUN))?;
+    if let Some(own) = &forecast.weather {
+        (run.run.weather, run.run.members) = (own.clone(), forecast.members);
+    }
+    let issue_date = run.run.issue_date;
+    let (rating, reading_age_days) =
+        (gauge.station.rating_on(issue_date), forecast.reading_age_days(issue_date));
     Ok(Json(Forecast {
-        days: forecast.days.iter().map(|each| day(each, run.run.issue_date, levels)).collect(),
+        days: forecast.days.iter().map(|each| day(each, issue_date, &forecast, rating)).collect(),
         gauge_id: id,
         severity: forecast.severity,
         reason: forecast.reason,
         trend: forecast.trend,
         confidence,
+        degraded: !forecast.degraded.is_empty(),
+        degraded_reasons: forecast.degraded,
         high_reading: forecast.high_reading,
         run,
         inputs: Inputs {
             reading: forecast.reading,
+            reading_age_days,
+            bridged: forecast.bridged,
+            correction: forecast.correction,
             weather_source: forecast.weather_source,
             weather_gap_days: forecast.weather_gap_days,
             climate_period: forecast.climate_period,
             members: forecast.members,
             outside_training: forecast.outside_training,
         },
-        thresholds: forecast.thresholds,
+        thresholds: ThresholdSet::official(&forecast.official, rating)
+            .or(forecast.thresholds.map(ThresholdSet::Fitted)),
     }))
 }

@@ -2,7 +2,7 @@
 
 use axum::{Json, extract::State};
 use chrono::NaiveDate;
-use gauges::{BoundingBox, Gauge, GaugeForecast, RunKind, Severity, Thresholds, Trend, skill::Confidence};
+use gauges::{BoundingBox, Gauge, GaugeForecast, RunKind, Severity, Trend, skill::Confidence};
 use serde::{Deserialize, Serialize};
 use store::{FoundGauge, GaugeFilter};
 use utoipa::{IntoParams, ToSchema};
@@ -11,6 +11,7 @@ use crate::{
     Service,
     problem::{Problem, Problems, Reply},
     request::{Id, Limit, Params},
+    routes::forecast::ThresholdSet,
     standing::{RunInfo, RunQuery, Standing},
 };
 
@@ -60,14 +61,18 @@ struct Properties {
     reason: Option<String>,
     trend: Option<Trend>,
     confidence: Confidence,
+    /// The forecast had to fall back on worse inputs.
+    degraded: bool,
+    /// The latest forecast is out of date.
+    stale: bool,
     /// The gauge's open alert, which stays open while the gauge is `unknown`. Null with `issued`.
     alert_id: Option<String>,
     /// Of the forecast behind the severity.
     issue_date: Option<NaiveDate>,
     kind: Option<RunKind>,
-    /// Every set that is fitted for the model in use. Not in lists.
+    /// Any official levels, and every set that is fitted for the model in use. Not in lists.
     #[serde(skip_serializing_if = "Option::is_none")]
-    thresholds: Option<Vec<Thresholds>>,
+    thresholds: Option<Vec<ThresholdSet>>,
     /// Why a set is missing. Not in lists.
     #[serde(skip_serializing_if = "Option::is_none")]
     threshold_notes: Option<Vec<String>>,
@@ -103,6 +108,8 @@ async fn feature(
         name: gauge.name,
         area_km2: gauge.area_km2,
         confidence: service.confidence(standing, &forecast).await?,
+        degraded: !forecast.degraded.is_empty(),
+        stale: standing.is_stale(),
         severity: forecast.severity,
         reason: forecast.reason,
         trend: forecast.trend,
@@ -128,16 +135,15 @@ pub async fn list_gauges(
 ) -> Reply<FeatureCollection> {
     let standing = service.standing(RunQuery { issued: query.issued, kind: query.kind }).await?;
     let (bbox, limit) = (query.bbox.unwrap_or(BoundingBox::WORLD), query.limit.unwrap_or_default());
-    let known = query.min_severity.filter(|&severity| severity != Severity::Unknown);
     let filter = GaugeFilter {
         bbox,
         text: query.q.as_deref().unwrap_or_default(),
-        min_severity: known.map_or(Severity::Unknown, |severity| severity.max(standing.lowest_known())),
+        min_severity: query.min_severity.unwrap_or_default(),
         alerts: standing.alert_kind,
         after: query.after.as_deref().unwrap_or_default(),
         limit: limit.0 + 1,
     };
-    let mut found = service.store.find_gauges(standing.run_id(), &filter).await?;
+    let mut found = service.store.find_gauges(standing.current_run_id(), &filter).await?;
     let next = limit.cut(&mut found).map(|last| link.with("after", &last.gauge.id));
     let mut features = Vec::new();
     for FoundGauge { gauge, forecast: stored } in found {
@@ -162,17 +168,22 @@ pub async fn get_gauge(
     Params(query, _): Params<RunQuery>,
 ) -> Reply<Feature> {
     let (gauge, standing) = (service.gauge(&id).await?, service.standing(query).await?);
-    let mut feature = feature(&service, &standing, gauge, service.forecast(&standing, &id).await?).await?;
+    let date = standing.run.as_ref().map_or(service.clock.today(), |info| info.run.issue_date);
     let (mut sets, mut notes) = (Vec::new(), Vec::new());
+    match gauge.station.official_levels(date) {
+        Ok(levels) => sets.extend(ThresholdSet::official(&levels, gauge.station.rating_on(date))),
+        Err(cause) => notes.push(format!("official: {cause}")),
+    }
+    let mut feature = feature(&service, &standing, gauge, service.forecast(&standing, &id).await?).await?;
     if let Some(stored) = service.store.calibration(&id, standing.model().unwrap_or_default()).await? {
         let calibration = stored.calibration;
         for (basis, fit) in [("record", calibration.record), ("model", calibration.model)] {
             match fit {
-                Ok(thresholds) => sets.push(thresholds),
+                Ok(thresholds) => sets.push(ThresholdSet::Fitted(thresholds)),
                 Err(error) => notes.push(format!("{basis}: {error}")),
             }
         }
-        sets.extend(calibration.scaled_model);
+        sets.extend(calibration.scaled_model.map(ThresholdSet::Fitted));
     } else {
         notes.extend(feature.properties.reason.clone());
     }

@@ -40,7 +40,9 @@ pub struct RecordPage {
 #[derive(Serialize, ToSchema)]
 struct Observation {
     date: NaiveDate,
+    /// As given, or else from the level and the rating table.
     discharge_m3s: Option<f32>,
+    level_m: Option<f32>,
     precipitation_mm: Option<f32>,
     temperature_c: Option<f32>,
 }
@@ -71,8 +73,12 @@ pub async fn get_observations(
     let weather = |variable| record.series(source?, variable);
     let (flow, rain, heat) =
         (record.discharge_m3s(), weather(Variable::Precipitation), weather(Variable::Temperature));
-    let held =
-        [Some(&flow), rain, heat].into_iter().flatten().filter_map(Series::period).reduce(Period::hull);
+    let level = record.readings(Variable::Level);
+    let held = [Some(&flow), Some(&level), rain, heat]
+        .into_iter()
+        .flatten()
+        .filter_map(Series::period)
+        .reduce(Period::hull);
 
     let limit = query.limit.unwrap_or_default();
     let last_page =
@@ -83,6 +89,7 @@ pub async fn get_observations(
     let observation = |date| Observation {
         date,
         discharge_m3s: flow.get(date),
+        level_m: level.get(date),
         precipitation_mm: rain.and_then(|series| series.get(date)),
         temperature_c: heat.and_then(|series| series.get(date)),
     };

@@ -5,7 +5,7 @@ use std::path::Path;
 use gauges::{Gauge, Record, Variable};
 
 use super::{Basin, Found, files_below, name_of, tables};
-use crate::{Error, Result, quantity::check};
+use crate::{Error, Result};
 
 const SOURCE: &str = "camels-ch";
 const COLUMNS: [(&str, Variable); 5] = [
@@ -54,7 +54,7 @@ fn read(gauge: &Gauge, path: &Path) -> Result<Record> {
     let (dates, mut record) = (tables::dates(&table)?, Record::new(gauge.clone()));
     for (heading, variable) in COLUMNS {
         let series =
-            tables::series(&table, &dates, heading, |value| check(variable, value, Some(gauge.area_km2)))?;
+            tables::series(&table, &dates, heading, |value| variable.check(value, Some(gauge.area_km2)))?;
         record.insert(SOURCE, variable, series);
     }
     Ok(record)

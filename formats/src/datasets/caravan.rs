@@ -8,7 +8,7 @@ use std::{
 use gauges::{Date, Gauge, Record, Series, Variable, m3s_per_mm};
 
 use super::{Basin, Found, files_below, hydroatlas, name_of, tables};
-use crate::{Error, Result, arrays::Arrays, basins::read_basins, quantity::check};
+use crate::{Error, Result, arrays::Arrays, basins::read_basins};
 
 /// Name, source, variable. Flow is in mm/day.
 const COLUMNS: [(&str, &str, Variable); 5] = [
@@ -63,7 +63,7 @@ fn convert(gauge: &Gauge, variable: Variable, value: f64) -> std::result::Result
         Variable::Precipitation if value > -RAIN_ROUNDING_MM => value.max(0.0),
         _ => value,
     };
-    check(variable, value, Some(gauge.area_km2))
+    variable.check(value, Some(gauge.area_km2))
 }
 
 fn read(gauge: &Gauge, path: &Path) -> Result<Record> {

@@ -10,7 +10,7 @@ use std::{
 use gauges::{Date, DayWeather, Gauge, LEAD_DAYS, Record, Series, Variable};
 
 use super::{caravan_ids, files_below, name_of};
-use crate::{Error, Result, arrays::Arrays, quantity::check_modelled};
+use crate::{Error, Result, arrays::Arrays};
 
 /// As many as the stores keep in one compressed chunk.
 const BASINS_PER_READ: usize = 128;
@@ -76,7 +76,8 @@ impl Part {
             let per_basin = values.len() / places.len();
             for (record, (place, gauge)) in records.iter_mut().zip(&self.gauges) {
                 let checked = |&value: &f64| {
-                    check_modelled(variable, value)
+                    variable
+                        .check_modelled(value)
                         .map_err(|cause| arrays.refusal(format!("{name} of {}, {value}, {cause}", gauge.id)))
                 };
                 let own = values[(place - places.start) * per_basin..][..per_basin].iter().map(checked);

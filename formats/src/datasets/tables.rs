@@ -9,7 +9,7 @@ use gauges::{Date, Gauge, Series};
 
 use super::name_of;
 use crate::{
-    DecimalMark, Error, Result, Spelling, TextFile,
+    DecimalMark, Document, Error, Result, Spelling,
     table::{Row, Table},
 };
 
@@ -21,8 +21,8 @@ pub fn find<'a>(folder: &Path, files: &'a [PathBuf], name: &str) -> Result<&'a P
 
 /// The header is the row with the `key` heading.
 pub fn open(path: &Path, key: &str) -> Result<Table> {
-    let spelling = Spelling { decimal_mark: Some(DecimalMark::Point), date_order: None };
-    Table::read(&TextFile::open(path)?, spelling, key, |heading| heading == key)
+    let spelling = Spelling { decimal: Some(DecimalMark::Point), ..Spelling::default() };
+    Table::read(Document::open(path)?, &spelling, key, |heading| heading == key)
 }
 
 pub fn column(table: &Table, name: &str) -> Result<usize> {

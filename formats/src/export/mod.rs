@@ -9,8 +9,8 @@ use std::{
 };
 
 use gauges::{
-    Date, FlowDistribution, ForecastDay, GaugeForecast, Level, RETURN_PERIODS_YEARS, Record, Run, Thresholds,
-    Variable, valid_date,
+    Basis, Date, FlowDistribution, ForecastDay, GaugeForecast, Level, RETURN_PERIODS_YEARS, Rating, Record,
+    Run, Severity, Thresholds, Variable, valid_date,
 };
 
 pub use self::scores::write_scores;
@@ -56,6 +56,7 @@ pub struct FlowRow<'a> {
     /// `None` for a gauge that could not be forecast.
     pub day: Option<&'a ForecastDay>,
     pub thresholds: Option<&'a Thresholds>,
+    pub basis: Option<Basis>,
     pub observed_m3s: Option<f32>,
 }
 
@@ -67,14 +68,9 @@ impl FlowRow<'_> {
 
         let chances = RETURN_PERIODS_YEARS.map(|years| {
             let threshold = self.thresholds.and_then(|thresholds| thresholds.discharge_m3s(years));
-            optional(
-                flow.zip(threshold).map(|(flow, threshold)| format!("{:.6}", flow.exceedance(threshold))),
-            )
+            chance_field(flow, threshold)
         });
-        let last = [
-            optional(self.observed_m3s),
-            optional(self.thresholds.map(|thresholds| thresholds.basis.name())),
-        ];
+        let last = [optional(self.observed_m3s), optional(self.basis.map(Basis::name))];
         first.into_iter().chain(distribution_fields(flow)).chain(chances).chain(last)
     }
 }
@@ -171,9 +167,14 @@ impl<W: Write> Csv<W> {
 
     /// For [`Self::forecast_rows`].
     pub fn forecasts(out: W) -> io::Result<Self> {
+        let context =
+            ["severity", "reason", "kind", "weather", "model", "degraded", "stale", "reading_age_days"]
+                .map(String::from);
+        let chances = Severity::ALERTS.map(|severity| format!("p_{}", severity.name()));
+        let levels = QUANTILE_PERCENTS.map(|percent| format!("q{percent:02}_m"));
         Self::new(
             out,
-            flow_header().chain(["severity", "reason", "kind", "weather", "model"].map(String::from)),
+            flow_header().chain(context).chain(chances).chain(levels).chain(["beyond_rating".into()]),
         )
     }
 
@@ -181,26 +182,52 @@ impl<W: Write> Csv<W> {
     pub fn forecast_rows(
         &mut self,
         run: &Run,
+        is_stale: bool,
         forecast: &GaugeForecast,
-        observed_m3s: &gauges::Series,
+        record: &Record,
     ) -> io::Result<()> {
-        let GaugeForecast { gauge_id, thresholds, severity, reason, days, .. } = forecast;
-        let reason = text(reason.as_deref().unwrap_or_default());
-        let context = [severity.name(), &reason, run.kind.name(), &run.weather, &run.model].map(String::from);
+        let GaugeForecast { gauge_id, thresholds, severity, reason, days, weather, degraded, .. } = forecast;
+        let context = [
+            severity.name().into(),
+            text(reason.as_deref().unwrap_or_default()),
+            run.kind.name().into(),
+            text(weather.as_deref().unwrap_or_default()),
+            run.model.clone(),
+            text(&degraded.join("; ")),
+            is_stale.to_string(),
+            optional(forecast.reading_age_days(run.issue_date)),
+        ];
+        let (observed_m3s, levels) = (record.discharge_m3s(), forecast.alert_levels());
         for day in days.iter().map(Some).chain(days.is_empty().then_some(None)) {
-            let observed_m3s =
-                day.and_then(|day| observed_m3s.get(valid_date(run.issue_date, day.lead_days)));
             let row = FlowRow {
                 gauge_id,
                 issue_date: run.issue_date,
                 day,
                 thresholds: thresholds.as_ref(),
-                observed_m3s,
+                basis: forecast.basis(),
+                observed_m3s: day.and_then(|day| observed_m3s.get(valid_date(run.issue_date, day.lead_days))),
             };
-            self.row(row.fields().chain(context.clone()))?;
+            let chances = Severity::ALERTS.map(|severity| {
+                let level = levels.iter().find(|level| level.severity == severity);
+                chance_field(day.map(|day| day.flow), level.map(|level| level.discharge_m3s))
+            });
+            let rated =
+                level_fields(day.map(|day| day.flow).zip(record.gauge.station.rating_on(run.issue_date)));
+            self.row(row.fields().chain(context.clone()).chain(chances).chain(rated))?;
         }
         Ok(())
     }
+}
+
+fn chance_field(flow: Option<FlowDistribution>, threshold_m3s: Option<f64>) -> String {
+    optional(flow.zip(threshold_m3s).map(|(flow, threshold)| format!("{:.6}", flow.exceedance(threshold))))
+}
+
+fn level_fields(rated: Option<(FlowDistribution, &Rating)>) -> impl Iterator<Item = String> {
+    let levels = rated.map(|(flow, rating)| rating.levels(&flow));
+    let metres =
+        levels.map_or([None; 5], |all| [all.q05_m, all.q25_m, all.q50_m, all.q75_m, all.q95_m].map(Some));
+    metres.map(optional).into_iter().chain([optional(levels.map(|all| all.beyond_rating))])
 }
 
 pub fn write_levels(out: impl Write, levels: &[Level]) -> io::Result<()> {

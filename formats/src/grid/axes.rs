@@ -1,25 +1,62 @@
 //! Finding a file's time, latitude and longitude, and putting them in our order.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::ops::Range;
 
-use gauges::{Date, Grid};
+use gauges::Grid;
 
-use super::time::{DAY_SECONDS, TimeUnit, day_of};
+use super::{
+    plan::Span,
+    time::{DAY_SECONDS, TimeUnit},
+};
 use crate::{Result, arrays::Arrays};
+
+/// A grid, and how a file lays it out.
+pub struct Frame {
+    pub grid: Grid,
+    /// For each of the grid's rows and columns, the file's.
+    rows: Vec<usize>,
+    columns: Vec<usize>,
+}
+
+impl Frame {
+    pub fn new(lats: &[f64], lons: &[f64]) -> std::result::Result<Self, String> {
+        let uneven = |name| format!("its {name} need two or more values, about evenly spaced, in degrees");
+        let lats = lats.iter().map(|&lat| if lat.abs() <= 90.0 { lat } else { f64::NAN });
+        let (lats, rows) = rising(lats).ok_or_else(|| uneven("latitudes"))?;
+        let (lons, columns) = eastwards(lons).ok_or_else(|| uneven("longitudes"))?;
+        Ok(Self { grid: Grid { lats, lons }, rows, columns })
+    }
+
+    pub fn has_order_of(&self, other: &Self) -> bool {
+        self.rows == other.rows && self.columns == other.columns
+    }
+
+    /// The file's row and column.
+    pub fn in_file(&self, cell: usize) -> [usize; 2] {
+        [self.rows[cell / self.columns.len()], self.columns[cell % self.columns.len()]]
+    }
+
+    /// The file's rows and columns that hold these cells.
+    pub fn window(&self, cells: &[usize]) -> [Range<usize>; 2] {
+        [0, 1].map(|axis| {
+            let places = || cells.iter().map(|&cell| self.in_file(cell)[axis]);
+            places().min().unwrap_or(0)..places().max().unwrap_or(0) + 1
+        })
+    }
+
+    pub fn window_cells(&self, cells: &[usize]) -> usize {
+        self.window(cells).iter().map(ExactSizeIterator::len).product()
+    }
+}
 
 pub struct Axes {
     /// The dimensions of time, latitude and longitude.
     pub names: [String; 3],
-    pub grid: Grid,
-    /// For each of the grid's rows and columns, the file's.
-    pub rows: Vec<usize>,
-    pub columns: Vec<usize>,
-    /// The time steps of each UTC day that has all of them.
-    pub days: BTreeMap<Date, Range<usize>>,
-    pub partial_days: usize,
-    pub steps_per_day: usize,
-    /// Whether a day's steps are known to cover it, once and whole.
-    pub amounts_add_up: bool,
+    pub frame: std::rc::Rc<Frame>,
+    /// Of each time step: its bounds, or else its time.
+    pub spans: Vec<Span>,
+    /// Times counted in days are those of daily values. A reanalysis as it is delivered counts finer.
+    pub counts_days: bool,
 }
 
 impl Axes {
@@ -45,31 +82,18 @@ impl Axes {
             find("longitude", |unit, name| unit.ends_with("_east") || ["lon", "longitude"].contains(&name))?;
 
         let values = |name: &str| arrays.numbers(name, &[name], None);
-        let uneven = |name| {
-            arrays.refusal(format!("{name} needs two or more values, about evenly spaced, in degrees"))
-        };
-        let lats = values(&lat)?.into_iter().map(|lat| if lat.abs() <= 90.0 { lat } else { f64::NAN });
-        let (lats, rows) = rising(lats).ok_or_else(|| uneven(&lat))?;
-        let (lons, columns) = eastwards(&values(&lon)?).ok_or_else(|| uneven(&lon))?;
-
-        let (seconds, span) = middles(arrays, &time)?;
-        let (days, steps_per_day) = steps_by_day(&seconds, span).map_err(|cause| arrays.refusal(cause))?;
-        let (days, partial): (BTreeMap<_, _>, BTreeMap<_, _>) =
-            days.into_iter().partition(|(_, steps)| steps.len() == steps_per_day);
-        // The bounds of a day often end at its last hour.
-        let amounts_add_up =
-            span.map_or(steps_per_day == 1, |span| 4 * span * steps_per_day as i64 >= 3 * DAY_SECONDS);
-        let (names, grid) = ([time, lat, lon], Grid { lats, lons });
-        Ok(Self {
-            names,
-            grid,
-            rows,
-            columns,
-            days,
-            partial_days: partial.len(),
-            steps_per_day,
-            amounts_add_up,
-        })
+        let frame = Frame::new(&values(&lat)?, &values(&lon)?).map_err(|cause| arrays.refusal(cause))?.into();
+        let (spans, counts_days) =
+            (spans(arrays, &time)?, arrays.unit(&time)?.to_lowercase().starts_with('d'));
+        let step = spans.array_windows().map(|[a, b]| b[1] - a[1]).min().unwrap_or(DAY_SECONDS);
+        if step <= 0 {
+            return Err(arrays.refusal("its times repeat or run backwards"));
+        }
+        if DAY_SECONDS % step != 0 {
+            return Err(arrays
+                .refusal(format!("its time steps of {} hours do not make up days", step as f64 / 3600.0)));
+        }
+        Ok(Self { names: [time, lat, lon], frame, spans, counts_days })
     }
 }
 
@@ -97,8 +121,7 @@ fn eastwards(lons: &[f64]) -> Option<(Vec<f64>, Vec<usize>)> {
     rising(lons.into_iter().map(|lon| if lon < west { lon + 360.0 } else { lon }))
 }
 
-/// Each step's time in seconds since 1970. If it has bounds that is their middle, and the shortest's length comes too.
-fn middles(arrays: &Arrays, time: &str) -> Result<(Vec<i64>, Option<i64>)> {
+fn spans(arrays: &Arrays, time: &str) -> Result<Vec<Span>> {
     let text = |attribute| Ok(arrays.text_attribute(time, attribute)?.unwrap_or_default());
     let unit =
         TimeUnit::parse(&arrays.unit(time)?, &text("calendar")?).map_err(|cause| arrays.refusal(cause))?;
@@ -112,35 +135,12 @@ fn middles(arrays: &Arrays, time: &str) -> Result<(Vec<i64>, Option<i64>)> {
     let bounds = text("bounds")?;
     let ends = match arrays.dimensions(&bounds).as_deref() {
         Ok([(first, _), (second, 2)]) if first == time => seconds(&bounds, &[first, second])?,
-        _ => return Ok((seconds(time, &[time])?, None)),
+        _ => return Ok(seconds(time, &[time])?.into_iter().map(|time| [time; 2]).collect()),
     };
-    let spans = || ends.chunks(2).map(|ends| ends[1] - ends[0]);
-    if spans().any(|span| span > DAY_SECONDS) {
+    if ends.chunks(2).any(|ends| ends[1] - ends[0] > DAY_SECONDS) {
         return Err(arrays.refusal("its time steps each stand for more than a day"));
     }
-    Ok((
-        ends.chunks(2).map(|ends| ends[0].midpoint(ends[1])).collect(),
-        spans().min().filter(|&span| span > 0),
-    ))
-}
-
-/// With the number of steps in a whole day. `span` is how long each lasts, if that is known.
-fn steps_by_day(
-    seconds: &[i64],
-    span: Option<i64>,
-) -> std::result::Result<(BTreeMap<Date, Range<usize>>, usize), String> {
-    let step = seconds.windows(2).map(|pair| pair[1] - pair[0]).min().or(span).unwrap_or(DAY_SECONDS);
-    if step <= 0 {
-        return Err("its times repeat or run backwards".into());
-    }
-    if DAY_SECONDS % step != 0 {
-        return Err(format!("its time steps of {} hours do not make up days", step as f64 / 3600.0));
-    }
-    let mut days = BTreeMap::new();
-    for (index, &time) in seconds.iter().enumerate() {
-        days.entry(day_of(time)).or_insert(index..index).end += 1;
-    }
-    Ok((days, (DAY_SECONDS / step) as usize))
+    Ok(ends.as_chunks().0.to_vec())
 }
 
 #[cfg(test)]

@@ -1,232 +1,324 @@
-//! A CF NetCDF archive on a latitude-longitude grid, read as daily fields, some days at a time.
+//! Gridded weather, as NetCDF, HDF5, Zarr or GRIB2, read as daily fields. A day may be spread over many files.
 
 mod axes;
+mod grib;
+mod netcdf;
+mod plan;
+mod rain;
+#[cfg(test)]
+mod tests;
 mod time;
 mod units;
 
-use std::path::Path;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+    rc::Rc,
+};
 
-use gauges::{Field, Grid, Period, Variable, add_days, days_between};
+use clap::Args;
+use gauges::{Date, Field, Grid, Period, Variable, add_days, days_between};
+use tempfile::TempDir;
 
-use self::{axes::Axes, units::Conversion};
-use crate::{Result, arrays::Arrays, quantity::check_modelled};
+use self::{
+    axes::Frame,
+    plan::Span,
+    rain::Steps,
+    time::{DAY_SECONDS, day_of},
+    units::Conversion,
+};
+use crate::{Error, Result};
 
 const VALUES_PER_READ: usize = 1 << 23;
 /// A little more than a global grid of 0.1°.
 const MAX_CELLS: usize = 7_000_000;
+const MAX_UNPACKED_GB: u128 = 50;
 
-const LEAD_NAMES: [&str; 3] = ["step", "forecast_period", "lead_time"];
-const PRESSURE_UNITS: [&str; 5] = ["Pa", "hPa", "mbar", "millibar", "millibars"];
-
-/// The variables that are daily precipitation and mean temperature, where their names do not say.
-#[derive(Clone, Copy, Default)]
-pub struct Roles<'a> {
-    pub precipitation: Option<&'a str>,
-    pub temperature: Option<&'a str>,
+/// What the user says of files that do not say it themselves.
+#[derive(Args, Clone, Default)]
+pub struct GridHints {
+    /// The variable that is precipitation, if its name is not a usual one
+    #[arg(long, value_name = "VARIABLE")]
+    pub precipitation: Option<String>,
+    /// The variable that is the temperature at 2 m, if its name is not a usual one
+    #[arg(long, value_name = "VARIABLE")]
+    pub temperature: Option<String>,
+    /// What a step's amount of rain covers, where the file has no time bounds
+    #[arg(long, value_name = "SPAN")]
+    pub steps: Option<Steps>,
 }
 
-/// One level of one variable.
-pub struct Layer {
-    pub field: Field,
-    /// In the file.
-    pub unit: String,
-    array: String,
-    /// An index along each of the array's dimensions; those of the three axes are not used.
-    start: Vec<usize>,
+/// One run of a weather model, or one of its members.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Forecast {
+    pub name: String,
+    /// In seconds since 1970.
+    made_at: i64,
+    pub member: Option<u32>,
+}
+
+impl Forecast {
+    /// Its first whole day.
+    pub fn issue_date(&self) -> Date {
+        day_of(self.made_at + DAY_SECONDS - 1)
+    }
+}
+
+/// One level of one variable in one file.
+struct Part {
+    path: PathBuf,
+    field: Field,
+    unit: String,
+    forecast: Option<Forecast>,
+    frame: Rc<Frame>,
     conversion: Conversion,
+    /// Of each step.
+    spans: Vec<Span>,
+    /// A step without a span is known to be a moment, and not its day's mean.
+    is_instant: bool,
+    place: Place,
 }
 
-pub struct GridFile<'a> {
-    arrays: Arrays<'a>,
-    axes: Axes,
+enum Place {
+    Array(netcdf::Slice),
+    Message(usize),
+}
+
+impl Part {
+    /// `[steps, cells]`, in the file's unit.
+    fn values(&self, steps: std::ops::Range<usize>, cells: &[usize]) -> Result<Vec<f64>> {
+        match &self.place {
+            Place::Array(slice) => slice.values(&netcdf::open(&self.path)?, &self.frame, steps, cells),
+            Place::Message(index) => grib::values(&self.path, *index, &self.frame, cells),
+        }
+    }
+}
+
+/// One level of one variable, through all the files.
+pub struct Layer {
+    /// At least one.
+    parts: Vec<Part>,
+    /// Each with the part, step and weight of its terms.
+    days: BTreeMap<Date, Vec<(usize, usize, f64)>>,
+    /// Those that the files cover only in part.
+    pub partial_days: usize,
+}
+
+pub struct GridFiles {
+    /// Past weather first, then forecasts from the oldest run on.
     pub layers: Vec<Layer>,
-    /// From the first whole day to the last.
-    pub period: Period,
-    /// What the user should know about how it was read.
-    pub notes: Vec<String>,
+    /// What the user should know about how they were read.
+    pub notes: BTreeSet<String>,
+    _unpacked: Vec<TempDir>,
 }
 
-impl<'a> GridFile<'a> {
-    pub fn open(path: &'a Path, roles: Roles) -> Result<Self> {
-        let arrays = Arrays::open(path, "netCDF")?;
-        arrays.check_length()?;
-        let axes = Axes::find(&arrays)?;
-        if axes.grid.cells() > MAX_CELLS {
-            return Err(arrays.refusal(format!("it has more than {MAX_CELLS} cells; cut out your region")));
-        }
-        let Some((&from, &to)) = axes.days.keys().next().zip(axes.days.keys().next_back()) else {
-            return Err(arrays.refusal("it covers no whole day"));
-        };
-        let mut file =
-            Self { arrays, axes, layers: Vec::new(), period: Period { from, to }, notes: Vec::new() };
-        if file.axes.partial_days > 0 {
-            file.notes
-                .push(format!("days that it covers only in part are missing: {}", file.axes.partial_days));
-        }
-        for name in file.arrays.names()? {
-            file.add_layers(&name, roles)?;
-        }
-        for (variable, flag) in
-            [(Variable::Precipitation, "precipitation"), (Variable::Temperature, "temperature")]
-        {
-            let found = file.layers.iter().filter(|layer| layer.field.variable == Some(variable));
-            if let [first, second, ..] = found.map(|layer| &layer.field.name).collect::<Vec<_>>()[..] {
-                return Err(file.arrays.refusal(format!(
-                    "both {first} and {second} could be the {flag}; name one with --{flag}"
-                )));
+fn first_bytes(path: &Path) -> Vec<u8> {
+    let mut start = Vec::new();
+    let _ = File::open(path).and_then(|file| file.take(8).read_to_end(&mut start));
+    start
+}
+
+/// By its first bytes. A workbook is a ZIP archive too, and is none.
+pub fn is_grid_file(path: &Path) -> bool {
+    let start = first_bytes(path);
+    let is_workbook = || {
+        File::open(path)
+            .ok()
+            .and_then(|file| zip::ZipArchive::new(file).ok()?.index_for_name("xl/workbook.xml"))
+            .is_some()
+    };
+    [&b"GRIB"[..], b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF"].iter().any(|mark| start.starts_with(mark))
+        || start.starts_with(b"PK\x03\x04") && !is_workbook()
+}
+
+/// The Climate Data Store sends ZIP archives, whatever their names say.
+fn unpack(path: &Path, into: &Path) -> std::result::Result<Vec<PathBuf>, Box<dyn std::error::Error>> {
+    let mut archive = zip::ZipArchive::new(File::open(path)?)?;
+    if archive.decompressed_size().is_some_and(|size| size > MAX_UNPACKED_GB * 1_000_000_000) {
+        return Err(format!("it unpacks to more than the limit of {MAX_UNPACKED_GB} GB").into());
+    }
+    let mut paths = Vec::new();
+    for index in 0..archive.len() {
+        let unpacked = into.join(format!("{} part {index}", path.file_name().unwrap_or_default().display()));
+        std::io::copy(&mut archive.by_index(index)?, &mut File::create(&unpacked)?)?;
+        paths.extend(Some(unpacked).filter(|path| is_grid_file(path)));
+    }
+    if paths.is_empty() { Err("this ZIP archive holds no NetCDF or GRIB file".into()) } else { Ok(paths) }
+}
+
+impl GridFiles {
+    /// Reads what the files say of themselves, and no values yet.
+    pub fn open(paths: &[PathBuf], hints: &GridHints) -> Result<Self> {
+        let (mut files, mut unpacked) = (Vec::new(), Vec::new());
+        for path in paths {
+            if first_bytes(path).starts_with(b"PK\x03\x04") {
+                let folder = TempDir::new().map_err(|error| Error::in_file(path, error))?;
+                files.extend(unpack(path, folder.path()).map_err(|cause| Error::in_file(path, cause))?);
+                unpacked.push(folder);
+            } else {
+                files.push(path.clone());
             }
         }
-        if file.layers.is_empty() {
-            return Err(file.arrays.refusal(
-                file.notes
-                    .pop()
-                    .unwrap_or_else(|| format!("it has no variable by {}", file.axes.names.join(", "))),
-            ));
+        let (mut notes, mut grib_frames, mut frames) = (BTreeSet::new(), Vec::new(), Vec::<Rc<Frame>>::new());
+        let mut groups: BTreeMap<_, Vec<Part>> = BTreeMap::new();
+        for path in &files {
+            let parts = match first_bytes(path)[..] {
+                [b'G', b'R', b'I', b'B', _, _, _, 1] => {
+                    return Err(Error::in_file(
+                        path,
+                        "it is GRIB1, which cannot be read; ask for it as NetCDF",
+                    ));
+                }
+                [b'G', b'R', b'I', b'B', ..] => grib::parts(path, &mut grib_frames)?,
+                _ => netcdf::parts(path, hints, &mut notes)?,
+            };
+            if parts.is_empty() {
+                notes.insert(format!("{} has no precipitation or 2 m temperature", path.display()));
+            }
+            for mut part in parts {
+                let grid = frames
+                    .iter()
+                    .position(|frame| frame.grid.is_same(&part.frame.grid))
+                    .unwrap_or_else(|| {
+                        frames.push(part.frame.clone());
+                        frames.len() - 1
+                    });
+                // Thousands of files share one copy.
+                if frames[grid].has_order_of(&part.frame) {
+                    part.frame = frames[grid].clone();
+                }
+                groups
+                    .entry((part.forecast.clone(), grid, part.field.name.clone(), part.conversion.is_amount))
+                    .or_default()
+                    .push(part);
+            }
         }
-        Ok(file)
+        Ok(Self {
+            layers: groups.into_values().map(Layer::new).collect::<Result<_>>()?,
+            notes,
+            _unpacked: unpacked,
+        })
+    }
+}
+
+impl Layer {
+    fn new(parts: Vec<Part>) -> Result<Self> {
+        let first = &parts[0];
+        if let Some(other) = parts.iter().find(|part| part.field != first.field) {
+            let cause = format!(
+                "it has {} in {:?}, and {} has it in {:?}",
+                other.field.name,
+                other.unit,
+                first.path.display(),
+                first.unit
+            );
+            return Err(Error::in_file(&other.path, cause));
+        }
+        let steps: Vec<(usize, usize)> = parts
+            .iter()
+            .zip(0..)
+            .flat_map(|(part, index)| (0..part.spans.len()).map(move |step| (index, step)))
+            .collect();
+        let spans: Vec<Span> = steps.iter().map(|&(part, step)| parts[part].spans[step]).collect();
+        let days = if first.conversion.is_amount {
+            plan::totals(&spans)
+        } else {
+            let needs_several = first.field.variable.is_some() && parts.iter().any(|part| part.is_instant);
+            plan::means(
+                &spans,
+                if needs_several { DAY_SECONDS / 2 } else { DAY_SECONDS },
+                first.forecast.is_some(),
+            )
+        };
+        let touched: BTreeSet<Date> = spans.iter().map(|&[from, to]| day_of(from.max(to - 1))).collect();
+        let terms = |terms: Vec<(usize, f64)>| {
+            terms.into_iter().map(|(index, weight)| (steps[index].0, steps[index].1, weight)).collect()
+        };
+        Ok(Self {
+            partial_days: touched.iter().filter(|day| !days.contains_key(day)).count(),
+            days: days.into_iter().map(|(day, all)| (day, terms(all))).collect(),
+            parts,
+        })
+    }
+
+    pub fn field(&self) -> &Field {
+        &self.parts[0].field
+    }
+
+    /// In the files.
+    pub fn unit(&self) -> &str {
+        &self.parts[0].unit
+    }
+
+    pub fn forecast(&self) -> Option<&Forecast> {
+        self.parts[0].forecast.as_ref()
     }
 
     pub fn grid(&self) -> &Grid {
-        &self.axes.grid
+        &self.parts[0].frame.grid
     }
 
-    fn add_layers(&mut self, name: &str, roles: Roles) -> Result<()> {
-        let (arrays, dimensions) = (&self.arrays, self.arrays.dimensions(name)?);
-        let has = |axis: &String| dimensions.iter().any(|(dimension, _)| dimension == axis);
-        if !self.axes.names.iter().all(has) {
-            if self.axes.names[1..].iter().all(has) && dimensions.len() > 2 {
-                self.notes.push(format!("{name} is left out: it is not by {}", self.axes.names[0]));
-            }
-            return Ok(());
-        }
-        let mut further: Vec<_> =
-            dimensions.iter().enumerate().filter(|(_, (name, _))| !self.axes.names.contains(name)).collect();
-        further.sort_by_key(|(_, (_, size))| std::cmp::Reverse(*size));
-        if further.get(1).is_some_and(|(_, (_, size))| *size > 1) {
-            self.notes.push(format!(
-                "{name} is left out: it has more than levels beside time, latitude and longitude"
-            ));
-            return Ok(());
-        }
-        let text = |attribute| Ok(arrays.text_attribute(name, attribute)?.unwrap_or_default());
-        let (standard_name, methods) = (text("standard_name")?, text("cell_methods")?);
-        let coordinates = text("coordinates")?
-            + " "
-            + &further.iter().map(|(_, (name, _))| name.as_str()).collect::<Vec<_>>().join(" ");
-        let coordinates: Vec<&str> = coordinates.split_whitespace().collect();
-        let is_lead = |name: &&&str| {
-            LEAD_NAMES.contains(name)
-                && arrays.all_numbers(name).is_ok_and(|leads| leads.iter().any(|&lead| lead != 0.0))
-        };
-        if let Some(lead) = coordinates.iter().find(is_lead) {
-            return Err(arrays.refusal(format!(
-                "{name} is a forecast, by its {lead}, and not an archive of past weather"
-            )));
-        }
-        let pressures: Vec<&str> = coordinates
-            .iter()
-            .copied()
-            .filter(|name| arrays.unit(name).is_ok_and(|unit| PRESSURE_UNITS.contains(&unit.as_str())))
-            .collect();
-        let is_flat = further.iter().all(|(_, (_, size))| *size == 1);
-        let is_named = |variable| units::is_named(variable, name, &standard_name, !pressures.is_empty());
-        let variable =
-            [(Variable::Precipitation, roles.precipitation), (Variable::Temperature, roles.temperature)]
-                .into_iter()
-                .find(|&(variable, asked)| is_flat && asked.map_or(is_named(variable), |asked| asked == name))
-                .map(|(variable, _)| variable);
-
-        let unit = arrays.unit(name)?;
-        let conversion = variable.map_or(Some(Conversion::NONE), |variable| Conversion::of(variable, &unit));
-        let conversion = conversion.ok_or_else(|| {
-            arrays.refusal(format!("the unit of {name}, {unit:?}, is not one like mm, kg m-2 s-1, K or degC"))
-        })?;
-        if conversion.is_amount && (!self.axes.amounts_add_up || methods.contains("time: mean")) {
-            self.notes.push(format!("{name} is left out: it is an amount, and the file does not show that its steps add up to whole days; give daily totals"));
-            return Ok(());
-        }
-        let levels = match (further.first(), pressures.as_slice()) {
-            _ if variable.is_some() => vec![(None, String::new())],
-            (Some(&(place, (dimension, size))), _) => (0..)
-                .zip(self.level_names(dimension, *size))
-                .map(|(index, level)| (Some((place, index)), level))
-                .collect(),
-            // xarray lists all of a file's single levels on each variable, so one counts only if it is alone.
-            (None, [pressure]) => vec![(
-                None,
-                self.level_names(pressure, 1).into_iter().filter(|level| !name.ends_with(level)).collect(),
-            )],
-            _ => vec![(None, String::new())],
-        };
-        for (level, suffix) in levels {
-            let start = (0..dimensions.len())
-                .map(|dimension| level.filter(|level| level.0 == dimension).map_or(0, |level| level.1));
-            let field = Field {
-                name: format!("{name}{suffix}"),
-                unit: variable.map_or(unit.clone(), |variable| variable.unit().into()),
-                variable,
-            };
-            self.layers.push(Layer {
-                field,
-                unit: unit.clone(),
-                array: name.into(),
-                start: start.collect(),
-                conversion,
-            });
-        }
-        Ok(())
-    }
-
-    /// Pressures are given in hPa, and levels with no coordinate are counted.
-    fn level_names(&self, dimension: &str, size: usize) -> Vec<String> {
-        let divisor = if self.arrays.unit(dimension).is_ok_and(|unit| unit == "Pa") { 100.0 } else { 1.0 };
-        let levels = self.arrays.all_numbers(dimension);
-        let levels = levels.unwrap_or_else(|_| (1..=size).map(|level| level as f64).collect());
-        levels.iter().map(|level| ((level / divisor) as f32).to_string()).collect()
+    /// From the first whole day to the last.
+    pub fn period(&self) -> Option<Period> {
+        let period = Period { from: *self.days.keys().next()?, to: *self.days.keys().next_back()? };
+        let kept = self.forecast().map(|run| Period {
+            from: run.issue_date(),
+            to: add_days(run.issue_date(), gauges::ENSEMBLE_DAYS as i64 - 1),
+        });
+        period.overlap(kept.unwrap_or(period))
     }
 
     /// The period in runs of days that are small enough to be read at once.
-    pub fn runs(&self) -> impl Iterator<Item = Period> + use<> {
-        self.period.chunks(VALUES_PER_READ / (self.axes.grid.cells() * self.axes.steps_per_day))
+    pub fn runs(&self, cells: usize) -> impl Iterator<Item = Period> + use<> {
+        self.period().into_iter().flat_map(move |period| period.chunks(VALUES_PER_READ / cells.max(1)))
     }
 
-    /// `[days, cells]`
-    pub fn read(&self, layer: &Layer, days: Period) -> Result<Vec<f32>> {
-        let (Axes { names, grid, rows, columns, .. }, to) = (&self.axes, layer.conversion);
-        let mut daily = vec![f32::NAN; days.len_days() * grid.cells()];
-        let held = || self.axes.days.range(days.from..add_days(days.to, 1));
-        let Some((first, last)) = held().next().zip(held().next_back()) else { return Ok(daily) };
-
-        let (dimensions, mut start) = (self.arrays.dimensions(&layer.array)?, layer.start.clone());
-        let places =
-            names.each_ref().map(|axis| dimensions.iter().take_while(|(name, _)| name != axis).count());
-        let mut size: Vec<usize> =
-            dimensions.iter().map(|(name, size)| if names.contains(name) { *size } else { 1 }).collect();
-        (start[places[0]], size[places[0]]) = (first.1.start, last.1.end - first.1.start);
-        let [step_stride, row_stride, column_stride] =
-            places.map(|place| size[place + 1..].iter().product::<usize>());
-        let values = self.arrays.unpacked(&layer.array, &start, size)?;
-
-        for (&day, steps) in held() {
-            let cells = rows
-                .iter()
-                .flat_map(|row| columns.iter().map(move |column| row * row_stride + column * column_stride));
-            let own = &mut daily[days_between(days.from, day) as usize * grid.cells()..];
-            for (cell, offset) in own.iter_mut().zip(cells) {
-                let sum: f64 =
-                    steps.clone().map(|step| values[(step - first.1.start) * step_stride + offset]).sum();
-                let value = to.offset + to.factor * if to.is_amount { sum } else { sum / steps.len() as f64 };
-                *cell = match layer.field.variable {
-                    Some(variable) => check_modelled(variable, value).map_err(|cause| {
-                        self.arrays.refusal(format!(
-                            "{} on {day}, {value:.1} once converted from {:?}, {cause}",
-                            layer.array, layer.unit
-                        ))
-                    })?,
-                    None => value as f32,
-                };
+    /// `[days, cells]`, of some of the grid's cells.
+    pub fn read(&self, days: Period, cells: &[usize]) -> Result<Vec<f32>> {
+        let start = |day: Date| days_between(days.from, day) as usize * cells.len();
+        let (mut sums, mut uses) =
+            (vec![f64::NAN; days.len_days() * cells.len()], BTreeMap::<_, Vec<_>>::new());
+        for (&day, terms) in self.days.range(days.from..=days.to) {
+            sums[start(day)..][..cells.len()].fill(0.0);
+            for &(part, step, weight) in terms {
+                uses.entry((part, step)).or_default().push((start(day), weight));
             }
         }
-        Ok(daily)
+        let uses: Vec<_> = uses.into_iter().collect();
+        let adjoining = uses.chunk_by(|(a, _), (b, _)| (a.0, a.1 + 1) == *b);
+        let at_once = (VALUES_PER_READ / self.parts[0].frame.window_cells(cells)).max(1);
+        for run in adjoining.flat_map(|run| run.chunks(at_once)) {
+            let ((part, first), _) = run[0];
+            let (part, Conversion { factor, offset, .. }) = (&self.parts[part], self.parts[part].conversion);
+            for (values, (_, uses)) in
+                part.values(first..first + run.len(), cells)?.chunks(cells.len()).zip(run)
+            {
+                for &(start, weight) in uses {
+                    sums[start..]
+                        .iter_mut()
+                        .zip(values)
+                        .for_each(|(sum, value)| *sum += weight * (offset + factor * value));
+                }
+            }
+        }
+        let checked = |(index, value): (usize, f64)| {
+            self.field()
+                .variable
+                .map_or(Ok(value as f32), |variable: Variable| variable.check_modelled(value))
+                .map_err(|cause| {
+                    let day = add_days(days.from, (index / cells.len()) as i64);
+                    let part = &self.parts[self.days[&day][0].0];
+                    Error::in_file(
+                        &part.path,
+                        format!(
+                            "{} on {day}, {value:.1} once converted from {:?}, {cause}",
+                            part.field.name, part.unit
+                        ),
+                    )
+                })
+        };
+        sums.into_iter().enumerate().map(checked).collect()
     }
 }

@@ -5,6 +5,7 @@ use gauges::{Date, add_days, days_between, new_year};
 
 use crate::table::YEARS;
 
+pub const HOUR_SECONDS: i64 = 3600;
 pub const DAY_SECONDS: i64 = 86_400;
 
 /// A unit such as `hours since 1900-01-01 00:00:00.0`.
@@ -19,7 +20,8 @@ impl TimeUnit {
     pub fn parse(unit: &str, calendar: &str) -> Result<Self, String> {
         let is_julian_at_first = match calendar.to_lowercase().as_str() {
             "" | "standard" | "gregorian" => true,
-            "proleptic_gregorian" => false,
+            // IMERG calls its ordinary dates Julian.
+            "proleptic_gregorian" | "julian" => false,
             _ => return Err(format!("its calendar is {calendar:?}, and only real dates can be used")),
         };
         let parse = || {

@@ -2,7 +2,8 @@
 
 use gauges::Variable;
 
-const RAIN_NAMES: [&str; 10] = [
+const RAIN_NAMES: [&str; 11] = [
+    "precipitationcal",
     "pr",
     "tp",
     "rr",
@@ -34,7 +35,7 @@ pub fn is_named(variable: Variable, name: &str, standard_name: &str, is_aloft: b
     }
 }
 
-/// From the mean of a day's steps to our unit.
+/// From a step's value to our unit.
 #[derive(Clone, Copy)]
 pub struct Conversion {
     pub factor: f64,

@@ -1,44 +1,66 @@
-//! Tables as people save them: any usual separator and encoding, with titles, comments, a units
-//! row or empty rows.
+//! Tables as people save them: text with any usual separator and encoding, or a workbook, with titles,
+//! comments, a units row or empty rows.
 
-mod dates;
+pub mod agencies;
+pub mod dates;
+mod document;
+mod header;
 mod numbers;
+mod spelling;
 mod text;
+mod workbook;
 
-use std::{fmt::Display, path::PathBuf};
+use std::{borrow::Cow, fmt::Display, path::PathBuf};
 
-use csv::{ReaderBuilder, StringRecord, Trim};
-pub use dates::{DateOrder, YEARS};
+use csv::StringRecord;
+pub use dates::{Stamp, YEARS};
+pub use document::Document;
+pub(crate) use document::{Content, Sheet};
 use gauges::Date;
-pub use numbers::DecimalMark;
+pub use numbers::unambiguous;
+pub use spelling::{DateOrder, DecimalMark, Spelling};
 pub use text::TextFile;
 
 use crate::{Error, Result, error::quoted};
 
-/// In rising order of preference: a file of one column must not be split at a decimal comma.
-const SEPARATORS: [u8; 4] = [b',', b'|', b'\t', b';'];
-/// How many rows may come before the header.
-const MAX_TITLE_ROWS: usize = 100;
+/// In falling order of preference: a `Date` beside a `Time` or a `Day` is not in doubt.
+const DATE_NAMES: [&str; 11] = [
+    "date",
+    "datetime",
+    "timestamp",
+    "datum",
+    "fecha",
+    "dateheure",
+    "zeitpunkt",
+    "yyyymmdd",
+    "data",
+    "time",
+    "day",
+];
+const TIME_NAMES: [&str; 7] = ["time", "hour", "hhmm", "uhrzeit", "zeit", "heure", "hora"];
+const PART_NAMES: [&[&str]; 3] = [
+    &["year", "yr", "yyyy", "jahr", "annee", "ano"],
+    &["month", "mnth", "mon", "mo", "mm", "monat", "mois", "mes"],
+    &["day", "dy", "dd", "tag", "jour", "dia"],
+];
 
-/// What the user says of a file that is ambiguous in itself.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Spelling {
-    pub date_order: Option<DateOrder>,
-    pub decimal_mark: Option<DecimalMark>,
-}
-
+#[derive(Clone)]
 pub struct Row {
     pub line: usize,
     cells: StringRecord,
 }
 
 impl Row {
+    pub fn new(line: usize, cells: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self { line, cells: cells.into_iter().collect() }
+    }
+
     pub fn text(&self, column: usize) -> &str {
         self.cells.get(column).unwrap_or_default()
     }
 
-    pub fn is_same_as(&self, other: &Self) -> bool {
-        self.cells == other.cells
+    pub fn cells(&self) -> impl Iterator<Item = &str> {
+        self.cells.iter()
     }
 
     fn filled_width(&self) -> usize {
@@ -48,99 +70,66 @@ impl Row {
 
 pub struct Table {
     path: PathBuf,
+    /// Its name in a workbook.
+    pub sheet: Option<String>,
     pub header_line: usize,
     /// As written, with the unit from a units row added in brackets.
     pub headings: Vec<String>,
     pub rows: Vec<Row>,
-    spelling: Spelling,
+    pub spelling: Spelling,
 }
 
-/// A heading or unit with case, spaces and punctuation taken out: `Q (m³/s)` is `qm3s`.
+/// Where a table says when: a date or its year, month and day, and perhaps a time.
+pub struct When {
+    date: Vec<usize>,
+    time: Option<usize>,
+}
+
+impl When {
+    pub fn has(&self, column: usize) -> bool {
+        self.date.contains(&column) || self.time == Some(column)
+    }
+
+    pub fn is_heading(heading: &str) -> bool {
+        is_named(heading, &DATE_NAMES) || PART_NAMES.iter().any(|names| is_named(heading, names))
+    }
+}
+
+/// A heading or unit with case, accents, spaces and punctuation taken out: `Q (m³/s)` is `qm3s`.
 pub fn key(heading: &str) -> String {
-    // In a file of little but numbers, ³ and ² look the same as these signs of Central Europe's code page.
-    let plain =
-        heading.to_lowercase().replace(['³', 'ł'], "3").replace(['²', '˛'], "2").replace(['é', 'è'], "e");
-    plain.chars().filter(char::is_ascii_alphanumeric).collect()
+    let plain = |letter| match letter {
+        // In a file of little but numbers, ³ and ² look the same as these signs of Central Europe's code page.
+        '³' | 'ł' => '3',
+        '²' | '˛' => '2',
+        '¹' => '1',
+        'é' | 'è' | 'ê' => 'e',
+        'á' | 'ã' | 'ä' => 'a',
+        'ó' | 'ö' => 'o',
+        'û' | 'ü' => 'u',
+        'í' => 'i',
+        'ç' => 'c',
+        'ñ' => 'n',
+        other => other,
+    };
+    heading.to_lowercase().replace('ß', "ss").chars().map(plain).filter(char::is_ascii_alphanumeric).collect()
 }
 
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
-    let mut reader = ReaderBuilder::new();
-    let reader = reader.has_headers(false).flexible(true).trim(Trim::All).delimiter(separator);
-    // Flexible reading of valid UTF-8 from memory has no way to fail.
-    let records = reader.from_reader(text.as_bytes()).into_records().map_while(std::result::Result::ok);
-    let row = |cells: StringRecord| {
-        // The reader's position lies before any empty lines that it skipped.
-        let (line, byte) = cells.position().map_or((0, 0), |at| (at.line() as usize, at.byte() as usize));
-        Row { line: line + text.as_bytes()[byte..].iter().take_while(|&&b| b == b'\n').count(), cells }
-    };
-    records.map(row).filter(|row| row.filled_width() > 0)
+/// A heading's name, and what stands in brackets behind it.
+pub fn name_and_brackets(heading: &str) -> (&str, &str) {
+    let (name, rest) = heading.split_at(heading.find(['(', '[']).unwrap_or(heading.len()));
+    (name.trim(), rest)
+}
+
+/// Whether a heading is one of `names`, whatever stands in brackets behind it.
+pub fn is_named(heading: &str, names: &[&str]) -> bool {
+    names.contains(&key(name_and_brackets(heading).0).as_str())
 }
 
 impl Table {
-    /// The header is the early row with the most headings that `is_known`. `expected` describes it.
-    pub fn read(
-        file: &TextFile,
-        spelling: Spelling,
-        expected: &str,
-        is_known: impl Fn(&str) -> bool,
-    ) -> Result<Self> {
-        let known = |row: &Row| row.cells.iter().filter(|cell| is_known(cell)).count();
-        let candidates = SEPARATORS.into_iter().flat_map(|separator| {
-            rows(&file.text, separator).take(MAX_TITLE_ROWS).map(move |row| (separator, row))
-        });
-        let best =
-            candidates.max_by_key(|(_, row)| (known(row), row.cells.len(), std::cmp::Reverse(row.line)));
-        let Some((separator, header)) = best.filter(|(_, row)| known(row) > 0) else {
-            return Err(match file.text.lines().enumerate().find(|(_, line)| !line.trim().is_empty()) {
-                Some((index, line)) => Error::at_line(
-                    &file.path,
-                    index + 1,
-                    format!("expected a header with {expected}, found {}", quoted(line)),
-                ),
-                None => Error::in_file(&file.path, "the file is empty"),
-            });
-        };
-        let mut table = Self {
-            path: file.path.clone(),
-            header_line: header.line,
-            headings: header.cells.iter().map(str::to_owned).collect(),
-            rows: rows(&file.text, separator).filter(|row| row.line > header.line).collect(),
-            spelling,
-        };
-        table.take_units_row();
-        table.rows.retain(|row| !row.text(0).starts_with('#') && row.cells != header.cells);
-        let width = header.filled_width();
-        if let Some(row) =
-            table.rows.iter().find(|row| row.filled_width() > header.cells.len() || row.cells.len() < width)
-        {
-            return Err(table
-                .error(row.line, format!("this row has {} fields and the header {width}", row.cells.len())));
-        }
-        if table.rows.is_empty() {
-            return Err(table.error(header.line, "no rows follow the header"));
-        }
-        let cells = table.rows.iter().flat_map(|row| &row.cells);
-        table.spelling.decimal_mark =
-            spelling.decimal_mark.or_else(|| DecimalMark::shown_by(cells, separator));
-        Ok(table)
-    }
-
-    fn take_units_row(&mut self) {
-        let is_units = |row: &Row| {
-            let has_value = row.cells.iter().any(|cell| cell.starts_with(|c: char| c.is_ascii_digit()));
-            !has_value && row.cells.iter().any(crate::quantity::is_unit)
-        };
-        if self.rows.first().is_some_and(is_units) {
-            for (heading, unit) in self.headings.iter_mut().zip(&self.rows.remove(0).cells) {
-                if !key(unit).is_empty() && !key(heading).ends_with(&key(unit)) {
-                    *heading = format!("{heading} ({unit})");
-                }
-            }
-        }
-    }
-
     pub fn error(&self, line: usize, cause: impl Display) -> Error {
-        Error::at_line(&self.path, line, cause)
+        let sheet =
+            self.sheet.as_deref().map_or(String::new(), |name| format!("in sheet {}, ", quoted(name)));
+        Error::at_line(&self.path, line, format!("{sheet}{cause}"))
     }
 
     pub fn cell_error(&self, row: &Row, column: usize, cause: impl Display) -> Error {
@@ -157,7 +146,7 @@ impl Table {
             (Some((_, first)), Some((_, second))) => Err(self.error(
                 self.header_line,
                 format!(
-                    "columns {} and {} could both be the {what}; rename one",
+                    "columns {} and {} could both be the {what}; rename one, or leave it out with --column 'HEADING='",
                     quoted(first),
                     quoted(second)
                 ),
@@ -166,26 +155,66 @@ impl Table {
         }
     }
 
-    /// `None` for an empty cell or a word that means missing.
+    /// The column with the earliest of these names that the table has.
+    pub fn first_named(&self, what: &str, names: &[&str]) -> Result<Option<usize>> {
+        let mut found = names.iter().map(|name| self.column(what, |heading| is_named(heading, &[name])));
+        found.find_map(Result::transpose).transpose()
+    }
+
+    /// `None` for an empty cell, or a word or the user's code that means missing.
     pub fn number(&self, row: &Row, column: usize) -> Result<Option<f64>> {
-        numbers::parse(row.text(column), self.spelling.decimal_mark)
-            .map_err(|cause| self.cell_error(row, column, cause))
+        let (text, codes) = (row.text(column), &self.spelling.missing);
+        if codes.iter().any(|code| code == text) {
+            return Ok(None);
+        }
+        let number = numbers::parse(text, self.spelling.decimal)
+            .map_err(|cause| self.cell_error(row, column, cause))?;
+        Ok(number.filter(|&number| !codes.iter().any(|code| code.parse() == Ok(number))))
     }
 
-    /// The date of every row. One date that shows the order of day and month settles it for all.
-    pub fn dates(&self, column: usize) -> Result<Vec<Date>> {
-        let order = self
-            .spelling
-            .date_order
-            .or_else(|| self.rows.iter().find_map(|row| DateOrder::shown_by(row.text(column))));
-        let parse = |row: &Row| {
-            dates::parse(row.text(column), order).map_err(|cause| self.cell_error(row, column, cause))
+    pub fn when(&self) -> Result<Option<When>> {
+        let parts = PART_NAMES.iter().map(|names| self.first_named("date", names));
+        let parts: Option<Vec<usize>> = parts.collect::<Result<_>>()?;
+        let date = match (self.first_named("date", &DATE_NAMES[..DATE_NAMES.len() - 3])?, parts) {
+            (None, Some(parts)) => Some(parts),
+            _ => self.first_named("date", &DATE_NAMES)?.map(|column| vec![column]),
         };
-        self.rows.iter().map(parse).collect()
+        let time = self.first_named("time", &TIME_NAMES)?;
+        Ok(date.map(|date| When { time: time.filter(|time| !date.contains(time)), date }))
     }
-}
 
-/// Whether a heading is one of `names`, whatever stands in brackets behind it.
-pub fn is_named(heading: &str, names: &[&str]) -> bool {
-    names.contains(&key(heading.split(['(', '[']).next().unwrap_or_default()).as_str())
+    /// Those of every row. One date that shows the order of day and month settles it for all.
+    pub fn stamps(&self, when: &When) -> Result<Vec<Stamp>> {
+        let written = |row| match when.date[..] {
+            [column] => Cow::from(Row::text(row, column)),
+            _ => when.date.iter().map(|&column| row.text(column)).collect::<Vec<_>>().join("-").into(),
+        };
+        let Spelling { date_order, first_year, .. } = self.spelling;
+        let order = date_order
+            .or_else(|| self.rows.iter().find_map(|row| DateOrder::shown_by(&written(row), first_year)));
+        let stamp = |row| {
+            let stamp = dates::parse(&written(row), order, first_year).map_err(|cause| {
+                self.error(
+                    row.line,
+                    format!(
+                        "{} in column {} {cause}",
+                        quoted(&written(row)),
+                        quoted(&self.headings[when.date[0]])
+                    ),
+                )
+            })?;
+            let Some(column) = when.time.filter(|&column| !key(row.text(column)).is_empty()) else {
+                return Ok(stamp);
+            };
+            let time = dates::time_of_day(row.text(column));
+            let (second, zone_seconds) =
+                time.ok_or_else(|| self.cell_error(row, column, "is not a time like 06:30"))?;
+            Ok(Stamp { second, zone_seconds, ..stamp })
+        };
+        self.rows.iter().map(stamp).collect()
+    }
+
+    pub fn dates(&self, column: usize) -> Result<Vec<Date>> {
+        Ok(self.stamps(&When { date: vec![column], time: None })?.iter().map(|stamp| stamp.date).collect())
+    }
 }

@@ -1,26 +1,9 @@
 //! Numbers with either decimal mark, and with or without thousands separators.
 
-use std::str::FromStr;
+use super::DecimalMark;
 
-const MISSING_WORDS: [&str; 10] = ["", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none", "missing"];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DecimalMark {
-    Point,
-    Comma,
-}
-
-impl FromStr for DecimalMark {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        match name {
-            "point" => Ok(Self::Point),
-            "comma" => Ok(Self::Comma),
-            _ => Err("expected point or comma"),
-        }
-    }
-}
+const MISSING_WORDS: [&str; 12] =
+    ["---", "#div/0!", "", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none", "missing"];
 
 impl DecimalMark {
     /// The mark that the cells which can be read only one way agree on. With no such cell, a
@@ -58,6 +41,12 @@ impl DecimalMark {
             format!("{sign}{}{}{}", groups.concat(), fraction.map_or("", |_| "."), fraction.unwrap_or(""));
         plain.parse().ok().filter(|number: &f64| number.is_finite() && (groups.len() == 1 || is_grouped_well))
     }
+}
+
+/// A number that is held as one, written so that its point cannot pass for a thousands separator.
+pub fn unambiguous(number: f64) -> String {
+    let text = number.to_string();
+    if text.split_once('.').is_some_and(|(_, fraction)| fraction.len() == 3) { text + "0" } else { text }
 }
 
 pub fn parse(text: &str, mark: Option<DecimalMark>) -> Result<Option<f64>, &'static str> {

@@ -9,7 +9,7 @@ use rand::{Rng as _, seq::IndexedRandom};
 use super::withholding::Withholding;
 use crate::{
     Basin,
-    basin::{MAX_GAP_DAYS, RECENT_DAYS},
+    basin::MAX_GAP_DAYS,
     inputs::Inputs,
     sequence::{Branch, Sequence},
 };
@@ -97,7 +97,7 @@ impl<'a> TrainingBasin<'a> {
         withholding.apply(&mut sequence, rng);
         let is_warm = sequence.weather.iter().scan((0, 0), |(total, running), day| {
             (*total, *running) = if day.is_known() { (*total + 1, *running + 1) } else { (*total, 0) };
-            Some(*total + MAX_GAP_DAYS >= SCORED.start && *running >= RECENT_DAYS)
+            Some(*total + MAX_GAP_DAYS >= SCORED.start && *running >= gauges::RECENT_DAYS)
         });
         Example { basin: self, first_day: from, archive, flows, is_warm: is_warm.collect(), sequence }
     }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 use clap::{Args, builder::RangedU64ValueParser};
 use formats::{
-    OtherModel, TextFile,
+    Document, OtherModel,
     export::{Csv, write_scores},
 };
 use gauges::{LEAD_DAYS, Variable, skill::Evaluation};
@@ -65,7 +65,7 @@ impl EvaluateRiver {
         let leads: Vec<usize> =
             (0..=LEAD_DAYS).filter(|lead| self.leads.is_empty() || self.leads.contains(lead)).collect();
         if leads == [0] {
-            self.options.weather = WeatherSource::Observed;
+            self.options.weather = Some(WeatherSource::Observed);
         }
         let names: Vec<&str> = self.compare.iter().map(|(name, _)| name.as_str()).collect();
         ensure!(
@@ -133,7 +133,7 @@ impl EvaluateRiver {
 
     async fn score(&self, cycle: &Cycle<'_>, scope: &Scope<'_>, draft: Draft) -> Result<Scored> {
         let others =
-            self.compare.iter().map(|(_, path)| OtherModel::read(&TextFile::open(path)?, scope.gauges));
+            self.compare.iter().map(|(_, path)| OtherModel::read(Document::open(path)?, scope.gauges));
         let others: Vec<OtherModel> = others.collect::<Result<_, _>>()?;
         for warning in others.iter().filter_map(|other| other.warning.as_ref()) {
             eprintln!("warning: {warning}");

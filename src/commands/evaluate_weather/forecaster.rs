@@ -1,7 +1,7 @@
 //! The ensemble that is scored, with the weather that it is held against.
 
 use anyhow::{Context, Result, bail, ensure};
-use gauges::{DayWeather, LEAD_DAYS, Period, Record, Variable, add_days};
+use gauges::{COMPARED_DAYS, DayWeather, LEAD_DAYS, Period, Record, Variable, add_days, corrected_weeks};
 use weather::{Archive, Days, Domain, Draw, Emulator, Layout, Objective, Seeds, spread::Chance};
 
 use super::EvaluateWeather;
@@ -104,7 +104,9 @@ impl Forecaster {
                 .filter(|gauge| sites.iter().any(|site| site.gauge_id == gauge.id))
             {
                 records.push(Record {
-                    archives: store.archives(&gauge.id, period).await?,
+                    archives: store
+                        .archives(&gauge.id, Period::before(period.from, COMPARED_DAYS).hull(period))
+                        .await?,
                     ..store.record_from(gauge, &source, years).await?
                 });
             }
@@ -133,8 +135,11 @@ impl Forecaster {
             Kind::Seeds(seeds, forecasts) => seeds.draw(&self.archive, forecasts, draw)?,
             Kind::Spread(names, records) => {
                 let chance = Chance::new(draw);
-                let cells: Vec<_> =
-                    records.iter().map(|record| chance.around(names, record, &self.domain.source)).collect();
+                let source = &self.domain.source;
+                let around = |record| {
+                    chance.around(&corrected_weeks(record, names, source, draw.issue_date).0, record, source)
+                };
+                let cells: Vec<_> = records.iter().map(around).collect();
                 let days =
                     (0..draw.members.len()).flat_map(|member| (0..LEAD_DAYS).map(move |day| (member, day)));
                 let days = days.flat_map(|(member, day)| {

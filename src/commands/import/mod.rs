@@ -2,22 +2,29 @@
 
 mod emulator;
 mod grid;
+mod series;
+mod station;
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Result, ensure};
-use clap::{Subcommand, builder::NonEmptyStringValueParser};
+use clap::Subcommand;
 use formats::{
-    FlowUnit, SeriesOptions, TextFile,
+    Spelling,
     datasets::{self, Basin, Found, multimet},
 };
 use gauges::{Gauge, Record};
 use learn::Progress;
 use rayon::prelude::*;
+use store::Outcome;
 
-use super::options::SpellingOptions;
+pub use self::{grid::GridOptions, series::SeriesOptions, station::put_listed};
+use super::options::WeatherSource;
 use crate::{
-    output::{counted, say, table},
+    output::{counted, say},
     project::Project,
 };
 
@@ -51,30 +58,31 @@ pub enum Import {
         #[arg(value_name = "DIR")]
         dataset: PathBuf,
     },
-    /// A CF NetCDF archive on a latitude-longitude grid, with any variables and levels, for the emulator
-    Grid(grid::ImportGrid),
+    /// Gridded weather as daily basin means: ERA5, ERA5-Land, IMERG or any CF archive, and GRIB2 forecasts
+    Grid {
+        /// With any of the variables and time steps; give all of a day's files at once
+        #[arg(value_name = "FILE", required = true)]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        options: GridOptions,
+    },
     /// An emulator's forecast of each day, as an archive of forecasts that `train seeds` can learn
     Emulator(emulator::ImportEmulator),
-    /// A CSV with the columns id, name, lat, lon and `area_km2`
+    /// A table of id, name, lat, lon, `area_km2` and any official levels; or a Shapefile, GeoPackage or GeoJSON
     Gauges {
         file: PathBuf,
         #[command(flatten)]
-        spelling: SpellingOptions,
+        spelling: Spelling,
     },
-    /// A CSV of one gauge's daily flow, weather or both
+    /// Flow, water level or weather: CSV, xlsx, GRDC, USGS RDB or Delft-FEWS PI
     Series {
-        file: PathBuf,
-        #[arg(long, value_name = "ID")]
-        gauge: String,
-        /// Where the values come from, unless a `source` column says so
-        #[arg(long, value_name = "NAME", default_value = "file", value_parser = NonEmptyStringValueParser::new())]
-        source: String,
-        /// For a flow column whose heading has no unit: m3/s, L/s, cfs or mm/day
-        #[arg(long, value_name = "UNIT")]
-        flow_unit: Option<FlowUnit>,
+        #[arg(value_name = "FILE", required = true)]
+        files: Vec<PathBuf>,
         #[command(flatten)]
-        spelling: SpellingOptions,
+        options: SeriesOptions,
     },
+    /// A table of water level and flow, which turns one into the other
+    Rating(station::ImportRating),
 }
 
 impl Import {
@@ -107,46 +115,45 @@ impl Import {
                 let gauges = datasets::hydroatlas::describe(dataset, store.gauges().await?)?;
                 (put_gauges(store, &gauges).await?, dataset)
             }
-            Self::Grid(grid) => (grid.run(project).await?, &grid.files[0]),
+            Self::Grid { files, options } => (options.import(project, files).await?, &files[0]),
             Self::Emulator(emulator) => (emulator.run(project).await?, &PathBuf::from("emulator")),
-            Self::Gauges { file, spelling } => {
-                let gauges = formats::read_gauges(&TextFile::open(file)?, spelling.spelling())?;
-                (put_gauges(project.store_or_new().await?, &gauges).await?, file)
-            }
-            Self::Series { file, gauge, source, flow_unit, spelling } => {
-                let options = SeriesOptions { source, flow_unit: *flow_unit, spelling: spelling.spelling() };
-                let series =
-                    formats::read_series(&TextFile::open(file)?, &project.gauge(gauge).await?, options)?;
-                series.notes.iter().for_each(|note| eprintln!("{note}"));
-                describe(&series.record)?;
-                let mut import = project.store().await?.begin_import().await?;
-                import.put_series(&series.record).await?;
-                (import, file)
-            }
+            Self::Gauges { file, spelling } => (station::import_gauges(project, file, spelling).await?, file),
+            Self::Series { files, options } => (options.import(project, files).await?, &files[0]),
+            Self::Rating(rating) => (rating.run(project).await?, &rating.file),
         };
-        let outcome = import.finish(&path.display().to_string(), project.clock.now()).await?;
-        let changes = [
-            (outcome.gauges_added, "gauge", "added"),
-            (outcome.gauges_changed, "gauge", "changed"),
-            (outcome.outlines_written, "basin outline", "written"),
-            (outcome.values_added, "value", "added"),
-            (outcome.values_changed, "value", "changed"),
-            (outcome.flows_replaced, "flow", "of another source replaced"),
-        ];
-        let changes = changes
-            .iter()
-            .filter(|change| change.0 > 0)
-            .map(|(count, noun, verb)| format!("{} {verb}", counted(*count, noun)));
-        let changes = changes.collect::<Vec<_>>().join(", ");
-        Ok(say!(
-            "{}",
-            if changes.is_empty() {
-                "Nothing changed: the project already holds all of it"
-            } else {
-                &changes
-            }
-        )?)
+        finish(project, import, path).await
     }
+}
+
+pub async fn finish(project: &Project, import: store::Import, path: &Path) -> Result<()> {
+    let changes = changes(import.finish(&path.display().to_string(), project.clock.now()).await?);
+    Ok(say!("{}", changes.as_deref().unwrap_or("Nothing changed: the project already holds all of it"))?)
+}
+
+pub fn changes(outcome: Outcome) -> Option<String> {
+    let counts = [
+        (outcome.gauges_added, "gauge", "added"),
+        (outcome.gauges_changed, "gauge", "changed"),
+        (outcome.outlines_written, "basin outline", "written"),
+        (outcome.values_added, "value", "added"),
+        (outcome.values_changed, "value", "changed"),
+        (outcome.values_erased, "value", "taken back"),
+        (outcome.readings_replaced, "reading", "of another source replaced"),
+    ];
+    let said = counts
+        .iter()
+        .filter(|change| change.0 > 0)
+        .map(|(count, noun, verb)| format!("{} {verb}", counted(*count, noun)));
+    Some(said.collect::<Vec<_>>().join(", ")).filter(|text| !text.is_empty())
+}
+
+/// One that `--weather` can take.
+fn source_name(name: &str) -> Result<String, &'static str> {
+    let is_free = WeatherSource::from(name) == WeatherSource::Imported(vec![name.to_owned()]);
+    formats::plain_text(name)
+        .ok()
+        .filter(|name| is_free && !name.is_empty())
+        .ok_or("expected a name without commas, other than emulator, climatology and observed")
 }
 
 async fn basins(project: &Project, found: Found) -> Result<store::Import> {
@@ -202,20 +209,4 @@ async fn put_gauge(import: &mut store::Import, gauge: &Gauge) -> Result<()> {
         );
     }
     Ok(())
-}
-
-fn describe(record: &Record) -> std::io::Result<()> {
-    let series = record.sources.iter().flat_map(|(source, all)| all.iter().map(move |one| (source, one)));
-    let rows = series.filter_map(|(source, (variable, series))| {
-        let period = series.period()?;
-        let missing = period.len_days() - series.count();
-        Some([
-            source.escape_debug().to_string(),
-            variable.name().into(),
-            period.to_string(),
-            series.count().to_string(),
-            missing.to_string(),
-        ])
-    });
-    table(["source", "variable", "period", "days", "missing"], rows)
 }

@@ -113,7 +113,9 @@ impl Options {
             );
             ensure!(!self.forcings[..index].contains(name), "--forcings names {name:?} twice");
         }
-        Ok(if self.forcings.is_empty() { known } else { self.forcings.clone() })
+        // The fetched last days only bridge the history.
+        let usual = known.iter().filter(|&name| name != feeds::open_meteo::RECENT || known.len() == 1);
+        Ok(if self.forcings.is_empty() { usual.cloned().collect() } else { self.forcings.clone() })
     }
 
     fn schedule<'a>(&self, default_minutes: f64, checkpoints: &'a Checkpoints) -> Schedule<'a> {

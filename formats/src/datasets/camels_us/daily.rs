@@ -4,12 +4,7 @@ use std::path::Path;
 
 use gauges::{Date, Series, Variable};
 
-use crate::{
-    Error, Result, TextFile,
-    error::quoted,
-    quantity::{M3S_PER_CFS, check},
-    table::YEARS,
-};
+use crate::{Error, Result, TextFile, error::quoted, table::YEARS};
 
 const MISSING: f64 = -999.0;
 /// Latitude, elevation and area come before a forcing file's header.
@@ -26,7 +21,7 @@ const FORCING_COLUMNS: [(&str, Variable); 5] = [
 
 /// Rows are gauge, year, month, day, cubic feet per second, flag.
 pub fn read_flow(path: &Path, area_km2: f64) -> Result<Series> {
-    let convert = |_, cfs: f64| check(Variable::Discharge, cfs * M3S_PER_CFS, Some(area_km2));
+    let convert = |_, cfs: f64| Variable::Discharge.check(cfs * gauges::M3S_PER_CFS, Some(area_km2));
     Ok(read_columns(&TextFile::open(path)?, 0, 1, &[4], convert)?.remove(0))
 }
 
@@ -39,7 +34,7 @@ pub fn read_forcing(path: &Path) -> Result<Vec<(Variable, Series)>> {
         Ok(DATE_FIELDS + names.iter().position(|found| *found == name).ok_or_else(absent)?)
     };
     let fields: Vec<usize> = FORCING_COLUMNS.iter().map(field).collect::<Result<_>>()?;
-    let convert = |column: usize, value| check(FORCING_COLUMNS[column].1, value, None);
+    let convert = |column: usize, value| Variable::check(FORCING_COLUMNS[column].1, value, None);
     let columns = read_columns(&file, FORCING_HEADER_LINE, 0, &fields, convert)?;
     Ok(FORCING_COLUMNS.iter().map(|column| column.1).zip(columns).collect())
 }

@@ -1,0 +1,209 @@
+//! Delft-FEWS's Published Interface for time series, as XML or JSON.
+
+use gauges::{Date, Gauge, Series, Variable, add_days};
+use serde::Deserialize;
+
+use crate::{
+    Document, Error, Hints, Result,
+    daily::{Reading, whole_days},
+    error::quoted,
+    hints::Stamps,
+    quantity::{DAILY, check, finished, is_missing_code},
+    table::{Stamp, dates, key},
+    unit::Unit,
+};
+
+/// From this flag on, a value is unreliable or missing.
+const FIRST_BAD_FLAG: u8 = 6;
+/// The US National Weather Service's names.
+const PARAMETERS: [(&str, Variable); 7] = [
+    ("map", Variable::Precipitation),
+    ("fmap", Variable::Precipitation),
+    ("mat", Variable::Temperature),
+    ("fmat", Variable::Temperature),
+    ("qme", Variable::Discharge),
+    ("sqin", Variable::Discharge),
+    ("sqme", Variable::Discharge),
+];
+
+#[derive(Deserialize)]
+struct File {
+    #[serde(alias = "timeSeries")]
+    series: Vec<PiSeries>,
+}
+
+#[derive(Deserialize)]
+pub struct PiSeries {
+    pub header: Header,
+    #[serde(default, alias = "event")]
+    events: Vec<Event>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Header {
+    r#type: String,
+    pub location_id: String,
+    pub parameter_id: String,
+    ensemble_id: Option<String>,
+    #[serde(alias = "ensembleMemberId")]
+    ensemble_member_index: Option<String>,
+    forecast_date: Option<Time>,
+    #[serde(default)]
+    miss_val: String,
+    #[serde(default)]
+    units: String,
+}
+
+#[derive(Deserialize)]
+struct Time {
+    #[serde(alias = "@date")]
+    date: String,
+    #[serde(default, alias = "@time")]
+    time: String,
+}
+
+#[derive(Deserialize)]
+struct Event {
+    #[serde(alias = "@date")]
+    date: String,
+    #[serde(default, alias = "@time")]
+    time: String,
+    #[serde(default, alias = "@value")]
+    value: String,
+    #[serde(default, alias = "@flag")]
+    flag: String,
+}
+
+/// `None` if the document is neither XML nor JSON.
+pub fn read(document: &Document) -> Option<Result<Vec<PiSeries>>> {
+    let text = document.text()?.trim_start();
+    let file: std::result::Result<File, String> = match text.chars().next()? {
+        '<' => quick_xml::de::from_str(text).map_err(|error| error.to_string()),
+        '{' => serde_json::from_str(text).map_err(|error| error.to_string()),
+        _ => return None,
+    };
+    let refusal = |cause| {
+        Error::in_file(&document.path, format!("it cannot be read as Delft-FEWS PI time series: {cause}"))
+    };
+    Some(file.map(|file| file.series).map_err(refusal))
+}
+
+fn stamp(date: &str, time: &str) -> std::result::Result<Stamp, String> {
+    let text = format!("{date} {time}");
+    dates::parse(text.trim(), None, None).map_err(|cause| format!("{} {cause}", quoted(&text)))
+}
+
+impl PiSeries {
+    pub fn name(&self) -> String {
+        format!("{} at {}", quoted(&self.header.parameter_id), quoted(&self.header.location_id))
+    }
+
+    /// By the start of the parameter's name, as in `Q.obs`, unless `--column` renames it.
+    pub fn variable(&self, hints: &Hints) -> Option<Variable> {
+        let id = &self.header.parameter_id;
+        if let Some((_, new)) = hints.spelling.column.iter().find(|(old, _)| old == id) {
+            return DAILY.iter().find(|quantity| quantity.is_heading(new)).map(|quantity| quantity.variable);
+        }
+        let words: Vec<String> = id.split(['.', '_', ' ']).map(key).collect();
+        let is_plain = !words
+            .iter()
+            .any(|word| ["max", "min", "water", "soil", "dew", "bias", "cum"].contains(&word.as_str()));
+        let named =
+            DAILY.iter().find(|quantity| quantity.is_name(id) || is_plain && quantity.is_name(&words[0]));
+        named
+            .map(|quantity| quantity.variable)
+            .or_else(|| PARAMETERS.iter().find(|known| known.0 == key(id)).map(|known| known.1))
+    }
+
+    pub fn is_modelled(&self) -> bool {
+        let id = key(&self.header.parameter_id);
+        self.header.forecast_date.is_some()
+            || self.header.ensemble_id.as_ref().is_some_and(|id| id != "main")
+            || id.starts_with("sq")
+            || ["sim", "forecast", "fcst", "berekend"].iter().any(|word| id.contains(word))
+    }
+
+    /// Of a forecast: its first whole day.
+    pub fn issue_date(&self) -> std::result::Result<Option<Date>, String> {
+        let made =
+            self.header.forecast_date.as_ref().map(|made| stamp(&made.date, &made.time)).transpose()?;
+        Ok(made.map(|made| add_days(made.date, i64::from(made.second > 0))))
+    }
+
+    /// Members that are named, like `gep08`, are known by their digits.
+    pub fn member(&self) -> Option<u32> {
+        self.header.ensemble_id.as_ref().filter(|id| *id != "main")?;
+        let digits: String =
+            self.header.ensemble_member_index.as_ref()?.chars().filter(char::is_ascii_digit).collect();
+        Some(digits.parse().unwrap_or(0))
+    }
+
+    /// By the file's own clock.
+    pub fn daily(
+        &self,
+        variable: Variable,
+        gauge: &Gauge,
+        hints: &Hints,
+        warnings: &mut Vec<String>,
+    ) -> std::result::Result<Series, String> {
+        let (name, Header { r#type, miss_val, units, .. }) = (self.name(), &self.header);
+        let (flag, given) = hints.unit(variable);
+        let unit = Unit::of(variable, units).ok().or(given.filter(|_| key(units).is_empty()));
+        let unit = unit.ok_or_else(|| {
+            format!(
+                "{name} is in {}, which is not one of {}; if it has no unit, pass {flag}",
+                quoted(units),
+                Unit::listed(variable)
+            )
+        })?;
+        let mut readings = Vec::new();
+        for Event { date, time, value, flag } in &self.events {
+            let is_missing = value.is_empty()
+                || value == miss_val
+                || flag.parse().is_ok_and(|flag: u8| flag >= FIRST_BAD_FLAG);
+            let refusal = |cause: &str| format!("{name} on {date} {time}: {} {cause}", quoted(value));
+            let written: f64 =
+                if is_missing { f64::NAN } else { value.parse().map_err(|_| refusal("is not a number"))? };
+            let (stamp, mut value) =
+                (stamp(date, time)?, unit.convert(variable, written, Some(gauge.area_km2)));
+            if miss_val.parse() == Ok(written) || is_missing_code(written) {
+                value = f64::NAN;
+            } else if let Some(cause) = check(variable, value / unit.steps_per_day(), gauge, stamp.date)
+                .err()
+                .filter(|_| !value.is_nan())
+            {
+                if !hints.skip_impossible {
+                    return Err(refusal(&format!(
+                        "{cause}; to leave such values out, pass --skip-impossible"
+                    )));
+                }
+                warnings.push(refusal(&format!("{cause}; it is left out")));
+                value = f64::NAN;
+            }
+            readings.push(Reading { stamp, value, line: 0 });
+        }
+        // A total or a mean is stamped at the end of its step.
+        let stamps = hints.stamps.unwrap_or(if r#type == "instantaneous" && !unit.is_amount() {
+            Stamps::Start
+        } else {
+            Stamps::End
+        });
+        let is_daily = readings.array_windows().all(|[a, b]| a.stamp.second == b.stamp.second);
+        // A day that ends in the morning lies mostly in the date before.
+        for Reading { stamp, .. } in
+            readings.iter_mut().filter(|each| is_daily && stamps == Stamps::End && each.stamp.second < 43_200)
+        {
+            stamp.second = 0;
+        }
+        let days = whole_days(readings, (variable, unit), Some(stamps), hints.duplicates).map_err(
+            |[_, second]| {
+                format!(
+                    "{name} has a second value for {}; pass --duplicates first, last or mean",
+                    second.stamp.date
+                )
+            },
+        )?;
+        finished(days, (variable, unit), &name, gauge, warnings)
+    }
+}

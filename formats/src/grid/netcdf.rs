@@ -1,0 +1,296 @@
+//! The variables of a CF archive on a latitude-longitude grid.
+
+use std::{collections::BTreeSet, ops::Range, path::Path};
+
+use gauges::{Field, Variable};
+
+use super::{
+    GridHints, MAX_CELLS, Part, Place,
+    axes::{Axes, Frame},
+    plan::Span,
+    rain::Steps,
+    time::DAY_SECONDS,
+    units::{self, Conversion},
+};
+use crate::{Result, arrays::Arrays};
+
+const LEAD_NAMES: [&str; 3] = ["step", "forecast_period", "lead_time"];
+const PRESSURE_UNITS: [&str; 5] = ["Pa", "hPa", "mbar", "millibar", "millibars"];
+/// ERA5's older files hold final and preliminary values along this dimension, each missing where the other is not.
+const VERSIONS: &str = "expver";
+
+/// One level of an array.
+pub struct Slice {
+    array: String,
+    /// The dimensions of time, latitude and longitude.
+    axes: [String; 3],
+    /// A further dimension, and the index along it.
+    level: Option<(usize, usize)>,
+}
+
+struct File<'a> {
+    path: &'a Path,
+    arrays: Arrays<'a>,
+    axes: Axes,
+    hints: &'a GridHints,
+    parts: Vec<Part>,
+    notes: Vec<String>,
+}
+
+pub fn open(path: &Path) -> Result<Arrays<'_>> {
+    if path.is_dir() {
+        Arrays::open(path, "Zarr")
+    } else {
+        Arrays::open(path, "netCDF").or_else(|error| Arrays::open(path, "HDF5").or(Err(error)))
+    }
+}
+
+pub fn parts(path: &Path, hints: &GridHints, notes: &mut BTreeSet<String>) -> Result<Vec<Part>> {
+    let arrays = open(path)?;
+    if !path.is_dir() {
+        arrays.check_length()?;
+    }
+    let axes = Axes::find(&arrays)?;
+    if axes.frame.grid.cells() > MAX_CELLS {
+        return Err(arrays.refusal(format!("it has more than {MAX_CELLS} cells; cut out your region")));
+    }
+    let mut file = File { path, arrays, axes, hints, parts: Vec::new(), notes: Vec::new() };
+    for name in file.arrays.names()? {
+        file.add_parts(&name)?;
+    }
+    for (variable, flag) in
+        [(Variable::Precipitation, "precipitation"), (Variable::Temperature, "temperature")]
+    {
+        let found = file.parts.iter().filter(|part| part.field.variable == Some(variable));
+        if let [first, second, ..] = found.map(|part| &part.field.name).collect::<Vec<_>>()[..] {
+            return Err(file
+                .arrays
+                .refusal(format!("both {first} and {second} could be the {flag}; name one with --{flag}")));
+        }
+    }
+    if file.parts.is_empty() {
+        let cause = file
+            .notes
+            .pop()
+            .unwrap_or_else(|| format!("it has no variable by {}", file.axes.names.join(", ")));
+        return Err(file.arrays.refusal(cause));
+    }
+    notes.extend(file.notes);
+    Ok(file.parts)
+}
+
+impl File<'_> {
+    fn add_parts(&mut self, name: &str) -> Result<()> {
+        let (arrays, dimensions, hints) = (&self.arrays, self.arrays.dimensions(name)?, self.hints);
+        let has = |axis: &String| dimensions.iter().any(|(dimension, _)| dimension == axis);
+        if !self.axes.names.iter().all(has) {
+            if self.axes.names[1..].iter().all(has) && dimensions.len() > 2 {
+                self.notes.push(format!("{name} is left out: it is not by {}", self.axes.names[0]));
+            }
+            return Ok(());
+        }
+        let mut further: Vec<_> = dimensions
+            .iter()
+            .enumerate()
+            .filter(|(_, (name, _))| !self.axes.names.contains(name) && name != VERSIONS)
+            .collect();
+        further.sort_by_key(|(_, (_, size))| std::cmp::Reverse(*size));
+        if further.get(1).is_some_and(|(_, (_, size))| *size > 1) {
+            self.notes.push(format!(
+                "{name} is left out: it has more than levels beside time, latitude and longitude"
+            ));
+            return Ok(());
+        }
+        let text = |attribute| Ok(arrays.text_attribute(name, attribute)?.unwrap_or_default());
+        let standard_name = text("standard_name")?;
+        let coordinates = text("coordinates")?
+            + " "
+            + &further.iter().map(|(_, (name, _))| name.as_str()).collect::<Vec<_>>().join(" ");
+        let coordinates: Vec<&str> = coordinates.split_whitespace().collect();
+        let is_lead = |name: &&&str| {
+            LEAD_NAMES.contains(name)
+                && arrays.all_numbers(name).is_ok_and(|leads| leads.iter().any(|&lead| lead != 0.0))
+        };
+        if let Some(lead) = coordinates.iter().find(is_lead) {
+            return Err(arrays.refusal(format!(
+                "{name} is a forecast, by its {lead}, and not an archive of past weather; import forecasts as GRIB2"
+            )));
+        }
+        let pressures: Vec<&str> = coordinates
+            .iter()
+            .copied()
+            .filter(|name| arrays.unit(name).is_ok_and(|unit| PRESSURE_UNITS.contains(&unit.as_str())))
+            .collect();
+        let is_flat = further.iter().all(|(_, (_, size))| *size == 1);
+        let is_named = |variable| units::is_named(variable, name, &standard_name, !pressures.is_empty());
+        let variable = [
+            (Variable::Precipitation, hints.precipitation.as_deref()),
+            (Variable::Temperature, hints.temperature.as_deref()),
+        ]
+        .into_iter()
+        .find(|&(variable, asked)| is_flat && asked.map_or(is_named(variable), |asked| asked == name))
+        .map(|(variable, _)| variable);
+
+        let unit = if self.path.is_dir() {
+            arrays
+                .measured_unit(name, &dimensions.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>())?
+        } else {
+            arrays.unit(name)?
+        };
+        let conversion = variable.map_or(Some(Conversion::NONE), |variable| Conversion::of(variable, &unit));
+        let conversion = conversion.ok_or_else(|| {
+            arrays.refusal(format!("the unit of {name}, {unit:?}, is not one like mm, kg m-2 s-1, K or degC"))
+        })?;
+        let slice = |level| Slice { array: name.into(), axes: self.axes.names.clone(), level };
+        let is_delivered = !self.axes.counts_days
+            && hints.steps != Some(Steps::Daily)
+            && self.axes.spans.iter().all(|[from, to]| from == to);
+        let spans = if conversion.is_amount {
+            self.rain_spans(&slice(None), is_delivered && name == "tp" && unit == "m")?
+        } else {
+            Some(self.axes.spans.clone())
+        };
+        let Some(spans) = spans else {
+            self.notes.push(format!("{name} is left out: it is an amount, and the file does not show what time each step covers; give daily totals, or pass --steps"));
+            return Ok(());
+        };
+        let levels = if variable.is_some() {
+            vec![(None, String::new())]
+        } else {
+            self.levels(name, further.first().copied(), &pressures)
+        };
+        for (level, suffix) in levels {
+            let field = Field {
+                name: format!("{name}{suffix}"),
+                unit: variable.map_or(unit.clone(), |variable| variable.unit().into()),
+                variable,
+            };
+            self.parts.push(Part {
+                path: self.path.to_owned(),
+                field,
+                unit: unit.clone(),
+                forecast: None,
+                frame: self.axes.frame.clone(),
+                conversion,
+                spans: spans.clone(),
+                is_instant: is_delivered && name == "t2m",
+                place: Place::Array(slice(level)),
+            });
+        }
+        Ok(())
+    }
+
+    /// The time that each step's amount fell in, if that can be known.
+    fn rain_spans(&self, slice: &Slice, is_reanalysis: bool) -> Result<Option<Vec<Span>>> {
+        let Axes { spans, frame, .. } = &self.axes;
+        if self
+            .arrays
+            .text_attribute(&slice.array, "cell_methods")?
+            .is_some_and(|methods| methods.contains("time: mean"))
+            && self.hints.steps.is_none()
+        {
+            return Ok(None);
+        }
+        if spans.iter().all(|[from, to]| from < to) {
+            // The bounds of a day often end at its last hour, or run from morning to morning.
+            let whole = |&[from, to]: &Span| {
+                if 4 * (to - from) >= 3 * DAY_SECONDS {
+                    Steps::Daily.span(from.midpoint(to))
+                } else {
+                    [from, to]
+                }
+            };
+            return Ok(Some(spans.iter().map(whole).collect()));
+        }
+        let times: Vec<i64> = spans.iter().map(|span| span[1]).collect();
+        let steps = match self.hints.steps {
+            None if is_reanalysis => {
+                let cells: Vec<usize> = (0..frame.grid.cells()).collect();
+                let step_mm = |step| {
+                    Ok(slice
+                        .values(&self.arrays, frame, step..step + 1, &cells)?
+                        .iter()
+                        .map(|metres| 1000.0 * metres)
+                        .collect())
+                };
+                Steps::of_reanalysis(&times, frame.grid.lats[1] - frame.grid.lats[0], step_mm)?
+            }
+            None => Some(Steps::Daily).filter(|_| times.array_windows().all(|[a, b]| b - a >= DAY_SECONDS)),
+            given => given,
+        };
+        Ok(steps.map(|steps| times.iter().map(|&time| steps.span(time)).collect()))
+    }
+
+    /// Each with its dimension and index, and the end of its field's name.
+    fn levels(
+        &self,
+        name: &str,
+        further: Option<(usize, &(String, usize))>,
+        pressures: &[&str],
+    ) -> Vec<(Option<(usize, usize)>, String)> {
+        match (further, pressures) {
+            (Some((place, (dimension, size))), _) => (0..)
+                .zip(self.level_names(dimension, *size))
+                .map(|(index, level)| (Some((place, index)), level))
+                .collect(),
+            // xarray lists all of a file's single levels on each variable, so one counts only if it is alone.
+            (None, [pressure]) => vec![(
+                None,
+                self.level_names(pressure, 1).into_iter().filter(|level| !name.ends_with(level)).collect(),
+            )],
+            _ => vec![(None, String::new())],
+        }
+    }
+
+    /// Pressures are given in hPa, and levels with no coordinate are counted.
+    fn level_names(&self, dimension: &str, size: usize) -> Vec<String> {
+        let divisor = if self.arrays.unit(dimension).is_ok_and(|unit| unit == "Pa") { 100.0 } else { 1.0 };
+        let levels = self.arrays.all_numbers(dimension);
+        let levels = levels.unwrap_or_else(|_| (1..=size).map(|level| level as f64).collect());
+        levels.iter().map(|level| ((level / divisor) as f32).to_string()).collect()
+    }
+}
+
+impl Slice {
+    /// `[steps, cells]`. Only the window around the cells is read.
+    pub fn values(
+        &self,
+        arrays: &Arrays,
+        frame: &Frame,
+        steps: Range<usize>,
+        cells: &[usize],
+    ) -> Result<Vec<f64>> {
+        let (dimensions, [rows, columns]) = (arrays.dimensions(&self.array)?, frame.window(cells));
+        let along = [steps.clone(), rows.clone(), columns.clone()];
+        let range = |(index, (name, size)): (usize, &(String, usize))| match (
+            self.axes.iter().position(|axis| axis == name),
+            self.level,
+        ) {
+            (Some(axis), _) => along[axis].clone(),
+            (None, Some((dimension, level))) if dimension == index => level..level + 1,
+            _ => 0..if name == VERSIONS { *size } else { 1 },
+        };
+        let (start, size): (Vec<usize>, Vec<usize>) =
+            dimensions.iter().enumerate().map(range).map(|range| (range.start, range.len())).unzip();
+        let place = |wanted: &str| dimensions.iter().position(|(name, _)| name == wanted);
+        let stride = |name: &str| place(name).map_or(0, |place| size[place + 1..].iter().product());
+        let [step_stride, row_stride, column_stride]: [usize; 3] =
+            self.axes.each_ref().map(|axis| stride(axis));
+        let versions: Vec<usize> = (0..place(VERSIONS).map_or(1, |place| size[place]))
+            .map(|version| version * stride(VERSIONS))
+            .collect();
+        let offset = |&cell: &usize| {
+            let [row, column] = frame.in_file(cell);
+            (row - rows.start) * row_stride + (column - columns.start) * column_stride
+        };
+        let (offsets, all): (Vec<usize>, _) =
+            (cells.iter().map(offset).collect(), arrays.unpacked(&self.array, &start, size)?);
+        let value = |at: usize| {
+            versions.iter().map(|version| all[at + version]).find(|value| !value.is_nan()).unwrap_or(f64::NAN)
+        };
+        Ok((0..steps.len())
+            .flat_map(|step| offsets.iter().map(move |offset| step * step_stride + offset))
+            .map(value)
+            .collect())
+    }
+}

@@ -1,0 +1,101 @@
+//! Which time steps make up each UTC day, and with what weights.
+
+use std::collections::{BTreeMap, VecDeque, btree_map::Entry};
+
+use gauges::Date;
+
+use super::time::{DAY_SECONDS, HOUR_SECONDS, day_of};
+
+/// From and to, in seconds since 1970. They are equal for an instant.
+pub type Span = [i64; 2];
+
+/// The index of each step that counts for a day, with its weight.
+pub type Days = BTreeMap<Date, Vec<(usize, f64)>>;
+
+/// The days that amounts add up to. A day is any path from its start to its end, along a span (adding
+/// it) or against one (taking it away). That covers buckets, running totals and any mix of the two.
+pub fn totals(spans: &[Span]) -> Days {
+    let mut edges: BTreeMap<i64, Vec<(i64, usize, f64)>> = BTreeMap::new();
+    // Of two steps with one span, the later file's is found first.
+    for (index, &[from, to]) in spans.iter().enumerate().rev().filter(|(_, [from, to])| from < to) {
+        edges.entry(from).or_default().push((to, index, 1.0));
+        edges.entry(to).or_default().push((from, index, -1.0));
+    }
+    let longest = spans.iter().map(|[from, to]| to - from).max().unwrap_or(0);
+    let path = |start: i64| {
+        let (end, mut reached, mut queue) =
+            (start + DAY_SECONDS, BTreeMap::from([(start, (start, 0, 0.0))]), VecDeque::from([start]));
+        while !reached.contains_key(&end) {
+            let time = queue.pop_front()?;
+            for &(next, index, sign) in
+                edges[&time].iter().filter(|edge| (start - longest..=end + longest).contains(&edge.0))
+            {
+                if let Entry::Vacant(new) = reached.entry(next) {
+                    new.insert((time, index, sign));
+                    queue.push_back(next);
+                }
+            }
+        }
+        let back = std::iter::successors(Some(reached[&end]), |&(before, ..)| {
+            (before != start).then(|| reached[&before])
+        });
+        Some((day_of(start), back.map(|(_, index, sign)| (index, sign)).collect()))
+    };
+    edges.keys().copied().filter(|time| time % DAY_SECONDS == 0).filter_map(path).collect()
+}
+
+/// The days that states or rates are known all through, at steps of at most `longest_step`. A
+/// forecast's steps lengthen with its lead, so with `may_thin` a day can use every third or sixth hour.
+pub fn means(spans: &[Span], longest_step: i64, may_thin: bool) -> Days {
+    let times: BTreeMap<i64, usize> = spans.iter().map(|[from, to]| from.midpoint(*to)).zip(0..).collect();
+    let times: Vec<(i64, usize)> = times.into_iter().collect();
+    let spacing = times.array_windows().map(|[a, b]| b.0 - a.0).fold(DAY_SECONDS, i64::min);
+    // Bounds often end at a step's last hour. Much shorter ones leave time between the steps.
+    let lengths =
+        spans.iter().map(|[from, to]| to - from).filter(|&length| length > 0 && 4 * length < 3 * spacing);
+    let step = lengths.min().unwrap_or(spacing);
+    let whole = |day: &[(i64, usize)]| {
+        let thinned = [3, 6].map(|hours| hours * HOUR_SECONDS).into_iter().filter(|_| may_thin);
+        [step].into_iter().chain(thinned).filter(|&each| each <= longest_step).find_map(|each| {
+            let kept = day.iter().filter(|(time, _)| each == step || time % each == 0);
+            let terms: Vec<_> = kept.map(|&(_, index)| (index, each as f64 / DAY_SECONDS as f64)).collect();
+            (terms.len() as i64 * each == DAY_SECONDS).then(|| (day_of(day[0].0), terms))
+        })
+    };
+    times.chunk_by(|a, b| day_of(a.0) == day_of(b.0)).filter_map(whole).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    #[test]
+    fn one_instant_is_no_daily_mean_and_a_forecast_may_thin_out() {
+        let instants =
+            |hours: Vec<i64>| hours.into_iter().map(|hour| [hour * HOUR_SECONDS; 2]).collect::<Vec<_>>();
+        assert!(means(&instants(vec![0, 24]), 12 * HOUR_SECONDS, true).is_empty());
+        let spans = instants((0..36).step_by(3).chain((36..=60).step_by(6)).collect());
+        let counts =
+            |may_thin| means(&spans, 12 * HOUR_SECONDS, may_thin).values().map(Vec::len).collect::<Vec<_>>();
+        assert_eq!((counts(true), counts(false)), (vec![8, 4], vec![8]));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        /// It rains 1 mm an hour. The files are GFS's: buckets of six hours and totals, some of them lost.
+        #[test]
+        fn a_total_is_right_or_missing(kept in prop::collection::vec(prop::bool::weighted(0.7), 48)) {
+            let all = (1..=24).flat_map(|step| [[-6 + 6 * ((step - 1) / 2), 3 * step - 6], [-6, 3 * step - 6]]);
+            let hours: Vec<Span> = all.zip(&kept).filter(|(_, kept)| **kept).map(|(span, _)| span).collect();
+            let days = totals(&hours.iter().map(|span| span.map(|hour| hour * HOUR_SECONDS)).collect::<Vec<_>>());
+            for terms in days.values() {
+                let total: f64 = terms.iter().map(|&(index, sign)| sign * (hours[index][1] - hours[index][0]) as f64).sum();
+                prop_assert_eq!(total, 24.0);
+            }
+            prop_assert!(!(days.is_empty() && hours.contains(&[-6, 0]) && hours.contains(&[-6, 24])));
+        }
+    }
+}

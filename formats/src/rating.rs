@@ -1,0 +1,43 @@
+//! A rating table.
+
+use gauges::{Date, Gauge, Rating};
+
+use crate::{
+    Document, Hints, Result,
+    quantity::{DAILY_FLOW, LEVEL},
+    table::Table,
+};
+
+/// With notes on how its columns were understood.
+pub fn read_rating(
+    document: Document,
+    gauge: &Gauge,
+    valid_from: Option<Date>,
+    hints: &Hints,
+) -> Result<(Rating, Vec<String>)> {
+    let expected = "level_m and discharge_m3s";
+    let table = Table::read(document, &hints.spelling, expected, |heading| {
+        LEVEL.is_heading(heading) || DAILY_FLOW.is_heading(heading)
+    })?;
+    let Some(columns) = LEVEL.find(&table, hints)?.zip(DAILY_FLOW.find(&table, hints)?) else {
+        return Err(
+            table.error(table.header_line, format!("expected the columns {expected}, each with its unit"))
+        );
+    };
+    let (columns, mut rows) = (<[_; 2]>::from(columns), Vec::new());
+    for row in &table.rows {
+        let [level, flow] = columns.map(|column| {
+            let value = |written| {
+                let value = column.unit.convert(column.variable, written, Some(gauge.area_km2));
+                column
+                    .variable
+                    .check(value, Some(gauge.area_km2))
+                    .map_err(|cause| table.cell_error(row, column.index, cause))
+            };
+            table.number(row, column.index)?.map(value).transpose()
+        });
+        rows.extend(level?.zip(flow?).map(<[f64; 2]>::from));
+    }
+    let rating = Rating::new(rows, valid_from).map_err(|cause| table.error(table.header_line, cause))?;
+    Ok((rating, columns.iter().map(|column| column.note(&table)).collect()))
+}

@@ -1,0 +1,49 @@
+//! Series from Delft-FEWS: observations, and forecasts of the weather.
+
+use gauges::Variable;
+
+use super::Reader;
+use crate::fews::PiSeries;
+
+impl Reader<'_> {
+    pub(super) fn read_fews(&mut self, all: &[PiSeries]) -> Result<(), String> {
+        let (hints, source) = (self.options.hints, self.options.source);
+        let gauges =
+            self.match_ids(&all.iter().map(|series| series.header.location_id.as_str()).collect())?;
+        for series in all {
+            let (name, Some(&gauge)) = (series.name(), gauges.get(series.header.location_id.as_str())) else {
+                continue;
+            };
+            let Some(variable) = series.variable(hints) else {
+                let renaming = format!("--column '{}=level_m'", series.header.parameter_id.escape_debug());
+                self.file
+                    .warnings
+                    .push(format!("{name} is left out: its parameter is not known; name it like {renaming}"));
+                continue;
+            };
+            let issue_date = series.issue_date()?.filter(|_| Variable::WEATHER.contains(&variable));
+            if series.is_modelled() && issue_date.is_none() {
+                let advice = if variable == Variable::Discharge {
+                    "; to score it, use `evaluate river --compare`"
+                } else {
+                    ""
+                };
+                self.file
+                    .warnings
+                    .push(format!("{name} is left out: it is a model's, and no reading{advice}"));
+                continue;
+            }
+            let daily = series.daily(variable, gauge, hints, &mut self.file.warnings)?;
+            let kind = if issue_date.is_some() { "a forecast of " } else { "" };
+            self.file.notes.push(format!("{name} is {kind}{}", variable.name()));
+            match issue_date {
+                Some(_) if daily.count() == 0 => {}
+                Some(date) => {
+                    self.record(gauge).insert_forecast(source, date, series.member(), variable, &daily);
+                }
+                None => self.put(gauge, source, variable, &daily)?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,184 @@
+//! A file of flow, level or weather, at one gauge or many.
+
+mod from_fews;
+mod from_table;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use gauges::{Gauge, Record, Series, Variable};
+
+pub(crate) use self::from_table::{GAUGE_NAMES, is_series_heading};
+use crate::{
+    Document, Error, Hints, Result,
+    error::quoted,
+    fews,
+    table::{Content, agencies},
+};
+
+#[derive(Clone, Copy)]
+pub struct SeriesOptions<'a> {
+    /// Those that the file may name.
+    pub gauges: &'a [Gauge],
+    pub whose: Whose<'a>,
+    /// For values that name no source of their own.
+    pub source: &'a str,
+    pub hints: &'a Hints,
+}
+
+#[derive(Clone, Copy)]
+pub enum Whose<'a> {
+    /// Just this gauge's values are wanted.
+    Only(&'a Gauge),
+    /// Those of every gauge that the file names. If it names none, they are this one's.
+    Named(Option<&'a Gauge>),
+}
+
+#[derive(Default)]
+pub struct SeriesFile {
+    pub records: Vec<Record>,
+    /// How the file was understood, for the user to check.
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// A file as it is being read.
+struct Reader<'a> {
+    options: SeriesOptions<'a>,
+    /// By id, and by name where that is one gauge's alone.
+    known: HashMap<&'a str, &'a Gauge>,
+    records: BTreeMap<&'a str, Record>,
+    file: SeriesFile,
+}
+
+pub fn read_series(document: Document, options: SeriesOptions) -> Result<SeriesFile> {
+    let path = document.path.clone();
+    let mut reader = Reader::new(options);
+    match fews::read(&document) {
+        Some(series) => reader.read_fews(&series?).map_err(|cause| Error::in_file(&path, cause))?,
+        None => reader.read_tables(with_grdc_flows(document)?)?,
+    }
+    reader.finish().map_err(|cause| Error::in_file(&path, cause))
+}
+
+pub(crate) fn with_grdc_flows(document: Document) -> Result<Document> {
+    let Some(sheet) = document.text().and_then(agencies::grdc_flows) else { return Ok(document) };
+    let sheet = sheet.map_err(|cause| Error::in_file(&document.path, cause))?;
+    Ok(Document { content: Content::Sheets(vec![sheet]), ..document })
+}
+
+impl<'a> Reader<'a> {
+    fn new(options: SeriesOptions<'a>) -> Self {
+        let mut named: HashMap<&str, Vec<&Gauge>> = HashMap::new();
+        for gauge in options.gauges {
+            named.entry(&gauge.name).or_default().push(gauge);
+        }
+        let names = named.into_iter().filter(|(_, all)| all.len() == 1).map(|(name, all)| (name, all[0]));
+        let known = names.chain(options.gauges.iter().map(|gauge| (gauge.id.as_str(), gauge))).collect();
+        Self { options, known, records: BTreeMap::new(), file: SeriesFile::default() }
+    }
+
+    /// The gauge that is wanted for each of the ids in a file.
+    fn match_ids<'id>(
+        &mut self,
+        ids: &BTreeSet<&'id str>,
+    ) -> std::result::Result<HashMap<&'id str, &'a Gauge>, String> {
+        let mut found: HashMap<_, _> =
+            ids.iter().filter_map(|&id| Some((id, *self.known.get(id)?))).collect();
+        let unknown: Vec<&str> = ids.iter().copied().filter(|id| !found.contains_key(id)).collect();
+        let listed = |ids: &[&str]| ids.iter().take(10).map(|id| quoted(id)).collect::<Vec<_>>().join(", ");
+        match (self.options.whose, &unknown[..]) {
+            (Whose::Only(gauge), &[id]) if ids.len() == 1 => {
+                if !gauge.id.is_empty() {
+                    self.file.warnings.push(format!(
+                        "the file's gauge {} is taken for {}",
+                        quoted(id),
+                        quoted(&gauge.id)
+                    ));
+                }
+                found.insert(id, gauge);
+            }
+            (Whose::Only(gauge), _) => {
+                found.retain(|_, named| named.id == gauge.id);
+                if found.is_empty() {
+                    let ids = listed(&ids.iter().copied().collect::<Vec<_>>());
+                    return Err(format!("it holds the gauges {ids}; name one of them with --gauge"));
+                }
+            }
+            (Whose::Named(_), []) => {}
+            (Whose::Named(_), _) => {
+                let cause = format!(
+                    "the project has no gauge {}; has a spreadsheet cut leading zeros?",
+                    listed(&unknown)
+                );
+                if found.is_empty() {
+                    return Err(format!("{cause} Else run `floodcast import gauges` first, or pass --gauge"));
+                }
+                self.file.warnings.push(format!("{cause} Gauges left out: {}", unknown.len()));
+            }
+        }
+        Ok(found)
+    }
+
+    fn record(&mut self, gauge: &'a Gauge) -> &mut Record {
+        self.records.entry(&gauge.id).or_insert_with(|| Record::new(gauge.clone()))
+    }
+
+    fn put(
+        &mut self,
+        gauge: &'a Gauge,
+        source: &str,
+        variable: Variable,
+        series: &Series,
+    ) -> std::result::Result<(), String> {
+        if series.count() == 0 {
+            return Ok(());
+        }
+        let record = self.record(gauge);
+        let held = record.series(source, variable).cloned().unwrap_or_default();
+        let rival = if variable.is_weather() { held.clone() } else { record.readings(variable) };
+        if let Some((day, _)) =
+            series.days().find(|&(day, value)| rival.get(day).is_some_and(|other| other != value))
+        {
+            return Err(format!(
+                "two series give different values of {} for {} on {day}; keep one",
+                variable.name(),
+                quoted(&gauge.id)
+            ));
+        }
+        record.insert(source, variable, series.or(&held));
+        Ok(())
+    }
+
+    fn finish(mut self) -> std::result::Result<SeriesFile, String> {
+        for lines in [&mut self.file.notes, &mut self.file.warnings] {
+            let mut seen = BTreeSet::new();
+            lines.retain(|line| seen.insert(line.clone()));
+        }
+        if self.records.is_empty() {
+            let causes = self.file.warnings.iter().take(3).map(String::as_str);
+            return Err(["it has no whole day of flow, level or weather"]
+                .into_iter()
+                .chain(causes)
+                .collect::<Vec<_>>()
+                .join(". "));
+        }
+        for record in self.records.values_mut() {
+            for source in record.sources.keys().cloned().collect::<Vec<_>>() {
+                add_mean_temperature(record, &source);
+            }
+        }
+        Ok(SeriesFile { records: self.records.into_values().collect(), ..self.file })
+    }
+}
+
+/// Where a source has only the day's extremes, their midpoint stands for its mean.
+pub(crate) fn add_mean_temperature(record: &mut Record, source: &str) {
+    let series = |variable| record.series(source, variable);
+    if let (None, Some(high), Some(low)) =
+        (series(Variable::Temperature), series(Variable::TemperatureMax), series(Variable::TemperatureMin))
+    {
+        record.insert(source, Variable::Temperature, high.midpoint(low));
+    }
+}

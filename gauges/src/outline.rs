@@ -1,0 +1,99 @@
+//! A basin's outline in longitude and latitude, cut at the antimeridian as GeoJSON has it.
+
+use geo::{
+    BooleanOps, BoundingRect, Contains, Coord, GeodesicArea, InteriorPoint, LineString, MultiPolygon, Orient,
+    Polygon, Rect, Translate, orient::Direction,
+};
+
+/// The lattice that stands for a basin has this many points along each side of its box.
+const LATTICE: usize = 48;
+
+fn near(lon: f64, to: f64) -> f64 {
+    lon + 360.0 * ((to - lon) / 360.0).round()
+}
+
+/// From polygons whose longitudes may jump at 180° or run past it.
+pub fn normalised(outline: &MultiPolygon) -> MultiPolygon {
+    let cut = |part: &Polygon| {
+        let start = part.exterior().0.first().map_or(0.0, |first| near(first.x, 0.0));
+        let unbroken = |ring: &LineString| -> LineString {
+            let step = |last: &mut f64, point: &Coord| {
+                *last = near(point.x, *last);
+                Some(Coord { x: *last, y: point.y })
+            };
+            ring.coords().scan(start, step).collect()
+        };
+        let whole = Polygon::new(unbroken(part.exterior()), part.interiors().iter().map(unbroken).collect());
+        if whole.exterior().coords().all(|point| point.x.abs() <= 180.0) {
+            return vec![whole];
+        }
+        let world = Rect::new((-180.0, -90.0), (180.0, 90.0)).to_polygon();
+        [0.0, 360.0, -360.0]
+            .into_iter()
+            .flat_map(|turn| whole.translate(turn, 0.0).intersection(&world))
+            .collect()
+    };
+    outline.iter().flat_map(cut).collect::<MultiPolygon>().orient(Direction::Default)
+}
+
+pub fn area_km2(outline: &MultiPolygon) -> f64 {
+    outline.geodesic_area_signed().abs() / 1e6
+}
+
+/// Longitude and latitude of points that each stand for an equal share of the basin.
+pub fn spread_points(outline: &MultiPolygon, count: usize) -> Vec<[f64; 2]> {
+    let Some(inner) = outline.interior_point() else { return Vec::new() };
+    let beside = |part: &Polygon| {
+        let lon = part.exterior().0.first().map_or(0.0, |first| first.x);
+        part.translate(near(lon, inner.x()) - lon, 0.0)
+    };
+    let joined: MultiPolygon = outline.iter().map(beside).collect();
+    let Some(bounds) = joined.bounding_rect() else { return Vec::new() };
+    // Even steps in the sine of the latitude give each point the same area.
+    let [south, north] = [bounds.min().y, bounds.max().y].map(|lat| lat.to_radians().sin());
+    let share = |step: usize| (step as f64 + 0.5) / LATTICE as f64;
+    let lattice = (0..LATTICE * LATTICE).map(|index| {
+        let sine = south + (north - south) * share(index / LATTICE);
+        [bounds.min().x + bounds.width() * share(index % LATTICE), sine.asin().to_degrees()]
+    });
+    let mut inside: Vec<[f64; 2]> = lattice.filter(|&point| joined.contains(&Coord::from(point))).collect();
+    if inside.is_empty() {
+        inside.push([inner.x(), inner.y()]);
+    }
+    let count = count.clamp(1, inside.len());
+    centres(&mut inside, count).into_iter().map(|[lon, lat]| [near(lon, 0.0), lat]).collect()
+}
+
+/// Splits the points across their longer side, again and again, into groups of equal size.
+fn centres(points: &mut [[f64; 2]], count: usize) -> Vec<[f64; 2]> {
+    let centre = [0, 1].map(|axis| points.iter().map(|point| point[axis]).sum::<f64>() / points.len() as f64);
+    if count == 1 {
+        return vec![centre];
+    }
+    let spread = |axis: usize| points.iter().map(|point| (point[axis] - centre[axis]).abs()).sum::<f64>();
+    let axis = usize::from(spread(1) > spread(0) * centre[1].to_radians().cos());
+    points.sort_by(|a, b| a[axis].total_cmp(&b[axis]));
+    let (first, second) = points.split_at_mut(points.len() * (count / 2) / count);
+    [centres(first, count / 2), centres(second, count - count / 2)].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_basin_across_the_antimeridian_is_like_any_other() {
+        for east in [-179.5, 180.5] {
+            let ring = vec![(179.5, -0.5), (179.5, 0.5), (east, 0.5), (east, -0.5)];
+            let outline = normalised(&Polygon::new(ring.into(), Vec::new()).into());
+            assert_eq!(outline.0.len(), 2);
+            // A degree is 111.32 km along the equator and 110.57 km across it.
+            assert!((area_km2(&outline) - 111.32 * 110.57).abs() < 5.0);
+            let points = spread_points(&outline, 4);
+            assert!(
+                points.iter().all(|[lon, lat]| (lon.abs() - 179.75).abs() + (lat.abs() - 0.25).abs() < 1e-3)
+            );
+            assert_eq!(points.iter().filter(|[lon, _]| *lon > 0.0).count(), 2);
+        }
+    }
+}

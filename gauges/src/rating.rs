@@ -1,0 +1,127 @@
+//! Between water level and flow.
+
+use serde::{Deserialize, Serialize};
+
+use utoipa::ToSchema;
+
+use crate::{Date, FlowDistribution};
+
+/// A rating table. It is linear between its rows, and goes on along its first and last step.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rating {
+    /// Floods reshape a river's bed, so a table holds from one day until the next table's.
+    pub valid_from: Option<Date>,
+    /// Level in m and flow in m³/s, both rising.
+    rows: Vec<[f64; 2]>,
+}
+
+/// A day's flow distribution as water levels, to the millimetre.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, ToSchema)]
+pub struct WaterLevels {
+    pub q05_m: f64,
+    pub q25_m: f64,
+    pub q50_m: f64,
+    pub q75_m: f64,
+    pub q95_m: f64,
+    /// Some of these lie outside the rating table, and are extrapolated.
+    pub beyond_rating: bool,
+}
+
+impl Rating {
+    /// From rows of level and flow in any order.
+    pub fn new(mut rows: Vec<[f64; 2]>, valid_from: Option<Date>) -> Result<Self, String> {
+        rows.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        rows.dedup();
+        if let Some([low, high]) = rows.array_windows().find(|[a, b]| a[0] == b[0] || a[1] > b[1]) {
+            return Err(format!(
+                "the flow must rise with the level, but it is {} m³/s at {} m and {} m³/s at {} m",
+                low[1] as f32, low[0] as f32, high[1] as f32, high[0] as f32
+            ));
+        }
+        // Rounding gives several levels one flow. The highest is where the flow starts to rise.
+        rows.reverse();
+        rows.dedup_by_key(|row| row[1]);
+        rows.reverse();
+        if rows.len() < 2 {
+            return Err("a rating table needs two or more different flows".into());
+        }
+        Ok(Self { valid_from, rows })
+    }
+
+    pub fn lowest(&self) -> [f64; 2] {
+        self.rows[0]
+    }
+
+    pub fn highest(&self) -> [f64; 2] {
+        self.rows[self.rows.len() - 1]
+    }
+
+    fn along(&self, from: usize, value: f64) -> f64 {
+        let upper = self.rows.partition_point(|row| row[from] < value).clamp(1, self.rows.len() - 1);
+        let (low, high, to) = (self.rows[upper - 1], self.rows[upper], 1 - from);
+        low[to] + (high[to] - low[to]) * (value - low[from]) / (high[from] - low[from])
+    }
+
+    /// A level further from the table than the table is high has another unit or datum, and no flow.
+    pub fn discharge_m3s(&self, level_m: f64) -> Result<f64, String> {
+        let (low, high) = (self.lowest()[0], self.highest()[0]);
+        if (2.0 * low - high..=2.0 * high - low).contains(&level_m) {
+            Ok(self.along(0, level_m).max(0.0))
+        } else {
+            let [level, low, high] = [level_m, low, high].map(|metres| metres as f32);
+            Err(format!(
+                "{level} m is far outside the rating table's {low} to {high} m; check the unit and the datum"
+            ))
+        }
+    }
+
+    pub fn level_m(&self, discharge_m3s: f64) -> f64 {
+        self.along(1, discharge_m3s)
+    }
+
+    pub fn levels(&self, flow: &FlowDistribution) -> WaterLevels {
+        let flows = [0.05, 0.25, 0.5, 0.75, 0.95].map(|level| f64::from(flow.quantile_m3s(level)));
+        let [q05_m, q25_m, q50_m, q75_m, q95_m] = flows.map(|flow| (self.level_m(flow) * 1e3).round() / 1e3);
+        WaterLevels {
+            q05_m,
+            q25_m,
+            q50_m,
+            q75_m,
+            q95_m,
+            beyond_rating: !flows.iter().all(|&flow| self.covers(flow)),
+        }
+    }
+
+    pub fn covers(&self, discharge_m3s: f64) -> bool {
+        (self.lowest()[1]..=self.highest()[1]).contains(&discharge_m3s)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    fn table() -> Rating {
+        Rating::new(vec![[3.0, 100.0], [0.5, 0.0], [1.0, 0.0], [2.0, 20.0]], None).unwrap()
+    }
+
+    #[test]
+    fn a_flood_above_the_table_is_still_a_flood() {
+        let flows = [0.2, 1.5, 2.5, 4.0].map(|level| table().discharge_m3s(level).unwrap());
+        assert_eq!(flows, [0.0, 10.0, 60.0, 180.0]);
+        assert!(table().covers(100.0) && !table().covers(180.0));
+        assert!(table().discharge_m3s(250.0).unwrap_err().contains("datum"));
+        assert!(Rating::new(vec![[1.0, 5.0], [2.0, 4.0]], None).is_err());
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_level_comes_back(level in 1.0..5.0_f64) {
+            prop_assert!((table().level_m(table().discharge_m3s(level).unwrap()) - level).abs() < 1e-9);
+        }
+    }
+}

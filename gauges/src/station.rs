@@ -1,0 +1,91 @@
+//! What its operator says of a gauge: rating tables, official flood levels and days not to be trusted.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AlertLevel, Date, Period, Rating, Series, Severity, Variable};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Station {
+    /// By their first day.
+    pub ratings: Vec<Rating>,
+    /// By rising severity.
+    pub official: Vec<(Severity, Mark)>,
+    pub exclusions: Vec<Exclusion>,
+    /// The source that is to drive the river model, in place of the one it would take.
+    pub weather_source: Option<String>,
+}
+
+/// An official flood level, as the agency gave it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mark {
+    DischargeM3s(f64),
+    LevelM(f64),
+}
+
+/// Days that read as missing, whatever is imported for them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Exclusion {
+    pub period: Period,
+    pub variables: Vec<Variable>,
+    /// By default all.
+    pub source: Option<String>,
+    pub reason: Option<String>,
+}
+
+impl Station {
+    pub fn rating_on(&self, date: Date) -> Option<&Rating> {
+        self.ratings.iter().rfind(|rating| rating.valid_from <= Some(date))
+    }
+
+    /// It replaces a table of the same first day.
+    pub fn put_rating(&mut self, rating: Rating) {
+        self.ratings.retain(|held| held.valid_from != rating.valid_from);
+        self.ratings.push(rating);
+        self.ratings.sort_by_key(|rating| rating.valid_from);
+    }
+
+    /// The flow of each level that has a table, or why that table cannot be the level's.
+    pub fn rated<'a>(
+        &'a self,
+        level_m: &'a Series,
+    ) -> impl Iterator<Item = (Date, Result<f64, String>)> + 'a {
+        level_m
+            .days()
+            .filter_map(|(day, level)| Some((day, self.rating_on(day)?.discharge_m3s(level.into()))))
+    }
+
+    /// The official levels as flows, or why they cannot be used.
+    pub fn official_levels(&self, date: Date) -> Result<Vec<AlertLevel>, String> {
+        let level = |&(severity, mark): &(Severity, Mark)| {
+            let discharge_m3s = match mark {
+                Mark::DischargeM3s(flow) => flow,
+                Mark::LevelM(level) => self
+                    .rating_on(date)
+                    .ok_or(
+                        "they are water levels, and there is no rating table; run `floodcast import rating`",
+                    )?
+                    .discharge_m3s(level)?,
+            };
+            Ok::<_, String>(AlertLevel { severity, discharge_m3s, return_period_years: None })
+        };
+        let levels: Vec<AlertLevel> = self.official.iter().map(level).collect::<Result<_, _>>()?;
+        let flows = [0.0].into_iter().chain(levels.iter().map(|level| level.discharge_m3s));
+        if flows.is_sorted_by(|low, high| low < high) {
+            Ok(levels)
+        } else {
+            Err("their flows must be above zero, and rise from warning to danger to extreme".into())
+        }
+    }
+
+    pub fn without_excluded(&self, source: &str, variable: Variable, series: Series) -> Series {
+        let applies = |exclusion: &&Exclusion| {
+            exclusion.variables.contains(&variable)
+                && exclusion.source.as_ref().is_none_or(|own| own == source)
+        };
+        let holes: Vec<Period> =
+            self.exclusions.iter().filter(applies).map(|exclusion| exclusion.period).collect();
+        if holes.is_empty() { series } else { series.within(&Period::ALL.without(&holes)) }
+    }
+}

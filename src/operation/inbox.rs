@@ -1,0 +1,140 @@
+//! Importing what has arrived in the inbox folder.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use formats::grid::{GridFiles, is_grid_file};
+
+use crate::{
+    commands::import::{GridOptions, SeriesOptions, finish},
+    project::Project,
+};
+
+const DONE: &str = "done";
+const FAILED: &str = "failed";
+/// A file that has changed since this long ago is still being written.
+const QUIET: Duration = Duration::from_secs(2);
+/// A day of a grid may be spread over files that arrive apart, so they stay until its others have come.
+const GRIDS_STAY: Duration = Duration::from_hours(36);
+const UNFINISHED: [&str; 6] = ["part", "tmp", "crdownload", "filepart", "idx", "index"];
+
+/// Options in the settings, as they would stand on the command line.
+#[derive(Parser)]
+#[command(no_binary_name = true, disable_help_flag = true)]
+struct Flags<Options: clap::Args> {
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn parsed<Options: clap::Args>(flags: &[String]) -> Result<Options, clap::Error> {
+    Ok(Flags::try_parse_from(flags)?.options)
+}
+
+pub fn folder(project: &Project) -> PathBuf {
+    project.folder.join(&project.settings.inbox.folder)
+}
+
+/// The files that could not be imported, and are still there.
+pub fn failed(project: &Project) -> Vec<PathBuf> {
+    let all = files(&folder(project).join(FAILED), 1).unwrap_or_default().into_iter().map(|(_, path)| path);
+    all.filter(|path| !path.to_string_lossy().ends_with(".why.txt")).collect()
+}
+
+/// With the time that each last changed, the oldest first, so that a correction is imported last.
+fn files(folder: &Path, depth: usize) -> io::Result<Vec<(SystemTime, PathBuf)>> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let is_unfinished = path.extension().is_some_and(|own| UNFINISHED.iter().any(|known| own == *known));
+        match fs::metadata(&path) {
+            _ if name.starts_with(['.', '~']) || is_unfinished || [DONE, FAILED].contains(&&*name) => {}
+            Ok(about) if about.is_file() => found.push((about.modified()?, path)),
+            Ok(about) if about.is_dir() && depth > 0 => found.extend(files(&path, depth - 1)?),
+            _ => {}
+        }
+    }
+    found.sort();
+    Ok(found)
+}
+
+/// Gives how many files were refused. One bad file holds up no other.
+pub async fn import(project: &Project) -> Result<usize> {
+    let (inbox, settings) = (folder(project), &project.settings.inbox);
+    if !inbox.is_dir() {
+        return Ok(0);
+    }
+    let list = || files(&inbox, 1).with_context(|| inbox.display().to_string());
+    let mut arrived = list()?;
+    if arrived.last().is_some_and(|(changed, _)| changed.elapsed().unwrap_or_default() < QUIET) {
+        tokio::time::sleep(QUIET).await;
+        let now = list()?;
+        arrived.retain(|file| now.binary_search(file).is_ok());
+    }
+    let (series, grid): (SeriesOptions, GridOptions) =
+        (parsed(&settings.series_options)?, parsed(&settings.grid_options)?);
+    let (mut grids, mut refused) = (Vec::new(), 0);
+    let mut put_away = |path: &Path, outcome: &Result<()>| {
+        refused += usize::from(outcome.is_err());
+        put_away(project, path, outcome).with_context(|| format!("cannot move {}", path.display()))
+    };
+    for (changed, path) in arrived {
+        let alone = std::slice::from_ref(&path);
+        if !is_grid_file(&path) {
+            put_away(
+                &path,
+                &async { finish(project, series.import(project, alone).await?, &path).await }.await,
+            )?;
+        } else if let Err(error) = GridFiles::open(alone, &grid.hints) {
+            put_away(&path, &Err(error.into()))?;
+        } else {
+            grids.push((changed, path));
+        }
+    }
+    if !grids.is_empty() {
+        let paths: Vec<PathBuf> = grids.iter().map(|(_, path)| path.clone()).collect();
+        let outcome = async { finish(project, grid.import(project, &paths).await?, &paths[0]).await }.await;
+        if let Err(error) = &outcome {
+            eprintln!(
+                "warning: the inbox's grids are not imported, and are tried again next time: {error:#}"
+            );
+        }
+        for (_, path) in
+            grids.iter().filter(|(changed, _)| changed.elapsed().unwrap_or_default() > GRIDS_STAY)
+        {
+            put_away(path, &outcome)?;
+        }
+    }
+    Ok(refused)
+}
+
+/// Nothing is deleted or overwritten.
+fn put_away(project: &Project, path: &Path, outcome: &Result<()>) -> io::Result<()> {
+    let inbox = folder(project);
+    let shelf = if outcome.is_ok() {
+        inbox.join(DONE).join(project.clock.today().to_string())
+    } else {
+        inbox.join(FAILED)
+    };
+    let mut target = shelf.join(path.strip_prefix(&inbox).unwrap_or(path));
+    fs::create_dir_all(target.with_file_name(""))?;
+    let (stem, extension) =
+        (path.file_stem().unwrap_or_default().display(), path.extension().unwrap_or_default().display());
+    for copy in 2.. {
+        if !target.exists() {
+            break;
+        }
+        target.set_file_name(format!("{stem} ({copy}).{extension}"));
+    }
+    fs::rename(path, &target)?;
+    if let Err(error) = outcome {
+        eprintln!("warning: {error:#}\nwarning: that file is not imported, and is now {}", target.display());
+        fs::write(target.with_added_extension("why.txt"), format!("{error:#}\n"))?;
+    }
+    Ok(())
+}

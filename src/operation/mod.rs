@@ -1,0 +1,5 @@
+//! Running unattended: fetching, the inbox and the schedule.
+
+pub mod fetch;
+pub mod inbox;
+pub mod schedule;

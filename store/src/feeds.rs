@@ -1,0 +1,39 @@
+//! What fetching has to remember.
+
+use std::collections::BTreeMap;
+
+use gauges::Feed;
+use serde::{Serialize, de::DeserializeOwned};
+use sqlx::{query, query_as, query_scalar};
+
+use crate::{Result, Store, encoding::parse};
+
+impl Store {
+    /// By gauge id.
+    pub async fn feeds(&self) -> Result<BTreeMap<String, Feed>> {
+        let rows: Vec<(String, String)> =
+            query_as("SELECT gauge_id, body FROM feeds").fetch_all(&self.pool).await?;
+        rows.into_iter().map(|(id, body)| Ok((id, parse(&body)?))).collect()
+    }
+
+    pub async fn has_feeds(&self) -> Result<bool> {
+        Ok(query("SELECT gauge_id FROM feeds LIMIT 1").fetch_optional(&self.pool).await?.is_some())
+    }
+
+    pub async fn put_feed(&self, gauge_id: &str, feed: &Feed) -> Result<()> {
+        let put = query("INSERT INTO feeds VALUES ($1, $2) ON CONFLICT (gauge_id) DO UPDATE SET body = $2");
+        put.bind(gauge_id).bind(serde_json::to_string(feed)?).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    pub async fn memo<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        let body = query_scalar::<_, String>("SELECT body FROM memos WHERE name = $1").bind(name);
+        body.fetch_optional(&self.pool).await?.as_deref().map(parse).transpose()
+    }
+
+    pub async fn put_memo(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        let put = query("INSERT INTO memos VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET body = $2");
+        put.bind(name).bind(serde_json::to_string(value)?).execute(&self.pool).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,181 @@
+//! From an empty folder through a month of mornings, as docs/your-rivers.md tells it.
+
+use std::{fs, time::Duration};
+
+use gauges::{Date, Period, Severity, add_days};
+use serde_json::Value;
+
+use crate::{
+    harness::{Project, asset},
+    services::{Fault, Services},
+};
+
+const FORECAST: &str = "/v1/gauges/0123/forecast";
+
+fn severity(reply: &Value) -> Severity {
+    reply["severity"].as_str().unwrap().parse().unwrap()
+}
+
+/// That of a real flow, by the record's thresholds.
+fn severity_of(flow_m3s: f64, forecast: &Value) -> Severity {
+    let levels = forecast["thresholds"]["levels"].as_array().unwrap();
+    let is_above = |years: f64| {
+        levels.iter().any(|level| {
+            level["return_period_years"] == years && flow_m3s > level["discharge_m3s"].as_f64().unwrap()
+        })
+    };
+    let passed = Severity::ALERTS.into_iter().zip([2.0, 5.0, 20.0]).rfind(|&(_, years)| is_above(years));
+    passed.map_or(Severity::Normal, |(severity, _)| severity)
+}
+
+/// The Au Saumon's largest flood on record peaked on 31 March 1998.
+#[test]
+fn thirty_mornings_over_a_real_flood_with_failing_feeds() {
+    let mut project = Project::empty();
+    project.run("init");
+    let services = Services::for_project(&mut project, "1998-03-13", "history_years = 20");
+    let added = project.run("add usgs:0123").out;
+    assert!(
+        added.contains("weather at 2 points")
+            && added.contains("208 calls for 20 years")
+            && added.contains("ready"),
+        "{added}"
+    );
+
+    let (truth, mut alert_ids) = (services.world().days.clone(), Vec::new());
+    let outage = || Fault::Reply(503, None, String::new());
+    for today in "1998-03-14..1998-04-12".parse::<Period>().unwrap().days() {
+        services.go_to(&mut project, today);
+        let (mut weather, mut is_degraded, mut reading_age) = ("open-meteo-gefs", false, 1);
+        match today.to_string().as_str() {
+            "1998-03-16" => services.fail(
+                "ensemble",
+                Fault::Reply(429, None, r#"{"reason": "Minutely API request limit exceeded."}"#.into()),
+                2,
+            ),
+            "1998-03-18" => {
+                services.fail("ensemble", Fault::Nulls, 1);
+                (weather, is_degraded) = ("open-meteo", true);
+            }
+            "1998-03-29" | "1998-03-30" => {
+                services.fail("/", outage(), 99);
+                (is_degraded, reading_age) = (true, if today.to_string().ends_with("29") { 2 } else { 3 });
+            }
+            _ => {}
+        }
+        project.run("run");
+        let server = project.serve();
+        let (forecast, alerts) = (server.get(FORECAST), server.list("/v1/alerts", "alerts"));
+        let shown = (
+            forecast["weather"].as_str(),
+            forecast["degraded"].as_bool(),
+            forecast["inputs"]["reading_age_days"].as_i64(),
+        );
+        assert_eq!(shown, (Some(weather), Some(is_degraded), Some(reading_age)), "{today}: {forecast}");
+        assert_eq!((&forecast["kind"], &forecast["issue_date"]), (&"live".into(), &today.to_string().into()));
+        assert_eq!(server.get("/v1/gauges/0123")["properties"]["degraded"], is_degraded);
+
+        // It alerts whenever the river is or will soon be in flood, and never in a quiet week.
+        let worst = |days: std::ops::RangeInclusive<i64>| {
+            severity_of(days.map(|day| truth[&add_days(today, day)][2]).fold(0.0, f64::max), &forecast)
+        };
+        let open = alerts.iter().map(severity).max().unwrap_or(Severity::Normal);
+        assert!(reading_age > 1 || open >= worst(-1..=-1), "{today}");
+        assert!(open.is_alert() || !worst(0..=2).is_alert(), "{today} missed the flood");
+        assert!(open == Severity::Normal || worst(-1..=6).is_alert(), "{today} was a false alarm");
+        assert!(
+            severity(&forecast) == open || severity(&forecast) == Severity::Unknown && reading_age > 1,
+            "{today}"
+        );
+        assert!(alerts.iter().all(|alert| alert["degraded"] == is_degraded));
+        alert_ids.extend(alerts.iter().map(|alert| alert["id"].clone()));
+
+        if today.to_string() == "1998-04-10" {
+            a_wrong_reading_is_revised(&project, &services, today);
+        }
+    }
+    alert_ids.dedup();
+    assert_eq!(alert_ids.len(), 1);
+    assert!(project.run("run").out.contains("unchanged"));
+}
+
+/// A spike raises an alert, and the revision takes it back.
+fn a_wrong_reading_is_revised(project: &Project, services: &Services, today: Date) {
+    let (yesterday, server) = (add_days(today, -1), project.serve());
+    let real = services.world().days[&yesterday];
+    for (flow_m3s, expected) in [(600.0, Severity::Extreme), (real[2], Severity::Normal)] {
+        services.world().days.insert(yesterday, [real[0], real[1], flow_m3s]);
+        assert!(project.run("run").out.contains("supersedes"));
+        assert_eq!(severity(&server.get(FORECAST)), expected);
+    }
+    let ended = server.list("/v1/alerts?status=ended", "alerts");
+    assert!(
+        ended.iter().any(|alert| alert["ending"] == "withdrawn" && alert["opened_on"] == today.to_string())
+    );
+}
+
+#[test]
+fn a_long_outage_steps_down_to_unknown_and_leaves_the_alert_open() {
+    let mut project = Project::empty();
+    let services = Services::for_project(&mut project, "1998-03-31", "history_years = 12");
+    project.run("add usgs:0123");
+    project.run("train weather --steps 20");
+    project.run("run");
+    let mut shown = Vec::new();
+    for today in "1998-04-01..1998-04-04".parse::<Period>().unwrap().days() {
+        services.go_to(&mut project, today);
+        services.fail("open_meteo", Fault::Reply(500, None, String::new()), 99);
+        services.fail("usgs", Fault::Reply(500, None, String::new()), 99);
+        project.command("run").output().unwrap();
+        let forecast = project.serve().get(FORECAST);
+        assert_eq!(forecast["severity"], "unknown");
+shown.push(format!("{} {}", forecast["reason"], forecast["degraded_reasons"]));
+    }
+    let expected = [
+        "weather that is 1 day old",
+        "weather that is 2 days old",
+        "fell back on emulator",
+        "at most 3 can be bridged",
+    ];
+    assert!(shown.iter().zip(expected).all(|(shown, expected)| shown.contains(expected)), "{shown:#?}");
+    let alerts = project.serve().list("/v1/alerts", "alerts");
+    assert_eq!((alerts.len(), &alerts[0]["stale"]), (1, &true.into()));
+    let status = project.run("status").out;
+    assert!(
+        status.contains("blocked")
+            && status.contains("the last fetch of its ensemble failed: Open-Meteo answered 500"),
+        "{status}"
+    );
+}
+
+#[test]
+fn the_inbox_feeds_a_schedule_that_catches_up() {
+    let mut project = Project::with_gauge();
+    project.run("init");
+    assert!(project.refusal("init").contains("left as it is"));
+    let (fulda, today) = (asset("fulda.csv"), "1988-06-01");
+    project.write("inbox/fulda.csv", &fulda[..fulda.find("31.05.1988").unwrap()]);
+    project.write("inbox/fulda_2.csv", "date,rain,temp\n1988-05-31,-7,10\n");
+    project.write("inbox/fulda_3.csv.part", "date,rain,te");
+    project.now = format!("{today}T12:00:00Z");
+
+    let server = project.serve();
+    let issued = (0..600).map(|_| server.request("GET", "/v1/gauges/fulda/forecast")).find(|reply| {
+        std::thread::sleep(Duration::from_millis(100));
+        reply.0 == 200
+    });
+    let forecast = issued.unwrap().2;
+    assert_eq!(
+        (&forecast["issue_date"], &forecast["weather"], &forecast["degraded"]),
+        (&today.into(), &"climatology".into(), &true.into())
+    );
+    assert_eq!(forecast["inputs"]["bridged"][0]["dates"], serde_json::json!(["1988-05-31"]));
+    assert!(
+        project.path(&format!("inbox/done/{today}/fulda.csv")).exists()
+            && project.path("inbox/fulda_3.csv.part").exists()
+    );
+    assert!(
+        fs::read_to_string(project.path("inbox/failed/fulda_2.csv.why.txt")).unwrap().contains("cannot be")
+    );
+    assert!(project.run("status").out.contains("fulda_2.csv was not imported"));
+}
