@@ -3,7 +3,7 @@
 use chrono::NaiveDate;
 use gauges::{
     AlertLevel, Date, ForecastDay, GaugeForecast, HighReading, LEAD_DAYS, Reading, Severity, Trend,
-    days_between, valid_date,
+    days_between, guessed_days, valid_date,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -42,20 +42,26 @@ pub fn severity(forecast: &GaugeForecast, probability: f64) -> Severity {
     }
 }
 
-/// Missing data never ends an alert. So a forecast that lacks more than the last one that alerted does not
-/// show the river to be `normal`, until that one's week is over. Gives the reason.
+/// Missing data never ends an alert. So a forecast that lacks more than one that alerted does not show
+/// the river to be `normal`, until that one's week is over. Gives the reason.
 pub fn cannot_clear(
-    (now, issue_date): (&GaugeForecast, Date),
-    (alerting, alerted_on): (&GaugeForecast, Date),
+    now: &GaugeForecast,
+    issue_date: Date,
+    alerting: &[(GaugeForecast, Date)],
 ) -> Option<String> {
-    let age_days = |forecast: &GaugeForecast, date| {
-        forecast.reading.map_or(i64::MAX, |reading| days_between(reading.date, date))
+    let lacks = |forecast: &GaugeForecast, date| {
+        let age_days =
+            forecast.reading.map_or(usize::MAX, |reading| days_between(reading.date, date) as usize);
+        [age_days, forecast.fallbacks, guessed_days(&forecast.bridged)]
     };
-    let lacks_more = now.degraded.len() > alerting.degraded.len()
-        || age_days(now, issue_date) > age_days(alerting, alerted_on);
-    (now.severity == Severity::Normal && lacks_more && issue_date <= valid_date(alerted_on, LEAD_DAYS)).then(|| {
-        format!("the forecast shows no flood, but has older readings or worse weather than the one that alerted on {alerted_on}")
-    })
+    let knew_more = |(then, date): &&(GaugeForecast, Date)| {
+        issue_date <= valid_date(*date, LEAD_DAYS)
+            && lacks(now, issue_date).iter().zip(lacks(then, *date)).any(|(&now, then)| now > then)
+    };
+    let (_, date) = alerting.iter().rfind(knew_more).filter(|_| now.severity == Severity::Normal)?;
+    Some(format!(
+        "the forecast shows no flood, but has older readings or worse weather than the one that alerted on {date}"
+    ))
 }
 
 /// Rising if any of the next three days' medians is well above yesterday's flow; else falling if
@@ -160,6 +166,16 @@ mod tests {
         assert_eq!(judged(&forecast(&[], Some(201.0))), Severity::Warning);
         assert_eq!(judged(&forecast(&[], Some(5.0))), Severity::Unknown);
         assert_eq!(judged(&GaugeForecast { thresholds: None, ..forecast(&[60.0], None) }), Severity::Unknown);
+    }
+
+    #[test]
+    fn a_worse_fallback_clears_no_alert_until_its_week_is_over() {
+        let with =
+            |fallbacks| GaugeForecast { fallbacks, severity: Severity::Normal, ..GaugeForecast::default() };
+        let day = |number| gauges::add_days(new_year(2001), number);
+        let alerting = [(with(2), day(0)), (with(4), day(1))];
+        let is_held = |fallbacks, number| cannot_clear(&with(fallbacks), day(number), &alerting).is_some();
+        assert_eq!([is_held(4, 2), is_held(4, 6), is_held(4, 7), is_held(2, 2)], [true, true, false, false]);
     }
 
     #[test]

@@ -99,10 +99,7 @@ impl Standing {
         evaluations: &[(Evaluation, Vec<Score>)],
         forecast: &GaugeForecast,
     ) -> Confidence {
-        let in_use = evaluations.iter().filter(|(evaluation, _)| self.is_in_use(evaluation));
-        let scores =
-            in_use.flat_map(|(evaluation, scores)| scores.iter().map(move |score| (evaluation, score)));
-        Confidence::of(scores, forecast.outside_training)
+        Confidence::under(self.model(), evaluations, forecast.outside_training)
     }
 
     pub fn is_stale(&self) -> bool {

@@ -1,9 +1,6 @@
 //! One request at a time, within the quota, and again with backoff if it fails.
 
-use std::{
-    collections::BTreeMap,
-    time::{Duration, Instant},
-};
+use std::{collections::BTreeMap, time::Duration};
 
 use chrono::DateTime;
 use gauges::Clock;
@@ -28,7 +25,7 @@ pub struct Client {
     http: reqwest::Client,
     pub(crate) options: Options,
     pub ledger: Ledger,
-    started: (i64, Instant),
+    now: Box<dyn Fn() -> DateTime<chrono::Utc> + Send + Sync>,
     /// By address, up to its first few parts.
     failures: BTreeMap<String, usize>,
 }
@@ -55,17 +52,11 @@ impl Client {
             .timeout(timeout)
             .redirect(redirects)
             .build()?;
-        Ok(Self {
-            http,
-            options,
-            ledger,
-            started: (clock.now().timestamp(), Instant::now()),
-            failures: BTreeMap::new(),
-        })
+        Ok(Self { http, options, ledger, now: Box::new(clock.running()), failures: BTreeMap::new() })
     }
 
     fn now(&self) -> i64 {
-        self.started.0 + self.started.1.elapsed().as_secs() as i64
+        (self.now)().timestamp()
     }
 
     pub(crate) async fn get<T: DeserializeOwned>(

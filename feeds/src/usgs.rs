@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use gauges::{Date, M3S_PER_CFS, Period};
-use geo::{LineString, MultiPolygon, Polygon};
+use gauges::{Date, M3S_PER_CFS, Period, outline};
+use geo::MultiPolygon;
 use reqwest::Url;
 use serde::{Deserialize, de::IgnoredAny};
 
@@ -101,11 +101,7 @@ impl Client {
                 });
             }
         };
-        let polygon = |rings: Vec<Vec<[f64; 2]>>| {
-            let mut rings = rings.into_iter().map(LineString::from);
-            Some(Polygon::new(rings.next()?, rings.collect()))
-        };
-        Ok(gauges::outline::normalised(&parts.into_iter().filter_map(polygon).collect()))
+        Ok(outline::normalised(&outline::from_rings(parts)))
     }
 
     pub(crate) async fn usgs_flows(&mut self, code: &str, period: Period) -> Result<Vec<Row>> {

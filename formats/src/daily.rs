@@ -1,6 +1,7 @@
 //! From readings at any times to whole days.
 
 use gauges::{Date, Series, Variable, add_days, days_between};
+use serde::{Deserialize, Serialize};
 
 use crate::{
     hints::{Duplicates, Stamps},
@@ -14,21 +15,22 @@ const DAY: i64 = 24 * HOUR;
 const DAILY_STEPS: std::ops::RangeInclusive<i64> = 20 * HOUR..=28 * HOUR;
 /// A mean needs readings for this share of its day, so that one lost packet does not cost a flood's
 /// reading. A total needs all.
-const MIN_COVERED_SHARE: f64 = 0.9;
+const MIN_COVERED_SHARE: f64 = 0.8;
 /// The usual step of a day is that of the days this near to it.
 const NEAR_DAYS: usize = 2;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Reading {
     pub stamp: Stamp,
     /// In our unit; NaN if missing.
     pub value: f64,
+    #[serde(skip)]
     pub line: usize,
 }
 
 impl Reading {
     /// In seconds, to the minute, since loggers drift.
-    fn instant(&self) -> i64 {
+    pub fn instant(&self) -> i64 {
         let Stamp { date, second, zone_seconds } = self.stamp;
         days_between(Date::default(), date) * DAY + (second + 30) / 60 * 60 - zone_seconds
     }
@@ -75,13 +77,19 @@ pub fn whole_days(
     }
 
     let days: Vec<&[Reading]> = readings.chunk_by(|a, b| a.stamp.date == b.stamp.date).collect();
-    let (mut whole, mut partial) = (Vec::new(), Vec::new());
+    let (gaps, mut whole, mut partial) = (longest_gaps(&days), Vec::new(), Vec::new());
     for (index, &day) in days.iter().enumerate() {
-        let near = &days[index.saturating_sub(NEAR_DAYS)..days.len().min(index + NEAR_DAYS + 1)];
+        let near = &gaps[index.saturating_sub(NEAR_DAYS)..days.len().min(index + NEAR_DAYS + 1)];
         let known: Vec<Reading> = day.iter().copied().filter(|reading| !reading.value.is_nan()).collect();
         let value = match if is_sub_daily { usual_step(near) } else { Some(DAY) } {
             _ if known.is_empty() => continue,
-            Some(step) if DAILY_STEPS.contains(&step) => Some(one_of(&known, duplicates)?.value),
+            // An observer may add readings in a flood.
+            Some(step)
+                if DAILY_STEPS.contains(&step)
+                    && (known.len() == 1 || variable == Variable::Precipitation || !is_sub_daily) =>
+            {
+                Some(one_of(&known, duplicates)?.value)
+            }
             step => step.and_then(|step| combined(&known, step, variable, unit)),
         };
         match value {
@@ -107,14 +115,21 @@ fn one_of(same: &[Reading], duplicates: Option<Duplicates>) -> Result<Reading, C
     }
 }
 
-/// The gap between readings that recurs for the most time, or else the shortest.
-fn usual_step(days: &[&[Reading]]) -> Option<i64> {
-    let instants: Vec<i64> = days.iter().copied().flatten().map(Reading::instant).collect();
-    let mut gaps: Vec<i64> =
-        instants.array_windows().map(|[a, b]| b - a).filter(|gap| gap <= DAILY_STEPS.end()).collect();
+/// For each day, the longest wait for the next reading.
+fn longest_gaps(days: &[&[Reading]]) -> Vec<Option<i64>> {
+    let longest = |(index, day): (usize, &&[Reading])| {
+        let instants: Vec<i64> =
+            day.iter().chain(days.get(index + 1).map(|next| &next[0])).map(Reading::instant).collect();
+        instants.array_windows().map(|[a, b]| b - a).filter(|gap| gap <= DAILY_STEPS.end()).max()
+    };
+    days.iter().enumerate().map(longest).collect()
+}
+
+/// That of a middling day.
+fn usual_step(longest_gaps: &[Option<i64>]) -> Option<i64> {
+    let mut gaps: Vec<i64> = longest_gaps.iter().flatten().copied().collect();
     gaps.sort_unstable();
-    let recurring = gaps.chunk_by(PartialEq::eq).filter(|same| same.len() > 1);
-    recurring.max_by_key(|same| same[0] * same.len() as i64).unwrap_or(&gaps).first().copied()
+    gaps.get(gaps.len().saturating_sub(1) / 2).copied()
 }
 
 /// The day's value, if its readings cover it.
@@ -132,7 +147,7 @@ fn combined(known: &[Reading], step: i64, variable: Variable, unit: Unit) -> Opt
             .then(|| values.sum::<f64>() / steps as f64);
     }
     // Loggers read more often in a flood, so each reading counts for the time until the next.
-    let spans = || gaps.iter().map(|&gap| gap.clamp(0, step.max(HOUR)) as f64);
+    let spans = || gaps.iter().map(|&gap| gap.clamp(0, (step + step / 4).max(HOUR)) as f64);
     let covered: f64 = spans().sum();
     (covered >= MIN_COVERED_SHARE * length as f64).then(|| match variable {
         Variable::TemperatureMax => values.fold(f64::MIN, f64::max),
@@ -179,6 +194,13 @@ mod tests {
         assert_eq!(days(Variable::Discharge, hourly(0..12).chain(burst))[0], Some(2.0));
         let rounds = (0..3).flat_map(|day| [7, 12, 18].map(|hour| 24 * day + hour));
         assert_eq!(days(Variable::Level, hourly(rounds)), [Some(1.0); 3]);
+        let unpunctual =
+            (0..3).flat_map(|day| [420 + 13 * day, 1020 - 17 * day].map(|minute| (1440 * day + minute, 1.0)));
+        assert_eq!(days(Variable::Level, unpunctual), [Some(1.0); 3]);
+        assert_eq!(
+            days(Variable::Level, hourly([7, 31, 55, 79]).chain([(43 * 60, 3.0)])),
+            [Some(1.0), Some(2.0), Some(1.0)]
+        );
     }
 
     proptest! {

@@ -14,6 +14,10 @@ pub struct Error {
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub(crate) fn in_file(path: &Path, cause: impl Display) -> Self {
         Self { path: path.to_owned(), line: None, cause: cause.to_string() }
     }

@@ -167,7 +167,8 @@ fn official_column(table: &Table, severity: Severity) -> Result<Option<(usize, V
         "cf" => "cfs",
         whole => whole,
     };
-    let is_cut = heading == "warningcm" && table.header_line == 0;
+    let is_cut =
+        table.is_shapefile() && table.headings[column].len() == 10 && ["m", "cm", "ft"].contains(&unit);
     let found = [Variable::Level, Variable::Discharge]
         .into_iter()
         .find_map(|variable| Some((column, variable, Unit::of(variable, unit).ok()?)));

@@ -26,6 +26,6 @@ pub use hints::Hints;
 pub use other_model::OtherModel;
 pub use peaks::{Flows, read_flows};
 pub use rating::read_rating;
-pub use series::{SeriesFile, SeriesOptions, Whose, read_series};
+pub use series::{SeriesFile, SeriesOptions, Unfinished, Whose, read_series};
 use table::{DecimalMark, TextFile};
 pub use table::{Document, Spelling};

@@ -42,8 +42,10 @@ pub fn read_flows(document: Document, gauge: &Gauge, hints: &Hints) -> Result<(F
         }
     }
     let (path, gauges) = (document.path.clone(), std::slice::from_ref(gauge));
-    let file =
-        read_series(document, SeriesOptions { gauges, whose: Whose::Only(gauge), source: "file", hints })?;
+    let file = read_series(
+        document,
+        SeriesOptions { gauges, whose: Whose::Only(gauge), source: "file", hints, unfinished: None },
+    )?;
     let flows = Some(file.records[0].discharge_m3s()).filter(|flows| flows.count() > 0);
     let flows = flows
         .ok_or_else(|| Error::in_file(&path, format!("it has no flow; expected the columns {EXPECTED}")))?;

@@ -228,8 +228,7 @@ impl Column {
             // A flag must not turn `Q (m)` into a flow.
             (Some(Err(())), _) => {
                 return refuse(format!(
-                    "has a unit that is not one of {units}; say what it is with --column 'HEADING={}'",
-                    variable.name()
+                    "has a unit that is not one of {units}. Convert its values; or, if it is one of those, respell it with --column 'HEADING=NAME (UNIT)'"
                 ));
             }
             (None, None) if variable.is_weather() => Unit::all(variable)[0],
@@ -314,8 +313,27 @@ impl Column {
         hints: &Hints,
         warnings: &mut Vec<String>,
     ) -> Result<Series> {
-        let (readings, heading) =
-            (self.values(table, rows, gauge, hints, warnings)?, quoted(&table.headings[self.index]));
+        self.days(table, self.values(table, rows, gauge, hints, warnings)?, gauge, hints, warnings)
+    }
+
+    pub fn days(
+        &self,
+        table: &Table,
+        readings: Vec<Reading>,
+        gauge: &Gauge,
+        hints: &Hints,
+        warnings: &mut Vec<String>,
+    ) -> Result<Series> {
+        let heading = quoted(&table.headings[self.index]);
+        let is_a_month_apart = |[a, b]: &[Reading; 2]| {
+            (28..=31).contains(&gauges::days_between(a.stamp.date, b.stamp.date).abs())
+        };
+        if readings.len() > 2 && readings.array_windows().all(is_a_month_apart) {
+            return Err(table.error(
+                table.header_line,
+                format!("column {heading} has a value a month, and daily ones are needed"),
+            ));
+        }
         let days = whole_days(readings, (self.variable, self.unit), hints.stamps, hints.duplicates).map_err(|[first, second]| {
             let cause = format!("column {heading} has a second value for {}, after line {}; pass --duplicates first, last or mean", second.stamp.date, first.line);
             table.error(second.line, cause)

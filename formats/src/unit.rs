@@ -21,9 +21,10 @@ const MM: Unit = unit("mm", &["mm", "millimetres", "millimeters"], 1.0);
 const INCHES: Unit = unit("inches", &["in", "inch", "inches"], 25.4);
 const MM_PER_DAY: Unit = unit("mm/day", &["mmd", "mmday", "mmd1", "mmday1", "mmperday", "mmj"], 1.0);
 const MM_PER_HOUR: Unit = unit("mm/h", &["mmh", "mmhr", "mmh1", "mmhour"], 24.0);
-const FLOW: [Unit; 5] = [
+const FLOW: [Unit; 6] = [
     unit("m3/s", &["m3s", "m3s1", "m3sec", "cms", "cumec", "cumecs"], 1.0),
     unit("L/s", &["ls", "ls1", "lps"], 0.001),
+    unit("ML/day", &["mld", "mlday"], 1.0 / 86.4),
     unit("cfs", &["cfs", "ft3s", "cusecs", "cubicfeetpersecond"], M3S_PER_CFS),
     MM_PER_DAY,
     MM,

@@ -44,6 +44,15 @@ impl Clock {
         }
     }
 
+    /// For work that waits: even a fixed clock then moves on, from the moment of this call.
+    pub fn running(self) -> impl Fn() -> DateTime<Utc> + Copy + Send + Sync {
+        let started = std::time::Instant::now();
+        move || match self {
+            Self::System => self.now(),
+            Self::Fixed(time) => time + TimeDelta::seconds(started.elapsed().as_secs() as i64),
+        }
+    }
+
     /// In UTC.
     pub fn today(self) -> Date {
         self.now().date_naive()
@@ -112,7 +121,9 @@ impl Period {
                 Self { from: Date::MIN, to: add_days(hole.from, -1) },
                 Self { from: add_days(hole.to, 1), to: Date::MAX },
             ];
-            parts.iter().flat_map(|part| sides.iter().filter_map(|side| part.overlap(*side))).collect()
+            // At the ends of the calendar a side is the hole's own last day.
+            let sides = || sides.iter().filter(|side| !hole.contains(side.from));
+            parts.iter().flat_map(|part| sides().filter_map(|side| part.overlap(*side))).collect()
         })
     }
 }

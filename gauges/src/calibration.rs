@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Climate, Date, Series, ThresholdError, Thresholds};
+use crate::{
+    Basis, Climate, Date, Series, ThresholdError, Thresholds,
+    frequency::{AnnualMaximum, Fit},
+};
 
 /// The model's levels are scaled to a short record only if the two share this many days.
 const MIN_OVERLAP_DAYS: usize = 365;
@@ -27,6 +30,11 @@ pub struct Calibration {
     pub model: Result<Thresholds, ThresholdError>,
     /// The model's thresholds in the frame of the real river, for a record that is too short.
     pub scaled_model: Option<Thresholds>,
+    /// What each was fitted to.
+    #[serde(default)]
+    pub record_maxima: Vec<AnnualMaximum>,
+    #[serde(default)]
+    pub model_maxima: Vec<AnnualMaximum>,
 }
 
 impl Calibration {
@@ -63,6 +71,18 @@ impl Calibration {
         } else {
             self.model.as_ref().map_err(|error| format!("no thresholds from the model's simulation: {error}"))
         }
+    }
+
+    pub fn maxima(&self, basis: Basis) -> &[AnnualMaximum] {
+        if basis == Basis::Record { &self.record_maxima } else { &self.model_maxima }
+    }
+
+    /// The flow of any return period, in the frame of a forecast made with or without readings.
+    pub fn return_level_m3s(&self, years: f64, uses_readings: bool) -> Result<f64, String> {
+        let thresholds = self.thresholds(uses_readings)?;
+        let maxima: Vec<f64> = self.maxima(thresholds.basis).iter().map(|year| year.discharge_m3s).collect();
+        let fit = Fit::new(thresholds.distribution, &maxima).map_err(|error| error.to_string())?;
+        Ok(fit.return_level(years).max(0.0) * thresholds.scaled_by.unwrap_or(1.0))
     }
 
     /// The last day that any thresholds were fitted to.

@@ -145,6 +145,8 @@ pub struct GaugeForecast {
     pub last_reading_on: Option<NaiveDate>,
     /// Where its future weather came from.
     pub weather: Option<String>,
+    /// How many better sources of it were passed over.
+    pub fallbacks: usize,
     pub correction: Option<Correction>,
     pub weather_source: Option<String>,
     pub bridged: Vec<Bridged>,

@@ -41,6 +41,12 @@ pub struct BoundingBox {
 
 impl BoundingBox {
     pub const WORLD: Self = Self { west: -180.0, south: -90.0, east: 180.0, north: 90.0 };
+
+    pub fn contains(&self, lon: f64, lat: f64) -> bool {
+        let (is_east, is_west) = (lon >= self.west, lon <= self.east);
+        (self.south..=self.north).contains(&lat)
+            && if self.west <= self.east { is_east && is_west } else { is_east || is_west }
+    }
 }
 
 impl TryFrom<String> for BoundingBox {

@@ -1,8 +1,9 @@
 //! A basin's outline in longitude and latitude, cut at the antimeridian as GeoJSON has it.
 
 use geo::{
-    BooleanOps, BoundingRect, Contains, Coord, GeodesicArea, InteriorPoint, LineString, MultiPolygon, Orient,
-    Polygon, Rect, Translate, orient::Direction,
+    BooleanOps, BoundingRect, Closest, Contains, Coord, Distance, GeodesicArea, Haversine,
+    HaversineClosestPoint, InteriorPoint, LineString, MultiPolygon, Orient, Point, Polygon, Rect, Translate,
+    orient::Direction,
 };
 
 /// The lattice that stands for a basin has this many points along each side of its box.
@@ -10,6 +11,25 @@ const LATTICE: usize = 48;
 
 fn near(lon: f64, to: f64) -> f64 {
     lon + 360.0 * ((to - lon) / 360.0).round()
+}
+
+/// As GeoJSON has a `MultiPolygon`: polygons, their rings, and each point's longitude and latitude.
+pub type Rings = Vec<Vec<Vec<[f64; 2]>>>;
+
+pub fn from_rings(parts: Rings) -> MultiPolygon {
+    let polygon = |rings: Vec<Vec<[f64; 2]>>| {
+        let mut rings = rings.into_iter().map(LineString::from);
+        Some(Polygon::new(rings.next()?, rings.collect()))
+    };
+    parts.into_iter().filter_map(polygon).collect()
+}
+
+pub fn to_rings(outline: &MultiPolygon) -> Rings {
+    let ring = |ring: &LineString| ring.coords().map(|point| [point.x, point.y]).collect();
+    outline
+        .iter()
+        .map(|part| [part.exterior()].into_iter().chain(part.interiors()).map(ring).collect())
+        .collect()
 }
 
 /// From polygons whose longitudes may jump at 180° or run past it.
@@ -38,6 +58,15 @@ pub fn normalised(outline: &MultiPolygon) -> MultiPolygon {
 
 pub fn area_km2(outline: &MultiPolygon) -> f64 {
     outline.geodesic_area_signed().abs() / 1e6
+}
+
+/// From a longitude and latitude; zero inside.
+pub fn distance_km(outline: &MultiPolygon, position: [f64; 2]) -> f64 {
+    let point = Point::from(position);
+    match outline.haversine_closest_point(&point) {
+        Closest::SinglePoint(closest) => Haversine.distance(point, closest) / 1e3,
+        _ => 0.0,
+    }
 }
 
 /// Longitude and latitude of points that each stand for an equal share of the basin.

@@ -6,6 +6,8 @@ use utoipa::ToSchema;
 
 use crate::{Date, FlowDistribution};
 
+const MAX_FLOOD_M: f64 = 10.0;
+
 /// A rating table. It is linear between its rows, and goes on along its first and last step.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rating {
@@ -62,10 +64,11 @@ impl Rating {
         low[to] + (high[to] - low[to]) * (value - low[from]) / (high[from] - low[from])
     }
 
-    /// A level further from the table than the table is high has another unit or datum, and no flow.
+    /// A level far from the table has another unit or datum, and no flow. Floods go well above
+    /// a table that was gauged in ordinary flows.
     pub fn discharge_m3s(&self, level_m: f64) -> Result<f64, String> {
         let (low, high) = (self.lowest()[0], self.highest()[0]);
-        if (2.0 * low - high..=2.0 * high - low).contains(&level_m) {
+        if (2.0 * low - high..=high + (high - low).max(MAX_FLOOD_M)).contains(&level_m) {
             Ok(self.along(0, level_m).max(0.0))
         } else {
             let [level, low, high] = [level_m, low, high].map(|metres| metres as f32);

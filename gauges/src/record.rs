@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use crate::{
-    Date, DayWeather, ENSEMBLE_DAYS, Ensemble, Gauge, LEAD_DAYS, MIN_YEARS, Member, STAND_IN_DAYS, Series,
+    Date, DayWeather, ENSEMBLE_DAYS, Ensemble, Gauge, LEAD_DAYS, MIN_YEARS, Member, RECENT_DAYS, Series,
     Variable, days_between,
 };
 
@@ -94,7 +94,7 @@ impl Record {
         let is_long = |days: usize| days > 365 * (MIN_YEARS + 1);
         let newest = sources.iter().filter(|(_, (days, _))| is_long(*days)).map(|(_, (_, last))| *last).max();
         sources.sort_by_key(|&(_, (days, last))| {
-            let is_kept_up = newest.is_some_and(|newest| days_between(last, newest) < STAND_IN_DAYS as i64);
+            let is_kept_up = newest.is_some_and(|newest| days_between(last, newest) < RECENT_DAYS as i64);
             Reverse((is_long(days) && is_kept_up, days))
         });
         sources.into_iter().map(|(source, _)| source).collect()

@@ -11,14 +11,11 @@ use geo::MultiPolygon;
 
 use super::{import::put_listed, options::number_in, run::conclude, status};
 use crate::{
-    operation::fetch::{Fetcher, wanted_history},
+    operation::fetch::{Fetcher, wanted_history, weather_points},
     output::{counted, say},
     project::Project,
 };
 
-/// One point of weather stands for about this much of a basin, which is a cell of ERA5 or a little less.
-const KM2_PER_POINT: f64 = 500.0;
-const MAX_POINTS: usize = 16;
 /// The rain at the gauge is a poor guide to that of a larger basin than the first, and none beyond the second.
 const WITHOUT_OUTLINE_KM2: [f64; 2] = [1000.0, 5000.0];
 /// Gauges further apart than this, in degrees, are not the same.
@@ -82,8 +79,12 @@ impl Add {
         for given in &self.ids {
             let described = self.describe(project, &mut fetcher, given).await;
             fetcher.save_ledger().await?;
-            added.push(described.with_context(|| format!("cannot add {given}"))?);
+            match described.with_context(|| format!("cannot add {given}")) {
+                Err(error) if self.all => eprintln!("warning: {error:#}"),
+                described => added.push(described?),
+            }
         }
+        ensure!(!added.is_empty(), "no gauge could be added");
         say_cost(project, &added)?;
         if self.dry_run {
             return Ok(());
@@ -94,12 +95,7 @@ impl Add {
             put_listed(&mut import, store, listed).await?;
             let Some(old) = feeds.remove(&listed.id) else { continue };
             new.station = new.station.take().or(old.station.clone());
-            if old.points != new.points {
-                eprintln!("note: the basin of {} has changed, so its weather is fetched anew", listed.id);
-                for source in [open_meteo::HISTORY, open_meteo::RECENT] {
-                    import.erase(&listed.id, source, |_| true).await?;
-                }
-            }
+            new.points = old.points;
         }
         import.finish("add", project.clock.now()).await?;
         for (listed, _, feed) in &added {
@@ -165,24 +161,18 @@ impl Add {
             .gauge(held.as_ref())
             .map_err(|cause| anyhow::anyhow!("{cause}; give --lat, --lon and --area-km2, or --basin"))?;
         let (area, [doubtful, too_large]) = (gauge.area_km2, WITHOUT_OUTLINE_KM2);
-        let points = match listed.outline.as_ref().or(known_outline.as_ref()) {
-            Some(basin) => {
-                outline::spread_points(basin, ((area / KM2_PER_POINT).ceil() as usize).min(MAX_POINTS))
-            }
-            None if area > too_large => bail!(
-                "a basin of {area:.0} km² needs its polygon, since the rain falls far upstream; give it with --basin FILE"
-            ),
-            None => {
-                if area > doubtful {
-                    eprintln!(
-                        "warning: the weather of {} is taken at the gauge; --basin FILE would cover its {area:.0} km²",
-                        gauge.id
-                    );
-                }
-                vec![[gauge.lon, gauge.lat]]
-            }
-        };
-        ensure!(!points.is_empty(), "its polygon is empty");
+        let basin = listed.outline.as_ref().or(known_outline.as_ref());
+        ensure!(
+            basin.is_some() || area <= too_large,
+            "a basin of {area:.0} km² needs its polygon, since the rain falls far upstream; give it with --basin FILE"
+        );
+        if basin.is_none() && area > doubtful {
+            eprintln!(
+                "warning: the weather of {} is taken at the gauge; --basin FILE would cover its {area:.0} km²",
+                gauge.id
+            );
+        }
+        let points = weather_points(&gauge, basin);
         Ok((
             listed,
             gauge,

@@ -77,9 +77,12 @@ pub async fn issue(project: &Project, options: &CycleOptions, date: Date) -> Res
         }
         table(header, rows)?;
     }
-    for GaugeForecast { gauge_id, severity, reason, degraded, .. } in &issued.forecasts {
+    for forecast @ GaugeForecast { gauge_id, severity, reason, degraded, .. } in &issued.forecasts {
         if let Some(reason) = reason {
             eprintln!("warning: {gauge_id} is {}: {reason}", severity.name());
+        }
+        if let Some(age @ 2..) = forecast.reading.and(forecast.reading_age_days(date)) {
+            eprintln!("note: the newest reading of {gauge_id} is {age} days old");
         }
         for cause in degraded {
             eprintln!("warning: {gauge_id} is degraded: {cause}");

@@ -42,7 +42,7 @@ impl Frequency {
             ..Gauge::default()
         };
         let (flows, warnings) = formats::read_flows(Document::open(&self.file)?, &gauge, &self.hints)?;
-        for warning in warnings.iter() {
+        for warning in &warnings {
             eprintln!("warning: {warning}");
         }
         let (maxima, what) = match flows {

@@ -66,6 +66,13 @@ pub enum Command {
     Status(status::Status),
     /// Mask a broken sensor's days, or list those that are masked
     Exclude(exclude::Exclude),
+    /// Delete a gauge, with its series, forecasts and alerts
+    Remove {
+        id: String,
+        /// Without this, nothing is deleted
+        #[arg(long)]
+        yes: bool,
+    },
     /// Put gauges and their series into the project
     #[command(subcommand)]
     Import(import::Import),
@@ -106,6 +113,14 @@ impl Command {
             Self::Run => run::cycle(project).await,
             Self::Status(command) => command.run(project).await,
             Self::Exclude(command) => command.run(project).await,
+            Self::Remove { id, yes } => {
+                project.gauge(&id).await?;
+                anyhow::ensure!(
+                    yes,
+                    "this would delete {id} with all its series, forecasts and alerts; pass --yes to do so"
+                );
+                Ok(project.store().await?.remove_gauge(&id).await?)
+            }
             Self::Import(command) => command.run(project).await,
             Self::Train(command) => command.run(project).await,
             Self::Forecast(command) => command.run(project).await,

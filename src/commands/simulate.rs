@@ -45,6 +45,7 @@ impl Simulate {
             whose: Whose::Only(&gauge),
             source: "file",
             hints: &self.hints,
+            unfinished: None,
         };
         let series = formats::read_series(Document::open(&self.file)?, options)?;
         series.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));

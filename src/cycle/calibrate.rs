@@ -4,7 +4,7 @@ use anyhow::Result;
 use chrono::Datelike;
 use gauges::{
     Basis, Calibration, Date, Driver, Gauge, Period, Record, Series, ThresholdError, Thresholds,
-    frequency::low_flow_month,
+    frequency::{annual_maxima, low_flow_month},
 };
 use hydro::Basin;
 use learn::Progress;
@@ -128,10 +128,11 @@ impl Cycle<'_> {
         simulation: &Simulation,
     ) -> Calibration {
         let (gauge, observed_m3s) = (&observed.gauge, &observed.discharge_m3s());
-        let fit = |basis, flows: &Series| {
-            let month = gauge.water_year_start_month.unwrap_or_else(|| low_flow_month(flows));
-            Thresholds::fit(basis, self.settings.distribution, flows, month)
-        };
+        let month = |flows: &Series| gauge.water_year_start_month.unwrap_or_else(|| low_flow_month(flows));
+        let fit =
+            |basis, flows: &Series| Thresholds::fit(basis, self.settings.distribution, flows, month(flows));
+        let [record_maxima, model_maxima] =
+            [observed_m3s, &simulation.median_m3s].map(|flows| annual_maxima(flows, month(flows)));
         let record = fit(Basis::Record, observed_m3s);
         let model = fit(Basis::Model, &simulation.median_m3s)
             .and_then(|model| model.rare_in(&simulation.alerting_m3s));
@@ -142,7 +143,7 @@ impl Cycle<'_> {
             }
             _ => None,
         };
-        Calibration { driver, record, model, scaled_model }
+        Calibration { driver, record, model, scaled_model, record_maxima, model_maxima }
     }
 }
 

@@ -1,10 +1,9 @@
 //! One run: every gauge's forecast for one issue date.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Result, anyhow, ensure};
 use gauges::{
-    Clock, Date, FlowDistribution, Gauge, GaugeForecast, Member, Period, Run, RunKind, Severity, add_days,
+    Clock, Date, FlowDistribution, Gauge, GaugeForecast, LEAD_DAYS, Member, Period, Run, RunKind, Severity,
+    add_days,
 };
 use hydro::{Mixture, Request, hindcast_start};
 use learn::Progress;
@@ -46,6 +45,49 @@ impl Cycle<'_> {
         issue_date: Date,
         kind: RunKind,
     ) -> Result<(Vec<GaugeForecast>, Sha256)> {
+        let (mut forecasts, mut inputs) = self.predict(gauges, issue_date).await?;
+        if kind == RunKind::Replay {
+            return Ok((forecasts, inputs));
+        }
+        if self.drop_ended_sources(gauges, &forecasts).await? {
+            (forecasts, inputs) = self.predict(gauges, issue_date).await?;
+        }
+        let alerting = self.store.alerting_since(Period::before(issue_date, LEAD_DAYS).from).await?;
+        for forecast in &mut forecasts {
+            if let Some(reason) = alerting
+                .get(&forecast.gauge_id)
+                .and_then(|all| alerts::cannot_clear(forecast, issue_date, all))
+            {
+                (forecast.severity, forecast.reason) = (Severity::Unknown, Some(reason));
+            }
+            let lacks_reading =
+                forecast.reading.is_some_and(|reading| reading.date < add_days(issue_date, -1));
+            if let Some(file) = self.refused_file.as_ref().filter(|_| lacks_reading) {
+                forecast.degraded.push(format!(
+                    "yesterday's reading is missing, and may be in {file}, which the inbox refused"
+                ));
+            }
+        }
+        Ok((forecasts, inputs))
+    }
+
+    /// Has a gauge fitted anew if its source has stopped, and another has gone on. Says whether any is.
+    async fn drop_ended_sources(&self, gauges: &[Gauge], forecasts: &[GaugeForecast]) -> Result<bool> {
+        let mut has_dropped = false;
+        for (gauge, GaugeForecast { weather_source, days, bridged, .. }) in gauges.iter().zip(forecasts) {
+            if weather_source.is_some()
+                && (days.is_empty() || bridged.iter().any(|part| part.dates.len() > gauges::RECENT_DAYS))
+                && self.model.weather_source(&self.store.record(gauge, Period::ALL).await?)
+                    != weather_source.as_deref()
+            {
+                self.store.forget_calibration(&gauge.id, &self.model.hash).await?;
+                has_dropped = true;
+            }
+        }
+        Ok(has_dropped)
+    }
+
+    async fn predict(&self, gauges: &[Gauge], issue_date: Date) -> Result<(Vec<GaugeForecast>, Sha256)> {
         let (fitted, mut preparer) =
             (self.calibrations(gauges, issue_date).await?, Preparer::new(self, gauges, issue_date));
         let (mut forecasts, mut inputs) = (Vec::new(), Sha256::new());
@@ -83,14 +125,6 @@ impl Cycle<'_> {
                 ));
             }
             progress.advance(gauges.len());
-        }
-        let alerting =
-            if kind == RunKind::Live { self.store.last_alerting().await? } else { BTreeMap::new() };
-        for forecast in &mut forecasts {
-            let Some((last, alerted_on)) = alerting.get(&forecast.gauge_id) else { continue };
-            if let Some(reason) = alerts::cannot_clear((forecast, issue_date), (last, *alerted_on)) {
-                (forecast.severity, forecast.reason) = (Severity::Unknown, Some(reason));
-            }
         }
         Ok((forecasts, inputs))
     }

@@ -1,9 +1,10 @@
 //! From a gauge's flows, thresholds and last reading to what a run says of it.
 
 use gauges::{
-    AlertLevel, Calibration, Date, FlowDistribution, ForecastDay, GaugeForecast, Reading, Severity,
-    Thresholds, valid_date,
+    AlertLevel, Calibration, Date, FlowDistribution, ForecastDay, GaugeForecast, Mark, Reading, Record,
+    Severity, Thresholds, Variable, days_between, valid_date,
 };
+use hydro::READING_MAX_AGE_DAYS;
 
 use super::{prepare::Prepared, setup::Setup};
 
@@ -17,7 +18,7 @@ pub fn judge(
     flows: &[FlowDistribution],
     alert_probability: f64,
 ) -> GaugeForecast {
-    let Prepared { record, bridged, degraded, future } = prepared;
+    let Prepared { record, bridged, degraded, future, fallbacks } = prepared;
     let (driver, weather) = (calibration.driver.as_ref(), setup.map(|setup| setup.weather.as_ref()));
     let used_reading = setup.and_then(|setup| setup.reading);
     let thresholds = calibration.thresholds(used_reading.is_some() || setup.is_none());
@@ -45,6 +46,16 @@ pub fn judge(
             high.return_period_years.unwrap_or_default()
         )
     });
+    let last_seen = observed_m3s
+        .days()
+        .last()
+        .filter(|&(day, _)| day < date && days_between(day, issue_date) <= READING_MAX_AGE_DAYS as i64);
+    let doubt = doubt.or_else(|| {
+        let (date, discharge_m3s) = last_seen?;
+        let high = alerts::high_reading(Reading { date, discharge_m3s }, real_levels.as_ref()?)?;
+        Some(format!("its last reading, {discharge_m3s} m³/s on {date}, was above the level for {}, and none has come since", high.severity.name()))
+    });
+    let unrated = unrated_flood(record, date).filter(|_| official.is_empty());
     let yesterday_m3s = yesterday.filter(|_| used_reading.is_some()).map(|reading| reading.discharge_m3s);
 
     let lack = driver
@@ -55,7 +66,7 @@ pub fn judge(
     let mut forecast = GaugeForecast {
         gauge_id: record.gauge.id.clone(),
         severity: Severity::Unknown,
-        reason: lack.cloned().or(doubt),
+        reason: lack.cloned().or(doubt).or(unrated),
         trend: flows
             .first()
             .and_then(|lead_0| alerts::trend(yesterday_m3s.unwrap_or(lead_0.quantile_m3s(0.5)), &days)),
@@ -69,6 +80,7 @@ pub fn judge(
             .map(|period| period.to)
             .filter(|&last| last >= hydro::hindcast_start(issue_date)),
         weather: weather.and(future.as_ref().ok()).map(|(name, _)| name.clone()),
+        fallbacks: *fallbacks,
         correction: weather.and_then(|weather| weather.future.correction),
         weather_source: driver.map(|driver| driver.weather_source.clone()),
         bridged: bridged.clone(),
@@ -84,6 +96,18 @@ pub fn judge(
         forecast.severity = alerts::severity(&forecast, alert_probability);
     }
     forecast
+}
+
+/// A level can be held against an official one even where no rating table makes flows of them.
+fn unrated_flood(record: &Record, date: Date) -> Option<String> {
+    let level_m = record.readings(Variable::Level).get(date)?;
+    let is_passed =
+        |(_, mark): &&(_, Mark)| matches!(*mark, Mark::LevelM(mark_m) if f64::from(level_m) > mark_m);
+    let (severity, _) = record.gauge.station.official.iter().rfind(is_passed)?;
+    Some(format!(
+        "the level of {level_m} m on {date} is above the official one for {}, but there is no rating table",
+        severity.name()
+    ))
 }
 
 /// Official levels are the real river's. Without readings, a model that runs low could stay under them in a flood.

@@ -34,6 +34,8 @@ pub struct Cycle<'a> {
     pub outlook: Outlook,
     /// What a run takes, in turn, for a gauge that the outlook lacks. `None` if the user asked for that one.
     pub fallbacks: Option<Vec<Outlook>>,
+    /// The name of one that the inbox has lately refused.
+    pub refused_file: Option<String>,
     /// Whether gauges may use their readings.
     pub assimilation: bool,
     /// Fit thresholds and climates anew even where the stored ones still hold.

@@ -14,6 +14,8 @@ pub struct Prepared {
     pub record: Record,
     pub bridged: Vec<Bridged>,
     pub degraded: Vec<String>,
+    /// How many better sources were passed over.
+    pub fallbacks: usize,
     /// With the name of its source, or else the reason that there is none.
     pub future: Result<(String, Future), String>,
 }
@@ -51,6 +53,7 @@ impl<'a> Preparer<'a> {
                 Ok((driver, bridged)) => (&driver.weather_source, bridged),
                 Err(reason) => {
                     return Ok(Prepared {
+                        fallbacks: index,
                         record,
                         bridged: Vec::new(),
                         degraded: Vec::new(),
@@ -76,6 +79,7 @@ impl<'a> Preparer<'a> {
                         continue;
                     }
                     return Ok(Prepared {
+                        fallbacks: index,
                         record,
                         bridged,
                         degraded: Vec::new(),
@@ -97,7 +101,13 @@ impl<'a> Preparer<'a> {
                 };
                 degraded.insert(0, format!("it fell back on {} weather{age}: {lack}", outlook.name()));
             }
-            return Ok(Prepared { record, bridged, degraded, future: Ok((outlook.name(), future)) });
+            return Ok(Prepared {
+                fallbacks: index,
+                record,
+                bridged,
+                degraded,
+                future: Ok((outlook.name(), future)),
+            });
         }
     }
 }

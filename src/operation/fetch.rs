@@ -26,6 +26,10 @@ const FRESH: TimeDelta = TimeDelta::hours(2);
 const HISTORY_VALUES_PER_REQUEST: usize = 20_000;
 const HISTORY_DAYS_PER_REQUEST: usize = 3653;
 
+/// One point of weather stands for about this much of a basin, which is a cell of ERA5 or a little less.
+const KM2_PER_POINT: f64 = 500.0;
+const MAX_POINTS: usize = 16;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Part {
     Readings,
@@ -79,6 +83,28 @@ pub fn wanted_history(project: &Project) -> Period {
     Period { from: from.max(new_year(1940)), to: add_days(today, -1 - NEW_HISTORY_DAYS as i64) }
 }
 
+pub fn weather_points(gauge: &Gauge, basin: Option<&geo::MultiPolygon>) -> Vec<[f64; 2]> {
+    let count = ((gauge.area_km2 / KM2_PER_POINT).ceil() as usize).min(MAX_POINTS);
+    let spread =
+        basin.map(|basin| gauges::outline::spread_points(basin, count)).filter(|points| !points.is_empty());
+    // Rounded as they are asked for, so that they compare equal on any machine.
+    spread
+        .unwrap_or_else(|| vec![[gauge.lon, gauge.lat]])
+        .iter()
+        .map(|point| point.map(|degrees| (degrees * 1e4).round() / 1e4))
+        .collect()
+}
+
+/// Whether the last fetch lacked something that today's forecast needs.
+pub async fn is_incomplete(store: &Store) -> Result<bool> {
+    let has_failed = |feed: &Feed| {
+        [Part::Readings, Part::Recent, Part::Ensemble]
+            .iter()
+            .any(|part| feed.attempts.get(part.name()).is_some_and(|attempt| attempt.error.is_some()))
+    };
+    Ok(store.feeds().await?.values().any(has_failed))
+}
+
 impl<'a> Fetcher<'a> {
     pub async fn new(project: &'a Project, store: &'a Store) -> Result<Self> {
         let ledger = store.memo(LEDGER).await?.unwrap_or_default();
@@ -95,6 +121,9 @@ impl<'a> Fetcher<'a> {
         let mut feeds = self.store.feeds().await?;
         let fed = |gauge: Gauge| Some((feeds.remove(&gauge.id).filter(|_| is_wanted(&gauge.id))?, gauge));
         let mut all: Vec<(Feed, Gauge)> = self.store.gauges().await?.into_iter().filter_map(fed).collect();
+        for (feed, gauge) in &mut all {
+            self.follow_basin(gauge, feed).await?;
+        }
         let parts = [Part::Readings, Part::Recent, Part::Ensemble, Part::NewHistory];
         let (now, progress) = (self.project.clock.now(), Progress::new("fetching", parts.len() * all.len()));
         for part in parts {
@@ -113,6 +142,26 @@ impl<'a> Fetcher<'a> {
         drop(progress);
         self.fill_history(&mut all).await?;
         Ok(self.report)
+    }
+
+    /// The weather of a place that has since been corrected is not this basin's.
+    async fn follow_basin(&self, gauge: &Gauge, feed: &mut Feed) -> Result<()> {
+        let points = weather_points(gauge, self.store.basin(&gauge.id).await?.as_ref());
+        if points != feed.points {
+            eprintln!(
+                "note: the place or the basin of {} has changed, so its weather is fetched anew",
+                gauge.id
+            );
+            let mut import = self.store.begin_import().await?;
+            for source in [open_meteo::HISTORY, open_meteo::RECENT] {
+                import.erase(&gauge.id, source, |_| true).await?;
+            }
+            import.finish("a changed basin", self.project.clock.now()).await?;
+            feed.attempts.retain(|part, _| part == Part::Readings.name());
+            feed.points = points;
+            self.store.put_feed(&gauge.id, feed).await?;
+        }
+        Ok(())
     }
 
     async fn fill_history(&mut self, all: &mut [(Feed, Gauge)]) -> Result<()> {

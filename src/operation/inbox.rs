@@ -2,6 +2,7 @@
 
 use std::{
     fs, io,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
@@ -21,6 +22,7 @@ const FAILED: &str = "failed";
 const QUIET: Duration = Duration::from_secs(2);
 /// A day of a grid may be spread over files that arrive apart, so they stay until its others have come.
 const GRIDS_STAY: Duration = Duration::from_hours(36);
+const MAX_DEPTH: usize = 8;
 const UNFINISHED: [&str; 6] = ["part", "tmp", "crdownload", "filepart", "idx", "index"];
 
 /// Options in the settings, as they would stand on the command line.
@@ -41,8 +43,23 @@ pub fn folder(project: &Project) -> PathBuf {
 
 /// The files that could not be imported, and are still there.
 pub fn failed(project: &Project) -> Vec<PathBuf> {
-    let all = files(&folder(project).join(FAILED), 1).unwrap_or_default().into_iter().map(|(_, path)| path);
+    let all =
+        files(&folder(project).join(FAILED), MAX_DEPTH).unwrap_or_default().into_iter().map(|(_, path)| path);
     all.filter(|path| !path.to_string_lossy().ends_with(".why.txt")).collect()
+}
+
+/// The name of one that was refused in the last day.
+pub fn lately_refused(project: &Project) -> Option<String> {
+    let is_new = |path: &PathBuf| {
+        fs::metadata(path)
+            .is_ok_and(|about| arrived_at(&about).elapsed().unwrap_or_default() < Duration::from_hours(20))
+    };
+    Some(failed(project).into_iter().rfind(is_new)?.file_name()?.display().to_string())
+}
+
+/// When it was last written or moved. A copy may keep the time at which its original was written.
+fn arrived_at(about: &fs::Metadata) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::new(about.ctime().max(0) as u64, about.ctime_nsec() as u32)
 }
 
 /// With the time that each last changed, the oldest first, so that a correction is imported last.
@@ -54,7 +71,7 @@ fn files(folder: &Path, depth: usize) -> io::Result<Vec<(SystemTime, PathBuf)>> 
         let is_unfinished = path.extension().is_some_and(|own| UNFINISHED.iter().any(|known| own == *known));
         match fs::metadata(&path) {
             _ if name.starts_with(['.', '~']) || is_unfinished || [DONE, FAILED].contains(&&*name) => {}
-            Ok(about) if about.is_file() => found.push((about.modified()?, path)),
+            Ok(about) if about.is_file() || is_zarr(&path) => found.push((arrived_at(&about), path)),
             Ok(about) if about.is_dir() && depth > 0 => found.extend(files(&path, depth - 1)?),
             _ => {}
         }
@@ -63,13 +80,14 @@ fn files(folder: &Path, depth: usize) -> io::Result<Vec<(SystemTime, PathBuf)>> 
     Ok(found)
 }
 
-/// Gives how many files were refused. One bad file holds up no other.
-pub async fn import(project: &Project) -> Result<usize> {
+/// One bad file holds up no other.
+pub async fn import(project: &Project) -> Result<()> {
     let (inbox, settings) = (folder(project), &project.settings.inbox);
     if !inbox.is_dir() {
-        return Ok(0);
+        anyhow::ensure!(settings.folder == Path::new("inbox"), "there is no folder {}", inbox.display());
+        return Ok(());
     }
-    let list = || files(&inbox, 1).with_context(|| inbox.display().to_string());
+    let list = || files(&inbox, MAX_DEPTH).with_context(|| inbox.display().to_string());
     let mut arrived = list()?;
     if arrived.last().is_some_and(|(changed, _)| changed.elapsed().unwrap_or_default() < QUIET) {
         tokio::time::sleep(QUIET).await;
@@ -78,14 +96,13 @@ pub async fn import(project: &Project) -> Result<usize> {
     }
     let (series, grid): (SeriesOptions, GridOptions) =
         (parsed(&settings.series_options)?, parsed(&settings.grid_options)?);
-    let (mut grids, mut refused) = (Vec::new(), 0);
-    let mut put_away = |path: &Path, outcome: &Result<()>| {
-        refused += usize::from(outcome.is_err());
+    let mut grids = Vec::new();
+    let put_away = |path: &Path, outcome: &Result<()>| {
         put_away(project, path, outcome).with_context(|| format!("cannot move {}", path.display()))
     };
     for (changed, path) in arrived {
         let alone = std::slice::from_ref(&path);
-        if !is_grid_file(&path) {
+        if !is_grid_file(&path) && !is_zarr(&path) {
             put_away(
                 &path,
                 &async { finish(project, series.import(project, alone).await?, &path).await }.await,
@@ -96,21 +113,43 @@ pub async fn import(project: &Project) -> Result<usize> {
             grids.push((changed, path));
         }
     }
-    if !grids.is_empty() {
+    while !grids.is_empty() {
         let paths: Vec<PathBuf> = grids.iter().map(|(_, path)| path.clone()).collect();
         let outcome = async { finish(project, grid.import(project, &paths).await?, &paths[0]).await }.await;
+        let named = outcome
+            .as_ref()
+            .err()
+            .and_then(|error| error.downcast_ref::<formats::Error>())
+            .map(formats::Error::path);
+        // What was unpacked from an archive is named after it.
+        let is_named = |path: &PathBuf| {
+            named.is_some_and(|named| {
+                named == path
+                    || named.file_name().zip(path.file_name()).is_some_and(|(part, own)| {
+                        part.to_string_lossy().starts_with(&format!("{} part ", own.display()))
+                    })
+            })
+        };
+        if let Some(bad) = paths.iter().position(is_named) {
+            put_away(&grids.remove(bad).1, &outcome)?;
+            continue;
+        }
         if let Err(error) = &outcome {
             eprintln!(
                 "warning: the inbox's grids are not imported, and are tried again next time: {error:#}"
             );
         }
         for (_, path) in
-            grids.iter().filter(|(changed, _)| changed.elapsed().unwrap_or_default() > GRIDS_STAY)
+            grids.drain(..).filter(|(changed, _)| changed.elapsed().unwrap_or_default() > GRIDS_STAY)
         {
-            put_away(path, &outcome)?;
+            put_away(&path, &outcome)?;
         }
     }
-    Ok(refused)
+    Ok(())
+}
+
+fn is_zarr(path: &Path) -> bool {
+    path.extension().is_some_and(|own| own == "zarr")
 }
 
 /// Nothing is deleted or overwritten.

@@ -7,41 +7,40 @@ use chrono::{DateTime, Utc};
 use croner::Cron;
 use tokio::process::Command;
 
+use super::fetch::is_incomplete;
 use crate::project::Project;
 
 const LAST_CYCLE: &str = "last scheduled cycle";
 /// The clock is read again and again, since a sleep does not count the time that a machine is suspended.
 const TICK: Duration = Duration::from_secs(1);
-const RETRY: Duration = Duration::from_mins(15);
+/// It doubles each time, until the next scheduled cycle.
+const FIRST_RETRY: Duration = Duration::from_mins(15);
+const MAX_CYCLE: Duration = Duration::from_hours(6);
 
-/// Runs a cycle whenever a scheduled time has passed since the last good one began. After downtime
+/// Runs a cycle whenever a scheduled time has passed since the last whole one began. After downtime
 /// that is at once, and once: only today's forecast can still warn anyone.
 pub async fn keep(project: &Project, schedule: &Cron) -> Result<()> {
     let store = project.store().await?;
-    let (mut last, mut failed_at): (Option<DateTime<Utc>>, Option<Instant>) =
-        (store.memo(LAST_CYCLE).await?, None);
+    let mut last: Option<DateTime<Utc>> = store.memo(LAST_CYCLE).await?;
+    let mut retry: Option<(Instant, Duration)> = None;
     loop {
         let now = project.clock.now();
         let is_due = last.is_none_or(|last| {
             last > now || schedule.find_next_occurrence(&last, false).is_ok_and(|next| next <= now)
         });
-        if is_due && failed_at.is_none_or(|at| at.elapsed() > RETRY) {
+        if is_due || retry.is_some_and(|(failed_at, wait)| failed_at.elapsed() > wait) {
             eprintln!("{now}: running the cycle");
-            match cycle(project).await {
-                Ok(()) => {
-                    (last, failed_at) = (Some(now), None);
-                    if let Err(error) = store.put_memo(LAST_CYCLE, &now).await {
-                        eprintln!("warning: {error}");
-                    }
-                }
-                Err(error) => {
-                    eprintln!(
-                        "warning: the cycle failed ({error:#}), and is tried again in {} minutes",
-                        RETRY.as_secs() / 60
-                    );
-                    failed_at = Some(Instant::now());
-                }
-            }
+            let outcome = async {
+                cycle(project).await?;
+                anyhow::ensure!(!is_incomplete(store).await?, "not everything could be fetched");
+                anyhow::Ok(store.put_memo(LAST_CYCLE, &now).await?)
+            };
+            let wait = retry.filter(|_| !is_due).map_or(FIRST_RETRY, |(_, wait)| 2 * wait);
+            retry = outcome.await.err().map(|error| {
+                eprintln!("warning: the cycle is run again in {} minutes: {error:#}", wait.as_secs() / 60);
+                (Instant::now(), wait)
+            });
+            last = Some(now);
         }
         tokio::time::sleep(TICK).await;
     }
@@ -56,8 +55,8 @@ async fn cycle(project: &Project) -> Result<()> {
         .arg("run")
         .stdout(std::io::stderr())
         .kill_on_drop(true)
-        .status()
-        .await?;
+        .status();
+    let status = tokio::time::timeout(MAX_CYCLE, status).await??;
     anyhow::ensure!(status.success(), "{status}");
     Ok(())
 }

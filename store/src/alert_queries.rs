@@ -104,16 +104,24 @@ impl Store {
         Ok(id.bind(kind.name()).bind(gauge_id).fetch_optional(&self.pool).await?)
     }
 
-    /// By gauge id, for each open live alert: the last forecast that alerted, with its issue date.
-    pub async fn last_alerting(&self) -> Result<BTreeMap<String, (GaugeForecast, Date)>> {
+    /// By gauge id, for each open live alert: the forecasts that alerted since this date, with their issue dates.
+    pub async fn alerting_since(&self, date: Date) -> Result<BTreeMap<String, Vec<(GaugeForecast, Date)>>> {
         let rows = query_as(
             "SELECT a.gauge_id, r.issue_date, f.body FROM alerts a JOIN runs r ON r.kind = a.kind AND r.issue_date >= a.opened_on
              JOIN forecasts f ON f.run_id = r.id AND f.gauge_id = a.gauge_id
-             WHERE a.kind = $1 AND a.ended_on IS NULL AND f.severity >= $2 ORDER BY r.issue_date, r.id",
+             WHERE a.kind = $1 AND a.ended_on IS NULL AND f.severity >= $2 AND r.issue_date >= $3 ORDER BY r.issue_date, r.id",
         );
-        let rows: Vec<(String, String, String)> =
-            rows.bind(RunKind::Live.name()).bind(Severity::Warning as i64).fetch_all(&self.pool).await?;
-        rows.into_iter().map(|(id, date, body)| Ok((id, (parse(&body)?, parse_date(&date)?)))).collect()
+        let rows: Vec<(String, String, String)> = rows
+            .bind(RunKind::Live.name())
+            .bind(Severity::Warning as i64)
+            .bind(date.to_string())
+            .fetch_all(&self.pool)
+            .await?;
+        let mut alerting: BTreeMap<String, Vec<_>> = BTreeMap::new();
+        for (id, date, body) in rows {
+            alerting.entry(id).or_default().push((parse(&body)?, parse_date(&date)?));
+        }
+        Ok(alerting)
     }
 
     /// Worst first, each with its gauge's name.

@@ -48,6 +48,15 @@ impl Store {
         row.bind(gauge_id).bind(model).fetch_optional(&self.pool).await?.map(stored).transpose()
     }
 
+    pub async fn forget_calibration(&self, gauge_id: &str, model: &str) -> Result<()> {
+        query("DELETE FROM calibrations WHERE gauge_id = $1 AND model = $2")
+            .bind(gauge_id)
+            .bind(model)
+            .execute(&self.pool)
+            .await?;
+        Ok(())
+    }
+
     /// `revision` is that of the store before the fitted records were read. If an import has landed
     /// since, the fits are stored as out of date.
     pub async fn put_calibrations(

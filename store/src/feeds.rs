@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use gauges::Feed;
 use serde::{Serialize, de::DeserializeOwned};
-use sqlx::{query, query_as, query_scalar};
+use sqlx::{AnyConnection, query, query_as, query_scalar};
 
-use crate::{Result, Store, encoding::parse};
+use crate::{Import, Result, Store, encoding::parse};
 
 impl Store {
     /// By gauge id.
@@ -32,8 +32,20 @@ impl Store {
     }
 
     pub async fn put_memo(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        let put = query("INSERT INTO memos VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET body = $2");
-        put.bind(name).bind(serde_json::to_string(value)?).execute(&self.pool).await?;
-        Ok(())
+        put_memo(&mut *self.pool.acquire().await?, name, value).await
     }
+}
+
+impl Import {
+    /// It is a change, so that the import lands even if it has no other.
+    pub async fn put_memo(&mut self, name: &str, value: &impl Serialize) -> Result<()> {
+        self.has_memo = true;
+        put_memo(&mut self.transaction, name, value).await
+    }
+}
+
+async fn put_memo(connection: &mut AnyConnection, name: &str, value: &impl Serialize) -> Result<()> {
+    let put = query("INSERT INTO memos VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET body = $2");
+    put.bind(name).bind(serde_json::to_string(value)?).execute(connection).await?;
+    Ok(())
 }

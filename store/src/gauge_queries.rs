@@ -1,7 +1,10 @@
 //! Reading gauges.
 
-use gauges::{BoundingBox, Footprint, Gauge, GaugeForecast, Grid, RunKind, Severity};
-use geo::{LineString, MultiPolygon, Polygon};
+use gauges::{
+    BoundingBox, Footprint, Gauge, GaugeForecast, Grid, RunKind, Severity,
+    outline::{self, Rings},
+};
+use geo::MultiPolygon;
 use sqlx::{
     Any, AnyConnection, Row,
     any::{AnyArguments, AnyRow},
@@ -11,9 +14,6 @@ use sqlx::{
 };
 
 use crate::{Result, Store, encoding::parse};
-
-/// A basin as GeoJSON has it: polygons, their rings, and each point's longitude and latitude.
-pub type Outline = Vec<Vec<Vec<[f64; 2]>>>;
 
 /// The condition that gauge `g` lies in the box that [`in_box`] binds to `$1` to `$4`.
 macro_rules! box_condition {
@@ -74,18 +74,38 @@ impl Store {
         query("SELECT * FROM gauges ORDER BY id").fetch_all(&self.pool).await?.iter().map(from_row).collect()
     }
 
-    pub async fn outline(&self, gauge_id: &str) -> Result<Option<Outline>> {
+    /// With all that is stored of it.
+    pub async fn remove_gauge(&self, id: &str) -> Result<()> {
+        let mut transaction = self.begin_write().await?;
+        for table in [
+            "basins",
+            "series_blocks",
+            "calibrations",
+            "forecasts",
+            "alerts",
+            "reforecasts",
+            "scores",
+            "weather_forecasts",
+            "weather_ensembles",
+            "feeds",
+        ] {
+            query(sqlx::AssertSqlSafe(format!("DELETE FROM {table} WHERE gauge_id = $1")))
+                .bind(id)
+                .execute(&mut *transaction)
+                .await?;
+        }
+        query("DELETE FROM gauges WHERE id = $1").bind(id).execute(&mut *transaction).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    pub async fn outline(&self, gauge_id: &str) -> Result<Option<Rings>> {
         let text =
             query_scalar::<_, String>("SELECT coordinates FROM basins WHERE gauge_id = $1").bind(gauge_id);
         text.fetch_optional(&self.pool).await?.as_deref().map(parse).transpose()
     }
 
     pub async fn basin(&self, gauge_id: &str) -> Result<Option<MultiPolygon>> {
-        let polygon = |rings: Vec<Vec<[f64; 2]>>| {
-            let mut rings = rings.into_iter().map(LineString::from);
-            Some(Polygon::new(rings.next()?, rings.collect()))
-        };
-        Ok(self.outline(gauge_id).await?.map(|parts| parts.into_iter().filter_map(polygon).collect()))
+        Ok(self.outline(gauge_id).await?.map(outline::from_rings))
     }
 
     /// The cells of a grid that make up the gauge's basin, if it lies inside.

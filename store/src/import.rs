@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Datelike, Utc};
 use gauges::{Date, Gauge, Period, Record, Series, Station, Variable, add_days, new_year};
-use geo::{LineString, MultiPolygon};
+use geo::MultiPolygon;
 use sqlx::{Any, Transaction, query, query_scalar};
 
 use crate::{
-    Outline, Result, Store,
+    Result, Store,
     calibrations::{EVERYTHING, note_change},
     encoding::{pack, unpack},
     gauge_queries, series,
@@ -19,6 +19,7 @@ pub struct Import {
     pub(crate) transaction: Transaction<'static, Any>,
     revision: i64,
     pub(crate) outcome: Outcome,
+    pub(crate) has_memo: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,7 +50,7 @@ impl Store {
     pub async fn begin_import(&self) -> Result<Import> {
         let mut transaction = self.begin_write().await?;
         let last: i64 = query_scalar(REVISION).fetch_one(&mut *transaction).await?;
-        Ok(Import { transaction, revision: last + 1, outcome: Outcome::default() })
+        Ok(Import { transaction, revision: last + 1, outcome: Outcome::default(), has_memo: false })
     }
 
     /// The number of the last import that changed something.
@@ -120,10 +121,7 @@ impl Import {
     }
 
     pub async fn put_outline(&mut self, gauge_id: &str, outline: &MultiPolygon) -> Result<()> {
-        let ring = |ring: &LineString| ring.coords().map(|point| [point.x, point.y]).collect();
-        let rings =
-            |part: &geo::Polygon| [part.exterior()].into_iter().chain(part.interiors()).map(ring).collect();
-        let coordinates: Outline = outline.iter().map(rings).collect();
+        let coordinates = gauges::outline::to_rings(outline);
         let written = query(
             "INSERT INTO basins VALUES ($1, $2)
              ON CONFLICT (gauge_id) DO UPDATE SET coordinates = $2 WHERE basins.coordinates <> $2",
@@ -209,7 +207,7 @@ impl Import {
     }
 
     pub async fn finish(mut self, description: &str, now: DateTime<Utc>) -> Result<Outcome> {
-        if self.outcome == Outcome::default() {
+        if self.outcome == Outcome::default() && !self.has_memo {
             self.transaction.rollback().await?;
         } else {
             let log = query("INSERT INTO imports VALUES ($1, $2, $3)").bind(self.revision).bind(description);

@@ -19,7 +19,7 @@ pub use alert_queries::AlertFilter;
 pub use archives::ForecastSource;
 pub use calibrations::StoredCalibration;
 pub use evaluations::Draft;
-pub use gauge_queries::{FoundGauge, GaugeFilter, Outline};
+pub use gauge_queries::{FoundGauge, GaugeFilter};
 pub use grids::StoredGrid;
 pub use import::{Import, Outcome};
 pub use runs::{Saved, StoredRun};

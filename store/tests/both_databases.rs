@@ -31,6 +31,7 @@ async fn exercise(store: &Store) {
     runs_and_alerts(store).await;
     evaluations(store).await;
     operation(store).await;
+    removal(store).await;
 }
 
 fn day(number: i64) -> Date {
@@ -146,7 +147,7 @@ async fn operation(store: &Store) {
         [(day(-1), 1.0)]
     );
 
-    assert!(store.last_alerting().await.unwrap().is_empty());
+    assert!(store.alerting_since(day(0)).await.unwrap().is_empty());
     assert!(!store.has_feeds().await.unwrap());
     for count in [1, 2] {
         let feed = Feed { points: vec![[0.0, 0.0]; count], ..Feed::default() };
@@ -157,6 +158,12 @@ async fn operation(store: &Store) {
             (&feed, Some(count))
         );
     }
+}
+
+async fn removal(store: &Store) {
+    store.forget_calibration("007", "model").await.unwrap();
+    store.remove_gauge("007").await.unwrap();
+    assert_eq!(store.gauges().await.unwrap(), []);
 }
 
 async fn grids(store: &Store) {
@@ -192,6 +199,8 @@ async fn calibrations(store: &Store) {
         record: Err(ThresholdError::TooShort { years: 1 }),
         model: Err(ThresholdError::Dry),
         scaled_model: None,
+        record_maxima: Vec::new(),
+        model_maxima: Vec::new(),
     };
     store
         .put_calibrations("model", "gumbel", store.revision().await.unwrap(), &[("007", &calibration)])

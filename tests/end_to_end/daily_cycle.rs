@@ -129,7 +129,7 @@ fn a_long_outage_steps_down_to_unknown_and_leaves_the_alert_open() {
         project.command("run").output().unwrap();
         let forecast = project.serve().get(FORECAST);
         assert_eq!(forecast["severity"], "unknown");
-shown.push(format!("{} {}", forecast["reason"], forecast["degraded_reasons"]));
+        shown.push(format!("{} {}", forecast["reason"], forecast["degraded_reasons"]));
     }
     let expected = [
         "weather that is 1 day old",
@@ -178,4 +178,51 @@ fn the_inbox_feeds_a_schedule_that_catches_up() {
         fs::read_to_string(project.path("inbox/failed/fulda_2.csv.why.txt")).unwrap().contains("cannot be")
     );
     assert!(project.run("status").out.contains("fulda_2.csv was not imported"));
+}
+
+#[test]
+fn a_source_that_has_ended_gives_way_to_the_fetched_one() {
+    let mut project = Project::empty();
+    let services = Services::for_project(&mut project, "1998-07-20", "history_years = 12");
+    let own = asset("au-saumon.csv");
+    project.import("gauges", "id,lat,lon,area_km2\n0123,-71.3,45.48,740\n");
+    project.import("series --gauge 0123 --column Qo=", &own[..own.find("1998-07-15").unwrap()]);
+    project.run("add --all");
+    // Its weather follows a corrected position.
+    project.import("gauges", "id,lat,lon\n0123,45.48,-71.3\n");
+    for (today, source) in [("1998-07-21", "file"), ("1998-08-20", "open-meteo-era5")] {
+        services.go_to(&mut project, today.parse().unwrap());
+        project.run("run");
+        assert_eq!(project.serve().get(FORECAST)["inputs"]["weather_source"], source);
+        assert_eq!(services.count("latitude=45.48"), services.count("/"));
+    }
+}
+
+#[test]
+fn a_loggers_morning_files_make_whole_days_and_a_flood_that_goes_dark_is_not_normal() {
+    let (mut project, fulda) = (Project::with_gauge(), asset("fulda.csv"));
+    project.import("series --gauge fulda", &fulda[..fulda.find("29.08.1988").unwrap()]);
+    project.run("init");
+    for day in [29, 30] {
+        let hours = (9..33).map(|hour| format!("1988-08-{} {:02}:00,400\n", day + hour / 24, hour % 24));
+        project.write(
+            &format!("inbox/fulda-1988-08-{day}.csv"),
+            format!("time,flow (m3/s)\n{}", hours.collect::<Vec<_>>().concat()),
+        );
+    }
+    project.write("inbox/fulda_flow.csv", "date;flow (m3/s)\n01.09.1988;600\n");
+    let dry = "1988-08-29..1988-09-05".parse::<Period>().unwrap().days().map(|day| format!("{day},0,15\n"));
+    project.write("inbox/fulda_weather.csv", format!("date,rain,temp\n{}", dry.collect::<Vec<_>>().concat()));
+    project.now = "1988-09-06T06:00:00Z".into();
+    project.run("run");
+    let forecast = project.serve().get("/v1/gauges/fulda/forecast");
+    assert_eq!(forecast["severity"], "unknown");
+    assert!(
+        forecast["reason"].to_string().contains("400 m³/s on 1988-08-30")
+            && forecast["degraded_reasons"].to_string().contains("fulda_flow.csv"),
+        "{forecast}"
+    );
+    assert!(project.refusal("remove fulda").contains("--yes"));
+    project.run("remove fulda --yes");
+    assert!(project.run("status").out.contains("no gauges"));
 }

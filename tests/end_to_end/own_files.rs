@@ -38,7 +38,7 @@ fn levels_become_readings_and_thresholds_only_through_a_rating() {
     let project = with_levels();
     assert!(
         project
-            .import("gauges", "id,warning_m,danger_level_cm\nfulda,2.2,900\n")
+            .import("gauges", "id,warning_m,danger_level_cm\nfulda,2.2,9000\n")
             .err
             .contains("cannot be used yet")
     );
@@ -51,7 +51,7 @@ fn levels_become_readings_and_thresholds_only_through_a_rating() {
     );
 
     project.write("rating.csv", RATING);
-    assert!(project.refusal("import rating rating.csv --gauge fulda").contains("9 m is far outside"));
+    assert!(project.refusal("import rating rating.csv --gauge fulda").contains("90 m is far outside"));
     project.import("gauges", "id,danger_m3s\nfulda,900\n");
     project.run("import rating rating.csv --gauge fulda");
     project.run(REPLAY);

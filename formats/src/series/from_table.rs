@@ -144,8 +144,10 @@ impl<'a> Reader<'a> {
                             return Err(refusal("it does not say which gauge it is of; pass --gauge".into()));
                         }
                     };
-                    let series =
-                        column.daily(table, rows, gauge, self.options.hints, &mut self.file.warnings)?;
+                    let hints = self.options.hints;
+                    let mut readings = column.values(table, rows, gauge, hints, &mut self.file.warnings)?;
+                    self.join(format!("{}\n{source}\n{}", gauge.id, column.variable.name()), &mut readings);
+                    let series = column.days(table, readings, gauge, hints, &mut self.file.warnings)?;
                     self.put(gauge, source, column.variable, &series).map_err(refusal)?;
                 }
             }

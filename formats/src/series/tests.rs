@@ -15,7 +15,7 @@ fn read(bytes: impl AsRef<[u8]>, flags: &str) -> std::result::Result<Vec<String>
         Flags::parse_from(["x"].into_iter().chain(flags.split_whitespace().filter(|&flag| flag != "--all")))
             .hints;
     let whose = if flags.contains("--all") { Whose::Named(None) } else { Whose::Only(&gauges[0]) };
-    let options = SeriesOptions { gauges: &gauges, whose, source: "file", hints: &hints };
+    let options = SeriesOptions { gauges: &gauges, whose, source: "file", hints: &hints, unfinished: None };
     let file = Document::from_bytes("river.csv", bytes.as_ref()).and_then(|file| read_series(file, options));
     let mut values = Vec::new();
     for record in file.map_err(|error| error.to_string())?.records {
@@ -100,6 +100,12 @@ fn refusals_name_the_file_the_line_and_the_cause() {
         ("a,b\n1,2\n", "line 1: expected a header"),
         ("date,value\n2000-01-01,2\n", "line 1: expected the columns"),
         ("date,p\n", "line 1: no rows"),
+        ("date,p\n2000-01-01,90\n2000-02-01,80\n2000-03-01,70\n", "a value a month"),
+        (
+            "date,rain,unit\n2000-01-01,1,in\n2000-01-02,1,mm\n",
+            "line 3: \"mm\" in column \"unit\" is another unit",
+        ),
+        ("date,rain\n#,in/24h\n2000-01-01,1\n", "has a unit that is not"),
         ("date,flow\n2000-01-01,2\n", "line 1: column \"flow\" has no unit; pass --flow-unit"),
         ("date,stage\n2000-01-01,2\n", "line 1: column \"stage\" has no unit; pass --level-unit"),
         ("date,Q (m)\n2000-01-01,2\n", "line 1: column \"Q (m)\" has a unit that is not"),

@@ -26,7 +26,7 @@ const MONTHS: [&[&str]; 12] = [
 ];
 
 /// A day and a time as they are written. With no time, it is the start of the day.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Stamp {
     pub date: Date,
     /// Up to a whole day, for 24:00.
@@ -108,7 +108,14 @@ fn date(text: &str, order: Option<DateOrder>, first_year: Option<u32>) -> Result
         8 if text.bytes().all(|b| b.is_ascii_digit()) => vec![&text[..4], &text[4..6], &text[6..]],
         _ => text.split(['-', '/', '.', ' ', ',', '\u{a0}', '年', '月', '日']).filter(is_part).collect(),
     };
-    let &[first, second, third] = parts.as_slice() else { return Err(NO_DATE) };
+    let &[first, second, third] = parts.as_slice() else {
+        let is_serial = text.parse().is_ok_and(|days: f64| (1e4..1e5).contains(&days));
+        return Err(if is_serial {
+            "looks like a spreadsheet's count of days; format the column as dates, and save it again"
+        } else {
+            NO_DATE
+        });
+    };
     let is_year_first = first.len() == 4 && month_named(first).is_none();
     let written = if is_year_first { first } else { third };
     let year = match (written.parse::<u32>(), written.len(), first_year) {

@@ -161,7 +161,9 @@ impl Table {
             spelling: spelling.clone(),
         };
         table.take_units_row();
-        table.rows.retain(|row| !row.text(0).starts_with('#') && row.cells != header.cells);
+        let is_rule = |row: &Row| row.cells.iter().all(|cell| cell.chars().all(|c| "-=".contains(c)));
+        table.rows.retain(|row| !row.text(0).starts_with('#') && row.cells != header.cells && !is_rule(row));
+        table.take_unit_column()?;
         let mut shown = sheet.decimal_mark;
         if let Some(separator) = separator {
             // In text, a field too many or too few may have shifted all the others.
@@ -179,10 +181,34 @@ impl Table {
         Ok(table)
     }
 
+    /// It gives the unit of the column before it.
+    fn take_unit_column(&mut self) -> Result<()> {
+        let is_units =
+            |heading: &String| super::is_named(heading, &["unit", "units", "einheit", "unite", "unidad"]);
+        for column in
+            (1..self.headings.len()).filter(|&column| is_units(&self.headings[column])).collect::<Vec<_>>()
+        {
+            let mut filled = self.rows.iter().filter(|row| !row.text(column).is_empty());
+            let Some(unit) = filled.next().map(|row| row.text(column)) else { continue };
+            if let Some(row) = filled.find(|row| key(row.text(column)) != key(unit)) {
+                return Err(self.cell_error(
+                    row,
+                    column,
+                    format!("is another unit than {}; give each its own file", quoted(unit)),
+                ));
+            }
+            if !key(&self.headings[column - 1]).ends_with(&key(unit)) {
+                self.headings[column - 1] = format!("{} ({unit})", self.headings[column - 1]);
+            }
+            self.headings[column].clear();
+        }
+        Ok(())
+    }
+
     fn take_units_row(&mut self) {
         let is_units = |row: &Row| {
             let has_value = row.cells.iter().any(|cell| cell.starts_with(|c: char| c.is_ascii_digit()));
-            !has_value && row.cells.iter().any(is_unit)
+            !has_value && (row.cells.iter().any(is_unit) || row.text(0) == "#")
         };
         if self.rows.first().is_some_and(is_units) {
             for (heading, unit) in self.headings.iter_mut().zip(&self.rows.remove(0).cells) {

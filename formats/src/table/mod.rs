@@ -24,10 +24,12 @@ pub use text::TextFile;
 use crate::{Error, Result, error::quoted};
 
 /// In falling order of preference: a `Date` beside a `Time` or a `Day` is not in doubt.
-const DATE_NAMES: [&str; 11] = [
+const DATE_NAMES: [&str; 13] = [
     "date",
     "datetime",
     "timestamp",
+    "dateutc",
+    "datetimeutc",
     "datum",
     "fecha",
     "dateheure",
@@ -37,7 +39,19 @@ const DATE_NAMES: [&str; 11] = [
     "time",
     "day",
 ];
-const TIME_NAMES: [&str; 7] = ["time", "hour", "hhmm", "uhrzeit", "zeit", "heure", "hora"];
+const TIME_NAMES: [&str; 11] = [
+    "time",
+    "timeutc",
+    "timegmt",
+    "timelocal",
+    "localtime",
+    "hour",
+    "hhmm",
+    "uhrzeit",
+    "zeit",
+    "heure",
+    "hora",
+];
 const PART_NAMES: [&[&str]; 3] = [
     &["year", "yr", "yyyy", "jahr", "annee", "ano"],
     &["month", "mnth", "mon", "mo", "mm", "monat", "mois", "mes"],
@@ -130,6 +144,12 @@ impl Table {
         let sheet =
             self.sheet.as_deref().map_or(String::new(), |name| format!("in sheet {}, ", quoted(name)));
         Error::at_line(&self.path, line, format!("{sheet}{cause}"))
+    }
+
+    pub fn is_shapefile(&self) -> bool {
+        self.path
+            .extension()
+            .is_some_and(|own| ["shp", "zip"].iter().any(|known| own.eq_ignore_ascii_case(known)))
     }
 
     pub fn cell_error(&self, row: &Row, column: usize, cause: impl Display) -> Error {

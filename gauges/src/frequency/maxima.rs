@@ -9,7 +9,7 @@ use crate::{Date, Moments, Period, Series};
 /// A water year counts as complete with this many days, 95 % of it.
 const MIN_DAYS: usize = 347;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct AnnualMaximum {
     /// The first and last day of the water year that have a value.
     pub period: Period,

@@ -66,7 +66,7 @@ impl Comparison {
 }
 
 /// How far a gauge's forecasts can be trusted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Confidence {
     /// Scored against a year or more of its record, with an NSE of at least 0.5.
@@ -79,13 +79,25 @@ pub enum Confidence {
     OutsideTraining,
 }
 
+crate::named!(Confidence { Verified => "verified", Poor => "poor", Unverified => "unverified", OutsideTraining => "outside_training" });
+
 impl Confidence {
-    /// From the gauge's scores under the model in use. The shortest lead of the evaluation that is
-    /// most like live operation decides; lead 0, which is no forecast, only if there is no other.
-    pub fn of<'a>(
-        scores: impl IntoIterator<Item = (&'a Evaluation, &'a Score)>,
+    /// From all of a gauge's evaluations, of which those of this model count.
+    pub fn under(
+        model: Option<&str>,
+        evaluations: &[(Evaluation, Vec<Score>)],
         outside_training: bool,
     ) -> Self {
+        let in_use = evaluations.iter().filter(|(evaluation, _)| Some(evaluation.model.as_str()) == model);
+        Self::of(
+            in_use.flat_map(|(evaluation, scores)| scores.iter().map(move |score| (evaluation, score))),
+            outside_training,
+        )
+    }
+
+    /// From the gauge's scores under the model in use. The shortest lead of the evaluation that is
+    /// most like live operation decides; lead 0, which is no forecast, only if there is no other.
+    fn of<'a>(scores: impl IntoIterator<Item = (&'a Evaluation, &'a Score)>, outside_training: bool) -> Self {
         let deciding = scores
             .into_iter()
             .filter(|(_, score)| !score.in_training && score.n_days >= MIN_VERIFYING_DAYS)

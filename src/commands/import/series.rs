@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::Args;
-use formats::{Document, Hints, Whose};
+use formats::{Document, Hints, Unfinished, Whose};
 use gauges::{Gauge, Moments, Record, Variable};
 use store::Import;
 
 use super::{put_listed, source_name};
 use crate::{output::table, project::Project};
+
+const UNFINISHED: &str = "unfinished days";
 
 #[derive(Args)]
 pub struct SeriesOptions {
@@ -29,6 +31,8 @@ impl SeriesOptions {
         let store = project.store_or_new().await?;
         let (mut gauges, mut import, mut rows) =
             (store.gauges().await?, store.begin_import().await?, Vec::new());
+        let held: Unfinished = store.memo(UNFINISHED).await?.unwrap_or_default();
+        let mut unfinished = held.clone();
         for path in files {
             let document = Document::open(path)?;
             if let Some(listed) = formats::grdc_gauge(&document)?
@@ -40,8 +44,13 @@ impl SeriesOptions {
                 bail!("the project has no gauges; import them first, or name the project's folder with -C");
             }
             let whose = only.as_ref().map_or_else(|| Whose::Named(named_after(path, &gauges)), Whose::Only);
-            let options =
-                formats::SeriesOptions { gauges: &gauges, whose, source: &self.source, hints: &self.hints };
+            let options = formats::SeriesOptions {
+                gauges: &gauges,
+                whose,
+                source: &self.source,
+                hints: &self.hints,
+                unfinished: Some(&unfinished),
+            };
             let file = formats::read_series(document, options)?;
             let prefix = if files.len() > 1 { format!("{}: ", path.display()) } else { String::new() };
             file.notes.iter().for_each(|note| eprintln!("{prefix}{note}"));
@@ -51,6 +60,10 @@ impl SeriesOptions {
                 rows.extend(described(record));
                 import.put_series(record).await?;
             }
+            unfinished.extend(file.unfinished);
+        }
+        if unfinished != held {
+            import.put_memo(UNFINISHED, &unfinished).await?;
         }
         if !rows.is_empty() {
             table(
@@ -65,8 +78,13 @@ impl SeriesOptions {
 /// As in `fulda.csv`, `fulda_2027-01-01.csv` or `fulda/today.csv`.
 fn named_after<'a>(path: &Path, gauges: &'a [Gauge]) -> Option<&'a Gauge> {
     let stem = path.file_stem()?.to_str()?;
+    let is_plain = |word: &str| {
+        ["", "t", "z", "flow", "level", "rain", "weather", "daily"].contains(&word.to_lowercase().as_str())
+    };
     let is_date = |rest: &str| {
-        rest.is_empty() || rest.starts_with(['_', ' ', '.']) && !rest.contains(char::is_alphabetic)
+        rest.is_empty()
+            || (rest.starts_with(['_', ' ', '.']) || rest.starts_with('-') && rest.len() > 8)
+                && rest.split(|c: char| !c.is_alphabetic()).all(is_plain)
     };
     let by_name = gauges.iter().filter(|gauge| stem.strip_prefix(&gauge.id).is_some_and(is_date));
     let folder = path.parent().and_then(Path::file_name);

@@ -13,10 +13,11 @@ use crate::{output::say, project::Project};
 
 /// An area and a polygon that differ by more than this factor are worth a look.
 const AREA_TOLERANCE: f64 = 1.25;
+const MAX_DISTANCE_KM: f64 = 50.0;
 
 pub async fn import_gauges(project: &Project, file: &Path, spelling: &Spelling) -> Result<Import> {
     let (listed, notes) = formats::read_gauges(file, spelling)?;
-    for note in notes.iter() {
+    for note in &notes {
         eprintln!("{note}");
     }
     let store = project.store_or_new().await?;
@@ -49,6 +50,11 @@ pub async fn put_listed(import: &mut Import, store: &Store, listed: &Listed) -> 
         })
         .await?;
     if let Some(basin) = &listed.outline {
+        let away_km = outline::distance_km(basin, [gauge.lon, gauge.lat]);
+        anyhow::ensure!(
+            away_km < MAX_DISTANCE_KM,
+            "{id} lies {away_km:.0} km from its polygon; are lat and lon swapped?"
+        );
         import.put_outline(id, basin).await?;
         let drawn_km2 = outline::area_km2(basin);
         if !(1.0 / AREA_TOLERANCE..AREA_TOLERANCE).contains(&(drawn_km2 / gauge.area_km2)) {
@@ -82,7 +88,7 @@ impl ImportRating {
             (project.store().await?, project.gauge(&self.gauge).await?, self.file.display());
         let (rating, notes) =
             formats::read_rating(Document::open(&self.file)?, &gauge, self.from, &self.hints)?;
-        for note in notes.iter() {
+        for note in &notes {
             eprintln!("{note}");
         }
         let [[low_m, low_m3s], [high_m, high_m3s]] =
