@@ -4,7 +4,7 @@ CARGO_FLAGS := --release --workspace --locked
 PYTHON_TOOLS := target/python/bin
 LISTEN ?= 127.0.0.1:8080
 
-.PHONY: demo test build lint check-scores check-files setup
+.PHONY: demo test build lint check-scores check-files check-notices setup
 
 demo: build
 	cargo run --release --locked --quiet -- -C demo-project demo --listen $(LISTEN)
@@ -30,10 +30,14 @@ check-files: build $(PYTHON_TOOLS)/installed
 	$(PYTHON_TOOLS)/python tests/check_grids.py target/release/floodcast
 	$(PYTHON_TOOLS)/python tests/check_files.py target/release/floodcast
 
+# With CAP_XSD, the path of the OASIS schema, the messages are validated against that too.
+check-notices: build $(PYTHON_TOOLS)/installed
+	$(PYTHON_TOOLS)/python tests/check_notices.py target/release/floodcast $(CAP_XSD)
+
 $(PYTHON_TOOLS)/installed: Makefile
 	python3 -m venv target/python
 	$(PYTHON_TOOLS)/pip install --quiet 'ruff==0.14.*' 'mypy==1.18.*' 'hydroeval==0.1.*' 'scoringrules==0.10.*' \
-		eccodes netCDF4 openpyxl pyogrio pyproj shapely xarray
+		eccodes netCDF4 openpyxl pyogrio pyproj shapely xarray aiosmtpd feedparser lxml standardwebhooks trustme
 	touch $@
 
 setup:

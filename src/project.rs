@@ -3,11 +3,13 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
 };
 
 use anyhow::{Context, Result, ensure};
 use gauges::{Clock, Gauge};
 use hydro::RiverModel;
+use notify::{Phrases, Post};
 use store::Store;
 use tokio::sync::OnceCell;
 use weather::{Emulator, Seeds};
@@ -20,7 +22,14 @@ const BUILT_IN_NAME: &str = "builtin";
 /// Fixes the time, so that tests can live through past dates.
 const CLOCK_VARIABLE: &str = "FLOODCAST_NOW";
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Task {
+    Cycle,
+    Delivery,
+}
+
 pub struct Project {
+    post: OnceLock<Arc<Post>>,
     pub folder: PathBuf,
     pub settings: Settings,
     pub clock: Clock,
@@ -39,6 +48,7 @@ impl Project {
             settings,
             clock: fixed.map_or(Clock::System, Clock::Fixed),
             store: OnceCell::new(),
+            post: OnceLock::new(),
         })
     }
 
@@ -46,18 +56,54 @@ impl Project {
         self.folder.join(SETTINGS_FILE)
     }
 
-    /// Until it is dropped, no other command fetches or runs the cycle. One that tries waits its turn.
-    pub fn lock(&self) -> Result<fs::File> {
-        let path = self.folder.join("floodcast.lock");
-        let lock = || {
-            let file = fs::File::options().create(true).append(true).open(&path)?;
-            if file.try_lock().is_err() {
-                eprintln!("waiting for another floodcast to finish its fetch or cycle");
-                file.lock()?;
+    /// Until it is dropped, no other process does this task.
+    pub fn try_lock(&self, task: Task) -> Result<Option<fs::File>> {
+        let path = self.folder.join(if task == Task::Cycle { ".cycle.lock" } else { ".delivery.lock" });
+        let file = fs::File::options()
+            .create(true)
+            .append(true)
+            .open(&path)
+            .with_context(|| path.display().to_string())?;
+        match file.try_lock() {
+            Err(fs::TryLockError::WouldBlock) => Ok(None),
+            locked => Ok(locked.map(|()| Some(file))?),
+        }
+    }
+
+    /// Waits its turn to fetch or run the cycle.
+    pub async fn lock(&self) -> Result<fs::File> {
+        let mut has_waited = false;
+        loop {
+            if let Some(lock) = self.try_lock(Task::Cycle)? {
+                return Ok(lock);
             }
-            std::io::Result::Ok(file)
+            if !std::mem::replace(&mut has_waited, true) {
+                eprintln!("waiting for another floodcast to finish its fetch or cycle");
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(500)).await;
+        }
+    }
+
+    pub fn post(&self) -> Arc<Post> {
+        let post = || {
+            let Settings { public_url, webhooks, email, .. } = &self.settings;
+            let (phrases, warnings) = Phrases::load(&self.folder.join("templates"));
+            for warning in warnings {
+                eprintln!("warning: {warning}");
+            }
+            let mut email = email.clone();
+            if let Some(file) = email.as_mut().and_then(|email| email.ca_file.as_mut()) {
+                *file = self.folder.join(&file);
+            }
+            Post {
+                public_url: public_url.trim_end_matches('/').to_owned(),
+                phrases,
+                webhooks: webhooks.clone(),
+                email,
+            }
+            .into()
         };
-        lock().with_context(|| path.display().to_string())
+        self.post.get_or_init(post).clone()
     }
 
     fn store_path(&self) -> PathBuf {

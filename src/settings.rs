@@ -35,6 +35,11 @@ pub struct Settings {
     pub max_guessed_days: u8,
     pub inbox: Inbox,
     pub feeds: feeds::Options,
+    pub public_url: String,
+    pub api: api::Access,
+    pub cap: alerts::cap::Sender,
+    pub webhooks: notify::WebhookOptions,
+    pub email: Option<notify::EmailOptions>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -56,6 +61,11 @@ impl Default for Settings {
             max_guessed_days: 3,
             inbox: Inbox::default(),
             feeds: feeds::Options::default(),
+            public_url: "http://127.0.0.1:8080".into(),
+            api: api::Access::default(),
+            cap: alerts::cap::Sender::default(),
+            webhooks: notify::WebhookOptions::default(),
+            email: None,
         }
     }
 }
@@ -94,6 +104,17 @@ impl Settings {
         );
         parsed::<SeriesOptions>(&inbox.series_options).context("inbox.series_options")?;
         parsed::<GridOptions>(&inbox.grid_options).context("inbox.grid_options")?;
+        within("api.requests_per_minute", &settings.api.requests_per_minute, &(1..=1_000_000))?;
+        let is_plain = |rest: &str| {
+            !rest.is_empty() && rest.chars().all(|c| c.is_ascii_graphic() && !"<>\"?#".contains(c))
+        };
+        let address =
+            settings.public_url.strip_prefix("https://").or(settings.public_url.strip_prefix("http://"));
+        ensure!(
+            address.is_some_and(is_plain),
+            "public_url: expected an address like \"https://floods.example.org\""
+        );
+        settings.cap.check().map_err(anyhow::Error::msg)?;
         Ok(settings)
     }
 }

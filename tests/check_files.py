@@ -72,7 +72,9 @@ def polygons():
     basin = shapely.segmentize(shapely.box(179.25, -17, 180.25, -16.5), 0.05)
     lons = np.array([178.5, 179.5, -179.5, -178.5])
     rain = (("time", "lat", "lon"), np.broadcast_to(np.where(lons > 0, 10.0, 2.0), (1, 2, 4)), {"units": "mm"})
-    xr.Dataset({"pr": rain}, {"time": [np.datetime64("2020-01-01")], "lat": [-17.5, -16.5], "lon": lons}).to_netcdf("a.nc")
+    xr.Dataset({"pr": rain}, {"time": [np.datetime64("2020-01-01")], "lat": [-17.5, -16.5], "lon": lons}).to_netcdf(
+        "a.nc"
+    )
     area_km2 = abs(pyproj.Geod(ellps="WGS84").geometry_area_perimeter(basin)[0]) / 1e6
     for name, crs in [("a.shp", "EPSG:3460"), ("b.gpkg", "EPSG:32760"), ("c.geojson", "EPSG:4326")]:
         project = pyproj.Transformer.from_crs("EPSG:4326", crs, always_xy=True).transform
@@ -95,16 +97,25 @@ def reanalyses():
     times = np.datetime64("2020-01-01T00", "ns") + HOUR * np.arange(60)
     hourly = np.array([0.0] + [(1.0 if hour < 24 else 3.0) * (hour % 2) for hour in range(59)]) / 1000
     running = np.array([hourly[(hour - 1) // 24 * 24 + 1 : hour + 1].sum() for hour in range(60)])
-    for name, rain, step in [("era5", hourly, 0.25), ("fine", hourly, 0.1), ("land", running, 0.1), ("coarse", running, 0.25)]:
+    for name, rain, step in [
+        ("era5", hourly, 0.25),
+        ("fine", hourly, 0.1),
+        ("land", running, 0.1),
+        ("coarse", running, 0.25),
+    ]:
         axes, ones = ("time", "latitude", "longitude"), np.ones((1, 3, 3))
         variables = {"tp": (axes, rain[:, None, None] * ones, {"units": "m"})}
         variables["t2m"] = (axes, (273.15 + np.arange(60) % 24)[:, None, None] * ones, {"units": "K"})
-        whole = xr.Dataset(variables, {"time": times, "latitude": 45 + step * np.arange(3)[::-1], "longitude": 3 + step * np.arange(3)})
+        whole = xr.Dataset(
+            variables, {"time": times, "latitude": 45 + step * np.arange(3)[::-1], "longitude": 3 + step * np.arange(3)}
+        )
 
         old = xr.concat([whole.where(whole.time < times[30]), whole.where(whole.time >= times[30])], "expver")
         packed = {"dtype": "int16", "_FillValue": -32767}
         encoding = {"tp": packed | {"scale_factor": 2e-6}, "t2m": packed | {"scale_factor": 1e-3, "add_offset": 280.0}}
-        old.to_netcdf("old.nc", format="NETCDF3_64BIT", encoding=encoding | {"time": {"units": "hours since 1900-01-01"}})
+        old.to_netcdf(
+            "old.nc", format="NETCDF3_64BIT", encoding=encoding | {"time": {"units": "hours since 1900-01-01"}}
+        )
         for part, steps in enumerate([slice(40), slice(40, None)]):
             with zipfile.ZipFile(f"new{part}.nc", "w") as archive:
                 for variable in variables:
@@ -125,9 +136,15 @@ def half_hours():
     for step in range(95):
         start = 1_261_872_000 + 1800 * step
         rate = (("time", "lon", "lat"), np.array([[[9.0, 9.0], [0.5, 9.0]]]), {"units": "mm/hr"})
-        time = ("time", [start], {"units": "seconds since 1980-01-06 00:00:00 UTC", "calendar": "julian", "bounds": "time_bnds"})
+        time = (
+            "time",
+            [start],
+            {"units": "seconds since 1980-01-06 00:00:00 UTC", "calendar": "julian", "bounds": "time_bnds"},
+        )
         variables = {"precipitation": rate, "time_bnds": (("time", "nv"), [[start, start + 1800]])}
-        xr.Dataset(variables, {"time": time, "lon": [3.05, 3.15], "lat": [45.05, 45.15]}).to_netcdf(f"{step}.HDF5", group="Grid")
+        xr.Dataset(variables, {"time": time, "lon": [3.05, 3.15], "lat": [45.05, 45.15]}).to_netcdf(
+            f"{step}.HDF5", group="Grid"
+        )
     run("import grid --source imerg " + " ".join(f"{step}.HDF5" for step in range(95)))
     assert stored("a", "precipitation_mm", "imerg") == {"2020-01-01": 12}
 
@@ -142,17 +159,37 @@ def write_grib(path, centre, member, rain_spans, packing):
     with open(path, "ab") as file:
         for start, end in [(None, hour) for hour in hours] + rain_spans:
             message = eccodes.codes_grib_new_from_samples("GRIB2")
-            keys = {"centre": centre, "generatingProcessIdentifier": 161, "dataDate": 19840207, "dataTime": 1800, "Ni": 72, "Nj": 5}
+            keys = {
+                "centre": centre,
+                "generatingProcessIdentifier": 161,
+                "dataDate": 19840207,
+                "dataTime": 1800,
+                "Ni": 72,
+                "Nj": 5,
+            }
             for end_name, lat, lon in [("First", 60, lons[0]), ("Last", 40, lons[-1] % 360)]:
-                keys |= {f"latitudeOf{end_name}GridPointInDegrees": lat, f"longitudeOf{end_name}GridPointInDegrees": int(lon)}
+                keys |= {
+                    f"latitudeOf{end_name}GridPointInDegrees": lat,
+                    f"longitudeOf{end_name}GridPointInDegrees": int(lon),
+                }
             keys |= {"iDirectionIncrementInDegrees": 5, "jDirectionIncrementInDegrees": 5}
             keys["productDefinitionTemplateNumber"] = [[0, 1], [8, 11]][start is not None][member is not None]
             keys |= {} if member is None else {"perturbationNumber": member}
             if start is None:
-                keys |= {"parameterCategory": 0, "parameterNumber": 0, "typeOfFirstFixedSurface": 103, "level": 2, "step": end}
+                keys |= {
+                    "parameterCategory": 0,
+                    "parameterNumber": 0,
+                    "typeOfFirstFixedSurface": 103,
+                    "level": 2,
+                    "step": end,
+                }
                 values = 273.15 + is_wet * (8 + 3 * np.sin(end * np.pi / 12))
             else:
-                keys |= {"parameterCategory": 1, "parameterNumber": 193 if centre == "ecmf" else 8, "typeOfFirstFixedSurface": 1}
+                keys |= {
+                    "parameterCategory": 1,
+                    "parameterNumber": 193 if centre == "ecmf" else 8,
+                    "typeOfFirstFixedSurface": 1,
+                }
                 keys |= {"typeOfStatisticalProcessing": 1, "stepRange": f"{start}-{end}"}
                 values = is_wet * (end - start) * (1 + (member or 0) / 10) / (1000 if centre == "ecmf" else 1)
             for key, value in (keys | {"packingType": packing, "bitsPerValue": 20}).items():

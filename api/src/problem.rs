@@ -2,7 +2,10 @@
 
 use axum::{
     Json,
-    http::{StatusCode, header::CONTENT_TYPE},
+    http::{
+        HeaderName, StatusCode,
+        header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE},
+    },
     response::{IntoResponse, Response},
 };
 use serde::Serialize;
@@ -16,6 +19,8 @@ pub struct Problem {
     title: &'static str,
     status: u16,
     detail: String,
+    #[serde(skip)]
+    header: Option<(HeaderName, String)>,
 }
 
 /// Describes the problems in the OpenAPI document.
@@ -30,10 +35,45 @@ pub enum Problems {
     NotFound(Problem),
 }
 
+#[derive(IntoResponses)]
+#[expect(dead_code, reason = "only its description is used")]
+pub enum KeyProblems {
+    /// The key is missing, wrong or revoked.
+    #[response(status = 401, content_type = "application/problem+json")]
+    Unauthorized(Problem),
+    /// The body is too large.
+    #[response(status = 413, content_type = "application/problem+json")]
+    TooLarge(Problem),
+    /// The key has made too many requests; `Retry-After` says how long to wait.
+    #[response(status = 429, content_type = "application/problem+json")]
+    TooMany(Problem),
+}
+
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
         let title = status.canonical_reason().unwrap_or_default();
-        Self { r#type: "about:blank", title, status: status.as_u16(), detail: detail.into() }
+        Self {
+            r#type: "about:blank",
+            title,
+            status: status.as_u16(),
+            detail: detail.into(),
+            header: (status == StatusCode::UNAUTHORIZED).then(|| (WWW_AUTHENTICATE, "Bearer".into())),
+        }
+    }
+
+    pub fn retry_after(self, seconds: u64) -> Self {
+        Self { header: Some((RETRY_AFTER, seconds.to_string())), ..self }
+    }
+
+    /// A browser then asks its user.
+    pub fn asking_for_password(self) -> Self {
+        Self { header: self.header.map(|(name, _)| (name, "Basic realm=\"floodcast\"".into())), ..self }
+    }
+
+    /// The cause can hold paths and SQL, so it goes to the log and not to the client.
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        eprintln!("error: {cause}");
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "the server failed; its log has the cause")
     }
 
     pub fn bad_request(detail: impl Into<String>) -> Self {
@@ -46,16 +86,23 @@ impl Problem {
 }
 
 impl From<store::Error> for Problem {
-    /// The cause can hold paths and SQL, so it goes to the log and not to the client.
     fn from(error: store::Error) -> Self {
-        eprintln!("error: {error}");
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "the store failed; the server's log has the cause")
+        match error {
+            store::Error::Refused(cause) => Self::bad_request(cause),
+            other => Self::internal(other),
+        }
     }
 }
 
 impl IntoResponse for Problem {
-    fn into_response(self) -> Response {
+    fn into_response(mut self) -> Response {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        (status, [(CONTENT_TYPE, "application/problem+json")], Json(self)).into_response()
+        (
+            status,
+            [(CONTENT_TYPE, "application/problem+json")],
+            self.header.take().map(|header| [header]),
+            Json(self),
+        )
+            .into_response()
     }
 }

@@ -1,7 +1,7 @@
 //! Reading a request's path and query, and writing the link to its next page.
 
 use axum::{
-    extract::{FromRequestParts, Path, Query},
+    extract::{FromRequest, FromRequestParts, Path, Query, Request},
     http::request::Parts,
 };
 use gauges::Gauge;
@@ -46,6 +46,30 @@ impl<T: DeserializeOwned> FromRequestParts<Service> for Params<T> {
     }
 }
 
+pub const MAX_BODY_BYTES: usize = 1_000_000;
+
+/// JSON, or TOML if it does not start as JSON does, whatever its content type says.
+pub struct Body<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest<Service> for Body<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, service: &Service) -> Result<Self, Problem> {
+        let text = String::from_request(request, service).await.map_err(|rejection| {
+            Problem::new(
+                rejection.status(),
+                format!("the body must be UTF-8, of up to {MAX_BODY_BYTES} bytes"),
+            )
+        })?;
+        let parsed = if text.trim_start().starts_with('{') {
+            serde_json::from_str(&text).map_err(|error| error.to_string())
+        } else {
+            toml::from_str(&text).map_err(|error| error.to_string())
+        };
+        parsed.map(Self).map_err(Problem::bad_request)
+    }
+}
+
 /// The `{id}` of the path.
 pub struct Id(pub String);
 
@@ -59,6 +83,10 @@ impl FromRequestParts<Service> for Id {
 }
 
 impl Service {
+    pub async fn alert(&self, id: &str) -> Result<alerts::Alert, Problem> {
+        self.store.alert(id).await?.ok_or_else(|| Problem::not_found(format!("there is no alert {id:?}")))
+    }
+
     pub async fn gauge(&self, id: &str) -> Result<Gauge, Problem> {
         self.store.gauge(id).await?.ok_or_else(|| Problem::not_found(format!("there is no gauge {id:?}")))
     }

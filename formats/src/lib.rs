@@ -5,6 +5,7 @@ mod basins;
 mod daily;
 pub mod datasets;
 mod error;
+mod events;
 pub mod export;
 mod fews;
 mod gauge_list;
@@ -21,6 +22,7 @@ mod unit;
 
 pub use basins::read_basins;
 pub use error::{Error, Result};
+pub use events::read_events;
 pub use gauge_list::{Listed, grdc_gauge, plain_text, read_gauge_ids, read_gauges};
 pub use hints::Hints;
 pub use other_model::OtherModel;
@@ -29,3 +31,8 @@ pub use rating::read_rating;
 pub use series::{SeriesFile, SeriesOptions, Unfinished, Whose, read_series};
 use table::{DecimalMark, TextFile};
 pub use table::{Document, Spelling};
+
+/// In any usual encoding.
+pub fn read_text(path: &std::path::Path) -> Result<String> {
+    Ok(TextFile::open(path)?.text)
+}

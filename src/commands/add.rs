@@ -63,7 +63,7 @@ impl Add {
             self.ids.len() == 1 || self.place == Place::default(),
             "those options describe one gauge; give one ID"
         );
-        let (store, _lock) = (project.store_or_new().await?, project.lock()?);
+        let (store, _lock) = (project.store_or_new().await?, project.lock().await?);
         let (mut feeds, mut fetcher) = (store.feeds().await?, Fetcher::new(project, store).await?);
         if self.all {
             self.ids = store

@@ -4,7 +4,7 @@ use std::{ffi::OsString, fs};
 
 use anyhow::{Result, ensure};
 use clap::{Args, Parser};
-use gauges::{BoundingBox, Period, RunKind, Severity};
+use gauges::{Period, RunKind};
 use store::AlertFilter;
 
 use super::{
@@ -119,15 +119,7 @@ async fn print_fulda(project: &Project, issue_dates: Period) -> Result<()> {
 }
 
 async fn print_alerts(project: &Project) -> Result<()> {
-    let filter = AlertFilter {
-        kind: RunKind::Replay,
-        status: alerts::Status::All,
-        bbox: BoundingBox::WORLD,
-        min_severity: Severity::Warning,
-        gauge_id: None,
-        after: None,
-        limit: 100,
-    };
+    let filter = AlertFilter::all(RunKind::Replay, alerts::Status::All);
     let alerts = project.store().await?.find_alerts(&filter).await?.into_iter().map(|(alert, name)| {
         let status = alert.ended_on.map_or("open".into(), |date| format!("ended {date}"));
         [alert.id, name, alert.severity.name().into(), alert.opened_on.to_string(), status]

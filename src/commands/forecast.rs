@@ -7,7 +7,7 @@ use clap::Args;
 use gauges::{Date, Gauge, GaugeForecast, Severity, parse_date};
 use store::Saved;
 
-use super::options::CycleOptions;
+use super::{deliveries::deliver, options::CycleOptions};
 use crate::{
     output::{say, table},
     project::Project,
@@ -18,13 +18,24 @@ pub struct Forecast {
     /// The issue date. A past one is replayed from the observations before it [default: today, UTC]
     #[arg(long, value_parser = parse_date)]
     date: Option<Date>,
+    /// Tell subscribers of a replay too, marked as an exercise
+    #[arg(long)]
+    notify: bool,
     #[command(flatten)]
     options: CycleOptions,
 }
 
 impl Forecast {
     pub async fn run(self, project: &Project) -> Result<()> {
-        issue(project, &self.options, self.date.unwrap_or(project.clock.today())).await
+        let (store, date) = (project.store().await?, self.date.unwrap_or(project.clock.today()));
+        let issued = issue(project, &self.options, date).await;
+        if date < project.clock.today() {
+            if !self.notify || issued.is_err() {
+                return issued;
+            }
+            store.tell_of_replay(date, project.clock.now()).await?;
+        }
+        deliver(project).await.and(issued)
     }
 }
 

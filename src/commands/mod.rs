@@ -1,7 +1,9 @@
 //! The command line, one file to a command.
 
 mod add;
+mod backtest;
 mod cycle_options;
+mod deliveries;
 mod demo;
 mod evaluate_river;
 mod evaluate_weather;
@@ -11,12 +13,14 @@ mod forecast;
 mod frequency;
 pub mod import;
 mod init;
+mod key;
 mod options;
 mod run;
 mod selection;
 mod serve;
 mod simulate;
 mod status;
+mod subscribe;
 mod train;
 
 use std::path::PathBuf;
@@ -60,7 +64,7 @@ pub enum Command {
     Add(add::Add),
     /// Bring the added gauges' readings, recent weather and weather forecasts up to date
     Fetch(run::Fetch),
-    /// One whole cycle: import the inbox, fetch, forecast and update the alerts
+    /// One whole cycle: import the inbox, fetch, forecast, update the alerts and deliver
     Run,
     /// How fresh each gauge's data are, and what stands between it and a forecast
     Status(status::Status),
@@ -84,6 +88,19 @@ pub enum Command {
     /// Score a model against what happened
     #[command(subcommand)]
     Evaluate(Evaluate),
+    /// Replay a trigger over the stored reforecasts: how often would it have fired, and rightly?
+    Backtest(backtest::Backtest),
+    /// Have alerts or a trigger's activations sent to a webhook or an email address
+    Subscribe(subscribe::Subscribe),
+    /// List, test, confirm or remove subscriptions
+    #[command(subcommand)]
+    Subscription(subscribe::Subscriptions),
+    /// List, send or retry notifications
+    #[command(subcommand)]
+    Deliveries(deliveries::Deliveries),
+    /// Keys for the API's subscriptions and backtests
+    #[command(subcommand)]
+    Key(key::Key),
     /// Write forecasts, series or weather members as CSV
     #[command(subcommand)]
     Export(export::Export),
@@ -126,6 +143,11 @@ impl Command {
             Self::Forecast(command) => command.run(project).await,
             Self::Evaluate(Evaluate::River(command)) => command.run(project).await,
             Self::Evaluate(Evaluate::Weather(command)) => command.run(project).await,
+            Self::Backtest(command) => command.run(project).await,
+            Self::Subscribe(command) => command.run(project).await,
+            Self::Subscription(command) => command.run(project).await,
+            Self::Deliveries(command) => command.run(project).await,
+            Self::Key(command) => command.run(project).await,
             Self::Export(command) => command.run(project).await,
             Self::Simulate(command) => command.run(project),
             Self::Frequency(command) => command.run(),

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::{forecast, import::changes, options::CycleOptions};
+use super::{deliveries::deliver, forecast, import::changes, options::CycleOptions};
 use crate::{
     operation::{
         fetch::{Fetcher, Report},
@@ -22,7 +22,7 @@ pub struct Fetch {
 
 impl Fetch {
     pub async fn run(self, project: &Project) -> Result<()> {
-        let (store, _lock) = (project.store().await?, project.lock()?);
+        let (store, _lock) = (project.store().await?, project.lock().await?);
         let is_wanted = |id: &str| self.gauge.as_ref().is_none_or(|wanted| wanted == id);
         ensure!(
             store.feeds().await?.keys().any(|id| is_wanted(id)),
@@ -45,7 +45,7 @@ pub fn conclude(report: &Report) -> Result<()> {
 
 /// The forecast is made whatever fails before it, and says itself what it had to do without.
 pub async fn cycle(project: &Project) -> Result<()> {
-    let (store, _lock) = (project.store().await?, project.lock()?);
+    let (store, lock) = (project.store().await?, project.lock().await?);
     if let Err(error) = inbox::import(project).await {
         eprintln!("warning: the inbox: {error:#}");
     }
@@ -55,5 +55,8 @@ pub async fn cycle(project: &Project) -> Result<()> {
     {
         eprintln!("warning: {error:#}");
     }
-    forecast::issue(project, &CycleOptions::default(), project.clock.today()).await
+    let issued = forecast::issue(project, &CycleOptions::default(), project.clock.today()).await;
+    drop(lock);
+    // A run that could judge no gauge is news too.
+    deliver(project).await.and(issued)
 }

@@ -49,5 +49,13 @@ pub async fn serve(listener: TcpListener, project: &Project, examples: &[&str]) 
             _ = terminate.recv() => {}
         }
     };
-    Ok(api::serve(listener, project.store().await?.clone(), project.clock, stop).await?)
+    let setup = api::Setup {
+        access: project.settings.api.clone(),
+        cap: project.settings.cap.clone(),
+        post: project.post(),
+    };
+    tokio::select! {
+        served = api::serve(listener, project.store().await?.clone(), project.clock, setup, stop) => Ok(served?),
+        delivered = super::deliveries::keep_delivering(project) => delivered,
+    }
 }

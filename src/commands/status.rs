@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 use gauges::{Date, Gauge, GaugeForecast, Period, RunKind, Variable, add_days, days_between};
-use store::StoredRun;
+use store::{DeliveryState, StoredRun};
 
 use super::options::CycleOptions;
 use crate::{
@@ -49,6 +49,11 @@ impl Status {
                 say!("If `floodcast serve` is running, the next cycle is at {}.", next.format("%F %R UTC"))?;
             }
             _ => say!("There is no schedule in floodcast.toml; `floodcast run` makes a forecast.")?,
+        }
+        for state in [DeliveryState::Pending, DeliveryState::Failed] {
+            if let count @ 1.. = store.count_notifications(state).await? {
+                say!("Notifications {}: {count}. `floodcast deliveries list` has them.", state.name())?;
+            }
         }
         for path in inbox::failed(project) {
             say!("{} was not imported; the .why.txt beside it says why.", path.display())?;

@@ -21,7 +21,24 @@ pub struct AlertFilter<'a> {
     pub gauge_id: Option<&'a str>,
     /// Only alerts that sort after this severity and id.
     pub after: Option<(Severity, &'a str)>,
+    /// Of those that have ended, only the ones that did so on this day or later.
+    pub ended_since: Option<Date>,
     pub limit: usize,
+}
+
+impl AlertFilter<'_> {
+    pub fn all(kind: RunKind, status: Status) -> Self {
+        Self {
+            kind,
+            status,
+            bbox: BoundingBox::WORLD,
+            min_severity: Severity::Unknown,
+            gauge_id: None,
+            after: None,
+            ended_since: None,
+            limit: i64::MAX as usize,
+        }
+    }
 }
 
 /// Works out anew each alert that the run can bear on: those that are open or could reopen on its
@@ -52,7 +69,10 @@ pub(crate) async fn follow_run(
     }
 
     for (gauge_id, start) in since {
-        for alert in episodes(&gauge_id, run.kind, &history(connection, &gauge_id, run.kind, start).await?) {
+        let history = history(connection, &gauge_id, run.kind, start, None).await?;
+        for alert in
+            episodes(&gauge_id, run.kind, &history.into_iter().map(|(_, said)| said).collect::<Vec<_>>())
+        {
             query("INSERT INTO alerts VALUES ($1, $2, $3, $4, $5, $6, $7)")
                 .bind(&alert.id)
                 .bind(&alert.gauge_id)
@@ -73,22 +93,32 @@ async fn history(
     gauge_id: &str,
     kind: RunKind,
     start: (Date, i64),
-) -> Result<Vec<Judgement>> {
+    end: Option<Date>,
+) -> Result<Vec<(Run, Judgement)>> {
     let rows = query_as(
-        "SELECT r.id, r.issue_date, f.body, f.days FROM runs r JOIN forecasts f ON f.run_id = r.id AND f.gauge_id = $1
-         WHERE r.kind = $2 AND (r.issue_date, r.id) >= ($3, $4) ORDER BY r.issue_date, r.id",
+        "SELECT r.id, r.body, f.body, f.days FROM runs r JOIN forecasts f ON f.run_id = r.id AND f.gauge_id = $1
+         WHERE r.kind = $2 AND (r.issue_date, r.id) >= ($3, $4) AND r.issue_date <= $5 ORDER BY r.issue_date, r.id",
     );
-    let rows = rows.bind(gauge_id).bind(kind.name()).bind(start.0.to_string()).bind(start.1);
-    let judgement = |(run_id, date, body, days): (i64, String, String, Vec<u8>)| {
-        let issue_date = parse_date(&date)?;
+    let rows = rows
+        .bind(gauge_id)
+        .bind(kind.name())
+        .bind(start.0.to_string())
+        .bind(start.1)
+        .bind(end.map_or("9".into(), |date| date.to_string()));
+    let judgement = |(run_id, run, body, days): (i64, String, String, Vec<u8>)| {
+        let run: Run = parse(&run)?;
+        let issue_date = run.issue_date;
         let forecast = decode_forecast(&body, &days)?;
-        Ok(Judgement {
-            run_id,
-            issue_date,
-            severity: forecast.severity,
-            peak: peak(&forecast, issue_date),
-            high_reading: forecast.high_reading,
-        })
+        Ok((
+            run,
+            Judgement {
+                run_id,
+                issue_date,
+                severity: forecast.severity,
+                peak: peak(&forecast, issue_date),
+                high_reading: forecast.high_reading,
+            },
+        ))
     };
     rows.fetch_all(connection).await?.into_iter().map(judgement).collect()
 }
@@ -97,6 +127,13 @@ impl Store {
     pub async fn alert(&self, id: &str) -> Result<Option<Alert>> {
         let body = query_scalar::<_, String>("SELECT body FROM alerts WHERE id = $1").bind(id);
         body.fetch_optional(&self.pool).await?.as_deref().map(parse).transpose()
+    }
+
+    /// What each run said of its gauge while it lasted.
+    pub async fn alert_history(&self, alert: &Alert) -> Result<Vec<(Run, Judgement)>> {
+        let start =
+            alert.changes.first().map_or((alert.opened_on, 0), |change| (change.issue_date, change.run_id));
+        history(&mut *self.pool.acquire().await?, &alert.gauge_id, alert.kind, start, alert.ended_on).await
     }
 
     pub async fn open_alert_id(&self, kind: RunKind, gauge_id: &str) -> Result<Option<String>> {
@@ -129,7 +166,7 @@ impl Store {
         let sql = concat!(
             "SELECT a.body, g.name FROM alerts a JOIN gauges g ON g.id = a.gauge_id WHERE ",
             box_condition!(),
-            " AND a.kind = $5 AND (($6 = 1 AND a.ended_on IS NULL) OR ($7 = 1 AND a.ended_on IS NOT NULL))
+            " AND a.kind = $5 AND (($6 = 1 AND a.ended_on IS NULL) OR a.ended_on >= $7)
              AND a.severity >= $8 AND ($9 IS NULL OR g.id = $9)
              AND (a.severity < $10 OR (a.severity = $10 AND a.id > $11))
              ORDER BY a.severity DESC, a.id LIMIT $12"
@@ -138,7 +175,11 @@ impl Store {
         let rows = in_box(sql, filter.bbox)
             .bind(filter.kind.name())
             .bind(i64::from(filter.status != Status::Ended))
-            .bind(i64::from(filter.status != Status::Open))
+            .bind(if filter.status == Status::Open {
+                "9".into()
+            } else {
+                filter.ended_since.map_or("0".into(), |date| date.to_string())
+            })
             .bind(filter.min_severity as i64)
             .bind(filter.gauge_id)
             .bind(after_severity as i64)

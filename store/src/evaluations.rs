@@ -7,7 +7,7 @@ use gauges::{
     ForecastDay, Reforecast, add_days, new_year,
     skill::{Evaluation, Score},
 };
-use sqlx::{query, query_as, query_scalar};
+use sqlx::{AnyConnection, query, query_as, query_scalar};
 
 use crate::{
     Result, Store,
@@ -16,7 +16,7 @@ use crate::{
 
 /// An evaluation that is being made. It is written in many short transactions, so that a live run
 /// need not wait for it, and nobody sees it before [`Store::finish_evaluation`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Draft(i64);
 
 impl Store {
@@ -109,14 +109,36 @@ impl Store {
 
     /// Each evaluation that scored the gauge, with its scores by lead.
     pub async fn scores(&self, gauge_id: &str) -> Result<Vec<(Evaluation, Vec<Score>)>> {
-        let rows = query_as(
-            "SELECT e.body, s.body FROM scores s JOIN evaluations e ON e.id = s.evaluation_id
-             WHERE s.gauge_id = $1 ORDER BY s.evaluation_id, s.lead_days",
-        );
-        let rows: Vec<(String, String)> = rows.bind(gauge_id).fetch_all(&self.pool).await?;
-        let evaluation = |rows: &[(String, String)]| {
-            Ok((parse(&rows[0].0)?, rows.iter().map(|(_, score)| parse(score)).collect::<Result<_>>()?))
-        };
-        rows.chunk_by(|a, b| a.0 == b.0).map(evaluation).collect()
+        scores(&mut *self.pool.acquire().await?, gauge_id).await
     }
+}
+
+pub(crate) async fn scores(
+    connection: &mut AnyConnection,
+    gauge_id: &str,
+) -> Result<Vec<(Evaluation, Vec<Score>)>> {
+    Ok(scored(connection, gauge_id)
+        .await?
+        .into_iter()
+        .map(|(_, evaluation, scores)| (evaluation, scores))
+        .collect())
+}
+
+pub(crate) async fn scored(
+    connection: &mut AnyConnection,
+    gauge_id: &str,
+) -> Result<Vec<(Draft, Evaluation, Vec<Score>)>> {
+    let rows = query_as(
+        "SELECT e.id, e.body, s.body FROM scores s JOIN evaluations e ON e.id = s.evaluation_id
+         WHERE s.gauge_id = $1 ORDER BY s.evaluation_id, s.lead_days",
+    );
+    let rows: Vec<(i64, String, String)> = rows.bind(gauge_id).fetch_all(connection).await?;
+    let evaluation = |rows: &[(i64, String, String)]| {
+        Ok((
+            Draft(rows[0].0),
+            parse(&rows[0].1)?,
+            rows.iter().map(|(.., score)| parse(score)).collect::<Result<_>>()?,
+        ))
+    };
+    rows.chunk_by(|a, b| a.0 == b.0).map(evaluation).collect()
 }

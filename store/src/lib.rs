@@ -2,6 +2,7 @@
 
 mod alert_queries;
 mod archives;
+mod backtests;
 mod calibrations;
 mod encoding;
 mod ensembles;
@@ -10,20 +11,27 @@ mod feeds;
 mod gauge_queries;
 mod grids;
 mod import;
+mod keys;
+mod notifications;
 mod runs;
 mod series;
+mod subscriptions;
+mod telling;
 
 use std::{fmt::Write, path::Path};
 
 pub use alert_queries::AlertFilter;
 pub use archives::ForecastSource;
+pub use backtests::BacktestRequest;
 pub use calibrations::StoredCalibration;
 pub use evaluations::Draft;
 pub use gauge_queries::{FoundGauge, GaugeFilter};
 pub use grids::StoredGrid;
 pub use import::{Import, Outcome};
+pub use notifications::{Attempt, DeliveryState, Notification};
 pub use runs::{Saved, StoredRun};
 use sqlx::{Any, AnyPool, Executor, Transaction, any::AnyPoolOptions};
+pub use subscriptions::StoredSubscription;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -31,6 +39,9 @@ pub enum Error {
     Database(String),
     #[error("the store holds something that cannot be read: {0}")]
     Damaged(String),
+    /// What was asked for is wrong, and not the store.
+    #[error("{0}")]
+    Refused(String),
 }
 
 impl From<sqlx::Error> for Error {

@@ -44,7 +44,7 @@ async fn put_forecast(connection: &mut AnyConnection, run_id: i64, forecast: &Ga
 }
 
 impl Store {
-    /// Stores a run, its forecasts and what they do to the alerts, in one transaction.
+    /// Stores a run, its forecasts, what they do to the alerts, and a live run's news, in one transaction.
     pub async fn put_run(&self, run: &Run, inputs_hash: &str, forecasts: &[GaugeForecast]) -> Result<Saved> {
         let mut transaction = self.begin_write().await?;
         let (kind, date) = (run.kind.name(), run.issue_date.to_string());
@@ -63,6 +63,10 @@ impl Store {
             put_forecast(&mut transaction, id, forecast).await?;
         }
         alert_queries::follow_run(&mut transaction, id, run, forecasts).await?;
+        if run.kind == RunKind::Live {
+            crate::telling::tell_all(&mut transaction, StoredRun { id, run: run.clone() }, run.issued_at)
+                .await?;
+        }
         transaction.commit().await?;
         Ok(Saved::New { id, supersedes: in_force.map(|(id, _)| id) })
     }
@@ -72,23 +76,40 @@ impl Store {
         for kind in
             [RunKind::Live, RunKind::Replay].into_iter().filter(|&each| kind.is_none_or(|kind| kind == each))
         {
-            let latest = query_as(
-                "SELECT id, body FROM runs WHERE kind = $1 AND ($2 IS NULL OR issue_date = $2)
-                 ORDER BY issue_date DESC, id DESC LIMIT 1",
-            );
-            let latest = latest.bind(kind.name()).bind(issue_date.map(|date| date.to_string()));
-            let latest: Option<(i64, String)> = latest.fetch_optional(&self.pool).await?;
-            if let Some((id, body)) = latest {
-                return Ok(Some(StoredRun { id, run: parse(&body)? }));
+            if let Some(run) = in_force(&mut *self.pool.acquire().await?, kind, issue_date).await? {
+                return Ok(Some(run));
             }
         }
         Ok(None)
     }
 
     pub async fn forecast(&self, run_id: i64, gauge_id: &str) -> Result<Option<GaugeForecast>> {
-        let row = query_as("SELECT body, days FROM forecasts WHERE run_id = $1 AND gauge_id = $2");
-        let row: Option<(String, Vec<u8>)> =
-            row.bind(run_id).bind(gauge_id).fetch_optional(&self.pool).await?;
-        row.map(|(body, days)| decode_forecast(&body, &days)).transpose()
+        forecast(&mut *self.pool.acquire().await?, run_id, gauge_id).await
     }
+}
+
+pub(crate) async fn in_force(
+    connection: &mut AnyConnection,
+    kind: RunKind,
+    issue_date: Option<Date>,
+) -> Result<Option<StoredRun>> {
+    let latest = query_as(
+        "SELECT id, body FROM runs WHERE kind = $1 AND ($2 IS NULL OR issue_date = $2) ORDER BY issue_date DESC, id DESC LIMIT 1",
+    );
+    let latest: Option<(i64, String)> = latest
+        .bind(kind.name())
+        .bind(issue_date.map(|date| date.to_string()))
+        .fetch_optional(connection)
+        .await?;
+    latest.map(|(id, body)| Ok(StoredRun { id, run: parse(&body)? })).transpose()
+}
+
+pub(crate) async fn forecast(
+    connection: &mut AnyConnection,
+    run_id: i64,
+    gauge_id: &str,
+) -> Result<Option<GaugeForecast>> {
+    let row = query_as("SELECT body, days FROM forecasts WHERE run_id = $1 AND gauge_id = $2");
+    let row: Option<(String, Vec<u8>)> = row.bind(run_id).bind(gauge_id).fetch_optional(connection).await?;
+    row.map(|(body, days)| decode_forecast(&body, &days)).transpose()
 }

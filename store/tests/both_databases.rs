@@ -1,9 +1,11 @@
 //! Every query, on SQLite and on a real PostgreSQL.
 #![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
 
-use alerts::Status;
+use alerts::{Channel, Status, Subscription, SubscriptionStatus, Watch};
 use chrono::DateTime;
-use floodcast_store::{AlertFilter, ForecastSource, GaugeFilter, Outcome, Saved, Store, StoredGrid};
+use floodcast_store::{
+    AlertFilter, Attempt, DeliveryState, ForecastSource, GaugeFilter, Outcome, Saved, Store, StoredGrid,
+};
 use gauges::{
     BoundingBox, Calibration, Date, DayWeather, Exclusion, Feed, FlowDistribution, ForecastDay, Gauge,
     GaugeForecast, Grid, Period, Record, Reforecast, Run, RunKind, Series, Severity, ThresholdError,
@@ -31,6 +33,7 @@ async fn exercise(store: &Store) {
     runs_and_alerts(store).await;
     evaluations(store).await;
     operation(store).await;
+    subscriptions(store).await;
     removal(store).await;
 }
 
@@ -160,6 +163,56 @@ async fn operation(store: &Store) {
     }
 }
 
+async fn subscriptions(store: &Store) {
+    let now = day(20).and_time(chrono::NaiveTime::MIN).and_utc();
+    let key = store.create_key("relief", now).await.unwrap().unwrap();
+    assert_eq!(store.key_name(&key).await.unwrap().as_deref(), Some("relief"));
+    let replay = store.run(None, None).await.unwrap().unwrap().run;
+    let forecast =
+        GaugeForecast { gauge_id: "007".into(), severity: Severity::Danger, ..GaugeForecast::default() };
+    store
+        .put_run(&Run { kind: RunKind::Live, issue_date: day(20), issued_at: now, ..replay }, "", &[forecast])
+        .await
+        .unwrap();
+    assert_eq!(store.alerting_since(day(20)).await.unwrap()["007"].len(), 1);
+    let (alert, _) = &store.find_alerts(&AlertFilter::all(RunKind::Live, Status::Open)).await.unwrap()[0];
+    assert_eq!(store.alert_history(alert).await.unwrap().len(), 1);
+
+    let mut subscription = Subscription {
+        id: String::new(),
+        owner: Some("relief".into()),
+        status: SubscriptionStatus::Active,
+        watch: Watch::Gauges(vec!["007".into()]),
+        channel: Channel::Email("Reader@example.org".into()),
+        min_severity: Severity::Warning,
+        language: "en".into(),
+        weekly_all_quiet: false,
+        created_at: now,
+    };
+    store.subscribe(&mut subscription).await.unwrap();
+    let token = store.subscriptions(Some("relief"), None).await.unwrap().remove(0).secret;
+    store.confirm(&token, now).await.unwrap().unwrap();
+    store.tell_if_stale(now + chrono::TimeDelta::days(2)).await.unwrap();
+    store.tell_of_replay(day(11), now).await.unwrap();
+    let (pending, _) = store.pending(&store.lanes().await.unwrap()[0].0, 9).await.unwrap();
+    let kinds: Vec<&str> = pending.iter().map(|each| each.news.kind.name()).collect();
+    assert_eq!(kinds, ["subscription.confirm", "alert.opened", "gauge.dark", "alert.opened"]);
+    let failure = Attempt::Failed { error: "no".into(), retry_at: None };
+    store
+        .note_attempts(&[(pending[0].number, Attempt::Sent), (pending[1].number, failure)], now)
+        .await
+        .unwrap();
+    assert_eq!(
+        store.notifications(None, Some(DeliveryState::Failed), None, 9).await.unwrap()[0].id,
+        pending[1].id
+    );
+    assert_eq!(store.retry_notifications(None, now).await.unwrap(), 3);
+    assert!(store.unsubscribe(&token).await.unwrap() && store.keys().await.unwrap()[0].2 == 1);
+    assert_eq!(store.count_notifications(DeliveryState::Dropped).await.unwrap(), 3);
+    store.delete_subscription(&subscription.id).await.unwrap();
+    assert!(store.revoke_key("relief").await.unwrap() && store.key_name(&key).await.unwrap().is_none());
+}
+
 async fn removal(store: &Store) {
     store.forget_calibration("007", "model").await.unwrap();
     store.remove_gauge("007").await.unwrap();
@@ -271,6 +324,7 @@ async fn runs_and_alerts(store: &Store) {
         [(Status::Open, None, 0), (Status::Ended, None, 1), (Status::All, Some("007"), 1)]
     {
         let filter = AlertFilter {
+            ended_since: None,
             kind: RunKind::Replay,
             status,
             bbox,

@@ -131,7 +131,7 @@ fn errors_are_problem_documents() {
         ("GET", "/v1/gauges?limit=0", 400, "limit: expected 1 to 10000"),
         ("GET", "/v1/alerts?min_severty=danger", 400, "unknown field `min_severty`"),
         ("GET", "/v2", 404, "/openapi.json"),
-        ("DELETE", "/v1/gauges/fulda", 405, "GET only"),
+        ("DELETE", "/v1/gauges/fulda", 405, "does not take that method"),
     ] {
         let (got, content_type, problem) = server.request(method, path);
         assert_eq!(

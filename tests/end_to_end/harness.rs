@@ -133,11 +133,18 @@ pub struct Server {
 impl Server {
     /// The status, content type and body.
     pub fn request(&self, method: &str, path: &str) -> (u16, String, Value) {
+        self.send(method, path, None, "")
+    }
+
+    pub fn send(&self, method: &str, path: &str, key: Option<&str>, body: &str) -> (u16, String, Value) {
         let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
         let request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.address));
-        let mut reply = agent.run(request.body(()).unwrap()).unwrap();
-        let content_type = reply.headers()["content-type"].to_str().unwrap().to_owned();
-        let body = serde_json::from_reader(reply.body_mut().as_reader()).unwrap();
+        let request =
+            key.iter().fold(request, |request, key| request.header("authorization", format!("Bearer {key}")));
+        let mut reply = agent.run(request.body(body).unwrap()).unwrap();
+        let content_type =
+            reply.headers().get("content-type").map_or("", |own| own.to_str().unwrap()).to_owned();
+        let body = serde_json::from_reader(reply.body_mut().as_reader()).unwrap_or_default();
         (reply.status().as_u16(), content_type, body)
     }
 

@@ -19,3 +19,4 @@ mod reference;
 mod services;
 mod simulate;
 mod training;
+mod triggers;

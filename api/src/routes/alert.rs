@@ -93,6 +93,7 @@ pub async fn list_alerts(
         min_severity: query.min_severity.unwrap_or_default(),
         gauge_id: query.gauge.as_deref(),
         after: after.transpose()?,
+        ended_since: None,
         limit: limit.0 + 1,
     };
     let mut found = service.store.find_alerts(&filter).await?;
@@ -110,11 +111,7 @@ pub async fn list_alerts(
 /// One alert, open or ended.
 #[utoipa::path(get, path = "/v1/alerts/{id}", params(("id" = String, Path)), responses((status = 200, description = "The alert.", body = GaugeAlert), Problems))]
 pub async fn get_alert(State(service): State<Service>, Id(id): Id) -> Reply<GaugeAlert> {
-    let alert = service
-        .store
-        .alert(&id)
-        .await?
-        .ok_or_else(|| Problem::not_found(format!("there is no alert {id:?}")))?;
+    let alert = service.alert(&id).await?;
     let standing = service.standing(RunQuery { issued: None, kind: Some(alert.kind) }).await?;
     let gauge = service.gauge(&alert.gauge_id).await?;
     Ok(Json(described(&service, &standing, alert, gauge.name).await?))

@@ -1,10 +1,13 @@
 //! One file to a resource.
 
 mod alert;
+mod backtest;
+mod cap;
 mod forecast;
 mod gauge;
 mod observations;
 mod skill;
+mod subscription;
 
 use axum::extract::State;
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -20,6 +23,14 @@ pub fn all() -> OpenApiRouter<Service> {
         .routes(routes!(skill::get_skill))
         .routes(routes!(alert::list_alerts))
         .routes(routes!(alert::get_alert))
+        .routes(routes!(cap::get_cap))
+        .routes(routes!(cap::get_feed))
+        .routes(routes!(backtest::backtest))
+        .routes(routes!(subscription::subscribe, subscription::list_subscriptions))
+        .routes(routes!(subscription::get_subscription, subscription::delete_subscription))
+        .routes(routes!(subscription::send_test))
+        .routes(routes!(subscription::list_deliveries))
+        .routes(routes!(subscription::retry))
         .routes(routes!(health))
 }
 

@@ -1,0 +1,219 @@
+//! Replaying a trigger over past forecasts, and holding its activations against the floods.
+
+mod estimate;
+mod outcome;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use gauges::{Date, Period, Reforecast, Series, add_days, skill::Evaluation};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub use self::{
+    estimate::Estimate,
+    outcome::{Floods, Scores, StageOutcome},
+};
+use crate::trigger::{Frame, Rule, Stage, Tally, Threshold, Verdict, Verdicts};
+
+const SWEPT_YEARS: [f64; 7] = [1.25, 1.5, 2.0, 3.0, 5.0, 10.0, 20.0];
+/// Of the threshold, where that is a flow or a level.
+const SWEPT_FACTORS: [f64; 7] = [0.6, 0.7, 0.8, 0.9, 1.0, 1.2, 1.5];
+const SWEPT_CHANCES: [f64; 6] = [0.1, 0.2, 0.3, 0.5, 0.7, 0.9];
+
+/// A flood that is known from elsewhere than the gauge.
+#[derive(Clone, Copy, Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Event {
+    pub date: chrono::NaiveDate,
+    pub end: Option<chrono::NaiveDate>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Backtest {
+    /// With the flows that it was pinned to.
+    pub trigger: Rule,
+    /// `record` or `events`. With neither it is null, and so are hits, misses and false alarms.
+    pub truth: Option<&'static str>,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    /// The same with the weather that really came. Live runs lie between the two.
+    pub perfect_foresight: Option<Outcome>,
+    /// The last stage with other thresholds and probabilities, if that was asked for.
+    pub sweep: Vec<Swept>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Outcome {
+    /// The weather of the reforecasts.
+    pub weather: String,
+    pub evaluation: Evaluation,
+    /// The issue dates that were replayed.
+    pub period: Period,
+    /// That of the last stage.
+    #[serde(flatten)]
+    pub last: StageOutcome,
+    pub earlier_stages: Vec<StageOutcome>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Swept {
+    /// Null where the trigger's threshold is a flow or a level.
+    pub return_period_years: Option<f64>,
+    /// At the first gauge.
+    pub discharge_m3s: Option<f64>,
+    pub probability: Option<f64>,
+    /// Against the floods of the trigger as it is written.
+    #[serde(flatten)]
+    pub scores: Scores,
+}
+
+/// How each stage of a rule stood on each day, as gauge after gauge is added.
+pub struct Replay {
+    pub rule: Rule,
+    period: Period,
+    /// `[stage, day]`
+    tallies: Vec<Vec<Tally>>,
+}
+
+impl Replay {
+    pub fn new(rule: Rule, period: Period) -> Self {
+        Self { tallies: vec![vec![Tally::default(); period.len_days()]; rule.stages.len()], rule, period }
+    }
+
+    /// The rule with its last stage at each threshold and probability.
+    pub fn swept(rule: &Rule, frames: &[Frame], period: Period) -> Vec<Self> {
+        let Some((last, earlier)) = rule.stages.split_last() else { return Vec::new() };
+        let at = |step: usize| {
+            let mut stage = last.clone();
+            if let Threshold::ReturnPeriodYears(years) = &mut stage.threshold {
+                *years = SWEPT_YEARS[step];
+                stage.flows =
+                    frames.iter().map(|frame| stage.threshold.pin(frame).ok()).collect::<Option<_>>()?;
+            } else {
+                let flows = stage
+                    .flows
+                    .iter_mut()
+                    .flat_map(|flow| [&mut flow.with_readings_m3s, &mut flow.without_readings_m3s]);
+                flows.flatten().for_each(|flow| *flow *= SWEPT_FACTORS[step]);
+            }
+            Some(stage)
+        };
+        let chances = if last.probability.is_some() { SWEPT_CHANCES.map(Some).to_vec() } else { vec![None] };
+        let stages = (0..SWEPT_YEARS.len())
+            .filter_map(at)
+            .flat_map(|stage| chances.iter().map(move |&probability| Stage { probability, ..stage.clone() }));
+        let needed = if last.requires_previous { earlier } else { &[] };
+        stages
+            .map(|stage| Self::new(Rule { stages: [needed, &[stage]].concat(), ..rule.clone() }, period))
+            .collect()
+    }
+
+    /// All of one gauge's, in order of issue date.
+    pub fn add(&mut self, gauge: usize, reforecasts: &[Reforecast]) {
+        let mut days = Vec::new();
+        for issue in reforecasts
+            .chunk_by(|a, b| a.issue_date == b.issue_date)
+            .filter(|issue| self.period.contains(issue[0].issue_date))
+        {
+            days.clear();
+            days.extend(issue.iter().map(|reforecast| reforecast.day));
+            let index = gauges::days_between(self.period.from, issue[0].issue_date) as usize;
+            for (stage, tallies) in self.rule.stages.iter().zip(&mut self.tallies) {
+                tallies[index]
+                    .add(stage.at_gauge(stage.flows[gauge].discharge_m3s(issue[0].uses_readings), &days));
+            }
+        }
+    }
+
+    /// `floods` are those of the last stages, as many as there are.
+    fn stages(&self, floods: &[Option<Floods>], tolerance_days: usize) -> Vec<StageOutcome> {
+        let alone = |(stage, tallies): (&Stage, &Vec<Tally>)| {
+            self.period.days().zip(tallies).map(|(date, tally)| (date, tally.verdict(stage))).collect()
+        };
+        let followed = self
+            .rule
+            .follow(&self.rule.stages.iter().zip(&self.tallies).map(alone).collect::<Vec<Verdicts>>());
+        let floods = &floods[floods.len() - self.rule.stages.len()..];
+        let each = self.rule.stages.iter().zip(followed).zip(floods);
+        each.map(|((stage, (verdicts, activations)), floods)| {
+            StageOutcome::new(&self.rule, stage, &verdicts, &activations, floods.as_ref(), tolerance_days)
+        })
+        .collect()
+    }
+
+    pub fn outcome(
+        &self,
+        evaluation: Evaluation,
+        floods: &[Option<Floods>],
+        tolerance_days: usize,
+    ) -> Outcome {
+        let mut earlier_stages = self.stages(floods, tolerance_days);
+        let last = earlier_stages.remove(earlier_stages.len() - 1);
+        Outcome { weather: evaluation.weather.clone(), evaluation, period: self.period, last, earlier_stages }
+    }
+
+    pub fn sweep_row(&self, floods: &[Option<Floods>], tolerance_days: usize) -> Option<Swept> {
+        let stage = self.rule.stages.last()?;
+        Some(Swept {
+            return_period_years: if let Threshold::ReturnPeriodYears(years) = stage.threshold {
+                Some(years)
+            } else {
+                None
+            },
+            discharge_m3s: stage.flows[0].with_readings_m3s.or(stage.flows[0].without_readings_m3s),
+            probability: stage.probability,
+            scores: self.stages(floods, tolerance_days).pop()?.scores,
+        })
+    }
+}
+
+impl Floods {
+    /// Every other day is taken to have had none.
+    pub fn of_events(events: &[Event]) -> Self {
+        let mut periods: Vec<Period> = events
+            .iter()
+            .map(|event| Period { from: event.date, to: event.end.unwrap_or(event.date).max(event.date) })
+            .collect();
+        periods.sort_by_key(|period| period.from);
+        periods.dedup_by_key(|period| period.from);
+        Self { periods, days: None }
+    }
+
+    /// The days on which the rivers did what the stage looks for. There are none to tell without enough records.
+    pub fn of_records(rule: &Rule, stage: &Stage, records: &[Series], period: Period) -> Option<Self> {
+        // Several gauges count together if they pass within one window of leads.
+        let window = if stage.min_gauges > 1 { stage.max_lead_days - stage.min_lead_days } else { 0 } as i64;
+        let (mut tallies, running) = (BTreeMap::<Date, Tally>::new(), stage.days_running as i64);
+        for (flow, record) in stage.flows.iter().zip(records) {
+            let above = |date| {
+                Verdict::of(
+                    record
+                        .get(date)
+                        .zip(flow.with_readings_m3s)
+                        .map(|(flow, threshold)| f64::from(flow) >= threshold),
+                )
+            };
+            for date in period.days() {
+                let from = |start: i64| {
+                    (start..start + running)
+                        .map(|day| above(add_days(date, day)))
+                        .fold(Verdict::Met, Verdict::min)
+                };
+                tallies
+                    .entry(date)
+                    .or_default()
+                    .add((1 - running - window..=0).map(from).fold(Verdict::NotMet, Verdict::max));
+            }
+        }
+        let days: Verdicts = tallies.into_iter().map(|(date, tally)| (date, tally.verdict(stage))).collect();
+        let periods = rule
+            .spells(&days)
+            .iter()
+            .map(|spell| Period { from: spell.activated_on, to: spell.last_met_on })
+            .collect();
+        days.values().any(|&day| day != Verdict::Unknown).then_some(Self { periods, days: Some(days) })
+    }
+}

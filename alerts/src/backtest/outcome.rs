@@ -1,0 +1,234 @@
+//! One stage's activations against the floods.
+
+use std::collections::BTreeSet;
+
+use chrono::NaiveDate;
+use gauges::{Date, Period, add_days, days_between, skill::median};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::Estimate;
+use crate::trigger::{Activation, Rule, Season, Stage, Verdict, Verdicts};
+
+/// A year counts towards the activation return period if this share of its season could be judged.
+const MIN_JUDGED_SHARE: f64 = 0.8;
+
+pub struct Floods {
+    /// In order.
+    pub(super) periods: Vec<Period>,
+    /// With a record, which has gaps.
+    pub(super) days: Option<Verdicts>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    /// The activation came on or before the flood's first day.
+    Hit,
+    /// The activation came only once the flood had begun. That flood is a miss.
+    Late,
+    FalseAlarm,
+    Miss,
+    /// A gap in the record, or in the forecasts before a flood, leaves it open. It is not counted.
+    Unknown,
+    /// A flood later in a season whose one activation was a hit. It is not counted.
+    AfterHit,
+}
+gauges::named!(Fate { Hit => "hit", Late => "late", FalseAlarm => "false alarm", Miss => "miss", Unknown => "unknown", AfterHit => "after a hit" });
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Fired {
+    #[serde(flatten)]
+    pub activation: Activation,
+    pub outcome: Fate,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Flood {
+    #[serde(flatten)]
+    pub period: Period,
+    pub outcome: Fate,
+    pub activated_on: Option<NaiveDate>,
+    /// From the activation to the flood's first day; 0 is the same day.
+    pub days_of_warning: Option<i64>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Scores {
+    pub activations: usize,
+    /// Floods that were warned of.
+    pub hits: Option<usize>,
+    pub misses: Option<usize>,
+    pub false_alarms: Option<usize>,
+    pub late_activations: Option<usize>,
+    /// The median over the hits.
+    pub days_of_warning: Option<f64>,
+    /// Those with 80 % of their season judged.
+    pub years: usize,
+    pub years_activated: usize,
+    pub activation_return_period_years: Option<Estimate>,
+    /// Of the floods.
+    pub hit_rate: Option<Estimate>,
+    /// Of the activations.
+    pub false_alarm_ratio: Option<Estimate>,
+}
+
+/// A season is named after the year in which it begins.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct YearRow {
+    pub year: i32,
+    pub judged_share: f64,
+    pub is_counted: bool,
+    pub activated_on: Vec<NaiveDate>,
+    pub floods_began_on: Vec<NaiveDate>,
+    pub hits: Option<usize>,
+    pub misses: Option<usize>,
+    pub false_alarms: Option<usize>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct StageOutcome {
+    pub stage: String,
+    #[serde(flatten)]
+    pub scores: Scores,
+    pub activation_list: Vec<Fired>,
+    pub flood_list: Vec<Flood>,
+    pub year_table: Vec<YearRow>,
+}
+
+fn count<'a>(fates: impl Iterator<Item = &'a Fate>, wanted: Fate) -> usize {
+    fates.filter(|&&fate| fate == wanted).count()
+}
+
+impl StageOutcome {
+    pub(super) fn new(
+        rule: &Rule,
+        stage: &Stage,
+        verdicts: &Verdicts,
+        activations: &[Activation],
+        floods: Option<&Floods>,
+        tolerance_days: usize,
+    ) -> Self {
+        let is_judged = |date: &Date| verdicts.get(date).is_some_and(|&verdict| verdict != Verdict::Unknown);
+        let reach = |fired: &Activation| Period {
+            from: fired.activated_on,
+            to: add_days(fired.last_met_on, (stage.max_lead_days - 1 + tolerance_days) as i64),
+        };
+        // The issue dates that could have warned of a flood.
+        let chances = |flood: &Period| {
+            Period::before(add_days(flood.from, 1), stage.max_lead_days)
+                .days()
+                .filter(|date| verdicts.contains_key(date) && rule.season_of(*date).is_some())
+        };
+        let season = |flood: &Period| {
+            chances(flood)
+                .last()
+                .or(activations
+                    .iter()
+                    .find(|fired| reach(fired).contains(flood.from))
+                    .map(|fired| fired.activated_on))
+                .and_then(|date| rule.season_of(date))
+        };
+
+        let (mut flood_list, mut hit_seasons) = (Vec::new(), BTreeSet::new());
+        for period in floods.iter().flat_map(|floods| &floods.periods).filter(|flood| season(flood).is_some())
+        {
+            let activated_on = activations
+                .iter()
+                .find(|fired| reach(fired).contains(period.from))
+                .map(|fired| fired.activated_on);
+            let outcome = match activated_on {
+                Some(date) => {
+                    hit_seasons.insert(rule.season_of(date));
+                    Fate::Hit
+                }
+                None if rule.once_per_season && hit_seasons.contains(&season(period)) => Fate::AfterHit,
+                None if chances(period).any(|date| is_judged(&date)) => Fate::Miss,
+                None => Fate::Unknown,
+            };
+            flood_list.push(Flood {
+                period: *period,
+                outcome,
+                activated_on,
+                days_of_warning: activated_on.map(|date| days_between(date, period.from)),
+            });
+        }
+        let fate = |fired: &Activation| {
+            let Some(Floods { periods, days }) = floods else { return Fate::Unknown };
+            let is_late = |flood: &Period| {
+                flood.from < fired.activated_on
+                    && days_between(flood.to, fired.activated_on) <= tolerance_days as i64
+            };
+            let has_gap = |days: &Verdicts| {
+                reach(fired).days().any(|date| days.get(&date).is_none_or(|&day| day == Verdict::Unknown))
+            };
+            if flood_list.iter().any(|flood| flood.activated_on == Some(fired.activated_on)) {
+                Fate::Hit
+            } else if periods.iter().any(is_late) {
+                Fate::Late
+            } else if days.as_ref().is_some_and(has_gap)
+                || periods.iter().any(|flood| reach(fired).contains(flood.from))
+            {
+                Fate::Unknown
+            } else {
+                Fate::FalseAlarm
+            }
+        };
+        let activation_list: Vec<Fired> =
+            activations.iter().map(|fired| Fired { activation: *fired, outcome: fate(fired) }).collect();
+
+        let year = |year: i32| {
+            let days = || rule.season.unwrap_or(Season::WHOLE_YEAR).days(year);
+            let judged_share = days().filter(is_judged).count() as f64 / days().count() as f64;
+            let fired = || {
+                activation_list
+                    .iter()
+                    .filter(|fired| rule.season_of(fired.activation.activated_on) == Some(year))
+            };
+            let own = || flood_list.iter().filter(|flood| season(&flood.period) == Some(year));
+            YearRow {
+                year,
+                judged_share,
+                is_counted: judged_share >= MIN_JUDGED_SHARE,
+                activated_on: fired().map(|fired| fired.activation.activated_on).collect(),
+                floods_began_on: own().map(|flood| flood.period.from).collect(),
+                hits: floods.map(|_| count(own().map(|flood| &flood.outcome), Fate::Hit)),
+                misses: floods.map(|_| count(own().map(|flood| &flood.outcome), Fate::Miss)),
+                false_alarms: floods.map(|_| count(fired().map(|fired| &fired.outcome), Fate::FalseAlarm)),
+            }
+        };
+        let years: BTreeSet<i32> = verdicts.keys().filter_map(|&date| rule.season_of(date)).collect();
+        let year_table: Vec<YearRow> = years.into_iter().map(year).collect();
+        let scores = Scores::new(&activation_list, floods.map(|_| flood_list.as_slice()), &year_table);
+        Self { stage: stage.name.clone(), scores, activation_list, flood_list, year_table }
+    }
+}
+
+impl Scores {
+    fn new(fired: &[Fired], floods: Option<&[Flood]>, years: &[YearRow]) -> Self {
+        let [hits, misses] = [Fate::Hit, Fate::Miss]
+            .map(|fate| floods.map(|floods| count(floods.iter().map(|flood| &flood.outcome), fate)));
+        let [false_alarms, late_activations, open] = [Fate::FalseAlarm, Fate::Late, Fate::Unknown]
+            .map(|fate| floods.map(|_| count(fired.iter().map(|fired| &fired.outcome), fate)));
+        let counted = || years.iter().filter(|year| year.is_counted);
+        let (years, years_activated) =
+            (counted().count(), counted().filter(|year| !year.activated_on.is_empty()).count());
+        Self {
+            activations: fired.len(),
+            hits,
+            misses,
+            false_alarms,
+            late_activations,
+            days_of_warning: median(
+                floods.into_iter().flatten().filter_map(|flood| Some(flood.days_of_warning? as f64)),
+            ),
+            years,
+            years_activated,
+            activation_return_period_years: Estimate::return_period_years(years_activated, years),
+            hit_rate: hits.zip(misses).and_then(|(hits, misses)| Estimate::share(hits, hits + misses)),
+            false_alarm_ratio: false_alarms
+                .zip(open)
+                .and_then(|(alarms, open)| Estimate::share(alarms, fired.len() - open)),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+use gauges::new_year;
+
+use super::{outcome::Fate, *};
+use crate::trigger::tests::{rule, verdicts};
+
+#[test]
+fn intervals_match_published_values() {
+    // The exact 90 % interval of 5 in 20, and the planners' example of 6 activations in 26 years.
+    let share = Estimate::share(5, 20).unwrap();
+    assert!((share.lower - 0.1041).abs() < 1e-4 && (share.upper.unwrap() - 0.4556).abs() < 1e-4, "{share:?}");
+    assert_eq!(Estimate::return_period_years(6, 26).unwrap().value, Some(4.5));
+    let never = Estimate::return_period_years(0, 10).unwrap();
+    assert!(
+        never.value.is_none()
+            && never.upper.is_none()
+            && (never.lower - 1.0 / (1.0 - 0.05_f64.powf(0.1))).abs() < 1e-3
+    );
+}
+
+#[test]
+fn each_activation_and_flood_gets_its_fate() {
+    let rule = rule("max_lead_days = 3\nrearm_days = 2").unwrap();
+    let forecasts = verdicts(".x.......x.........x......???.......x......");
+    let river = "...xx.............xx........x...x.....?....";
+    let flows = river.chars().map(|day| match day {
+        'x' => 150.0,
+        '.' => 50.0,
+        _ => f32::NAN,
+    });
+    let record = Series::new(new_year(2000), flows.collect());
+    let floods = Floods::of_records(
+        &rule,
+        &rule.stages[0],
+        &[record.clone(), record.clone(), record],
+        Period::year(2000),
+    );
+    let activations = rule.spells(&forecasts);
+    let outcome = StageOutcome::new(&rule, &rule.stages[0], &forecasts, &activations, floods.as_ref(), 1);
+
+    let fired: Vec<Fate> = outcome.activation_list.iter().map(|fired| fired.outcome).collect();
+    assert_eq!(fired, [Fate::Hit, Fate::FalseAlarm, Fate::Late, Fate::Unknown]);
+    let floods: Vec<Fate> = outcome.flood_list.iter().map(|flood| flood.outcome).collect();
+    assert_eq!(floods, [Fate::Hit, Fate::Miss, Fate::Unknown, Fate::Miss]);
+    let Scores { hits, misses, false_alarms, days_of_warning, years, .. } = outcome.scores;
+    assert_eq!(
+        (hits, misses, false_alarms, days_of_warning, years),
+        (Some(1), Some(2), Some(1), Some(2.0), 0)
+    );
+
+    let blind = StageOutcome::new(&rule, &rule.stages[0], &forecasts, &activations, None, 1).scores;
+    assert_eq!((blind.activations, blind.hits, blind.misses, blind.false_alarms), (4, None, None, None));
+}

@@ -1,0 +1,132 @@
+//! News of a trigger.
+
+use gauges::{Date, ForecastDay, Run, Severity, add_days, valid_date};
+use serde::{Deserialize, Serialize};
+
+use super::{GaugeNews, News, NewsKind, Sight};
+use crate::{
+    Peak,
+    trigger::{PinnedFlow, Rule, Stage, Tally, Threshold, Verdict, Verdicts},
+};
+
+/// Long enough to know what a whole season has had.
+const KEPT_DAYS: i64 = 400;
+/// So that a message stays short, and a webhook under 20 kB.
+const MAX_GAUGES_TOLD: usize = 10;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Heard {
+    /// What each day's forecast alone said.
+    alone: Verdicts,
+    pub latest: Verdict,
+    /// The days on which an activation was told.
+    told_on: Vec<Date>,
+}
+
+impl super::Heard {
+    /// For a new subscriber, a day before the subscription, which a rule of several forecasts running looks back on.
+    /// `sights` are those of the rule's gauges.
+    pub fn note_forecasts(&mut self, rule: &Rule, sights: &[&Sight], date: Date) {
+        self.stages.resize(
+            rule.stages.len(),
+            Heard { alone: Verdicts::new(), latest: Verdict::NotMet, told_on: Vec::new() },
+        );
+        for (stage, heard) in rule.stages.iter().zip(&mut self.stages) {
+            let mut tally = Tally::default();
+            stage
+                .flows
+                .iter()
+                .zip(sights)
+                .for_each(|(flow, sight)| tally.add(stage.of_forecast(flow, Some(&sight.forecast))));
+            // A later run of the day that knows less takes nothing back.
+            let verdict = heard.alone.entry(date).or_insert(Verdict::Unknown);
+            *verdict = Some(tally.verdict(stage)).filter(|&new| new != Verdict::Unknown).unwrap_or(*verdict);
+            heard.alone.retain(|&day, _| day >= add_days(date, -KEPT_DAYS));
+            heard.told_on.retain(|&day| day >= add_days(date, -KEPT_DAYS));
+        }
+    }
+
+    /// `date` is the run's issue date, or today if the run is stale.
+    pub fn of_trigger(&mut self, rule: &Rule, sights: &[&Sight], run: &Run, date: Date) -> Vec<News> {
+        self.note_forecasts(rule, sights, date);
+        let followed = rule.follow(&self.stages.iter().map(|heard| heard.alone.clone()).collect::<Vec<_>>());
+        let mut news = Vec::new();
+        if self.model.replace(run.model.clone()).is_some_and(|heard| heard != run.model) {
+            news.push(News { trigger: Some(rule.name.clone()), ..News::new(NewsKind::ModelChanged) });
+        }
+        for ((stage, heard), (verdicts, activations)) in
+            rule.stages.iter().zip(&mut self.stages).zip(followed)
+        {
+            let (verdict, mut kinds) = (verdicts[&date], Vec::new());
+            match (heard.latest == Verdict::Unknown, verdict == Verdict::Unknown) {
+                (false, true) => kinds.push(NewsKind::Unjudged),
+                (true, false) => kinds.push(NewsKind::Judged),
+                _ => {}
+            }
+            heard.latest = verdict;
+            match activations
+                .iter()
+                .find(|activation| (activation.activated_on..=activation.last_met_on).contains(&date))
+            {
+                Some(now) if !heard.told_on.iter().any(|day| (now.activated_on..=date).contains(day)) => {
+                    heard.told_on.push(date);
+                    kinds.push(NewsKind::Activated);
+                }
+                None if heard.told_on.pop_if(|day| *day == date).is_some() => {
+                    kinds.push(NewsKind::Deactivated);
+                }
+                _ => {}
+            }
+            news.extend(kinds.into_iter().map(|kind| {
+                let shown = if kind == NewsKind::Activated { Verdict::Met } else { verdict };
+                let each = stage
+                    .flows
+                    .iter()
+                    .zip(sights)
+                    .filter(|(flow, sight)| stage.of_forecast(flow, Some(&sight.forecast)) == shown);
+                let gauges = each
+                    .take(MAX_GAUGES_TOLD)
+                    .map(|(flow, sight)| gauge_news(stage, flow, sight, run.issue_date))
+                    .collect();
+                News {
+                    gauges,
+                    trigger: Some(rule.name.clone()),
+                    stage: Some(stage.name.clone()),
+                    ..News::new(kind)
+                }
+            }));
+        }
+        news
+    }
+}
+
+fn gauge_news(stage: &Stage, flow: &PinnedFlow, sight: &Sight, issue_date: Date) -> GaugeNews {
+    let forecast = &sight.forecast;
+    let on_day = |day: &ForecastDay| {
+        let threshold_m3s = flow.discharge_m3s(forecast.reading.is_some())?;
+        Some(Peak {
+            lead_days: day.lead_days,
+            valid_date: valid_date(issue_date, day.lead_days),
+            q50_m3s: day.flow.quantile_m3s(0.5),
+            return_period_years: if let Threshold::ReturnPeriodYears(years) = stage.threshold {
+                Some(years)
+            } else {
+                None
+            },
+            threshold_m3s,
+            probability: day.flow.exceedance(threshold_m3s),
+        })
+    };
+    let window = forecast
+        .days
+        .iter()
+        .rev()
+        .filter(|day| (stage.min_lead_days..=stage.max_lead_days).contains(&day.lead_days));
+    let reason = forecast
+        .degraded
+        .first()
+        .or(forecast.reason.as_ref().filter(|_| forecast.severity == Severity::Unknown))
+        .cloned();
+    let peak = window.filter_map(on_day).max_by(|a, b| a.probability.total_cmp(&b.probability));
+    GaugeNews { peak, reason, high_reading: None, ..sight.news(issue_date) }
+}

@@ -1,0 +1,112 @@
+use gauges::{FlowDistribution, ForecastDay, QUANTILE_LEVELS, add_days, new_year};
+
+use super::*;
+
+/// Its threshold is 100 m³/s, with a chance of a half unless `more` says `mean`.
+pub fn rule(more: &str) -> Result<Rule, String> {
+    let chance = if more.contains("mean") { "" } else { "probability = 0.5" };
+    let text = format!("name = 'test'\ngauges = ['a', 'b', 'c']\ndischarge_m3s = 100\n{chance}\n{more}");
+    let trigger: Trigger = toml::from_str(&text).map_err(|error| error.to_string())?;
+    let frame =
+        |id: &String| Frame { gauge: Gauge { id: id.clone(), ..Gauge::default() }, calibration: None };
+    trigger.rule(&trigger.gauges.iter().map(frame).collect::<Vec<_>>())
+}
+
+/// Each is uniform over 100 m³/s around its median, with a mean 10 above it.
+pub fn days(medians: &[f32]) -> Vec<ForecastDay> {
+    let flow = |median: f32| FlowDistribution {
+        mean_m3s: median + 10.0,
+        quantiles_m3s: QUANTILE_LEVELS.map(|p| median + 100.0 * (p as f32 - 0.5)),
+    };
+    medians
+        .iter()
+        .zip(1..)
+        .map(|(&median, lead_days)| ForecastDay { lead_days, flow: flow(median) })
+        .collect()
+}
+
+/// A day for each letter from the start of 2000: `x` is met, `.` is not and `?` is unknown.
+pub fn verdicts(letters: &str) -> Verdicts {
+    new_year(2000)
+        .iter_days()
+        .zip(letters.chars())
+        .map(|(date, letter)| (date, Verdict::of((letter != '?').then_some(letter == 'x'))))
+        .collect()
+}
+
+#[test]
+fn each_condition_of_one_forecast_counts() {
+    let medians = [95.0, 110.0, 120.0, 60.0, 130.0];
+    for (more, expected) in [
+        ("max_lead_days = 1", Verdict::NotMet),
+        ("max_lead_days = 1\nmean = true", Verdict::Met),
+        ("min_lead_days = 4\nmax_lead_days = 4", Verdict::NotMet),
+        ("max_lead_days = 5\ndays_running = 2", Verdict::Met),
+        ("max_lead_days = 5\ndays_running = 3", Verdict::NotMet),
+        ("days_running = 3", Verdict::Unknown),
+        ("max_lead_days = 4\nnot_falling = true", Verdict::NotMet),
+        ("max_lead_days = 5\nnot_falling = true", Verdict::Met),
+    ] {
+        assert_eq!(rule(more).unwrap().stages[0].at_gauge(Some(100.0), &days(&medians)), expected, "{more}");
+    }
+}
+
+#[test]
+fn two_of_three_is_unknown_only_where_the_dark_gauge_decides() {
+    let stage = &rule("min_gauges = 2").unwrap().stages[0];
+    let of = |letters| {
+        let mut tally = Tally::default();
+        for verdict in verdicts(letters).into_values() {
+            tally.add(verdict);
+        }
+        tally.verdict(stage)
+    };
+    assert_eq!(
+        ["xx?", "x.?", "..?", "x.."].map(of),
+        [Verdict::Met, Verdict::Unknown, Verdict::NotMet, Verdict::NotMet]
+    );
+}
+
+#[test]
+fn activations_follow_runs_seasons_and_stages() {
+    let fired = |more: &str, stages: &[&str]| {
+        let followed =
+            rule(more).unwrap().follow(&stages.iter().map(|letters| verdicts(letters)).collect::<Vec<_>>());
+        let day = |activation: &Activation| gauges::days_between(new_year(2000), activation.activated_on);
+        followed.last().unwrap().1.iter().map(day).collect::<Vec<_>>()
+    };
+    let letters = [".x.xx?x.......x"];
+    assert_eq!(fired("", &letters), [1, 14]);
+    assert_eq!(fired("rearm_days = 1", &letters), [1, 3, 6, 14]);
+    assert_eq!(fired("forecasts_running = 2", &letters), [4]);
+    assert_eq!(
+        fired("season = { from = '01-04', to = '01-03' }\nonce_per_season = true\nrearm_days = 1", &letters),
+        [1, 3]
+    );
+    assert_eq!(fired("season = { from = '01-06', to = '01-10' }", &letters), [6]);
+    let staged = "[[stages]]\nname = 'ready'\n[[stages]]\nname = 'act'\nrequires_previous = true";
+    assert_eq!(fired(staged, &["..x............", letters[0]]), [3]);
+    let winter = rule("season = { from = '11-01', to = '02-29' }").unwrap();
+    assert_eq!(
+        [-1, 59, 60].map(|day| winter.season_of(add_days(new_year(2000), day))),
+        [Some(1999), Some(1999), None]
+    );
+}
+
+#[test]
+fn a_trigger_that_could_never_fire_as_meant_is_refused() {
+    for (more, cause) in [
+        ("max_lead_days = 10", "expected 1 to 7"),
+        ("max_lead_days = 2\ndays_running = 3", "days_running = 3"),
+        ("min_gauges = 4", "min_gauges = 4"),
+        ("return_period_years = 2", "only one of"),
+        ("max_leed_days = 3", "unknown field"),
+        ("once_per_season = true", "needs a season"),
+        ("season = { from = '31-10', to = '01-01' }", "a month and a day"),
+        ("[[stages]]\nname = 'act'\nprobability = 50", "between 0 and 1"),
+        ("[[stages]]\nname = 'act'\ndischarge_m3s = { a = 1, b = 2 }", "gauge \"c\": it has no threshold"),
+        ("[[stages]]\nname = 'act'\nrearm_days = 3", "belong to the whole trigger"),
+    ] {
+        assert!(rule(more).unwrap_err().contains(cause), "{more}: {:?}", rule(more));
+    }
+}

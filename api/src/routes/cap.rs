@@ -1,0 +1,176 @@
+//! Alerts as CAP messages, and their Atom feed.
+
+use alerts::{
+    Alert, REOPEN_DAYS, Status,
+    cap::{self, Entry, Message, Wording},
+    news::{GaugeNews, News, NewsKind},
+};
+use axum::{
+    extract::State,
+    http::header::CONTENT_TYPE,
+    response::{IntoResponse, Response},
+};
+use gauges::{BoundingBox, Gauge, RunKind, Severity, add_days, skill::Confidence};
+use serde::Deserialize;
+use store::AlertFilter;
+use utoipa::IntoParams;
+
+use crate::{
+    Service,
+    problem::{Problem, Problems},
+    request::{Id, Params},
+    standing::{NO_RUN, RunQuery},
+};
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct MessageQuery {
+    /// The run whose message is wanted; by default the latest.
+    run: Option<i64>,
+    /// By default `en`.
+    language: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct FeedQuery {
+    /// `west,south,east,north` in degrees.
+    #[param(value_type = Option<String>, example = "5.8,47.2,15.1,55.1")]
+    bbox: Option<BoundingBox>,
+    /// By default `live`, or `replay` if there is no live run.
+    kind: Option<RunKind>,
+    /// By default `en`.
+    language: Option<String>,
+}
+
+impl Service {
+    fn language(&self, asked: Option<String>) -> Result<String, Problem> {
+        let (asked, phrases) = (asked.unwrap_or_else(|| "en".into()), &self.setup.post.phrases);
+        let known: Vec<&str> = phrases.languages().collect();
+        if known.contains(&asked.as_str()) {
+            Ok(asked)
+        } else {
+            Err(Problem::bad_request(format!("language: expected one of {}", known.join(", "))))
+        }
+    }
+
+    async fn wording(
+        &self,
+        message: &Message<'_>,
+        gauge: &Gauge,
+        language: &str,
+    ) -> Result<Wording, Problem> {
+        let (Message { run, judgement, .. }, post) = (message, &self.setup.post);
+        let forecast = self.store.forecast(judgement.run_id, &gauge.id).await?.unwrap_or_default();
+        let about = GaugeNews {
+            gauge_id: gauge.id.clone(),
+            name: gauge.name.clone(),
+            lat: gauge.lat,
+            lon: gauge.lon,
+            confidence: Confidence::under(
+                Some(&run.model),
+                &self.store.scores(&gauge.id).await?,
+                forecast.outside_training,
+            ),
+            severity: judgement.severity,
+            alert_id: None,
+            peak: judgement.peak,
+            high_reading: judgement.high_reading,
+            degraded: !forecast.degraded.is_empty(),
+            reason: forecast.reason,
+        };
+        let news = News {
+            gauges: vec![about],
+            issue_date: Some(run.issue_date),
+            exercise: run.kind == RunKind::Replay,
+            ..News::new(NewsKind::Opened)
+        };
+        let speaker = post.phrases.speaker(language, &post.public_url);
+        Ok(Wording {
+            language: language.to_owned(),
+            event: speaker.say("event", &[]),
+            headline: speaker.headline(
+                if message.is_cancel() { NewsKind::Ended.name() } else { "alert" },
+                &news,
+                false,
+            ),
+            description: speaker.text(&news),
+            web: speaker.link(&news),
+        })
+    }
+
+    async fn entry(&self, alert: &Alert, language: &str) -> Result<Option<Entry>, Problem> {
+        let history = self.store.alert_history(alert).await?;
+        let Some(message) = cap::messages(alert, &history).pop() else { return Ok(None) };
+        let (base, run) = (&self.setup.post.public_url, message.judgement.run_id);
+        Ok(Some(Entry {
+            address: format!(
+                "{base}/v1/alerts/{}/cap?run={run}&language={}",
+                cap::escaped(&alert.id),
+                cap::escaped(language)
+            ),
+            updated: message.run.issued_at,
+            words: self.wording(&message, &self.gauge(&alert.gauge_id).await?, language).await?,
+        }))
+    }
+}
+
+/// An alert's latest CAP 1.2 message, or an earlier one.
+#[utoipa::path(get, path = "/v1/alerts/{id}/cap", params(("id" = String, Path), MessageQuery), responses((status = 200, description = "The message.", body = str, content_type = "application/cap+xml"), Problems))]
+pub async fn get_cap(
+    State(service): State<Service>,
+    Id(id): Id,
+    Params(query, _): Params<MessageQuery>,
+) -> Result<Response, Problem> {
+    let (alert, language) = (service.alert(&id).await?, service.language(query.language)?);
+    let (gauge, history) =
+        (service.gauge(&alert.gauge_id).await?, service.store.alert_history(&alert).await?);
+    let message = cap::messages(&alert, &history)
+        .into_iter()
+        .rfind(|message| query.run.is_none_or(|run| run == message.judgement.run_id));
+    let message = message.ok_or_else(|| Problem::not_found("that run gave no message of this alert"))?;
+    let (words, basin) =
+        (service.wording(&message, &gauge, &language).await?, service.store.basin(&gauge.id).await?);
+    let xml = message.xml(&service.setup.cap, words, &gauge, basin.as_ref()).map_err(Problem::internal)?;
+    Ok(([(CONTENT_TYPE, cap::MEDIA_TYPE)], xml).into_response())
+}
+
+/// The latest CAP message of each alert that is open or has just ended.
+#[utoipa::path(get, path = "/v1/alerts.atom", params(FeedQuery), responses((status = 200, description = "The feed.", body = str, content_type = "application/atom+xml"), Problems))]
+pub async fn get_feed(
+    State(service): State<Service>,
+    Params(query, _): Params<FeedQuery>,
+) -> Result<Response, Problem> {
+    let (standing, language) = (
+        service.standing(RunQuery { issued: None, kind: query.kind }).await?,
+        service.language(query.language)?,
+    );
+    let (bbox, mut entries) = (query.bbox.unwrap_or(BoundingBox::WORLD), Vec::new());
+    let (mut subtitle, mut updated) = (NO_RUN.to_owned(), service.clock.now());
+    if let Some(run) = standing.run.as_ref().map(|info| &info.run) {
+        let filter = AlertFilter {
+            bbox,
+            ended_since: Some(add_days(run.issue_date, -REOPEN_DAYS)),
+            min_severity: Severity::Warning,
+            ..AlertFilter::all(run.kind, Status::All)
+        };
+        for (alert, _) in service.store.find_alerts(&filter).await? {
+            entries.extend(service.entry(&alert, &language).await?);
+        }
+        let unknown = service.count_unknown(&standing, bbox, None).await?;
+        let age = if standing.is_stale() { ", and is out of date" } else { "" };
+        subtitle = format!(
+            "The latest {} forecast is of {}{age}. Gauges that cannot be judged, and may be in flood: {unknown}.",
+            run.kind.name(),
+            run.issue_date
+        );
+        updated = run.issued_at;
+    }
+    entries.sort_by_key(|entry| std::cmp::Reverse(entry.updated));
+    let address = format!("{}/v1/alerts.atom", service.setup.post.public_url);
+    let xml =
+        cap::feed(&service.setup.cap, &address, updated, subtitle, entries).map_err(Problem::internal)?;
+    Ok(([(CONTENT_TYPE, "application/atom+xml")], xml).into_response())
+}

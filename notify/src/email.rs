@@ -1,0 +1,137 @@
+//! All of one address's news as one email, by SMTP with TLS.
+
+use std::{error::Error, path::PathBuf, time::Duration};
+
+use alerts::news::NewsKind;
+use lettre::{
+    AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor,
+    message::{
+        Mailbox,
+        header::{ContentType, HeaderName, HeaderValue},
+    },
+    transport::smtp::{
+        authentication::Credentials,
+        client::{Certificate, Tls, TlsParameters},
+    },
+};
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+use store::{Notification, StoredSubscription};
+
+use crate::{Post, courier::Refusal};
+
+const PASSWORD_VARIABLE: &str = "FLOODCAST_SMTP_PASSWORD";
+/// The port on which TLS starts at once. On any other, STARTTLS is required.
+const TLS_PORT: u16 = 465;
+const TIMEOUT: Duration = Duration::from_mins(1);
+
+pub type Transport = AsyncSmtpTransport<Tokio1Executor>;
+
+/// The `[email]` table of the settings.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EmailOptions {
+    from: Mailbox,
+    host: String,
+    port: Option<u16>,
+    username: Option<String>,
+    /// A further authority to trust, as PEM, for a server inside an organisation.
+    pub ca_file: Option<PathBuf>,
+}
+
+impl EmailOptions {
+    pub(crate) fn transport(&self) -> Result<Transport, Box<dyn Error>> {
+        let (mut tls, port) = (TlsParameters::builder(self.host.clone()), self.port.unwrap_or(587));
+        if let Some(path) = &self.ca_file {
+            tls = tls.add_root_certificate(Certificate::from_pem(
+                &std::fs::read(path).map_err(|error| format!("{}: {error}", path.display()))?,
+            )?);
+        }
+        let tls = if port == TLS_PORT { Tls::Wrapper(tls.build()?) } else { Tls::Required(tls.build()?) };
+        let mut builder = Transport::builder_dangerous(&self.host).port(port).tls(tls);
+        if let Some(username) = &self.username {
+            let password =
+                std::env::var(PASSWORD_VARIABLE).map_err(|_| format!("{PASSWORD_VARIABLE} is not set"))?;
+            builder = builder.credentials(Credentials::new(username.clone(), password));
+        }
+        Ok(builder.build())
+    }
+}
+
+fn compose(
+    post: &Post,
+    from: &Mailbox,
+    all: &[(&Notification, &StoredSubscription)],
+) -> Result<Message, Box<dyn Error>> {
+    let speaker_of =
+        |stored: &StoredSubscription| post.phrases.speaker(&stored.subscription.language, &post.public_url);
+    let link = |stored: &StoredSubscription, action: &str| {
+        format!("{}/email/{}/{action}", post.public_url, stored.secret)
+    };
+    // What is current and real comes first, and of that the worst.
+    let mut all = all.to_vec();
+    all.sort_by_key(|(Notification { news, overtaken, .. }, _)| {
+        (
+            *overtaken,
+            news.exercise,
+            news.kind != NewsKind::Activated,
+            std::cmp::Reverse(news.gauges.first().map(|gauge| gauge.severity)),
+        )
+    });
+    let (mut parts, mut seen) = (Vec::new(), std::collections::HashSet::new());
+    for (Notification { news, overtaken, .. }, stored) in &all {
+        let speaker = speaker_of(stored);
+        let text = if news.kind == NewsKind::Confirm {
+            speaker.say("confirm", &[("link", &link(stored, "confirm"))])
+        } else {
+            speaker.text(news)
+        };
+        let part = (speaker.headline(news.kind.name(), news, *overtaken), text);
+        parts.extend(seen.insert(part.clone()).then_some(part));
+    }
+    let (first, speaker) = (all[0].1, speaker_of(all[0].1));
+    let subject = if parts.len() > 1 {
+        speaker.say("several", &[("headline", &parts[0].0), ("count", &(parts.len() - 1).to_string())])
+    } else {
+        parts[0].0.clone()
+    };
+    let footer = format!("-- \n{}\n", speaker.say("unsubscribe", &[("link", &link(first, "unsubscribe"))]));
+    let body: Vec<String> =
+        parts.iter().map(|(headline, text)| format!("{headline}\n{text}")).chain([footer]).collect();
+
+    let id = all
+        .iter()
+        .fold(Sha256::new(), |hash, (notification, _)| hash.chain_update(&notification.id))
+        .finalize();
+    let headers = [
+        ("List-Unsubscribe", format!("<{}>", link(first, "unsubscribe"))),
+        ("List-Unsubscribe-Post", "List-Unsubscribe=One-Click".into()),
+        ("Auto-Submitted", "auto-generated".into()),
+    ];
+    let message = Message::builder()
+        .from(from.clone())
+        .to(Mailbox::new(None, first.subscription.channel.address().parse()?))
+        .subject(subject.replace(char::is_control, " "))
+        .message_id(Some(format!("<{:.32}@{}>", format!("{id:x}"), from.email.domain())))
+        .header(ContentType::TEXT_PLAIN);
+    let message = headers.into_iter().fold(message, |message, (name, value)| {
+        message.raw_header(HeaderValue::new(HeaderName::new_from_ascii_str(name), value))
+    });
+    Ok(message.body(body.join("\n\n"))?)
+}
+
+pub async fn send(
+    transport: &Result<Transport, String>,
+    post: &Post,
+    all: &[(&Notification, &StoredSubscription)],
+) -> Result<(), Refusal> {
+    let (transport, options) = (
+        transport.as_ref().map_err(Refusal::of)?,
+        post.email.as_ref().ok_or_else(|| Refusal::of("there is no [email] in the settings"))?,
+    );
+    let message = compose(post, &options.from, all).map_err(Refusal::of)?;
+    let sent = tokio::time::timeout(TIMEOUT, transport.send(message))
+        .await
+        .map_err(|_| Refusal::of("the mail server did not answer in time"))?;
+    sent.map(drop).map_err(|error| Refusal::of(format!("the mail server failed: {error}")))
+}

@@ -1,0 +1,232 @@
+//! `floodcast backtest`.
+
+use std::path::{Path, PathBuf};
+
+use alerts::{
+    backtest::{Backtest as Report, Estimate, Outcome, Scores, StageOutcome},
+    trigger::Trigger,
+};
+use anyhow::{Context, Result};
+use clap::Args;
+use formats::{
+    Document, Spelling,
+    export::{Csv, optional, text},
+};
+use store::BacktestRequest;
+
+use super::evaluate_river::store_perfect_foresight;
+use crate::{
+    output::{Output, say, table},
+    project::Project,
+};
+
+#[derive(Args)]
+pub struct Backtest {
+    /// The trigger, as TOML or JSON
+    trigger: PathBuf,
+    /// A table of floods with a date and optionally an end, as the truth in place of the gauges' records
+    #[arg(long, value_name = "FILE")]
+    events: Option<PathBuf>,
+    /// Also try other thresholds and probabilities
+    #[arg(long)]
+    sweep: bool,
+    /// Write the year-by-year table
+    #[arg(long, value_name = "FILE.csv")]
+    years: Option<PathBuf>,
+    /// Print everything as JSON
+    #[arg(long)]
+    json: bool,
+    /// The name that `evaluate river` stored the reforecasts under [default: those most like live runs]
+    #[arg(long, value_name = "NAME")]
+    evaluation: Option<String>,
+    /// A flood may begin so many days after the trigger's window and still be a hit [default: 2]
+    #[arg(long, value_name = "DAYS")]
+    tolerance_days: Option<usize>,
+    #[command(flatten)]
+    spelling: Spelling,
+}
+
+pub fn read_trigger(path: &Path) -> Result<Trigger> {
+    let text = formats::read_text(path)?;
+    let trigger = if text.trim_start().starts_with('{') {
+        serde_json::from_str(&text).map_err(anyhow::Error::new)
+    } else {
+        toml::from_str(&text).map_err(anyhow::Error::new)
+    };
+    trigger.with_context(|| path.display().to_string())
+}
+
+impl Backtest {
+    pub async fn run(self, project: &Project) -> Result<()> {
+        let event = |(date, end)| alerts::backtest::Event { date, end };
+        let events = self
+            .events
+            .as_deref()
+            .map(|path| formats::read_events(Document::open(path)?, &self.spelling))
+            .transpose()?;
+        let request = BacktestRequest {
+            trigger: read_trigger(&self.trigger)?,
+            events: events.map(|all| all.into_iter().map(event).collect()),
+            sweep: self.sweep,
+            evaluation: self.evaluation,
+            tolerance_days: self.tolerance_days,
+        };
+        let (store, years) = (project.store().await?, self.years.as_deref().map(Output::file).transpose()?);
+        let mut report =
+            store.backtest(&request).await.with_context(|| self.trigger.display().to_string())?;
+        if report.perfect_foresight.is_none() && report.outcome.weather != "observed" {
+            match store_perfect_foresight(project, &request.trigger.gauges, &report.outcome.evaluation).await
+            {
+                Ok(()) => report = store.backtest(&request).await?,
+                Err(error) => eprintln!("warning: there is no result with perfect foresight: {error:#}"),
+            }
+        }
+        if let Some(mut file) = years {
+            let mut csv = Csv::new(file.writer(), ["stage", "weather"].into_iter().chain(YEAR_HEADER))?;
+            for stage in stages(&report.outcome) {
+                year_rows(stage).try_for_each(|row| {
+                    csv.row([text(&stage.stage), text(&report.outcome.weather)].into_iter().chain(row))
+                })?;
+            }
+            csv.finish()?;
+            file.finish()?;
+        }
+        if self.json { Ok(say!("{}", serde_json::to_string_pretty(&report)?)?) } else { print(&report) }
+    }
+}
+
+fn stages(outcome: &Outcome) -> impl Iterator<Item = &StageOutcome> {
+    outcome.earlier_stages.iter().chain([&outcome.last])
+}
+
+const YEAR_HEADER: [&str; 8] = [
+    "year",
+    "judged_percent",
+    "counted",
+    "activated_on",
+    "floods_began_on",
+    "hits",
+    "misses",
+    "false_alarms",
+];
+
+fn year_rows(stage: &StageOutcome) -> impl Iterator<Item = [String; 8]> {
+    let dates = |dates: &[gauges::Date]| dates.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ");
+    stage.year_table.iter().map(move |year| {
+        [
+            year.year.to_string(),
+            format!("{:.0}", 100.0 * year.judged_share),
+            year.is_counted.to_string(),
+            dates(&year.activated_on),
+            dates(&year.floods_began_on),
+            optional(year.hits),
+            optional(year.misses),
+            optional(year.false_alarms),
+        ]
+    })
+}
+
+fn with_interval(estimate: Option<Estimate>, decimals: usize) -> String {
+    let shown = |value: Option<f64>| value.map_or("never".into(), |value| format!("{value:.decimals$}"));
+    estimate.map_or("-".into(), |own| {
+        format!("{} ({} to {})", shown(own.value), shown(Some(own.lower)), shown(own.upper))
+    })
+}
+
+fn print_scores<'a>(labels: [&str; 2], rows: impl Iterator<Item = ([String; 2], &'a Scores)>) -> Result<()> {
+    let header = [
+        labels[0],
+        labels[1],
+        "activations",
+        "hits",
+        "misses",
+        "false_alarms",
+        "late",
+        "days_of_warning",
+        "once_in_years",
+        "hit_rate",
+        "false_alarm_ratio",
+    ];
+    let row = |([first, second], scores): ([String; 2], &Scores)| {
+        let count = |count: Option<usize>| count.map_or("-".into(), |count| count.to_string());
+        [
+            first,
+            second,
+            scores.activations.to_string(),
+            count(scores.hits),
+            count(scores.misses),
+            count(scores.false_alarms),
+            count(scores.late_activations),
+            scores.days_of_warning.map_or("-".into(), |days| days.to_string()),
+            with_interval(scores.activation_return_period_years, 1),
+            with_interval(scores.hit_rate, 2),
+            with_interval(scores.false_alarm_ratio, 2),
+        ]
+    };
+    Ok(table(header, rows.map(row))?)
+}
+
+fn print(Report { trigger, truth, outcome, perfect_foresight, sweep, notes }: &Report) -> Result<()> {
+    let flow = |m3s: Option<f64>| m3s.map_or("-".into(), |m3s| format!("{m3s:.1}"));
+    say!(
+        "{}, issued {} with {} weather and model {}. Floods are from: {}.\n",
+        trigger.name,
+        outcome.period,
+        outcome.weather,
+        outcome.evaluation.model,
+        truth.unwrap_or("nowhere")
+    )?;
+    let pinned = trigger.stages.iter().flat_map(|stage| {
+        stage.flows.iter().map(move |own| {
+            [
+                stage.name.clone(),
+                own.gauge_id.clone(),
+                flow(own.with_readings_m3s),
+                flow(own.without_readings_m3s),
+            ]
+        })
+    });
+    table(["stage", "gauge", "threshold_m3s", "without_readings_m3s"], pinned)?;
+    for stage in stages(outcome) {
+        say!("\n{}:", stage.stage)?;
+        let fired = stage.activation_list.iter().map(|fired| {
+            (fired.activation.activated_on, "activation", fired.activation.last_met_on, fired.outcome, None)
+        });
+        let floods = stage
+            .flood_list
+            .iter()
+            .map(|flood| (flood.period.from, "flood", flood.period.to, flood.outcome, flood.days_of_warning));
+        let mut all: Vec<_> = fired.chain(floods).collect();
+        all.sort_by_key(|event| event.0);
+        table(
+            ["date", "what", "until", "outcome", "days_of_warning"],
+            all.into_iter().map(|(date, what, until, fate, days)| {
+                [date.to_string(), what.into(), until.to_string(), fate.name().into(), optional(days)]
+            }),
+        )?;
+        say!("")?;
+        table(YEAR_HEADER, year_rows(stage))?;
+    }
+    say!("\nIntervals hold 90 %.")?;
+    let both = [outcome].into_iter().chain(perfect_foresight).flat_map(|outcome| {
+        stages(outcome).map(|stage| ([stage.stage.clone(), outcome.weather.clone()], &stage.scores))
+    });
+    print_scores(["stage", "weather"], both)?;
+    if !sweep.is_empty() {
+        say!("\nThe last stage with other settings, against the same floods:")?;
+        let threshold = |years: Option<f64>, m3s| {
+            format!("{}{} m³/s", years.map_or(String::new(), |years| format!("{years} years, ")), flow(m3s))
+        };
+        let rows = sweep.iter().map(|row| {
+            (
+                [
+                    threshold(row.return_period_years, row.discharge_m3s),
+                    row.probability.map_or("mean".into(), |chance| chance.to_string()),
+                ],
+                &row.scores,
+            )
+        });
+        print_scores(["threshold", "probability"], rows)?;
+    }
+    Ok(say!("\n{}", notes.join("\n"))?)
+}

@@ -1,0 +1,216 @@
+//! Pinning a trigger, and replaying it over stored reforecasts.
+
+use alerts::{
+    backtest::{Backtest, Event, Floods, Replay},
+    trigger::{Frame, Rule, Trigger},
+};
+use gauges::{Period, add_days, skill::Evaluation};
+use serde::Deserialize;
+use sqlx::query_scalar;
+use utoipa::ToSchema;
+
+use crate::{Draft, Error, Result, Store, encoding::parse, evaluations};
+
+const MAX_EVENTS: usize = 1000;
+const MAX_TOLERANCE_DAYS: usize = 30;
+const OBSERVED: &str = "observed";
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BacktestRequest {
+    pub trigger: Trigger,
+    /// Dated floods, as the truth in place of the gauges' records.
+    pub events: Option<Vec<Event>>,
+    /// Also try other thresholds and probabilities.
+    #[serde(default)]
+    pub sweep: bool,
+    /// The name of the reforecasts; by default those most like live runs.
+    pub evaluation: Option<String>,
+    /// A flood may begin so many days after the trigger's window and still be a hit; by default 2.
+    pub tolerance_days: Option<usize>,
+}
+
+/// Reforecasts that have all that a trigger needs.
+struct Candidate {
+    draft: Draft,
+    evaluation: Evaluation,
+    is_in_training: bool,
+}
+
+fn most_like_live<'a>(
+    candidates: &'a [Candidate],
+    name: Option<&str>,
+    in_use: Option<&String>,
+) -> Result<&'a Candidate> {
+    let rank = |candidate: &&Candidate| {
+        let Evaluation { weather, model, assimilation, period, evaluated_at, .. } = &candidate.evaluation;
+        (
+            weather != OBSERVED,
+            Some(model) == in_use,
+            *assimilation,
+            weather != "climatology",
+            period.len_days(),
+            *evaluated_at,
+        )
+    };
+    let chosen = candidates
+        .iter()
+        .filter(|each| name.is_none_or(|name| name == each.evaluation.name))
+        .max_by_key(rank);
+    chosen.ok_or_else(|| {
+            let named = name.map_or(String::new(), |name| format!(" named {name:?}"));
+            Error::Refused(format!("no stored reforecasts{named} have all of the trigger's gauges and leads; run `floodcast evaluate river`"))
+        })
+}
+
+impl Store {
+    /// That of the latest run, or else of the latest evaluation.
+    pub async fn model_in_use(&self) -> Result<Option<String>> {
+        if let Some(stored) = self.run(None, None).await? {
+            return Ok(Some(stored.run.model));
+        }
+        let latest = query_scalar(
+            "SELECT body FROM evaluations WHERE body IS NOT NULL AND EXISTS (SELECT 1 FROM reforecasts WHERE evaluation_id = id) ORDER BY id DESC LIMIT 1",
+        );
+        let latest: Option<String> = latest.fetch_optional(&self.pool).await?;
+        Ok(latest.as_deref().map(parse::<Evaluation>).transpose()?.map(|evaluation| evaluation.model))
+    }
+
+    async fn frames(&self, trigger: &Trigger, model: &str) -> Result<Vec<Frame>> {
+        trigger.check_gauges().map_err(Error::Refused)?;
+        let mut frames = Vec::new();
+        for id in &trigger.gauges {
+            let gauge =
+                self.gauge(id).await?.ok_or_else(|| Error::Refused(format!("there is no gauge {id:?}")))?;
+            frames.push(Frame {
+                gauge,
+                calibration: self.calibration(id, model).await?.map(|stored| stored.calibration),
+            });
+        }
+        Ok(frames)
+    }
+
+    /// With the flows that its thresholds have now.
+    pub async fn pin(&self, trigger: &Trigger) -> Result<Rule> {
+        let frames = self.frames(trigger, &self.model_in_use().await?.unwrap_or_default()).await?;
+        trigger.rule(&frames).map_err(Error::Refused)
+    }
+
+    async fn candidates(&self, rule: &Rule) -> Result<Vec<Candidate>> {
+        let (mut connection, mut candidates) = (self.pool.acquire().await?, None::<Vec<Candidate>>);
+        for flow in &rule.stages[0].flows {
+            let mut own = Vec::new();
+            for (draft, evaluation, scores) in evaluations::scored(&mut connection, &flow.gauge_id).await? {
+                let mut leads = rule.stages.iter().flat_map(|stage| {
+                    stage.min_lead_days
+                        - usize::from(stage.not_falling && stage.min_lead_days == stage.max_lead_days)
+                        ..=stage.max_lead_days
+                });
+                let earlier = candidates.as_ref().map_or(Some(false), |all| {
+                    Some(all.iter().find(|each| each.draft == draft)?.is_in_training)
+                });
+                if let Some(was_in_training) = earlier.filter(|_| {
+                    evaluation.weather != "unknown"
+                        && leads.all(|lead| scores.iter().any(|score| score.lead_days == lead))
+                }) {
+                    own.push(Candidate {
+                        draft,
+                        evaluation,
+                        is_in_training: was_in_training || scores.iter().any(|score| score.in_training),
+                    });
+                }
+            }
+            candidates = Some(own);
+        }
+        Ok(candidates.unwrap_or_default())
+    }
+
+    pub async fn backtest(&self, request: &BacktestRequest) -> Result<Backtest> {
+        let BacktestRequest { trigger, events, sweep, evaluation: name, tolerance_days } = request;
+        let tolerance_days = tolerance_days.unwrap_or(2);
+        if tolerance_days > MAX_TOLERANCE_DAYS
+            || events.as_ref().is_some_and(|events| events.len() > MAX_EVENTS)
+        {
+            return Err(Error::Refused(format!(
+                "a backtest takes up to {MAX_EVENTS} events and {MAX_TOLERANCE_DAYS} days of tolerance"
+            )));
+        }
+        let (candidates, in_use) =
+            (self.candidates(&self.pin(trigger).await?).await?, self.model_in_use().await?);
+        let Candidate { draft, evaluation, is_in_training } =
+            most_like_live(&candidates, name.as_deref(), in_use.as_ref())?;
+        let is_its_bound = |other: &&Candidate| {
+            let Evaluation { weather, model, assimilation, period, .. } = &other.evaluation;
+            (weather.as_str(), model, assimilation) == (OBSERVED, &evaluation.model, &evaluation.assimilation)
+                && period.hull(evaluation.period) == *period
+        };
+        let bound = candidates.iter().rfind(is_its_bound).filter(|_| evaluation.weather != OBSERVED);
+
+        let frames = self.frames(trigger, &evaluation.model).await?;
+        let rule = trigger.rule(&frames).map_err(Error::Refused)?;
+        // Reforecasts are stored by the days that they are valid on.
+        let longest = rule.stages.iter().map(|stage| stage.max_lead_days).max().unwrap_or(1);
+        let period = Period { to: add_days(evaluation.period.to, 1 - longest as i64), ..evaluation.period };
+        let (mut replay, mut perfect) =
+            (Replay::new(rule.clone(), period), Replay::new(rule.clone(), period));
+        let (mut swept, mut records) =
+            (if *sweep { Replay::swept(&rule, &frames, period) } else { Vec::new() }, Vec::new());
+        for (index, Frame { gauge, .. }) in frames.iter().enumerate() {
+            let reforecasts = self.reforecasts(*draft, &gauge.id).await?;
+            swept.iter_mut().chain([&mut replay]).for_each(|replay| replay.add(index, &reforecasts));
+            if let Some(bound) = bound {
+                perfect.add(index, &self.reforecasts(bound.draft, &gauge.id).await?);
+            }
+            records.push(self.discharge_m3s(gauge).await?);
+        }
+        let watched = Period {
+            from: add_days(period.from, -(rule.rearm_days as i64)),
+            to: add_days(evaluation.period.to, tolerance_days as i64),
+        };
+        let floods_of = |stage| {
+            events.as_deref().map_or_else(
+                || Floods::of_records(&rule, stage, &records, watched),
+                |events| Some(Floods::of_events(events)),
+            )
+        };
+        let floods: Vec<Option<Floods>> = rule.stages.iter().map(floods_of).collect();
+
+        let is_perfect = evaluation.weather == OBSERVED;
+        let notes = [
+            (
+                is_perfect,
+                "These reforecasts knew the weather that really came. Live runs will warn later and less surely.",
+            ),
+            (
+                !is_perfect,
+                "Live runs with better weather than these reforecasts had will fire more often, up to the result with perfect foresight.",
+            ),
+            (
+                !is_perfect && bound.is_none(),
+                "That result is missing: `floodcast backtest` makes it, and so does `evaluate river --weather observed`.",
+            ),
+            (*is_in_training, "A model has learned from some of these years, which flatters the result."),
+            (
+                Some(&evaluation.model) != in_use.as_ref(),
+                "These reforecasts are of another river model than the one in use.",
+            ),
+            (
+                floods.iter().all(Option::is_none),
+                "There is no record to tell floods by; give dated floods as events.",
+            ),
+        ];
+        Ok(Backtest {
+            truth: floods.iter().any(Option::is_some).then_some(if events.is_some() {
+                "events"
+            } else {
+                "record"
+            }),
+            outcome: replay.outcome(evaluation.clone(), &floods, tolerance_days),
+            perfect_foresight: bound
+                .map(|bound| perfect.outcome(bound.evaluation.clone(), &floods, tolerance_days)),
+            sweep: swept.iter().filter_map(|replay| replay.sweep_row(&floods, tolerance_days)).collect(),
+            notes: notes.into_iter().filter(|note| note.0).map(|note| note.1.to_owned()).collect(),
+            trigger: rule,
+        })
+    }
+}

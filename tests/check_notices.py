@@ -1,0 +1,327 @@
+"""Holds webhooks, email and CAP against other people's receivers and validators, all on loopback.
+
+Usage: python3 tests/check_notices.py FLOODCAST [CAP-v1.2.xsd]
+(needs aiosmtpd, feedparser, lxml, standardwebhooks and trustme)
+"""
+
+import email
+import email.policy
+import json
+import logging
+import os
+import random
+import re
+import socket
+import ssl
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import urllib.request
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import feedparser
+import trustme
+from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
+from lxml import etree
+from standardwebhooks import Webhook
+
+PROGRAM = Path(sys.argv[1]).resolve()
+SCHEMA = etree.XMLSchema(file=sys.argv[2]) if sys.argv[2:] else None
+FULDA = Path(__file__).resolve().parents[1] / "assets/demo/fulda.csv"
+NAME = 'Fulda <b>&"é{lat}'
+CAP = "{urn:oasis:names:tc:emergency:cap:1.2}"
+OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def run(command):
+    ran = subprocess.run([PROGRAM, *command.split()], capture_output=True, text=True)
+    assert ran.returncode == 0, (command, ran.stdout, ran.stderr)
+    return ran.stdout
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def project(settings="", gauges=("a",)):
+    """Official levels of 100, 200 and 300 m³/s, in the dry August of 1988. A reading then sets the severity."""
+    Path("floodcast.toml").write_text(
+        f"weather = ['climatology']\nmembers = 5\n{settings}\n[webhooks]\nallow = ['127.0.0.1/32']"
+    )
+    name = NAME.replace('"', '""')
+    rows = [f'{gauge},"{name}",51.19,9.5,2976,100,200,300' for gauge in gauges]
+    Path("gauges.csv").write_text("\n".join(["id,name,lat,lon,area_km2,warning_m3s,danger_m3s,extreme_m3s", *rows]))
+    run("import gauges gauges.csv")
+    for gauge in gauges:
+        run(f"import series {FULDA} --gauge {gauge}")
+
+
+def morning(day, flow=None, gauges=("a",), command="run"):
+    os.environ["FLOODCAST_NOW"] = f"1988-08-{day:02}T06:00:00Z"
+    if flow:
+        Path("flow.csv").write_text(
+            "gauge,date,q_m3s\n" + "".join(f"{own},1988-08-{day - 1:02},{flow}\n" for own in gauges)
+        )
+        run("import series flow.csv")
+    return run(command)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+
+
+@contextmanager
+def served(port=0):
+    server = subprocess.Popen([PROGRAM, "serve", "--listen", f"127.0.0.1:{port}"], stdout=subprocess.PIPE, text=True)
+    try:
+        yield re.search(r"http://\S+", server.stdout.readline())[0]
+    finally:
+        server.kill()
+        server.wait()
+
+
+def request(url, body=None, key=None):
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
+    with OPENER.open(urllib.request.Request(url, body, headers)) as reply:
+        return reply.read()
+
+
+class Receiver(ThreadingHTTPServer):
+    """`answer` gives the status for a path. What it accepts is kept, with its headers."""
+
+    request_queue_size = 128
+
+    def __init__(self, answer=lambda path: 204):
+        self.accepted, self.paths = [], []
+        receiver = self
+
+        class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+
+            def do_POST(self):
+                body = self.rfile.read(int(self.headers["content-length"]))
+                receiver.paths.append(self.path)
+                status = answer(self.path)
+                if status == 204 and len(body) == int(self.headers["content-length"]):
+                    receiver.accepted.append((self.path, dict(self.headers), body))
+                self.send_response(status)
+                self.send_header("location", "/redirected")
+                self.send_header("content-length", "0")
+                self.end_headers()
+
+            def log_message(self, *_):
+                pass
+
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def handle_error(self, *_):
+        """The sender is killed on purpose."""
+
+    def types(self, path):
+        return [json.loads(body)["type"] for own, _, body in self.accepted if own == path]
+
+
+def subscribe(arguments):
+    return re.search(r"whsec_\S+|$", run(f"subscribe {arguments}"))[0]
+
+
+def webhooks():
+    project()
+    statuses = {"/moved": 307, "/gone": 410, "/down": 503}
+    receiver = Receiver(lambda path: statuses.get(path, 204))
+    morning(2)
+    secret = subscribe(f"--gauge a --webhook {receiver.url}/all --weekly-all-quiet")
+    subscribe(f"--bbox 9,51,10,52 --min-severity danger --language fr --webhook {receiver.url}/danger")
+    for path in statuses:
+        subscribe(f"--gauge a --webhook {receiver.url}{path}")
+    morning(3, 110)
+    morning(4, 110)
+    subscribe(f"--gauge a --webhook {receiver.url}/late")
+    morning(5, 310)
+    statuses["/down"] = statuses["/moved"] = 204
+    run("deliveries retry")
+    assert receiver.types("/late") == receiver.types("/down") == ["overtaken.alert.opened", "alert.rose"]
+    assert (
+        receiver.paths.count("/gone") == 1
+        and "/redirected" not in receiver.paths
+        and "stopped" in run("subscription list")
+    )
+    for day in range(6, 18):
+        morning(day)
+    assert receiver.types("/all") == ["alert.opened", "alert.rose", "alert.ended", "subscription.all_quiet"], (
+        receiver.types("/all")
+    )
+    assert receiver.types("/danger") == ["alert.opened", "alert.ended"]
+
+    morning(17, command="forecast --date 1988-08-05")
+    assert len(receiver.types("/all")) == 4
+    morning(17, command="forecast --date 1988-08-05 --notify")
+    morning(19, command="deliveries send")
+    assert receiver.types("/all")[4:] == ["exercise.alert.opened", "gauge.dark"]
+    messages = [Webhook(secret).verify(body, headers) for path, headers, body in receiver.accepted if path == "/all"]
+    assert messages[1]["data"]["headline"] == f"Flood alert raised to extreme: {NAME}"
+    assert "On 1988-08-04 the river carried 310 m³/s" in messages[1]["data"]["text"]
+    assert messages[4]["data"]["headline"].startswith("EXERCISE")
+    assert any("Alerte crue (extrême)" in body.decode() for _, _, body in receiver.accepted)
+
+
+def many(receivers, count):
+    """So many subscriptions at each receiver."""
+    key = run("key create many").strip()
+    with served() as server:
+        for index, receiver in [(index, receiver) for receiver in receivers for index in range(count)]:
+            wish = {"bbox": [9, 51, 10, 52], "webhook": f"{receiver.url}/{index}"}
+            request(f"{server}/v1/subscriptions", json.dumps(wish).encode(), key)
+
+
+def a_stuck_receiver():
+    project("api.requests_per_minute = 1000")
+    released = threading.Event()
+    stuck, healthy = Receiver(lambda _: released.wait() and 204), Receiver()
+    many([stuck, healthy], 100)
+    cycle = threading.Thread(target=morning, args=(3, 110))
+    cycle.start()
+    wait_for(lambda: len(healthy.accepted) == 100)
+    # No attempt at the stuck one has even timed out yet.
+    assert not stuck.accepted and len(stuck.paths) <= 32
+    released.set()
+    cycle.join()
+    assert len(stuck.accepted) == 100
+
+
+def kills():
+    gauges = "abcde"
+    project("api.requests_per_minute = 1000", gauges)
+    receiver, chance, killed = Receiver(lambda _: time.sleep(0.02) or 204), random.Random(0), 0
+    many([receiver], 100)
+    for day, flow, total in [(3, 110, 500), (4, 210, 1000)]:
+        morning(day, flow, gauges, command="key list")
+        for attempt in range(12):
+            cycle, before = (
+                subprocess.Popen([PROGRAM, "run"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL),
+                len(receiver.accepted),
+            )
+            if attempt < 4:
+                time.sleep(chance.uniform(0, 0.3))
+            else:
+                goal = before + chance.randrange(1, 250)
+                wait_for(lambda: len(receiver.accepted) >= goal or cycle.poll() is not None)
+            cycle.kill()
+            killed += cycle.wait() != 0
+        run("run")
+        assert len({headers["webhook-id"] for _, headers, _ in receiver.accepted}) == total
+    for index in range(100):
+        assert (
+            receiver.types(f"/{index}") == sorted(receiver.types(f"/{index}"))
+            and len(receiver.types(f"/{index}")) >= 10
+        )
+    assert killed >= 10
+    print(f"  {killed} kills, 1000 notifications, {len(receiver.accepted) - 1000} repeats")
+
+
+def emails():
+    authority, context, inbox = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH), []
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path("ca.pem")
+
+    class Handler:
+        async def handle_DATA(self, _server, _session, envelope):
+            inbox.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+            return "250 OK"
+
+    def authenticate(_server, _session, _envelope, _mechanism, login):
+        return AuthResult(success=(login.login, login.password) == (b"floods", b"sesame"))
+
+    options = {"tls_context": context, "require_starttls": True, "authenticator": authenticate, "auth_required": True}
+    smtp, port = Controller(Handler(), hostname="127.0.0.1", port=free_port(), **options), free_port()
+    # It would print the handshake that is meant to fail.
+    logging.getLogger("mail.log").disabled = True
+    smtp.start()
+    os.environ["FLOODCAST_SMTP_PASSWORD"] = "sesame"
+    account = (
+        f"[email]\nfrom = 'Floods <floods@example.org>'\nhost = '127.0.0.1'\nport = {smtp.port}\nusername = 'floods'"
+    )
+    project(f"public_url = 'http://127.0.0.1:{port}'\n{account}", "ab")
+    morning(3, 110, "ab")
+    subscribe("--gauge a --gauge b --language es --email reader@example.org")
+    assert not inbox and "mail server failed" in run("deliveries list"), "an unknown authority was trusted"
+    Path("floodcast.toml").write_text(
+        Path("floodcast.toml").read_text().replace("[email]", "[email]\nca_file = 'ca.pem'")
+    )
+    Path("templates").mkdir()
+    Path("templates/es.toml").write_text("link = 'Véase {link}'")
+    run("deliveries retry")
+    morning(4, 210, "ab")
+    assert [message["subject"] for message in inbox] == ["Confirme su suscripción a las alertas de crecida"]
+    with served(port):
+        link = re.search(r"http\S+/confirm", inbox[0].get_content())[0]
+        assert b"<button>" in request(link) and "unconfirmed" in run("subscription list")
+        request(link, b"")
+        wait_for(lambda: len(inbox) == 2)
+        assert inbox[1]["subject"] == f"Alerta de crecida (peligro): {NAME} (y 1 más)"
+        assert all(f"Véase http://127.0.0.1:{port}/gauges/{gauge}" in inbox[1].get_content() for gauge in "ab")
+        assert inbox[1]["list-unsubscribe-post"] == "List-Unsubscribe=One-Click"
+        request(inbox[1]["list-unsubscribe"].strip(" <>"), b"List-Unsubscribe=One-Click")
+    morning(5, 310, "ab")
+    assert len(inbox) == 2
+    smtp.stop()
+
+
+def cap():
+    port = free_port()
+    project(f"public_url = 'http://127.0.0.1:{port}'", ["a<&é"])
+    ring = [[9.5 + 0.2 * (step % 2), 50.5 + step / 500] for step in range(400)] + [[9, 51.3], [9, 50.5], [9.5, 50.5]]
+    feature = {"type": "Feature", "properties": {"id": "a<&é"}, "geometry": {"type": "Polygon", "coordinates": [ring]}}
+    Path("basin.geojson").write_text(json.dumps(feature))
+    run("import gauges basin.geojson")
+
+    def latest():
+        with served(port) as server:
+            feed = feedparser.parse(request(f"{server}/v1/alerts.atom"))
+            assert not feed.bozo and feed.version == "atom10" and feed.feed.id and feed.feed.updated_parsed
+            [link] = [link.href for link in feed.entries[0].links if link.type == "application/cap+xml"]
+            message = etree.fromstring(request(link))
+        if SCHEMA:
+            SCHEMA.assertValid(message)
+        return {element.tag.removeprefix(CAP): element.text for element in message.iter()}
+
+    morning(3, 110, ["a<&é"])
+    assert latest()["status"] == "Test"
+    with open("floodcast.toml", "a") as settings:
+        settings.write("\n[cap]\nsender = 'floods@example.org'\nstatus = 'Actual'\ninstruction = 'Keep <away>.'")
+    messages = [latest()]
+    for day, flow in [(4, 310), (5, 5)]:
+        morning(day, flow, ["a<&é"], "run")
+        messages.append(latest())
+    assert [message["msgType"] for message in messages] == ["Alert", "Update", "Cancel"], messages
+    assert [message.get("severity") for message in messages] == ["Moderate", "Extreme", None]
+    for index, message in enumerate(messages):
+        assert (
+            message["status"] == "Actual"
+            and message["sent"].endswith("-00:00")
+            and not re.search("[ ,<&]", message["identifier"])
+        )
+        earlier = [",".join([each["sender"], each["identifier"], each["sent"]]) for each in messages[:index]]
+        assert message.get("references", "").split() == earlier
+    points = [[float(degrees) for degrees in pair.split(",")] for pair in messages[0]["polygon"].split()]
+    assert 4 <= len(points) <= 100 and points[0] == points[-1] and all(lat > 50 > lon for lat, lon in points)
+    assert messages[0]["areaDesc"] == NAME and messages[0]["expires"] == "1988-08-10T00:00:00-00:00"
+
+
+if __name__ == "__main__":
+    for check in [webhooks, a_stuck_receiver, kills, emails, cap]:
+        with tempfile.TemporaryDirectory() as folder:
+            os.chdir(folder)
+            check()
+        print(f"{check.__name__}: as it should be")
