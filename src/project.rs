@@ -146,6 +146,11 @@ impl Project {
         })
     }
 
+    pub async fn subscription(&self, id: &str) -> Result<alerts::Subscription> {
+        let found = self.store().await?.subscriptions(None, Some(id)).await?.pop();
+        Ok(found.with_context(|| format!("there is no subscription {id:?}"))?.subscription)
+    }
+
     pub async fn one_or_all(&self, id: Option<&str>) -> Result<Vec<Gauge>> {
         Ok(match id {
             Some(id) => vec![self.gauge(id).await?],

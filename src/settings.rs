@@ -37,6 +37,7 @@ pub struct Settings {
     pub feeds: feeds::Options,
     pub public_url: String,
     pub api: api::Access,
+    pub map: api::MapOptions,
     pub cap: alerts::cap::Sender,
     pub webhooks: notify::WebhookOptions,
     pub email: Option<notify::EmailOptions>,
@@ -63,6 +64,7 @@ impl Default for Settings {
             feeds: feeds::Options::default(),
             public_url: "http://127.0.0.1:8080".into(),
             api: api::Access::default(),
+            map: api::MapOptions::default(),
             cap: alerts::cap::Sender::default(),
             webhooks: notify::WebhookOptions::default(),
             email: None,
@@ -114,6 +116,7 @@ impl Settings {
             address.is_some_and(is_plain),
             "public_url: expected an address like \"https://floods.example.org\""
         );
+        settings.map.check().map_err(anyhow::Error::msg)?;
         settings.cap.check().map_err(anyhow::Error::msg)?;
         Ok(settings)
     }

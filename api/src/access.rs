@@ -3,10 +3,8 @@
 use std::{collections::HashMap, sync::Mutex, time::Instant};
 
 use axum::{
-    extract::{FromRequestParts, Request, State},
+    extract::FromRequestParts,
     http::{HeaderMap, StatusCode, header::AUTHORIZATION, request::Parts},
-    middleware::Next,
-    response::Response,
 };
 use base64::Engine;
 use serde::Deserialize;
@@ -47,27 +45,30 @@ impl Allowances {
     }
 }
 
-/// As a bearer token or, for browsers and GIS programs, as the password of basic authentication.
-fn key_in(headers: &HeaderMap) -> Option<String> {
-    let (scheme, credentials) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    if scheme.eq_ignore_ascii_case("bearer") {
-        return Some(credentials.trim().to_owned());
-    }
-    let pair =
-        String::from_utf8(base64::engine::general_purpose::STANDARD.decode(credentials.trim()).ok()?).ok()?;
-    Some(pair.split_once(':')?.1.to_owned())
+fn credentials(headers: &HeaderMap, scheme: &str) -> Option<String> {
+    let (given, credentials) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    given.eq_ignore_ascii_case(scheme).then(|| credentials.trim().to_owned())
+}
+
+fn bearer_token(headers: &HeaderMap) -> Option<String> {
+    credentials(headers, "bearer")
+}
+
+/// For browsers and GIS programs. It opens reads alone, since a browser sends it with other sites' forms too.
+fn password(headers: &HeaderMap) -> Option<String> {
+    let pair = base64::engine::general_purpose::STANDARD.decode(credentials(headers, "basic")?).ok()?;
+    Some(String::from_utf8(pair).ok()?.split_once(':')?.1.to_owned())
 }
 
 impl Service {
-    async fn key_name(&self, headers: &HeaderMap) -> Result<String, Problem> {
+    async fn key_name(&self, key: Option<String>) -> Result<String, Problem> {
         let refusal = |cause| {
             Problem::new(
                 StatusCode::UNAUTHORIZED,
                 format!("{cause}; the operator makes one with `floodcast key create`"),
             )
         };
-        let key =
-            key_in(headers).ok_or_else(|| refusal("this needs a key, as `Authorization: Bearer KEY`"))?;
+        let key = key.ok_or_else(|| refusal("this needs a key, as `Authorization: Bearer KEY`"))?;
         self.store.key_name(&key).await?.ok_or_else(|| refusal("the key is wrong or has been revoked"))
     }
 }
@@ -80,7 +81,7 @@ impl FromRequestParts<Service> for Key {
 
     async fn from_request_parts(parts: &mut Parts, service: &Service) -> Result<Self, Problem> {
         let (name, per_minute) =
-            (service.key_name(&parts.headers).await?, service.setup.access.requests_per_minute);
+            (service.key_name(bearer_token(&parts.headers)).await?, service.setup.access.requests_per_minute);
         service.allowances.take(&name, per_minute.into()).map_err(|seconds| {
             Problem::new(
                 StatusCode::TOO_MANY_REQUESTS,
@@ -92,18 +93,17 @@ impl FromRequestParts<Service> for Key {
     }
 }
 
-/// For a server whose reads are not public.
-pub async fn require_key(
-    State(service): State<Service>,
-    request: Request,
-    next: Next,
-) -> Result<Response, Problem> {
-    let path = request.uri().path();
-    if !(service.setup.access.public_reads
-        || ["/healthz", "/readyz"].contains(&path)
-        || path.starts_with("/email/"))
-    {
-        service.key_name(request.headers()).await.map_err(Problem::asking_for_password)?;
+impl Service {
+    /// Where reads are not public, all but a few paths need a key.
+    pub async fn admit(&self, path: &str, headers: &HeaderMap) -> Result<(), Problem> {
+        if !(self.setup.access.public_reads
+            || ["/healthz", "/readyz"].contains(&path)
+            || path.starts_with("/email/"))
+        {
+            self.key_name(bearer_token(headers).or_else(|| password(headers)))
+                .await
+                .map_err(Problem::asking_for_password)?;
+        }
+        Ok(())
     }
-    Ok(next.run(request).await)
 }

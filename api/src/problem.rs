@@ -1,7 +1,7 @@
 //! Errors, as RFC 9457 problem documents.
 
 use axum::{
-    Json,
+    Extension, Json,
     http::{
         HeaderName, StatusCode,
         header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE},
@@ -13,12 +13,12 @@ use utoipa::{IntoResponses, ToSchema};
 
 pub type Reply<T> = Result<Json<T>, Problem>;
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Problem {
     r#type: &'static str,
-    title: &'static str,
+    pub title: &'static str,
     status: u16,
-    detail: String,
+    pub detail: String,
     #[serde(skip)]
     header: Option<(HeaderName, String)>,
 }
@@ -80,6 +80,10 @@ impl Problem {
         Self::new(StatusCode::BAD_REQUEST, detail)
     }
 
+    pub fn no_gauge(id: &str) -> Self {
+        Self::not_found(format!("there is no gauge {id:?}"))
+    }
+
     pub fn not_found(detail: impl Into<String>) -> Self {
         Self::new(StatusCode::NOT_FOUND, detail)
     }
@@ -101,6 +105,8 @@ impl IntoResponse for Problem {
             status,
             [(CONTENT_TYPE, "application/problem+json")],
             self.header.take().map(|header| [header]),
+            // So that a browser can be shown a page instead.
+            Extension(self.clone()),
             Json(self),
         )
             .into_response()

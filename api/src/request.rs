@@ -19,22 +19,34 @@ pub struct Link {
 }
 
 impl Link {
-    /// The same address with one parameter set.
+    /// The same parameters with some changed. An empty value takes one out.
+    pub fn pairs<'a>(&'a self, changes: &'a [(&str, &str)]) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let held = self.pairs.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let kept = held.filter(|(name, _)| changes.iter().all(|change| change.0 != *name));
+        kept.chain(changes.iter().copied().filter(|change| !change.1.is_empty()))
+    }
+
+    /// Those as a link to the same page.
+    pub fn query(&self, changes: &[(&str, &str)]) -> String {
+        format!(
+            "?{}",
+            serde_urlencoded::to_string(self.pairs(changes).collect::<Vec<_>>()).unwrap_or_default()
+        )
+    }
+
+    pub fn address(&self, changes: &[(&str, &str)]) -> String {
+        self.path.clone() + &self.query(changes)
+    }
+
     pub fn with(&self, name: &str, value: &str) -> String {
-        let others = self
-            .pairs
-            .iter()
-            .map(|(key, value)| (key.as_str(), value.as_str()))
-            .filter(|(key, _)| *key != name);
-        let query = serde_urlencoded::to_string(others.chain([(name, value)]).collect::<Vec<_>>());
-        format!("{}?{}", self.path, query.unwrap_or_default())
+        self.address(&[(name, value)])
     }
 }
 
 impl<T: DeserializeOwned> FromRequestParts<Service> for Params<T> {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, _: &Service) -> Result<Self, Problem> {
+    async fn from_request_parts(parts: &mut Parts, service: &Service) -> Result<Self, Problem> {
         let refuse =
             |rejection: axum::extract::rejection::QueryRejection| Problem::bad_request(rejection.body_text());
         let Query::<Vec<(String, String)>>(mut pairs) = Query::try_from_uri(&parts.uri).map_err(refuse)?;
@@ -42,7 +54,7 @@ impl<T: DeserializeOwned> FromRequestParts<Service> for Params<T> {
         let filled = format!("/?{}", serde_urlencoded::to_string(&pairs).unwrap_or_default()).parse();
         let filled = filled.map_err(|_| Problem::bad_request("the query is too long"))?;
         let Query(params) = Query::try_from_uri(&filled).map_err(refuse)?;
-        Ok(Self(params, Link { path: parts.uri.path().to_owned(), pairs }))
+        Ok(Self(params, Link { path: format!("{}{}", service.setup.prefix(), parts.uri.path()), pairs }))
     }
 }
 
@@ -88,7 +100,7 @@ impl Service {
     }
 
     pub async fn gauge(&self, id: &str) -> Result<Gauge, Problem> {
-        self.store.gauge(id).await?.ok_or_else(|| Problem::not_found(format!("there is no gauge {id:?}")))
+        self.store.gauge(id).await?.ok_or_else(|| Problem::no_gauge(id))
     }
 }
 
@@ -98,7 +110,7 @@ impl Service {
 pub struct Limit(pub usize);
 
 impl Limit {
-    const MAX: usize = 10_000;
+    pub const MAX: usize = 10_000;
 
     /// From up to one item more than fits, keeps the page, and gives its last item if more follow.
     pub fn cut<T>(self, items: &mut Vec<T>) -> Option<&T> {

@@ -2,11 +2,11 @@
 
 use chrono::NaiveDate;
 use gauges::{
-    BoundingBox, GaugeForecast, Run, RunKind,
-    skill::{Confidence, Evaluation, Score},
+    BoundingBox, Gauge, GaugeForecast, Run, RunKind,
+    skill::{Confidence, Evaluation},
 };
 use serde::{Deserialize, Serialize};
-use store::StoredRun;
+use store::{Draft, FoundGauge, StoredRun, View};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{Service, problem::Problem};
@@ -21,6 +21,10 @@ pub struct RunQuery {
     pub issued: Option<NaiveDate>,
     /// By default `live`, or `replay` if there is no such live run.
     pub kind: Option<RunKind>,
+}
+
+impl RunQuery {
+    pub const LATEST: Self = Self { issued: None, kind: None };
 }
 
 #[derive(Clone, Serialize, ToSchema)]
@@ -55,69 +59,72 @@ impl Service {
         }
     }
 
-    pub async fn forecast(&self, standing: &Standing, gauge_id: &str) -> Result<GaugeForecast, Problem> {
-        let stored = match standing.run_id() {
-            Some(run_id) => self.store.forecast(run_id, gauge_id).await?,
-            None => None,
-        };
-        Ok(standing.as_of_today(gauge_id, stored))
-    }
-
-    pub async fn confidence(
-        &self,
-        standing: &Standing,
-        forecast: &GaugeForecast,
-    ) -> Result<Confidence, Problem> {
-        Ok(standing.confidence(&self.store.scores(&forecast.gauge_id).await?, forecast))
-    }
-
-    pub async fn count_unknown(
-        &self,
-        standing: &Standing,
-        bbox: BoundingBox,
-        gauge_id: Option<&str>,
-    ) -> Result<usize, Problem> {
-        Ok(self.store.count_unknown(standing.current_run_id(), bbox, gauge_id).await?)
+    pub async fn shown(&self, standing: &Standing, gauge_id: &str) -> Result<Shown, Problem> {
+        let found = self.store.find_gauge(standing.view(None), gauge_id).await?;
+        Ok(standing.shown(found.ok_or_else(|| Problem::no_gauge(gauge_id))?))
     }
 }
 
-impl Standing {
-    pub fn run_id(&self) -> Option<i64> {
-        self.run.as_ref().map(|info| info.run_id)
-    }
+/// A gauge as the run has it today.
+pub struct Shown {
+    pub gauge: Gauge,
+    pub forecast: GaugeForecast,
+    pub confidence: Confidence,
+    pub open_alert_id: Option<String>,
+}
 
+impl Standing {
     pub fn model(&self) -> Option<&str> {
         self.run.as_ref().map(|info| info.run.model.as_str())
-    }
-
-    pub fn is_in_use(&self, evaluation: &Evaluation) -> bool {
-        Some(evaluation.model.as_str()) == self.model()
-    }
-
-    pub fn confidence(
-        &self,
-        evaluations: &[(Evaluation, Vec<Score>)],
-        forecast: &GaugeForecast,
-    ) -> Confidence {
-        Confidence::under(self.model(), evaluations, forecast.outside_training)
     }
 
     pub fn is_stale(&self) -> bool {
         self.run.as_ref().is_some_and(|info| info.stale)
     }
 
-    /// That of the run whose severities still hold.
-    pub fn current_run_id(&self) -> Option<i64> {
-        self.run_id().filter(|_| !self.is_stale())
-    }
-
-    pub fn as_of_today(&self, gauge_id: &str, stored: Option<GaugeForecast>) -> GaugeForecast {
-        match (&self.run, stored) {
-            (None, _) => GaugeForecast::unknown(gauge_id, NO_RUN),
-            (Some(info), None) if info.stale => GaugeForecast::absent(gauge_id).gone_stale(&info.run),
-            (Some(_), None) => GaugeForecast::absent(gauge_id),
-            (Some(info), Some(forecast)) if info.stale => forecast.gone_stale(&info.run),
-            (Some(_), Some(forecast)) => forecast,
+    pub fn view(&self, bbox: Option<BoundingBox>) -> View<'_> {
+        View {
+            bbox: bbox.unwrap_or(BoundingBox::WORLD),
+            run_id: self.run.as_ref().map(|info| info.run_id),
+            is_stale: self.is_stale(),
+            model: self.model().unwrap_or_default(),
+            alerts: self.alert_kind,
         }
     }
+
+    pub fn shown(&self, FoundGauge { gauge, forecast, confidence, open_alert_id }: FoundGauge) -> Shown {
+        let forecast = match &self.run {
+            Some(info) => GaugeForecast::shown(forecast, &gauge.id, &info.run, info.stale),
+            None => GaugeForecast::unknown(&gauge.id, NO_RUN),
+        };
+        Shown { gauge, confidence: confidence.given(forecast.outside_training), forecast, open_alert_id }
+    }
+
+    /// Higher for an evaluation of the model in use, and then for one more like live operation.
+    pub fn relevance(&self, evaluation: &Evaluation) -> impl Ord + use<> {
+        let is_in_use = Some(evaluation.model.as_str()) == self.model();
+        (is_in_use, !evaluation.is_of_other_model(), evaluation.likeness_to_live())
+    }
+
+    /// The evaluation of this name, or else the most relevant.
+    pub fn choose<'a, T>(
+        &self,
+        all: &'a [(Draft, Evaluation, T)],
+        name: Option<&str>,
+    ) -> Result<Option<&'a (Draft, Evaluation, T)>, Problem> {
+        let named = all.iter().filter(|(_, evaluation, _)| name.is_none_or(|name| name == evaluation.name));
+        match (named.max_by_key(|(_, evaluation, _)| self.relevance(evaluation)), name) {
+            (None, Some(name)) => Err(Problem::not_found(format!("there are no scores named {name:?} here"))),
+            (chosen, _) => Ok(chosen),
+        }
+    }
+}
+
+/// Of those that were scored: the one asked for, else the first that is a forecast.
+pub fn choose_lead(leads: &[usize], asked: Option<usize>) -> Result<usize, Problem> {
+    let lead = asked.or(leads.iter().copied().find(|&lead| lead > 0)).unwrap_or(0);
+    leads
+        .contains(&lead)
+        .then_some(lead)
+        .ok_or_else(|| Problem::not_found(format!("lead {lead} was not scored")))
 }

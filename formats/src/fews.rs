@@ -45,6 +45,8 @@ pub struct Header {
     r#type: String,
     pub location_id: String,
     pub parameter_id: String,
+    #[serde(default)]
+    qualifier_id: Vec<String>,
     ensemble_id: Option<String>,
     #[serde(alias = "ensembleMemberId")]
     ensemble_member_index: Option<String>,
@@ -122,6 +124,14 @@ impl PiSeries {
             || self.header.ensemble_id.as_ref().is_some_and(|id| id != "main")
             || id.starts_with("sq")
             || ["sim", "forecast", "fcst", "berekend"].iter().any(|word| id.contains(word))
+    }
+
+    /// Like `q05`. It is no member, and must not be averaged with the others.
+    pub fn is_quantile(&self) -> bool {
+        self.header
+            .qualifier_id
+            .iter()
+            .any(|id| id.strip_prefix('q').is_some_and(|percent| percent.parse::<u8>().is_ok()))
     }
 
     /// Of a forecast: its first whole day.

@@ -81,10 +81,11 @@ impl OtherModel {
     /// An ensemble counts with its mean.
     fn from_fews(all: &[PiSeries], gauges: &HashMap<&str, &Gauge>) -> std::result::Result<Self, String> {
         let (hints, mut members) = (Hints::default(), HashMap::<_, BTreeMap<Date, Vec<f32>>>::new());
-        for series in all
-            .iter()
-            .filter(|series| series.variable(&hints) == Some(Variable::Discharge) && series.is_modelled())
-        {
+        for series in all.iter().filter(|series| {
+            series.variable(&hints) == Some(Variable::Discharge)
+                && series.is_modelled()
+                && !series.is_quantile()
+        }) {
             let Some(gauge) = gauges.get(series.header.location_id.as_str()) else { continue };
             let issue_date = series.issue_date()?;
             for (day, flow) in series.daily(Variable::Discharge, gauge, &hints, &mut Vec::new())?.days() {

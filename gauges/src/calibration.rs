@@ -85,6 +85,18 @@ impl Calibration {
         Ok(fit.return_level(years).max(0.0) * thresholds.scaled_by.unwrap_or(1.0))
     }
 
+    /// What a flow of the real river comes to in the model without readings, by their ratio at the nearest level.
+    pub fn in_model_frame_m3s(&self, flow_m3s: f64) -> f64 {
+        let (Ok(real), Ok(model)) = (self.thresholds(true), self.thresholds(false)) else { return flow_m3s };
+        let pairs = real
+            .levels
+            .iter()
+            .zip(&model.levels)
+            .map(|(real, model)| (real.discharge_m3s, model.discharge_m3s));
+        let nearest = pairs.min_by(|a, b| (a.0 - flow_m3s).abs().total_cmp(&(b.0 - flow_m3s).abs()));
+        nearest.map_or(flow_m3s, |(real, model)| flow_m3s * model / real)
+    }
+
     /// The last day that any thresholds were fitted to.
     pub fn fitted_through(&self) -> Option<Date> {
         self.record.iter().chain(&self.model).map(|thresholds| thresholds.period.to).max()

@@ -108,6 +108,18 @@ pub fn climatology(record: &Record, source: &str, issue_date: Date, members: usi
         .collect()
 }
 
+/// For each day: the tenth percentile, the mean and the ninetieth of the members' precipitation, to 0.1 mm.
+pub fn rain_spread_mm(members: &[Member]) -> Vec<[f32; 3]> {
+    let of_day = |day: usize| {
+        let mut rain: Vec<f32> = members.iter().map(|week| week[day].precipitation_mm).collect();
+        rain.sort_unstable_by(f32::total_cmp);
+        let (tenth, mean) = (rain.len() / 10, rain.iter().sum::<f32>() / rain.len() as f32);
+        mean.is_finite()
+            .then(|| [rain[tenth], mean, rain[rain.len() - 1 - tenth]].map(|mm| (10.0 * mm).round() / 10.0))
+    };
+    (0..LEAD_DAYS).map_while(of_day).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -24,6 +24,7 @@ pub enum Severity {
 named!(Severity { Unknown => "unknown", Normal => "normal", Warning => "warning", Danger => "danger", Extreme => "extreme" });
 
 impl Severity {
+    pub const ALL: [Self; 5] = [Self::Unknown, Self::Normal, Self::Warning, Self::Danger, Self::Extreme];
     pub const ALERTS: [Self; 3] = [Self::Warning, Self::Danger, Self::Extreme];
 
     pub fn is_alert(self) -> bool {
@@ -156,6 +157,8 @@ pub struct GaugeForecast {
     pub outside_training: bool,
     /// The weather members that this gauge had; a short history gives climatology fewer.
     pub members: usize,
+    /// For each lead from 1: the tenth percentile, the mean and the ninetieth of those members' precipitation.
+    pub rain_mm: Vec<[f32; 3]>,
     /// Leads 1 to 7, or nothing. The store packs these apart from the rest.
     #[serde(skip)]
     pub days: Vec<ForecastDay>,
@@ -191,6 +194,12 @@ impl GaugeForecast {
     pub fn gone_stale(self, run: &Run) -> Self {
         let reason = format!("the latest forecast is out of date: it was issued on {}", run.issue_date);
         Self { severity: Severity::Unknown, reason: Some(reason), trend: None, ..self }
+    }
+
+    /// What is shown of a gauge that the run may lack.
+    pub fn shown(stored: Option<Self>, gauge_id: &str, run: &Run, is_stale: bool) -> Self {
+        let forecast = stored.unwrap_or_else(|| Self::absent(gauge_id));
+        if is_stale { forecast.gone_stale(run) } else { forecast }
     }
 
     /// Stands for a gauge that a run does not have.

@@ -32,7 +32,7 @@ pub use correction::{COMPARED_DAYS, Correction};
 pub use distribution::{FlowDistribution, QUANTILE_LEVELS};
 pub use ensemble::{
     DayWeather, ENSEMBLE_DAYS, Ensemble, Member, archived_member, climatology, corrected_weeks,
-    ensemble_mean, ensemble_weeks, observed_member,
+    ensemble_mean, ensemble_weeks, observed_member, rain_spread_mm,
 };
 pub use feed::{Attempt, Feed};
 pub use forecast::{

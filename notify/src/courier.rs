@@ -134,9 +134,12 @@ impl Courier {
         }
     }
 
-    /// Each attempt that it made, with its notification's number.
-    async fn turn(&self, lane: &str) -> store::Result<Vec<(i64, Attempt)>> {
-        let (pending, subscriptions) = self.store.pending(lane, MAX_NEWS_PER_TURN).await?;
+    /// Each attempt that it made, with its notification's id.
+    async fn turn(&self, lane: &str) -> store::Result<Vec<(String, Attempt)>> {
+        let (mut pending, subscriptions) = self.store.pending(lane, MAX_NEWS_PER_TURN).await?;
+        for each in &mut pending {
+            each.overtaken |= each.news.has_expired_by((self.now)().date_naive());
+        }
         let whose = |id: &str| subscriptions.iter().find(|stored| stored.subscription.id == id);
         let (all, started, mut attempts): (Vec<_>, _, _) = (
             pending.iter().filter_map(|each| Some((each, whose(&each.subscription_id)?))).collect(),
@@ -148,7 +151,7 @@ impl Courier {
             return Ok(all
                 .iter()
                 .map(|(notification, _)| {
-                    (notification.number, self.attempt(notification, outcome.as_ref().err()))
+                    (notification.id.clone(), self.attempt(notification, outcome.as_ref().err()))
                 })
                 .collect());
         }
@@ -156,7 +159,7 @@ impl Courier {
             let outcome =
                 webhook::send(&self.http, &self.post, &stored.subscription, &stored.secret, notification)
                     .await;
-            attempts.push((notification.number, self.attempt(notification, outcome.as_ref().err())));
+            attempts.push((notification.id.clone(), self.attempt(notification, outcome.as_ref().err())));
             if outcome.is_err() || started.elapsed() > TURN {
                 break;
             }

@@ -21,6 +21,7 @@ const MAX_POLYGON_POINTS: usize = 10_000;
 pub struct Wish {
     pub gauges: Option<Vec<String>>,
     /// West, south, east and north, in degrees.
+    #[schema(min_items = 4, max_items = 4)]
     pub bbox: Option<[f64; 4]>,
     pub polygon: Option<Area>,
     pub trigger: Option<Trigger>,

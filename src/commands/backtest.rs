@@ -23,7 +23,11 @@ use crate::{
 #[derive(Args)]
 pub struct Backtest {
     /// The trigger, as TOML or JSON
-    trigger: PathBuf,
+    #[arg(required_unless_present = "subscription")]
+    trigger: Option<PathBuf>,
+    /// A subscription's trigger instead, with the flows that it was pinned to
+    #[arg(long, value_name = "ID", conflicts_with = "trigger")]
+    subscription: Option<String>,
     /// A table of floods with a date and optionally an end, as the truth in place of the gauges' records
     #[arg(long, value_name = "FILE")]
     events: Option<PathBuf>,
@@ -64,16 +68,21 @@ impl Backtest {
             .as_deref()
             .map(|path| formats::read_events(Document::open(path)?, &self.spelling))
             .transpose()?;
+        let asked = match (&self.trigger, self.subscription.as_deref()) {
+            (Some(path), _) => BacktestRequest { trigger: read_trigger(path)?, ..BacktestRequest::default() },
+            (None, id) => {
+                BacktestRequest::of_subscription(project.subscription(id.unwrap_or_default()).await?)?
+            }
+        };
         let request = BacktestRequest {
-            trigger: read_trigger(&self.trigger)?,
             events: events.map(|all| all.into_iter().map(event).collect()),
             sweep: self.sweep,
             evaluation: self.evaluation,
             tolerance_days: self.tolerance_days,
+            ..asked
         };
         let (store, years) = (project.store().await?, self.years.as_deref().map(Output::file).transpose()?);
-        let mut report =
-            store.backtest(&request).await.with_context(|| self.trigger.display().to_string())?;
+        let mut report = store.backtest(&request).await?;
         if report.perfect_foresight.is_none() && report.outcome.weather != "observed" {
             match store_perfect_foresight(project, &request.trigger.gauges, &report.outcome.evaluation).await
             {
@@ -83,9 +92,10 @@ impl Backtest {
         }
         if let Some(mut file) = years {
             let mut csv = Csv::new(file.writer(), ["stage", "weather"].into_iter().chain(YEAR_HEADER))?;
-            for stage in stages(&report.outcome) {
+            let both = [&report.outcome].into_iter().chain(&report.perfect_foresight);
+            for (stage, weather) in both.flat_map(|own| stages(own).map(|stage| (stage, &own.weather))) {
                 year_rows(stage).try_for_each(|row| {
-                    csv.row([text(&stage.stage), text(&report.outcome.weather)].into_iter().chain(row))
+                    csv.row([text(&stage.stage), text(weather)].into_iter().chain(row))
                 })?;
             }
             csv.finish()?;
@@ -99,9 +109,10 @@ fn stages(outcome: &Outcome) -> impl Iterator<Item = &StageOutcome> {
     outcome.earlier_stages.iter().chain([&outcome.last])
 }
 
-const YEAR_HEADER: [&str; 8] = [
+const YEAR_HEADER: [&str; 9] = [
     "year",
     "judged_percent",
+    "recorded_percent",
     "counted",
     "activated_on",
     "floods_began_on",
@@ -110,12 +121,13 @@ const YEAR_HEADER: [&str; 8] = [
     "false_alarms",
 ];
 
-fn year_rows(stage: &StageOutcome) -> impl Iterator<Item = [String; 8]> {
+fn year_rows(stage: &StageOutcome) -> impl Iterator<Item = [String; 9]> {
     let dates = |dates: &[gauges::Date]| dates.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ");
     stage.year_table.iter().map(move |year| {
         [
             year.year.to_string(),
             format!("{:.0}", 100.0 * year.judged_share),
+            optional(year.recorded_share.map(|share| (100.0 * share).round())),
             year.is_counted.to_string(),
             dates(&year.activated_on),
             dates(&year.floods_began_on),

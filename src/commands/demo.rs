@@ -5,7 +5,7 @@ use std::{ffi::OsString, fs};
 use anyhow::{Result, ensure};
 use clap::{Args, Parser};
 use gauges::{Period, RunKind};
-use store::AlertFilter;
+use store::{AlertFilter, View};
 
 use super::{
     Cli,
@@ -65,8 +65,10 @@ impl Demo {
         let dates: Period = ISSUE_DATES.parse().map_err(anyhow::Error::msg)?;
         let forecasts = dates.days().map(|date| format!("forecast --date {date} --model builtin"));
         let train = "train weather --to 1983-12-31 --steps 600".to_owned();
-        let evaluate = "evaluate river --from 1984-01-01 --to 1988-12-31 --model builtin".to_owned();
-        for command in [train].into_iter().chain(forecasts).chain([evaluate]) {
+        let scored =
+            ["river --model builtin", "river --model builtin --weather observed", "weather --every 5"];
+        let evaluations = scored.map(|what| format!("evaluate {what} --from 1984-01-01 --to 1988-12-31"));
+        for command in [train].into_iter().chain(forecasts).chain(evaluations) {
             say!("\n$ floodcast {command}")?;
             run(project, command.split(' ').map(OsString::from)).await?;
         }
@@ -75,12 +77,11 @@ impl Demo {
         print_alerts(project).await?;
         match listener {
             Some(listener) => {
-                serve(
-                    listener,
-                    project,
-                    &["/v1/alerts", "/v1/gauges/fulda/forecast", "/v1/gauges/fulda/skill"],
-                )
-                .await
+                let store = project.store().await?;
+                store.revoke_key("demo").await?;
+                let key = store.create_key("demo", project.clock.now()).await?.unwrap_or_default();
+                say!("A key for the trigger form: {key}")?;
+                serve(listener, project).await
             }
             None => Ok(say!("To serve this project: floodcast -C {} serve", project.folder.display())?),
         }
@@ -120,10 +121,11 @@ async fn print_fulda(project: &Project, issue_dates: Period) -> Result<()> {
 
 async fn print_alerts(project: &Project) -> Result<()> {
     let filter = AlertFilter::all(RunKind::Replay, alerts::Status::All);
-    let alerts = project.store().await?.find_alerts(&filter).await?.into_iter().map(|(alert, name)| {
-        let status = alert.ended_on.map_or("open".into(), |date| format!("ended {date}"));
-        [alert.id, name, alert.severity.name().into(), alert.opened_on.to_string(), status]
-    });
+    let alerts =
+        project.store().await?.find_alerts(View::WORLD, &filter).await?.into_iter().map(|(alert, found)| {
+            let status = alert.ended_on.map_or("open".into(), |date| format!("ended {date}"));
+            [alert.id, found.gauge.name, alert.severity.name().into(), alert.opened_on.to_string(), status]
+        });
     say!("\nAlerts:")?;
     table(["id", "gauge", "severity", "opened_on", "status"], alerts)?;
     Ok(say!("")?)

@@ -1,12 +1,15 @@
 //! `floodcast export`.
 
-use std::path::PathBuf;
+use std::{
+    io::{BufWriter, Write},
+    path::PathBuf,
+};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Subcommand, ValueEnum};
-use formats::export::{Csv, write_series};
-use gauges::{Date, Gauge, GaugeForecast, LEAD_DAYS, Member, Period, RunKind, parse_date, valid_date};
-use store::StoredRun;
+use formats::export::{Csv, Issued, write_series};
+use gauges::{Date, Gauge, Member, RunKind, parse_date};
+use store::{GaugeFilter, StoredRun, View};
 
 use super::options::{CycleOptions, Dates};
 use crate::{output::Output, project::Project};
@@ -14,11 +17,30 @@ use crate::{output::Output, project::Project};
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Format {
     Csv,
+    Geojson,
+    /// CF time series
+    Netcdf,
+    /// Delft-FEWS PI
+    FewsXml,
+    FewsJson,
+}
+
+impl Format {
+    fn write(self, issued: &Issued, mut out: impl Write) -> std::io::Result<()> {
+        match self {
+            Self::Csv => issued.write_csv(&mut out),
+            Self::Geojson => issued.write_geojson(&mut out),
+            Self::Netcdf => issued.write_netcdf(&mut out),
+            Self::FewsXml => issued.write_fews_xml(&mut out),
+            Self::FewsJson => issued.write_fews_json(&mut out),
+        }?;
+        out.flush()
+    }
 }
 
 #[derive(Subcommand)]
 pub enum Export {
-    /// A stored forecast: a row for each gauge and lead
+    /// A stored forecast of each gauge
     Forecast {
         /// The issue date [default: the latest]
         #[arg(long, value_parser = parse_date)]
@@ -65,26 +87,22 @@ impl Export {
     pub async fn run(self, project: &Project) -> Result<()> {
         let store = project.store().await?;
         match self {
-            Self::Forecast { date, kind, gauge, format: Format::Csv, out } => {
+            Self::Forecast { date, kind, gauge, format, out } => {
                 let issued = date.map_or(String::new(), |date| format!(" issued on {date}"));
                 let run = store.run(kind, date).await?;
                 let StoredRun { id, run } = run.with_context(|| {
                     format!("the project has no forecast{issued}; run `floodcast forecast`")
                 })?;
-                let gauges = project.one_or_all(gauge.as_deref()).await?;
+                let view = View { run_id: Some(id), ..View::WORLD };
+                let found = match gauge {
+                    Some(id) => Vec::from_iter(store.find_gauge(view, &project.gauge(&id).await?.id).await?),
+                    None => store.find_gauges(view, &GaugeFilter::first(i64::MAX as usize)).await?,
+                };
                 let mut output = Output::file_or_stdout(out.as_deref())?;
-                let mut csv = Csv::forecasts(output.writer())?;
                 let is_stale = date.is_none() && run.is_stale_on(project.clock.today());
-                let week = Period { from: run.issue_date, to: valid_date(run.issue_date, LEAD_DAYS) };
-                for gauge in &gauges {
-                    let forecast = store
-                        .forecast(id, &gauge.id)
-                        .await?
-                        .unwrap_or_else(|| GaugeForecast::absent(&gauge.id));
-                    let forecast = if is_stale { forecast.gone_stale(&run) } else { forecast };
-                    csv.forecast_rows(&run, is_stale, &forecast, &store.record(gauge, week).await?)?;
-                }
-                csv.finish()?;
+                let issued =
+                    Issued { run: &run, is_stale, gauges: store.with_records(&run, is_stale, found).await? };
+                format.write(&issued, BufWriter::new(output.writer()))?;
                 output.finish()
             }
             Self::Weather { date, gauge, options, out } => {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use anyhow::Result;
 use clap::Args;
 use gauges::{Date, Gauge, GaugeForecast, Severity, parse_date};
-use store::Saved;
+use store::{DeliveryState, Saved};
 
 use super::{deliveries::deliver, options::CycleOptions};
 use crate::{
@@ -34,6 +34,9 @@ impl Forecast {
                 return issued;
             }
             store.tell_of_replay(date, project.clock.now()).await?;
+            if store.count_notifications(DeliveryState::Pending).await? == 0 {
+                say!("It is no news to any subscriber, given the replays that they have been told of")?;
+            }
         }
         deliver(project).await.and(issued)
     }

@@ -101,14 +101,14 @@ pub enum Command {
     /// Keys for the API's subscriptions and backtests
     #[command(subcommand)]
     Key(key::Key),
-    /// Write forecasts, series or weather members as CSV
+    /// Write forecasts as CSV, GeoJSON, NetCDF or Delft-FEWS PI; series or weather members as CSV
     #[command(subcommand)]
     Export(export::Export),
     /// Daily weather in, flow out; needs no project
     Simulate(simulate::Simulate),
     /// Return levels of a daily flow series or a list of annual peaks; needs no project
     Frequency(frequency::Frequency),
-    /// Serve gauges, forecasts, skill and alerts over HTTP, and run the cycle on its schedule
+    /// Serve the pages and the API, deliver notifications, and run the cycle on its schedule
     Serve(serve::Serve),
 }
 

@@ -7,7 +7,7 @@ use tokio::{
     signal::unix::{SignalKind, signal},
 };
 
-use crate::{operation::schedule, output::say, project::Project};
+use crate::{operation::schedule, output::say, project::Project, settings::Settings};
 
 #[derive(Args)]
 pub struct Serve {
@@ -19,7 +19,7 @@ pub struct Serve {
 impl Serve {
     pub async fn run(self, project: &Project) -> Result<()> {
         project.store().await?;
-        let serving = serve(self.bind().await?, project, &["/v1/gauges", "/v1/alerts"]);
+        let serving = serve(self.bind().await?, project);
         let Some(schedule) = &project.settings.schedule else { return serving.await };
         tokio::select! {
             biased;
@@ -36,13 +36,13 @@ impl Serve {
     }
 }
 
-/// Prints where the `examples` can be found, and serves until Ctrl-C or SIGTERM.
-pub async fn serve(listener: TcpListener, project: &Project, examples: &[&str]) -> Result<()> {
+/// Until Ctrl-C or SIGTERM.
+pub async fn serve(listener: TcpListener, project: &Project) -> Result<()> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let address = listener.local_addr()?;
-    let examples: Vec<String> =
-        examples.iter().map(|path| format!("  curl http://{address}{path}")).collect();
-    say!("Serving on http://{address} until Ctrl-C. Try:\n{}", examples.join("\n"))?;
+    say!(
+        "Serving on http://{} until Ctrl-C. Open it in a browser; /docs has the API.",
+        listener.local_addr()?
+    )?;
     let stop = async move {
         tokio::select! {
             _ = interrupt.recv() => {}
@@ -53,6 +53,8 @@ pub async fn serve(listener: TcpListener, project: &Project, examples: &[&str]) 
         access: project.settings.api.clone(),
         cap: project.settings.cap.clone(),
         post: project.post(),
+        has_public_url: project.settings.public_url != Settings::default().public_url,
+        map: project.settings.map.clone(),
     };
     tokio::select! {
         served = api::serve(listener, project.store().await?.clone(), project.clock, setup, stop) => Ok(served?),

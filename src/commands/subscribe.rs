@@ -108,13 +108,6 @@ pub enum Subscriptions {
 impl Subscriptions {
     pub async fn run(self, project: &Project) -> Result<()> {
         let (store, now) = (project.store().await?, project.clock.now());
-        let find = async |id: &str| {
-            store
-                .subscriptions(None, Some(id))
-                .await?
-                .pop()
-                .with_context(|| format!("there is no subscription {id:?}"))
-        };
         match self {
             Self::List => {
                 let row = |StoredSubscription { subscription, heard, .. }| {
@@ -137,9 +130,9 @@ impl Subscriptions {
                 )?);
             }
             Self::Remove { id } => {
-                return Ok(store.delete_subscription(&find(&id).await?.subscription.id).await?);
+                return Ok(store.delete_subscription(&project.subscription(&id).await?.id).await?);
             }
-            Self::Test { id } => store.send_test(&find(&id).await?.subscription, now).await?,
+            Self::Test { id } => store.send_test(&project.subscription(&id).await?, now).await?,
             Self::Confirm { link } => {
                 let token = link.split('/').find(|part| part.starts_with("eml_")).unwrap_or_default();
                 let subscription =

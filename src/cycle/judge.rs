@@ -88,6 +88,7 @@ pub fn judge(
         climate_period: driver.map(|driver| driver.climate.period),
         outside_training: driver.is_some_and(|driver| driver.outside_training),
         members: weather.map_or(0, |weather| weather.future.members.len()),
+        rain_mm: weather.map_or_else(Vec::new, |weather| gauges::rain_spread_mm(&weather.future.members)),
         days,
     };
     forecast.severity = alerts::severity(&forecast, alert_probability);

@@ -3,26 +3,29 @@
 use std::collections::BTreeMap;
 
 use alerts::{Alert, Judgement, REOPEN_DAYS, Status, episodes, peak};
-use gauges::{BoundingBox, Date, GaugeForecast, Run, RunKind, Severity, add_days};
+use gauges::{Date, GaugeForecast, Run, RunKind, Severity, add_days};
 use sqlx::{AnyConnection, Row, query, query_as, query_scalar};
 
 use crate::{
     Result, Store,
     encoding::{parse, parse_date},
-    gauge_queries::{box_condition, in_box},
+    overview::{FoundGauge, View, found, sql},
     runs::decode_forecast,
 };
+
+const AFTER_ALL_DATES: &str = "9999-12-31";
 
 pub struct AlertFilter<'a> {
     pub kind: RunKind,
     pub status: Status,
-    pub bbox: BoundingBox,
     pub min_severity: Severity,
     pub gauge_id: Option<&'a str>,
     /// Only alerts that sort after this severity and id.
     pub after: Option<(Severity, &'a str)>,
     /// Of those that have ended, only the ones that did so on this day or later.
     pub ended_since: Option<Date>,
+    /// Only those that had opened by this day.
+    pub opened_by: Option<Date>,
     pub limit: usize,
 }
 
@@ -31,11 +34,11 @@ impl AlertFilter<'_> {
         Self {
             kind,
             status,
-            bbox: BoundingBox::WORLD,
             min_severity: Severity::Unknown,
             gauge_id: None,
             after: None,
             ended_since: None,
+            opened_by: None,
             limit: i64::MAX as usize,
         }
     }
@@ -104,7 +107,7 @@ async fn history(
         .bind(kind.name())
         .bind(start.0.to_string())
         .bind(start.1)
-        .bind(end.map_or("9".into(), |date| date.to_string()));
+        .bind(end.map_or(AFTER_ALL_DATES.into(), |date| date.to_string()));
     let judgement = |(run_id, run, body, days): (i64, String, String, Vec<u8>)| {
         let run: Run = parse(&run)?;
         let issue_date = run.issue_date;
@@ -136,11 +139,6 @@ impl Store {
         history(&mut *self.pool.acquire().await?, &alert.gauge_id, alert.kind, start, alert.ended_on).await
     }
 
-    pub async fn open_alert_id(&self, kind: RunKind, gauge_id: &str) -> Result<Option<String>> {
-        let id = query_scalar("SELECT id FROM alerts WHERE kind = $1 AND ended_on IS NULL AND gauge_id = $2");
-        Ok(id.bind(kind.name()).bind(gauge_id).fetch_optional(&self.pool).await?)
-    }
-
     /// By gauge id, for each open live alert: the forecasts that alerted since this date, with their issue dates.
     pub async fn alerting_since(&self, date: Date) -> Result<BTreeMap<String, Vec<(GaugeForecast, Date)>>> {
         let rows = query_as(
@@ -161,31 +159,33 @@ impl Store {
         Ok(alerting)
     }
 
-    /// Worst first, each with its gauge's name.
-    pub async fn find_alerts(&self, filter: &AlertFilter<'_>) -> Result<Vec<(Alert, String)>> {
-        let sql = concat!(
-            "SELECT a.body, g.name FROM alerts a JOIN gauges g ON g.id = a.gauge_id WHERE ",
-            box_condition!(),
-            " AND a.kind = $5 AND (($6 = 1 AND a.ended_on IS NULL) OR a.ended_on >= $7)
-             AND a.severity >= $8 AND ($9 IS NULL OR g.id = $9)
-             AND (a.severity < $10 OR (a.severity = $10 AND a.id > $11))
-             ORDER BY a.severity DESC, a.id LIMIT $12"
-        );
+    /// Worst first.
+    pub async fn find_alerts(
+        &self,
+        view: View<'_>,
+        filter: &AlertFilter<'_>,
+    ) -> Result<Vec<(Alert, FoundGauge)>> {
+        let rows = view.query(concat!(
+            "SELECT", sql!(found_columns), ", a.body AS alert FROM alerts a JOIN gauges g ON g.id = a.gauge_id WHERE a.id IN (
+             SELECT a.id FROM alerts a JOIN gauges g ON g.id = a.gauge_id WHERE", sql!(in_box),
+            "AND a.kind = $9 AND (($10 = 1 AND a.ended_on IS NULL) OR a.ended_on >= $11) AND a.opened_on <= $12
+             AND a.severity >= $13 AND ($14 IS NULL OR a.gauge_id = $14)
+             AND (a.severity < $15 OR (a.severity = $15 AND a.id > $16))
+             ORDER BY a.severity DESC, a.id LIMIT $17) ORDER BY a.severity DESC, a.id"
+        ));
         let (after_severity, after_id) = filter.after.unwrap_or((Severity::Extreme, ""));
-        let rows = in_box(sql, filter.bbox)
+        let ended_since = filter.ended_since.map_or("0".into(), |date| date.to_string());
+        let rows = rows
             .bind(filter.kind.name())
             .bind(i64::from(filter.status != Status::Ended))
-            .bind(if filter.status == Status::Open {
-                "9".into()
-            } else {
-                filter.ended_since.map_or("0".into(), |date| date.to_string())
-            })
+            .bind((filter.status != Status::Open).then_some(ended_since))
+            .bind(filter.opened_by.map_or(AFTER_ALL_DATES.into(), |date| date.to_string()))
             .bind(filter.min_severity as i64)
             .bind(filter.gauge_id)
             .bind(after_severity as i64)
             .bind(after_id)
             .bind(filter.limit as i64);
         let rows = rows.fetch_all(&self.pool).await?;
-        rows.iter().map(|row| Ok((parse(&row.try_get::<String, _>(0)?)?, row.try_get(1)?))).collect()
+        rows.iter().map(|row| Ok((parse(&row.try_get::<String, _>("alert")?)?, found(row)?))).collect()
     }
 }

@@ -94,7 +94,7 @@ impl Store {
         let blocks = query_as(
             "SELECT year, source, weeks FROM weather_forecasts WHERE gauge_id = $1 AND year BETWEEN $2 AND $3",
         );
-        let [from, to] = [issued.from, issued.to].map(|date| i64::from(date.year()));
+        let [from, to] = crate::series::years(issued);
         let blocks: Vec<(i64, String, Vec<u8>)> =
             blocks.bind(gauge_id).bind(from).bind(to).fetch_all(&self.pool).await?;
         let mut archives: BTreeMap<String, BTreeMap<Date, Member>> = BTreeMap::new();

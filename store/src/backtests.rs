@@ -1,7 +1,8 @@
 //! Pinning a trigger, and replaying it over stored reforecasts.
 
 use alerts::{
-    backtest::{Backtest, Event, Floods, Replay},
+    Subscription, Watch,
+    backtest::{Backtest, Event, FLOODS_APART_DAYS, Floods, Replay},
     trigger::{Frame, Rule, Trigger},
 };
 use gauges::{Period, add_days, skill::Evaluation};
@@ -15,9 +16,12 @@ const MAX_EVENTS: usize = 1000;
 const MAX_TOLERANCE_DAYS: usize = 30;
 const OBSERVED: &str = "observed";
 
-#[derive(Clone, Deserialize, ToSchema)]
+#[derive(Clone, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BacktestRequest {
+    /// A subscription's, in place of the trigger's with the flows of today.
+    #[serde(skip)]
+    pub pinned: Option<Rule>,
     pub trigger: Trigger,
     /// Dated floods, as the truth in place of the gauges' records.
     pub events: Option<Vec<Event>>,
@@ -28,6 +32,16 @@ pub struct BacktestRequest {
     pub evaluation: Option<String>,
     /// A flood may begin so many days after the trigger's window and still be a hit; by default 2.
     pub tolerance_days: Option<usize>,
+}
+
+impl BacktestRequest {
+    pub fn of_subscription(subscription: Subscription) -> Result<Self> {
+        let Watch::Trigger(rule) = subscription.watch else {
+            return Err(Error::Refused("that subscription has no trigger".into()));
+        };
+        let gauges = rule.stages[0].flows.iter().map(|flow| flow.gauge_id.clone()).collect();
+        Ok(Self { trigger: Trigger { gauges, ..Trigger::default() }, pinned: Some(rule), ..Self::default() })
+    }
 }
 
 /// Reforecasts that have all that a trigger needs.
@@ -110,7 +124,7 @@ impl Store {
                     Some(all.iter().find(|each| each.draft == draft)?.is_in_training)
                 });
                 if let Some(was_in_training) = earlier.filter(|_| {
-                    evaluation.weather != "unknown"
+                    !evaluation.is_of_other_model()
                         && leads.all(|lead| scores.iter().any(|score| score.lead_days == lead))
                 }) {
                     own.push(Candidate {
@@ -126,7 +140,7 @@ impl Store {
     }
 
     pub async fn backtest(&self, request: &BacktestRequest) -> Result<Backtest> {
-        let BacktestRequest { trigger, events, sweep, evaluation: name, tolerance_days } = request;
+        let BacktestRequest { pinned, trigger, events, sweep, evaluation: name, tolerance_days } = request;
         let tolerance_days = tolerance_days.unwrap_or(2);
         if tolerance_days > MAX_TOLERANCE_DAYS
             || events.as_ref().is_some_and(|events| events.len() > MAX_EVENTS)
@@ -135,8 +149,14 @@ impl Store {
                 "a backtest takes up to {MAX_EVENTS} events and {MAX_TOLERANCE_DAYS} days of tolerance"
             )));
         }
-        let (candidates, in_use) =
-            (self.candidates(&self.pin(trigger).await?).await?, self.model_in_use().await?);
+        let (candidates, in_use) = (
+            self.candidates(&match pinned {
+                Some(rule) => rule.clone(),
+                None => self.pin(trigger).await?,
+            })
+            .await?,
+            self.model_in_use().await?,
+        );
         let Candidate { draft, evaluation, is_in_training } =
             most_like_live(&candidates, name.as_deref(), in_use.as_ref())?;
         let is_its_bound = |other: &&Candidate| {
@@ -147,7 +167,7 @@ impl Store {
         let bound = candidates.iter().rfind(is_its_bound).filter(|_| evaluation.weather != OBSERVED);
 
         let frames = self.frames(trigger, &evaluation.model).await?;
-        let rule = trigger.rule(&frames).map_err(Error::Refused)?;
+        let rule = pinned.clone().map_or_else(|| trigger.rule(&frames), Ok).map_err(Error::Refused)?;
         // Reforecasts are stored by the days that they are valid on.
         let longest = rule.stages.iter().map(|stage| stage.max_lead_days).max().unwrap_or(1);
         let period = Period { to: add_days(evaluation.period.to, 1 - longest as i64), ..evaluation.period };
@@ -164,42 +184,18 @@ impl Store {
             records.push(self.discharge_m3s(gauge).await?);
         }
         let watched = Period {
-            from: add_days(period.from, -(rule.rearm_days as i64)),
+            from: add_days(period.from, -(FLOODS_APART_DAYS as i64)),
             to: add_days(evaluation.period.to, tolerance_days as i64),
         };
         let floods_of = |stage| {
             events.as_deref().map_or_else(
-                || Floods::of_records(&rule, stage, &records, watched),
+                || Floods::of_records(stage, &records, watched),
                 |events| Some(Floods::of_events(events)),
             )
         };
         let floods: Vec<Option<Floods>> = rule.stages.iter().map(floods_of).collect();
 
-        let is_perfect = evaluation.weather == OBSERVED;
-        let notes = [
-            (
-                is_perfect,
-                "These reforecasts knew the weather that really came. Live runs will warn later and less surely.",
-            ),
-            (
-                !is_perfect,
-                "Live runs with better weather than these reforecasts had will fire more often, up to the result with perfect foresight.",
-            ),
-            (
-                !is_perfect && bound.is_none(),
-                "That result is missing: `floodcast backtest` makes it, and so does `evaluate river --weather observed`.",
-            ),
-            (*is_in_training, "A model has learned from some of these years, which flatters the result."),
-            (
-                Some(&evaluation.model) != in_use.as_ref(),
-                "These reforecasts are of another river model than the one in use.",
-            ),
-            (
-                floods.iter().all(Option::is_none),
-                "There is no record to tell floods by; give dated floods as events.",
-            ),
-        ];
-        Ok(Backtest {
+        let mut backtest = Backtest {
             truth: floods.iter().any(Option::is_some).then_some(if events.is_some() {
                 "events"
             } else {
@@ -209,8 +205,10 @@ impl Store {
             perfect_foresight: bound
                 .map(|bound| perfect.outcome(bound.evaluation.clone(), &floods, tolerance_days)),
             sweep: swept.iter().filter_map(|replay| replay.sweep_row(&floods, tolerance_days)).collect(),
-            notes: notes.into_iter().filter(|note| note.0).map(|note| note.1.to_owned()).collect(),
+            notes: Vec::new(),
             trigger: rule,
-        })
+        };
+        backtest.add_notes(*is_in_training, Some(&evaluation.model) == in_use.as_ref());
+        Ok(backtest)
     }
 }

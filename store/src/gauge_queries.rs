@@ -1,49 +1,13 @@
 //! Reading gauges.
 
 use gauges::{
-    BoundingBox, Footprint, Gauge, GaugeForecast, Grid, RunKind, Severity,
+    Footprint, Gauge, Grid,
     outline::{self, Rings},
 };
 use geo::MultiPolygon;
-use sqlx::{
-    Any, AnyConnection, Row,
-    any::{AnyArguments, AnyRow},
-    query,
-    query::Query,
-    query_scalar,
-};
+use sqlx::{AnyConnection, Row, any::AnyRow, query, query_scalar};
 
 use crate::{Result, Store, encoding::parse};
-
-/// The condition that gauge `g` lies in the box that [`in_box`] binds to `$1` to `$4`.
-macro_rules! box_condition {
-    () => {
-        "g.lat BETWEEN $2 AND $4 AND (g.lon BETWEEN $1 AND $3 OR ($1 > $3 AND (g.lon >= $1 OR g.lon <= $3)))"
-    };
-}
-pub(crate) use box_condition;
-
-pub(crate) fn in_box(sql: &'static str, bbox: BoundingBox) -> Query<'static, Any, AnyArguments> {
-    query(sql).bind(bbox.west).bind(bbox.south).bind(bbox.east).bind(bbox.north)
-}
-
-pub struct GaugeFilter<'a> {
-    pub bbox: BoundingBox,
-    /// Part of the id or name, in any case.
-    pub text: &'a str,
-    pub min_severity: Severity,
-    /// The kind whose open alerts count too, so that a gauge that goes dark in a flood stays listed.
-    pub alerts: Option<RunKind>,
-    /// Only ids after this one.
-    pub after: &'a str,
-    pub limit: usize,
-}
-
-pub struct FoundGauge {
-    pub gauge: Gauge,
-    /// Less its days.
-    pub forecast: Option<GaugeForecast>,
-}
 
 fn from_row(row: &AnyRow) -> Result<Gauge> {
     Ok(Gauge {
@@ -85,6 +49,7 @@ impl Store {
             "alerts",
             "reforecasts",
             "scores",
+            "confidences",
             "weather_forecasts",
             "weather_ensembles",
             "feeds",
@@ -111,50 +76,5 @@ impl Store {
     /// The cells of a grid that make up the gauge's basin, if it lies inside.
     pub async fn footprint(&self, gauge: &Gauge, grid: &Grid) -> Result<Option<Footprint>> {
         Ok(grid.footprint(gauge.lon, gauge.lat, self.basin(&gauge.id).await?.as_ref()))
-    }
-
-    /// Gauges in order of id, each with what the run says of it. A gauge that the
-    /// run does not have counts as `unknown`.
-    pub async fn find_gauges(
-        &self,
-        run_id: Option<i64>,
-        filter: &GaugeFilter<'_>,
-    ) -> Result<Vec<FoundGauge>> {
-        let sql = concat!(
-            "SELECT g.*, f.body FROM gauges g LEFT JOIN forecasts f ON f.run_id = $5 AND f.gauge_id = g.id WHERE ",
-            box_condition!(),
-            " AND g.id > $6 AND g.search_text LIKE $7 ESCAPE '!' AND (COALESCE(f.severity, 0) >= $8 OR g.id IN
-                 (SELECT gauge_id FROM alerts WHERE kind = $10 AND ended_on IS NULL AND severity >= $8))
-             ORDER BY g.id LIMIT $9"
-        );
-        let literal = filter.text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
-        let rows = in_box(sql, filter.bbox)
-            .bind(run_id)
-            .bind(filter.after)
-            .bind(format!("%{literal}%"))
-            .bind(filter.min_severity as i64)
-            .bind(filter.limit as i64)
-            .bind(filter.alerts.map(RunKind::name));
-        let pair = |row: &AnyRow| {
-            let forecast = row.try_get::<Option<String>, _>("body")?.as_deref().map(parse).transpose()?;
-            Ok(FoundGauge { gauge: from_row(row)?, forecast })
-        };
-        rows.fetch_all(&self.pool).await?.iter().map(pair).collect()
-    }
-
-    /// How many gauges in the box (or just the one named) the run leaves `unknown`.
-    pub async fn count_unknown(
-        &self,
-        run_id: Option<i64>,
-        bbox: BoundingBox,
-        gauge_id: Option<&str>,
-    ) -> Result<usize> {
-        let sql = concat!(
-            "SELECT COUNT(*) FROM gauges g LEFT JOIN forecasts f ON f.run_id = $5 AND f.gauge_id = g.id WHERE ",
-            box_condition!(),
-            " AND COALESCE(f.severity, 0) = 0 AND ($6 IS NULL OR g.id = $6)"
-        );
-        let count = in_box(sql, bbox).bind(run_id).bind(gauge_id);
-        Ok(count.fetch_one(&self.pool).await?.try_get::<i64, _>(0)? as usize)
     }
 }

@@ -13,6 +13,7 @@ mod grids;
 mod import;
 mod keys;
 mod notifications;
+mod overview;
 mod runs;
 mod series;
 mod subscriptions;
@@ -24,11 +25,11 @@ pub use alert_queries::AlertFilter;
 pub use archives::ForecastSource;
 pub use backtests::BacktestRequest;
 pub use calibrations::StoredCalibration;
-pub use evaluations::Draft;
-pub use gauge_queries::{FoundGauge, GaugeFilter};
+pub use evaluations::{Draft, PlacedScore};
 pub use grids::StoredGrid;
 pub use import::{Import, Outcome};
 pub use notifications::{Attempt, DeliveryState, Notification};
+pub use overview::{Dot, FoundGauge, GaugeFilter, View};
 pub use runs::{Saved, StoredRun};
 use sqlx::{Any, AnyPool, Executor, Transaction, any::AnyPoolOptions};
 pub use subscriptions::StoredSubscription;
@@ -101,7 +102,9 @@ impl Store {
             }
             other => Error::Database(other.to_string()),
         })?;
-        Ok(Self { pool, is_sqlite })
+        let store = Self { pool, is_sqlite };
+        store.derive_missing_confidences().await?;
+        Ok(store)
     }
 
     /// Waits for the connections to end, which folds SQLite's log back into its one file.

@@ -166,10 +166,10 @@ impl Store {
         Ok((pending, in_lane(&mut connection, lane).await?))
     }
 
-    /// Each with its notification's number.
-    pub async fn note_attempts(&self, attempts: &[(i64, Attempt)], now: DateTime<Utc>) -> Result<()> {
+    /// Each with its notification's id. A number could have passed to another since.
+    pub async fn note_attempts(&self, attempts: &[(String, Attempt)], now: DateTime<Utc>) -> Result<()> {
         let mut transaction = self.begin_write().await?;
-        for (number, attempt) in attempts {
+        for (id, attempt) in attempts {
             let (state, error, retry_at) = match attempt {
                 Attempt::Sent => (DeliveryState::Sent, None, None),
                 Attempt::Failed { error, retry_at: None } => {
@@ -182,10 +182,9 @@ impl Store {
             };
             let note = query_scalar(
                 "UPDATE notifications SET state = $2, error = $3, due_at = $4, sent_at = $5, attempts = attempts + 1
-                 WHERE number = $1 AND state = 'pending' RETURNING lane",
+                 WHERE id = $1 AND state = 'pending' RETURNING lane",
             );
-            let note =
-                note.bind(number).bind(state.name()).bind(error).bind(retry_at.unwrap_or(now).timestamp());
+            let note = note.bind(id).bind(state.name()).bind(error).bind(retry_at.unwrap_or(now).timestamp());
             let lane: Option<String> = note
                 .bind(error.is_none().then_some(now.timestamp()))
                 .fetch_optional(&mut *transaction)

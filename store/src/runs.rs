@@ -1,11 +1,11 @@
 //! Runs and their forecasts.
 
-use gauges::{Date, ForecastDay, GaugeForecast, Run, RunKind};
+use gauges::{Date, ForecastDay, GaugeForecast, LEAD_DAYS, Period, Record, Run, RunKind, valid_date};
 use sqlx::{AnyConnection, query, query_as, query_scalar};
 
 use crate::{
-    Result, Store, alert_queries,
-    encoding::{flow_from, flow_values, pack, parse, unpack},
+    FoundGauge, Result, Store, alert_queries,
+    encoding::{flow_from, flow_values, pack, parse, parse_date, unpack},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -73,14 +73,36 @@ impl Store {
 
     /// The run in force for a date, by default the latest. Without a kind, live runs come first.
     pub async fn run(&self, kind: Option<RunKind>, issue_date: Option<Date>) -> Result<Option<StoredRun>> {
-        for kind in
-            [RunKind::Live, RunKind::Replay].into_iter().filter(|&each| kind.is_none_or(|kind| kind == each))
-        {
-            if let Some(run) = in_force(&mut *self.pool.acquire().await?, kind, issue_date).await? {
-                return Ok(Some(run));
-            }
+        in_force_of(&mut *self.pool.acquire().await?, kind, issue_date).await
+    }
+
+    /// The nearest issue dates of a kind before and after this one.
+    pub async fn dates_around(&self, kind: RunKind, date: Date) -> Result<[Option<Date>; 2]> {
+        let dates = query_as(
+            "SELECT (SELECT MAX(issue_date) FROM runs WHERE kind = $1 AND issue_date < $2),
+                    (SELECT MIN(issue_date) FROM runs WHERE kind = $1 AND issue_date > $2)",
+        );
+        let (before, after): (Option<String>, Option<String>) =
+            dates.bind(kind.name()).bind(date.to_string()).fetch_one(&self.pool).await?;
+        Ok([before.as_deref().map(parse_date).transpose()?, after.as_deref().map(parse_date).transpose()?])
+    }
+
+    /// What is shown of each gauge, with its flows of the forecast's week.
+    pub async fn with_records(
+        &self,
+        run: &Run,
+        is_stale: bool,
+        found: Vec<FoundGauge>,
+    ) -> Result<Vec<(GaugeForecast, Record)>> {
+        let (week, mut all) =
+            (Period { from: run.issue_date, to: valid_date(run.issue_date, LEAD_DAYS) }, Vec::new());
+        for FoundGauge { gauge, forecast, .. } in found {
+            all.push((
+                GaugeForecast::shown(forecast, &gauge.id, run, is_stale),
+                self.readings(&gauge, week).await?,
+            ));
         }
-        Ok(None)
+        Ok(all)
     }
 
     pub async fn forecast(&self, run_id: i64, gauge_id: &str) -> Result<Option<GaugeForecast>> {
@@ -93,11 +115,23 @@ pub(crate) async fn in_force(
     kind: RunKind,
     issue_date: Option<Date>,
 ) -> Result<Option<StoredRun>> {
+    in_force_of(connection, Some(kind), issue_date).await
+}
+
+async fn in_force_of(
+    connection: &mut AnyConnection,
+    kind: Option<RunKind>,
+    issue_date: Option<Date>,
+) -> Result<Option<StoredRun>> {
     let latest = query_as(
-        "SELECT id, body FROM runs WHERE kind = $1 AND ($2 IS NULL OR issue_date = $2) ORDER BY issue_date DESC, id DESC LIMIT 1",
+        "SELECT id, body FROM runs WHERE id = COALESCE(
+            (SELECT id FROM runs WHERE kind = $1 AND ($3 IS NULL OR issue_date = $3) ORDER BY issue_date DESC, id DESC LIMIT 1),
+            (SELECT id FROM runs WHERE kind = $2 AND ($3 IS NULL OR issue_date = $3) ORDER BY issue_date DESC, id DESC LIMIT 1))",
     );
+    let [first, second] = [RunKind::Live, RunKind::Replay].map(|each| kind.unwrap_or(each).name());
     let latest: Option<(i64, String)> = latest
-        .bind(kind.name())
+        .bind(first)
+        .bind(second)
         .bind(issue_date.map(|date| date.to_string()))
         .fetch_optional(connection)
         .await?;

@@ -11,17 +11,24 @@ use crate::{Error, Result, Store, encoding::unpack};
 /// Year, source, variable, packed values.
 type Block = (i64, String, String, Vec<u8>);
 
+/// Those of gauge `$1`, in the years `$2` to `$3`.
+macro_rules! blocks_where {
+    ($condition:literal) => {
+        concat!("SELECT year, source, variable, daily_values FROM series_blocks WHERE gauge_id = $1 AND year BETWEEN $2 AND $3 ", $condition, " ORDER BY year")
+    };
+}
+
+pub(crate) fn years(period: Period) -> [i64; 2] {
+    [period.from, period.to].map(|date| date.year().into())
+}
+
 pub(crate) async fn blocks(
     connection: &mut AnyConnection,
     gauge_id: &str,
     period: Period,
 ) -> Result<Vec<Block>> {
-    let blocks = query_as(
-        "SELECT year, source, variable, daily_values FROM series_blocks
-         WHERE gauge_id = $1 AND year BETWEEN $2 AND $3 ORDER BY year",
-    );
-    let [from, to] = [period.from, period.to].map(|date| i64::from(date.year()));
-    Ok(blocks.bind(gauge_id).bind(from).bind(to).fetch_all(connection).await?)
+    let [from, to] = years(period);
+    Ok(query_as(blocks_where!("")).bind(gauge_id).bind(from).bind(to).fetch_all(connection).await?)
 }
 
 /// The gauge's record from its blocks, with nothing from outside the period and no excluded day.
@@ -54,23 +61,20 @@ impl Store {
 
     /// As [`Store::record`], without the cost of the other sources.
     pub async fn record_from(&self, gauge: &Gauge, source: &str, period: Period) -> Result<Record> {
-        let blocks = query_as(
-            "SELECT year, source, variable, daily_values FROM series_blocks
-             WHERE gauge_id = $1 AND year BETWEEN $2 AND $3 AND source = $4 ORDER BY year",
-        );
-        let [from, to] = [period.from, period.to].map(|date| i64::from(date.year()));
+        let (blocks, [from, to]) = (query_as(blocks_where!("AND source = $4")), years(period));
         let blocks = blocks.bind(&gauge.id).bind(from).bind(to).bind(source).fetch_all(&self.pool).await?;
         joined(gauge.clone(), blocks, period)
     }
 
-    /// The gauge's whole flow record, without the cost of its weather.
+    /// As [`Store::record`], without the cost of the weather.
+    pub async fn readings(&self, gauge: &Gauge, period: Period) -> Result<Record> {
+        let ([from, to], [flow, level]) = (years(period), Variable::READINGS.map(Variable::name));
+        let blocks = query_as(blocks_where!("AND variable IN ($4, $5)")).bind(&gauge.id).bind(from).bind(to);
+        joined(gauge.clone(), blocks.bind(flow).bind(level).fetch_all(&self.pool).await?, period)
+    }
+
     pub async fn discharge_m3s(&self, gauge: &Gauge) -> Result<Series> {
-        let blocks = query_as(
-            "SELECT year, source, variable, daily_values FROM series_blocks WHERE gauge_id = $1 AND variable IN ($2, $3) ORDER BY year",
-        );
-        let [flow, level] = Variable::READINGS.map(Variable::name);
-        let blocks = blocks.bind(&gauge.id).bind(flow).bind(level).fetch_all(&self.pool).await?;
-        Ok(joined(gauge.clone(), blocks, Period::ALL)?.discharge_m3s())
+        Ok(self.readings(gauge, Period::ALL).await?.discharge_m3s())
     }
 
     /// The sources of precipitation: first those with temperature too, then those that are no

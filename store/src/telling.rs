@@ -8,7 +8,7 @@ use alerts::{
     trigger::Rule,
 };
 use chrono::{DateTime, Utc};
-use gauges::{Date, GaugeForecast, RunKind, Severity, add_days, skill::Confidence};
+use gauges::{Date, GaugeForecast, Period, RunKind, Severity};
 use sqlx::{AnyConnection, query, query_as, query_scalar};
 
 use crate::{
@@ -69,11 +69,9 @@ impl Scene {
                 ..gauges::Gauge::default()
             }),
             alert: alert.as_deref().map(parse::<Alert>).transpose()?,
-            confidence: Confidence::under(
-                Some(&run.model),
-                &evaluations::scores(connection, id).await?,
-                forecast.outside_training,
-            ),
+            confidence: evaluations::confidence(connection, id, &run.model)
+                .await?
+                .given(forecast.outside_training),
             forecast,
         };
         self.sights.insert(id.to_owned(), sight);
@@ -92,18 +90,13 @@ impl Scene {
         connection: &mut AnyConnection,
         rule: &Rule,
         heard: &mut Heard,
-        now: DateTime<Utc>,
     ) -> Result<Vec<News>> {
         let run = self.stored.run.clone();
-        let looks_back = rule
-            .stages
-            .iter()
-            .map(|stage| stage.forecasts_running - 1)
-            .max()
-            .filter(|_| heard.verdicts().is_empty());
-        for date in (1..=looks_back.unwrap_or(0)).map(|days| add_days(run.issue_date, -(days as i64))) {
+        let looks_back = if heard.verdicts().is_empty() { rule.memory_days(run.issue_date) } else { 0 };
+        for date in Period::before(run.issue_date, looks_back).days() {
             let Some(earlier) = runs::in_force(connection, run.kind, Some(date)).await? else { continue };
-            let mut then = Self { stale_on: None, ..Self::new(connection, earlier, now).await? };
+            let mut then =
+                Self { stored: earlier, stale_on: None, troubled: Vec::new(), sights: HashMap::new() };
             heard.note_forecasts(rule, &then.sights_of(connection, rule).await?, date);
         }
         let date = self.stale_on.unwrap_or(run.issue_date);
@@ -119,12 +112,20 @@ impl Scene {
     ) -> Result<()> {
         let (mut heard, mut news) = (before.clone(), Vec::new());
         if let Watch::Trigger(rule) = &subscription.watch {
-            news = self.trigger_news(connection, rule, &mut heard, outbox.now).await?;
+            news = self.trigger_news(connection, rule, &mut heard).await?;
         } else {
             let is_watched = subscription.watch.filter();
             let troubled =
                 self.troubled.iter().filter(|(id, lon, lat)| is_watched(id, [*lon, *lat])).map(|(id, ..)| id);
-            for id in troubled.chain(before.troubled_gauges()).cloned().collect::<BTreeSet<_>>() {
+            let mut ids: BTreeSet<String> = troubled.chain(before.troubled_gauges()).cloned().collect();
+            if let Watch::Gauges(listed) = &subscription.watch {
+                for id in listed {
+                    // One that has been removed has no forecast to be troubled by.
+                    self.look_at(connection, id).await?;
+                    ids.extend((self.sights[id].forecast.severity == Severity::Unknown).then(|| id.clone()));
+                }
+            }
+            for id in ids {
                 self.look_at(connection, &id).await?;
                 news.extend(heard.of_gauge(&self.sights[&id], &self.stored.run, subscription.min_severity));
             }

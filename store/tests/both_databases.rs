@@ -4,12 +4,12 @@
 use alerts::{Channel, Status, Subscription, SubscriptionStatus, Watch};
 use chrono::DateTime;
 use floodcast_store::{
-    AlertFilter, Attempt, DeliveryState, ForecastSource, GaugeFilter, Outcome, Saved, Store, StoredGrid,
+    AlertFilter, Attempt, DeliveryState, ForecastSource, GaugeFilter, Outcome, Saved, Store, StoredGrid, View,
 };
 use gauges::{
-    BoundingBox, Calibration, Date, DayWeather, Exclusion, Feed, FlowDistribution, ForecastDay, Gauge,
-    GaugeForecast, Grid, Period, Record, Reforecast, Run, RunKind, Series, Severity, ThresholdError,
-    Variable, add_days, new_year,
+    Calibration, Date, DayWeather, Exclusion, Feed, FlowDistribution, ForecastDay, Gauge, GaugeForecast,
+    Grid, Period, Record, Reforecast, Run, RunKind, Series, Severity, ThresholdError, Variable, add_days,
+    new_year,
     skill::{Evaluation, Score},
 };
 
@@ -175,7 +175,8 @@ async fn subscriptions(store: &Store) {
         .await
         .unwrap();
     assert_eq!(store.alerting_since(day(20)).await.unwrap()["007"].len(), 1);
-    let (alert, _) = &store.find_alerts(&AlertFilter::all(RunKind::Live, Status::Open)).await.unwrap()[0];
+    let (alert, _) =
+        &store.find_alerts(View::WORLD, &AlertFilter::all(RunKind::Live, Status::Open)).await.unwrap()[0];
     assert_eq!(store.alert_history(alert).await.unwrap().len(), 1);
 
     let mut subscription = Subscription {
@@ -199,7 +200,7 @@ async fn subscriptions(store: &Store) {
     assert_eq!(kinds, ["subscription.confirm", "alert.opened", "gauge.dark", "alert.opened"]);
     let failure = Attempt::Failed { error: "no".into(), retry_at: None };
     store
-        .note_attempts(&[(pending[0].number, Attempt::Sent), (pending[1].number, failure)], now)
+        .note_attempts(&[(pending[0].id.clone(), Attempt::Sent), (pending[1].id.clone(), failure)], now)
         .await
         .unwrap();
     assert_eq!(
@@ -288,8 +289,8 @@ async fn issue(store: &Store, number: i64, severity: Severity) -> (Saved, GaugeF
 }
 
 async fn runs_and_alerts(store: &Store) {
-    let bbox = BoundingBox::WORLD;
-    assert_eq!(store.count_unknown(None, bbox, None).await.unwrap(), 1);
+    let view = |run_id| View { run_id, model: "model", alerts: Some(RunKind::Replay), ..View::WORLD };
+    assert_eq!(store.count_unknown(view(None), None).await.unwrap(), 1);
     let (saved, forecast) = issue(store, 11, Severity::Warning).await;
     assert_eq!(saved, Saved::New { id: 1, supersedes: None });
     assert_eq!(store.forecast(1, "007").await.unwrap(), Some(forecast));
@@ -301,20 +302,30 @@ async fn runs_and_alerts(store: &Store) {
     assert_eq!(store.run(None, None).await.unwrap().unwrap().id, 3);
     assert_eq!(store.run(None, Some(day(11))).await.unwrap().unwrap().id, 2);
     assert_eq!(store.run(Some(RunKind::Live), None).await.unwrap(), None);
-    assert_eq!(store.count_unknown(Some(3), bbox, Some("007")).await.unwrap(), 0);
-    let filter = GaugeFilter {
-        bbox,
-        text: "O'RIVIÈRE",
-        min_severity: Severity::Danger,
-        alerts: Some(RunKind::Replay),
-        after: "",
-        limit: 9,
-    };
+    assert_eq!(store.count_unknown(view(Some(3)), Some("007")).await.unwrap(), 0);
+    let filter = GaugeFilter { text: "O'RIVIÈRE", min_severity: Severity::Danger, ..GaugeFilter::first(9) };
     for (run_id, count) in [(None, 0), (Some(1), 0), (Some(2), 1)] {
-        assert_eq!(store.find_gauges(run_id, &filter).await.unwrap().len(), count);
+        assert_eq!(store.find_gauges(view(run_id), &filter).await.unwrap().len(), count);
     }
+    for (run_id, one_in, severities) in [
+        (2, 0, &[Severity::Danger][..]),
+        (3, 0, &[]),
+        (3, 1, &[Severity::Normal]),
+        (9, 1, &[Severity::Unknown]),
+    ] {
+        let dots = store.dots(view(Some(run_id)), one_in).await.unwrap();
+        assert_eq!(dots.iter().map(|dot| dot.severity).collect::<Vec<_>>(), severities);
+    }
+    assert_eq!(
+        store
+            .count_gauges(View { bbox: store.extent().await.unwrap().unwrap(), ..View::WORLD })
+            .await
+            .unwrap(),
+        1
+    );
+    assert_eq!(store.dates_around(RunKind::Replay, day(12)).await.unwrap(), [Some(day(11)), None]);
 
-    assert_eq!(store.open_alert_id(RunKind::Replay, "007").await.unwrap(), None);
+    assert_eq!(store.find_gauge(view(Some(3)), "007").await.unwrap().unwrap().open_alert_id, None);
     let alert = store.alert("007-1").await.unwrap().unwrap();
     assert_eq!(
         (alert.opened_on, alert.ended_on, alert.worst_severity),
@@ -323,17 +334,8 @@ async fn runs_and_alerts(store: &Store) {
     for (status, gauge_id, count) in
         [(Status::Open, None, 0), (Status::Ended, None, 1), (Status::All, Some("007"), 1)]
     {
-        let filter = AlertFilter {
-            ended_since: None,
-            kind: RunKind::Replay,
-            status,
-            bbox,
-            min_severity: Severity::Warning,
-            gauge_id,
-            after: None,
-            limit: 9,
-        };
-        assert_eq!(store.find_alerts(&filter).await.unwrap().len(), count);
+        let filter = AlertFilter { gauge_id, ..AlertFilter::all(RunKind::Replay, status) };
+        assert_eq!(store.find_alerts(View::WORLD, &filter).await.unwrap().len(), count);
     }
 }
 
@@ -362,7 +364,9 @@ async fn evaluations(store: &Store) {
         let empty = Score { lead_days, ..Score::default() };
         store.finish_evaluation(draft, &evaluation, &[("007".into(), empty.clone())]).await.unwrap();
 
-        assert_eq!(store.scores("007").await.unwrap(), [(evaluation.clone(), vec![empty])]);
+        assert_eq!(store.evaluations().await.unwrap(), [(draft, evaluation.clone(), vec![lead_days])]);
+        assert_eq!(store.scores_at(draft, lead_days).await.unwrap()[0].3, empty);
+        assert_eq!(store.scores("007").await.unwrap(), [(draft, evaluation.clone(), vec![empty])]);
         assert_eq!(store.reforecasts(draft, "007").await.unwrap(), made);
         for gone in replaced.replace(draft).into_iter().chain([interrupted]) {
             assert_eq!(store.reforecasts(gone, "007").await.unwrap(), []);

@@ -87,7 +87,7 @@ fn a_backtest_counts_the_records_floods_or_the_given_ones() {
         (&report["weather"], &report["perfect_foresight"]["weather"]),
         (&json!("emulator"), &json!("observed"))
     );
-    assert_eq!(project.table("years.csv").len(), 5);
+    assert_eq!(project.table("years.csv").len(), 10);
     let sweep = report["sweep"].as_array().unwrap();
     let own =
         sweep.iter().find(|row| row["return_period_years"] == 2.0 && row["probability"] == 0.5).unwrap();

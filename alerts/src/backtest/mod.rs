@@ -1,6 +1,7 @@
 //! Replaying a trigger over past forecasts, and holding its activations against the floods.
 
 mod estimate;
+mod notes;
 mod outcome;
 #[cfg(test)]
 mod tests;
@@ -15,7 +16,10 @@ pub use self::{
     estimate::Estimate,
     outcome::{Floods, Scores, StageOutcome},
 };
-use crate::trigger::{Frame, Rule, Stage, Tally, Threshold, Verdict, Verdicts};
+use crate::trigger::{Frame, Rule, Stage, Tally, Threshold, Verdict, Verdicts, spells};
+
+/// The same for every trigger, so that none changes the truth that it is held against.
+pub const FLOODS_APART_DAYS: usize = 7;
 
 const SWEPT_YEARS: [f64; 7] = [1.25, 1.5, 2.0, 3.0, 5.0, 10.0, 20.0];
 /// Of the threshold, where that is a flow or a level.
@@ -38,7 +42,7 @@ pub struct Backtest {
     pub truth: Option<&'static str>,
     #[serde(flatten)]
     pub outcome: Outcome,
-    /// The same with the weather that really came. Live runs lie between the two.
+    /// The same with the weather that really came. It is the other bound on what live runs do.
     pub perfect_foresight: Option<Outcome>,
     /// The last stage with other thresholds and probabilities, if that was asked for.
     pub sweep: Vec<Swept>,
@@ -178,12 +182,18 @@ impl Floods {
             .map(|event| Period { from: event.date, to: event.end.unwrap_or(event.date).max(event.date) })
             .collect();
         periods.sort_by_key(|period| period.from);
-        periods.dedup_by_key(|period| period.from);
+        periods.dedup_by(|later, first| {
+            let is_same = later.from <= add_days(first.to, 1);
+            if is_same {
+                *first = first.hull(*later);
+            }
+            is_same
+        });
         Self { periods, days: None }
     }
 
     /// The days on which the rivers did what the stage looks for. There are none to tell without enough records.
-    pub fn of_records(rule: &Rule, stage: &Stage, records: &[Series], period: Period) -> Option<Self> {
+    pub fn of_records(stage: &Stage, records: &[Series], period: Period) -> Option<Self> {
         // Several gauges count together if they pass within one window of leads.
         let window = if stage.min_gauges > 1 { stage.max_lead_days - stage.min_lead_days } else { 0 } as i64;
         let (mut tallies, running) = (BTreeMap::<Date, Tally>::new(), stage.days_running as i64);
@@ -209,8 +219,7 @@ impl Floods {
             }
         }
         let days: Verdicts = tallies.into_iter().map(|(date, tally)| (date, tally.verdict(stage))).collect();
-        let periods = rule
-            .spells(&days)
+        let periods = spells(&days, FLOODS_APART_DAYS)
             .iter()
             .map(|spell| Period { from: spell.activated_on, to: spell.last_met_on })
             .collect();

@@ -11,7 +11,9 @@ use super::Estimate;
 use crate::trigger::{Activation, Rule, Season, Stage, Verdict, Verdicts};
 
 /// A year counts towards the activation return period if this share of its season could be judged.
-const MIN_JUDGED_SHARE: f64 = 0.8;
+pub(super) const MIN_JUDGED_SHARE: f64 = 0.8;
+/// A trigger that is met again later than this warns of nothing by its old activation.
+const MAX_WARNING_DAYS: i64 = 30;
 
 pub struct Floods {
     /// In order.
@@ -78,6 +80,8 @@ pub struct Scores {
 pub struct YearRow {
     pub year: i32,
     pub judged_share: f64,
+    /// Of the gauges' records, if they are the truth. With less than 80 % and no flood, the counts are null.
+    pub recorded_share: Option<f64>,
     pub is_counted: bool,
     pub activated_on: Vec<NaiveDate>,
     pub floods_began_on: Vec<NaiveDate>,
@@ -100,6 +104,10 @@ fn count<'a>(fates: impl Iterator<Item = &'a Fate>, wanted: Fate) -> usize {
     fates.filter(|&&fate| fate == wanted).count()
 }
 
+fn is_known(verdicts: &Verdicts, date: Date) -> bool {
+    verdicts.get(&date).is_some_and(|&verdict| verdict != Verdict::Unknown)
+}
+
 impl StageOutcome {
     pub(super) fn new(
         rule: &Rule,
@@ -109,10 +117,19 @@ impl StageOutcome {
         floods: Option<&Floods>,
         tolerance_days: usize,
     ) -> Self {
-        let is_judged = |date: &Date| verdicts.get(date).is_some_and(|&verdict| verdict != Verdict::Unknown);
-        let reach = |fired: &Activation| Period {
-            from: fired.activated_on,
-            to: add_days(fired.last_met_on, (stage.max_lead_days - 1 + tolerance_days) as i64),
+        // The days on which a flood that begins is one that the activation warned of.
+        let reach = |fired: &Activation| {
+            let last_met_on = verdicts
+                .range(
+                    fired.activated_on
+                        ..=fired.last_met_on.min(add_days(fired.activated_on, MAX_WARNING_DAYS)),
+                )
+                .rfind(|(_, verdict)| **verdict == Verdict::Met)
+                .map_or(fired.activated_on, |(&date, _)| date);
+            Period {
+                from: fired.activated_on,
+                to: add_days(last_met_on, (stage.max_lead_days - 1 + tolerance_days) as i64),
+            }
         };
         // The issue dates that could have warned of a flood.
         let chances = |flood: &Period| {
@@ -143,7 +160,7 @@ impl StageOutcome {
                     Fate::Hit
                 }
                 None if rule.once_per_season && hit_seasons.contains(&season(period)) => Fate::AfterHit,
-                None if chances(period).any(|date| is_judged(&date)) => Fate::Miss,
+                None if chances(period).any(|date| is_known(verdicts, date)) => Fate::Miss,
                 None => Fate::Unknown,
             };
             flood_list.push(Flood {
@@ -159,9 +176,7 @@ impl StageOutcome {
                 flood.from < fired.activated_on
                     && days_between(flood.to, fired.activated_on) <= tolerance_days as i64
             };
-            let has_gap = |days: &Verdicts| {
-                reach(fired).days().any(|date| days.get(&date).is_none_or(|&day| day == Verdict::Unknown))
-            };
+            let has_gap = |days: &Verdicts| reach(fired).days().any(|date| !is_known(days, date));
             if flood_list.iter().any(|flood| flood.activated_on == Some(fired.activated_on)) {
                 Fate::Hit
             } else if periods.iter().any(is_late) {
@@ -178,29 +193,55 @@ impl StageOutcome {
             activations.iter().map(|fired| Fired { activation: *fired, outcome: fate(fired) }).collect();
 
         let year = |year: i32| {
-            let days = || rule.season.unwrap_or(Season::WHOLE_YEAR).days(year);
-            let judged_share = days().filter(is_judged).count() as f64 / days().count() as f64;
-            let fired = || {
-                activation_list
-                    .iter()
-                    .filter(|fired| rule.season_of(fired.activation.activated_on) == Some(year))
-            };
-            let own = || flood_list.iter().filter(|flood| season(&flood.period) == Some(year));
-            YearRow {
+            YearRow::new(
+                rule,
                 year,
-                judged_share,
-                is_counted: judged_share >= MIN_JUDGED_SHARE,
-                activated_on: fired().map(|fired| fired.activation.activated_on).collect(),
-                floods_began_on: own().map(|flood| flood.period.from).collect(),
-                hits: floods.map(|_| count(own().map(|flood| &flood.outcome), Fate::Hit)),
-                misses: floods.map(|_| count(own().map(|flood| &flood.outcome), Fate::Miss)),
-                false_alarms: floods.map(|_| count(fired().map(|fired| &fired.outcome), Fate::FalseAlarm)),
-            }
+                verdicts,
+                floods,
+                &activation_list,
+                &flood_list.iter().filter(|flood| season(&flood.period) == Some(year)).collect::<Vec<_>>(),
+            )
         };
         let years: BTreeSet<i32> = verdicts.keys().filter_map(|&date| rule.season_of(date)).collect();
         let year_table: Vec<YearRow> = years.into_iter().map(year).collect();
         let scores = Scores::new(&activation_list, floods.map(|_| flood_list.as_slice()), &year_table);
         Self { stage: stage.name.clone(), scores, activation_list, flood_list, year_table }
+    }
+}
+
+impl YearRow {
+    /// `own_floods` are those of its season.
+    fn new(
+        rule: &Rule,
+        year: i32,
+        verdicts: &Verdicts,
+        floods: Option<&Floods>,
+        activation_list: &[Fired],
+        own_floods: &[&Flood],
+    ) -> Self {
+        let days = || rule.season.unwrap_or(Season::WHOLE_YEAR).days(year);
+        let share =
+            |of: &Verdicts| days().filter(|date| is_known(of, *date)).count() as f64 / days().count() as f64;
+        let judged_share = share(verdicts);
+        let fired = || {
+            activation_list.iter().filter(|fired| rule.season_of(fired.activation.activated_on) == Some(year))
+        };
+        let own = || own_floods.iter();
+        let record = floods.and_then(|floods| floods.days.as_ref());
+        let recorded_share = record.map(share);
+        let floods = floods
+            .filter(|_| own().count() > 0 || recorded_share.is_none_or(|share| share >= MIN_JUDGED_SHARE));
+        Self {
+            year,
+            recorded_share,
+            judged_share,
+            is_counted: judged_share >= MIN_JUDGED_SHARE,
+            activated_on: fired().map(|fired| fired.activation.activated_on).collect(),
+            floods_began_on: own().map(|flood| flood.period.from).collect(),
+            hits: floods.map(|_| count(own().map(|flood| &flood.outcome), Fate::Hit)),
+            misses: floods.map(|_| count(own().map(|flood| &flood.outcome), Fate::Miss)),
+            false_alarms: floods.map(|_| count(fired().map(|fired| &fired.outcome), Fate::FalseAlarm)),
+        }
     }
 }
 

@@ -20,21 +20,17 @@ fn intervals_match_published_values() {
 #[test]
 fn each_activation_and_flood_gets_its_fate() {
     let rule = rule("max_lead_days = 3\nrearm_days = 2").unwrap();
-    let forecasts = verdicts(".x.......x.........x......???.......x......");
-    let river = "...xx.............xx........x...x.....?....";
+    let forecasts = verdicts(".x.......x.........x......???...............x......");
+    let river = "...xx.............xx........x........x........?....";
     let flows = river.chars().map(|day| match day {
         'x' => 150.0,
         '.' => 50.0,
         _ => f32::NAN,
     });
     let record = Series::new(new_year(2000), flows.collect());
-    let floods = Floods::of_records(
-        &rule,
-        &rule.stages[0],
-        &[record.clone(), record.clone(), record],
-        Period::year(2000),
-    );
-    let activations = rule.spells(&forecasts);
+    let floods =
+        Floods::of_records(&rule.stages[0], &[record.clone(), record.clone(), record], Period::year(2000));
+    let activations = spells(&forecasts, 2);
     let outcome = StageOutcome::new(&rule, &rule.stages[0], &forecasts, &activations, floods.as_ref(), 1);
 
     let fired: Vec<Fate> = outcome.activation_list.iter().map(|fired| fired.outcome).collect();
@@ -49,4 +45,16 @@ fn each_activation_and_flood_gets_its_fate() {
 
     let blind = StageOutcome::new(&rule, &rule.stages[0], &forecasts, &activations, None, 1).scores;
     assert_eq!((blind.activations, blind.hits, blind.misses, blind.false_alarms), (4, None, None, None));
+}
+
+#[test]
+fn a_long_rearming_makes_no_hit_of_a_much_later_flood() {
+    let rule = rule("max_lead_days = 3\nrearm_days = 300").unwrap();
+    let forecasts = verdicts(&format!("x{}x..", ".".repeat(60)));
+    let event = |day| Event { date: add_days(new_year(2000), day), end: None };
+    let floods = Floods::of_events(&[20, 21, 62].map(event));
+    let outcome =
+        StageOutcome::new(&rule, &rule.stages[0], &forecasts, &spells(&forecasts, 300), Some(&floods), 2);
+    let Scores { hits, misses, false_alarms, .. } = outcome.scores;
+    assert_eq!([hits, misses, false_alarms], [0, 2, 1].map(Some));
 }

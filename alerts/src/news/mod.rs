@@ -84,6 +84,11 @@ pub struct GaugeNews {
 }
 
 impl News {
+    /// Its forecast's week is over.
+    pub fn has_expired_by(&self, today: Date) -> bool {
+        !self.exercise && self.issue_date.is_some_and(|date| days_between(date, today) >= LEAD_DAYS as i64)
+    }
+
     pub fn new(kind: NewsKind) -> Self {
         Self { kind, exercise: false, issue_date: None, gauges: Vec::new(), trigger: None, stage: None }
     }

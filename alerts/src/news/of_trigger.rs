@@ -24,7 +24,7 @@ pub(super) struct Heard {
 }
 
 impl super::Heard {
-    /// For a new subscriber, a day before the subscription, which a rule of several forecasts running looks back on.
+    /// For a new subscriber, a day before the subscription, which the rule looks back on.
     /// `sights` are those of the rule's gauges.
     pub fn note_forecasts(&mut self, rule: &Rule, sights: &[&Sight], date: Date) {
         self.stages.resize(
@@ -57,7 +57,10 @@ impl super::Heard {
         for ((stage, heard), (verdicts, activations)) in
             rule.stages.iter().zip(&mut self.stages).zip(followed)
         {
-            let (verdict, mut kinds) = (verdicts[&date], Vec::new());
+            // A season's end does not bring forecasts back.
+            let is_still_dark = heard.latest == Verdict::Unknown && heard.alone[&date] == Verdict::Unknown;
+            let (verdict, mut kinds) =
+                (if is_still_dark { Verdict::Unknown } else { verdicts[&date] }, Vec::new());
             match (heard.latest == Verdict::Unknown, verdict == Verdict::Unknown) {
                 (false, true) => kinds.push(NewsKind::Unjudged),
                 (true, false) => kinds.push(NewsKind::Judged),

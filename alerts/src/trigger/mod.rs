@@ -11,6 +11,7 @@ use gauges::{Calibration, Date, Gauge, LEAD_DAYS};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub(crate) use self::rule::spells;
 pub use self::{
     rule::{Activation, PinnedFlow, Rule, Stage, Tally, Verdict, Verdicts},
     season::Season,
@@ -114,7 +115,7 @@ impl Threshold {
         Ok(PinnedFlow {
             gauge_id: gauge.id.clone(),
             with_readings_m3s: Some(flow),
-            without_readings_m3s: Some(flow),
+            without_readings_m3s: Some(calibration.as_ref().map_or(flow, |own| own.in_model_frame_m3s(flow))),
         })
     }
 }

@@ -161,7 +161,7 @@ impl Rule {
                     .fold(is_allowed(date), Verdict::min)
             };
             let verdicts: Verdicts = alone.keys().map(|&date| (date, running(date))).collect();
-            let mut activations = self.spells(&verdicts);
+            let mut activations = spells(&verdicts, self.rearm_days);
             if self.once_per_season {
                 activations.dedup_by_key(|activation| self.season_of(activation.activated_on));
             }
@@ -170,17 +170,38 @@ impl Rule {
         stages
     }
 
-    /// The days that are met, joined where no more than `rearm_days` lie between them.
-    pub(crate) fn spells(&self, verdicts: &Verdicts) -> Vec<Activation> {
-        let mut spells: Vec<Activation> = Vec::new();
-        for (&date, _) in verdicts.iter().filter(|(_, verdict)| **verdict == Verdict::Met) {
-            match spells.last_mut() {
-                Some(spell) if days_between(spell.last_met_on, date) <= self.rearm_days as i64 => {
-                    spell.last_met_on = date;
-                }
-                _ => spells.push(Activation { activated_on: date, last_met_on: date }),
-            }
-        }
-        spells
+    /// How many days before this one bear on how it stands then.
+    pub fn memory_days(&self, date: Date) -> usize {
+        let running = self.stages.iter().map(|stage| stage.forecasts_running).max().unwrap_or(1);
+        let is_in_season = |&days: &i64| {
+            self.once_per_season
+                && self
+                    .season_of(date)
+                    .is_some_and(|year| self.season_of(add_days(date, -days)) == Some(year))
+        };
+        (self.rearm_days + running).max((1..=366).take_while(is_in_season).count() + running)
     }
+}
+
+/// The days that are met, joined where fewer than `apart_days` between them are not. An unknown day parts
+/// nothing, or an outage would make two floods of one; but a month of them does.
+pub(crate) fn spells(verdicts: &Verdicts, apart_days: usize) -> Vec<Activation> {
+    let (mut spells, mut quiet_days): (Vec<Activation>, _) = (Vec::new(), 0);
+    for (&date, &verdict) in verdicts {
+        quiet_days += usize::from(verdict == Verdict::NotMet);
+        if verdict != Verdict::Met {
+            continue;
+        }
+        match spells.last_mut() {
+            Some(spell)
+                if quiet_days < apart_days
+                    && days_between(spell.last_met_on, date) <= apart_days as i64 + 30 =>
+            {
+                spell.last_met_on = date;
+            }
+            _ => spells.push(Activation { activated_on: date, last_met_on: date }),
+        }
+        quiet_days = 0;
+    }
+    spells
 }

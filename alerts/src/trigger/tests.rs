@@ -77,7 +77,7 @@ fn activations_follow_runs_seasons_and_stages() {
     };
     let letters = [".x.xx?x.......x"];
     assert_eq!(fired("", &letters), [1, 14]);
-    assert_eq!(fired("rearm_days = 1", &letters), [1, 3, 6, 14]);
+    assert_eq!(fired("rearm_days = 1", &letters), [1, 3, 14]);
     assert_eq!(fired("forecasts_running = 2", &letters), [4]);
     assert_eq!(
         fired("season = { from = '01-04', to = '01-03' }\nonce_per_season = true\nrearm_days = 1", &letters),

@@ -10,9 +10,9 @@ use axum::{
     http::header::CONTENT_TYPE,
     response::{IntoResponse, Response},
 };
-use gauges::{BoundingBox, Gauge, RunKind, Severity, add_days, skill::Confidence};
+use gauges::{BoundingBox, Gauge, RunKind, Severity, add_days};
 use serde::Deserialize;
-use store::AlertFilter;
+use store::{AlertFilter, View};
 use utoipa::IntoParams;
 
 use crate::{
@@ -63,17 +63,16 @@ impl Service {
         language: &str,
     ) -> Result<Wording, Problem> {
         let (Message { run, judgement, .. }, post) = (message, &self.setup.post);
-        let forecast = self.store.forecast(judgement.run_id, &gauge.id).await?.unwrap_or_default();
+        let view = View { run_id: Some(judgement.run_id), model: &run.model, ..View::WORLD };
+        let found =
+            self.store.find_gauge(view, &gauge.id).await?.ok_or_else(|| Problem::no_gauge(&gauge.id))?;
+        let forecast = found.forecast.unwrap_or_default();
         let about = GaugeNews {
             gauge_id: gauge.id.clone(),
             name: gauge.name.clone(),
             lat: gauge.lat,
             lon: gauge.lon,
-            confidence: Confidence::under(
-                Some(&run.model),
-                &self.store.scores(&gauge.id).await?,
-                forecast.outside_training,
-            ),
+            confidence: found.confidence.given(forecast.outside_training),
             severity: judgement.severity,
             alert_id: None,
             peak: judgement.peak,
@@ -118,7 +117,7 @@ impl Service {
 }
 
 /// An alert's latest CAP 1.2 message, or an earlier one.
-#[utoipa::path(get, path = "/v1/alerts/{id}/cap", params(("id" = String, Path), MessageQuery), responses((status = 200, description = "The message.", body = str, content_type = "application/cap+xml"), Problems))]
+#[utoipa::path(get, path = "/v1/alerts/{id}/cap", tag = "Alerts", params(("id" = String, Path), MessageQuery), responses((status = 200, description = "The message.", body = str, content_type = "application/cap+xml"), Problems))]
 pub async fn get_cap(
     State(service): State<Service>,
     Id(id): Id,
@@ -138,7 +137,7 @@ pub async fn get_cap(
 }
 
 /// The latest CAP message of each alert that is open or has just ended.
-#[utoipa::path(get, path = "/v1/alerts.atom", params(FeedQuery), responses((status = 200, description = "The feed.", body = str, content_type = "application/atom+xml"), Problems))]
+#[utoipa::path(get, path = "/v1/alerts.atom", tag = "Alerts", params(FeedQuery), responses((status = 200, description = "The feed.", body = str, content_type = "application/atom+xml"), Problems))]
 pub async fn get_feed(
     State(service): State<Service>,
     Params(query, _): Params<FeedQuery>,
@@ -147,19 +146,18 @@ pub async fn get_feed(
         service.standing(RunQuery { issued: None, kind: query.kind }).await?,
         service.language(query.language)?,
     );
-    let (bbox, mut entries) = (query.bbox.unwrap_or(BoundingBox::WORLD), Vec::new());
+    let (view, mut entries) = (standing.view(query.bbox), Vec::new());
     let (mut subtitle, mut updated) = (NO_RUN.to_owned(), service.clock.now());
     if let Some(run) = standing.run.as_ref().map(|info| &info.run) {
         let filter = AlertFilter {
-            bbox,
             ended_since: Some(add_days(run.issue_date, -REOPEN_DAYS)),
             min_severity: Severity::Warning,
             ..AlertFilter::all(run.kind, Status::All)
         };
-        for (alert, _) in service.store.find_alerts(&filter).await? {
+        for (alert, _) in service.store.find_alerts(view, &filter).await? {
             entries.extend(service.entry(&alert, &language).await?);
         }
-        let unknown = service.count_unknown(&standing, bbox, None).await?;
+        let unknown = service.store.count_unknown(view, None).await?;
         let age = if standing.is_stale() { ", and is out of date" } else { "" };
         subtitle = format!(
             "The latest {} forecast is of {}{age}. Gauges that cannot be judged, and may be in flood: {unknown}.",

@@ -13,7 +13,7 @@ use crate::{
     Service,
     problem::{Problem, Problems, Reply},
     request::{Id, Params},
-    standing::{NO_RUN, RunInfo, RunQuery},
+    standing::{NO_RUN, RunInfo, RunQuery, Shown},
 };
 
 #[derive(Serialize, ToSchema)]
@@ -98,6 +98,8 @@ struct Day {
     q50_m3s: f32,
     q75_m3s: f32,
     q95_m3s: f32,
+    /// The mean of the weather members, over the basin.
+    precipitation_mm: Option<f32>,
     /// Where the gauge has a rating table.
     water_level: Option<WaterLevels>,
     /// Empty if the gauge has no thresholds.
@@ -145,22 +147,21 @@ fn day(
         q50_m3s,
         q75_m3s,
         q95_m3s,
+        precipitation_mm: forecast.rain_mm.get(lead_days - 1).map(|[_, mean, _]| *mean),
         water_level: rating.map(|rating| rating.levels(&flow)),
         exceedance,
     }
 }
 
 /// Seven days of flow, with the chance of passing each threshold.
-#[utoipa::path(get, path = "/v1/gauges/{id}/forecast", params(("id" = String, Path), RunQuery), responses((status = 200, description = "The forecast.", body = Forecast), Problems))]
+#[utoipa::path(get, path = "/v1/gauges/{id}/forecast", tag = "Gauges", params(("id" = String, Path), RunQuery), responses((status = 200, description = "The forecast.", body = Forecast), Problems))]
 pub async fn get_forecast(
     State(service): State<Service>,
     Id(id): Id,
     Params(query, _): Params<RunQuery>,
 ) -> Reply<Forecast> {
-    let gauge = service.gauge(&id).await?;
     let standing = service.standing(query).await?;
-    let forecast = service.forecast(&standing, &id).await?;
-    let confidence = service.confidence(&standing, &forecast).await?;
+    let Shown { gauge, forecast, confidence, .. } = service.shown(&standing, &id).await?;
     let mut run = standing.run.ok_or_else(|| Problem::not_found(NO_RUN))?;
     if let Some(own) = &forecast.weather {
         (run.run.weather, run.run.members) = (own.clone(), forecast.members);

@@ -2,38 +2,38 @@
 
 use axum::{Json, extract::State};
 use chrono::NaiveDate;
-use gauges::{BoundingBox, Gauge, GaugeForecast, RunKind, Severity, Trend, skill::Confidence};
+use gauges::{BoundingBox, RunKind, Severity, Trend, skill::Confidence};
 use serde::{Deserialize, Serialize};
-use store::{FoundGauge, GaugeFilter};
+use store::GaugeFilter;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     Service,
     problem::{Problem, Problems, Reply},
-    request::{Id, Limit, Params},
+    request::{Id, Limit, Link, Params},
     routes::forecast::ThresholdSet,
-    standing::{RunInfo, RunQuery, Standing},
+    standing::{RunInfo, RunQuery, Shown, Standing},
 };
 
-#[derive(Deserialize, IntoParams)]
+#[derive(Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct GaugeQuery {
     /// `west,south,east,north` in degrees.
     #[param(value_type = Option<String>, example = "5.8,47.2,15.1,55.1")]
-    bbox: Option<BoundingBox>,
+    pub bbox: Option<BoundingBox>,
     /// Part of the id or name, in any case.
-    q: Option<String>,
+    pub q: Option<String>,
     /// The order is `unknown`, `normal`, `warning`, `danger`, `extreme`.
-    min_severity: Option<Severity>,
+    pub min_severity: Option<Severity>,
     /// The issue date; by default the latest.
-    issued: Option<NaiveDate>,
+    pub issued: Option<NaiveDate>,
     /// By default `live`, or `replay` if there is no such live run.
-    kind: Option<RunKind>,
+    pub kind: Option<RunKind>,
     #[param(value_type = Option<usize>, minimum = 1, maximum = 10000, default = 1000)]
-    limit: Option<Limit>,
+    pub limit: Option<Limit>,
     /// Set by the `next` link.
-    after: Option<String>,
+    pub after: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -84,97 +84,95 @@ struct Properties {
 #[derive(Serialize, ToSchema)]
 pub struct FeatureCollection {
     r#type: &'static str,
-    features: Vec<Feature>,
-    run: Option<RunInfo>,
+    pub features: Vec<Feature>,
+    pub run: Option<RunInfo>,
     /// How many gauges in the box are `unknown`, whether or not they are listed.
-    unknown_gauges: usize,
+    pub unknown_gauges: usize,
     /// The address of the next page, if there is one.
-    next: Option<String>,
+    pub next: Option<String>,
 }
 
-async fn feature(
-    service: &Service,
-    standing: &Standing,
-    gauge: Gauge,
-    forecast: GaugeForecast,
-) -> Result<Feature, Problem> {
-    let run = standing.run.as_ref().map(|info| &info.run);
-    let alert_id = match standing.alert_kind {
-        Some(kind) => service.store.open_alert_id(kind, &gauge.id).await?,
-        None => None,
-    };
-    let properties = Properties {
-        alert_id,
-        name: gauge.name,
-        area_km2: gauge.area_km2,
-        confidence: service.confidence(standing, &forecast).await?,
-        degraded: !forecast.degraded.is_empty(),
-        stale: standing.is_stale(),
-        severity: forecast.severity,
-        reason: forecast.reason,
-        trend: forecast.trend,
-        issue_date: run.map(|run| run.issue_date),
-        kind: run.map(|run| run.kind),
-        thresholds: None,
-        threshold_notes: None,
-        basin: None,
-    };
-    Ok(Feature {
-        r#type: "Feature",
-        id: gauge.id,
-        geometry: Geometry::Point([gauge.lon, gauge.lat]),
-        properties,
-    })
+impl Feature {
+    pub fn new(standing: &Standing, Shown { gauge, forecast, confidence, open_alert_id }: Shown) -> Self {
+        let run = standing.run.as_ref().map(|info| &info.run);
+        let properties = Properties {
+            alert_id: open_alert_id,
+            name: gauge.name,
+            area_km2: gauge.area_km2,
+            confidence,
+            degraded: !forecast.degraded.is_empty(),
+            stale: standing.is_stale(),
+            severity: forecast.severity,
+            reason: forecast.reason,
+            trend: forecast.trend,
+            issue_date: run.map(|run| run.issue_date),
+            kind: run.map(|run| run.kind),
+            thresholds: None,
+            threshold_notes: None,
+            basin: None,
+        };
+        Self {
+            r#type: "Feature",
+            id: gauge.id,
+            geometry: Geometry::Point([gauge.lon, gauge.lat]),
+            properties,
+        }
+    }
+}
+
+impl Service {
+    pub(super) async fn gauge_page(
+        &self,
+        query: GaugeQuery,
+        link: &Link,
+    ) -> Result<FeatureCollection, Problem> {
+        let standing = self.standing(RunQuery { issued: query.issued, kind: query.kind }).await?;
+        let (view, limit) = (standing.view(query.bbox), query.limit.unwrap_or_default());
+        let filter = GaugeFilter {
+            text: query.q.as_deref().unwrap_or_default(),
+            min_severity: query.min_severity.unwrap_or_default(),
+            after: query.after.as_deref().unwrap_or_default(),
+            ..GaugeFilter::first(limit.0 + 1)
+        };
+        let (mut found, unknown_gauges) =
+            tokio::try_join!(self.store.find_gauges(view, &filter), self.store.count_unknown(view, None))?;
+        let next = limit.cut(&mut found).map(|last| link.with("after", &last.gauge.id));
+        let features = found.into_iter().map(|each| Feature::new(&standing, standing.shown(each))).collect();
+        Ok(FeatureCollection {
+            r#type: "FeatureCollection",
+            features,
+            run: standing.run,
+            unknown_gauges,
+            next,
+        })
+    }
 }
 
 /// Gauges with their severity, in order of id.
-#[utoipa::path(get, path = "/v1/gauges", params(GaugeQuery), responses((status = 200, description = "A page of gauges.", body = FeatureCollection), Problems))]
+#[utoipa::path(get, path = "/v1/gauges", tag = "Gauges", params(GaugeQuery), responses((status = 200, description = "A page of gauges.", body = FeatureCollection), Problems))]
 pub async fn list_gauges(
     State(service): State<Service>,
     Params(query, link): Params<GaugeQuery>,
 ) -> Reply<FeatureCollection> {
-    let standing = service.standing(RunQuery { issued: query.issued, kind: query.kind }).await?;
-    let (bbox, limit) = (query.bbox.unwrap_or(BoundingBox::WORLD), query.limit.unwrap_or_default());
-    let filter = GaugeFilter {
-        bbox,
-        text: query.q.as_deref().unwrap_or_default(),
-        min_severity: query.min_severity.unwrap_or_default(),
-        alerts: standing.alert_kind,
-        after: query.after.as_deref().unwrap_or_default(),
-        limit: limit.0 + 1,
-    };
-    let mut found = service.store.find_gauges(standing.current_run_id(), &filter).await?;
-    let next = limit.cut(&mut found).map(|last| link.with("after", &last.gauge.id));
-    let mut features = Vec::new();
-    for FoundGauge { gauge, forecast: stored } in found {
-        let forecast = standing.as_of_today(&gauge.id, stored);
-        features.push(feature(&service, &standing, gauge, forecast).await?);
-    }
-    let unknown_gauges = service.count_unknown(&standing, bbox, None).await?;
-    Ok(Json(FeatureCollection {
-        r#type: "FeatureCollection",
-        features,
-        run: standing.run,
-        unknown_gauges,
-        next,
-    }))
+    service.gauge_page(query, &link).await.map(Json)
 }
 
 /// One gauge, with every set of thresholds and its basin.
-#[utoipa::path(get, path = "/v1/gauges/{id}", params(("id" = String, Path), RunQuery), responses((status = 200, description = "The gauge.", body = Feature), Problems))]
+#[utoipa::path(get, path = "/v1/gauges/{id}", tag = "Gauges", params(("id" = String, Path), RunQuery), responses((status = 200, description = "The gauge.", body = Feature), Problems))]
 pub async fn get_gauge(
     State(service): State<Service>,
     Id(id): Id,
     Params(query, _): Params<RunQuery>,
 ) -> Reply<Feature> {
-    let (gauge, standing) = (service.gauge(&id).await?, service.standing(query).await?);
+    let standing = service.standing(query).await?;
+    let shown = service.shown(&standing, &id).await?;
     let date = standing.run.as_ref().map_or(service.clock.today(), |info| info.run.issue_date);
     let (mut sets, mut notes) = (Vec::new(), Vec::new());
-    match gauge.station.official_levels(date) {
-        Ok(levels) => sets.extend(ThresholdSet::official(&levels, gauge.station.rating_on(date))),
+    match shown.gauge.station.official_levels(date) {
+        Ok(levels) => sets.extend(ThresholdSet::official(&levels, shown.gauge.station.rating_on(date))),
         Err(cause) => notes.push(format!("official: {cause}")),
     }
-    let mut feature = feature(&service, &standing, gauge, service.forecast(&standing, &id).await?).await?;
+    let mut feature = Feature::new(&standing, shown);
     if let Some(stored) = service.store.calibration(&id, standing.model().unwrap_or_default()).await? {
         let calibration = stored.calibration;
         for (basis, fit) in [("record", calibration.record), ("model", calibration.model)] {

@@ -3,15 +3,18 @@
 mod alert;
 mod backtest;
 mod cap;
+mod export;
 mod forecast;
 mod gauge;
 mod observations;
+pub mod ogc;
 mod skill;
 mod subscription;
 
 use axum::extract::State;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
+pub use self::export::Format;
 use crate::{Service, problem::Problem};
 
 pub fn all() -> OpenApiRouter<Service> {
@@ -31,11 +34,22 @@ pub fn all() -> OpenApiRouter<Service> {
         .routes(routes!(subscription::send_test))
         .routes(routes!(subscription::list_deliveries))
         .routes(routes!(subscription::retry))
+        .routes(routes!(backtest::backtest_subscription))
+        .routes(routes!(export::export_forecast))
+        .routes(routes!(export::export_series))
+        .routes(routes!(export::export_scores))
+        .routes(routes!(ogc::conformance))
+        .routes(routes!(ogc::collections))
+        .routes(routes!(ogc::collection))
+        .routes(routes!(ogc::gauge_items))
+        .routes(routes!(ogc::gauge_item))
+        .routes(routes!(ogc::alert_items))
+        .routes(routes!(ogc::alert_item))
         .routes(routes!(health))
 }
 
 /// Whether the server is up and can read its store.
-#[utoipa::path(get, path = "/healthz", responses((status = 200, description = "It is.", body = str)))]
+#[utoipa::path(get, path = "/healthz", tag = "Operations", responses((status = 200, description = "It is.", body = str)))]
 async fn health(State(service): State<Service>) -> Result<&'static str, Problem> {
     service.store.revision().await?;
     Ok("ok\n")

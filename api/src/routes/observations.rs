@@ -48,7 +48,7 @@ struct Observation {
 }
 
 /// Daily flow, precipitation and temperature, oldest first.
-#[utoipa::path(get, path = "/v1/gauges/{id}/observations", params(("id" = String, Path), ObservationQuery), responses((status = 200, description = "A page of days.", body = RecordPage), Problems))]
+#[utoipa::path(get, path = "/v1/gauges/{id}/observations", tag = "Gauges", params(("id" = String, Path), ObservationQuery), responses((status = 200, description = "A page of days.", body = RecordPage), Problems))]
 pub async fn get_observations(
     State(service): State<Service>,
     Id(id): Id,

@@ -34,19 +34,16 @@ struct Scored {
 }
 
 /// NSE, KGE and CRPS by lead, with how the scored forecasts were made.
-#[utoipa::path(get, path = "/v1/gauges/{id}/skill", params(("id" = String, Path), RunQuery), responses((status = 200, description = "The scores.", body = Skill), Problems))]
+#[utoipa::path(get, path = "/v1/gauges/{id}/skill", tag = "Gauges", params(("id" = String, Path), RunQuery), responses((status = 200, description = "The scores.", body = Skill), Problems))]
 pub async fn get_skill(
     State(service): State<Service>,
     Id(id): Id,
     Params(query, _): Params<RunQuery>,
 ) -> Reply<Skill> {
-    service.gauge(&id).await?;
     let standing = service.standing(query).await?;
-    let mut scores = service.store.scores(&id).await?;
-    let confidence = standing.confidence(&scores, &service.forecast(&standing, &id).await?);
-    scores.sort_by_key(|(evaluation, _)| {
-        Reverse((standing.is_in_use(evaluation), evaluation.likeness_to_live()))
-    });
-    let evaluations = scores.into_iter().map(|(evaluation, leads)| Scored { evaluation, leads }).collect();
+    let (confidence, mut scores) =
+        (service.shown(&standing, &id).await?.confidence, service.store.scores(&id).await?);
+    scores.sort_by_key(|(_, evaluation, _)| Reverse(standing.relevance(evaluation)));
+    let evaluations = scores.into_iter().map(|(_, evaluation, leads)| Scored { evaluation, leads }).collect();
     Ok(Json(Skill { gauge_id: id, confidence, model: standing.model().map(String::from), evaluations }))
 }

@@ -39,14 +39,14 @@ pub struct Subscriptions {
 
 impl Service {
     /// Another key's is as good as none.
-    async fn owned(&self, Key(owner): &Key, id: &str) -> Result<StoredSubscription, Problem> {
+    pub(super) async fn owned(&self, Key(owner): &Key, id: &str) -> Result<StoredSubscription, Problem> {
         let found = self.store.subscriptions(Some(owner), Some(id)).await?.pop();
         found.ok_or_else(|| Problem::not_found(format!("this key has no subscription {id:?}")))
     }
 }
 
 /// Subscribe to gauges, an area or a trigger.
-#[utoipa::path(post, path = "/v1/subscriptions", request_body = Wish, security(("key" = [])), responses((status = 201, description = "The subscription.", body = Subscribed), Problems, KeyProblems))]
+#[utoipa::path(post, path = "/v1/subscriptions", tag = "Triggers and subscriptions", request_body = Wish, security(("key" = [])), responses((status = 201, description = "The subscription.", body = Subscribed), Problems, KeyProblems))]
 pub async fn subscribe(
     State(service): State<Service>,
     key: Key,
@@ -61,20 +61,20 @@ pub async fn subscribe(
 }
 
 /// This key's subscriptions.
-#[utoipa::path(get, path = "/v1/subscriptions", security(("key" = [])), responses((status = 200, description = "All of them.", body = Subscriptions), KeyProblems))]
+#[utoipa::path(get, path = "/v1/subscriptions", tag = "Triggers and subscriptions", security(("key" = [])), responses((status = 200, description = "All of them.", body = Subscriptions), KeyProblems))]
 pub async fn list_subscriptions(State(service): State<Service>, Key(owner): Key) -> Reply<Subscriptions> {
     let all = service.store.subscriptions(Some(&owner), None).await?;
     Ok(Json(Subscriptions { subscriptions: all.into_iter().map(Into::into).collect() }))
 }
 
 /// One subscription.
-#[utoipa::path(get, path = "/v1/subscriptions/{id}", params(("id" = String, Path)), security(("key" = [])), responses((status = 200, description = "It.", body = Subscribed), Problems, KeyProblems))]
+#[utoipa::path(get, path = "/v1/subscriptions/{id}", tag = "Triggers and subscriptions", params(("id" = String, Path)), security(("key" = [])), responses((status = 200, description = "It.", body = Subscribed), Problems, KeyProblems))]
 pub async fn get_subscription(State(service): State<Service>, key: Key, Id(id): Id) -> Reply<Subscribed> {
     Ok(Json(service.owned(&key, &id).await?.into()))
 }
 
 /// Delete a subscription, with what waits to be delivered to it.
-#[utoipa::path(delete, path = "/v1/subscriptions/{id}", params(("id" = String, Path)), security(("key" = [])), responses((status = 204, description = "It is gone."), Problems, KeyProblems))]
+#[utoipa::path(delete, path = "/v1/subscriptions/{id}", tag = "Triggers and subscriptions", params(("id" = String, Path)), security(("key" = [])), responses((status = 204, description = "It is gone."), Problems, KeyProblems))]
 pub async fn delete_subscription(
     State(service): State<Service>,
     key: Key,
@@ -85,7 +85,7 @@ pub async fn delete_subscription(
 }
 
 /// Send a test message.
-#[utoipa::path(post, path = "/v1/subscriptions/{id}/test", params(("id" = String, Path)), security(("key" = [])), responses((status = 202, description = "It is on its way."), Problems, KeyProblems))]
+#[utoipa::path(post, path = "/v1/subscriptions/{id}/test", tag = "Triggers and subscriptions", params(("id" = String, Path)), security(("key" = [])), responses((status = 202, description = "It is on its way."), Problems, KeyProblems))]
 pub async fn send_test(State(service): State<Service>, key: Key, Id(id): Id) -> Result<StatusCode, Problem> {
     service.store.send_test(&service.owned(&key, &id).await?.subscription, service.clock.now()).await?;
     Ok(StatusCode::ACCEPTED)
@@ -109,7 +109,7 @@ pub struct DeliveryPage {
 }
 
 /// A subscription's notifications and how their delivery went, the newest first.
-#[utoipa::path(get, path = "/v1/subscriptions/{id}/deliveries", params(("id" = String, Path), DeliveryQuery), security(("key" = [])), responses((status = 200, description = "A page of them.", body = DeliveryPage), Problems, KeyProblems))]
+#[utoipa::path(get, path = "/v1/subscriptions/{id}/deliveries", tag = "Triggers and subscriptions", params(("id" = String, Path), DeliveryQuery), security(("key" = [])), responses((status = 200, description = "A page of them.", body = DeliveryPage), Problems, KeyProblems))]
 pub async fn list_deliveries(
     State(service): State<Service>,
     key: Key,
@@ -125,7 +125,7 @@ pub async fn list_deliveries(
 }
 
 /// Try again now what has failed or is waiting.
-#[utoipa::path(post, path = "/v1/subscriptions/{id}/retry", params(("id" = String, Path)), security(("key" = [])), responses((status = 202, description = "They are due."), Problems, KeyProblems))]
+#[utoipa::path(post, path = "/v1/subscriptions/{id}/retry", tag = "Triggers and subscriptions", params(("id" = String, Path)), security(("key" = [])), responses((status = 202, description = "They are due."), Problems, KeyProblems))]
 pub async fn retry(State(service): State<Service>, key: Key, Id(id): Id) -> Result<StatusCode, Problem> {
     service.owned(&key, &id).await?;
     service.store.retry_notifications(Some(&id), service.clock.now()).await?;

@@ -1,5 +1,8 @@
-//! Our own CSV. A missing value is an empty field.
+//! Files out. This module has our own CSV, in which a missing value is an empty field.
 
+mod fews;
+mod issued;
+mod netcdf;
 mod scores;
 
 use std::{
@@ -13,7 +16,7 @@ use gauges::{
     Run, Severity, Thresholds, Variable, valid_date,
 };
 
-pub use self::scores::write_scores;
+pub use self::{issued::Issued, scores::write_scores};
 
 const QUANTILE_PERCENTS: [u8; 5] = [5, 25, 50, 75, 95];
 
@@ -29,13 +32,11 @@ pub fn optional(value: Option<impl Display>) -> String {
 }
 
 fn distribution_header() -> impl Iterator<Item = String> {
-    ["mean_m3s".into()].into_iter().chain(QUANTILE_PERCENTS.map(|percent| format!("q{percent:02}_m3s")))
+    issued::statistics().map(|(name, _)| name + "_m3s")
 }
 
 fn distribution_fields(flow: Option<FlowDistribution>) -> impl Iterator<Item = String> {
-    let quantiles =
-        QUANTILE_PERCENTS.map(|percent| flow.map(|flow| flow.quantile_m3s(f64::from(percent) / 100.0)));
-    [flow.map(|flow| flow.mean_m3s)].into_iter().chain(quantiles).map(optional)
+    issued::statistics().map(move |(_, level)| optional(flow.map(|flow| issued::statistic_m3s(&flow, level))))
 }
 
 fn flow_header() -> impl Iterator<Item = String> {
@@ -166,7 +167,7 @@ impl<W: Write> Csv<W> {
     }
 
     /// For [`Self::forecast_rows`].
-    pub fn forecasts(out: W) -> io::Result<Self> {
+    fn forecasts(out: W) -> io::Result<Self> {
         let context =
             ["severity", "reason", "kind", "weather", "model", "degraded", "stale", "reading_age_days"]
                 .map(String::from);
@@ -179,7 +180,7 @@ impl<W: Write> Csv<W> {
     }
 
     /// A gauge without a forecast gets one row with its reason, so that it does not just vanish.
-    pub fn forecast_rows(
+    fn forecast_rows(
         &mut self,
         run: &Run,
         is_stale: bool,

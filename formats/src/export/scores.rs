@@ -28,6 +28,10 @@ fn score_fields(score: &Score) -> Vec<Field> {
         number("bias_ratio", score.bias_ratio),
         number("skill_persistence", score.skill_persistence),
         number("skill_climatology", score.skill_climatology),
+        number("nse_persistence", score.persistence.nse),
+        number("nse_climatology", score.climatology.nse),
+        number("crps_persistence_m3s", score.persistence.crps_m3s),
+        number("crps_climatology_m3s", score.climatology.crps_m3s),
         number("coverage", score.coverage),
         number("coverage_high_flow", score.coverage_high_flow),
         number("peak_timing_days", score.peak_timing_days),
@@ -84,15 +88,16 @@ pub fn write_scores(
     let method = [
         field("from", &period.from),
         field("to", &period.to),
-        field("weather", weather),
+        field("weather", &text(weather)),
         field("members", members),
         field("assimilation", assimilation),
-        field("model", model),
+        field("model", &text(model)),
     ];
-    let mut rows = scores.iter().zip(comparisons).map(|((gauge_id, score), comparisons)| -> Vec<Field> {
+    let mut rows = scores.iter().enumerate().map(|(index, (gauge_id, score))| -> Vec<Field> {
         let own =
             [field("gauge_id", &text(gauge_id))].into_iter().chain(score_fields(score)).chain(method.clone());
-        own.chain(others.iter().zip(comparisons).flat_map(comparison_fields)).collect()
+        own.chain(others.iter().zip(comparisons.get(index).into_iter().flatten()).flat_map(comparison_fields))
+            .collect()
     });
     let Some(first) = rows.next() else { return Ok(()) };
     let mut csv = Csv::new(out, first.iter().map(|(name, _)| name))?;

@@ -1,7 +1,9 @@
 //! Scores of forecasts against what the gauges recorded.
 
 mod events;
+mod reliability;
 mod score;
+mod scorecard;
 mod truth;
 
 use chrono::{DateTime, Utc};
@@ -10,7 +12,9 @@ use utoipa::ToSchema;
 
 pub use self::{
     events::{EVENT_YEARS, EventScore},
-    score::{EXCEEDANCE_YEARS, ExceedanceScore, Score},
+    reliability::{Bin, reliability},
+    score::{Baseline, EXCEEDANCE_YEARS, ExceedanceScore, Score},
+    scorecard::{Scorecard, ScorecardRow},
     truth::Truth,
 };
 use crate::{Date, FlowDistribution, Period, Series};
@@ -18,6 +22,7 @@ use crate::{Date, FlowDistribution, Period, Series};
 /// A gauge is verified by an NSE of at least this, over at least that many days.
 const GOOD_NSE: f64 = 0.5;
 const MIN_VERIFYING_DAYS: usize = 365;
+const OTHER_MODELS_WEATHER: &str = "unknown";
 
 /// How a set of scored forecasts was made.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -37,6 +42,22 @@ pub struct Evaluation {
 }
 
 impl Evaluation {
+    /// That of another model, which is scored on this one's days.
+    pub fn of_other_model(&self, name: &str) -> Self {
+        Self {
+            name: format!("{name} beside {}", self.name),
+            weather: OTHER_MODELS_WEATHER.into(),
+            members: 1,
+            assimilation: false,
+            model: name.to_owned(),
+            ..*self
+        }
+    }
+
+    pub fn is_of_other_model(&self) -> bool {
+        self.weather == OTHER_MODELS_WEATHER
+    }
+
     /// Higher for an evaluation whose forecasts were made more as live ones are.
     pub fn likeness_to_live(&self) -> impl Ord + use<> {
         (self.weather != "observed", self.assimilation, self.weather != "climatology", self.evaluated_at)
@@ -83,21 +104,19 @@ crate::named!(Confidence { Verified => "verified", Poor => "poor", Unverified =>
 
 impl Confidence {
     /// From all of a gauge's evaluations, of which those of this model count.
-    pub fn under(
-        model: Option<&str>,
-        evaluations: &[(Evaluation, Vec<Score>)],
-        outside_training: bool,
-    ) -> Self {
-        let in_use = evaluations.iter().filter(|(evaluation, _)| Some(evaluation.model.as_str()) == model);
-        Self::of(
-            in_use.flat_map(|(evaluation, scores)| scores.iter().map(move |score| (evaluation, score))),
-            outside_training,
-        )
+    pub fn under(model: &str, evaluations: &[(Evaluation, Vec<Score>)]) -> Self {
+        let in_use = evaluations.iter().filter(|(evaluation, _)| evaluation.model == model);
+        Self::of(in_use.flat_map(|(evaluation, scores)| scores.iter().map(move |score| (evaluation, score))))
+    }
+
+    /// Scores, where there are any, say more than the basin's likeness to others.
+    pub fn given(self, outside_training: bool) -> Self {
+        if self == Self::Unverified && outside_training { Self::OutsideTraining } else { self }
     }
 
     /// From the gauge's scores under the model in use. The shortest lead of the evaluation that is
     /// most like live operation decides; lead 0, which is no forecast, only if there is no other.
-    fn of<'a>(scores: impl IntoIterator<Item = (&'a Evaluation, &'a Score)>, outside_training: bool) -> Self {
+    fn of<'a>(scores: impl IntoIterator<Item = (&'a Evaluation, &'a Score)>) -> Self {
         let deciding = scores
             .into_iter()
             .filter(|(_, score)| !score.in_training && score.n_days >= MIN_VERIFYING_DAYS)
@@ -107,7 +126,6 @@ impl Confidence {
         match deciding.and_then(|(_, score)| score.nse) {
             Some(nse) if nse >= GOOD_NSE => Self::Verified,
             Some(_) => Self::Poor,
-            None if outside_training => Self::OutsideTraining,
             None => Self::Unverified,
         }
     }
@@ -138,9 +156,9 @@ mod tests {
         let (observed, emulator) = (evaluation("observed"), evaluation("emulator"));
         let nse = |nse, in_training| Score { nse: Some(nse), n_days: 366, in_training, ..Score::default() };
         let both = [(&emulator, &nse(0.2, false)), (&observed, &nse(0.9, false))];
-        assert_eq!(Confidence::of(both, false), Confidence::Poor);
-        assert_eq!(Confidence::of([both[1]], true), Confidence::Verified);
-        assert_eq!(Confidence::of([(&observed, &nse(0.9, true))], false), Confidence::Unverified);
-        assert_eq!(Confidence::of([], true), Confidence::OutsideTraining);
+        assert_eq!(Confidence::of(both), Confidence::Poor);
+        assert_eq!(Confidence::of([both[1]]).given(true), Confidence::Verified);
+        assert_eq!(Confidence::of([(&observed, &nse(0.9, true))]), Confidence::Unverified);
+        assert_eq!(Confidence::of([]).given(true), Confidence::OutsideTraining);
     }
 }

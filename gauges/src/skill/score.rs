@@ -31,6 +31,10 @@ pub struct Score {
     pub skill_persistence: Option<f64>,
     /// 1 less the ratio of the CRPS to that of the season's flows outside the scored period.
     pub skill_climatology: Option<f64>,
+    #[serde(default)]
+    pub persistence: Baseline,
+    #[serde(default)]
+    pub climatology: Baseline,
     /// The share of observations within the 5-95 % band, ends included.
     pub coverage: Option<f64>,
     /// The same on the days with the highest 2 % of medians.
@@ -45,6 +49,13 @@ pub struct Score {
     pub in_training: bool,
     /// The river model had learned from this gauge, in whatever years.
     pub gauge_in_training: bool,
+}
+
+/// A baseline's own scores, over the days on which it has a forecast.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Baseline {
+    pub nse: Option<f64>,
+    pub crps_m3s: Option<f64>,
 }
 
 /// Honest chances of passing the record's threshold add up to the days on which the river did.
@@ -95,16 +106,20 @@ impl Score {
         // Lead 0 has seen the reading of the day before, as lead 1 has.
         let last_reading =
             |pair: &Pair| truth.observed_m3s.get(add_days(pair.date, -(lead_days.max(1) as i64)));
+        let (skill_persistence, persistence) = against(&pairs, |pair| {
+            last_reading(pair).map(|flow| (flow, f64::from(flow - pair.observed_m3s).abs()))
+        });
+        let (skill_climatology, climatology) = against(&pairs, |pair| {
+            truth.usual_flow(pair.date).map(|usual| (usual.mean_m3s, usual.crps_m3s(pair.observed_m3s)))
+        });
         Self {
             lead_days,
             n_days: pairs.len(),
             crps_m3s: defined(pairs.iter().map(|pair| pair.crps_m3s).sum::<f64>() / pairs.len() as f64),
-            skill_persistence: skill(&pairs, |pair| {
-                Some(f64::from(last_reading(pair)? - pair.observed_m3s).abs())
-            }),
-            skill_climatology: skill(&pairs, |pair| {
-                Some(truth.usual_flow(pair.date)?.crps_m3s(pair.observed_m3s))
-            }),
+            skill_persistence,
+            skill_climatology,
+            persistence,
+            climatology,
             coverage: coverage(pairs.iter()),
             coverage_high_flow: coverage(highest[..high_days].iter().map(|(_, pair)| *pair)),
             peak_timing_days,
@@ -139,11 +154,19 @@ fn efficiencies(pairs: &[Pair]) -> Score {
     }
 }
 
-/// Over the days on which the baseline has a CRPS.
-fn skill(pairs: &[Pair], baseline_crps_m3s: impl Fn(&Pair) -> Option<f64>) -> Option<f64> {
-    let both = pairs.iter().filter_map(|pair| Some((pair.crps_m3s, baseline_crps_m3s(pair)?)));
-    let (own, baseline) = both.fold((0.0, 0.0), |sums, day| (sums.0 + day.0, sums.1 + day.1));
-    defined(1.0 - own / baseline)
+/// Our skill against a baseline, and its scores. It gives the mean and CRPS of the days that it has.
+fn against(pairs: &[Pair], baseline: impl Fn(&Pair) -> Option<(f32, f64)>) -> (Option<f64>, Baseline) {
+    let days: Vec<_> = pairs.iter().filter_map(|pair| Some((pair, baseline(pair)?))).collect();
+    let mean = |term: &dyn Fn(&Pair, (f32, f64)) -> f64| {
+        days.iter().map(|(pair, theirs)| term(pair, *theirs)).sum::<f64>() / days.len() as f64
+    };
+    let (crps_m3s, observed_m3s) = (mean(&|_, theirs| theirs.1), mean(&|pair, _| pair.observed_m3s.into()));
+    let squared_error = mean(&|pair, theirs| f64::from(theirs.0 - pair.observed_m3s).powi(2));
+    let variance = mean(&|pair, _| (f64::from(pair.observed_m3s) - observed_m3s).powi(2));
+    (
+        defined(1.0 - mean(&|pair, _| pair.crps_m3s) / crps_m3s),
+        Baseline { nse: defined(1.0 - squared_error / variance), crps_m3s: defined(crps_m3s) },
+    )
 }
 
 fn coverage<'a>(pairs: impl ExactSizeIterator<Item = &'a Pair<'a>>) -> Option<f64> {

@@ -117,14 +117,7 @@ impl EvaluateRiver {
                 .zip(&comparisons)
                 .map(|((id, _), both)| (id.clone(), both.theirs.clone()))
                 .collect();
-            let other = Evaluation {
-                name: format!("{name} beside {}", evaluation.name),
-                weather: "unknown".into(),
-                members: 1,
-                assimilation: false,
-                model: name.to_owned(),
-                ..evaluation
-            };
+            let other = evaluation.of_other_model(name);
             store.finish_evaluation(store.begin_evaluation(&other.name).await?, &other, &scores).await?;
             summary::print_comparison(name, &comparisons, &leads)?;
         }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Args, value_parser};
-use gauges::{Date, parse_date};
+use gauges::{Date, parse_date, skill::Scorecard};
 use learn::Progress;
 use rayon::prelude::*;
 use weather::{
@@ -125,6 +125,10 @@ impl EvaluateWeather {
         );
         say!("Scores of {title}")?;
         tables::print(&scores)?;
+        let in_training = domain.periods.iter().any(|trained| trained.overlap(*period).is_some());
+        let rows = scores.iter().map(tables::scorecard_row).collect();
+        let scorecard = Scorecard { method: title.clone(), in_training, rows };
+        project.store().await?.put_scorecard(&forecaster.name, scorecard).await?;
         let shown = self.animate.map_or_else(|| pictures::before_wettest_day(&forecaster, &scored), Ok)?;
         pictures.write(&title, &scores, &forecaster, &draw(shown))?;
         eprintln!("the plots and the animation are in {}", folder.display());

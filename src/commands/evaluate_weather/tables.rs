@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use formats::export::{Csv, text};
+use gauges::skill::ScorecardRow;
 use weather::scores::{Realism, Score};
 
 use crate::output::{say, shown, table};
@@ -56,6 +57,17 @@ const FIGURES: [&str; 4] = ["wet_days", "p99_mm", "p99_3_days_mm", "neighbour_co
 
 fn figures(rain: Realism) -> [f64; 4] {
     [rain.wet_days, rain.p99_mm, rain.p99_3_days_mm, rain.neighbour_correlation]
+}
+
+pub fn scorecard_row(score: &Score) -> ScorecardRow {
+    let defined = |value: f64| value.is_finite().then_some(value);
+    ScorecardRow {
+        variable: score.field.name.clone(),
+        lead_days: score.lead_days,
+        skill_climatology: defined(1.0 - score.forecast.crps / score.climatology.crps),
+        skill_persistence: defined(1.0 - score.forecast.crps / score.persistence.crps),
+        spread_skill: defined(score.spread_skill),
+    }
 }
 
 /// Of one score or more.

@@ -1,0 +1,41 @@
+//! What a reader of a backtest must be told.
+
+use super::{Backtest, outcome::MIN_JUDGED_SHARE};
+
+impl Backtest {
+    pub fn add_notes(&mut self, is_in_training: bool, is_model_in_use: bool) {
+        let (weather, years) = (self.outcome.weather.as_str(), &self.outcome.last.year_table);
+        let notes = [
+            (
+                weather == "observed",
+                "These reforecasts knew the weather that really came. Live runs will warn later and less surely.",
+            ),
+            (
+                weather != "observed",
+                "Live runs with better weather than these reforecasts had will be nearer to the result with perfect foresight, and mostly fire more often.",
+            ),
+            (
+                weather != "observed" && self.perfect_foresight.is_none(),
+                "That result is missing: `floodcast backtest` makes it, and so does `evaluate river --weather observed`.",
+            ),
+            (
+                weather == "climatology",
+                "A live forecast from climatology is degraded, and leaves a trigger unknown. To fire, it needs better weather.",
+            ),
+            (is_in_training, "A model has learned from some of these years, which flatters the result."),
+            (!is_model_in_use, "These reforecasts are of another river model than the one in use."),
+            (self.truth.is_none(), "There is no record to tell floods by; give dated floods as events."),
+            (
+                self.truth == Some("events"),
+                "Every day that the events do not list counts as having had no flood. Events outside the period or the season are left out.",
+            ),
+            (
+                years.iter().any(|year| {
+                    year.is_counted && year.recorded_share.is_some_and(|share| share < MIN_JUDGED_SHARE)
+                }),
+                "The record has long gaps, in which floods would not be counted; the table of years shows where.",
+            ),
+        ];
+        self.notes = notes.into_iter().filter(|note| note.0).map(|note| note.1.to_owned()).collect();
+    }
+}

@@ -1,0 +1,68 @@
+// A map with its background, whose view is kept in the address.
+
+import { fetchJson, root } from "./dom.js";
+
+const PAPER_PX = [830, 440];
+/** @type {[string, L.PathOptions][]} */
+const LAYERS = [
+  ["countries", { color: "#a5adb3", weight: 0.8, fillColor: "#f7f6f1", fillOpacity: 1 }],
+  ["subunits", { color: "#d3d5d2", weight: 0.8, fill: false }],
+  ["lakes", { color: "#b3cfe4", weight: 0.5, fillColor: "#d6e6f2", fillOpacity: 1 }],
+  ["rivers", { color: "#a4c8e3", weight: 1, fill: false }],
+];
+
+/**
+ * A ring that jumps at the antimeridian would be drawn right across the world.
+ * @param {any[]} coordinates
+ */
+function unwrap(coordinates) {
+  if (typeof coordinates[0]?.[0] !== "number") return coordinates.forEach(unwrap);
+  coordinates.reduce((last, point) => (point[0] += 360 * Math.round((last - point[0]) / 360)), coordinates[0][0]);
+}
+
+/** @param {L.Map} map */
+async function addLand(map) {
+  const world = await fetchJson(`${root}assets/vendor/world_50m.json`);
+  // Below any tiles, so that it stands in where they fail.
+  map.createPane("land").style.zIndex = "100";
+  const renderer = L.canvas({ pane: "land", padding: 0.5 });
+  for (const [name, style] of LAYERS) {
+    const { features } = topojson.feature(world, world.objects[name]);
+    for (const { geometry } of features) if (geometry) unwrap(geometry.coordinates);
+    L.geoJSON(features, { style: { ...style, renderer }, interactive: false }).addTo(map);
+  }
+  map.getContainer().dataset.land = "drawn";
+}
+
+/**
+ * @param {HTMLElement} container
+ * @param {L.LatLngTuple[]} places What to show, unless the address has a view.
+ */
+export function createMap(container, places) {
+  const { tiles, credit } = container.dataset;
+  const map = L.map(container, { zoomAnimation: false, zoomSnap: 0.25, minZoom: 0.5, maxZoom: tiles ? 16 : 11 });
+  map.attributionControl.setPrefix("Leaflet").addAttribution("Natural Earth");
+  if (tiles) L.tileLayer(tiles, { attribution: new Option(credit).innerHTML }).addTo(map);
+  L.control.scale({ imperial: false }).addTo(map);
+
+  const [zoom, lat, lon] = location.hash.slice(1).split("/").map(Number);
+  if ([zoom, lat, lon].every(Number.isFinite)) map.setView([lat, lon], zoom);
+  else if (places.length) map.fitBounds(places, { padding: [24, 24], maxZoom: 7 });
+  else map.fitWorld();
+  map.on("moveend", () => {
+    const { lat, lng } = map.getCenter();
+    const hash = `#${map.getZoom()}/${lat.toFixed(3)}/${lng.toFixed(3)}`;
+    history.replaceState(null, "", hash);
+    for (const link of document.querySelectorAll(".banner a, .choices a")) if (link instanceof HTMLAnchorElement) link.hash = hash;
+  });
+  // Printing leaves no time to draw again, so the map keeps its pixels and is scaled to the paper.
+  const noteSize = () => {
+    const { x, y } = map.getSize();
+    const sizes = { "--width": `${x}px`, "--height": `${y}px`, "--fit": String(Math.min(PAPER_PX[0] / x, PAPER_PX[1] / y)) };
+    for (const [name, value] of Object.entries(sizes)) container.style.setProperty(name, value);
+  };
+  map.on("resize", noteSize);
+  noteSize();
+  addLand(map).catch(() => map.attributionControl.addAttribution("The background could not be loaded"));
+  return map;
+}

@@ -1,0 +1,5 @@
+// The API browser.
+
+SwaggerUIBundle({ url: "openapi.json", dom_id: "#browser", validatorUrl: null, deepLinking: true });
+
+export {};

@@ -1,0 +1,74 @@
+// Thousands of symbols on one canvas. An element for each would make the map stutter.
+
+/** @typedef {{lat: number, lon: number, name: string, sprites: HTMLCanvasElement[]}} Dot */
+
+/** Symbols are drawn in a square of 20 units. */
+const UNITS = 20;
+const REACH_PX = 14;
+
+/**
+ * @param {number} sizePx
+ * @param {(pen: CanvasRenderingContext2D) => void} draw
+ */
+export function sprite(sizePx, draw) {
+  const canvas = document.createElement("canvas");
+  canvas.width = canvas.height = Math.ceil(sizePx * devicePixelRatio);
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  pen.scale(canvas.width / UNITS, canvas.width / UNITS);
+  draw(pen);
+  return canvas;
+}
+
+/**
+ * @template {Dot} T
+ * @param {L.Map} map
+ * @param {(dot: T) => void} onClick
+ * @returns {(dots: T[]) => void} Shows these in place of any before, the last on top.
+ */
+export function dotLayer(map, onClick) {
+  const canvas = L.DomUtil.create("canvas", "", map.createPane("dots"));
+  Object.assign(/** @type {HTMLElement} */ (canvas.parentElement).style, { zIndex: "450", pointerEvents: "none" });
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  /** @type {{dot: T, at: L.Point}[]} Each with its pixel at zoom 0. */
+  let placed = [];
+
+  function draw() {
+    const [size, scale, corner] = [map.getSize(), 2 ** map.getZoom(), map.getPixelBounds().getTopLeft()];
+    [canvas.width, canvas.height] = [size.x * devicePixelRatio, size.y * devicePixelRatio];
+    Object.assign(canvas.style, { width: `${size.x}px`, height: `${size.y}px` });
+    L.DomUtil.setPosition(canvas, map.containerPointToLayerPoint([0, 0]));
+    for (const { dot, at } of placed) {
+      const x = (at.x * scale - corner.x) * devicePixelRatio;
+      const y = (at.y * scale - corner.y) * devicePixelRatio;
+      if (x < -UNITS || y < -UNITS || x > canvas.width + UNITS || y > canvas.height + UNITS) continue;
+      for (const image of dot.sprites) pen.drawImage(image, Math.round(x - image.width / 2), Math.round(y - image.width / 2));
+    }
+  }
+
+  /** @param {L.LatLng} place */
+  function nearest(place) {
+    const target = map.project(place, 0);
+    let [found, least] = [/** @type {T | undefined} */ (undefined), REACH_PX / 2 ** map.getZoom()];
+    for (const { dot, at } of placed) {
+      const distance = Math.hypot(at.x - target.x, at.y - target.y);
+      if (distance <= least) [found, least] = [dot, distance];
+    }
+    return found;
+  }
+
+  map.on("move zoom resize", draw);
+  map.on("click", ({ latlng }) => {
+    const dot = nearest(latlng);
+    if (dot) onClick(dot);
+  });
+  map.on("mousemove", ({ latlng }) => {
+    const dot = nearest(latlng);
+    map.getContainer().title = dot?.name ?? "";
+    map.getContainer().style.cursor = dot ? "pointer" : "";
+  });
+  return (dots) => {
+    placed = dots.map((dot) => ({ dot, at: map.project([dot.lat, dot.lon], 0) }));
+    draw();
+    map.getContainer().dataset.drawn = String(dots.length);
+  };
+}

@@ -1,0 +1,101 @@
+// The trigger form. Its fields are kept in the address, and the key nowhere.
+
+import { report } from "./backtest.js";
+import { byId, element, failure, fetchJson } from "./dom.js";
+
+const [form, subscription] = ["trigger", "subscription"].map((id) => /** @type {HTMLFormElement} */ (byId(id)));
+const [key, finder] = ["key", "finder"].map((id) => /** @type {HTMLInputElement} */ (byId(id)));
+
+/** @param {HTMLFormElement} from */
+function fields(from) {
+  return /** @type {Record<string, string>} */ (Object.fromEntries(new FormData(from)));
+}
+
+/** As the API and the command line take it. */
+function trigger() {
+  const given = fields(form);
+  const number = (/** @type {string} */ name) => (given[name] ? Number(given[name]) : undefined);
+  const action = {
+    ...(given.percent ? { probability: Number(given.percent) / 100 } : { mean: true }),
+    min_lead_days: number("min_lead_days"),
+    max_lead_days: number("max_lead_days"),
+  };
+  const readiness = { name: "readiness", probability: Number(given.readiness_percent) / 100, max_lead_days: number("readiness_lead_days") };
+  return {
+    name: given.name,
+    gauges: given.gauges.split("\n").map((id) => id.trim()).filter(Boolean),
+    [given.measure]: number("threshold"),
+    ...Object.fromEntries(["days_running", "forecasts_running", "min_gauges"].map((name) => [name, number(name)])),
+    season: given.season_from || given.season_to ? { from: given.season_from, to: given.season_to } : undefined,
+    once_per_season: given.once_per_season ? true : undefined,
+    ...(given.readiness_percent ? { stages: [readiness, { name: "action", ...action }] } : action),
+  };
+}
+
+function showDocument() {
+  byId("document").textContent = JSON.stringify(trigger(), null, 2);
+}
+
+/**
+ * @param {string} path
+ * @param {object} body
+ * @param {HTMLElement} place Where the answer goes.
+ * @param {(reply: any) => Node[]} shown
+ */
+async function send(path, body, place, shown) {
+  place.replaceChildren(element("p", {}, "Working…"));
+  try {
+    const headers = { authorization: `Bearer ${key.value.trim()}`, "content-type": "application/json" };
+    place.replaceChildren(...shown(await fetchJson(path, { method: "POST", headers, body: JSON.stringify(body) })));
+  } catch (error) {
+    place.replaceChildren(element("p.notice", { role: "alert" }, failure("That did not work", error)));
+  }
+}
+
+for (const [name, value] of new URLSearchParams(location.search)) {
+  const field = /** @type {HTMLInputElement | null} */ (form.elements.namedItem(name));
+  if (!field?.name) continue;
+  if (field.type === "checkbox") field.checked = true;
+  else field.value = value;
+  // A shared link must not hide a condition.
+  if (value) field.closest("details")?.setAttribute("open", "");
+}
+showDocument();
+
+form.addEventListener("input", ({ target }) => {
+  if (target === key) return;
+  history.replaceState(null, "", `?${new URLSearchParams(fields(form))}`);
+  // It is no longer the result of what the form says.
+  byId("backtest").replaceChildren();
+  showDocument();
+});
+
+finder.addEventListener("input", async () => {
+  if ([...byId("found").querySelectorAll("option")].some((option) => option.value === finder.value)) {
+    const list = /** @type {HTMLTextAreaElement} */ (form.elements.namedItem("gauges"));
+    list.value = [...new Set([...trigger().gauges, finder.value])].join("\n");
+    finder.value = "";
+    return;
+  }
+  /** @type {{features: {id: string, properties: {name: string}}[]}} */
+  const { features } = await fetchJson(`v1/gauges?limit=20&q=${encodeURIComponent(finder.value)}`);
+  byId("found").replaceChildren(...features.map(({ id, properties }) => new Option(properties.name, id)));
+});
+
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  send("v1/backtests", { trigger: trigger(), sweep: true }, byId("backtest"), report);
+});
+
+subscription.addEventListener("submit", (event) => {
+  event.preventDefault();
+  if (!form.reportValidity()) return;
+  const { address, language } = fields(subscription);
+  const wish = { trigger: trigger(), language, [address.includes("://") ? "webhook" : "email"]: address.trim() };
+  send("v1/subscriptions", wish, byId("subscribed"), ({ id, secret }) => [
+    element("p", {}, "Subscribed as ", element("code", {}, id), ". Its flows are now pinned."),
+    secret
+      ? element("p.notice", {}, "Keep this signing secret, which is shown only now: ", element("code", {}, secret))
+      : element("p.notice", {}, "Nothing is sent until the link in the confirmation email is followed."),
+  ]);
+});

@@ -1,0 +1,34 @@
+//! The OpenAPI document.
+
+use serde_json::{Value, json};
+use utoipa::OpenApi;
+
+use crate::{problem::Problem, routes::Format};
+
+/// The routes add their paths to it.
+#[derive(OpenApi)]
+#[openapi(
+    info(
+        title = "floodcast",
+        description = "Seven-day river forecasts and return-period flood alerts. Flows are daily means in m³/s, \
+            and probabilities are per day. A severity of `unknown` does not mean \"no flood\".",
+        license(name = "Apache-2.0", identifier = "Apache-2.0")
+    ),
+    components(schemas(alerts::Status, store::DeliveryState, Format, Problem))
+)]
+pub struct Outline;
+
+/// With what holds for all routes alike.
+pub fn finished(outline: &utoipa::openapi::OpenApi, prefix: &str) -> Value {
+    let mut document = json!(outline);
+    document["components"]["securitySchemes"] = json!({"key": {"type": "http", "scheme": "bearer"}});
+    if !prefix.is_empty() {
+        document["servers"] = json!([{"url": prefix}]);
+    }
+    let paths = document["paths"].as_object_mut().into_iter().flat_map(|paths| paths.values_mut());
+    let parameters = paths.filter_map(|path| path.pointer_mut("/get/parameters")?.as_array_mut()).flatten();
+    for parameter in parameters.filter(|parameter| parameter["in"] == "query") {
+        parameter["allowEmptyValue"] = true.into();
+    }
+    document
+}

@@ -1,0 +1,105 @@
+//! What surrounds every page: the way to the others, and the forecast's date and age.
+
+use alerts::cap::escaped;
+use chrono::NaiveDate;
+use gauges::{RunKind, days_between};
+
+use super::words;
+use crate::{
+    Service,
+    problem::Problem,
+    request::Link,
+    standing::{RunInfo, RunQuery, Standing},
+};
+
+pub struct Frame {
+    /// The way up to the first page, ending in a slash.
+    pub root: String,
+    pub path: String,
+    pub title: String,
+    /// The query that keeps other pages on the same forecast.
+    pub carried: String,
+    pub banner: Option<Banner>,
+}
+
+pub struct Banner {
+    pub date: NaiveDate,
+    /// `current`, `stale`, `past` or `replay`.
+    pub tone: &'static str,
+    pub age: String,
+    /// Links to other issue dates.
+    pub earlier: Option<String>,
+    pub later: Option<String>,
+    pub latest: Option<String>,
+    /// The page's other parameters, for the date's form.
+    pub kept: Vec<(String, String)>,
+}
+
+impl Frame {
+    pub fn new(path: &str, title: &str) -> Self {
+        let root = format!("./{}", "../".repeat(path.matches('/').count().saturating_sub(1)));
+        Self { root, path: path.to_owned(), title: title.to_owned(), carried: String::new(), banner: None }
+    }
+
+    pub fn gauge_link(&self, id: &str) -> String {
+        format!("{}gauges/{}{}", self.root, escaped(id), self.carried)
+    }
+}
+
+impl Service {
+    /// For a page that shows one run.
+    pub(super) async fn framed(
+        &self,
+        mut frame: Frame,
+        query: RunQuery,
+        link: &Link,
+    ) -> Result<(Frame, Standing), Problem> {
+        let is_latest = query.issued.is_none();
+        if !is_latest || query.kind.is_some() {
+            let pairs = [
+                ("issued", query.issued.map(|date| date.to_string())),
+                ("kind", query.kind.map(|kind| kind.name().into())),
+            ];
+            frame.carried = format!("?{}", serde_urlencoded::to_string(pairs).unwrap_or_default());
+        }
+        let standing = self.standing(query).await?;
+        if let Some(RunInfo { run, stale, .. }) = &standing.run {
+            let [earlier, later] = self.store.dates_around(run.kind, run.issue_date).await?;
+            let issued = format!(
+                "issued {} at {}",
+                words::age(self.clock.now() - run.issued_at),
+                run.issued_at.format("%R UTC")
+            );
+            let (tone, age) = match run.kind {
+                RunKind::Replay => {
+                    let days = days_between(run.issue_date, self.clock.today());
+                    (
+                        "replay",
+                        format!(
+                            "A replay of {}, not today's rivers",
+                            words::age(chrono::TimeDelta::days(days))
+                        ),
+                    )
+                }
+                RunKind::Live if *stale => ("stale", format!("Out of date: {issued}")),
+                RunKind::Live if is_latest => ("current", words::capitalised(&issued)),
+                RunKind::Live => ("past", format!("From the archive: {issued}")),
+            };
+            let step =
+                |date: NaiveDate| link.query(&[("issued", &date.to_string()), ("kind", run.kind.name())]);
+            frame.banner = Some(Banner {
+                date: run.issue_date,
+                tone,
+                age,
+                earlier: earlier.map(step),
+                later: later.map(step),
+                latest: (!frame.carried.is_empty()).then(|| link.query(&[("issued", ""), ("kind", "")])),
+                kept: link
+                    .pairs(&[("issued", ""), ("kind", "")])
+                    .map(|(name, value)| (name.into(), value.into()))
+                    .collect(),
+            });
+        }
+        Ok((frame, standing))
+    }
+}

@@ -1,0 +1,141 @@
+//! Rain and flow, over the days around the issue date.
+
+use gauges::{
+    Date, GaugeForecast, LEAD_DAYS, Period, Record, Series, Variable, add_days, days_between, valid_date,
+};
+
+use super::levels;
+use crate::pages::{
+    plot::{Axis, Plot, Tick},
+    words::{self, Scale},
+};
+
+const PAST_DAYS: i64 = 10;
+
+pub fn period(issue_date: Date) -> Period {
+    Period { from: add_days(issue_date, -PAST_DAYS), to: valid_date(issue_date, LEAD_DAYS) }
+}
+
+pub struct Hydrograph<'a> {
+    record: &'a Record,
+    forecast: &'a GaugeForecast,
+    issue_date: Date,
+    scale: Scale<'a>,
+    pub observed_m3s: Series,
+}
+
+impl<'a> Hydrograph<'a> {
+    pub fn new(record: &'a Record, forecast: &'a GaugeForecast, issue_date: Date, scale: Scale<'a>) -> Self {
+        Self { record, forecast, issue_date, scale, observed_m3s: record.discharge_m3s() }
+    }
+
+    /// The issue date is at zero.
+    fn x(&self, date: Date) -> f64 {
+        days_between(self.issue_date, date) as f64
+    }
+
+    fn days(&self, period: Period) -> Axis {
+        let tick =
+            |date| Tick { is_minor: self.x(date) % 3.0 != 0.0, ..Tick::new(self.x(date), words::day(&date)) };
+        Axis::new("", [self.x(period.from) - 0.5, self.x(period.to) + 0.5], period.days().map(tick))
+    }
+
+    /// It holds these flows, the observed ones, and the next level above them.
+    fn flows(&self, shown: Period, flows_m3s: impl Iterator<Item = f32>) -> Axis {
+        let observed = shown.days().filter_map(|day| self.observed_m3s.get(day));
+        let mut flows: Vec<f64> = flows_m3s.chain(observed).map(f64::from).collect();
+        let highest = flows.iter().copied().fold(0.0, f64::max);
+        flows.extend(
+            levels(self.forecast).iter().map(|level| 1.06 * level.flow_m3s).find(|&level| level > highest),
+        );
+        flows.extend((!matches!(self.scale, Scale::Metres(_))).then_some(0.0));
+        Axis::around(self.scale.unit(), flows.into_iter().map(|flow| self.scale.value(flow)))
+    }
+
+    fn quantiles(&self, (issued, forecast): (Date, &GaugeForecast), level: f64) -> Vec<[f64; 2]> {
+        let point = |day: &gauges::ForecastDay| {
+            [self.x(valid_date(issued, day.lead_days)), self.scale.value(day.flow.quantile_m3s(level))]
+        };
+        forecast.days.iter().map(point).collect()
+    }
+
+    fn draw_observed(&self, plot: &mut Plot, shown: Period) {
+        let point =
+            |day| [self.x(day), self.observed_m3s.get(day).map_or(f64::NAN, |flow| self.scale.value(flow))];
+        plot.line("observed", shown.days().filter(|&day| day < self.issue_date).map(point));
+        plot.line("outcome", shown.days().filter(|&day| self.x(day) >= -1.0).map(point));
+        for (day, flow) in self.observed_m3s.days() {
+            let class = if day < self.issue_date { "observed" } else { "outcome" };
+            plot.dot(class, point(day), format!("{}: {}", words::date(&day), self.scale.amount(flow)));
+        }
+    }
+
+    pub fn flow(&self) -> Plot {
+        let (shown, own) = (period(self.issue_date), (self.issue_date, self.forecast));
+        let range =
+            self.forecast.days.iter().flat_map(|day| [0.05, 0.95].map(|level| day.flow.quantile_m3s(level)));
+        let summary = "Observed and forecast flow by day. The table below has the numbers.";
+        let mut plot = Plot::new(summary, self.days(shown), self.flows(shown, range));
+        plot.shade_from(-0.5);
+        for (class, low, high) in [("outer", 0.05, 0.95), ("inner", 0.25, 0.75)] {
+            let sides = self.quantiles(own, low).into_iter().zip(self.quantiles(own, high));
+            plot.band(class, &sides.map(|([x, low], [_, high])| [x, low, high]).collect::<Vec<_>>());
+        }
+        for level in levels(self.forecast).iter().filter(|level| level.severity.is_alert()) {
+            let name = format!("{} · {}", level.name, self.scale.amount(level.flow_m3s));
+            plot.rule(level.severity.name(), self.scale.value(level.flow_m3s), name);
+        }
+        plot.line("median", self.quantiles(own, 0.5));
+        self.draw_observed(&mut plot, shown);
+        plot
+    }
+
+    pub fn rain(&self) -> Plot {
+        let source = self.forecast.weather_source.as_deref().unwrap_or_default();
+        let observed = self.record.series(source, Variable::Precipitation).cloned().unwrap_or_default();
+        let most_mm =
+            observed.values().chain(self.forecast.rain_mm.iter().map(|day| day[2])).fold(10.0, f32::max);
+        let top_mm = f64::from(most_mm / 10.0).ceil() * 10.0;
+        let (x, y) = (
+            self.days(period(self.issue_date)),
+            Axis::new("Rain and snow, mm", [0.0, top_mm], [0.0, top_mm].map(|mm| Tick::new(mm, mm))),
+        );
+        let mut plot = Plot::new("Observed and forecast precipitation over the basin by day.", x, y);
+        plot.shade_from(-0.5);
+        for (day, [low, mean, high]) in self.forecast.rain_mm.iter().map(|day| day.map(f64::from)).enumerate()
+        {
+            plot.bar("inner", day as f64, mean);
+            plot.line("whisker", [[day as f64, low], [day as f64, high]]);
+        }
+        for day in period(self.issue_date).days() {
+            match observed.get(day) {
+                Some(mm) if day < self.issue_date => plot.bar("fallen", self.x(day), mm.into()),
+                Some(mm) => plot.dot(
+                    "outcome",
+                    [self.x(day), mm.into()],
+                    format!("{}: {mm:.1} mm", words::date(&day)),
+                ),
+                // Or it would look dry.
+                None if day < self.issue_date => plot.label("gap", [self.x(day), 0.0], "?".into()),
+                None => {}
+            }
+        }
+        plot
+    }
+
+    /// The medians of these forecasts, which come newest first.
+    pub fn changes(&self, all: &[(Date, GaugeForecast)]) -> Plot {
+        let shown = Period { from: add_days(self.issue_date, -6), ..period(self.issue_date) };
+        let medians = all.iter().flat_map(|(_, own)| &own.days).map(|day| day.flow.quantile_m3s(0.5));
+        let mut plot =
+            Plot::new("The medians of the last forecasts.", self.days(shown), self.flows(shown, medians));
+        if let Some(level) = levels(self.forecast).first() {
+            plot.rule(level.severity.name(), self.scale.value(level.flow_m3s), level.name.clone());
+        }
+        for (age, (date, forecast)) in all.iter().enumerate().rev() {
+            plot.line(&format!("issue-{age}"), self.quantiles((*date, forecast), 0.5));
+        }
+        self.draw_observed(&mut plot, shown);
+        plot
+    }
+}

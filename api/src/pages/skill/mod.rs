@@ -1,0 +1,78 @@
+//! How good the forecasts have been, at one gauge and across all.
+
+mod charts;
+pub mod of_all;
+pub mod of_gauge;
+
+use gauges::skill::{Evaluation, Score};
+use store::Draft;
+
+use super::words::{counted, date};
+
+/// An error must be this much below a baseline's to count as beating it.
+const MARGIN: f64 = 0.05;
+
+/// The years and the weather behind some scores.
+fn method(evaluation: &Evaluation) -> String {
+    let Evaluation { period, weather, members, assimilation, model, .. } = evaluation;
+    let days = format!("from {} to {}", date(&period.from), date(&period.to));
+    if evaluation.is_of_other_model() {
+        return format!("The flows that were given for {model}, {days}. Their weather is not known.");
+    }
+    let weather = match weather.as_str() {
+        "observed" => "the weather that really came, which no real forecast has".into(),
+        name => format!("{name} weather ({})", counted(members, "member")),
+    };
+    let readings = if *assimilation { "with" } else { "without" };
+    format!("Daily forecasts {days}, made with {weather}, {readings} gauge readings, by river model {model}.")
+}
+
+/// The other models that were scored on an evaluation's days.
+fn beside<'a, T>(all: &'a [(Draft, Evaluation, T)], own: &Evaluation) -> Vec<&'a (Draft, Evaluation, T)> {
+    all.iter().filter(|(_, other, _)| *other == own.of_other_model(&other.model)).collect()
+}
+
+/// How far ahead the forecast beats the baselines, from scores by rising lead.
+fn verdict(scores: &[Score]) -> String {
+    let leads: Vec<&Score> = scores
+        .iter()
+        .filter(|score| score.lead_days > 0)
+        .zip(1..)
+        .take_while(|(score, lead)| score.lead_days == *lead)
+        .map(|pair| pair.0)
+        .collect();
+    let Some(first) = leads.first().filter(|score| score.skill_persistence.is_some()) else {
+        return "Its next-day forecast has not been scored against a record, so it is not known to beat any baseline.".into();
+    };
+    let has_climatology = first.skill_climatology.is_some();
+    let beats = |skill: Option<f64>| skill.is_some_and(|skill| skill >= MARGIN);
+    let wins = |score: &&&Score| {
+        beats(score.skill_persistence) && (!has_climatology || beats(score.skill_climatology))
+    };
+    let days = leads.iter().take_while(wins).count();
+    let baselines = if has_climatology { "both persistence and climatology" } else { "persistence" };
+    let lack = if has_climatology { "" } else { " The record has too few other years for a climatology." };
+    match days {
+        0 => format!("This gauge's forecast does not beat {baselines}, even one day ahead.{lack}"),
+        _ => format!("This gauge's forecast beats {baselines} up to {} ahead.{lack}", counted(&days, "day")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_verdict_stops_at_the_first_lead_that_loses() {
+        let score = |(lead_days, skill)| Score {
+            lead_days,
+            skill_persistence: Some(0.5),
+            skill_climatology: Some(skill),
+            ..Score::default()
+        };
+        let said = |skills: &[(usize, f64)]| verdict(&skills.iter().copied().map(score).collect::<Vec<_>>());
+        assert!(said(&[(0, 0.0), (1, 0.5), (2, 0.3), (3, 0.01), (4, 0.2)]).ends_with("up to 2 days ahead."));
+        assert!(said(&[(1, -0.1)]).contains("does not beat"));
+        assert!(said(&[(0, 0.9), (3, 0.9)]).contains("has not been scored"));
+    }
+}

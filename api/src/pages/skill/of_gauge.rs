@@ -1,0 +1,167 @@
+//! One gauge's skill.
+
+use alerts::cap::escaped;
+use askama::Template;
+use axum::{Json, extract::State};
+use gauges::{
+    Date, Period, Reforecast, Series,
+    skill::{Evaluation, Score, reliability},
+};
+use serde::{Deserialize, Serialize};
+use store::Draft;
+
+use super::{beside, charts, method, verdict};
+use crate::{
+    Service,
+    pages::{Frame, Page, html, plot::Plot, words},
+    problem::{Problem, Reply},
+    request::{Id, Params},
+    standing::{RunQuery, Shown, choose_lead},
+};
+
+#[derive(Deserialize)]
+pub struct SkillQuery {
+    evaluation: Option<String>,
+    lead: Option<usize>,
+}
+
+struct Report<'a> {
+    evaluation: &'a Evaluation,
+    scores: &'a [Score],
+    /// That of the chosen lead.
+    at_lead: &'a Score,
+    verdict: String,
+    /// Each other model's name and scores.
+    others: Vec<(&'a str, &'a [Score])>,
+    error: Plot,
+    efficiency: Plot,
+    /// None for another model, whose flows are not stored.
+    reliability: Option<Plot>,
+}
+
+#[derive(Template)]
+#[template(path = "gauge_skill.html")]
+struct SkillPage<'a> {
+    frame: Frame,
+    shown: &'a Shown,
+    /// For a path.
+    id: String,
+    names: Vec<&'a str>,
+    model_in_use: &'a str,
+    query: String,
+    report: Option<Report<'a>>,
+}
+
+fn lead_of(scores: &[Score], asked: Option<usize>) -> Result<usize, Problem> {
+    choose_lead(&scores.iter().map(|score| score.lead_days).collect::<Vec<_>>(), asked)
+}
+
+impl Service {
+    async fn reforecasts_at(
+        &self,
+        draft: Draft,
+        gauge_id: &str,
+        lead: usize,
+    ) -> Result<Vec<Reforecast>, Problem> {
+        Ok(self
+            .store
+            .reforecasts(draft, gauge_id)
+            .await?
+            .into_iter()
+            .filter(|each| each.day.lead_days == lead)
+            .collect())
+    }
+
+    /// Floods are too few to fill the diagram, so the highest tenth of the days is drawn beside them.
+    async fn reliability(
+        &self,
+        shown: &Shown,
+        draft: Draft,
+        model: &str,
+        lead: usize,
+    ) -> Result<Option<Plot>, Problem> {
+        let (days, observed) = (
+            self.reforecasts_at(draft, &shown.gauge.id, lead).await?,
+            self.store.discharge_m3s(&shown.gauge).await?,
+        );
+        let calibration = self.store.calibration(&shown.gauge.id, model).await?.map(|own| own.calibration);
+        let flood_m3s =
+            |uses_readings| calibration.as_ref()?.thresholds(uses_readings).ok()?.discharge_m3s(2.0);
+        let mut flows: Vec<f32> = observed.values().collect();
+        flows.sort_unstable_by(f32::total_cmp);
+        let high_m3s = flows.get(flows.len() * 9 / 10).map(|&flow| f64::from(flow));
+        let curve = |level_m3s: &dyn Fn(bool) -> Option<f64>| {
+            reliability(days.iter().filter_map(|each| {
+                let happened = f64::from(observed.get(each.valid_date())?) > level_m3s(true)?;
+                Some((each.day.flow.exceedance(level_m3s(each.uses_readings)?), happened))
+            }))
+        };
+        let curves = [("median", curve(&|_| high_m3s)), ("persistence", curve(&flood_m3s))];
+        Ok((!curves[0].1.is_empty()).then(|| charts::reliability(&curves)))
+    }
+}
+
+pub async fn page(
+    State(service): State<Service>,
+    Id(id): Id,
+    Params(query, link): Params<SkillQuery>,
+) -> Page {
+    let standing = service.standing(RunQuery::LATEST).await?;
+    let (shown, all) = (service.shown(&standing, &id).await?, service.store.scores(&id).await?);
+    let mut report = None;
+    if let Some((draft, evaluation, scores)) = standing.choose(&all, query.evaluation.as_deref())? {
+        let lead = lead_of(scores, query.lead)?;
+        let others: Vec<(&str, &[Score])> = beside(&all, evaluation)
+            .into_iter()
+            .map(|(_, other, scores)| (other.model.as_str(), &scores[..]))
+            .collect();
+        let theirs: Vec<&[Score]> = others.iter().map(|other| other.1).collect();
+        report = Some(Report {
+            evaluation,
+            scores,
+            at_lead: &scores[scores.partition_point(|score| score.lead_days < lead)],
+            verdict: verdict(scores),
+            error: charts::error(scores, &theirs),
+            efficiency: charts::efficiency(scores, &theirs),
+            reliability: service.reliability(&shown, *draft, &evaluation.model, lead).await?,
+            others,
+        });
+    }
+    html(&SkillPage {
+        frame: Frame::new("/gauges/id/skill", &format!("Skill at {}", shown.gauge.name)),
+        shown: &shown,
+        id: escaped(&id),
+        names: all.iter().map(|(_, evaluation, _)| evaluation.name.as_str()).collect(),
+        model_in_use: standing.model().unwrap_or_default(),
+        query: link.query(&[]),
+        report,
+    })
+}
+
+#[derive(Serialize)]
+pub struct History {
+    first_day: Date,
+    /// Observed, then the quantiles of 5, 50 and 95 %. Each has a value or null for every day.
+    flows_m3s: [Vec<f32>; 4],
+}
+
+/// What the page's zooming chart draws.
+pub async fn reforecasts(
+    State(service): State<Service>,
+    Id(id): Id,
+    Params(query, _): Params<SkillQuery>,
+) -> Reply<History> {
+    let (standing, all) = (service.standing(RunQuery::LATEST).await?, service.store.scores(&id).await?);
+    let chosen = standing.choose(&all, query.evaluation.as_deref())?;
+    let (draft, evaluation, scores) =
+        chosen.ok_or_else(|| Problem::not_found("the gauge has not been scored"))?;
+    let (days, period): (_, Period) =
+        (service.reforecasts_at(*draft, &id, lead_of(scores, query.lead)?).await?, evaluation.period);
+    let [low, median, high] = [0.05, 0.5, 0.95].map(|level| {
+        let flows: Vec<_> =
+            days.iter().map(|each| (each.valid_date(), each.day.flow.quantile_m3s(level))).collect();
+        Series::from_days(&flows).window(period)
+    });
+    let observed = service.store.discharge_m3s(&service.gauge(&id).await?).await?.window(period);
+    Ok(Json(History { first_day: period.from, flows_m3s: [observed, low, median, high] }))
+}

@@ -1,0 +1,65 @@
+//! A map of gauges that are coloured by a number.
+
+use askama::Template;
+use serde_json::json;
+
+use super::MapOptions;
+
+/// More dots than this would only hide each other.
+pub const MAX_DOTS: usize = 10_000;
+
+/// Four rising edges make five classes.
+pub type Edges = [f64; 4];
+
+pub fn class(edges: &Edges, value: Option<f64>) -> String {
+    value.map_or("none".into(), |value| edges.partition_point(|&edge| edge <= value).to_string())
+}
+
+pub struct Valued {
+    pub name: String,
+    pub link: String,
+    pub position: [f64; 2],
+    pub value: Option<f64>,
+}
+
+#[derive(Template)]
+#[template(path = "value_map.html")]
+pub struct ValueMap<'a> {
+    /// Names the colours in the style sheet.
+    palette: &'a str,
+    title: &'a str,
+    options: &'a MapOptions,
+    /// Each class, with its range in words.
+    legend: Vec<(String, String)>,
+    dots: String,
+}
+
+impl askama::filters::HtmlSafe for ValueMap<'_> {}
+
+impl<'a> ValueMap<'a> {
+    pub fn new(
+        palette: &'a str,
+        title: &'a str,
+        options: &'a MapOptions,
+        edges: &Edges,
+        gauges: impl Iterator<Item = Valued>,
+    ) -> Self {
+        let inner = edges.array_windows().map(|[low, high]| format!("{low} to {high}"));
+        let ranges =
+            [format!("below {}", edges[0])].into_iter().chain(inner).chain([format!("{} or more", edges[3])]);
+        let legend = (0..)
+            .map(|class: usize| class.to_string())
+            .zip(ranges)
+            .chain([("none".into(), "no value".into())]);
+        let dot = |Valued { name, link, position: [lon, lat], value }| {
+            json!([name, link, lon, lat, class(edges, value), super::words::score(&value)])
+        };
+        Self {
+            palette,
+            title,
+            options,
+            legend: legend.collect(),
+            dots: json!(gauges.map(dot).collect::<Vec<_>>()).to_string(),
+        }
+    }
+}

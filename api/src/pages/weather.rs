@@ -1,0 +1,125 @@
+//! The rain that the forecasts were driven by, and how good such forecasts have been.
+
+use std::collections::BTreeSet;
+
+use askama::Template;
+use axum::extract::State;
+use chrono::NaiveDate;
+use gauges::{
+    LEAD_DAYS, RunKind,
+    skill::{Scorecard, ScorecardRow},
+    valid_date,
+};
+use serde::Deserialize;
+use store::GaugeFilter;
+
+use super::{
+    Frame, Page, html,
+    value_map::{Edges, MAX_DOTS, ValueMap, Valued, class},
+    words,
+};
+use crate::{
+    Service,
+    request::Params,
+    standing::{RunQuery, Shown},
+};
+
+const DAY_EDGES_MM: Edges = [1.0, 5.0, 15.0, 30.0];
+const WEEK_EDGES_MM: Edges = [10.0, 25.0, 50.0, 100.0];
+const SKILL_EDGES: Edges = [0.02, 0.1, 0.25, 0.5];
+const LISTED: usize = 20;
+
+#[derive(Deserialize)]
+pub struct WeatherQuery {
+    issued: Option<NaiveDate>,
+    kind: Option<RunKind>,
+    /// By default the whole week.
+    lead: Option<usize>,
+}
+
+#[derive(Template)]
+#[template(path = "weather.html")]
+struct WeatherPage<'a> {
+    frame: Frame,
+    /// The members' source and number, in words.
+    source: String,
+    days: Vec<NaiveDate>,
+    /// Each one's name and link, and whether it is shown.
+    choices: Vec<(String, String, bool)>,
+    map: ValueMap<'a>,
+    one_in: usize,
+    wettest: Vec<&'a Shown>,
+    scorecards: Vec<Scorecard>,
+}
+
+fn by_variable(card: &Scorecard) -> Vec<(&str, Vec<Option<&ScorecardRow>>)> {
+    let leads = leads(card);
+    let cells = |rows: &'_ [ScorecardRow]| {
+        leads.iter().map(|lead| rows.iter().position(|row| row.lead_days == *lead)).collect::<Vec<_>>()
+    };
+    let variables = card.rows.chunk_by(|a, b| a.variable == b.variable);
+    variables
+        .map(|rows| {
+            (rows[0].variable.as_str(), cells(rows).into_iter().map(|index| Some(&rows[index?])).collect())
+        })
+        .collect()
+}
+
+fn leads(card: &Scorecard) -> BTreeSet<usize> {
+    card.rows.iter().map(|row| row.lead_days).collect()
+}
+
+fn rain_class(rain_mm: &[f32; 3]) -> String {
+    class(&DAY_EDGES_MM, Some(rain_mm[1].into()))
+}
+
+fn skill_class(row: &ScorecardRow) -> String {
+    class(&SKILL_EDGES, row.skill_climatology)
+}
+
+pub async fn page(State(service): State<Service>, Params(query, link): Params<WeatherQuery>) -> Page {
+    let run = RunQuery { issued: query.issued, kind: query.kind };
+    let (frame, standing) =
+        service.framed(Frame::new("/weather", "Rain over the basins"), run, &link).await?;
+    let (view, run) = (standing.view(None), standing.run.as_ref().map(|info| &info.run));
+    let one_in = service.store.count_gauges(view).await?.div_ceil(MAX_DOTS).max(1);
+    let found =
+        service.store.find_gauges(view, &GaugeFilter { one_in, ..GaugeFilter::first(2 * MAX_DOTS) }).await?;
+    let gauges: Vec<Shown> = found.into_iter().map(|each| standing.shown(each)).collect();
+
+    let lead = query.lead.filter(|lead| (1..=LEAD_DAYS).contains(lead));
+    let rain_mm = |shown: &Shown| {
+        let days = shown.forecast.rain_mm.get(lead.map_or(0..LEAD_DAYS, |lead| lead - 1..lead))?;
+        Some(days.iter().map(|[_, mean, _]| f64::from(*mean)).sum::<f64>())
+    };
+    let valued = gauges.iter().map(|shown @ Shown { gauge, .. }| Valued {
+        name: gauge.name.clone(),
+        link: frame.gauge_link(&gauge.id),
+        position: [gauge.lon, gauge.lat],
+        value: rain_mm(shown),
+    });
+    let edges = if lead.is_some() { &DAY_EDGES_MM } else { &WEEK_EDGES_MM };
+    let map = ValueMap::new("rain", "Mean of the members, mm", &service.setup.map, edges, valued);
+    let mut wettest: Vec<&Shown> = gauges.iter().filter(|shown| rain_mm(shown).is_some()).collect();
+    wettest.sort_by(|a, b| rain_mm(b).unwrap_or(0.0).total_cmp(&rain_mm(a).unwrap_or(0.0)));
+    wettest.truncate(LISTED);
+
+    let days: Vec<_> =
+        run.iter().flat_map(|run| (1..=LEAD_DAYS).map(|lead| valid_date(run.issue_date, lead))).collect();
+    let week = ("Seven days".to_owned(), link.query(&[("lead", "")]), lead.is_none());
+    let day = |(date, own): (&NaiveDate, usize)| {
+        (words::day(date), link.query(&[("lead", &own.to_string())]), lead == Some(own))
+    };
+    html(&WeatherPage {
+        frame,
+        source: run
+            .map(|run| format!("{} of {}", words::counted(&run.members, "member"), run.weather))
+            .unwrap_or_default(),
+        choices: [week].into_iter().chain(days.iter().zip(1..).map(day)).collect(),
+        days,
+        map,
+        one_in,
+        wettest,
+        scorecards: service.store.scorecards().await?.into_values().collect(),
+    })
+}

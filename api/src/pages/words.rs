@@ -1,0 +1,185 @@
+//! Numbers, dates and forecasts in plain words.
+#![allow(
+    clippy::trivially_copy_pass_by_ref,
+    clippy::ref_option,
+    reason = "templates pass everything by reference"
+)]
+
+use chrono::TimeDelta;
+use gauges::{Date, GaugeForecast, M3S_PER_CFS, Rating, Severity, skill::Confidence};
+use serde::Deserialize;
+
+/// Below this, a normal river's chance of flooding is not worth a day's name.
+const NOTABLE_CHANCE: f64 = 0.1;
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Units {
+    #[default]
+    M3s,
+    Cfs,
+    M,
+}
+
+/// How flows are shown.
+#[derive(Clone, Copy)]
+pub enum Scale<'a> {
+    M3s,
+    Cfs,
+    Metres(&'a Rating),
+}
+
+impl Scale<'_> {
+    pub fn unit(self) -> &'static str {
+        match self {
+            Self::M3s => "m³/s",
+            Self::Cfs => "cfs",
+            Self::Metres(_) => "m",
+        }
+    }
+
+    pub fn value(self, flow_m3s: impl Into<f64>) -> f64 {
+        match self {
+            Self::M3s => flow_m3s.into(),
+            Self::Cfs => flow_m3s.into() / M3S_PER_CFS,
+            Self::Metres(rating) => rating.level_m(flow_m3s.into()),
+        }
+    }
+
+    /// A level beyond the rating table gets a star.
+    pub fn number(self, flow_m3s: impl Into<f64> + Copy) -> String {
+        match self {
+            Self::Metres(rating) => {
+                format!(
+                    "{:.2}{}",
+                    self.value(flow_m3s),
+                    if rating.covers(flow_m3s.into()) { "" } else { "*" }
+                )
+            }
+            _ => number(&self.value(flow_m3s)),
+        }
+    }
+
+    pub fn amount(self, flow_m3s: impl Into<f64> + Copy) -> String {
+        format!("{}\u{a0}{}", self.number(flow_m3s), self.unit())
+    }
+}
+
+/// To about three digits.
+pub fn number(&value: &f64) -> String {
+    let decimals = [100.0, 10.0, 0.1].iter().filter(|&&edge| value != 0.0 && value.abs() < edge).count();
+    format!("{value:.decimals$}")
+}
+
+pub fn score(value: &Option<f64>) -> String {
+    value.map_or("–".into(), |value| format!("{value:.2}"))
+}
+
+/// Never 0 or 100, which a forecast cannot promise.
+pub fn percent(chance: &f64) -> String {
+    match (100.0 * chance).round() {
+        ..1.0 => "<1\u{a0}%".into(),
+        100.0.. => ">99\u{a0}%".into(),
+        percent => format!("{percent}\u{a0}%"),
+    }
+}
+
+pub fn counted(count: &usize, noun: &str) -> String {
+    format!("{} {noun}{}", count, if *count == 1 { "" } else { "s" })
+}
+
+pub fn capitalised(text: &str) -> String {
+    text.chars().take(1).flat_map(char::to_uppercase).chain(text.chars().skip(1)).collect()
+}
+
+pub fn age(age: TimeDelta) -> String {
+    let units = [(age.num_days() / 365, "year"), (age.num_days(), "day"), (age.num_hours(), "hour")];
+    let (count, unit) = units.into_iter().find(|unit| unit.0 > 1).unwrap_or(match age.num_hours() {
+        1 => (1, "hour"),
+        _ => (age.num_minutes().max(0), "minute"),
+    });
+    format!("{} ago", counted(&(count as usize), unit))
+}
+
+pub fn date(date: &Date) -> String {
+    date.format("%-d %b %Y").to_string()
+}
+
+pub fn day(date: &Date) -> String {
+    date.format("%a %-d").to_string()
+}
+
+pub fn level_name(return_period_years: Option<f64>, severity: Severity) -> String {
+    return_period_years.map_or(format!("official {}", severity.name()), |years| format!("{years}-year"))
+}
+
+/// What a duty officer reads first.
+pub fn headline(forecast: &GaugeForecast, issue_date: Date, scale: Scale) -> String {
+    if forecast.severity == Severity::Unknown {
+        let reason = forecast.reason.as_deref().unwrap_or("there is no forecast");
+        return format!("Not known, and the river may be in flood: {reason}.");
+    }
+    let when = |date: Date| date.format("%A %-d %B");
+    let high = forecast.high_reading.map(|high| {
+        let (level, flow) =
+            (level_name(high.return_period_years, high.severity), scale.amount(high.reading.discharge_m3s));
+        format!("Already above the {level} level: {flow} on {}.", when(high.reading.date))
+    });
+    let ahead = alerts::peak(forecast, issue_date).map(|peak| {
+        let lowest = forecast.alert_levels().first().map_or(forecast.severity, |level| level.severity);
+        let level = level_name(peak.return_period_years, forecast.severity.max(lowest));
+        let (when, chance) = (when(peak.valid_date), percent(&peak.probability));
+        let is_passed = forecast.high_reading.is_some_and(|high| high.severity == forecast.severity);
+        match (forecast.severity, peak.probability) {
+            _ if is_passed => format!("Chance on {when}: {chance}."),
+            (Severity::Normal, ..NOTABLE_CHANCE) => {
+                format!("No flood expected this week: passing the {level} level has a chance of {chance} on the likeliest day.")
+            }
+            (Severity::Normal, _) => format!("No alert, but could pass the {level} level on {when}: {chance}."),
+            (_, 0.5..) => format!("Likely to pass the {level} level on {when}: {chance}."),
+            _ => format!("May pass the {level} level on {when}: {chance}."),
+        }
+    });
+    let lack = forecast
+        .reason
+        .as_ref()
+        .filter(|_| ahead.is_none())
+        .map(|reason| format!("There is no forecast: {reason}."));
+    high.into_iter().chain(ahead).chain(lack).collect::<Vec<_>>().join(" ")
+}
+
+pub fn confidence(confidence: &Confidence) -> (&'static str, &'static str) {
+    match confidence {
+        Confidence::Verified => ("verified", "its next-day forecasts matched the record well."),
+        Confidence::Poor => ("poor", "its past forecasts matched the record badly."),
+        Confidence::Unverified => ("unverified", "its forecasts have not been checked against a record."),
+        Confidence::OutsideTraining => {
+            ("outside training", "unchecked, and unlike the rivers that the model learned from.")
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gauges::{AlertLevel, FlowDistribution, ForecastDay};
+
+    use super::*;
+
+    #[test]
+    fn the_headline_never_gives_a_gap_as_no_flood() {
+        let said = |severity, flow_m3s| {
+            let level =
+                AlertLevel { severity: Severity::Danger, discharge_m3s: 100.0, return_period_years: None };
+            let days = vec![ForecastDay { lead_days: 2, flow: FlowDistribution::certain(flow_m3s) }];
+            let forecast =
+                GaugeForecast { severity, official: vec![level], days, ..GaugeForecast::default() };
+            headline(&forecast, gauges::new_year(1985), Scale::M3s).replace('\u{a0}', " ")
+        };
+        assert_eq!(
+            said(Severity::Danger, 200.0),
+            "Likely to pass the official danger level on Wednesday 2 January: >99 %."
+        );
+        assert!(said(Severity::Normal, 1.0).contains("the official danger level has a chance of <1 %"));
+        assert!(said(Severity::Unknown, 1.0).starts_with("Not known, and the river may be in flood"));
+    }
+}

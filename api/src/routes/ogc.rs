@@ -1,0 +1,267 @@
+//! Gauges and alerts as OGC API Features collections, which GIS programs add as layers.
+
+use alerts::Status;
+use axum::{
+    Json,
+    extract::{FromRequestParts, State},
+    http::{header, request::Parts},
+    response::{IntoResponse, Response},
+};
+use chrono::{DateTime, NaiveDate};
+use gauges::{BoundingBox, Period, add_days};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use utoipa::IntoParams;
+
+use super::{
+    alert::{AlertQuery, GaugeAlert},
+    gauge::{Feature, GaugeQuery},
+};
+use crate::{
+    Service,
+    problem::{Problem, Problems, Reply},
+    request::{Id, Limit, Link, Params},
+    standing::RunQuery,
+};
+
+const GEOJSON: &str = "application/geo+json";
+const JSON: &str = "application/json";
+const COLLECTIONS: [(&str, &str); 2] = [
+    ("gauges", "Every gauge, with the severity of its latest forecast. An unknown gauge may be in flood."),
+    ("alerts", "Open flood alerts. A gauge without one may still be unknown: see the gauges."),
+];
+
+/// The scheme and host at which the client reaches the server.
+pub struct Origin(String);
+
+impl FromRequestParts<Service> for Origin {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, Service { setup, .. }: &Service) -> Result<Self, Problem> {
+        let host = parts
+            .headers
+            .get(header::HOST)
+            .and_then(|host| host.to_str().ok())
+            .filter(|_| !setup.has_public_url);
+        let public = setup.post.public_url.strip_suffix(setup.prefix()).unwrap_or_default();
+        Ok(Self(host.map_or(public.to_owned(), |host| format!("http://{host}"))))
+    }
+}
+
+impl Origin {
+    fn link(&self, service: &Service, relation: &str, media_type: &str, path: &str) -> Value {
+        json!({"rel": relation, "type": media_type, "href": format!("{}{}{path}", self.0, service.setup.prefix())})
+    }
+}
+
+pub fn landing(service: &Service, origin: &Origin) -> Json<Value> {
+    let links = [
+        ("self", JSON, "/?f=json"),
+        ("service-desc", "application/vnd.oai.openapi+json;version=3.1", "/openapi.json"),
+        ("service-doc", "text/html", "/docs"),
+        ("conformance", JSON, "/conformance"),
+        ("data", JSON, "/collections"),
+    ];
+    let links = links.map(|(relation, media_type, path)| origin.link(service, relation, media_type, path));
+    Json(json!({"title": "floodcast", "description": "River gauges and flood alerts", "links": links}))
+}
+
+/// The parts of OGC API Features that the collections follow.
+#[utoipa::path(get, path = "/conformance", tag = "OGC API Features", responses((status = 200, description = "Their addresses.", body = Object)))]
+pub async fn conformance() -> Json<Value> {
+    let classes = ["core", "geojson"]
+        .map(|class| format!("http://www.opengis.net/spec/ogcapi-features-1/1.0/conf/{class}"));
+    Json(json!({"conformsTo": classes}))
+}
+
+async fn described(service: &Service, origin: &Origin) -> Result<[Value; 2], Problem> {
+    let BoundingBox { west, south, east, north } =
+        service.store.extent().await?.unwrap_or(BoundingBox::WORLD);
+    Ok(COLLECTIONS.map(|(id, description)| {
+        json!({
+            "id": id,
+            "title": id,
+            "description": description,
+            "itemType": "feature",
+            "extent": {"spatial": {"bbox": [[west, south, east, north]]}},
+            "links": [
+                origin.link(service, "self", JSON, &format!("/collections/{id}")),
+                origin.link(service, "items", GEOJSON, &format!("/collections/{id}/items")),
+            ],
+        })
+    }))
+}
+
+/// The two collections.
+#[utoipa::path(get, path = "/collections", tag = "OGC API Features", responses((status = 200, description = "Gauges and alerts.", body = Object)))]
+pub async fn collections(State(service): State<Service>, origin: Origin) -> Reply<Value> {
+    let links = [origin.link(&service, "self", JSON, "/collections")];
+    Ok(Json(json!({"collections": described(&service, &origin).await?, "links": links})))
+}
+
+/// One collection: `gauges` or `alerts`.
+#[utoipa::path(get, path = "/collections/{id}", tag = "OGC API Features", params(("id" = String, Path, example = "gauges")), responses((status = 200, description = "It.", body = Object), Problems))]
+pub async fn collection(State(service): State<Service>, origin: Origin, Id(id): Id) -> Reply<Value> {
+    let found = described(&service, &origin).await?.into_iter().find(|each| each["id"] == id);
+    found.map(Json).ok_or_else(|| Problem::not_found("the collections are gauges and alerts"))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ItemsQuery {
+    /// `west,south,east,north` in degrees.
+    #[param(value_type = Option<String>, example = "5.8,47.2,15.1,55.1")]
+    bbox: Option<BoundingBox>,
+    /// A date or time, or two around a slash with `..` for an open end. It gives the alerts that were open then,
+    /// or the gauges under the last forecast issued then.
+    #[param(value_type = Option<String>, example = "1984-02-09")]
+    datetime: Option<Interval>,
+    /// More than 10,000 counts as that many.
+    #[param(minimum = 1, default = 1000)]
+    limit: Option<usize>,
+    /// Set by the `next` link.
+    after: Option<String>,
+    /// The reply is JSON whatever this says.
+    #[expect(dead_code, reason = "clients send it")]
+    f: Option<String>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+struct Interval(Period);
+
+impl TryFrom<String> for Interval {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let day = |text: &str, open_end| match text {
+            "" | ".." => NaiveDate::from_ymd_opt(open_end, 1, 1),
+            _ => gauges::parse_date(text)
+                .ok()
+                .or(DateTime::parse_from_rfc3339(text).ok().map(|time| time.to_utc().date_naive())),
+        };
+        let (from, to) = text.split_once('/').unwrap_or((&text, &text));
+        let period = day(from, 1).zip(day(to, 9999)).filter(|(from, to)| from <= to);
+        period
+            .map(|(from, to)| Self(Period { from, to }))
+            .ok_or("expected a date or time, or two in order around a slash")
+    }
+}
+
+impl ItemsQuery {
+    fn limit(&self) -> Result<Option<Limit>, Problem> {
+        let limit = self.limit.map(|limit| Limit::try_from(limit.min(Limit::MAX))).transpose();
+        limit.map_err(|cause| Problem::bad_request(format!("limit: {cause}")))
+    }
+}
+
+fn geojson(body: Value) -> Response {
+    ([(header::CONTENT_TYPE, GEOJSON)], Json(body)).into_response()
+}
+
+fn page(
+    origin: &Origin,
+    own: &Link,
+    features: &[Value],
+    unknown_gauges: usize,
+    next: Option<String>,
+) -> Response {
+    let paths = [("self", Some(own.address(&[]))), ("next", next)].into_iter();
+    let link = |(relation, path): (_, Option<String>)| {
+        Some(json!({"rel": relation, "type": GEOJSON, "href": format!("{}{}", origin.0, path?)}))
+    };
+    geojson(json!({
+        "type": "FeatureCollection",
+        "features": features,
+        "numberReturned": features.len(),
+        "unknown_gauges": unknown_gauges,
+        "links": paths.filter_map(link).collect::<Vec<_>>(),
+    }))
+}
+
+fn item(service: &Service, origin: &Origin, collection: &str, mut feature: Value) -> Response {
+    let (path, id) = (format!("/collections/{collection}"), feature["id"].as_str().map(alerts::cap::escaped));
+    feature["links"] = json!([
+        origin.link(service, "self", GEOJSON, &format!("{path}/items/{}", id.unwrap_or_default())),
+        origin.link(service, "collection", JSON, &path),
+    ]);
+    geojson(feature)
+}
+
+/// Gauges as points.
+#[utoipa::path(get, path = "/collections/gauges/items", tag = "OGC API Features", params(ItemsQuery), responses((status = 200, description = "A page of them.", body = Object, content_type = GEOJSON), Problems))]
+pub async fn gauge_items(
+    State(service): State<Service>,
+    origin: Origin,
+    Params(query, link): Params<ItemsQuery>,
+) -> Result<Response, Problem> {
+    let mut asked =
+        GaugeQuery { bbox: query.bbox, limit: query.limit()?, after: query.after, ..GaugeQuery::default() };
+    if let Some((Interval(period), latest)) = query.datetime.zip(service.store.run(None, None).await?) {
+        let [last, _] = service.store.dates_around(latest.run.kind, add_days(period.to, 1)).await?;
+        let issued = last.filter(|&date| period.contains(date));
+        let issued = issued.ok_or_else(|| Problem::not_found("no forecast was issued then"))?;
+        // Up to today it is the latest, which may be stale.
+        asked.issued = Some(issued).filter(|_| period.to < service.clock.today());
+    }
+    let found = service.gauge_page(asked, &link).await?;
+    let features: Vec<Value> = found.features.iter().map(|feature| json!(feature)).collect();
+    Ok(page(&origin, &link, &features, found.unknown_gauges, found.next))
+}
+
+/// One gauge.
+#[utoipa::path(get, path = "/collections/gauges/items/{id}", tag = "OGC API Features", params(("id" = String, Path)), responses((status = 200, description = "It.", body = Object, content_type = GEOJSON), Problems))]
+pub async fn gauge_item(
+    State(service): State<Service>,
+    origin: Origin,
+    Id(id): Id,
+) -> Result<Response, Problem> {
+    let standing = service.standing(RunQuery::LATEST).await?;
+    Ok(item(
+        &service,
+        &origin,
+        "gauges",
+        json!(Feature::new(&standing, service.shown(&standing, &id).await?)),
+    ))
+}
+
+/// With no nested property, which a table of attributes could not show.
+fn alert_feature(alert: &GaugeAlert) -> Value {
+    let (mut properties, peak) = (json!(alert), alert.alert.peak);
+    if let Some(all) = properties.as_object_mut() {
+        all.retain(|name, _| {
+            !["id", "changes", "peak", "high_reading", "lon", "lat"].contains(&name.as_str())
+        });
+    }
+    properties["peak_date"] = json!(peak.map(|peak| peak.valid_date));
+    properties["peak_probability"] = json!(peak.map(|peak| peak.probability));
+    properties["threshold_m3s"] = json!(peak.map(|peak| peak.threshold_m3s));
+    let geometry = json!({"type": "Point", "coordinates": [alert.lon, alert.lat]});
+    json!({"type": "Feature", "id": alert.alert.id, "geometry": geometry, "properties": properties})
+}
+
+/// Open alerts as points, worst first.
+#[utoipa::path(get, path = "/collections/alerts/items", tag = "OGC API Features", params(ItemsQuery), responses((status = 200, description = "A page of them.", body = Object, content_type = GEOJSON), Problems))]
+pub async fn alert_items(
+    State(service): State<Service>,
+    origin: Origin,
+    Params(query, link): Params<ItemsQuery>,
+) -> Result<Response, Problem> {
+    let (during, limit) = (query.datetime.map(|interval| interval.0), query.limit()?);
+    let status = during.map(|_| Status::All);
+    let asked = AlertQuery { bbox: query.bbox, limit, after: query.after, status, ..AlertQuery::default() };
+    let found = service.alert_page(asked, during, &link).await?;
+    let features: Vec<Value> = found.alerts.iter().map(alert_feature).collect();
+    Ok(page(&origin, &link, &features, found.unknown_gauges, found.next))
+}
+
+/// One alert.
+#[utoipa::path(get, path = "/collections/alerts/items/{id}", tag = "OGC API Features", params(("id" = String, Path)), responses((status = 200, description = "It.", body = Object, content_type = GEOJSON), Problems))]
+pub async fn alert_item(
+    State(service): State<Service>,
+    origin: Origin,
+    Id(id): Id,
+) -> Result<Response, Problem> {
+    Ok(item(&service, &origin, "alerts", alert_feature(&service.gauge_alert(&id).await?)))
+}

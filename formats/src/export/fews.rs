@@ -1,0 +1,117 @@
+//! Forecasts as Delft-FEWS PI time series: one for each gauge and statistic.
+
+use std::io::{self, Write};
+
+use gauges::{Date, GaugeForecast, LEAD_DAYS, Record, add_days};
+use quick_xml::{Writer, events::BytesText};
+use serde_json::{Map, Value, json};
+
+use super::{
+    Issued,
+    issued::{statistic_m3s, statistics, week},
+};
+
+const VERSION: &str = "1.28";
+const MISSING: &str = "-999.0";
+
+/// Each element is as PI-JSON has it. In XML, an object's entries are attributes.
+struct Series {
+    header: Vec<(&'static str, Value)>,
+    events: Vec<Value>,
+}
+
+fn midnight(date: Date) -> Value {
+    json!({"date": date, "time": "00:00:00"})
+}
+
+impl Issued<'_> {
+    fn series(&self) -> impl Iterator<Item = Series> {
+        self.gauges.iter().flat_map(move |(forecast, record)| {
+            statistics().map(move |(name, level)| self.one_series(forecast, record, &name, level))
+        })
+    }
+
+    fn one_series(
+        &self,
+        forecast: &GaugeForecast,
+        record: &Record,
+        name: &str,
+        level: Option<f64>,
+    ) -> Series {
+        // A mean is stamped at the end of its day.
+        let (ends, gauge) = (self.dates().map(|date| add_days(date, 1)), &record.gauge);
+        let state = [format!("{} forecast, severity {}", self.run.kind.name(), forecast.severity.name())];
+        let degraded = forecast.degraded.iter().map(|cause| format!("degraded: {cause}"));
+        let state: Vec<String> = state.into_iter().chain(forecast.reason.clone()).chain(degraded).collect();
+        let header = vec![
+            ("type", json!("mean")),
+            ("locationId", json!(gauge.id)),
+            ("parameterId", json!("Q.fcst")),
+            ("qualifierId", json!([name])),
+            ("timeStep", json!({"unit": "second", "multiplier": "86400"})),
+            ("startDate", midnight(ends[0])),
+            ("endDate", midnight(ends[LEAD_DAYS - 1])),
+            ("forecastDate", midnight(self.run.issue_date)),
+            ("missVal", json!(MISSING)),
+            ("stationName", json!(gauge.name)),
+            ("lat", json!(gauge.lat.to_string())),
+            ("lon", json!(gauge.lon.to_string())),
+            ("units", json!("m3/s")),
+            ("fileDescription", json!(state.join("; "))),
+        ];
+        let event = |(flow, end): (Option<_>, Date)| {
+            let (value, flag) =
+                flow.map_or((MISSING.into(), "9"), |flow| (statistic_m3s(flow, level).to_string(), "0"));
+            json!({"date": end, "time": "00:00:00", "value": value, "flag": flag})
+        };
+        Series { header, events: week(forecast).into_iter().zip(ends).map(event).collect() }
+    }
+
+    pub fn write_fews_json(&self, mut out: impl Write) -> io::Result<()> {
+        write!(out, r#"{{"version":"{VERSION}","timeZone":"0.0","timeSeries":["#)?;
+        for (index, Series { header, events }) in self.series().enumerate() {
+            let header: Map<_, _> = header.into_iter().map(|(name, value)| (name.into(), value)).collect();
+            write!(
+                out,
+                "{}\n{}",
+                if index > 0 { "," } else { "" },
+                json!({"header": header, "events": events})
+            )?;
+        }
+        writeln!(out, "]}}")
+    }
+
+    pub fn write_fews_xml(&self, mut out: impl Write) -> io::Result<()> {
+        writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
+        let mut xml = Writer::new_with_indent(out, b' ', 1);
+        let root = xml.create_element("TimeSeries");
+        let root = root.with_attributes([("xmlns", "http://www.wldelft.nl/fews/PI"), ("version", VERSION)]);
+        root.write_inner_content(|xml| {
+            element(xml, "timeZone", &json!("0.0"))?;
+            for Series { header, events } in self.series() {
+                xml.create_element("series").write_inner_content(|xml| {
+                    xml.create_element("header").write_inner_content(|xml| {
+                        header.iter().try_for_each(|(name, value)| element(xml, name, value))
+                    })?;
+                    events.iter().try_for_each(|event| element(xml, "event", event))
+                })?;
+            }
+            Ok(())
+        })?;
+        Ok(())
+    }
+}
+
+fn element(xml: &mut Writer<impl Write>, name: &str, value: &Value) -> io::Result<()> {
+    match value {
+        Value::Array(items) => return items.iter().try_for_each(|item| element(xml, name, item)),
+        Value::Object(entries) => {
+            let attributes = entries.iter().filter_map(|(key, value)| Some((key.as_str(), value.as_str()?)));
+            xml.create_element(name).with_attributes(attributes).write_empty()?
+        }
+        text => {
+            xml.create_element(name).write_text_content(BytesText::new(text.as_str().unwrap_or_default()))?
+        }
+    };
+    Ok(())
+}

@@ -1,0 +1,181 @@
+//! Forecasts as NetCDF, in the CF conventions' form for time series at stations.
+
+use std::{
+    fmt::Debug,
+    fs::File,
+    io::{self, Write},
+};
+
+use gauges::{GaugeForecast, LEAD_DAYS, Record, Severity};
+use netcdf3::{DataSet, DataVector, FileWriter, InvalidDataSet, NC_FILL_F32, Version};
+
+use super::{
+    Issued,
+    issued::{level_m3s, statistic_m3s, statistics, week},
+};
+
+const PLACE: (&str, &str) = ("coordinates", "gauge_id lat lon forecast_reference_time");
+const BY_DAY: [&str; 2] = ["station", "time"];
+
+/// The header must be whole before any values are written.
+struct Contents {
+    header: DataSet,
+    values: Vec<(String, DataVector)>,
+}
+
+type Defined = Result<(), InvalidDataSet>;
+
+impl Contents {
+    fn add(
+        &mut self,
+        name: &str,
+        dimensions: &[&str],
+        attributes: &[(&str, &str)],
+        mut values: DataVector,
+    ) -> Defined {
+        self.header.add_var(name, dimensions, values.data_type())?;
+        for (key, text) in attributes {
+            self.header.add_var_attr_string(name, key, text)?;
+        }
+        if let DataVector::F32(values) = &mut values {
+            values.iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = NC_FILL_F32);
+            self.header.add_var_attr_f32(name, "_FillValue", vec![NC_FILL_F32])?;
+        }
+        self.values.push((name.to_owned(), values));
+        Ok(())
+    }
+
+    fn add_texts(&mut self, name: &str, meaning: (&str, &str), texts: &[String]) -> Defined {
+        let (width, dimension) = (texts.iter().map(String::len).fold(1, usize::max), format!("{name}_bytes"));
+        self.header.add_fixed_dim(&dimension, width)?;
+        let padded = texts.iter().flat_map(|text| text.bytes().chain(std::iter::repeat(0)).take(width));
+        self.add(
+            name,
+            &["station", &dimension],
+            &[meaning, ("_Encoding", "utf-8")],
+            DataVector::U8(padded.collect()),
+        )
+    }
+}
+
+fn failure(cause: impl Debug) -> io::Error {
+    io::Error::other(format!("cannot write the NetCDF: {cause:?}"))
+}
+
+impl Issued<'_> {
+    pub fn write_netcdf(&self, mut out: impl Write) -> io::Result<()> {
+        let mut contents = Contents { header: DataSet::new(), values: Vec::new() };
+        self.add_axes(&mut contents).and_then(|()| self.add_forecasts(&mut contents)).map_err(failure)?;
+        // The writer seeks, which a pipe cannot.
+        let draft = tempfile::NamedTempFile::new()?;
+        let mut file = FileWriter::open(draft.path()).map_err(failure)?;
+        file.set_def(&contents.header, Version::Offset64Bit, 0).map_err(failure)?;
+        for (name, values) in &contents.values {
+            match values {
+                DataVector::I8(values) => file.write_var_i8(name, values),
+                DataVector::U8(values) => file.write_var_u8(name, values),
+                DataVector::I16(values) => file.write_var_i16(name, values),
+                DataVector::I32(values) => file.write_var_i32(name, values),
+                DataVector::F32(values) => file.write_var_f32(name, values),
+                DataVector::F64(values) => file.write_var_f64(name, values),
+            }
+            .map_err(failure)?;
+        }
+        file.close().map_err(failure)?;
+        io::copy(&mut File::open(draft.path())?, &mut out).map(drop)
+    }
+
+    fn each<T>(&self, value: impl Fn(&GaugeForecast, &Record) -> T) -> Vec<T> {
+        self.gauges.iter().map(|(forecast, record)| value(forecast, record)).collect()
+    }
+
+    fn add_axes(&self, contents: &mut Contents) -> Defined {
+        for (name, length) in [("station", self.gauges.len()), ("time", LEAD_DAYS), ("ends", 2)] {
+            contents.header.add_fixed_dim(name, length)?;
+        }
+        for (key, text) in [
+            ("Conventions", "CF-1.8"),
+            ("featureType", "timeSeries"),
+            ("title", "Seven-day river forecasts"),
+            ("source", &format!("floodcast, river model {}, {} weather", self.run.model, self.run.weather)),
+            ("kind", self.run.kind.name()),
+            ("stale", &self.is_stale.to_string()),
+        ] {
+            contents.header.add_global_attr_string(key, text)?;
+        }
+        let since = format!("days since {} 00:00:00", self.run.issue_date);
+        let (days, units) = (0..LEAD_DAYS as i32, ("units", since.as_str()));
+        let time = [("standard_name", "time"), units, ("bounds", "time_bounds")];
+        contents.add("time", &["time"], &time, DataVector::I32(days.clone().collect()))?;
+        let bounds = DataVector::I32(days.flat_map(|day| [day, day + 1]).collect());
+        contents.add("time_bounds", &["time", "ends"], &[], bounds)?;
+        let issued = "forecast_reference_time";
+        contents.add(issued, &[], &[("standard_name", issued), units], DataVector::I32(vec![0]))?;
+
+        contents.add_texts(
+            "gauge_id",
+            ("cf_role", "timeseries_id"),
+            &self.each(|_, own| own.gauge.id.clone()),
+        )?;
+        contents.add_texts(
+            "name",
+            ("long_name", "gauge name"),
+            &self.each(|_, own| own.gauge.name.clone()),
+        )?;
+        for (name, standard, units, values) in [
+            ("lat", "latitude", "degrees_north", self.each(|_, own| own.gauge.lat)),
+            ("lon", "longitude", "degrees_east", self.each(|_, own| own.gauge.lon)),
+        ] {
+            let attributes = [("standard_name", standard), ("units", units)];
+            contents.add(name, &["station"], &attributes, DataVector::F64(values))?;
+        }
+        Ok(())
+    }
+
+    fn add_forecasts(&self, contents: &mut Contents) -> Defined {
+        for (name, level) in statistics() {
+            let flows = self.each(|forecast, _| {
+                week(forecast).map(|flow| flow.map_or(f32::NAN, |flow| statistic_m3s(flow, level)))
+            });
+            let attributes = [
+                ("standard_name", "water_volume_transport_in_river_channel"),
+                ("long_name", &format!("{name} of the forecast of daily mean flow")),
+                ("units", "m3 s-1"),
+                ("cell_methods", "time: mean"),
+                PLACE,
+            ];
+            contents.add(&format!("{name}_m3s"), &BY_DAY, &attributes, DataVector::F32(flows.concat()))?;
+        }
+        for (severity, name) in Severity::ALERTS.map(|severity| (severity, severity.name())) {
+            let levels = self.each(|forecast, _| level_m3s(forecast, severity).unwrap_or(f64::NAN) as f32);
+            let attributes = [("long_name", &*format!("{name} level")), ("units", "m3 s-1"), PLACE];
+            contents.add(&format!("{name}_m3s"), &["station"], &attributes, DataVector::F32(levels))?;
+            let chances = self.each(|forecast, _| {
+                let level = level_m3s(forecast, severity);
+                week(forecast).map(|flow| {
+                    flow.zip(level).map_or(f32::NAN, |(flow, level)| flow.exceedance(level) as f32)
+                })
+            });
+            let attributes =
+                [("long_name", &*format!("chance of passing the {name} level")), ("units", "1"), PLACE];
+            contents.add(&format!("p_{name}"), &BY_DAY, &attributes, DataVector::F32(chances.concat()))?;
+        }
+        let meanings = Severity::ALL.map(Severity::name).join(" ");
+        let severities = DataVector::I8(self.each(|forecast, _| forecast.severity as i8));
+        let attributes = [("long_name", "severity"), ("flag_meanings", &meanings), PLACE];
+        contents.add("severity", &["station"], &attributes, severities)?;
+        contents.header.add_var_attr_i8(
+            "severity",
+            "flag_values",
+            Severity::ALL.map(|each| each as i8).into(),
+        )?;
+        let reasons = self.each(|forecast, _| forecast.reason.clone().unwrap_or_default());
+        contents.add_texts(
+            "reason",
+            ("long_name", "why the forecast or its thresholds are missing"),
+            &reasons,
+        )?;
+        let degraded = self.each(|forecast, _| forecast.degraded.join("; "));
+        contents.add_texts("degraded", ("long_name", "how the forecast fell back on worse inputs"), &degraded)
+    }
+}

@@ -1,0 +1,23 @@
+//! What is kept of a weather ensemble's scores.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scorecard {
+    /// The forecast, its members, the truth and the dates, in words.
+    pub method: String,
+    /// The model had learned from some of those dates.
+    pub in_training: bool,
+    /// By variable, then by lead.
+    pub rows: Vec<ScorecardRow>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ScorecardRow {
+    pub variable: String,
+    pub lead_days: usize,
+    /// 1 less the ratio of the CRPS to climatology's.
+    pub skill_climatology: Option<f64>,
+    pub skill_persistence: Option<f64>,
+    pub spread_skill: Option<f64>,
+}

@@ -1,0 +1,207 @@
+//! Gauges with what a run says of them, as lists and maps show them.
+
+use gauges::{BoundingBox, Gauge, GaugeForecast, RunKind, Severity, skill::Confidence};
+use sqlx::{
+    Any, Row,
+    any::{AnyArguments, AnyRow},
+    query,
+    query::Query,
+};
+
+use crate::{Error, Result, Store, encoding::parse, runs::decode_forecast};
+
+/// What gauges are looked at under. A gauge that the run does not have is `unknown`.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub bbox: BoundingBox,
+    pub run_id: Option<i64>,
+    /// Every gauge is then `unknown`.
+    pub is_stale: bool,
+    /// The hash of the run's river model.
+    pub model: &'a str,
+    /// The kind whose open alerts count too, so that a gauge that goes dark in a flood stays in sight.
+    pub alerts: Option<RunKind>,
+}
+
+impl View<'_> {
+    pub const WORLD: Self =
+        Self { bbox: BoundingBox::WORLD, run_id: None, is_stale: false, model: "", alerts: None };
+
+    /// Binds `$1` to `$8`, which the pieces of SQL below use. The gauge is `g` in all of them.
+    pub(crate) fn query(self, sql: &'static str) -> Query<'static, Any, AnyArguments> {
+        let Self { bbox, run_id, is_stale, model, alerts } = self;
+        let boxed = query(sql).bind(bbox.west).bind(bbox.south).bind(bbox.east).bind(bbox.north);
+        boxed.bind(run_id).bind(model).bind(alerts.map(RunKind::name)).bind(run_id.filter(|_| !is_stale))
+    }
+}
+
+macro_rules! sql {
+    (in_box) => {
+        " g.lat BETWEEN $2 AND $4 AND (g.lon BETWEEN $1 AND $3 OR ($1 > $3 AND (g.lon >= $1 OR g.lon <= $3))) "
+    };
+    // Nearly all gauges are normal, and an index alone tells that.
+    (severity) => {
+        " CASE WHEN $8 IS NULL THEN 0
+          WHEN (SELECT 1 FROM forecasts WHERE run_id = $8 AND severity = 1 AND gauge_id = g.id) = 1 THEN 1
+          ELSE COALESCE((SELECT severity FROM forecasts WHERE run_id = $8 AND gauge_id = g.id), 0) END "
+    };
+    (alerting_at $least:literal) => {
+        concat!(
+            " g.id IN (SELECT gauge_id FROM forecasts WHERE run_id = $8 AND severity > 1 AND severity >= ", $least,
+            " UNION SELECT gauge_id FROM alerts WHERE kind = $7 AND ended_on IS NULL AND severity >= ", $least, ") "
+        )
+    };
+    // One in `$9`, evenly over the map and the same each time; none for 0.
+    (sampled) => {
+        " CAST(g.lon * 99991 + g.lat * 77773 AS BIGINT) % NULLIF($9, 0) = 0 "
+    };
+    (found_columns) => {
+        " g.id, g.name, g.lat, g.lon, g.area_km2, g.station,
+          (SELECT body FROM forecasts WHERE run_id = $5 AND gauge_id = g.id),
+          (SELECT days FROM forecasts WHERE run_id = $5 AND gauge_id = g.id),
+          (SELECT confidence FROM confidences WHERE gauge_id = g.id AND model = $6),
+          (SELECT id FROM alerts WHERE gauge_id = g.id AND kind = $7 AND ended_on IS NULL) "
+    };
+}
+pub(crate) use sql;
+
+pub struct GaugeFilter<'a> {
+    /// Part of the id or name, in any case.
+    pub text: &'a str,
+    pub min_severity: Severity,
+    /// Only ids after this one.
+    pub after: &'a str,
+    /// Only about one gauge in so many.
+    pub one_in: usize,
+    pub limit: usize,
+}
+
+impl GaugeFilter<'_> {
+    pub fn first(limit: usize) -> Self {
+        Self { text: "", min_severity: Severity::Unknown, after: "", one_in: 1, limit }
+    }
+}
+
+pub struct FoundGauge {
+    /// Less its attributes and its water year.
+    pub gauge: Gauge,
+    pub forecast: Option<GaugeForecast>,
+    /// By its scores alone.
+    pub confidence: Confidence,
+    pub open_alert_id: Option<String>,
+}
+
+/// From a row that starts with `found_columns`.
+pub(crate) fn found(row: &AnyRow) -> Result<FoundGauge> {
+    let text = |column| row.try_get::<Option<String>, usize>(column);
+    let forecast = text(6)?.zip(row.try_get::<Option<Vec<u8>>, _>(7)?);
+    Ok(FoundGauge {
+        gauge: Gauge {
+            id: row.try_get(0)?,
+            name: row.try_get(1)?,
+            lat: row.try_get(2)?,
+            lon: row.try_get(3)?,
+            area_km2: row.try_get(4)?,
+            station: parse(&row.try_get::<String, _>(5)?)?,
+            ..Gauge::default()
+        },
+        forecast: forecast.map(|(body, days)| decode_forecast(&body, &days)).transpose()?,
+        confidence: text(8)?
+            .map_or(Ok(Confidence::Unverified), |name| name.parse())
+            .map_err(Error::Damaged)?,
+        open_alert_id: text(9)?,
+    })
+}
+
+/// A gauge on a map.
+pub struct Dot {
+    pub id: String,
+    pub name: String,
+    pub lon: f64,
+    pub lat: f64,
+    pub severity: Severity,
+    /// That of its open alert, if it is `unknown` and has one.
+    pub held_severity: Severity,
+}
+
+impl Store {
+    pub async fn find_gauge(&self, view: View<'_>, id: &str) -> Result<Option<FoundGauge>> {
+        let row =
+            view.query(concat!("SELECT", sql!(found_columns), "FROM gauges g WHERE g.id = $9")).bind(id);
+        row.fetch_optional(&self.pool).await?.as_ref().map(found).transpose()
+    }
+
+    /// In order of id.
+    pub async fn find_gauges(&self, view: View<'_>, filter: &GaugeFilter<'_>) -> Result<Vec<FoundGauge>> {
+        let rows = view.query(concat!(
+            "SELECT",
+            sql!(found_columns),
+            "FROM gauges g WHERE g.id IN (SELECT g.id FROM gauges g WHERE",
+            sql!(in_box),
+            "AND ($9 = 1 OR",
+            sql!(sampled),
+            ") AND g.id > $10 AND ($11 = '%%' OR g.search_text LIKE $11 ESCAPE '!')
+             AND ($12 = 0 OR",
+            sql!(alerting_at "$12"),
+            "OR ($12 = 1 AND",
+            sql!(severity),
+            "= 1))
+             ORDER BY g.id LIMIT $13) ORDER BY g.id"
+        ));
+        let literal = filter.text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
+        let rows = rows.bind(filter.one_in as i64).bind(filter.after).bind(format!("%{literal}%"));
+        let rows = rows.bind(filter.min_severity as i64).bind(filter.limit as i64);
+        rows.fetch_all(&self.pool).await?.iter().map(found).collect()
+    }
+
+    /// Every gauge that is alerting, and about one in so many of the others; none of them for 0.
+    pub async fn dots(&self, view: View<'_>, one_in: usize) -> Result<Vec<Dot>> {
+        let rows = view.query(concat!(
+            "SELECT g.id, g.name, g.lon, g.lat,", sql!(severity),
+            ", COALESCE((SELECT severity FROM alerts WHERE gauge_id = g.id AND kind = $7 AND ended_on IS NULL), 0)
+             FROM gauges g WHERE", sql!(in_box), "AND (", sql!(sampled), "OR", sql!(alerting_at "2"), ") ORDER BY g.id"
+        ));
+        let dot = |row: &AnyRow| {
+            let severity =
+                |column| Ok::<_, Error>(Severity::ALL[row.try_get::<i64, usize>(column)? as usize]);
+            Ok(Dot {
+                id: row.try_get(0)?,
+                name: row.try_get(1)?,
+                lon: row.try_get(2)?,
+                lat: row.try_get(3)?,
+                severity: severity(4)?,
+                held_severity: if severity(4)? == Severity::Unknown {
+                    severity(5)?
+                } else {
+                    Severity::Unknown
+                },
+            })
+        };
+        rows.bind(one_in as i64).fetch_all(&self.pool).await?.iter().map(dot).collect()
+    }
+
+    pub async fn count_gauges(&self, view: View<'_>) -> Result<usize> {
+        let count = view.query(concat!("SELECT COUNT(*) FROM gauges g WHERE", sql!(in_box)));
+        Ok(count.fetch_one(&self.pool).await?.try_get::<i64, _>(0)? as usize)
+    }
+
+    /// Of all gauges in the box, or just the one named.
+    pub async fn count_unknown(&self, view: View<'_>, gauge_id: Option<&str>) -> Result<usize> {
+        let count = view.query(concat!(
+            "SELECT COUNT(*) FROM gauges g WHERE",
+            sql!(in_box),
+            "AND ($9 IS NULL OR g.id = $9) AND",
+            sql!(severity),
+            "= 0"
+        ));
+        Ok(count.bind(gauge_id).fetch_one(&self.pool).await?.try_get::<i64, _>(0)? as usize)
+    }
+
+    /// The box around all gauges.
+    pub async fn extent(&self) -> Result<Option<BoundingBox>> {
+        let edges =
+            sqlx::query_as("SELECT MIN(lon), MIN(lat), MAX(lon), MAX(lat) FROM gauges HAVING COUNT(*) > 0");
+        let edges: Option<(f64, f64, f64, f64)> = edges.fetch_optional(&self.pool).await?;
+        Ok(edges.map(|(west, south, east, north)| BoundingBox { west, south, east, north }))
+    }
+}
