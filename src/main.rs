@@ -2,6 +2,7 @@
 
 mod commands;
 mod cycle;
+mod logs;
 mod operation;
 mod output;
 mod project;
@@ -10,7 +11,8 @@ mod settings;
 use std::{io, process::ExitCode};
 
 use anyhow::Result;
-use clap::Parser;
+use clap::FromArgMatches;
+use tracing::error;
 
 use crate::{
     commands::{Cli, Device},
@@ -25,9 +27,12 @@ fn main() -> ExitCode {
     let is_closed_pipe = |error: &anyhow::Error| {
         error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
     };
-    match run(Cli::parse()) {
+    let cli =
+        Cli::from_arg_matches(&commands::help::command().get_matches()).unwrap_or_else(|error| error.exit());
+    cli.log_format.start();
+    match run(cli) {
         Err(error) if !is_closed_pipe(&error) => {
-            eprintln!("error: {error:#}");
+            error!("{error:#}");
             ExitCode::FAILURE
         }
         _ => ExitCode::SUCCESS,
@@ -39,7 +44,7 @@ fn run(cli: Cli) -> Result<()> {
     if cli.device == Device::Cuda {
         learn::use_cuda()?;
     }
-    let project = Project::open(cli.folder)?;
+    let project = Project::open(cli.folder, cli.log_format)?;
     tokio::runtime::Runtime::new()?.block_on(async {
         let outcome = cli.command.run(&project).await;
         project.close().await;

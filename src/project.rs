@@ -10,42 +10,43 @@ use anyhow::{Context, Result, ensure};
 use gauges::{Clock, Gauge};
 use hydro::RiverModel;
 use notify::{Phrases, Post};
-use store::Store;
+use store::{Lock, Store, Task};
 use tokio::sync::OnceCell;
+use tracing::{info, warn};
 use weather::{Emulator, Seeds};
 
-use crate::{cycle::Loader, settings::Settings};
+use crate::{cycle::Loader, logs::LogFormat, settings::Settings};
 
 const BUILT_IN_MODEL: &[u8] = include_bytes!("../assets/river.safetensors");
-const SETTINGS_FILE: &str = "floodcast.toml";
+pub const SETTINGS_FILE: &str = "floodcast.toml";
+pub const STORE_FILE: &str = "floodcast.db";
+const DATABASE_VARIABLE: &str = "FLOODCAST_DATABASE_URL";
 const BUILT_IN_NAME: &str = "builtin";
 /// Fixes the time, so that tests can live through past dates.
 const CLOCK_VARIABLE: &str = "FLOODCAST_NOW";
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Task {
-    Cycle,
-    Delivery,
-}
 
 pub struct Project {
     post: OnceLock<Arc<Post>>,
     pub folder: PathBuf,
     pub settings: Settings,
     pub clock: Clock,
+    pub log_format: LogFormat,
     store: OnceCell<Store>,
 }
 
 impl Project {
     /// Creates nothing: the folder appears when something is first written to it.
-    pub fn open(folder: PathBuf) -> Result<Self> {
+    pub fn open(folder: PathBuf, log_format: LogFormat) -> Result<Self> {
         let fixed = std::env::var(CLOCK_VARIABLE).ok().map(|time| time.parse()).transpose();
         let fixed =
             fixed.with_context(|| format!("{CLOCK_VARIABLE} is not a time like 1984-02-07T06:00:00Z"))?;
-        let settings = Settings::read(&folder.join(SETTINGS_FILE))?;
+        let mut settings = Settings::read(&folder.join(SETTINGS_FILE))?;
+        settings.database =
+            std::env::var(DATABASE_VARIABLE).ok().filter(|url| !url.is_empty()).or(settings.database);
         Ok(Self {
             folder,
             settings,
+            log_format,
             clock: fixed.map_or(Clock::System, Clock::Fixed),
             store: OnceCell::new(),
             post: OnceLock::new(),
@@ -56,29 +57,15 @@ impl Project {
         self.folder.join(SETTINGS_FILE)
     }
 
-    /// Until it is dropped, no other process does this task.
-    pub fn try_lock(&self, task: Task) -> Result<Option<fs::File>> {
-        let path = self.folder.join(if task == Task::Cycle { ".cycle.lock" } else { ".delivery.lock" });
-        let file = fs::File::options()
-            .create(true)
-            .append(true)
-            .open(&path)
-            .with_context(|| path.display().to_string())?;
-        match file.try_lock() {
-            Err(fs::TryLockError::WouldBlock) => Ok(None),
-            locked => Ok(locked.map(|()| Some(file))?),
-        }
-    }
-
     /// Waits its turn to fetch or run the cycle.
-    pub async fn lock(&self) -> Result<fs::File> {
+    pub async fn lock(&self) -> Result<Lock> {
         let mut has_waited = false;
         loop {
-            if let Some(lock) = self.try_lock(Task::Cycle)? {
+            if let Some(lock) = self.store().await?.try_lock(Task::Cycle).await? {
                 return Ok(lock);
             }
             if !std::mem::replace(&mut has_waited, true) {
-                eprintln!("waiting for another floodcast to finish its fetch or cycle");
+                info!("waiting for another floodcast to finish its fetch or cycle");
             }
             tokio::time::sleep(std::time::Duration::from_millis(500)).await;
         }
@@ -89,7 +76,7 @@ impl Project {
             let Settings { public_url, webhooks, email, .. } = &self.settings;
             let (phrases, warnings) = Phrases::load(&self.folder.join("templates"));
             for warning in warnings {
-                eprintln!("warning: {warning}");
+                warn!("{warning}");
             }
             let mut email = email.clone();
             if let Some(file) = email.as_mut().and_then(|email| email.ca_file.as_mut()) {
@@ -106,25 +93,26 @@ impl Project {
         self.post.get_or_init(post).clone()
     }
 
-    fn store_path(&self) -> PathBuf {
-        self.folder.join("floodcast.db")
-    }
-
     pub async fn store_or_new(&self) -> Result<&Store> {
-        let path = self.store_path();
+        let (path, folder) = (self.folder.join(STORE_FILE), &self.folder);
         let open = async || {
-            fs::create_dir_all(&self.folder)?;
-            anyhow::Ok(Store::open_file(&path).await?)
+            fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
+            match &self.settings.database {
+                Some(url) => open_postgres(url).await,
+                None => Store::open_file(&path).await.with_context(|| path.display().to_string()),
+            }
         };
-        self.store.get_or_try_init(open).await.with_context(|| path.display().to_string())
+        self.store.get_or_try_init(open).await
     }
 
     /// A mistyped folder is an error, and not a new project with no floods in it.
     pub async fn store(&self) -> Result<&Store> {
+        let needed =
+            if self.settings.database.is_some() { self.folder.clone() } else { self.folder.join(STORE_FILE) };
         ensure!(
-            self.store_path().exists(),
+            self.store.initialized() || needed.exists(),
             "there is no {}; add or import gauges first, or name the project's folder with -C",
-            self.store_path().display()
+            needed.display()
         );
         self.store_or_new().await
     }
@@ -195,6 +183,16 @@ impl Project {
         );
         Ok(has_learned.then_some(seeds))
     }
+}
+
+/// An error names the database, but not its password.
+pub async fn open_postgres(url: &str) -> Result<Store> {
+    let place = url
+        .rsplit('@')
+        .next()
+        .and_then(|rest| rest.split('?').next())
+        .filter(|_| url.starts_with("postgres"));
+    Store::open_postgres(url).await.with_context(|| format!("the database {}", place.unwrap_or("setting")))
 }
 
 fn load<Model>(path: &Path, decode: fn(&[u8]) -> learn::Result<Model>) -> Result<Model> {

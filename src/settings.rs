@@ -28,6 +28,9 @@ pub const TEMPLATE: &str = include_str!("settings.toml");
 pub struct Settings {
     #[serde(deserialize_with = "schedule")]
     pub schedule: Option<Cron>,
+    pub database: Option<String>,
+    pub keep_forecast_days: Option<u16>,
+    pub deliver: bool,
     pub alert_probability: f64,
     pub distribution: Distribution,
     pub members: u16,
@@ -55,6 +58,9 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             schedule: None,
+            database: None,
+            keep_forecast_days: None,
+            deliver: true,
             alert_probability: alerts::DEFAULT_PROBABILITY,
             distribution: Distribution::default(),
             members: 50,
@@ -91,6 +97,7 @@ impl Settings {
         let settings: Self = toml::from_str(text)?;
         let Self { alert_probability, members, max_guessed_days, weather, inbox, feeds, .. } = &settings;
         within("alert_probability", alert_probability, &(0.01..=0.99))?;
+        within("keep_forecast_days", &settings.keep_forecast_days.unwrap_or(u16::MAX), &(14..=u16::MAX))?;
         within("members", &i64::from(*members), &MEMBERS)?;
         within("max_guessed_days", max_guessed_days, &(0..=7))?;
         within("feeds.history_years", &feeds.history_years, &(2..=80))?;

@@ -3,7 +3,6 @@
 Usage: python3 tests/check_exports.py FLOODCAST DEMO_PROJECT    (needs fewsxml, schemathesis, xarray and GDAL's ogrinfo)
 """
 
-import fcntl
 import gzip
 import io
 import json
@@ -123,12 +122,10 @@ def description(server):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(shutil.copytree(DEMO, folder, dirs_exist_ok=True))
-        Path("floodcast.toml").write_text("api.requests_per_minute = 1000000")
+        # Nothing may be sent to the webhooks that schemathesis makes up.
+        Path("floodcast.toml").write_text("api.requests_per_minute = 1000000\ndeliver = false")
         Path("odd.csv").write_text(f"id,lat,lon,area_km2\n{ODD},10,10,100")
         run(PROGRAM, "import", "gauges", "odd.csv")
-        # With this held, the server delivers nothing to the webhooks that schemathesis makes up.
-        delivery = open(".delivery.lock", "w")
-        fcntl.flock(delivery, fcntl.LOCK_EX)
         with subprocess.Popen(
             [PROGRAM, "serve", "--listen", "127.0.0.1:0"], stdout=subprocess.PIPE, text=True
         ) as served:

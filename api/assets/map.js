@@ -45,7 +45,8 @@ async function choose(id, moves) {
     const content = element("div", {},
       element("a", { href: path }, element("strong", {}, properties.name)),
       element("div", {}, element("strong", {}, properties.severity), ...state.filter(Boolean).map((part) => ` · ${part}`)),
-      element("div", {}, properties.reason ?? ""));
+      element("div", {}, properties.reason ?? ""),
+      element("strong", {}, properties.severity === "unknown" && properties.alert_id ? "Its alert stays open." : ""));
     L.popup({ offset: [0, -2] }).setLatLng(place).setContent(content).openOn(map);
     remember(id);
   } catch (error) {

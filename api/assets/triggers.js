@@ -70,13 +70,17 @@ form.addEventListener("input", ({ target }) => {
   showDocument();
 });
 
-finder.addEventListener("input", async () => {
+// Not while it is typed, since one id can be the start of another.
+finder.addEventListener("change", () => {
   if ([...byId("found").querySelectorAll("option")].some((option) => option.value === finder.value)) {
     const list = /** @type {HTMLTextAreaElement} */ (form.elements.namedItem("gauges"));
     list.value = [...new Set([...trigger().gauges, finder.value])].join("\n");
     finder.value = "";
-    return;
+    list.dispatchEvent(new Event("input", { bubbles: true }));
   }
+});
+
+finder.addEventListener("input", async () => {
   /** @type {{features: {id: string, properties: {name: string}}[]}} */
   const { features } = await fetchJson(`v1/gauges?limit=20&q=${encodeURIComponent(finder.value)}`);
   byId("found").replaceChildren(...features.map(({ id, properties }) => new Option(properties.name, id)));

@@ -8,6 +8,7 @@ mod pages;
 mod problem;
 mod request;
 mod routes;
+mod server;
 mod standing;
 
 use std::sync::Arc;
@@ -46,6 +47,7 @@ struct Service {
     allowances: Arc<access::Allowances>,
     /// Held while one is worked out.
     backtests: Arc<tokio::sync::Mutex<()>>,
+    traffic: Arc<routes::operation::Traffic>,
     store: Store,
     clock: Clock,
 }
@@ -77,9 +79,15 @@ pub async fn serve(
     store: Store,
     clock: Clock,
     setup: Setup,
-    stop: impl Future<Output = ()> + Send + 'static,
-) -> std::io::Result<()> {
-    let service =
-        Service { store, clock, setup: setup.into(), allowances: Arc::default(), backtests: Arc::default() };
-    axum::serve(listener, router(service)).with_graceful_shutdown(stop).await
+    stop: impl Future<Output = ()>,
+) {
+    let service = Service {
+        store,
+        clock,
+        setup: setup.into(),
+        allowances: Arc::default(),
+        backtests: Arc::default(),
+        traffic: Arc::default(),
+    };
+    server::run(listener, router(service), stop).await;
 }

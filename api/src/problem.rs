@@ -9,6 +9,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use serde::Serialize;
+use tracing::error;
 use utoipa::{IntoResponses, ToSchema};
 
 pub type Reply<T> = Result<Json<T>, Problem>;
@@ -72,7 +73,7 @@ impl Problem {
 
     /// The cause can hold paths and SQL, so it goes to the log and not to the client.
     pub fn internal(cause: impl std::fmt::Display) -> Self {
-        eprintln!("error: {cause}");
+        error!("{cause}");
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "the server failed; its log has the cause")
     }
 
@@ -93,7 +94,12 @@ impl From<store::Error> for Problem {
     fn from(error: store::Error) -> Self {
         match error {
             store::Error::Refused(cause) => Self::bad_request(cause),
-            other => Self::internal(other),
+            store::Error::Database(_) => {
+                error!("{error}");
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, "the store cannot be used just now; try again")
+                    .retry_after(5)
+            }
+            store::Error::Damaged(_) => Self::internal(error),
         }
     }
 }

@@ -2,12 +2,12 @@
 
 use axum::{
     extract::{FromRequest, FromRequestParts, Path, Query, Request},
-    http::request::Parts,
+    http::{StatusCode, request::Parts},
 };
 use gauges::Gauge;
 use serde::{Deserialize, de::DeserializeOwned};
 
-use crate::{Service, problem::Problem};
+use crate::{Service, problem::Problem, server::READ_TIMEOUT};
 
 /// A query, in which an empty value counts as none.
 pub struct Params<T>(pub T, pub Link);
@@ -67,12 +67,21 @@ impl<T: DeserializeOwned> FromRequest<Service> for Body<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, service: &Service) -> Result<Self, Problem> {
-        let text = String::from_request(request, service).await.map_err(|rejection| {
-            Problem::new(
-                rejection.status(),
-                format!("the body must be UTF-8, of up to {MAX_BODY_BYTES} bytes"),
-            )
-        })?;
+        let late = |_| {
+            Problem::new(StatusCode::REQUEST_TIMEOUT, format!("the body must arrive within {READ_TIMEOUT:?}"))
+        };
+        let text = tokio::time::timeout(READ_TIMEOUT, String::from_request(request, service))
+            .await
+            .map_err(late)?
+            .map_err(|rejection| {
+                Problem::new(
+                    rejection.status(),
+                    format!("the body must be UTF-8, of up to {MAX_BODY_BYTES} bytes"),
+                )
+            })?;
+        if ["\0", r"\u0000", r"\U00000000", r"\x00"].iter().any(|null| text.contains(null)) {
+            return Err(Problem::bad_request("the body has a null character"));
+        }
         let parsed = if text.trim_start().starts_with('{') {
             serde_json::from_str(&text).map_err(|error| error.to_string())
         } else {

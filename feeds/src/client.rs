@@ -7,6 +7,7 @@ use gauges::Clock;
 use reqwest::{StatusCode, Url, header::HeaderMap, redirect::Policy};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tracing::info;
 
 use crate::{
     Error, Ledger, Options, Result, Service,
@@ -105,7 +106,7 @@ impl Client {
         match free_at - self.now() {
             ..=0 => Ok(()),
             seconds @ ..=MAX_WAIT_SECONDS => {
-                eprintln!("waiting {seconds} s for the quota of {}", service.name());
+                info!("waiting {seconds} s for the quota of {}", service.name());
                 tokio::time::sleep(Duration::from_secs(seconds as u64)).await;
                 Ok(())
             }

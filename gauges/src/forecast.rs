@@ -1,5 +1,7 @@
 //! A run, and what it says of each gauge.
 
+use std::collections::BTreeSet;
+
 use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -79,6 +81,23 @@ pub struct Run {
 }
 
 impl Run {
+    /// With what its forecasts come to. Its own weather's name stays only if none of them had any.
+    pub fn summing_up(self, forecasts: &[GaugeForecast]) -> Self {
+        let used: BTreeSet<_> =
+            forecasts.iter().filter_map(|each| Some((each.fallbacks, each.weather.as_deref()?))).collect();
+        let mut names = Vec::new();
+        for (_, name) in used {
+            names.extend((!names.contains(&name)).then_some(name));
+        }
+        Self {
+            weather: if names.is_empty() { self.weather } else { names.join(",") },
+            members: forecasts.iter().map(|forecast| forecast.members).max().unwrap_or(0),
+            complete: forecasts.iter().all(|forecast| forecast.severity != Severity::Unknown),
+            degraded_gauges: forecasts.iter().filter(|forecast| !forecast.degraded.is_empty()).count(),
+            ..self
+        }
+    }
+
     /// Yesterday's live run stands until today's is made. If the latest is older, a day was missed.
     pub fn is_stale_on(&self, today: NaiveDate) -> bool {
         self.kind == RunKind::Live && days_between(self.issue_date, today) > 1
@@ -159,6 +178,8 @@ pub struct GaugeForecast {
     pub members: usize,
     /// For each lead from 1: the tenth percentile, the mean and the ninetieth of those members' precipitation.
     pub rain_mm: Vec<[f32; 3]>,
+    /// Of all that the river model read. It tells whether a repeated run is the same.
+    pub inputs_hash: u64,
     /// Leads 1 to 7, or nothing. The store packs these apart from the rest.
     #[serde(skip)]
     pub days: Vec<ForecastDay>,
@@ -204,6 +225,9 @@ impl GaugeForecast {
 
     /// Stands for a gauge that a run does not have.
     pub fn absent(gauge_id: &str) -> Self {
-        Self::unknown(gauge_id, "the gauge was added after this forecast was issued")
+        Self::unknown(
+            gauge_id,
+            "the gauge was added after this forecast was issued, or its forecast is no longer kept",
+        )
     }
 }

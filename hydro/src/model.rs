@@ -93,6 +93,18 @@ impl RiverModel {
         })
     }
 
+    /// The file of one model with the networks of them all.
+    pub fn joined(first: &Self, others: &[Self]) -> Result<Vec<u8>> {
+        if !others.iter().all(|other| other.card.is_like(&first.card)) {
+            return Err(learn::Error::Data(
+                "the models have other gauges, days or inputs than each other".into(),
+            ));
+        }
+        first.card.encode(
+            &[first].into_iter().chain(others).flat_map(|model| model.weights.clone()).collect::<Vec<_>>(),
+        )
+    }
+
     /// The model as a basin with only precipitation, mean temperature and an area would find it.
     /// Its flows differ, so it goes by another hash and has thresholds and scores of its own.
     pub fn with_basic_inputs(self) -> Self {

@@ -8,6 +8,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
+use tracing::info;
 
 use crate::{Error, ModelFile, Report, Result, Weights, file_hash};
 
@@ -42,14 +43,14 @@ impl Checkpoint {
             (true, true) => {
                 let bytes = fs::read(&self.path).map_err(|error| self.failed(error))?;
                 let file = ModelFile::<Position>::decode(KIND, &bytes).map_err(|error| self.failed(error))?;
-                eprintln!("going on from step {}", file.card.report.steps);
+                info!("going on from step {}", file.card.report.steps);
                 return Ok(Some((file.card, file.weights)));
             }
             (true, false) => {
-                eprintln!("no checkpoint has these options and data; starting from the beginning");
+                info!("no checkpoint has these options and data; starting from the beginning");
             }
             (false, true) => {
-                eprintln!("this training was interrupted before; --resume would go on from there");
+                info!("this training was interrupted before; --resume would go on from there");
             }
             (false, false) => {}
         }

@@ -6,6 +6,7 @@ use std::{
 };
 
 use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
+use tracing::info;
 
 const SECONDS_PER_LINE: u64 = 10;
 
@@ -53,7 +54,7 @@ impl Progress {
             let left =
                 elapsed.mul_f64(self.length.saturating_sub(position) as f64 / (position - self.start) as f64);
             let (label, percent) = (self.bar.prefix(), 100 * position / self.length);
-            eprintln!("{label} {percent:3} %: {}{} left", self.bar.message(), HumanDuration(left));
+            info!("{label} {percent:3} %: {}{} left", self.bar.message(), HumanDuration(left));
         }
     }
 }

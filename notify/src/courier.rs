@@ -9,7 +9,7 @@ use std::{
 use alerts::Channel;
 use chrono::{DateTime, TimeDelta, Utc};
 use gauges::Clock;
-use store::{Attempt, Notification, Store};
+use store::{Attempt, Lock, Notification, Store};
 use tokio::{sync::Semaphore, task::JoinSet};
 
 use crate::{Post, email, webhook};
@@ -44,7 +44,6 @@ pub enum Until {
     Forever,
 }
 
-/// Only one may run on a store at a time.
 pub struct Courier {
     store: Store,
     post: Arc<Post>,
@@ -74,8 +73,9 @@ impl Courier {
     }
 
     /// Gives how many notifications were sent.
-    pub async fn run(self: &Arc<Self>, until: Until) -> store::Result<usize> {
+    pub async fn run(self: &Arc<Self>, lock: Lock, until: Until) -> store::Result<usize> {
         let (mut turns, mut busy, mut sent) = (JoinSet::new(), HashSet::new(), 0);
+        let lock = Arc::new(lock);
         let mut receivers: HashMap<String, Arc<Semaphore>> = HashMap::new();
         let (mut polled_at, mut checked_at) = (None::<Instant>, None::<Instant>);
         loop {
@@ -108,10 +108,8 @@ impl Courier {
                             .or_insert_with(|| Semaphore::new(places).into())
                             .clone(),
                     );
-                    turns.spawn(async move {
-                        let _places = (places.acquire().await, courier.in_flight.acquire().await);
-                        (courier.turn(&lane).await, lane)
-                    });
+                    let lock = lock.clone();
+                    turns.spawn(async move { (courier.claimed_turn(&lock, &places, &lane).await, lane) });
                 }
                 polled_at = Some(Instant::now());
             }
@@ -121,22 +119,48 @@ impl Courier {
             } else {
                 tokio::time::timeout(POLL, turns.join_next()).await.ok().flatten()
             };
-            let mut attempts = Vec::new();
+            let (mut attempts, mut claimed) = (Vec::new(), Vec::new());
             for finished in first.into_iter().chain(std::iter::from_fn(|| turns.try_join_next())) {
                 let (made, lane) = finished.map_err(|error| store::Error::Database(error.to_string()))?;
-                attempts.extend(made?);
                 busy.remove(&lane);
+                if let Some(made) = made? {
+                    attempts.extend(made);
+                    claimed.push(lane);
+                }
             }
             if !attempts.is_empty() {
                 self.store.note_attempts(&attempts, (self.now)()).await?;
                 sent += attempts.iter().filter(|(_, attempt)| matches!(attempt, Attempt::Sent)).count();
             }
+            for lane in claimed {
+                lock.release(&lane).await?;
+            }
         }
+    }
+
+    /// `None` if another process has the lane.
+    async fn claimed_turn(
+        &self,
+        lock: &Lock,
+        places: &Semaphore,
+        lane: &str,
+    ) -> store::Result<Option<Vec<(String, Attempt)>>> {
+        let held = (places.acquire().await, self.in_flight.acquire().await);
+        if lock.claim(lane).await? {
+            return self.turn(lane).await.map(Some);
+        }
+        drop(held);
+        tokio::time::sleep(POLL).await;
+        Ok(None)
     }
 
     /// Each attempt that it made, with its notification's id.
     async fn turn(&self, lane: &str) -> store::Result<Vec<(String, Attempt)>> {
         let (mut pending, subscriptions) = self.store.pending(lane, MAX_NEWS_PER_TURN).await?;
+        // Another process may just have tried it.
+        if pending.first().is_some_and(|first| first.due_at > (self.now)()) {
+            return Ok(Vec::new());
+        }
         for each in &mut pending {
             each.overtaken |= each.news.has_expired_by((self.now)().date_naive());
         }

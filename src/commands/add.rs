@@ -8,6 +8,7 @@ use feeds::{StationId, open_meteo};
 use formats::{Listed, plain_text};
 use gauges::{Feed, Gauge, POSSIBLE_AREA_KM2, outline};
 use geo::MultiPolygon;
+use tracing::warn;
 
 use super::{import::put_listed, options::number_in, run::conclude, status};
 use crate::{
@@ -80,7 +81,7 @@ impl Add {
             let described = self.describe(project, &mut fetcher, given).await;
             fetcher.save_ledger().await?;
             match described.with_context(|| format!("cannot add {given}")) {
-                Err(error) if self.all => eprintln!("warning: {error:#}"),
+                Err(error) if self.all => warn!("{error:#}"),
                 described => added.push(described?),
             }
         }
@@ -167,8 +168,8 @@ impl Add {
             "a basin of {area:.0} km² needs its polygon, since the rain falls far upstream; give it with --basin FILE"
         );
         if basin.is_none() && area > doubtful {
-            eprintln!(
-                "warning: the weather of {} is taken at the gauge; --basin FILE would cover its {area:.0} km²",
+            warn!(
+                "the weather of {} is taken at the gauge; --basin FILE would cover its {area:.0} km²",
                 gauge.id
             );
         }
@@ -202,12 +203,12 @@ async fn served_basin(
         .client
         .basin(station)
         .await
-        .inspect_err(|error| eprintln!("warning: {station} has no basin: {error}"))
+        .inspect_err(|error| warn!("{station} has no basin: {error}"))
         .ok()??;
     let drawn_km2 = outline::area_km2(&basin);
     if area_km2.is_some_and(|area| !(0.5..=2.0).contains(&(drawn_km2 / area))) {
-        eprintln!(
-            "warning: the basin that is served for {station} is left out: its {drawn_km2:.0} km² are not the gauge's area"
+        warn!(
+            "the basin that is served for {station} is left out: its {drawn_km2:.0} km² are not the gauge's area"
         );
         return None;
     }

@@ -13,6 +13,7 @@ use formats::{
     export::{Csv, optional, text},
 };
 use store::BacktestRequest;
+use tracing::warn;
 
 use super::evaluate_river::store_perfect_foresight;
 use crate::{
@@ -87,7 +88,7 @@ impl Backtest {
             match store_perfect_foresight(project, &request.trigger.gauges, &report.outcome.evaluation).await
             {
                 Ok(()) => report = store.backtest(&request).await?,
-                Err(error) => eprintln!("warning: there is no result with perfect foresight: {error:#}"),
+                Err(error) => warn!("there is no result with perfect foresight: {error:#}"),
             }
         }
         if let Some(mut file) = years {

@@ -7,6 +7,7 @@ use clap::{Args, value_parser};
 use gauges::{Date, ENSEMBLE_DAYS, LEAD_DAYS, Period, Variable};
 use hydro::RiverModel;
 use store::{ForecastSource, Store};
+use tracing::{info, warn};
 use weather::{Emulator, Objective};
 
 use crate::{
@@ -113,7 +114,7 @@ impl CycleOptions {
         for name in &names {
             match self.future_weather(project, &name.as_str().into(), &sources, &model) {
                 Ok(weather) => chain.push(weather),
-                Err(error) => eprintln!("warning: {name} weather cannot be used: {error:#}"),
+                Err(error) => warn!("{name} weather cannot be used: {error:#}"),
             }
         }
         // An ensemble of a day or two ago still knows more than the emulator does.
@@ -219,16 +220,17 @@ async fn outside_sources(project: &Project, issue_date: Date) -> Result<Vec<Fore
 fn note_errors(weather: &FutureWeather) {
     let FutureWeather::Spread { names, seeds } = weather else { return };
     let listed = names.join(" and ");
-    match seeds {
-        Some(seeds) => eprintln!(
+    if let Some(seeds) = seeds {
+        info!(
             "note: the seeds model {} draws the members around {listed} for its {} driven by {:?}, and the default error model for any other",
             seeds.hash,
             counted(seeds.card.domain.layout.cells(), "gauge"),
             seeds.card.domain.source
-        ),
-        None => eprintln!(
+        );
+    } else {
+        info!(
             "note: the errors of {listed} have not been learned, so the default error model draws the members"
-        ),
+        );
     }
 }
 

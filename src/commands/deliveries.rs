@@ -3,11 +3,12 @@
 use anyhow::Result;
 use clap::Subcommand;
 use notify::{Courier, Until};
-use store::{DeliveryState, Notification};
+use store::{DeliveryState, Notification, Task};
+use tracing::warn;
 
 use crate::{
     output::{counted, say, table},
-    project::{Project, Task},
+    project::Project,
 };
 
 #[derive(Subcommand)]
@@ -82,10 +83,13 @@ pub async fn deliver(project: &Project) -> Result<()> {
     if store.count_notifications(DeliveryState::Pending).await? == 0 {
         return Ok(());
     }
-    let Some(_turn) = project.try_lock(Task::Delivery)? else {
+    if !project.settings.deliver {
+        return Ok(say!("The notifications are left to another process, since `deliver` is false")?);
+    }
+    let Some(turn) = store.try_lock(Task::Delivery).await? else {
         return Ok(say!("Another floodcast is delivering the notifications")?);
     };
-    let sent = Courier::new(store.clone(), project.post(), project.clock)?.run(Until::Done).await?;
+    let sent = Courier::new(store.clone(), project.post(), project.clock)?.run(turn, Until::Done).await?;
     say!("{} sent", counted(sent, "notification"))?;
     if let Some(Notification { error, .. }) = store
         .notifications(None, Some(DeliveryState::Pending), None, 1000)
@@ -94,8 +98,8 @@ pub async fn deliver(project: &Project) -> Result<()> {
         .rfind(|each| each.error.is_some())
     {
         let waiting = counted(store.count_notifications(DeliveryState::Pending).await?, "notification");
-        eprintln!(
-            "warning: {waiting} will be tried again by `serve`, `run` or `deliveries send`: {}",
+        warn!(
+            "{waiting} will be tried again by `serve`, `run` or `deliveries send`: {}",
             error.unwrap_or_default()
         );
     }
@@ -104,12 +108,15 @@ pub async fn deliver(project: &Project) -> Result<()> {
 
 /// For a server. It waits its turn, and outlasts a failure of the store.
 pub async fn keep_delivering(project: &Project) -> Result<()> {
-    let courier = Courier::new(project.store().await?.clone(), project.post(), project.clock)?;
+    let store = project.store().await?;
+    let courier = Courier::new(store.clone(), project.post(), project.clock)?;
+    let deliver = async || match store.try_lock(Task::Delivery).await? {
+        Some(turn) => courier.run(turn, Until::Forever).await,
+        None => Ok(0),
+    };
     loop {
-        if let Some(_turn) = project.try_lock(Task::Delivery)?
-            && let Err(error) = courier.run(Until::Forever).await
-        {
-            eprintln!("warning: delivery has paused: {error}");
+        if let Err(error) = deliver().await {
+            warn!("delivery has paused: {error}");
         }
         tokio::time::sleep(std::time::Duration::from_secs(2)).await;
     }

@@ -10,6 +10,7 @@ use clap::{Subcommand, ValueEnum};
 use formats::export::{Csv, Issued, write_series};
 use gauges::{Date, Gauge, Member, RunKind, parse_date};
 use store::{GaugeFilter, StoredRun, View};
+use tracing::warn;
 
 use super::options::{CycleOptions, Dates};
 use crate::{output::Output, project::Project};
@@ -112,8 +113,8 @@ impl Export {
                 let mut csv = Csv::members(output.writer())?;
                 let on_gauge = |gauge: &Gauge, members: Result<Vec<Member>, String>| {
                     has_rows |= members.is_ok();
-                    let members = members
-                        .inspect_err(|reason| eprintln!("warning: {} has no members: {reason}", gauge.id));
+                    let members =
+                        members.inspect_err(|reason| warn!("{} has no members: {reason}", gauge.id));
                     Ok(csv.member_rows(&gauge.id, date, &members.unwrap_or_default())?)
                 };
                 cycle.future_weather(&project.one_or_all(gauge.as_deref()).await?, date, on_gauge).await?;

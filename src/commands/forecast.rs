@@ -3,15 +3,20 @@
 use std::cmp::Reverse;
 
 use anyhow::Result;
+use chrono::{DateTime, TimeDelta, Utc};
 use clap::Args;
-use gauges::{Date, Gauge, GaugeForecast, Severity, parse_date};
-use store::{DeliveryState, Saved};
+use gauges::{Date, Gauge, GaugeForecast, RunKind, Severity, Shard, add_days, parse_date};
+use store::{DeliveryState, Gathered, Issued, Saved};
+use tracing::{info, warn};
 
 use super::{deliveries::deliver, options::CycleOptions};
 use crate::{
     output::{say, table},
     project::Project,
 };
+
+/// With more gauges than this to speak of, the rest are left to the pages and the exports.
+const LISTED: usize = 200;
 
 #[derive(Args)]
 pub struct Forecast {
@@ -21,6 +26,15 @@ pub struct Forecast {
     /// Tell subscribers of a replay too, marked as an exercise
     #[arg(long)]
     notify: bool,
+    /// Forecast only this part of the gauges, counting from 0. The last part to finish issues the run
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// If the others are not done this long after a shard, `serve` issues the run with their gauges unknown
+    #[arg(long, value_name = "N", default_value_t = 60, requires = "shard")]
+    deadline_minutes: u16,
+    /// Forecast nothing, but issue now every run that still waits for shards
+    #[arg(long, conflicts_with_all = ["shard", "date", "notify"])]
+    gather: bool,
     #[command(flatten)]
     options: CycleOptions,
 }
@@ -28,7 +42,31 @@ pub struct Forecast {
 impl Forecast {
     pub async fn run(self, project: &Project) -> Result<()> {
         let (store, date) = (project.store().await?, self.date.unwrap_or(project.clock.today()));
-        let issued = issue(project, &self.options, date).await;
+        if self.gather {
+            let all = store.issue_overdue(DateTime::<Utc>::MAX_UTC, project.clock.now()).await?;
+            if all.is_empty() {
+                say!("No run is waiting for shards")?;
+            }
+            for issued in &all {
+                conclude(project, issued).await?;
+            }
+            return deliver(project).await;
+        }
+        let issued = match self.shard {
+            None => issue(project, &self.options, date).await,
+            Some(shard) => {
+                let (cycle, patience) = (
+                    self.options.run_cycle(project, date).await?,
+                    TimeDelta::minutes(self.deadline_minutes.into()),
+                );
+                match cycle.forecast_shard(date, project.clock, shard, patience).await? {
+                    Gathered::Issued(issued) => conclude(project, &issued).await,
+                    Gathered::Waiting(others) => {
+                        return Ok(say!("Stored shard {shard} of {date}. The run waits for {others:?}")?);
+                    }
+                }
+            }
+        };
         if date < project.clock.today() {
             if !self.notify || issued.is_err() {
                 return issued;
@@ -43,7 +81,21 @@ impl Forecast {
 }
 
 pub async fn issue(project: &Project, options: &CycleOptions, date: Date) -> Result<()> {
-    let issued = options.run_cycle(project, date).await?.forecast(date, project.clock).await?;
+    conclude(project, &options.run_cycle(project, date).await?.forecast(date, project.clock).await?).await
+}
+
+async fn conclude(project: &Project, issued: &Issued) -> Result<()> {
+    print(project, issued).await?;
+    if let Some(days) = project.settings.keep_forecast_days.filter(|_| issued.run.kind == RunKind::Live) {
+        let first_kept = add_days(issued.run.issue_date, -i64::from(days));
+        let count = project.store().await?.forget_forecasts_before(first_kept).await?;
+        info!("forecasts from before {first_kept} deleted: {count}");
+    }
+    Ok(())
+}
+
+async fn print(project: &Project, issued: &Issued) -> Result<()> {
+    let date = issued.run.issue_date;
     let severities =
         [Severity::Extreme, Severity::Danger, Severity::Warning, Severity::Normal, Severity::Unknown];
     let counts = severities.map(|severity| {
@@ -86,20 +138,31 @@ pub async fn issue(project: &Project, options: &CycleOptions, date: Date) -> Res
             "high_reading",
         ];
         let mut rows = Vec::new();
-        for forecast in alerting {
+        for forecast in alerting.iter().take(LISTED) {
             rows.push(row(forecast, &project.gauge(&forecast.gauge_id).await?, date));
         }
         table(header, rows)?;
     }
-    for forecast @ GaugeForecast { gauge_id, severity, reason, degraded, .. } in &issued.forecasts {
+    let is_notable = |each: &&GaugeForecast| {
+        each.reason.is_some()
+            || !each.degraded.is_empty()
+            || each.reading.and(each.reading_age_days(date)) > Some(1)
+    };
+    let notable: Vec<&GaugeForecast> = issued.forecasts.iter().filter(is_notable).collect();
+    if alerting.len().max(notable.len()) > LISTED {
+        warn!("only {LISTED} gauges are listed; `floodcast export forecast` has them all");
+    }
+    for forecast @ GaugeForecast { gauge_id, severity, reason, degraded, .. } in
+        notable.into_iter().take(LISTED)
+    {
         if let Some(reason) = reason {
-            eprintln!("warning: {gauge_id} is {}: {reason}", severity.name());
+            warn!("{gauge_id} is {}: {reason}", severity.name());
         }
         if let Some(age @ 2..) = forecast.reading.and(forecast.reading_age_days(date)) {
-            eprintln!("note: the newest reading of {gauge_id} is {age} days old");
+            info!("note: the newest reading of {gauge_id} is {age} days old");
         }
         for cause in degraded {
-            eprintln!("warning: {gauge_id} is degraded: {cause}");
+            warn!("{gauge_id} is degraded: {cause}");
         }
     }
     Ok(())

@@ -9,6 +9,7 @@ use gauges::{
     Gauge, MIN_YEARS, POSSIBLE_AREA_KM2,
     frequency::{CONFIDENCE, Distribution, annual_maxima, low_flow_month, return_levels},
 };
+use tracing::{info, warn};
 
 use super::options::number_in;
 
@@ -43,7 +44,7 @@ impl Frequency {
         };
         let (flows, warnings) = formats::read_flows(Document::open(&self.file)?, &gauge, &self.hints)?;
         for warning in &warnings {
-            eprintln!("warning: {warning}");
+            warn!("{warning}");
         }
         let (maxima, what) = match flows {
             Flows::PeaksM3s(peaks) => (peaks, "annual peaks".to_owned()),
@@ -57,7 +58,7 @@ impl Frequency {
         ensure!(years >= MIN_YEARS, "{file}: it has {years} {what}; at least {MIN_YEARS} are needed");
         let levels = return_levels(self.distribution, &maxima, &self.return_periods)
             .with_context(|| file.to_string())?;
-        eprintln!(
+        info!(
             "{} fitted to {years} {what}; the bounds are a {:.0} % interval",
             self.distribution.name(),
             100.0 * CONFIDENCE

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
+use tracing::info;
 
 use crate::{
     output::{counted, say, table},
@@ -36,7 +37,7 @@ impl Key {
                     .create_key(&name, project.clock.now())
                     .await?
                     .with_context(|| format!("{name} has a key already; revoke that first"))?;
-                eprintln!(
+                info!(
                     "This key is not stored, and cannot be shown again. Send it as `Authorization: Bearer KEY`."
                 );
                 say!("{key}")?;

@@ -2,6 +2,7 @@
 
 mod add;
 mod backtest;
+mod backup;
 mod cycle_options;
 mod deliveries;
 mod demo;
@@ -11,6 +12,7 @@ mod exclude;
 mod export;
 mod forecast;
 mod frequency;
+pub mod help;
 pub mod import;
 mod init;
 mod key;
@@ -23,12 +25,15 @@ mod status;
 mod subscribe;
 mod train;
 
-use std::path::PathBuf;
+use std::{io::Write, path::PathBuf};
 
 use anyhow::Result;
 use clap::{Parser, Subcommand, ValueEnum};
 
-use crate::project::Project;
+use crate::{
+    logs::{FORMAT_VARIABLE, LogFormat},
+    project::Project,
+};
 
 /// Seven-day river forecasts and return-period flood alerts.
 ///
@@ -38,11 +43,20 @@ use crate::project::Project;
 #[command(name = "floodcast", version)]
 pub struct Cli {
     /// The project folder
-    #[arg(short = 'C', global = true, value_name = "DIR", default_value = ".")]
+    #[arg(
+        short = 'C',
+        global = true,
+        help_heading = "Of every command",
+        value_name = "DIR",
+        default_value = "."
+    )]
     pub folder: PathBuf,
     /// Where the networks run
-    #[arg(long, global = true, default_value = "cpu")]
+    #[arg(long, global = true, help_heading = "Of every command", default_value = "cpu")]
     pub device: Device,
+    /// How warnings and progress are written
+    #[arg(long, global = true, help_heading = "Of every command", env = FORMAT_VARIABLE, value_name = "FORMAT", default_value = "text")]
+    pub log_format: LogFormat,
     #[command(subcommand)]
     pub command: Command,
 }
@@ -110,6 +124,12 @@ pub enum Command {
     Frequency(frequency::Frequency),
     /// Serve the pages and the API, deliver notifications, and run the cycle on its schedule
     Serve(serve::Serve),
+    /// Copy the store as it is at one moment, with the models and settings. It can run beside anything
+    Backup(backup::Backup),
+    /// Copy the folder's floodcast.db into PostgreSQL, to move a project there or to restore a backup
+    Copy(backup::Copy),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Subcommand)]
@@ -151,6 +171,13 @@ impl Command {
             Self::Export(command) => command.run(project).await,
             Self::Simulate(command) => command.run(project),
             Self::Frequency(command) => command.run(),
+            Self::Backup(command) => command.run(project).await,
+            Self::Copy(command) => command.run(project).await,
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut help::command(), "floodcast", &mut script);
+                Ok(std::io::stdout().write_all(&script)?)
+            }
             Self::Serve(command) => command.run(project).await,
         }
     }

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use tracing::warn;
 
 use super::{deliveries::deliver, forecast, import::changes, options::CycleOptions};
 use crate::{
@@ -47,13 +48,13 @@ pub fn conclude(report: &Report) -> Result<()> {
 pub async fn cycle(project: &Project) -> Result<()> {
     let (store, lock) = (project.store().await?, project.lock().await?);
     if let Err(error) = inbox::import(project).await {
-        eprintln!("warning: the inbox: {error:#}");
+        warn!("the inbox: {error:#}");
     }
     let fetch = async || conclude(&Fetcher::new(project, store).await?.fetch(|_| true).await?);
     if store.has_feeds().await?
         && let Err(error) = fetch().await
     {
-        eprintln!("warning: {error:#}");
+        warn!("{error:#}");
     }
     let issued = forecast::issue(project, &CycleOptions::default(), project.clock.today()).await;
     drop(lock);

@@ -19,13 +19,7 @@ pub struct Serve {
 impl Serve {
     pub async fn run(self, project: &Project) -> Result<()> {
         project.store().await?;
-        let serving = serve(self.bind().await?, project);
-        let Some(schedule) = &project.settings.schedule else { return serving.await };
-        tokio::select! {
-            biased;
-            served = serving => served,
-            kept = schedule::keep(project, schedule) => kept,
-        }
+        serve(self.bind().await?, project).await
     }
 
     pub async fn bind(&self) -> Result<TcpListener> {
@@ -57,7 +51,8 @@ pub async fn serve(listener: TcpListener, project: &Project) -> Result<()> {
         map: project.settings.map.clone(),
     };
     tokio::select! {
-        served = api::serve(listener, project.store().await?.clone(), project.clock, setup, stop) => Ok(served?),
-        delivered = super::deliveries::keep_delivering(project) => delivered,
-    }
+           () = api::serve(listener, project.store().await?.clone(), project.clock, setup, stop) => Ok(()),
+    kept = schedule::keep_time(project) => kept,
+           delivered = super::deliveries::keep_delivering(project), if project.settings.deliver => delivered,
+       }
 }

@@ -7,6 +7,7 @@ use clap::Args;
 use formats::{Document, Hints, SeriesOptions, Whose, export::Csv};
 use gauges::{FlowDistribution, Gauge, POSSIBLE_AREA_KM2, Period, Record, Series, add_days};
 use hydro::Basin;
+use tracing::{info, warn};
 
 use super::options::number_in;
 use crate::{
@@ -48,8 +49,8 @@ impl Simulate {
             unfinished: None,
         };
         let series = formats::read_series(Document::open(&self.file)?, options)?;
-        series.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
-        series.notes.iter().for_each(|note| eprintln!("{note}"));
+        series.warnings.iter().for_each(|warning| warn!("{warning}"));
+        series.notes.iter().for_each(|note| info!("{note}"));
 
         let (record, file) = (&series.records[0], self.file.display());
         let source = model
@@ -59,7 +60,7 @@ impl Simulate {
             .climate(record, source)
             .with_context(|| format!("{file}: it needs a year of precipitation and temperature"))?;
         if model.is_outside_training(&gauge, &climate) {
-            eprintln!("warning: the basin's area or climate lies outside what the model learned from");
+            warn!("the basin's area or climate lies outside what the model learned from");
         }
         let period = Basin::new(record, source, &climate).weather_period.unwrap_or(climate.period);
         let first_year = Period { to: add_days(period.from, SPIN_UP_DAYS as i64 - 1), ..period };
@@ -75,11 +76,9 @@ impl Simulate {
             csv.simulation_row(day, flows.get(&day), observed_m3s.get(day), first_year.contains(day))?;
         }
         csv.finish()?;
-        eprintln!(
-            "{first_year} is spin-up: it starts from its own weather run once before, and is less sure"
-        );
+        info!("{first_year} is spin-up: it starts from its own weather run once before, and is less sure");
         if let gaps @ 1.. = period.days().filter(|day| !flows.contains_key(day)).count() {
-            eprintln!("warning: {} in or after gaps in the weather are left empty", counted(gaps, "day"));
+            warn!("{} in or after gaps in the weather are left empty", counted(gaps, "day"));
         }
         output.finish()
     }

@@ -70,7 +70,7 @@ impl Status {
 /// How fresh each gauge's data are, and what a forecast would come to now. None is stored.
 pub async fn print_gauges(project: &Project, gauges: &[Gauge]) -> Result<()> {
     let (store, today) = (project.store().await?, project.clock.today());
-    let (forecasts, _) = CycleOptions::default()
+    let forecasts = CycleOptions::default()
         .run_cycle(project, today)
         .await?
         .forecasts(gauges, today, RunKind::Live)

@@ -10,6 +10,7 @@ use hydro::Basin;
 use learn::Progress;
 use rayon::prelude::*;
 use store::StoredCalibration;
+use tracing::info;
 
 use super::{Cycle, GAUGES_PER_CHUNK, load_records};
 use crate::output::counted;
@@ -64,7 +65,7 @@ impl Cycle<'_> {
         }
         if behind > 0 {
             let gauges = counted(behind, "gauge");
-            eprintln!(
+            info!(
                 "note: later days of {gauges} have changed; the thresholds are kept, unless you pass --refit"
             );
         }

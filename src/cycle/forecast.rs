@@ -1,14 +1,15 @@
 //! One run: every gauge's forecast for one issue date.
 
 use anyhow::{Result, anyhow, ensure};
+use chrono::TimeDelta;
 use gauges::{
     Clock, Date, FlowDistribution, Gauge, GaugeForecast, LEAD_DAYS, Member, Period, Run, RunKind, Severity,
-    add_days,
+    Shard, add_days,
 };
 use hydro::{Mixture, Request, hindcast_start};
 use learn::Progress;
 use sha2::{Digest, Sha256};
-use store::Saved;
+use store::{Gathered, Issued};
 
 use super::{
     Cycle, GAUGES_PER_CHUNK, Outlook,
@@ -16,12 +17,6 @@ use super::{
     prepare::{Prepared, Preparer},
     setup::{Basins, Setup},
 };
-
-pub struct Issued {
-    pub run: Run,
-    pub saved: Saved,
-    pub forecasts: Vec<GaugeForecast>,
-}
 
 impl Cycle<'_> {
     /// Gives `on_gauge` the members that a forecast of each gauge would take, or the reason that it has none.
@@ -38,19 +33,19 @@ impl Cycle<'_> {
         Ok(())
     }
 
-    /// What a run would say of these gauges, and a hash of all that the river model read.
+    /// What a run would say of these gauges.
     pub async fn forecasts(
         &self,
         gauges: &[Gauge],
         issue_date: Date,
         kind: RunKind,
-    ) -> Result<(Vec<GaugeForecast>, Sha256)> {
-        let (mut forecasts, mut inputs) = self.predict(gauges, issue_date).await?;
+    ) -> Result<Vec<GaugeForecast>> {
+        let mut forecasts = self.predict(gauges, issue_date).await?;
         if kind == RunKind::Replay {
-            return Ok((forecasts, inputs));
+            return Ok(forecasts);
         }
         if self.drop_ended_sources(gauges, &forecasts).await? {
-            (forecasts, inputs) = self.predict(gauges, issue_date).await?;
+            forecasts = self.predict(gauges, issue_date).await?;
         }
         let alerting = self.store.alerting_since(Period::before(issue_date, LEAD_DAYS).from).await?;
         for forecast in &mut forecasts {
@@ -68,7 +63,7 @@ impl Cycle<'_> {
                 ));
             }
         }
-        Ok((forecasts, inputs))
+        Ok(forecasts)
     }
 
     /// Has a gauge fitted anew if its source has stopped, and another has gone on. Says whether any is.
@@ -87,10 +82,10 @@ impl Cycle<'_> {
         Ok(has_dropped)
     }
 
-    async fn predict(&self, gauges: &[Gauge], issue_date: Date) -> Result<(Vec<GaugeForecast>, Sha256)> {
+    async fn predict(&self, gauges: &[Gauge], issue_date: Date) -> Result<Vec<GaugeForecast>> {
         let (fitted, mut preparer) =
             (self.calibrations(gauges, issue_date).await?, Preparer::new(self, gauges, issue_date));
-        let (mut forecasts, mut inputs) = (Vec::new(), Sha256::new());
+        let mut forecasts = Vec::new();
         let progress = Progress::new("forecasting", gauges.len());
         for (gauges, fitted) in gauges.chunks(GAUGES_PER_CHUNK).zip(fitted.chunks(GAUGES_PER_CHUNK)) {
             let mut prepared: Vec<Prepared> = Vec::new();
@@ -107,89 +102,97 @@ impl Cycle<'_> {
             let flows = self.model.predict(&basins.basins, &requests, |days| {
                 days.iter().map(Mixture::distribution).collect()
             })?;
-            for setup in &setups {
-                hash_inputs(&mut inputs, &basins, setup);
-            }
             let (mut setups, mut flows) = (setups.iter(), flows.into_iter());
             for (prepared, calibration) in prepared.iter().zip(fitted) {
                 let setup = calibration.driver.as_ref().ok().and_then(|_| setups.next());
                 let flows: Vec<FlowDistribution> =
                     setup.and_then(Setup::request).and_then(|_| flows.next()).unwrap_or_default();
-                forecasts.push(judge(
-                    prepared,
-                    calibration,
-                    issue_date,
-                    setup,
-                    &flows,
-                    self.settings.alert_probability,
-                ));
+                let judged =
+                    judge(prepared, calibration, issue_date, setup, &flows, self.settings.alert_probability);
+                forecasts.push(GaugeForecast {
+                    inputs_hash: setup.map_or(0, |setup| hash_inputs(&basins, setup)),
+                    ..judged
+                });
             }
             progress.advance(gauges.len());
         }
-        Ok((forecasts, inputs))
+        Ok(forecasts)
     }
 
-    /// Forecasts every gauge, and stores the run with its alerts.
-    pub async fn forecast(&self, issue_date: Date, clock: Clock) -> Result<Issued> {
-        let today = clock.today();
+    /// That of every gauge, or of a shard's. The store sums it up.
+    async fn run(
+        &self,
+        issue_date: Date,
+        clock: Clock,
+        shard: Option<Shard>,
+    ) -> Result<(Run, Vec<GaugeForecast>)> {
+        let (today, mut gauges) = (clock.today(), self.store.gauges().await?);
         ensure!(issue_date <= today, "cannot issue a forecast on {issue_date}: today is {today} (UTC)");
-        let gauges = self.store.gauges().await?;
         ensure!(
             !gauges.is_empty(),
             "the project has no gauges; add them with `floodcast add` or `floodcast import`"
         );
+        gauges.retain(|gauge| shard.is_none_or(|shard| shard.has(&gauge.id)));
         let kind = if issue_date == today { RunKind::Live } else { RunKind::Replay };
-        let (forecasts, mut inputs) = self.forecasts(&gauges, issue_date, kind).await?;
-
-        let is_empty =
-            forecasts.iter().all(|forecast| forecast.days.is_empty() && !forecast.severity.is_alert());
-        let failure =
-            forecasts.first().filter(|_| is_empty).map(|GaugeForecast { gauge_id, reason, .. }| {
-                anyhow!(
-                    "no gauge can be forecast on {issue_date}. {gauge_id}: {}",
-                    reason.as_deref().unwrap_or_default()
-                )
-            });
-        // In live operation even an empty run is stored, or yesterday's `normal` would stay on show.
-        let is_operating = kind == RunKind::Live && self.store.run(Some(kind), None).await?.is_some();
-        let failure = match failure {
-            Some(failure) if !is_operating => return Err(failure),
-            failure => failure,
-        };
-
+        let forecasts = self.forecasts(&gauges, issue_date, kind).await?;
         let is_used = |outlook: &&Outlook| {
             let name = Some(outlook.name());
             forecasts.iter().any(|forecast| forecast.weather == name)
         };
-        let used: Vec<&Outlook> =
-            [&self.outlook].into_iter().chain(self.fallbacks.iter().flatten()).filter(is_used).collect();
-        let mut names: Vec<String> = Vec::new();
-        for name in used.iter().map(|outlook| outlook.name()) {
-            names.extend((!names.contains(&name)).then_some(name));
-        }
-        let mut run = Run {
+        let mut used = [&self.outlook].into_iter().chain(self.fallbacks.iter().flatten()).filter(is_used);
+        let run = Run {
             kind,
             issue_date,
-            issued_at: chrono::DateTime::UNIX_EPOCH,
+            issued_at: clock.now(),
             model: self.model.hash.clone(),
-            weather: if names.is_empty() { self.outlook.name() } else { names.join(",") },
-            weather_model: used.iter().find_map(|outlook| outlook.model()).map(|(hash, _)| hash.clone()),
-            members: forecasts.iter().map(|forecast| forecast.members).max().unwrap_or(0),
+            weather: self.outlook.name(),
+            weather_model: used.find_map(Outlook::model).map(|(hash, _)| hash.clone()),
+            members: self.outlook.members,
             seed: self.outlook.seed,
             assimilation: self.assimilation,
             alert_probability: self.settings.alert_probability,
-            complete: forecasts.iter().all(|forecast| forecast.severity != Severity::Unknown),
-            degraded_gauges: forecasts.iter().filter(|forecast| !forecast.degraded.is_empty()).count(),
+            complete: false,
+            degraded_gauges: 0,
         };
-        inputs.update(serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), &run, &forecasts))?);
-        run.issued_at = clock.now();
-        let saved = self.store.put_run(&run, &format!("{:x}", inputs.finalize()), &forecasts).await?;
-        failure.map_or(Ok(Issued { run, saved, forecasts }), Err)
+        Ok((run, forecasts))
+    }
+
+    /// Forecasts every gauge, and stores the run with its alerts.
+    pub async fn forecast(&self, issue_date: Date, clock: Clock) -> Result<Issued> {
+        let (run, forecasts) = self.run(issue_date, clock, None).await?;
+        let is_empty =
+            forecasts.iter().all(|forecast| forecast.days.is_empty() && !forecast.severity.is_alert());
+        let Some(GaugeForecast { gauge_id, reason, .. }) = forecasts.first().filter(|_| is_empty) else {
+            return Ok(self.store.put_run(run, forecasts).await?);
+        };
+        let failure = anyhow!(
+            "no gauge can be forecast on {issue_date}. {gauge_id}: {}",
+            reason.as_deref().unwrap_or_default()
+        );
+        // In live operation even an empty run is stored, or yesterday's `normal` would stay on show.
+        if run.kind == RunKind::Live && self.store.run(Some(run.kind), None).await?.is_some() {
+            self.store.put_run(run, forecasts).await?;
+        }
+        Err(failure)
+    }
+
+    /// The run is issued without the other shards if they take longer than `patience`.
+    pub async fn forecast_shard(
+        &self,
+        issue_date: Date,
+        clock: Clock,
+        shard: Shard,
+        patience: TimeDelta,
+    ) -> Result<Gathered> {
+        let (run, forecasts) = self.run(issue_date, clock, Some(shard)).await?;
+        let shared = (run.kind, issue_date, shard.count, run.alert_probability, self.options());
+        let batch = learn::file_hash(&serde_json::to_vec(&shared)?);
+        Ok(self.store.put_shard(&batch, shard, &run, &forecasts, clock.now() + patience).await?)
     }
 }
 
 /// Everything about one gauge that the river model reads.
-fn hash_inputs(hash: &mut Sha256, basins: &Basins, setup: &Setup) {
+fn hash_inputs(basins: &Basins, setup: &Setup) -> u64 {
     let basin = &basins.basins[setup.basin];
     let read = Period { from: hindcast_start(setup.issue_date), to: add_days(setup.issue_date, -1) };
     let past = basin
@@ -202,7 +205,7 @@ fn hash_inputs(hash: &mut Sha256, basins: &Basins, setup: &Setup) {
     let gauge = &basin.record.gauge;
     let statics =
         gauge.attributes.values().copied().chain(basin.climate.indices).chain([gauge.area_km2 as f32]);
-    for value in statics.chain(past).chain(future.flat_map(|day| [day.precipitation_mm, day.temperature_c])) {
-        hash.update(value.to_le_bytes());
-    }
+    let values = statics.chain(past).chain(future.flat_map(|day| [day.precipitation_mm, day.temperature_c]));
+    let digest = Sha256::digest(values.flat_map(f32::to_le_bytes).collect::<Vec<u8>>());
+    u64::from_le_bytes(std::array::from_fn(|byte| digest[byte]))
 }

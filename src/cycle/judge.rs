@@ -89,6 +89,7 @@ pub fn judge(
         outside_training: driver.is_some_and(|driver| driver.outside_training),
         members: weather.map_or(0, |weather| weather.future.members.len()),
         rain_mm: weather.map_or_else(Vec::new, |weather| gauges::rain_spread_mm(&weather.future.members)),
+        inputs_hash: 0,
         days,
     };
     forecast.severity = alerts::severity(&forecast, alert_probability);

@@ -42,6 +42,20 @@ pub struct Cycle<'a> {
     pub refit: bool,
 }
 
+impl Cycle<'_> {
+    /// All that the shards of one piece of work must agree on.
+    pub fn options(&self) -> String {
+        let Outlook { members, seed, .. } = &self.outlook;
+        let weather_model = self.outlook.model().map(|(hash, _)| hash);
+        format!(
+            "{} {} {weather_model:?} {members} {seed} {}",
+            self.model.hash,
+            self.outlook.name(),
+            self.assimilation
+        )
+    }
+}
+
 /// How a run fills the last days of weather.
 #[derive(Clone, Copy)]
 pub struct Bridge {

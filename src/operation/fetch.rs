@@ -12,6 +12,7 @@ use feeds::{
 use gauges::{Date, Feed, Gauge, Period, Record, Variable, add_days, days_between, ensemble_weeks, new_year};
 use learn::Progress;
 use store::{Outcome, Store};
+use tracing::{info, warn};
 
 use crate::{output::counted, project::Project};
 
@@ -64,7 +65,7 @@ impl Report {
     pub fn warn(&self) {
         for ((part, cause), ids) in &self.failures {
             let whose = if let [id] = &ids[..] { id.clone() } else { counted(ids.len(), "gauge") };
-            eprintln!("warning: the {part} of {whose} could not be fetched: {cause}");
+            warn!("the {part} of {whose} could not be fetched: {cause}");
         }
     }
 }
@@ -148,10 +149,7 @@ impl<'a> Fetcher<'a> {
     async fn follow_basin(&self, gauge: &Gauge, feed: &mut Feed) -> Result<()> {
         let points = weather_points(gauge, self.store.basin(&gauge.id).await?.as_ref());
         if points != feed.points {
-            eprintln!(
-                "note: the place or the basin of {} has changed, so its weather is fetched anew",
-                gauge.id
-            );
+            info!("note: the place or the basin of {} has changed, so its weather is fetched anew", gauge.id);
             let mut import = self.store.begin_import().await?;
             for source in [open_meteo::HISTORY, open_meteo::RECENT] {
                 import.erase(&gauge.id, source, |_| true).await?;
@@ -179,10 +177,7 @@ impl<'a> Fetcher<'a> {
             .iter()
             .map(|&(period, index)| open_meteo::history_calls(all[index].0.points.len(), period.len_days()));
         if !requests.is_empty() {
-            eprintln!(
-                "the history that is still missing costs {:.0} of Open-Meteo's calls",
-                calls.sum::<f64>()
-            );
+            info!("the history that is still missing costs {:.0} of Open-Meteo's calls", calls.sum::<f64>());
         }
         let progress = Progress::new("fetching history", requests.len());
         for (period, index) in requests {
@@ -274,10 +269,7 @@ impl<'a> Fetcher<'a> {
                 let readings =
                     self.client.readings(&station, Period { from, ..past[0] }, record.gauge.area_km2).await?;
                 if let Some(first) = readings.impossible.first() {
-                    eprintln!(
-                        "warning: {station}: {first}; such values are left out: {}",
-                        readings.impossible.len()
-                    );
+                    warn!("{station}: {first}; such values are left out: {}", readings.impossible.len());
                 }
                 anyhow::ensure!(
                     readings.discharge_m3s.count() > 0,

@@ -10,6 +10,7 @@ use std::{
 use anyhow::{Context, Result};
 use clap::Parser;
 use formats::grid::{GridFiles, is_grid_file};
+use tracing::warn;
 
 use crate::{
     commands::import::{GridOptions, SeriesOptions, finish},
@@ -135,9 +136,7 @@ pub async fn import(project: &Project) -> Result<()> {
             continue;
         }
         if let Err(error) = &outcome {
-            eprintln!(
-                "warning: the inbox's grids are not imported, and are tried again next time: {error:#}"
-            );
+            warn!("the inbox's grids are not imported, and are tried again next time: {error:#}");
         }
         for (_, path) in
             grids.drain(..).filter(|(changed, _)| changed.elapsed().unwrap_or_default() > GRIDS_STAY)
@@ -172,7 +171,7 @@ fn put_away(project: &Project, path: &Path, outcome: &Result<()>) -> io::Result<
     }
     fs::rename(path, &target)?;
     if let Err(error) = outcome {
-        eprintln!("warning: {error:#}\nwarning: that file is not imported, and is now {}", target.display());
+        warn!("{error:#}\nwarning: that file is not imported, and is now {}", target.display());
         fs::write(target.with_added_extension("why.txt"), format!("{error:#}\n"))?;
     }
     Ok(())

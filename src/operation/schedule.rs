@@ -1,62 +1,112 @@
-//! Running the cycle at the times in the settings.
+//! What a server does by the clock: the cycle at the times in the settings, and the deadlines of sharded runs.
 
-use std::time::{Duration, Instant};
+use std::{process::Stdio, time::Duration};
 
-use anyhow::Result;
-use chrono::{DateTime, Utc};
+use anyhow::{Result, ensure};
+use chrono::{DateTime, TimeDelta, Utc};
 use croner::Cron;
+use serde::{Deserialize, Serialize};
+use store::{Store, Task};
 use tokio::process::Command;
+use tracing::{info, warn};
 
 use super::fetch::is_incomplete;
-use crate::project::Project;
+use crate::{
+    logs::{FORMAT_VARIABLE, LogFormat},
+    project::Project,
+};
 
-const LAST_CYCLE: &str = "last scheduled cycle";
+const MEMO: &str = "scheduled cycle";
 /// The clock is read again and again, since a sleep does not count the time that a machine is suspended.
 const TICK: Duration = Duration::from_secs(1);
 /// It doubles each time, until the next scheduled cycle.
-const FIRST_RETRY: Duration = Duration::from_mins(15);
+const FIRST_RETRY_MINUTES: i64 = 15;
 const MAX_CYCLE: Duration = Duration::from_hours(6);
 
-/// Runs a cycle whenever a scheduled time has passed since the last whole one began. After downtime
-/// that is at once, and once: only today's forecast can still warn anyone.
-pub async fn keep(project: &Project, schedule: &Cron) -> Result<()> {
+/// It is in the store, so that all servers go by the same one.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct LastCycle {
+    began_at: DateTime<Utc>,
+    /// Set unless it ended well.
+    retry_at: Option<DateTime<Utc>>,
+    failures: u32,
+}
+
+/// If a cycle is due, how many have failed since the last scheduled time. After downtime one is due at once,
+/// and only one: only today's forecast can still warn anyone.
+async fn due(store: &Store, schedule: &Cron, now: DateTime<Utc>) -> Result<Option<u32>> {
+    let Some(LastCycle { began_at, retry_at, failures }) = store.memo(MEMO).await? else {
+        return Ok(Some(0));
+    };
+    let is_time = began_at > now + TimeDelta::hours(1)
+        || schedule.find_next_occurrence(&began_at, false).is_ok_and(|next| next <= now);
+    Ok(if is_time { Some(0) } else { retry_at.filter(|&at| at <= now).map(|_| failures) })
+}
+
+/// It outlasts any failure of the store.
+pub async fn keep_time(project: &Project) -> Result<()> {
     let store = project.store().await?;
-    let mut last: Option<DateTime<Utc>> = store.memo(LAST_CYCLE).await?;
-    let mut retry: Option<(Instant, Duration)> = None;
+    tokio::join!(
+        repeat("the deadlines", async || {
+            for issued in store.issue_overdue(project.clock.now(), project.clock.now()).await? {
+                warn!(
+                    "the forecast of {} was issued at its deadline, without all its shards",
+                    issued.run.issue_date
+                );
+            }
+            Ok(())
+        }),
+        repeat("the schedule", async || match &project.settings.schedule {
+            Some(schedule) => cycle_if_due(project, schedule).await,
+            None => Ok(()),
+        })
+    );
+    Ok(())
+}
+
+async fn repeat(what: &str, work: impl AsyncFn() -> Result<()>) {
     loop {
-        let now = project.clock.now();
-        let is_due = last.is_none_or(|last| {
-            last > now || schedule.find_next_occurrence(&last, false).is_ok_and(|next| next <= now)
-        });
-        if is_due || retry.is_some_and(|(failed_at, wait)| failed_at.elapsed() > wait) {
-            eprintln!("{now}: running the cycle");
-            let outcome = async {
-                cycle(project).await?;
-                anyhow::ensure!(!is_incomplete(store).await?, "not everything could be fetched");
-                anyhow::Ok(store.put_memo(LAST_CYCLE, &now).await?)
-            };
-            let wait = retry.filter(|_| !is_due).map_or(FIRST_RETRY, |(_, wait)| 2 * wait);
-            retry = outcome.await.err().map(|error| {
-                eprintln!("warning: the cycle is run again in {} minutes: {error:#}", wait.as_secs() / 60);
-                (Instant::now(), wait)
-            });
-            last = Some(now);
+        if let Err(error) = work().await {
+            warn!("{what} cannot be kept for now: {error:#}");
+            tokio::time::sleep(10 * TICK).await;
         }
         tokio::time::sleep(TICK).await;
     }
 }
 
+async fn cycle_if_due(project: &Project, schedule: &Cron) -> Result<()> {
+    let (store, now) = (project.store().await?, project.clock.now());
+    if due(store, schedule, now).await?.is_none() {
+        return Ok(());
+    }
+    // Another server may have run it between the look and the lock.
+    let (Some(_turn), Some(failures)) =
+        (store.try_lock(Task::Schedule).await?, due(store, schedule, now).await?)
+    else {
+        return Ok(());
+    };
+    // If this server dies, the next to get the lock starts again.
+    let last = LastCycle { began_at: now, retry_at: Some(now), failures: failures + 1 };
+    store.put_memo(MEMO, &last).await?;
+    info!("{now}: running the cycle");
+    let retry_at = cycle(project).await.err().map(|error| {
+        let minutes = FIRST_RETRY_MINUTES << failures.min(6);
+        warn!("the cycle is run again in {minutes} minutes: {error:#}");
+        project.clock.now() + TimeDelta::minutes(minutes)
+    });
+    Ok(store.put_memo(MEMO, &LastCycle { retry_at, ..last }).await?)
+}
+
 /// In a process of its own, so that the server outlives whatever befalls it.
 async fn cycle(project: &Project) -> Result<()> {
     let mut command = Command::new(std::env::args_os().next().unwrap_or_default());
-    let status = command
-        .arg("-C")
-        .arg(&project.folder)
-        .arg("run")
-        .stdout(std::io::stderr())
-        .kill_on_drop(true)
-        .status();
-    let status = tokio::time::timeout(MAX_CYCLE, status).await??;
-    anyhow::ensure!(status.success(), "{status}");
+    command.arg("-C").arg(&project.folder).arg("run").stdout(Stdio::piped()).kill_on_drop(true);
+    command.envs((project.log_format == LogFormat::Json).then_some((FORMAT_VARIABLE, "json")));
+    let ended = tokio::time::timeout(MAX_CYCLE, command.spawn()?.wait_with_output()).await??;
+    for line in String::from_utf8_lossy(&ended.stdout).lines() {
+        info!("{line}");
+    }
+    ensure!(ended.status.success(), "{}", ended.status);
+    ensure!(!is_incomplete(project.store().await?).await?, "not everything could be fetched");
     Ok(())
 }

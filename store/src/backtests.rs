@@ -10,7 +10,7 @@ use serde::Deserialize;
 use sqlx::query_scalar;
 use utoipa::ToSchema;
 
-use crate::{Draft, Error, Result, Store, encoding::parse, evaluations};
+use crate::{Draft, Error, Result, Store, encoding::parse, scores};
 
 const MAX_EVENTS: usize = 1000;
 const MAX_TOLERANCE_DAYS: usize = 30;
@@ -114,7 +114,7 @@ impl Store {
         let (mut connection, mut candidates) = (self.pool.acquire().await?, None::<Vec<Candidate>>);
         for flow in &rule.stages[0].flows {
             let mut own = Vec::new();
-            for (draft, evaluation, scores) in evaluations::scored(&mut connection, &flow.gauge_id).await? {
+            for (draft, evaluation, scores) in scores::scored(&mut connection, &flow.gauge_id).await? {
                 let mut leads = rule.stages.iter().flat_map(|stage| {
                     stage.min_lead_days
                         - usize::from(stage.not_falling && stage.min_lead_days == stage.max_lead_days)

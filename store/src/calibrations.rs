@@ -52,7 +52,7 @@ impl Store {
         query("DELETE FROM calibrations WHERE gauge_id = $1 AND model = $2")
             .bind(gauge_id)
             .bind(model)
-            .execute(&self.pool)
+            .execute(&self.writers)
             .await?;
         Ok(())
     }

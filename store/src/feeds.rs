@@ -22,7 +22,7 @@ impl Store {
 
     pub async fn put_feed(&self, gauge_id: &str, feed: &Feed) -> Result<()> {
         let put = query("INSERT INTO feeds VALUES ($1, $2) ON CONFLICT (gauge_id) DO UPDATE SET body = $2");
-        put.bind(gauge_id).bind(serde_json::to_string(feed)?).execute(&self.pool).await?;
+        put.bind(gauge_id).bind(serde_json::to_string(feed)?).execute(&self.writers).await?;
         Ok(())
     }
 
@@ -32,7 +32,7 @@ impl Store {
     }
 
     pub async fn put_memo(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        put_memo(&mut *self.pool.acquire().await?, name, value).await
+        put_memo(&mut *self.writers.acquire().await?, name, value).await
     }
 }
 

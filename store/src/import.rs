@@ -8,7 +8,7 @@ use geo::MultiPolygon;
 use sqlx::{Any, Transaction, query, query_scalar};
 
 use crate::{
-    Result, Store,
+    Error, Result, Store,
     calibrations::{EVERYTHING, note_change},
     encoding::{pack, unpack},
     gauge_queries, series,
@@ -65,6 +65,12 @@ impl Import {
     /// Adds or updates a gauge, and gives it as it was. What the new one leaves unsaid is kept,
     /// and so is its station.
     pub async fn put_gauge(&mut self, gauge: &Gauge) -> Result<Option<Gauge>> {
+        if [".", ".."].contains(&gauge.id.as_str()) {
+            return Err(Error::Refused(format!(
+                "a gauge cannot have the id {:?}, which no address can hold",
+                gauge.id
+            )));
+        }
         let before = gauge_queries::gauge(&mut self.transaction, &gauge.id).await?;
         let mut gauge = gauge.clone();
         if let Some(before) = &before {

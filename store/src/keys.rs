@@ -34,14 +34,14 @@ impl Store {
     pub async fn create_key(&self, name: &str, now: DateTime<Utc>) -> Result<Option<String>> {
         let (key, put) =
             (token("fck")?, query("INSERT INTO api_keys VALUES ($1, $2, $3) ON CONFLICT DO NOTHING"));
-        let added = put.bind(name).bind(hash(&key)).bind(now.to_rfc3339()).execute(&self.pool).await?;
+        let added = put.bind(name).bind(hash(&key)).bind(now.to_rfc3339()).execute(&self.writers).await?;
         Ok((added.rows_affected() > 0).then_some(key))
     }
 
     pub async fn revoke_key(&self, name: &str) -> Result<bool> {
         Ok(query("DELETE FROM api_keys WHERE name = $1")
             .bind(name)
-            .execute(&self.pool)
+            .execute(&self.writers)
             .await?
             .rows_affected()
             > 0)

@@ -222,6 +222,13 @@ impl Store {
         Ok(count.fetch_one(&self.pool).await? as usize)
     }
 
+    pub async fn oldest_pending(&self) -> Result<Option<DateTime<Utc>>> {
+        let oldest = query_scalar::<_, Option<i64>>(
+            "SELECT MIN(created_at) FROM notifications WHERE state = 'pending'",
+        );
+        Ok(oldest.fetch_one(&self.pool).await?.and_then(|seconds| DateTime::from_timestamp(seconds, 0)))
+    }
+
     /// Makes all that have failed or are waiting due now, and gives their number.
     pub async fn retry_notifications(
         &self,
@@ -232,7 +239,9 @@ impl Store {
             "UPDATE notifications SET state = 'pending', attempts = 0, due_at = $2
              WHERE state IN ('pending', 'failed') AND ($1 IS NULL OR subscription_id = $1)",
         );
-        Ok(retry.bind(subscription_id).bind(now.timestamp()).execute(&self.pool).await?.rows_affected()
-            as usize)
+        let mut transaction = self.begin_write().await?;
+        let retried = retry.bind(subscription_id).bind(now.timestamp()).execute(&mut *transaction).await?;
+        transaction.commit().await?;
+        Ok(retried.rows_affected() as usize)
     }
 }

@@ -69,6 +69,7 @@ pub struct GaugeFilter<'a> {
     /// Part of the id or name, in any case.
     pub text: &'a str,
     pub min_severity: Severity,
+    pub only_unknown: bool,
     /// Only ids after this one.
     pub after: &'a str,
     /// Only about one gauge in so many.
@@ -78,7 +79,7 @@ pub struct GaugeFilter<'a> {
 
 impl GaugeFilter<'_> {
     pub fn first(limit: usize) -> Self {
-        Self { text: "", min_severity: Severity::Unknown, after: "", one_in: 1, limit }
+        Self { text: "", min_severity: Severity::Unknown, only_unknown: false, after: "", one_in: 1, limit }
     }
 }
 
@@ -145,12 +146,17 @@ impl Store {
             sql!(alerting_at "$12"),
             "OR ($12 = 1 AND",
             sql!(severity),
-            "= 1))
+            "= 1)) AND ($14 = 0 OR",
+            sql!(severity),
+            "= 0)
              ORDER BY g.id LIMIT $13) ORDER BY g.id"
         ));
         let literal = filter.text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
         let rows = rows.bind(filter.one_in as i64).bind(filter.after).bind(format!("%{literal}%"));
-        let rows = rows.bind(filter.min_severity as i64).bind(filter.limit as i64);
+        let rows = rows
+            .bind(filter.min_severity as i64)
+            .bind(filter.limit as i64)
+            .bind(i64::from(filter.only_unknown));
         rows.fetch_all(&self.pool).await?.iter().map(found).collect()
     }
 

@@ -1,6 +1,8 @@
 //! Runs and their forecasts.
 
+use chrono::DateTime;
 use gauges::{Date, ForecastDay, GaugeForecast, LEAD_DAYS, Period, Record, Run, RunKind, valid_date};
+use sha2::{Digest, Sha256};
 use sqlx::{AnyConnection, query, query_as, query_scalar};
 
 use crate::{
@@ -26,49 +28,93 @@ pub enum Saved {
     },
 }
 
+pub struct Issued {
+    pub run: Run,
+    pub saved: Saved,
+    /// In order of gauge id.
+    pub forecasts: Vec<GaugeForecast>,
+}
+
 pub(crate) fn decode_forecast(body: &str, days: &[u8]) -> Result<GaugeForecast> {
     let day = |(flow, lead_days)| ForecastDay { lead_days, flow: flow_from(flow) };
     Ok(GaugeForecast { days: unpack(days).as_chunks().0.iter().zip(1..).map(day).collect(), ..parse(body)? })
 }
 
-async fn put_forecast(connection: &mut AnyConnection, run_id: i64, forecast: &GaugeForecast) -> Result<()> {
-    let days = forecast.days.iter().flat_map(|day| flow_values(&day.flow));
-    let put =
-        query("INSERT INTO forecasts VALUES ($1, $2, $3, $4, $5)").bind(run_id).bind(&forecast.gauge_id);
-    put.bind(forecast.severity as i64)
-        .bind(serde_json::to_string(forecast)?)
-        .bind(pack(days))
-        .execute(connection)
-        .await?;
-    Ok(())
+pub(crate) fn packed_days(forecast: &GaugeForecast) -> Vec<u8> {
+    pack(forecast.days.iter().flat_map(|day| flow_values(&day.flow)))
+}
+
+/// Stores a run, its forecasts, what they do to the alerts, and a live run's news.
+pub(crate) async fn issue(
+    connection: &mut AnyConnection,
+    run: Run,
+    mut forecasts: Vec<GaugeForecast>,
+) -> Result<Issued> {
+    forecasts.sort_by(|a, b| a.gauge_id.cmp(&b.gauge_id));
+    let (run, mut hash) = (run.summing_up(&forecasts), Sha256::new());
+    serde_json::to_writer(
+        &mut hash,
+        &(env!("CARGO_PKG_VERSION"), Run { issued_at: DateTime::UNIX_EPOCH, ..run.clone() }, &forecasts),
+    )?;
+    let (kind, date, hash) = (run.kind.name(), run.issue_date.to_string(), format!("{:x}", hash.finalize()));
+    let in_force = query_as(
+        "SELECT id, inputs_hash FROM runs WHERE kind = $1 AND issue_date = $2 ORDER BY id DESC LIMIT 1",
+    );
+    let in_force: Option<(i64, String)> =
+        in_force.bind(kind).bind(&date).fetch_optional(&mut *connection).await?;
+    if let Some((id, _)) = in_force.as_ref().filter(|(_, held)| *held == hash) {
+        return Ok(Issued { run, saved: Saved::Unchanged { id: *id }, forecasts });
+    }
+    let id: i64 =
+        query_scalar("SELECT COALESCE(MAX(id), 0) + 1 FROM runs").fetch_one(&mut *connection).await?;
+    let put = query("INSERT INTO runs VALUES ($1, $2, $3, $4, $5)").bind(id).bind(kind).bind(&date);
+    put.bind(hash).bind(serde_json::to_string(&run)?).execute(&mut *connection).await?;
+    for forecast in &forecasts {
+        let put =
+            query("INSERT INTO forecasts VALUES ($1, $2, $3, $4, $5)").bind(id).bind(&forecast.gauge_id);
+        let put = put
+            .bind(forecast.severity as i64)
+            .bind(serde_json::to_string(forecast)?)
+            .bind(packed_days(forecast));
+        put.execute(&mut *connection).await?;
+    }
+    alert_queries::follow_run(connection, id, &run, &forecasts).await?;
+    if run.kind == RunKind::Live {
+        crate::telling::tell_all(connection, StoredRun { id, run: run.clone() }, run.issued_at).await?;
+    }
+    Ok(Issued { run, saved: Saved::New { id, supersedes: in_force.map(|(id, _)| id) }, forecasts })
 }
 
 impl Store {
-    /// Stores a run, its forecasts, what they do to the alerts, and a live run's news, in one transaction.
-    pub async fn put_run(&self, run: &Run, inputs_hash: &str, forecasts: &[GaugeForecast]) -> Result<Saved> {
+    /// In one transaction.
+    pub async fn put_run(&self, run: Run, forecasts: Vec<GaugeForecast>) -> Result<Issued> {
         let mut transaction = self.begin_write().await?;
-        let (kind, date) = (run.kind.name(), run.issue_date.to_string());
-        let in_force =
-            query_as("SELECT id, inputs_hash FROM runs WHERE kind = $1 AND issue_date = $2 ORDER BY id DESC");
-        let in_force: Option<(i64, String)> =
-            in_force.bind(kind).bind(&date).fetch_optional(&mut *transaction).await?;
-        if let Some((id, _)) = in_force.as_ref().filter(|(_, hash)| hash == inputs_hash) {
-            return Ok(Saved::Unchanged { id: *id });
-        }
-        let id: i64 =
-            query_scalar("SELECT COALESCE(MAX(id), 0) + 1 FROM runs").fetch_one(&mut *transaction).await?;
-        let put = query("INSERT INTO runs VALUES ($1, $2, $3, $4, $5)").bind(id).bind(kind).bind(&date);
-        put.bind(inputs_hash).bind(serde_json::to_string(run)?).execute(&mut *transaction).await?;
-        for forecast in forecasts {
-            put_forecast(&mut transaction, id, forecast).await?;
-        }
-        alert_queries::follow_run(&mut transaction, id, run, forecasts).await?;
-        if run.kind == RunKind::Live {
-            crate::telling::tell_all(&mut transaction, StoredRun { id, run: run.clone() }, run.issued_at)
-                .await?;
-        }
+        let issued = issue(&mut transaction, run, forecasts).await?;
+        crate::shards::forget(&mut transaction, &issued.run).await?;
         transaction.commit().await?;
-        Ok(Saved::New { id, supersedes: in_force.map(|(id, _)| id) })
+        Ok(issued)
+    }
+
+    /// Deletes the live forecasts and the weather members that were issued before a date, and gives the number
+    /// of forecasts. Those that an alert rests on stay.
+    pub async fn forget_forecasts_before(&self, date: Date) -> Result<u64> {
+        let runs = query_as("SELECT id, issue_date FROM runs WHERE kind = 'live' AND issue_date < $1")
+            .bind(date.to_string());
+        let (runs, mut count): (Vec<(i64, String)>, _) = (runs.fetch_all(&self.pool).await?, 0);
+        for (id, issue_date) in runs {
+            let mut transaction = self.begin_write().await?;
+            let forget = query(
+                "DELETE FROM forecasts WHERE run_id = $1 AND NOT EXISTS (SELECT 1 FROM alerts a WHERE a.gauge_id = forecasts.gauge_id
+                 AND a.kind = 'live' AND a.opened_on <= $2 AND COALESCE(a.ended_on, $2) >= $2)",
+            );
+            count += forget.bind(id).bind(issue_date).execute(&mut *transaction).await?.rows_affected();
+            transaction.commit().await?;
+        }
+        query("DELETE FROM weather_ensembles WHERE issue_date < $1")
+            .bind(date.to_string())
+            .execute(&self.writers)
+            .await?;
+        Ok(count)
     }
 
     /// The run in force for a date, by default the latest. Without a kind, live runs come first.

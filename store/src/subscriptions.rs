@@ -177,8 +177,9 @@ impl Store {
     }
 
     pub async fn delete_subscription(&self, id: &str) -> Result<()> {
-        query("DELETE FROM subscriptions WHERE id = $1").bind(id).execute(&self.pool).await?;
-        Ok(())
+        let mut transaction = self.begin_write().await?;
+        query("DELETE FROM subscriptions WHERE id = $1").bind(id).execute(&mut *transaction).await?;
+        Ok(transaction.commit().await?)
     }
 
     pub async fn send_test(&self, subscription: &Subscription, now: DateTime<Utc>) -> Result<()> {

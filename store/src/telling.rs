@@ -11,9 +11,7 @@ use chrono::{DateTime, Utc};
 use gauges::{Date, GaugeForecast, Period, RunKind, Severity};
 use sqlx::{AnyConnection, query, query_as, query_scalar};
 
-use crate::{
-    Result, Store, StoredRun, encoding::parse, evaluations, gauge_queries, notifications::Outbox, runs,
-};
+use crate::{Result, Store, StoredRun, encoding::parse, gauge_queries, notifications::Outbox, runs, scores};
 
 /// One run, as subscribers see it today.
 pub(crate) struct Scene {
@@ -69,7 +67,7 @@ impl Scene {
                 ..gauges::Gauge::default()
             }),
             alert: alert.as_deref().map(parse::<Alert>).transpose()?,
-            confidence: evaluations::confidence(connection, id, &run.model)
+            confidence: scores::confidence(connection, id, &run.model)
                 .await?
                 .given(forecast.outside_training),
             forecast,

@@ -22,7 +22,7 @@ async fn on_sqlite() {
 #[tokio::test]
 #[ignore = "needs FLOODCAST_TEST_POSTGRES, the URL of an empty database"]
 async fn on_postgresql() {
-    exercise(&Store::open(&std::env::var("FLOODCAST_TEST_POSTGRES").unwrap()).await.unwrap()).await;
+    exercise(&Store::open_postgres(&std::env::var("FLOODCAST_TEST_POSTGRES").unwrap()).await.unwrap()).await;
 }
 
 async fn exercise(store: &Store) {
@@ -171,7 +171,7 @@ async fn subscriptions(store: &Store) {
     let forecast =
         GaugeForecast { gauge_id: "007".into(), severity: Severity::Danger, ..GaugeForecast::default() };
     store
-        .put_run(&Run { kind: RunKind::Live, issue_date: day(20), issued_at: now, ..replay }, "", &[forecast])
+        .put_run(Run { kind: RunKind::Live, issue_date: day(20), issued_at: now, ..replay }, vec![forecast])
         .await
         .unwrap();
     assert_eq!(store.alerting_since(day(20)).await.unwrap()["007"].len(), 1);
@@ -285,7 +285,7 @@ async fn issue(store: &Store, number: i64, severity: Severity) -> (Saved, GaugeF
     let flow = FlowDistribution { mean_m3s: 0.5, quantiles_m3s: std::array::from_fn(|i| i as f32) };
     let days = (1..=7).map(|lead_days| ForecastDay { lead_days, flow }).collect();
     let forecasts = [GaugeForecast { gauge_id: "007".into(), severity, days, ..GaugeForecast::default() }];
-    (store.put_run(&run, severity.name(), &forecasts).await.unwrap(), forecasts[0].clone())
+    (store.put_run(run, forecasts.to_vec()).await.unwrap().saved, forecasts[0].clone())
 }
 
 async fn runs_and_alerts(store: &Store) {

@@ -16,6 +16,8 @@ before(async () => {
   project.run("import gauges odd.csv");
   project.write("rating.csv", "level_m,discharge_m3s\n0.5,0\n2,100\n4,300");
   project.run("import rating rating.csv --gauge fulda");
+  project.write("later.csv", "level_m,discharge_m3s\n1.5,0\n3,100\n5,300");
+  project.run("import rating later.csv --gauge fulda --from 1984-02-09");
   project.run("evaluate river --from 1986-01-01 --to 1986-12-31 --weather climatology --members 5 --series other.csv");
   project.run("evaluate river --from 1986-01-01 --to 1986-12-31 --weather observed --name duel --compare hbv=other.csv");
   key = project.run("key create form").trim();
@@ -53,7 +55,7 @@ for (const width of [1280, 360]) {
     assert.match(await text(page, "tr:has-text('2-year')"), RegExp(`m³/s ${Math.round(100 * days[0].exceedance[0].probability)} %`));
     assert.match(await text(page, "tr:has-text('What happened')"), /m³\/s 360 /);
     await assertSound(page);
-    for (const [units, expected] of [["cfs", /cfs 12713 /], ["m", / m 4\.60\* /]]) {
+    for (const [units, expected] of [["cfs", /cfs 12713 /], ["m", / m 4\.60\* 4\.49 /]]) {
       await page.getByRole("link", { name: units, exact: true }).click();
       assert.match(await text(page, "tr:has-text('What happened')"), expected);
     }
@@ -103,7 +105,7 @@ test("a hostile name is text, and its gauge is unknown", async () => {
   assert.ok((await text(page, "h1")).startsWith(HOSTILE));
   assert.match(await text(page, ".lead"), /^unknown Not known, and the river may be in flood/);
   await page.getByRole("link", { name: "See its skill" }).click();
-  assert.match(await text(page, "main"), /has not been scored against a record/);
+  assert.match(await text(page, "main"), /have not been scored against a record/);
   await assertSound(page);
 });
 
@@ -143,6 +145,7 @@ test("empty, old and failing states say so, and what to do", async (context) => 
     [first, "weather", /floodcast run.*floodcast evaluate weather/],
     [first, "skill", /floodcast evaluate river/],
     [second, "", /Out of date: issued 3 days ago.*3 unknown 0 normal.*Its danger alert stays open/],
+    [second, "?issued=1984-02-09", /Out of date.*1 alert at unknown gauges stays open; the worst is danger/],
     [second, "gauges/baskatong", /Not known, and the river may be in flood: the latest forecast is out of date/],
     [second, "gauges/fulda?issued=1990-01-01", /No forecast was issued on 1990-01-01.*says nothing of any river/],
   ]) {

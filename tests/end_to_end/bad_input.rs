@@ -71,7 +71,7 @@ fn a_mistyped_folder_does_not_become_an_empty_project() {
     for command in
         ["serve --listen 127.0.0.1:0", "forecast", "export forecast", "train river", "run", "fetch", "status"]
     {
-        assert!(project.refusal(&format!("-C typo {command}")).contains("there is no typo/floodcast.db"));
+        assert!(project.refusal(&format!("-C typo {command}")).contains("there is no typo"));
     }
     assert_eq!(fs::read_dir(project.path("")).unwrap().count(), 0);
 }

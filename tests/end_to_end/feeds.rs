@@ -146,7 +146,7 @@ fn failures_are_named_and_keys_are_not() {
     }
     assert_eq!((services.count("ensemble"), services.count("forecast?")), (1, 2));
     assert!(services.world().asked.iter().skip(1).all(|asked| asked.contains(KEY) != asked.contains("nldi")));
-    let store = String::from_utf8_lossy(&fs::read(project.path("floodcast.db")).unwrap()).into_owned();
+    let store = project.stored();
     assert!([ran.out, ran.err, store].iter().all(|text| !text.contains(KEY)));
 }
 

@@ -1,4 +1,5 @@
-//! A project in a temporary folder, and a server on a free port.
+//! A project in a temporary folder, and a server on a free port. With `FLOODCAST_TEST_ON_POSTGRES`, the URL of a
+//! server with a query, each project has a new database there.
 
 use std::{
     collections::BTreeMap,
@@ -17,6 +18,7 @@ pub type Row = BTreeMap<String, String>;
 pub struct Project {
     folder: TempDir,
     pub now: String,
+    pub database: Option<String>,
 }
 
 pub struct Ran {
@@ -26,7 +28,7 @@ pub struct Ran {
 
 /// The demo's output, and the bytes of its store and emulator. It runs once for all tests.
 pub static DEMO: LazyLock<(String, [Vec<u8>; 2])> = LazyLock::new(|| {
-    let project = Project::empty();
+    let project = Project::on_sqlite();
     (project.run("demo --no-serve").out, DEMO_FILES.map(|name| fs::read(project.path(name)).unwrap()))
 });
 const DEMO_FILES: [&str; 2] = ["floodcast.db", "models/weather.safetensors"];
@@ -44,8 +46,36 @@ pub fn number(row: &Row, column: &str) -> f64 {
 }
 
 impl Project {
+    pub fn on_sqlite() -> Self {
+        Self { folder: TempDir::new().unwrap(), now: "2020-06-01T06:00:00Z".into(), database: None }
+    }
+
     pub fn empty() -> Self {
-        Self { folder: TempDir::new().unwrap(), now: "2020-06-01T06:00:00Z".into() }
+        let mut project = Self::on_sqlite();
+        if let Ok(server) = std::env::var("FLOODCAST_TEST_ON_POSTGRES") {
+            let name =
+                project.folder.path().file_name().unwrap().to_str().unwrap().to_lowercase().replace('.', "");
+            finish(Command::new("psql").args([&server, "-c", &format!("CREATE DATABASE {name}")]), &[0]);
+            project.database = Some(format!("{server}&dbname={name}"));
+        }
+        project
+    }
+
+    /// Moves the folder's `floodcast.db` into the project's database, if it has one.
+    pub fn adopt_file(&self) {
+        if let Some(url) = &self.database {
+            self.run(&format!("copy --to {url}"));
+            fs::remove_file(self.path("floodcast.db")).unwrap();
+        }
+    }
+
+    /// All that is stored, to be searched or compared.
+    pub fn stored(&self) -> String {
+        let Some(url) = &self.database else {
+            return String::from_utf8_lossy(&fs::read(self.path("floodcast.db")).unwrap()).into_owned();
+        };
+        let dump = finish(Command::new("pg_dump").args(["--data-only", url]), &[0]).out;
+        dump.lines().filter(|line| !line.starts_with('\\')).collect()
     }
 
     /// A copy of the project that the demo leaves.
@@ -55,6 +85,7 @@ impl Project {
         for (name, bytes) in DEMO_FILES.iter().zip(&DEMO.1) {
             project.write(name, bytes);
         }
+        project.adopt_file();
         project
     }
 
@@ -92,6 +123,7 @@ impl Project {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_floodcast"));
         command.current_dir(self.folder.path()).env("FLOODCAST_NOW", &self.now).args(arguments.split(' '));
+        command.env("FLOODCAST_DATABASE_URL", self.database.as_deref().unwrap_or_default());
         command.env("NO_PROXY", "*").env_remove("USGS_API_KEY").env_remove("OPEN_METEO_API_KEY");
         command
     }

@@ -1,13 +1,11 @@
-use std::fs;
-
 use crate::harness::{Project, asset, number, rows};
 
 #[test]
 fn importing_twice_changes_nothing() {
     let project = Project::fulda();
-    let before = fs::read(project.path("floodcast.db")).unwrap();
+    let before = project.stored();
     assert!(project.import("series --gauge fulda", &asset("fulda.csv")).out.contains("Nothing changed"));
-    assert!(before == fs::read(project.path("floodcast.db")).unwrap());
+    assert!(before == project.stored());
 }
 
 #[test]

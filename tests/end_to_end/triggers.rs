@@ -23,14 +23,12 @@ fn key(project: &Project, name: &str) -> String {
     project.run(&format!("key create {name}")).out.trim().to_owned()
 }
 
-/// Subscribed while loopback is allowed, and then no longer, so that its news stays in the outbox.
+/// Nothing is delivered, so its news stays in the outbox.
 fn held_subscription(project: &Project, key: &str, mut wish: Value) -> String {
-    project.write("floodcast.toml", "members = 16\nwebhooks.allow = ['127.0.0.1/32']");
-    let _delivery = fs::File::create(project.path(".delivery.lock")).inspect(|lock| lock.lock().unwrap());
+    project.write("floodcast.toml", "members = 16\ndeliver = false\nwebhooks.allow = ['127.0.0.1/32']");
     wish["webhook"] = HOOK.into();
     let (status, _, made) = project.serve().send("POST", "/v1/subscriptions", Some(key), &wish.to_string());
     assert_eq!(status, 201, "{made}");
-    project.write("floodcast.toml", "members = 16");
     made["id"].as_str().unwrap().to_owned()
 }
 
@@ -45,7 +43,6 @@ fn a_backtest_and_day_by_day_live_runs_give_the_same_activations() {
     let (report, key) = (backtest(&project, STAGED, ""), key(&project, "relief"));
     let trigger: Value = toml::from_str(STAGED).unwrap();
     let id = held_subscription(&project, &key, json!({"trigger": trigger}));
-    let _delivery = fs::File::open(project.path(".delivery.lock")).inspect(|lock| lock.lock().unwrap());
     let winter: Period = "1984-01-01..1984-04-20".parse().unwrap();
     for day in winter.days() {
         project.now = format!("{day}T06:00:00Z");
@@ -124,7 +121,6 @@ fn a_subscription_keeps_its_flows_and_a_degraded_forecast_decides_nothing() {
     let mut project = Project::demo();
     let (key, trigger) = (key(&project, "relief"), toml::from_str::<Value>(SIMPLEST).unwrap());
     let id = held_subscription(&project, &key, json!({"trigger": trigger}));
-    let _delivery = fs::File::open(project.path(".delivery.lock")).inspect(|lock| lock.lock().unwrap());
     let shown =
         |project: &Project| project.serve().send("GET", &format!("/v1/subscriptions/{id}"), Some(&key), "").2;
     let before = shown(&project);
@@ -144,6 +140,8 @@ fn a_subscription_keeps_its_flows_and_a_degraded_forecast_decides_nothing() {
             && after["secret"].is_null(),
         "{after}"
     );
+    let again = project.run(&format!("backtest --subscription {id} --json")).out;
+    assert_eq!(serde_json::from_str::<Value>(&again).unwrap()["trigger"], before["trigger"]);
     let kinds: Vec<Value> =
         news(&project.serve(), &key, &id).iter().map(|news| news["kind"].clone()).collect();
     assert_eq!(kinds, ["model.changed", "trigger.unknown"]);
@@ -165,10 +163,11 @@ fn every_example_is_a_valid_trigger() {
 fn a_key_is_needed_limited_and_sees_only_its_own() {
     let project = Project::demo();
     let [ours, theirs] = ["ours", "theirs"].map(|name| key(&project, name));
-    assert!(!String::from_utf8_lossy(&fs::read(project.path("floodcast.db")).unwrap()).contains(&ours));
+    assert!(!project.stored().contains(&ours));
     let path =
         format!("/v1/subscriptions/{}", held_subscription(&project, &ours, json!({"bbox": [9, 51, 10, 52]})));
-    project.write("floodcast.toml", "api = { public_reads = false, requests_per_minute = 12 }");
+    project
+        .write("floodcast.toml", "deliver = false\napi = { public_reads = false, requests_per_minute = 12 }");
     let server = project.serve();
     let status = |method, path: &str, key: Option<&String>, body: &str| {
         server.send(method, path, key.map(String::as_str), body).0
@@ -194,4 +193,49 @@ fn a_key_is_needed_limited_and_sees_only_its_own() {
     assert_eq!(status("DELETE", &path, Some(&ours), ""), 204);
     project.run("key revoke ours");
     assert_eq!(status("GET", "/v1/alerts", Some(&ours), ""), 401);
+}
+
+#[test]
+fn a_flow_is_scaled_to_the_model_and_a_gap_is_no_year_without_floods() {
+    let project = Project::demo();
+    let flows = |report: &Value| {
+        ["with_readings_m3s", "without_readings_m3s"]
+            .map(|frame| report["trigger"]["stages"][0]["flows"][0][frame].as_f64().unwrap())
+    };
+    let [real, model] = flows(&backtest(&project, SIMPLEST, ""));
+    project.run("exclude --gauge fulda --from 1986-01-01 --to 1986-12-31");
+    let report = backtest(
+        &project,
+        &SIMPLEST.replace("return_period_years = 2", &format!("discharge_m3s = {real}")),
+        "",
+    );
+    assert!((flows(&report)[1] - model).abs() < 1e-6 && model < 0.7 * real);
+    let misses: Vec<&Value> =
+        report["year_table"].as_array().unwrap().iter().map(|year| &year["misses"]).collect();
+    assert_eq!(json!(misses[1..3]), json!([0, null]));
+}
+
+#[test]
+fn a_late_subscriber_has_the_season_that_others_had_and_hears_of_a_removed_gauge() {
+    let mut project = Project::demo();
+    let once = format!("{SIMPLEST}season = {{ from = '01-01', to = '12-31' }}\nonce_per_season = true")
+        .replace("= 2", "= 1.3");
+    let (key, mut ids) = (key(&project, "relief"), Vec::new());
+    for (day, wish) in [
+        ("1987-01-02", json!({"trigger": toml::from_str::<Value>(&once).unwrap()})),
+        ("1987-02-01", json!({"trigger": toml::from_str::<Value>(&once).unwrap()})),
+        ("1987-03-27", json!({"gauges": ["baskatong"]})),
+    ] {
+        project.now = format!("{day}T06:00:00Z");
+        project.run("forecast");
+        ids.push(held_subscription(&project, &key, wish));
+    }
+    project.run("remove baskatong --yes");
+    project.run("forecast");
+    let server = project.serve();
+    let kinds: Vec<Vec<Value>> = ids
+        .iter()
+        .map(|id| news(&server, &key, id).iter().map(|news| news["kind"].clone()).collect())
+        .collect();
+    assert_eq!(json!(kinds), json!([["trigger.activated"], [], ["gauge.dark"]]));
 }

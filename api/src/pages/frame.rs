@@ -24,7 +24,7 @@ pub struct Frame {
 
 pub struct Banner {
     pub date: NaiveDate,
-    /// `current`, `stale`, `past` or `replay`.
+    /// `current`, `old`, `stale`, `past` or `replay`.
     pub tone: &'static str,
     pub age: String,
     /// Links to other issue dates.
@@ -41,6 +41,11 @@ impl Frame {
         Self { root, path: path.to_owned(), title: title.to_owned(), carried: String::new(), banner: None }
     }
 
+    /// Its forecast is the latest, but of the day before.
+    pub fn is_a_day_old(&self) -> bool {
+        self.banner.as_ref().is_some_and(|banner| banner.tone == "old")
+    }
+
     pub fn gauge_link(&self, id: &str) -> String {
         format!("{}gauges/{}{}", self.root, escaped(id), self.carried)
     }
@@ -54,7 +59,12 @@ impl Service {
         query: RunQuery,
         link: &Link,
     ) -> Result<(Frame, Standing), Problem> {
-        let is_latest = query.issued.is_none();
+        // By its date or not, the latest run is shown with its open alerts and its age.
+        let latest = self.standing(RunQuery { issued: None, kind: query.kind }).await?;
+        let is_latest = query
+            .issued
+            .is_none_or(|date| latest.run.as_ref().is_some_and(|info| info.run.issue_date == date));
+        let query = RunQuery { issued: query.issued.filter(|_| !is_latest), ..query };
         if !is_latest || query.kind.is_some() {
             let pairs = [
                 ("issued", query.issued.map(|date| date.to_string())),
@@ -62,7 +72,7 @@ impl Service {
             ];
             frame.carried = format!("?{}", serde_urlencoded::to_string(pairs).unwrap_or_default());
         }
-        let standing = self.standing(query).await?;
+        let standing = if is_latest { latest } else { self.standing(query).await? };
         if let Some(RunInfo { run, stale, .. }) = &standing.run {
             let [earlier, later] = self.store.dates_around(run.kind, run.issue_date).await?;
             let issued = format!(
@@ -82,11 +92,15 @@ impl Service {
                     )
                 }
                 RunKind::Live if *stale => ("stale", format!("Out of date: {issued}")),
+                RunKind::Live if is_latest && run.issue_date < self.clock.today() => {
+                    ("old", format!("Yesterday's forecast, {issued}"))
+                }
                 RunKind::Live if is_latest => ("current", words::capitalised(&issued)),
                 RunKind::Live => ("past", format!("From the archive: {issued}")),
             };
-            let step =
-                |date: NaiveDate| link.query(&[("issued", &date.to_string()), ("kind", run.kind.name())]);
+            let step = |date: NaiveDate| {
+                link.query(&[("issued", &date.to_string()), ("kind", run.kind.name()), ("page", "")])
+            };
             frame.banner = Some(Banner {
                 date: run.issue_date,
                 tone,
@@ -95,7 +109,7 @@ impl Service {
                 later: later.map(step),
                 latest: (!frame.carried.is_empty()).then(|| link.query(&[("issued", ""), ("kind", "")])),
                 kept: link
-                    .pairs(&[("issued", ""), ("kind", "")])
+                    .pairs(&[("issued", "")])
                     .map(|(name, value)| (name.into(), value.into()))
                     .collect(),
             });

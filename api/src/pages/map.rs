@@ -32,6 +32,8 @@ pub struct MapQuery {
     bbox: Option<BoundingBox>,
     q: Option<String>,
     page: Option<u16>,
+    /// Of the unknown gauges, only ids after this one are listed.
+    after: Option<String>,
     f: Option<String>,
 }
 
@@ -58,15 +60,18 @@ struct MapPage<'a> {
     kept: Vec<(&'a str, &'a str)>,
     /// Those that were searched for, or else a page of those that are alerting.
     listed: Vec<Entry>,
-    /// On a quiet day, some of the rest.
+    /// All of the rest if they are few, and else a page of those that are `unknown`.
     others: Vec<Entry>,
     more: Option<String>,
+    more_unknown: Option<String>,
+    /// Of the alerts that are open at unknown gauges: their number, and the worst.
+    held: (usize, Severity),
 }
 
-fn entry(standing: &Standing, shown: Shown, alerting: &[Dot]) -> Entry {
+fn entry(frame: &Frame, standing: &Standing, shown: Shown, alerting: &[Dot]) -> Entry {
     let issue_date = standing.run.as_ref().map(|info| info.run.issue_date).unwrap_or_default();
     let held = alerting.iter().find(|dot| dot.id == shown.gauge.id).map(|dot| dot.held_severity);
-    let headline = words::headline(&shown.forecast, issue_date, words::Scale::M3s);
+    let headline = words::headline(&shown.forecast, issue_date, frame.is_a_day_old(), words::Scale::M3s);
     Entry { shown, headline, held_severity: held.filter(|severity| severity.is_alert()) }
 }
 
@@ -94,25 +99,30 @@ pub async fn page(
     let [warning, danger, extreme] = Severity::ALERTS.map(|severity| (severity, count(severity)));
     let normal = gauges.saturating_sub(unknown + warning.1 + danger.1 + extreme.1);
 
-    let found = async |text, limit| {
-        let found = store.find_gauges(view, &GaugeFilter { text, ..GaugeFilter::first(limit) }).await?;
+    let found = async |filter: GaugeFilter| {
+        let found = store.find_gauges(view, &filter).await?;
         Ok::<Vec<_>, Problem>(
-            found.into_iter().map(|each| entry(&standing, standing.shown(each), &alerting)).collect(),
+            found.into_iter().map(|each| entry(&frame, &standing, standing.shown(each), &alerting)).collect(),
         )
     };
     let (page, mut listed, mut others) = (query.page.map_or(1, usize::from).max(1), Vec::new(), Vec::new());
+    let mut more_unknown = None;
     if let Some(text) = &query.q {
-        listed = found(text.trim(), LISTED).await?;
+        listed = found(GaugeFilter { text: text.trim(), ..GaugeFilter::first(LISTED) }).await?;
     } else {
         for dot in alerting.iter().skip((page - 1) * LISTED).take(LISTED) {
-            listed.push(entry(&standing, service.shown(&standing, &dot.id).await?, &alerting));
+            listed.push(entry(&frame, &standing, service.shown(&standing, &dot.id).await?, &alerting));
         }
-        if gauges <= LISTED {
-            others = found("", LISTED).await?;
+        if gauges <= LISTED || unknown > 0 {
+            let (only_unknown, after) = (gauges > LISTED, query.after.as_deref().unwrap_or_default());
+            others = found(GaugeFilter { only_unknown, after, ..GaugeFilter::first(LISTED) }).await?;
+            let last = others.last().filter(|_| only_unknown && others.len() == LISTED);
+            more_unknown = last.map(|last| link.query(&[("after", &last.shown.gauge.id)]));
             others.retain(|other| listed.iter().all(|entry| entry.shown.gauge.id != other.shown.gauge.id));
             others.sort_by_key(|other| other.shown.forecast.severity);
         }
     }
+    let held = || alerting.iter().map(|dot| dot.held_severity).filter(|severity| severity.is_alert());
     let has_more = query.q.is_none() && alerting.len() > page * LISTED;
     let shown = html(&MapPage {
         frame,
@@ -124,9 +134,11 @@ pub async fn page(
         degraded: standing.run.as_ref().map_or(0, |info| info.run.degraded_gauges),
         alerting: alerting.len(),
         search: query.q.clone(),
-        kept: link.pairs(&[("q", ""), ("page", ""), ("gauge", "")]).collect(),
+        kept: link.pairs(&[("q", ""), ("page", ""), ("after", ""), ("gauge", "")]).collect(),
         listed,
         others,
+        more_unknown,
+        held: (held().count(), held().max().unwrap_or_default()),
         more: has_more.then(|| link.query(&[("page", &(page + 1).to_string())])),
     });
     Ok(([(VARY, "accept")], shown?).into_response())

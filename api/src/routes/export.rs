@@ -84,11 +84,26 @@ pub async fn export_forecast(
     Ok(attachment(&format!("forecast-{}.{ending}", run.issue_date), media_type, bytes))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct SeriesQuery {
+    /// The first day; by default that of the record.
+    from: Option<NaiveDate>,
+    /// The last day; by default that of the record.
+    to: Option<NaiveDate>,
+}
+
 /// All that is stored of a gauge's flow and weather.
-#[utoipa::path(get, path = "/v1/export/series/{id}", tag = "Exports", params(("id" = String, Path)), responses((status = 200, description = "A row for each source and day.", body = str, content_type = "text/csv"), Problems))]
-pub async fn export_series(State(service): State<Service>, Id(id): Id) -> Result<Response, Problem> {
-    let (record, mut bytes) =
-        (service.store.record(&service.gauge(&id).await?, Period::ALL).await?, Vec::new());
+#[utoipa::path(get, path = "/v1/export/series/{id}", tag = "Exports", params(("id" = String, Path), SeriesQuery), responses((status = 200, description = "A row for each source and day.", body = str, content_type = "text/csv"), Problems))]
+pub async fn export_series(
+    State(service): State<Service>,
+    Id(id): Id,
+    Params(query, _): Params<SeriesQuery>,
+) -> Result<Response, Problem> {
+    let period =
+        Period { from: query.from.unwrap_or(NaiveDate::MIN), to: query.to.unwrap_or(NaiveDate::MAX) };
+    let (record, mut bytes) = (service.store.record(&service.gauge(&id).await?, period).await?, Vec::new());
     write_series(&mut bytes, &record).map_err(Problem::internal)?;
     Ok(attachment(&format!("{id}.csv"), CSV, bytes))
 }

@@ -8,14 +8,14 @@ mod forecast;
 mod gauge;
 mod observations;
 pub mod ogc;
+pub mod operation;
 mod skill;
 mod subscription;
 
-use axum::extract::State;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 pub use self::export::Format;
-use crate::{Service, problem::Problem};
+use crate::Service;
 
 pub fn all() -> OpenApiRouter<Service> {
     OpenApiRouter::new()
@@ -45,12 +45,7 @@ pub fn all() -> OpenApiRouter<Service> {
         .routes(routes!(ogc::gauge_item))
         .routes(routes!(ogc::alert_items))
         .routes(routes!(ogc::alert_item))
-        .routes(routes!(health))
-}
-
-/// Whether the server is up and can read its store.
-#[utoipa::path(get, path = "/healthz", tag = "Operations", responses((status = 200, description = "It is.", body = str)))]
-async fn health(State(service): State<Service>) -> Result<&'static str, Problem> {
-    service.store.revision().await?;
-    Ok("ok\n")
+        .routes(routes!(operation::health))
+        .routes(routes!(operation::readiness))
+        .routes(routes!(operation::metrics))
 }

@@ -8,7 +8,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use chrono::{DateTime, NaiveDate};
-use gauges::{BoundingBox, Period, add_days};
+use gauges::{BoundingBox, Period, RunKind, add_days};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::IntoParams;
@@ -156,6 +156,16 @@ impl ItemsQuery {
     }
 }
 
+impl Service {
+    /// Where there is none, an empty list would read as "no flood".
+    async fn last_issued_in(&self, period: Period) -> Result<NaiveDate, Problem> {
+        let kind = self.store.run(None, None).await?.map_or(RunKind::Live, |latest| latest.run.kind);
+        let [last, _] = self.store.dates_around(kind, add_days(period.to, 1)).await?;
+        last.filter(|&date| period.contains(date))
+            .ok_or_else(|| Problem::not_found("no forecast was issued then"))
+    }
+}
+
 fn geojson(body: Value) -> Response {
     ([(header::CONTENT_TYPE, GEOJSON)], Json(body)).into_response()
 }
@@ -198,12 +208,10 @@ pub async fn gauge_items(
 ) -> Result<Response, Problem> {
     let mut asked =
         GaugeQuery { bbox: query.bbox, limit: query.limit()?, after: query.after, ..GaugeQuery::default() };
-    if let Some((Interval(period), latest)) = query.datetime.zip(service.store.run(None, None).await?) {
-        let [last, _] = service.store.dates_around(latest.run.kind, add_days(period.to, 1)).await?;
-        let issued = last.filter(|&date| period.contains(date));
-        let issued = issued.ok_or_else(|| Problem::not_found("no forecast was issued then"))?;
+    if let Some(Interval(period)) = query.datetime {
         // Up to today it is the latest, which may be stale.
-        asked.issued = Some(issued).filter(|_| period.to < service.clock.today());
+        asked.issued =
+            Some(service.last_issued_in(period).await?).filter(|_| period.to < service.clock.today());
     }
     let found = service.gauge_page(asked, &link).await?;
     let features: Vec<Value> = found.features.iter().map(|feature| json!(feature)).collect();
@@ -251,7 +259,16 @@ pub async fn alert_items(
     let (during, limit) = (query.datetime.map(|interval| interval.0), query.limit()?);
     let status = during.map(|_| Status::All);
     let asked = AlertQuery { bbox: query.bbox, limit, after: query.after, status, ..AlertQuery::default() };
-    let found = service.alert_page(asked, during, &link).await?;
+    let mut found = service.alert_page(asked, during, &link).await?;
+    if let Some(period) = during {
+        let date = service.last_issued_in(period).await?;
+        for GaugeAlert { alert, .. } in found.alerts.iter_mut().filter(|each| each.alert.confirmed_on > date)
+        {
+            let then =
+                alert.changes.iter().rfind(|change| change.issue_date <= date && change.severity.is_alert());
+            (alert.severity, alert.peak) = (then.map_or(alert.severity, |change| change.severity), None);
+        }
+    }
     let features: Vec<Value> = found.alerts.iter().map(alert_feature).collect();
     Ok(page(&origin, &link, &features, found.unknown_gauges, found.next))
 }

@@ -42,7 +42,12 @@ impl Issued<'_> {
         let (ends, gauge) = (self.dates().map(|date| add_days(date, 1)), &record.gauge);
         let state = [format!("{} forecast, severity {}", self.run.kind.name(), forecast.severity.name())];
         let degraded = forecast.degraded.iter().map(|cause| format!("degraded: {cause}"));
-        let state: Vec<String> = state.into_iter().chain(forecast.reason.clone()).chain(degraded).collect();
+        let state: Vec<String> = state
+            .into_iter()
+            .chain(forecast.basis().map(|basis| format!("basis {}", basis.name())))
+            .chain(forecast.reason.clone())
+            .chain(degraded)
+            .collect();
         let header = vec![
             ("type", json!("mean")),
             ("locationId", json!(gauge.id)),

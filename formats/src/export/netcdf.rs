@@ -6,7 +6,7 @@ use std::{
     io::{self, Write},
 };
 
-use gauges::{GaugeForecast, LEAD_DAYS, Record, Severity};
+use gauges::{Basis, GaugeForecast, LEAD_DAYS, Record, Severity};
 use netcdf3::{DataSet, DataVector, FileWriter, InvalidDataSet, NC_FILL_F32, Version};
 
 use super::{
@@ -168,6 +168,12 @@ impl Issued<'_> {
             "severity",
             "flag_values",
             Severity::ALL.map(|each| each as i8).into(),
+        )?;
+        let bases = self.each(|forecast, _| forecast.basis().map_or("", Basis::name).to_owned());
+        contents.add_texts(
+            "basis",
+            ("long_name", "whose flows the levels describe: official, record or model"),
+            &bases,
         )?;
         let reasons = self.each(|forecast, _| forecast.reason.clone().unwrap_or_default());
         contents.add_texts(

@@ -35,6 +35,9 @@ pub struct Score {
     pub persistence: Baseline,
     #[serde(default)]
     pub climatology: Baseline,
+    /// For another model: ours on the same days.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ours: Option<Baseline>,
     /// The share of observations within the 5-95 % band, ends included.
     pub coverage: Option<f64>,
     /// The same on the days with the highest 2 % of medians.

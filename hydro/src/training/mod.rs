@@ -10,6 +10,7 @@ use candle_core::Tensor;
 use gauges::{Climate, Date, Period, Record, add_days, archived_member};
 use learn::{Error, Objective, Report, Result, Rng, Schedule, Weights};
 use rayon::prelude::*;
+use tracing::info;
 
 use self::pool::Pool;
 use crate::{
@@ -213,7 +214,7 @@ fn train_each(
     let count = starts.len();
     let one = |(index, mut weights): (usize, Weights)| {
         if count > 1 {
-            eprintln!("network {} of {count}", index + 1);
+            info!("network {} of {count}", index + 1);
         }
         let objective = Likelihood {
             config: card.config,

@@ -10,8 +10,12 @@ use formats::{
     Document, OtherModel,
     export::{Csv, write_scores},
 };
-use gauges::{LEAD_DAYS, Variable, skill::Evaluation};
+use gauges::{
+    LEAD_DAYS, Shard, Variable,
+    skill::{Baseline, Evaluation, Score},
+};
 use store::Draft;
+use tracing::warn;
 
 use super::{
     options::{CycleOptions, Dates, WeatherSource},
@@ -43,6 +47,9 @@ pub struct EvaluateRiver {
     /// The scores and reforecasts are stored under this name, in place of any that had it [default: from the options]
     #[arg(long)]
     name: Option<String>,
+    /// Score only this part of the gauges, counting from 0. The last part to finish stores the evaluation
+    #[arg(long, value_name = "I/N", conflicts_with = "compare")]
+    shard: Option<Shard>,
     /// Write each gauge's scores by lead
     #[arg(long, value_name = "FILE.csv")]
     scores: Option<PathBuf>,
@@ -75,7 +82,9 @@ impl EvaluateRiver {
         let cycle = self.options.cycle(project, MEMBERS).await?;
         let Cycle { store, outlook, model, assimilation, .. } = &cycle;
         let period = self.dates.within_data(store, Variable::Precipitation).await?;
-        let scope = Scope { gauges: &self.selection.for_scoring(store).await?, period, leads: &leads };
+        let mut gauges = self.selection.for_scoring(store).await?;
+        gauges.retain(|gauge| self.shard.is_none_or(|shard| shard.has(&gauge.id)));
+        let scope = Scope { gauges: &gauges, period, leads: &leads };
         let scores_file = self.scores.as_deref().map(Output::file).transpose()?;
 
         let readings = if *assimilation { "with readings" } else { "without readings" };
@@ -94,13 +103,7 @@ impl EvaluateRiver {
             model: model.hash.clone(),
             evaluated_at: project.clock.now(),
         };
-        let draft = store.begin_evaluation(&evaluation.name).await?;
-        let scored = self.score(&cycle, &scope, draft).await;
-        if scored.is_err() {
-            store.discard_evaluation(draft).await?;
-        }
-        let scored = scored?;
-        store.finish_evaluation(draft, &evaluation, &scored.scores).await?;
+        let scored = self.score_and_store(&cycle, &scope, &evaluation).await?;
         if let Some(mut file) = scores_file {
             write_scores(file.writer(), &evaluation, &scored.scores, &names, &scored.comparisons)?;
             file.finish()?;
@@ -115,7 +118,10 @@ impl EvaluateRiver {
                 .scores
                 .iter()
                 .zip(&comparisons)
-                .map(|((id, _), both)| (id.clone(), both.theirs.clone()))
+                .map(|((id, _), both)| {
+                    let ours = Some(Baseline { nse: both.ours.nse, crps_m3s: both.ours.crps_m3s });
+                    (id.clone(), Score { ours, ..both.theirs.clone() })
+                })
                 .collect();
             let other = evaluation.of_other_model(name);
             store.finish_evaluation(store.begin_evaluation(&other.name).await?, &other, &scores).await?;
@@ -124,12 +130,41 @@ impl EvaluateRiver {
         Ok(())
     }
 
+    async fn score_and_store(
+        &self,
+        cycle: &Cycle<'_>,
+        scope: &Scope<'_>,
+        evaluation: &Evaluation,
+    ) -> Result<Scored> {
+        let store = cycle.store;
+        let Some(shard) = self.shard else {
+            let draft = store.begin_evaluation(&evaluation.name).await?;
+            let scored = self.score(cycle, scope, draft).await;
+            match &scored {
+                Ok(scored) => store.finish_evaluation(draft, evaluation, &scored.scores).await?,
+                Err(_) => store.discard_evaluation(draft).await?,
+            }
+            return scored;
+        };
+        let options =
+            format!("{} {} {:?}{}", cycle.options(), scope.period, scope.leads, self.selection.description());
+        let draft = store.begin_evaluation_shard(&evaluation.name, &options, shard, scope.gauges).await?;
+        let scored = self.score(cycle, scope, draft).await?;
+        match store.finish_evaluation_shard(draft, evaluation, &scored.scores, shard).await? {
+            0 => say!("Shard {shard} completes the evaluation. What follows is of its own gauges.")?,
+            awaited => {
+                say!("Stored shard {shard}. The evaluation waits for {}.", counted(awaited, "more shard"))?;
+            }
+        }
+        Ok(scored)
+    }
+
     async fn score(&self, cycle: &Cycle<'_>, scope: &Scope<'_>, draft: Draft) -> Result<Scored> {
         let others =
             self.compare.iter().map(|(_, path)| OtherModel::read(Document::open(path)?, scope.gauges));
         let others: Vec<OtherModel> = others.collect::<Result<_, _>>()?;
         for warning in others.iter().filter_map(|other| other.warning.as_ref()) {
-            eprintln!("warning: {warning}");
+            warn!("{warning}");
         }
         let mut file = self.series.as_deref().map(Output::file).transpose()?;
         let mut series = file.as_mut().map(|file| Csv::reforecasts(file.writer())).transpose()?;
@@ -142,17 +177,14 @@ impl EvaluateRiver {
         series.map(Csv::finish).transpose()?;
 
         let gap = scored.gaps.first_key_value().map(|(id, reason)| format!("{id}: {reason}"));
-        if rows == 0 {
+        if rows == 0 && self.shard.is_none() {
             bail!("no day of {} can be forecast. {}", scope.period, gap.unwrap_or_default());
         }
         if let Some(gap) = gap {
-            eprintln!(
-                "warning: {} had no forecast on some or all days. {gap}",
-                counted(scored.gaps.len(), "gauge")
-            );
+            warn!("{} had no forecast on some or all days. {gap}", counted(scored.gaps.len(), "gauge"));
         }
         if scored.scores.iter().all(|(_, score)| score.n_days == 0) {
-            eprintln!("warning: no reforecast has an observed flow to be scored against");
+            warn!("no reforecast has an observed flow to be scored against");
         }
         file.map(Output::finish).transpose()?;
         Ok(scored)

@@ -6,6 +6,7 @@ use gauges::{
     Period,
     skill::{Comparison, EventScore, Score, median},
 };
+use tracing::{info, warn};
 
 use crate::{
     cycle::{Cycle, Scored},
@@ -92,9 +93,9 @@ pub fn warn_of_training_years(cycle: &Cycle, period: Period, scores: &[(String, 
     {
         for shared in periods.iter().filter_map(|trained| trained.overlap(period)) {
             match flattered.len() {
-                0 => eprintln!("note: {model} was trained on {shared}, but that flatters no score here"),
-                count => eprintln!(
-                    "warning: {model} was trained on {shared}. Scores on training years are too good ({}); \
+                0 => info!("note: {model} was trained on {shared}, but that flatters no score here"),
+                count => warn!(
+                    "{model} was trained on {shared}. Scores on training years are too good ({}); \
                      choose other years with --from and --to",
                     counted(count, "gauge")
                 ),

@@ -11,6 +11,7 @@ use clap::{Args, value_parser};
 use gauges::{Date, parse_date, skill::Scorecard};
 use learn::Progress;
 use rayon::prelude::*;
+use tracing::{info, warn};
 use weather::{
     Draw,
     scores::{Bench, neighbours},
@@ -73,7 +74,7 @@ impl EvaluateWeather {
         let forecaster = Forecaster::new(project, &self, leads.into_iter().collect()).await?;
         let Forecaster { archive, domain, period, leads, .. } = &forecaster;
         for shared in domain.periods.iter().filter_map(|trained| trained.overlap(*period)) {
-            eprintln!("warning: the model was trained on {shared}. Scores on training years are too good");
+            warn!("the model was trained on {shared}. Scores on training years are too good");
         }
         ensure!(self.animate.is_none_or(|date| period.contains(date)), "--animate must lie within {period}");
         let folder = self.plots.clone().unwrap_or_else(|| project.folder.join("plots"));
@@ -131,7 +132,7 @@ impl EvaluateWeather {
         project.store().await?.put_scorecard(&forecaster.name, scorecard).await?;
         let shown = self.animate.map_or_else(|| pictures::before_wettest_day(&forecaster, &scored), Ok)?;
         pictures.write(&title, &scores, &forecaster, &draw(shown))?;
-        eprintln!("the plots and the animation are in {}", folder.display());
+        info!("the plots and the animation are in {}", folder.display());
         Ok(())
     }
 }

@@ -7,6 +7,7 @@ use clap::Args;
 use gauges::Record;
 use learn::Progress;
 use store::Import;
+use tracing::warn;
 
 use crate::{
     commands::options::{Dates, WeatherSource},
@@ -45,9 +46,7 @@ impl ImportEmulator {
             (loader.store.gauges().await?, self.dates.within_weather(loader, &emulator.card.domain).await?);
         ensure!(!gauges.is_empty(), "the project has no gauges; add them with `floodcast import`");
         for shared in emulator.card.domain.periods.iter().filter_map(|trained| trained.overlap(period)) {
-            eprintln!(
-                "warning: the emulator was trained on {shared}, so its forecasts of those days are too good"
-            );
+            warn!("the emulator was trained on {shared}, so its forecasts of those days are too good");
         }
         let (mut import, progress) =
             (loader.store.begin_import().await?, Progress::new("reforecasting", period.len_days()));

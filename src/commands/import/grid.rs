@@ -8,6 +8,7 @@ use formats::grid::{GridFiles, GridHints, Layer};
 use gauges::{Field, Footprint, Gauge, Grid, LEAD_DAYS, Period, Record, Series, footprint_mean};
 use learn::Progress;
 use store::{Import, Store, StoredGrid};
+use tracing::{info, warn};
 use weather::MAX_VALUES_PER_DAY;
 
 use super::source_name;
@@ -41,7 +42,7 @@ impl Cover {
             footprints.extend(store.footprint(gauge, grid).await?.map(|footprint| (index, footprint)));
         }
         if footprints.len() < gauges.len() {
-            eprintln!(
+            info!(
                 "note: basins that lie outside the grid: {} of {}",
                 gauges.len() - footprints.len(),
                 gauges.len()
@@ -124,7 +125,7 @@ impl GridOptions {
 
     /// A wrong file is refused before any project is made.
     fn check(&self, files: &GridFiles) -> Result<()> {
-        files.notes.iter().for_each(|note| eprintln!("warning: {note}"));
+        files.notes.iter().for_each(|note| warn!("{note}"));
         for asked in [&self.hints.precipitation, &self.hints.temperature].into_iter().flatten() {
             let is_it = |layer: &Layer| layer.field().name == *asked && layer.field().variable.is_some();
             ensure!(files.layers.iter().any(is_it), "no file has a variable {asked:?} with a single level");
@@ -170,7 +171,7 @@ async fn kept_grid(
             field.name
         );
         if layer.forecast().is_none() && field.variable.is_some() {
-            eprintln!("note: only the basins' means of {} are kept: {obstacle}", field.name);
+            info!("note: only the basins' means of {} are kept: {obstacle}", field.name);
         }
         return Ok(None);
     }
@@ -182,10 +183,7 @@ async fn kept_grid(
         Some(held) if held == *field => {}
         // It was stored before it was named as precipitation or temperature, and so in another unit.
         Some(held) if held.variable.is_none() && field.variable.is_some() => {
-            eprintln!(
-                "warning: {} is stored anew as {}; import any other files of it again",
-                held.name, field.unit
-            );
+            warn!("{} is stored anew as {}; import any other files of it again", held.name, field.unit);
             import.drop_grid_field(&mut stored, &held.name).await?;
             stored.fields.push(field.clone());
         }
@@ -209,8 +207,8 @@ fn print_layers(layers: BTreeMap<(&str, Option<gauges::Date>, &String), Vec<&Lay
         if let Some(date) = issue_date
             .filter(|&date| period.is_none_or(|period| period.from > date || period.len_days() < LEAD_DAYS))
         {
-            eprintln!(
-                "warning: {name} for {date} has no whole week of {variable}; a forecast needs the steps up to the end of its seventh day"
+            warn!(
+                "{name} for {date} has no whole week of {variable}; a forecast needs the steps up to the end of its seventh day"
             );
         }
         let members =
@@ -231,7 +229,7 @@ fn print_layers(layers: BTreeMap<(&str, Option<gauges::Date>, &String), Vec<&Lay
         ]);
     }
     if rows.iter().any(|row| row[4] == "past" && row[6] != "0") {
-        eprintln!("warning: days that the files cover only in part are missing");
+        warn!("days that the files cover only in part are missing");
     }
     Ok(table(["source", "variable", "unit", "read_as", "kind", "whole_days", "partial_days"], rows)?)
 }
@@ -249,8 +247,8 @@ async fn describe_grid(import: &mut Import, name: &str, files: &GridFiles) -> Re
     )?;
     for (variable, flag) in gauges::Variable::WEATHER.into_iter().zip(["precipitation", "temperature"]) {
         if !fields.iter().any(|field| field.variable == Some(variable)) {
-            eprintln!(
-                "warning: it has no {flag} yet, which rivers need; if one of its variables is that, name it with --{flag}"
+            warn!(
+                "it has no {flag} yet, which rivers need; if one of its variables is that, name it with --{flag}"
             );
         }
     }

@@ -20,6 +20,7 @@ use gauges::{Gauge, Record};
 use learn::Progress;
 use rayon::prelude::*;
 use store::Outcome;
+use tracing::{info, warn};
 
 pub use self::{grid::GridOptions, series::SeriesOptions, station::put_listed};
 use super::options::WeatherSource;
@@ -157,7 +158,7 @@ fn source_name(name: &str) -> Result<String, &'static str> {
 }
 
 async fn basins(project: &Project, found: Found) -> Result<store::Import> {
-    found.left_out.iter().for_each(|reason| eprintln!("warning: left out: {reason}"));
+    found.left_out.iter().for_each(|reason| warn!("left out: {reason}"));
     let mut import = project.store_or_new().await?.begin_import().await?;
     let progress = Progress::new("importing", found.basins.len());
     for basins in found.basins.chunks(BASINS_PER_CHUNK) {
@@ -188,7 +189,7 @@ async fn put_multimet(mut import: store::Import, parts: &[multimet::Part]) -> Re
         progress.advance(1);
     }
     for name in archives {
-        eprintln!("{name} is an archive of forecasts; use it with --weather {name}");
+        info!("{name} is an archive of forecasts; use it with --weather {name}");
     }
     Ok(import)
 }
@@ -203,8 +204,8 @@ async fn put_gauges(store: &store::Store, gauges: &[Gauge]) -> Result<store::Imp
 
 async fn put_gauge(import: &mut store::Import, gauge: &Gauge) -> Result<()> {
     if let Some(before) = import.put_gauge(gauge).await?.filter(|before| before.area_km2 != gauge.area_km2) {
-        eprintln!(
-            "warning: the area of {} changes from {} to {} km²; if its flow was given in mm/day, import that again",
+        warn!(
+            "the area of {} changes from {} to {} km²; if its flow was given in mm/day, import that again",
             gauge.id, before.area_km2, gauge.area_km2
         );
     }

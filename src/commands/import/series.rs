@@ -7,6 +7,7 @@ use clap::Args;
 use formats::{Document, Hints, Unfinished, Whose};
 use gauges::{Gauge, Moments, Record, Variable};
 use store::Import;
+use tracing::{info, warn};
 
 use super::{put_listed, source_name};
 use crate::{output::table, project::Project};
@@ -53,8 +54,8 @@ impl SeriesOptions {
             };
             let file = formats::read_series(document, options)?;
             let prefix = if files.len() > 1 { format!("{}: ", path.display()) } else { String::new() };
-            file.notes.iter().for_each(|note| eprintln!("{prefix}{note}"));
-            file.warnings.iter().for_each(|warning| eprintln!("warning: {prefix}{warning}"));
+            file.notes.iter().for_each(|note| info!("{prefix}{note}"));
+            file.warnings.iter().for_each(|warning| warn!("{prefix}{warning}"));
             for record in &file.records {
                 warn(project, record);
                 rows.extend(described(record));
@@ -99,15 +100,15 @@ fn warn(project: &Project, record: &Record) {
     let level_m = record.readings(Variable::Level);
     let unrated = level_m.count() - station.rated(&level_m).count();
     if unrated > 0 && record.readings(Variable::Discharge).count() == 0 {
-        eprintln!(
-            "warning: {id}: levels that give no flow until `floodcast import rating` has a table for them: {unrated}"
+        warn!(
+            "{id}: levels that give no flow until `floodcast import rating` has a table for them: {unrated}"
         );
     }
     let is_beyond = |(day, flow): &(_, Result<f64, _>)| {
         station.rating_on(*day).zip(flow.as_ref().ok()).is_some_and(|(rating, &flow)| !rating.covers(flow))
     };
     if let beyond @ 1.. = station.rated(&level_m).filter(is_beyond).count() {
-        eprintln!("warning: {id}: levels beyond the rating table, whose flows are extrapolated: {beyond}");
+        warn!("{id}: levels beyond the rating table, whose flows are extrapolated: {beyond}");
     }
     let ends = record
         .sources
@@ -115,7 +116,7 @@ fn warn(project: &Project, record: &Record) {
         .flat_map(|source| source.values())
         .filter_map(|series| Some(series.period()?.to));
     if let Some(last) = ends.max().filter(|&last| last > project.clock.today()) {
-        eprintln!("warning: {id}: the values run until {last}, which has not come yet");
+        warn!("{id}: the values run until {last}, which has not come yet");
     }
     for (name, dates) in record
         .archives
@@ -123,7 +124,7 @@ fn warn(project: &Project, record: &Record) {
         .map(|(name, all)| (name, all.len()))
         .chain(record.ensembles.iter().map(|(name, all)| (name, all.len())))
     {
-        eprintln!("{id}: forecasts of the weather under the name {name}: {dates}");
+        info!("{id}: forecasts of the weather under the name {name}: {dates}");
     }
 }
 

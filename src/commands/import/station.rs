@@ -7,6 +7,7 @@ use clap::Args;
 use formats::{Document, Hints, Listed, Spelling};
 use gauges::{Date, Gauge, Period, Variable, outline, parse_date};
 use store::{Import, Store};
+use tracing::{info, warn};
 
 use super::put_gauge;
 use crate::{output::say, project::Project};
@@ -18,7 +19,7 @@ const MAX_DISTANCE_KM: f64 = 50.0;
 pub async fn import_gauges(project: &Project, file: &Path, spelling: &Spelling) -> Result<Import> {
     let (listed, notes) = formats::read_gauges(file, spelling)?;
     for note in &notes {
-        eprintln!("{note}");
+        info!("{note}");
     }
     let store = project.store_or_new().await?;
     let mut import = store.begin_import().await?;
@@ -38,7 +39,7 @@ pub async fn put_listed(import: &mut Import, store: &Store, listed: &Listed) -> 
             if station.ratings.is_empty()
                 && station.official.iter().any(|(_, mark)| matches!(mark, gauges::Mark::LevelM(_))) =>
         {
-            eprintln!("warning: the official levels of {id} cannot be used yet: {cause}");
+            warn!("the official levels of {id} cannot be used yet: {cause}");
         }
         Err(cause) => bail!("the official levels of {id} cannot be used: {cause}"),
         Ok(_) => {}
@@ -58,13 +59,10 @@ pub async fn put_listed(import: &mut Import, store: &Store, listed: &Listed) -> 
         import.put_outline(id, basin).await?;
         let drawn_km2 = outline::area_km2(basin);
         if !(1.0 / AREA_TOLERANCE..AREA_TOLERANCE).contains(&(drawn_km2 / gauge.area_km2)) {
-            eprintln!(
-                "warning: {id} has an area of {:.1} km², but its polygon covers {drawn_km2:.1} km²",
-                gauge.area_km2
-            );
+            warn!("{id} has an area of {:.1} km², but its polygon covers {drawn_km2:.1} km²", gauge.area_km2);
         }
         if held.is_none() && listed.position.is_none() {
-            eprintln!("note: {id} has no lat and lon, and is placed inside its polygon");
+            info!("note: {id} has no lat and lon, and is placed inside its polygon");
         }
     }
     Ok(gauge)
@@ -89,7 +87,7 @@ impl ImportRating {
         let (rating, notes) =
             formats::read_rating(Document::open(&self.file)?, &gauge, self.from, &self.hints)?;
         for note in &notes {
-            eprintln!("{note}");
+            info!("{note}");
         }
         let [[low_m, low_m3s], [high_m, high_m3s]] =
             [rating.lowest(), rating.highest()].map(|row| row.map(|value| value as f32));
@@ -110,7 +108,7 @@ impl ImportRating {
         if let Some(later) =
             station.ratings.last().and_then(|last| last.valid_from).filter(|&later| Some(later) > self.from)
         {
-            eprintln!("note: the table that holds from {later} stays in force");
+            info!("note: the table that holds from {later} stays in force");
         }
         say!(
             "The table runs from {low_m} m ({low_m3s} m³/s) to {high_m} m ({high_m3s} m³/s). Stored levels that now give a flow: {}",

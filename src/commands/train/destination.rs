@@ -7,6 +7,7 @@ use clap::Args;
 use gauges::Period;
 use learn::{Checkpoints, Report};
 use serde::{Serialize, de::DeserializeOwned};
+use tracing::info;
 
 use crate::{
     output::{Output, counted, say},
@@ -73,20 +74,28 @@ impl Destination {
     }
 
     pub fn save(&self, bytes: &[u8], places: &str, periods: &[Period], report: Report) -> Result<()> {
+        self.write(bytes)?;
+        self.drop_checkpoints()?;
+        let periods = periods.iter().map(Period::to_string).collect::<Vec<_>>().join(" and ");
+        Ok(say!(
+            "Trained on {places}, {periods}: {}, loss {:.4}",
+            counted(report.steps, "step"),
+            report.loss
+        )?)
+    }
+
+    pub fn write(&self, bytes: &[u8]) -> Result<()> {
         // Stored runs name their model by its hash, so the one that is replaced is kept under it.
         if let Some(before) =
             self.is_projects_own.then(|| fs::read(&self.path).ok()).flatten().filter(|before| before != bytes)
         {
             let kept = self.path.with_extension(format!("{}.safetensors", learn::file_hash(&before)));
             fs::copy(&self.path, &kept)?;
-            eprintln!("the earlier model is kept as {}", kept.display());
+            info!("the earlier model is kept as {}", kept.display());
         }
         let mut output = Output::file(&self.path)?;
         output.writer().write_all(bytes)?;
         output.finish()?;
-        self.drop_checkpoints()?;
-        let periods = periods.iter().map(Period::to_string).collect::<Vec<_>>().join(" and ");
-        say!("Trained on {places}, {periods}: {}, loss {:.4}", counted(report.steps, "step"), report.loss)?;
         Ok(say!("Wrote model {} to {}", learn::file_hash(bytes), self.path.display())?)
     }
 }

@@ -4,7 +4,7 @@ mod destination;
 mod river;
 mod weather;
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Result, bail, ensure};
 use clap::{Args, Subcommand, value_parser};
@@ -40,6 +40,13 @@ pub enum Train {
         #[command(flatten)]
         destination: DestinationOptions,
     },
+    /// Make one ensemble of river models that were trained apart, with the same options but for --seed
+    Join {
+        #[arg(value_name = "FILE", num_args = 2.., required = true)]
+        models: Vec<PathBuf>,
+        #[command(flatten)]
+        destination: DestinationOptions,
+    },
 }
 
 #[derive(Args, Default, PartialEq, Serialize, Deserialize)]
@@ -69,6 +76,13 @@ impl Train {
             Self::River { options, destination } => {
                 let destination = destination.open(project, "river")?;
                 destination.recall(options)?.run(project, &destination).await
+            }
+            Self::Join { models, destination } => {
+                let models: Vec<_> =
+                    models.iter().map(|path| project.river_model(Some(path))).collect::<Result<_>>()?;
+                destination
+                    .open(project, "river")?
+                    .write(&hydro::RiverModel::joined(&models[0], &models[1..])?)
             }
             Self::Weather { options, destination } => {
                 let destination = destination.open(project, "weather")?;

@@ -8,6 +8,7 @@ use formats::datasets::camels_us::CLIMATE_SET;
 use gauges::{Gauge, Period, Variable, add_days};
 use hydro::{Config, Design, InputGroups, Plan, RiverModel, Tuned};
 use serde::{Deserialize, Serialize};
+use tracing::{info, warn};
 
 use super::{Options, destination::Destination};
 use crate::{
@@ -67,7 +68,7 @@ impl RiverOptions {
             let mut all = records.iter().filter_map(|record| record.series(source, Variable::Precipitation));
             all.any(|rain| rain.within(&periods).count() > 0)
         });
-        eprintln!("training the river model on weather from {}", sources.join(", "));
+        info!("training the river model on weather from {}", sources.join(", "));
 
         let checkpoints = destination.begin(self)?;
         let plan = Plan {
@@ -98,8 +99,8 @@ impl RiverOptions {
             if model.archives().contains(&name) {
                 say!("The model has learned the forecasts of {name}; use them with --weather {name}")?;
             } else {
-                eprintln!(
-                    "warning: too few training days have both a flow and a forecast of {name} to learn from; \
+                warn!(
+                    "too few training days have both a flow and a forecast of {name} to learn from; \
                      a new model needs half a year of them, and fine-tuning a year"
                 );
             }

@@ -5,6 +5,7 @@ use clap::{Args, value_parser};
 use gauges::{Period, Variable};
 use learn::Checkpoints;
 use serde::{Deserialize, Serialize};
+use tracing::info;
 use weather::{BackboneKind, Design, Domain, Emulator, Layout, MAX_STEP_DAYS, Objective, Plan, Seeds};
 
 use super::{Options, destination::Destination};
@@ -106,7 +107,7 @@ impl WeatherOptions {
             loss_weights: self.weights.clone(),
             storms: self.storms.unwrap_or(0.0),
         };
-        eprintln!(
+        info!(
             "training the emulator ({}, {}) on weather from {source}",
             backbone.name(),
             design.objective.name()
@@ -114,7 +115,7 @@ impl WeatherOptions {
         let (archive, checkpoints) = (loader.archive(&source, shape, span).await?, destination.begin(self)?);
         let bytes = weather::train(&archive, &plan(options, periods, &checkpoints), &design)?;
         let Emulator { card, parameters, .. } = Emulator::from_bytes(&bytes)?;
-        eprintln!("it has {parameters} parameters");
+        info!("it has {parameters} parameters");
         destination.save(&bytes, &covered(&card.domain), &card.domain.periods, card.training)
     }
 }
@@ -165,13 +166,13 @@ impl SeedsOptions {
             "no gauge has both {source:?} and forecasts from {} in the training period",
             names.join(" or ")
         );
-        eprintln!("training on forecasts from {} and weather from {source}", names.join(" and "));
+        info!("training on forecasts from {} and weather from {source}", names.join(" and "));
         let forecasts = loader.forecasts(&layout, names, names, span).await?;
         let (archive, checkpoints) =
             (loader.archive(&source, (layout, fields), span).await?, destination.begin(self)?);
         let bytes = weather::train_seeds(&archive, names, &forecasts, &plan(options, periods, &checkpoints))?;
         let Seeds { card, parameters, .. } = Seeds::from_bytes(&bytes)?;
-        eprintln!("it has {parameters} parameters");
+        info!("it has {parameters} parameters");
         destination.save(&bytes, &covered(&card.domain), &card.domain.periods, card.training)
     }
 }

@@ -21,12 +21,30 @@ pub struct Hydrograph<'a> {
     forecast: &'a GaugeForecast,
     issue_date: Date,
     scale: Scale<'a>,
-    pub observed_m3s: Series,
+    observed_m3s: Series,
+    level_m: Series,
 }
 
 impl<'a> Hydrograph<'a> {
     pub fn new(record: &'a Record, forecast: &'a GaugeForecast, issue_date: Date, scale: Scale<'a>) -> Self {
-        Self { record, forecast, issue_date, scale, observed_m3s: record.discharge_m3s() }
+        Self {
+            record,
+            forecast,
+            issue_date,
+            scale,
+            observed_m3s: record.discharge_m3s(),
+            level_m: record.readings(Variable::Level),
+        }
+    }
+
+    /// As a value and in figures. A level is the one that was read, or else by that day's rating table.
+    pub fn observed(&self, day: Date) -> Option<(f64, String)> {
+        let scale = match (self.scale, self.level_m.get(day)) {
+            (Scale::Metres(_), Some(level_m)) => return Some((level_m.into(), format!("{level_m:.2}"))),
+            (Scale::Metres(_), None) => Scale::Metres(self.record.gauge.station.rating_on(day)?),
+            (scale, _) => scale,
+        };
+        self.observed_m3s.get(day).map(|flow| (scale.value(flow), scale.number(flow)))
     }
 
     /// The issue date is at zero.
@@ -49,7 +67,13 @@ impl<'a> Hydrograph<'a> {
             levels(self.forecast).iter().map(|level| 1.06 * level.flow_m3s).find(|&level| level > highest),
         );
         flows.extend((!matches!(self.scale, Scale::Metres(_))).then_some(0.0));
-        Axis::around(self.scale.unit(), flows.into_iter().map(|flow| self.scale.value(flow)))
+        Axis::around(
+            self.scale.unit(),
+            flows
+                .into_iter()
+                .map(|flow| self.scale.value(flow))
+                .chain(shown.days().filter_map(|day| Some(self.observed(day)?.0))),
+        )
     }
 
     fn quantiles(&self, (issued, forecast): (Date, &GaugeForecast), level: f64) -> Vec<[f64; 2]> {
@@ -60,13 +84,12 @@ impl<'a> Hydrograph<'a> {
     }
 
     fn draw_observed(&self, plot: &mut Plot, shown: Period) {
-        let point =
-            |day| [self.x(day), self.observed_m3s.get(day).map_or(f64::NAN, |flow| self.scale.value(flow))];
+        let point = |day| [self.x(day), self.observed(day).map_or(f64::NAN, |(value, _)| value)];
         plot.line("observed", shown.days().filter(|&day| day < self.issue_date).map(point));
         plot.line("outcome", shown.days().filter(|&day| self.x(day) >= -1.0).map(point));
-        for (day, flow) in self.observed_m3s.days() {
+        for (day, (_, text)) in shown.days().filter_map(|day| Some((day, self.observed(day)?))) {
             let class = if day < self.issue_date { "observed" } else { "outcome" };
-            plot.dot(class, point(day), format!("{}: {}", words::date(&day), self.scale.amount(flow)));
+            plot.dot(class, point(day), format!("{}: {text} {}", words::date(&day), self.scale.unit()));
         }
     }
 

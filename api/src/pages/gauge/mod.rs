@@ -133,8 +133,7 @@ impl Service {
         let quantiles = [("High (95 %)", 0.95), ("Median", 0.5), ("Low (5 %)", 0.05)].map(|(name, level)| {
             (name, forecast.days.iter().map(|day| scale.number(day.flow.quantile_m3s(level))).collect())
         });
-        let outcome: Vec<_> =
-            days.iter().map(|&day| drawn.observed_m3s.get(day).map(|flow| scale.number(flow))).collect();
+        let outcome: Vec<_> = days.iter().map(|&day| drawn.observed(day).map(|(_, text)| text)).collect();
         let has_outcome = outcome.iter().any(Option::is_some);
         let outcome = has_outcome
             .then(|| ("What happened", outcome.into_iter().map(|flow| flow.unwrap_or("–".into())).collect()));
@@ -207,9 +206,9 @@ pub async fn page(
     alerts.truncate(LISTED_ALERTS);
     html(&GaugePage {
         export: format!("?gauge={}&{}", escaped(&id), frame.carried.trim_start_matches('?')),
+        headline: words::headline(&shown.forecast, date, frame.is_a_day_old(), scale),
         frame: Frame { title: shown.gauge.name.clone(), ..frame },
         id: escaped(&id),
-        headline: words::headline(&shown.forecast, date, scale),
         unit: scale.unit(),
         units: unit_links(&link, rating.is_some()),
         outlook: match run {

@@ -32,8 +32,16 @@ fn beside<'a, T>(all: &'a [(Draft, Evaluation, T)], own: &Evaluation) -> Vec<&'a
     all.iter().filter(|(_, other, _)| *other == own.of_other_model(&other.model)).collect()
 }
 
+fn subject(evaluation: &Evaluation) -> String {
+    match evaluation.weather.as_str() {
+        _ if evaluation.is_of_other_model() => format!("The model {}", evaluation.model),
+        "observed" => "With perfect weather, this gauge's forecast".into(),
+        _ => "This gauge's forecast".into(),
+    }
+}
+
 /// How far ahead the forecast beats the baselines, from scores by rising lead.
-fn verdict(scores: &[Score]) -> String {
+fn verdict(subject: &str, scores: &[Score]) -> String {
     let leads: Vec<&Score> = scores
         .iter()
         .filter(|score| score.lead_days > 0)
@@ -53,8 +61,15 @@ fn verdict(scores: &[Score]) -> String {
     let baselines = if has_climatology { "both persistence and climatology" } else { "persistence" };
     let lack = if has_climatology { "" } else { " The record has too few other years for a climatology." };
     match days {
-        0 => format!("This gauge's forecast does not beat {baselines}, even one day ahead.{lack}"),
-        _ => format!("This gauge's forecast beats {baselines} up to {} ahead.{lack}", counted(&days, "day")),
+        0 => format!("{subject} does not beat {baselines}, even one day ahead.{lack}"),
+        _ if days == leads.len() && days < gauges::LEAD_DAYS => {
+            format!(
+                "{subject} beats {baselines} at least {} ahead; day {} was not scored.{lack}",
+                counted(&days, "day"),
+                days + 1
+            )
+        }
+        _ => format!("{subject} beats {baselines} up to {} ahead.{lack}", counted(&days, "day")),
     }
 }
 
@@ -70,8 +85,10 @@ mod tests {
             skill_climatology: Some(skill),
             ..Score::default()
         };
-        let said = |skills: &[(usize, f64)]| verdict(&skills.iter().copied().map(score).collect::<Vec<_>>());
+        let said =
+            |skills: &[(usize, f64)]| verdict("It", &skills.iter().copied().map(score).collect::<Vec<_>>());
         assert!(said(&[(0, 0.0), (1, 0.5), (2, 0.3), (3, 0.01), (4, 0.2)]).ends_with("up to 2 days ahead."));
+        assert!(said(&[(1, 0.5), (3, 0.5)]).ends_with("at least 1 day ahead; day 2 was not scored."));
         assert!(said(&[(1, -0.1)]).contains("does not beat"));
         assert!(said(&[(0, 0.9), (3, 0.9)]).contains("has not been scored"));
     }

@@ -91,6 +91,8 @@ struct Report<'a> {
     measure: &'static Measure,
     /// Ours first: each model's class, name, median and number of gauges.
     medians: Vec<(String, &'a str, Option<f64>, usize)>,
+    /// Another model was scored on other days than ours.
+    has_other_days: bool,
     gauges: usize,
     /// Those that the river model had learned from.
     seen: usize,
@@ -170,12 +172,13 @@ pub async fn page(State(service): State<Service>, Params(query, link): Params<Sk
 
     let own_name = if evaluation.is_of_other_model() { &evaluation.model } else { "floodcast" };
     let (mut names, mut curves) = (vec![own_name], vec![("median".to_owned(), rising(&scores, measure))]);
+    let (days, mut has_other_days) =
+        (|all: &[PlacedScore]| all.iter().map(|row| row.3.n_days).sum::<usize>(), false);
     for (index, (draft, other, _)) in beside(&all, evaluation).into_iter().enumerate() {
         names.push(&other.model);
-        curves.push((
-            format!("other-{}", index % 3),
-            rising(&service.store.scores_at(*draft, lead).await?, measure),
-        ));
+        let theirs = service.store.scores_at(*draft, lead).await?;
+        has_other_days |= days(&theirs) != days(&scores);
+        curves.push((format!("other-{}", index % 3), rising(&theirs, measure)));
     }
     let chosen = [("evaluation", evaluation.name.as_str()), ("lead", &lead.to_string())];
     let chosen = format!("?{}", serde_urlencoded::to_string(chosen).unwrap_or_default());
@@ -211,6 +214,7 @@ pub async fn page(State(service): State<Service>, Params(query, link): Params<Sk
         lead,
         measure,
         medians: curves.iter().zip(names).map(summed).collect(),
+        has_other_days,
         gauges: scores.len(),
         seen: count(|score| score.gauge_in_training),
         flattered: count(|score| score.in_training),

@@ -10,7 +10,7 @@ use gauges::{
 use serde::{Deserialize, Serialize};
 use store::Draft;
 
-use super::{beside, charts, method, verdict};
+use super::{beside, charts, method, subject, verdict};
 use crate::{
     Service,
     pages::{Frame, Page, html, plot::Plot, words},
@@ -37,6 +37,14 @@ struct Report<'a> {
     efficiency: Plot,
     /// None for another model, whose flows are not stored.
     reliability: Option<Plot>,
+}
+
+impl Report<'_> {
+    fn has_other_days(&self) -> bool {
+        self.others.iter().any(|(_, theirs)| {
+            theirs.iter().zip(self.scores).any(|(theirs, ours)| theirs.n_days != ours.n_days)
+        })
+    }
 }
 
 #[derive(Template)]
@@ -109,7 +117,10 @@ pub async fn page(
     let standing = service.standing(RunQuery::LATEST).await?;
     let (shown, all) = (service.shown(&standing, &id).await?, service.store.scores(&id).await?);
     let mut report = None;
-    if let Some((draft, evaluation, scores)) = standing.choose(&all, query.evaluation.as_deref())? {
+    let chosen = standing.choose(&all, query.evaluation.as_deref())?;
+    if let Some((draft, evaluation, scores)) =
+        chosen.filter(|(.., scores)| scores.iter().any(|score| score.n_days > 0))
+    {
         let lead = lead_of(scores, query.lead)?;
         let others: Vec<(&str, &[Score])> = beside(&all, evaluation)
             .into_iter()
@@ -120,7 +131,7 @@ pub async fn page(
             evaluation,
             scores,
             at_lead: &scores[scores.partition_point(|score| score.lead_days < lead)],
-            verdict: verdict(scores),
+            verdict: verdict(&subject(evaluation), scores),
             error: charts::error(scores, &theirs),
             efficiency: charts::efficiency(scores, &theirs),
             reliability: service.reliability(&shown, *draft, &evaluation.model, lead).await?,

@@ -1,0 +1,142 @@
+"""A daily forecast of many gauges, and the load that their server bears.
+
+The gauges are copies of CAMELS-US ones, scattered around them, with their thresholds and two years of Daymet and flow.
+Each has an ensemble of 50 members, which are weeks of its own past, so no weather model is timed.
+
+Usage: python3 benchmarks/scale.py PROJECT NEW_FOLDER GAUGES forecast|load
+PROJECT has imported CAMELS-US and made a forecast. `load` needs wrk, and the folder that `forecast` left.
+"""
+
+import gzip
+import os
+import random
+import re
+import sqlite3
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from contextlib import closing
+from pathlib import Path
+
+# The hindcast starts on 1 January of the year before, so the end of a year is the slowest.
+TODAY = "1996-12-31"
+ENVIRONMENT = os.environ | {"FLOODCAST_NOW": f"{TODAY}T09:00:00Z"}
+BOX = "bbox=-82,36,-74,43"
+
+
+def ensemble(store: sqlite3.Connection, gauge: str) -> bytes:
+    def winters(variable: str) -> list[tuple[float, ...]]:
+        blocks = (
+            "SELECT daily_values FROM original.series_blocks WHERE gauge_id = ? AND source = 'daymet' AND variable = ?"
+        )
+        years = store.execute(f"{blocks} AND year BETWEEN 1986 AND 1995 ORDER BY year", [gauge, variable]).fetchall()
+        return [struct.unpack_from("<9f", block, 28 * week) for (block,) in years for week in range(5)]
+
+    members = enumerate(zip(winters("precipitation_mm"), winters("temperature_c")))
+    return b"".join(struct.pack("<19f", number, *sum(zip(*weather), ())) for number, weather in members)
+
+
+def replicate(original: Path, copy: Path, count: int) -> None:
+    with closing(sqlite3.connect(copy)) as store, store:
+        store.execute("ATTACH ? AS original", [str(original)])
+        members = {
+            gauge: ensemble(store, gauge) for (gauge,) in store.execute("SELECT id FROM original.gauges").fetchall()
+        }
+        store.execute("INSERT INTO weather_forecast_sources VALUES ('given', ?, ?, 1)", [TODAY, TODAY])
+        ids, chance = list(members), random.Random(0)
+        for number in range(count):
+            names = {"copy": f"{number:06}", "of": ids[number % len(ids)], "x": chance.gauss(), "y": chance.gauss()}
+            for table, columns, condition in [
+                ("gauges", "name, search_text, lat + :y, lon + :x, area_km2, NULL, attributes, station", "id = :of"),
+                ("calibrations", "model, settings, NULL, body", "gauge_id = :of"),
+                ("confidences", "model, confidence", "gauge_id = :of"),
+                (
+                    "series_blocks",
+                    "year, source, variable, daily_values",
+                    "gauge_id = :of AND year IN (1995, 1996) AND source IN ('daymet', 'usgs')",
+                ),
+            ]:
+                store.execute(
+                    f"INSERT INTO {table} SELECT :copy, {columns} FROM original.{table} WHERE {condition}", names
+                )
+            store.execute(
+                "INSERT INTO weather_ensembles VALUES (?, ?, 'given', ?)",
+                [names["copy"], TODAY, members[ids[number % len(ids)]]],
+            )
+
+
+def start(folder: Path, command: str, output: int = subprocess.DEVNULL) -> subprocess.Popen[str]:
+    return subprocess.Popen(
+        ["target/release/floodcast", "-C", folder, *command.split()],
+        env=ENVIRONMENT,
+        stdout=output,
+        stderr=subprocess.DEVNULL,
+        text=True,
+    )
+
+
+def forecast(project: Path, folder: Path, count: int) -> None:
+    assert start(folder, "init").wait() == 0
+    (folder / "floodcast.toml").unlink()
+    store = folder / "floodcast.db"
+    replicate(project / "floodcast.db", store, count)
+    os.sync()
+    before, started = store.stat().st_size, time.monotonic()
+    child = start(folder, "forecast", subprocess.PIPE)
+    assert child.stdout
+    print(child.stdout.read().splitlines()[0])
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0
+    print(f"{count} gauges: {time.monotonic() - started:.1f} s, {usage.ru_maxrss * 1024 / 1e9:.2f} GB")
+    print(
+        f"for each gauge, {before // count} bytes of inputs and {(store.stat().st_size - before) // count} of forecast"
+    )
+
+
+def wrk(address: str, path: str, seconds: int = 10) -> float:
+    """`path` is Lua. Gives the requests a second."""
+    with tempfile.NamedTemporaryFile("w") as script:
+        print(f'request = function() return wrk.format("GET", {path}) end', file=script, flush=True)
+        command = ["wrk", "-t1", "-c32", f"-d{seconds}s", "--latency", "--timeout", "30s", "-s", script.name, address]
+        report = subprocess.check_output(command, text=True)
+    print(path, *re.findall(r"99%.*|Requests/sec.*|Non-2xx.*|Socket errors.*", report), sep="\n  ")
+    return float(re.findall(r"Requests/sec: +(\S+)", report)[0])
+
+
+def load(folder: Path, count: int) -> None:
+    server = start(folder, "serve --listen 127.0.0.1:0", subprocess.PIPE)
+    try:
+        assert server.stdout
+        address = re.findall(r"http://\S+", server.stdout.readline())[0]
+        forecasts = f'string.format("/v1/gauges/%06d/forecast", math.random(0, {count - 1}))'
+        print(
+            f"  {wrk(address, forecasts) / wrk(address, repr('/healthz'), 3):.2f} of the rate of a reply that does nothing"
+        )
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        for path in [f"{path}?{box}" for path in ["map.json", "v1/gauges", "v1/alerts"] for box in [BOX, ""]] + [""]:
+            times = []
+            for _ in range(11):
+                started = time.monotonic()
+                body = opener.open(
+                    urllib.request.Request(f"{address}/{path}", headers={"accept-encoding": "gzip"})
+                ).read()
+                times.append(1000 * (time.monotonic() - started))
+            print(f"/{path}: a median of {sorted(times)[5]:.0f} ms for {len(gzip.decompress(body)) // 1000} kB")
+        days = [f"{number:06},1996-12-30,{random.random()}" for number in range(count)]
+        (folder / "rain.csv").write_text("\n".join(["gauge,date,precipitation_mm", *days]))
+        for command in [f"import series {folder}/rain.csv --source daymet", "forecast"]:
+            print(f"during {command.split()[0]}:")
+            writer = start(folder, command)
+            while writer.poll() is None:
+                wrk(address, forecasts, 30)
+            assert writer.returncode == 0
+    finally:
+        server.terminate()
+
+
+if __name__ == "__main__":
+    original, copy, gauges = Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3])
+    forecast(original, copy, gauges) if sys.argv[4] == "forecast" else load(copy, gauges)

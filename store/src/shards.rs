@@ -1,0 +1,122 @@
+//! A run that several machines make. It is issued once it is whole, or when its deadline has passed.
+
+use std::collections::HashMap;
+
+use chrono::{DateTime, Utc};
+use gauges::{GaugeForecast, Run, Shard};
+use sqlx::{AnyConnection, query, query_as, query_scalar};
+
+use crate::{
+    Issued, Result, Store,
+    encoding::parse,
+    runs::{self, decode_forecast, packed_days},
+};
+
+const MISSING: &str = "its shard of the forecast did not finish in time";
+
+pub enum Gathered {
+    Issued(Box<Issued>),
+    /// For the shards of these numbers.
+    Waiting(Vec<usize>),
+}
+
+impl Store {
+    /// `batch` is the same for all shards of one run. A shard that comes again replaces itself.
+    pub async fn put_shard(
+        &self,
+        batch: &str,
+        shard: Shard,
+        run: &Run,
+        forecasts: &[GaugeForecast],
+        due_at: DateTime<Utc>,
+    ) -> Result<Gathered> {
+        let (mut transaction, index) = (self.begin_write().await?, shard.index as i64);
+        let replace = query("DELETE FROM run_shards WHERE batch = $1 AND shard = $2").bind(batch).bind(index);
+        replace.execute(&mut *transaction).await?;
+        let put = query("INSERT INTO run_shards VALUES ($1, $2, $3, $4, $5, $6)").bind(batch).bind(index);
+        let put = put.bind(run.kind.name()).bind(run.issue_date.to_string()).bind(due_at.timestamp());
+        put.bind(serde_json::to_string(run)?).execute(&mut *transaction).await?;
+        for forecast in forecasts {
+            let put =
+                query("INSERT INTO shard_forecasts VALUES ($1, $2, $3, $4, $5)").bind(batch).bind(index);
+            let put = put
+                .bind(&forecast.gauge_id)
+                .bind(serde_json::to_string(forecast)?)
+                .bind(packed_days(forecast));
+            put.execute(&mut *transaction).await?;
+        }
+        let done = query_scalar("SELECT shard FROM run_shards WHERE batch = $1 ORDER BY shard").bind(batch);
+        let done: Vec<i64> = done.fetch_all(&mut *transaction).await?;
+        let awaited: Vec<usize> =
+            (0..shard.count).filter(|&index| done.binary_search(&(index as i64)).is_err()).collect();
+        let gathered = if awaited.is_empty() {
+            gather(&mut transaction, batch, run.issued_at).await?.map(Box::new)
+        } else {
+            None
+        };
+        transaction.commit().await?;
+        Ok(gathered.map_or(Gathered::Waiting(awaited), Gathered::Issued))
+    }
+
+    /// Issues each run whose deadline is no later than `due_by`, with the shards that it has.
+    pub async fn issue_overdue(&self, due_by: DateTime<Utc>, now: DateTime<Utc>) -> Result<Vec<Issued>> {
+        let overdue = || {
+            let batches = "SELECT batch FROM run_shards WHERE due_at <= $1 GROUP BY batch ORDER BY MIN(issue_date), MIN(due_at)";
+            query_scalar::<_, String>(batches).bind(due_by.timestamp())
+        };
+        let mut issued = Vec::new();
+        if overdue().fetch_optional(&self.pool).await?.is_some() {
+            let mut transaction = self.begin_write().await?;
+            for batch in overdue().fetch_all(&mut *transaction).await? {
+                issued.extend(gather(&mut transaction, &batch, now).await?);
+            }
+            transaction.commit().await?;
+        }
+        Ok(issued)
+    }
+}
+
+/// A gauge that no shard has keeps what an earlier run of that date and model said of it, or else is `unknown`.
+async fn gather(connection: &mut AnyConnection, batch: &str, now: DateTime<Utc>) -> Result<Option<Issued>> {
+    let runs = query_scalar::<_, String>("SELECT body FROM run_shards WHERE batch = $1").bind(batch);
+    let runs: Vec<Run> =
+        runs.fetch_all(&mut *connection).await?.iter().map(|body| parse(body)).collect::<Result<_>>()?;
+    let Some(run) = runs.into_iter().max_by_key(|run| run.weather_model.is_some()) else { return Ok(None) };
+    let rows = query_as("SELECT gauge_id, body, days FROM shard_forecasts WHERE batch = $1").bind(batch);
+    let rows: Vec<(String, String, Vec<u8>)> = rows.fetch_all(&mut *connection).await?;
+    let mut made: HashMap<_, _> = rows.into_iter().map(|(id, body, days)| (id, (body, days))).collect();
+    let earlier = runs::in_force(connection, run.kind, Some(run.issue_date))
+        .await?
+        .filter(|earlier| earlier.run.model == run.model);
+
+    let (mut forecasts, mut is_awaited) = (Vec::new(), false);
+    for id in query_scalar::<_, String>("SELECT id FROM gauges").fetch_all(&mut *connection).await? {
+        let forecast = match (made.remove(&id), &earlier) {
+            (Some((body, days)), _) => Some(decode_forecast(&body, &days)?),
+            (None, Some(earlier)) => runs::forecast(connection, earlier.id, &id).await?,
+            (None, None) => None,
+        };
+        let forecast = forecast.unwrap_or_else(|| GaugeForecast::unknown(&id, MISSING));
+        is_awaited |= forecast.reason.as_deref() == Some(MISSING);
+        forecasts.push(forecast);
+    }
+    // These shards are kept if a late one can still complete the run.
+    query("UPDATE run_shards SET due_at = NULL WHERE batch = $1")
+        .bind(batch)
+        .execute(&mut *connection)
+        .await?;
+    let issued = runs::issue(connection, Run { issued_at: now, ..run }, forecasts).await?;
+    if !is_awaited {
+        forget(connection, &issued.run).await?;
+    }
+    Ok(Some(issued))
+}
+
+/// All shards that a whole run has made needless.
+pub(crate) async fn forget(connection: &mut AnyConnection, run: &Run) -> Result<()> {
+    let needless = query(
+        "DELETE FROM run_shards WHERE kind = $1 AND (issue_date = $2 OR issue_date < $2 AND due_at IS NULL)",
+    );
+    needless.bind(run.kind.name()).bind(run.issue_date.to_string()).execute(connection).await?;
+    Ok(())
+}

@@ -1,0 +1,98 @@
+//! What is stored lasts: through upgrades, backups and the retention setting.
+
+use std::{fs, path::Path};
+
+use serde_json::json;
+
+use crate::harness::{Project, number, rows};
+
+/// Never change a fixture: add one for each release that changes a format.
+#[test]
+fn the_store_and_models_of_version_0_1_open_whole() {
+    let (mut project, fixture) =
+        (Project::empty(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/0.1"));
+    fs::create_dir(project.path("models")).unwrap();
+    for name in ["floodcast.db", "models/river.safetensors", "models/weather.safetensors"] {
+        fs::copy(fixture.join(name), project.path(name)).unwrap();
+    }
+    project.adopt_file();
+    project.write("floodcast.toml", "deliver = false");
+    project.now = "1984-02-09T12:00:00Z".into();
+    let (server, then) = (project.serve(), rows(&fs::read_to_string(fixture.join("forecast.csv")).unwrap()));
+    assert_eq!(server.get("/v1/gauges/fulda")["properties"]["alert_id"], "fulda-1");
+    assert_eq!(server.get("/v1/gauges/fulda/skill")["evaluations"][0]["leads"][0]["n_days"], 29);
+    assert_eq!(
+        server.get("/v1/gauges/fulda/observations?from=1984-02-08")["observations"][0]["discharge_m3s"],
+        360.0
+    );
+    assert!(project.run("subscription list").out.contains("Fulda early action"));
+    assert!(
+        project.run("deliveries list").out.contains("alert.opened")
+            && project.run("key list").out.contains("relief")
+    );
+    // As it was stored, and then as the stored models make it today.
+    for command in ["status", "forecast"] {
+        project.run(command);
+        for (now, then) in rows(&project.run("export forecast").out).iter().zip(&then) {
+            assert!(
+                ["q50_m3s", "q95_m"]
+                    .iter()
+                    .all(|column| (number(now, column) / number(then, column) - 1.0).abs() < 1e-3)
+            );
+        }
+    }
+}
+
+#[test]
+fn a_backup_that_is_made_while_serving_restores() {
+    let (project, restored) = (Project::demo(), Project::empty());
+    let server = project.serve();
+    project.write(
+        "floodcast.toml",
+        format!(
+            "members = 7\n{}",
+            project.database.as_ref().map_or(String::new(), |url| format!("database = '{url}'"))
+        ),
+    );
+    project.run("key create relief");
+    project.run("backup backups/today");
+    assert!(project.refusal("backup backups/today").contains("needs a new folder"));
+    for name in ["floodcast.db", "floodcast.toml", "models"] {
+        fs::rename(project.path("backups/today").join(name), restored.path(name)).unwrap();
+    }
+    assert_eq!(fs::read_to_string(restored.path("floodcast.toml")).unwrap().trim(), "members = 7");
+    restored.adopt_file();
+    let copy = restored.serve();
+    for path in [
+        "alerts",
+        "gauges/fulda",
+        "gauges/fulda/forecast",
+        "gauges/fulda/skill",
+        "gauges/baskatong/observations",
+    ] {
+        assert_eq!(copy.get(&format!("/v1/{path}")), server.get(&format!("/v1/{path}")));
+    }
+    assert!(restored.run("key list").out.contains("relief"));
+    assert!(restored.run("forecast --date 1984-02-09 --members 50").out.contains("unchanged"));
+}
+
+#[test]
+fn old_forecasts_are_deleted_only_on_request_and_never_an_alerts() {
+    let mut project = Project::demo();
+    for (day, settings, expected) in
+        [("02-09", "", "normal"), ("03-10", "", "normal"), ("03-11", "keep_forecast_days = 14", "unknown")]
+    {
+        project.now = format!("1984-{day}T06:00:00Z");
+        project.write("floodcast.toml", settings);
+        project.run("forecast");
+        let server = project.serve();
+        let severity = |path| server.get(&format!("/v1/gauges/{path}"))["properties"]["severity"].clone();
+        let paths = [
+            "fulda?issued=1984-02-09",
+            "baskatong?issued=1984-02-09",
+            "baskatong?issued=1984-02-09&kind=replay",
+            "baskatong",
+        ];
+        assert_eq!(json!(paths.map(severity)), json!(["danger", expected, "normal", "normal"]));
+    }
+}

@@ -1,0 +1,116 @@
+//! Work that is split over machines. Of the demo's gauges, `--shard 0/3` has the Fulda.
+
+use std::{thread::sleep, time::Duration};
+
+use serde_json::Value;
+
+use crate::harness::{Project, Row, number, rows};
+
+fn on_the_flood_day() -> Project {
+    let mut project = Project::demo();
+    project.now = "1984-02-09T06:00:00Z".into();
+    project
+}
+
+fn assert_alike(ours: &[Row], theirs: &[Row], columns: &[&str]) {
+    assert_eq!(ours.len(), theirs.len());
+    for (ours, theirs) in ours.iter().zip(theirs) {
+        let is_near = |column: &&str| (number(ours, column) / number(theirs, column) - 1.0).abs() < 1e-5;
+        assert!(
+            ours["gauge_id"] == theirs["gauge_id"] && columns.iter().all(is_near),
+            "{ours:?}\n{theirs:?}"
+        );
+    }
+}
+
+#[test]
+fn shards_give_the_unsharded_run_and_nothing_shows_before_the_last() {
+    let [whole, split] = [(); 2].map(|()| on_the_flood_day());
+    whole.run("forecast");
+    let server = split.serve();
+    for shard in [4, 0, 0, 3, 1] {
+        assert!(split.run(&format!("forecast --shard {shard}/5")).out.contains("The run waits for"));
+        assert!(server.get("/v1/alerts?kind=live")["run"].is_null());
+    }
+    assert!(split.run("forecast --shard 2/5").out.contains("1 danger"));
+    assert_eq!(server.get("/v1/alerts")["run"], whole.serve().get("/v1/alerts")["run"]);
+    let [ours, theirs] = [&split, &whole].map(|project| rows(&project.run("export forecast").out));
+    assert_alike(&ours, &theirs, &["mean_m3s", "q05_m3s", "q95_m3s"]);
+
+    // A task that is requeued once too often changes nothing.
+    split.run("forecast --shard 3/5");
+    for command in ["forecast --gather", "forecast"] {
+        assert!(split.run(command).out.contains("unchanged"));
+    }
+    assert!(split.refusal("forecast --shard 5/5").contains("like 0/4"));
+}
+
+#[test]
+fn at_the_deadline_missing_gauges_are_unknown_until_their_shard_comes() {
+    let mut project = on_the_flood_day();
+    project.run("forecast --shard 2/3");
+    project.run("forecast --shard 1/3 --deadline-minutes 30");
+    project.now = "1984-02-09T06:31:00Z".into();
+    let server = project.serve();
+    let fulda = || server.request("GET", "/v1/gauges/fulda/forecast?kind=live").2;
+    let issued = (0..600)
+        .map(|_| fulda())
+        .inspect(|_| sleep(Duration::from_millis(100)))
+        .find(|reply| reply["severity"] != Value::Null);
+    let issued = issued.unwrap();
+    assert!(
+        issued["severity"] == "unknown" && issued["reason"].to_string().contains("did not finish in time"),
+        "{issued}"
+    );
+    project.run("forecast --shard 0/3");
+    assert!(fulda()["severity"] == "danger" && fulda()["complete"] == true);
+}
+
+#[test]
+fn shards_give_the_unsharded_evaluation() {
+    let project = Project::demo();
+    let (server, command) =
+        (project.serve(), "evaluate river --from 1986-01-01 --to 1986-12-31 --leads 1,4 --members 4");
+    let scores = |name: &str| {
+        let of_gauge = |id| {
+            let all = server.list(&format!("/v1/gauges/{id}/skill"), "evaluations");
+            all.iter()
+                .find(|each| each["name"] == name)
+                .map(|each| each["leads"][1]["crps_m3s"].as_f64().unwrap())
+        };
+        ["fulda", "au-saumon", "baskatong"].map(of_gauge)
+    };
+    project.run(&format!("{command} --name whole"));
+    for shard in [0, 0, 2, 1] {
+        assert_eq!(scores("split"), [None; 3]);
+        project.run(&format!("{command} --name split --shard {shard}/3"));
+    }
+    assert!(
+        scores("split").into_iter().zip(scores("whole")).all(|(ours, theirs)| (ours.unwrap()
+            / theirs.unwrap()
+            - 1.0)
+            .abs()
+            < 1e-5)
+    );
+}
+
+#[test]
+fn members_that_are_trained_apart_join_into_the_same_ensemble() {
+    let (project, train) = (Project::fulda(), "train river --to 1985-12-31 --steps 3 --cells 16");
+    for options in [
+        "--seed 0 --out a",
+        "--seed 1 --out b",
+        "--ensemble 2 --out together",
+        "--skip 1985-01-01..1985-12-31 --out odd",
+    ] {
+        project.run(&format!("{train} {options}"));
+    }
+    project.run("train join a b --out joined");
+    let [joined, together] = ["joined", "together"].map(|model| {
+        project
+            .run(&format!("evaluate river --from 1988-12-01 --leads 0 --model {model} --series series.csv"));
+        project.table("series.csv")
+    });
+    assert_alike(&joined, &together, &["mean_m3s", "q95_m3s"]);
+    assert!(project.refusal("train join a odd").contains("other gauges, days or inputs"));
+}
