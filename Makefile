@@ -4,13 +4,19 @@ CARGO_FLAGS := --release --workspace --locked
 PYTHON_TOOLS := target/python/bin
 LISTEN ?= 127.0.0.1:8080
 
-.PHONY: demo test build lint check-scores check-files check-notices check-exports check-pages setup
+CHECKS := check-scores check-files check-notices check-exports check-pages check-faults check-deb
+
+.PHONY: demo test test-postgres build lint check $(CHECKS) check-slurm setup
 
 demo: build
 	cargo run --release --locked --quiet -- -C demo-project demo --listen $(LISTEN)
 
 test: setup
 	cargo test $(CARGO_FLAGS)
+
+test-postgres: setup
+	scripts/with-postgres.sh sh -c 'FLOODCAST_TEST_ON_POSTGRES=$$FLOODCAST_TEST_POSTGRES \
+		cargo test $(CARGO_FLAGS) --test end_to_end'
 
 build: setup
 	cargo build $(CARGO_FLAGS)
@@ -20,10 +26,12 @@ lint: setup $(PYTHON_TOOLS)/installed node_modules
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
 	npx eslint .
 	npx tsc
-	shellcheck .ci/run scripts/*.sh
+	shellcheck .ci/run scripts/*.sh tests/*.sh deploy/slurm/*
 	$(PYTHON_TOOLS)/ruff check --no-cache --line-length 120 benchmarks tests
 	$(PYTHON_TOOLS)/ruff format --no-cache --line-length 120 --check benchmarks tests
 	$(PYTHON_TOOLS)/mypy --strict --ignore-missing-imports --cache-dir target/mypy benchmarks
+
+check: $(CHECKS)
 
 check-scores: build $(PYTHON_TOOLS)/installed
 	$(PYTHON_TOOLS)/python tests/check_scores.py target/release/floodcast
@@ -43,6 +51,20 @@ check-exports: target/demo $(PYTHON_TOOLS)/installed
 check-pages: target/demo node_modules
 	scripts/setup.sh chromium fonts-liberation
 	node --test --test-reporter spec tests/browser/pages.test.js
+
+check-faults: target/demo $(PYTHON_TOOLS)/installed
+	command -v promtool >/dev/null || scripts/setup.sh prometheus
+	scripts/with-postgres.sh $(PYTHON_TOOLS)/python tests/check_faults.py target/release/floodcast target/demo
+
+# The package's own program runs the demo, far from the sources.
+check-deb: build
+	scripts/build-deb.sh
+	root=$$(mktemp -d) && dpkg-deb --extract target/floodcast_*.deb $$root && cd $$root && \
+		usr/bin/floodcast -C project demo --no-serve 2>/dev/null | grep "carried 360" && rm -r $$root
+
+# It starts Slurm's daemons as root, so it is not part of `check`.
+check-slurm: target/demo
+	scripts/with-postgres.sh tests/check_slurm.sh target/demo
 
 target/demo: build
 	rm -rf $@

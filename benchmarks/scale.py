@@ -24,7 +24,7 @@ from pathlib import Path
 # The hindcast starts on 1 January of the year before, so the end of a year is the slowest.
 TODAY = "1996-12-31"
 ENVIRONMENT = os.environ | {"FLOODCAST_NOW": f"{TODAY}T09:00:00Z"}
-BOX = "bbox=-82,36,-74,43"
+BOX = "bbox=-125,40,-117,47"
 
 
 def ensemble(store: sqlite3.Connection, gauge: str) -> bytes:

@@ -3,7 +3,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 scripts/setup.sh dpkg-dev
-cargo build --release --locked
+cargo build --release --workspace --locked
 program=$PWD/target/release/floodcast
 root=$(mktemp -d)
 trap 'rm -rf "$root"' EXIT

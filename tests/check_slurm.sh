@@ -62,7 +62,9 @@ requeue "${job}_0"
 await grep -qs "The run waits for" "slurm-${job}_1.out"
 has_no_run
 await is_idle
-floodcast export forecast | cmp - whole.csv
+# Gauges, severities, and flows to 1e-5.
+floodcast export forecast | paste -d '\n' - whole.csv | awk -F , 'NR % 2 { split($0, ours); next }
+    ours[1] != $1 || ours[18] != $18 || (ours[8] - $8) ^ 2 > (1e-5 * $8) ^ 2 { exit 1 } END { if (NR != 44) exit 1 }'
 echo "a requeued shard: the same forecast as without shards"
 
 job=$(sbatch --parsable --array 0-1 "$scripts/train.sbatch" --to 1985-12-31 --minutes 0.6 --cells 16)

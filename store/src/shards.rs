@@ -89,8 +89,9 @@ async fn gather(connection: &mut AnyConnection, batch: &str, now: DateTime<Utc>)
         .await?
         .filter(|earlier| earlier.run.model == run.model);
 
-    let (mut forecasts, mut is_awaited) = (Vec::new(), false);
+    let (mut forecasts, mut is_awaited, mut has_earlier) = (Vec::new(), false, false);
     for id in query_scalar::<_, String>("SELECT id FROM gauges").fetch_all(&mut *connection).await? {
+        has_earlier |= !made.contains_key(&id);
         let forecast = match (made.remove(&id), &earlier) {
             (Some((body, days)), _) => Some(decode_forecast(&body, &days)?),
             (None, Some(earlier)) => runs::forecast(connection, earlier.id, &id).await?,
@@ -105,7 +106,9 @@ async fn gather(connection: &mut AnyConnection, batch: &str, now: DateTime<Utc>)
         .bind(batch)
         .execute(&mut *connection)
         .await?;
-    let issued = runs::issue(connection, Run { issued_at: now, ..run }, forecasts).await?;
+    let weather_model =
+        run.weather_model.or(earlier.filter(|_| has_earlier).and_then(|earlier| earlier.run.weather_model));
+    let issued = runs::issue(connection, Run { issued_at: now, weather_model, ..run }, forecasts).await?;
     if !is_awaited {
         forget(connection, &issued.run).await?;
     }

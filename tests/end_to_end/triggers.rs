@@ -219,12 +219,12 @@ fn a_flow_is_scaled_to_the_model_and_a_gap_is_no_year_without_floods() {
 fn a_late_subscriber_has_the_season_that_others_had_and_hears_of_a_removed_gauge() {
     let mut project = Project::demo();
     let once = format!("{SIMPLEST}season = {{ from = '01-01', to = '12-31' }}\nonce_per_season = true")
-        .replace("= 2", "= 1.3");
+        .replace("return_period_years = 2", "discharge_m3s = 80");
     let (key, mut ids) = (key(&project, "relief"), Vec::new());
     for (day, wish) in [
-        ("1987-01-02", json!({"trigger": toml::from_str::<Value>(&once).unwrap()})),
-        ("1987-02-01", json!({"trigger": toml::from_str::<Value>(&once).unwrap()})),
-        ("1987-03-27", json!({"gauges": ["baskatong"]})),
+        ("1984-02-09", json!({"trigger": toml::from_str::<Value>(&once).unwrap()})),
+        ("1984-05-01", json!({"trigger": toml::from_str::<Value>(&once).unwrap()})),
+        ("1984-06-01", json!({"gauges": ["baskatong"]})),
     ] {
         project.now = format!("{day}T06:00:00Z");
         project.run("forecast");
