@@ -1,3 +1,4 @@
+# The scrape job is named floodcast. If reads are not public, it needs a key as its bearer token.
 groups:
   - name: floodcast
     rules:

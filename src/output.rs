@@ -8,6 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+pub use gauges::words::counted;
 use tempfile::NamedTempFile;
 
 /// As `println!`, but a closed pipe is an error and not a panic.
@@ -74,11 +75,6 @@ pub fn table<const N: usize>(
             row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
         say!("{}", cells.join("  ").trim_end())
     })
-}
-
-/// "1 gauge", "2 gauges".
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// A score for the terminal, with a dash for one that is not defined.

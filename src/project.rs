@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use gauges::{Clock, Gauge};
+use gauges::{Clock, Gauge, Run, RunKind, add_days};
 use hydro::RiverModel;
 use notify::{Phrases, Post};
 use store::{Lock, Store, Task};
@@ -30,6 +30,7 @@ pub struct Project {
     pub folder: PathBuf,
     pub settings: Settings,
     pub clock: Clock,
+    pub is_backup: bool,
     pub log_format: LogFormat,
     store: OnceCell<Store>,
 }
@@ -41,12 +42,17 @@ impl Project {
         let fixed =
             fixed.with_context(|| format!("{CLOCK_VARIABLE} is not a time like 1984-02-07T06:00:00Z"))?;
         let mut settings = Settings::read(&folder.join(SETTINGS_FILE))?;
-        settings.database =
-            std::env::var(DATABASE_VARIABLE).ok().filter(|url| !url.is_empty()).or(settings.database);
+        // A backup names its own file, so that the variable cannot turn it on the live database.
+        let is_backup = settings.database.take_if(|name| name == STORE_FILE).is_some();
+        settings.database = std::env::var(DATABASE_VARIABLE)
+            .ok()
+            .filter(|url| !url.is_empty() && !is_backup)
+            .or(settings.database);
         Ok(Self {
             folder,
             settings,
             log_format,
+            is_backup,
             clock: fixed.map_or(Clock::System, Clock::Fixed),
             store: OnceCell::new(),
             post: OnceLock::new(),
@@ -123,8 +129,19 @@ impl Project {
 
     pub async fn close(&self) {
         if let Some(store) = self.store.get() {
-            store.close().await;
+            // A connection may be waiting for another process's write, and has nothing to lose.
+            let _ = tokio::time::timeout(std::time::Duration::from_secs(5), store.close()).await;
         }
+    }
+
+    /// After a run has been issued.
+    pub async fn apply_retention(&self, run: &Run) -> Result<()> {
+        if let Some(days) = self.settings.keep_forecast_days.filter(|_| run.kind == RunKind::Live) {
+            let first_kept = add_days(run.issue_date, -i64::from(days));
+            let count = self.store().await?.forget_forecasts_before(first_kept).await?;
+            info!("forecasts from before {first_kept} deleted: {count}");
+        }
+        Ok(())
     }
 
     pub async fn gauge(&self, id: &str) -> Result<Gauge> {
@@ -185,14 +202,9 @@ impl Project {
     }
 }
 
-/// An error names the database, but not its password.
+/// An error has no part of the URL, since a password can be anywhere in one that is mistyped.
 pub async fn open_postgres(url: &str) -> Result<Store> {
-    let place = url
-        .rsplit('@')
-        .next()
-        .and_then(|rest| rest.split('?').next())
-        .filter(|_| url.starts_with("postgres"));
-    Store::open_postgres(url).await.with_context(|| format!("the database {}", place.unwrap_or("setting")))
+    Store::open_postgres(url).await.context("the PostgreSQL database")
 }
 
 fn load<Model>(path: &Path, decode: fn(&[u8]) -> learn::Result<Model>) -> Result<Model> {

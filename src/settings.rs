@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use croner::Cron;
 use gauges::frequency::Distribution;
 use serde::{Deserialize, Deserializer, de::Error};
@@ -94,7 +94,15 @@ impl Settings {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        let settings: Self = toml::from_str(text)?;
+        let settings: Self = toml::from_str(text).map_err(|mut error| {
+            // It would quote the line, with any password in it.
+            let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
+            if text.lines().nth(line).is_some_and(|line| line.contains("postgres")) {
+                error.set_input(None);
+                return anyhow!("line {}: {error}", line + 1);
+            }
+            error.into()
+        })?;
         let Self { alert_probability, members, max_guessed_days, weather, inbox, feeds, .. } = &settings;
         within("alert_probability", alert_probability, &(0.01..=0.99))?;
         within("keep_forecast_days", &settings.keep_forecast_days.unwrap_or(u16::MAX), &(14..=u16::MAX))?;

@@ -3,6 +3,7 @@
 Usage: scripts/with-postgres.sh python3 tests/check_faults.py FLOODCAST DEMO_PROJECT    (needs what check_notices.py does)
 """
 
+import fcntl
 import json
 import os
 import random
@@ -255,6 +256,20 @@ def several_servers():
     assert by_the_cycle < 300, "the servers delivered nothing"
 
 
+def a_cycle_that_is_stopped():
+    project("schedule = '0 6 * * *'")
+    morning(3, 110, command="key list")
+    with open(".cycle.lock", "w") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        with server() as (_, child):
+            wait_for(lambda: "waiting for another" in Path("log").read_text())
+            child.terminate()
+            assert child.wait(10) == 0
+    assert ask("SELECT id FROM runs") == []
+    with server():
+        wait_for(lambda: "1 warning" in Path("log").read_text())
+
+
 def slow_clients_and_sigterm():
     shutil.copytree(DEMO, ".", dirs_exist_ok=True)
     trigger = (FULDA.parents[2] / "examples/triggers/fulda.toml").read_bytes()
@@ -291,6 +306,7 @@ if __name__ == "__main__":
         damaged_and_newer_files,
         a_database_that_restarts,
         several_servers,
+        a_cycle_that_is_stopped,
         slow_clients_and_sigterm,
     ]:
         os.environ.pop("FLOODCAST_DATABASE_URL", None)

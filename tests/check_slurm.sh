@@ -51,7 +51,8 @@ requeue() {
     scontrol show job "$1" | grep -q Restarts=1
 }
 
-floodcast copy --to "$FLOODCAST_TEST_POSTGRES" 2>/dev/null
+floodcast backup ../copy 2>/dev/null
+floodcast -C ../copy copy --to "$FLOODCAST_TEST_POSTGRES" 2>/dev/null
 members=(--members 10000 --weather emulator --refit)
 floodcast forecast "${members[@]}" >/dev/null
 floodcast export forecast --out whole.csv

@@ -91,18 +91,29 @@ pub struct Peak {
     pub probability: f64,
 }
 
+impl Peak {
+    pub(crate) fn on(
+        day: &ForecastDay,
+        issue_date: Date,
+        threshold_m3s: f64,
+        return_period_years: Option<f64>,
+    ) -> Self {
+        Self {
+            lead_days: day.lead_days,
+            valid_date: valid_date(issue_date, day.lead_days),
+            q50_m3s: day.flow.quantile_m3s(0.5),
+            return_period_years,
+            threshold_m3s,
+            probability: day.flow.exceedance(threshold_m3s),
+        }
+    }
+}
+
 /// For a gauge that is not alerting, the level is its lowest.
 pub fn peak(forecast: &GaugeForecast, issue_date: Date) -> Option<Peak> {
     let AlertLevel { discharge_m3s: threshold_m3s, return_period_years, .. } =
         forecast.alert_levels().into_iter().find(|level| level.severity >= forecast.severity)?;
-    let on_day = |day: &ForecastDay| Peak {
-        lead_days: day.lead_days,
-        valid_date: valid_date(issue_date, day.lead_days),
-        q50_m3s: day.flow.quantile_m3s(0.5),
-        return_period_years,
-        threshold_m3s,
-        probability: day.flow.exceedance(threshold_m3s),
-    };
+    let on_day = |day| Peak::on(day, issue_date, threshold_m3s, return_period_years);
     forecast.days.iter().rev().map(on_day).max_by(|a, b| a.probability.total_cmp(&b.probability))
 }
 

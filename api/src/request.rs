@@ -4,7 +4,8 @@ use axum::{
     extract::{FromRequest, FromRequestParts, Path, Query, Request},
     http::{StatusCode, request::Parts},
 };
-use gauges::Gauge;
+use chrono::NaiveDate;
+use gauges::{Gauge, Period};
 use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{Service, problem::Problem, server::READ_TIMEOUT};
@@ -82,12 +83,7 @@ impl<T: DeserializeOwned> FromRequest<Service> for Body<T> {
         if ["\0", r"\u0000", r"\U00000000", r"\x00"].iter().any(|null| text.contains(null)) {
             return Err(Problem::bad_request("the body has a null character"));
         }
-        let parsed = if text.trim_start().starts_with('{') {
-            serde_json::from_str(&text).map_err(|error| error.to_string())
-        } else {
-            toml::from_str(&text).map_err(|error| error.to_string())
-        };
-        parsed.map(Self).map_err(Problem::bad_request)
+        formats::parse_json_or_toml(&text).map(Self).map_err(Problem::bad_request)
     }
 }
 
@@ -145,4 +141,10 @@ impl TryFrom<usize> for Limit {
             Err(format!("expected 1 to {}", Self::MAX))
         }
     }
+}
+
+/// An end that is not given is open.
+pub fn period(from: Option<NaiveDate>, to: Option<NaiveDate>) -> Result<Period, Problem> {
+    let period = Period { from: from.unwrap_or(NaiveDate::MIN), to: to.unwrap_or(NaiveDate::MAX) };
+    (period.from <= period.to).then_some(period).ok_or_else(|| Problem::bad_request("from is after to"))
 }

@@ -1,8 +1,8 @@
 #!/bin/sh
-# Today's forecast, a shard to each task. From the project's folder:
+# Today's forecast, a shard to each task. From the folder of a project on PostgreSQL:
 #   job=$(sbatch --parsable --array 0-15 forecast.sbatch)
 #   sbatch --dependency afterany:$job --wrap 'floodcast forecast --gather'
-# Arguments go to `floodcast forecast`. A task can be requeued at any moment.
+# Arguments go to `floodcast forecast`. A task can be requeued at any moment of the same UTC day.
 #SBATCH --job-name floodcast-forecast
 #SBATCH --array 0-3
 #SBATCH --requeue

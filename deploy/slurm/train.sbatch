@@ -1,5 +1,5 @@
 #!/bin/sh
-# The members of a river model's ensemble, one to each task. From the project's folder:
+# The members of a river model's ensemble, one to each task. From the folder of a project on PostgreSQL:
 #   job=$(sbatch --parsable --array 0-7 train.sbatch --to 2020-12-31 --minutes 60)
 #   sbatch --dependency afterok:$job --wrap 'floodcast train join members/*.safetensors'
 # Give --steps or --minutes. A task that is requeued goes on from its checkpoint.

@@ -2,14 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use gauges::{Date, M3S_PER_CFS, Period, outline};
+use gauges::{Date, KM2_PER_MI2, M3S_PER_CFS, Period, outline};
 use geo::MultiPolygon;
 use reqwest::Url;
 use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{Client, Details, Error, Result, Service, options::address, quota::Cost, station::Row};
-
-const KM2_PER_MI2: f64 = 2.589_988;
 
 #[derive(Deserialize)]
 struct Collection<Properties> {

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use gauges::{Gauge, Mark, POSSIBLE_AREA_KM2, Severity, Variable, outline};
+use gauges::{Gauge, KM2_PER_MI2, Mark, POSSIBLE_AREA_KM2, Severity, Variable, outline};
 use geo::{InteriorPoint, MultiPolygon};
 
 use crate::{
@@ -41,7 +41,7 @@ const LON: &[&str] = &["lon", "long", "lng", "longitude", "gaugelon"];
 const AREA: [&str; 4] = ["area", "basinarea", "catchmentarea", "drainagearea"];
 /// An area needs its unit, or one in mi² would pass for km² and scale every flow.
 const KM2_PER: [(&str, f64); 6] =
-    [("km2", 1.0), ("sqkm", 1.0), ("mi2", 2.589_988), ("sqmi", 2.589_988), ("ha", 0.01), ("m2", 1e-6)];
+    [("km2", 1.0), ("sqkm", 1.0), ("mi2", KM2_PER_MI2), ("sqmi", KM2_PER_MI2), ("ha", 0.01), ("m2", 1e-6)];
 
 /// What a file says of a gauge. What it leaves out stays as the project has it.
 #[derive(Clone, Debug, Default, PartialEq)]

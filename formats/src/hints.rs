@@ -8,7 +8,7 @@ use crate::{Spelling, unit::Unit};
 #[derive(Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Where a file is ambiguous")]
 pub struct Hints {
-    /// For a flow whose heading has no unit: m3/s, L/s, cfs or mm/day
+    /// For a flow whose heading has no unit: m3/s, L/s, ML/day, cfs or mm/day
     #[arg(long, value_name = "UNIT", value_parser = |text: &str| Unit::of(Variable::Discharge, text))]
     pub flow_unit: Option<Unit>,
     /// For a water level whose heading has no unit: m, cm, mm or ft

@@ -36,3 +36,12 @@ pub use table::{Document, Spelling};
 pub fn read_text(path: &std::path::Path) -> Result<String> {
     Ok(TextFile::open(path)?.text)
 }
+
+/// JSON if it starts as JSON does.
+pub fn parse_json_or_toml<T: serde::de::DeserializeOwned>(text: &str) -> std::result::Result<T, String> {
+    if text.trim_start().starts_with('{') {
+        serde_json::from_str(text).map_err(|error| error.to_string())
+    } else {
+        toml::from_str(text).map_err(|error| error.to_string())
+    }
+}

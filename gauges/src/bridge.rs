@@ -10,7 +10,7 @@ use crate::{
 /// A forecast needs every one of this many days of weather before its issue date.
 pub const RECENT_DAYS: usize = 14;
 /// Another source may stand in for days as far back as this.
-pub const STAND_IN_DAYS: usize = 30;
+const STAND_IN_DAYS: usize = 30;
 /// An older forecast says too little about a day to stand in for it.
 const MAX_LEAD_DAYS: i64 = 3;
 

@@ -22,8 +22,9 @@ pub mod skill;
 mod station;
 mod thresholds;
 mod variable;
+pub mod words;
 
-pub use bridge::{Bridged, Filling, RECENT_DAYS, STAND_IN_DAYS, guessed_days};
+pub use bridge::{Bridged, Filling, RECENT_DAYS, guessed_days};
 pub use calendar::{
     Clock, Date, LEAD_DAYS, Period, add_days, days_between, new_year, parse_date, valid_date,
 };
@@ -47,4 +48,4 @@ pub use series::{Moments, Series};
 pub use shard::Shard;
 pub use station::{Exclusion, Mark, Station};
 pub use thresholds::{AlertLevel, Basis, Level, MIN_YEARS, RETURN_PERIODS_YEARS, ThresholdError, Thresholds};
-pub use variable::{M3S_PER_CFS, Variable};
+pub use variable::{KM2_PER_MI2, M3S_PER_CFS, Variable};

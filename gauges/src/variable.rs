@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 pub const M3S_PER_CFS: f64 = 0.028_316_846_592;
+pub const KM2_PER_MI2: f64 = 2.589_988;
 /// No basin has been seen to yield more in a day.
 const MAX_RUNOFF_MM: f64 = 1_500.0;
 /// Weather models and packing give a little less than no rain. Further below zero it is a code or an error.

@@ -129,7 +129,7 @@ mod tests {
                 values[variable][from..from + days].fill(f32::NAN);
             }
             let mut record = Record::default();
-            for (variable, values) in [Variable::Precipitation, Variable::Temperature].into_iter().zip(values) {
+            for (variable, values) in Variable::WEATHER.into_iter().zip(values) {
                 record.insert("a", variable, Series::new(new_year(2000), values));
             }
             let (issue_date, (rain, heat)) = (add_days(new_year(2000), issued), record.weather("a").unwrap());

@@ -59,6 +59,15 @@ impl Phrases {
         self.0.keys().map(String::as_str)
     }
 
+    /// By default English.
+    pub fn checked(&self, asked: Option<String>) -> Result<String, String> {
+        let language =
+            Some(asked.unwrap_or_else(|| "en".into())).filter(|language| self.0.contains_key(language));
+        language.ok_or_else(|| {
+            format!("language: expected one of {}", self.languages().collect::<Vec<_>>().join(", "))
+        })
+    }
+
     pub fn speaker<'a>(&'a self, language: &str, public_url: &'a str) -> Speaker<'a> {
         Speaker { phrases: self.0.get(language).unwrap_or(&self.0["en"]), public_url }
     }
@@ -145,11 +154,7 @@ impl Speaker<'_> {
             )
         });
         let chance = gauge.peak.map(|peak| {
-            let percent = match (100.0 * peak.probability).round() {
-                ..1.0 => "<1".into(),
-                100.0.. => ">99".into(),
-                percent => percent.to_string(),
-            };
+            let percent = gauges::words::percent(peak.probability);
             let (date, level) =
                 (peak.valid_date.to_string(), level(peak.return_period_years, peak.threshold_m3s));
             self.say(

@@ -85,13 +85,7 @@ impl Wish {
             },
             _ => return Err(Refused("give either a webhook or an email".into())),
         };
-        let language = self.language.unwrap_or_else(|| "en".into());
-        if post.phrases.languages().all(|known| known != language) {
-            return Err(Refused(format!(
-                "language: expected one of {}",
-                post.phrases.languages().collect::<Vec<_>>().join(", ")
-            )));
-        }
+        let language = post.phrases.checked(self.language).map_err(Refused)?;
         if self.min_severity.is_some_and(|severity| !severity.is_alert() || self.trigger.is_some()) {
             return Err(Refused("min_severity: expected warning, danger or extreme, and no trigger".into()));
         }

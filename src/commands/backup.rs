@@ -1,8 +1,8 @@
-//! `floodcast backup` and `floodcast copy`.
+//! `floodcast backup`.
 
 use std::{
-    fs,
-    path::{Path, PathBuf},
+    fs, io,
+    path::{Component, Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
@@ -12,10 +12,10 @@ use tracing::info;
 
 use crate::{
     output::{counted, say},
-    project::{Project, SETTINGS_FILE, STORE_FILE, open_postgres},
+    project::{Project, SETTINGS_FILE, STORE_FILE},
 };
 
-fn note(table: &str, rows: usize) {
+pub fn note(table: &str, rows: usize) {
     if rows > 0 {
         info!("{table}: {}", counted(rows, "row"));
     }
@@ -41,50 +41,37 @@ impl Backup {
         let copied = store.copy_to(&copy, note).await;
         copy.close().await;
         copied?;
-        copy_files(&project.folder, draft.path()).context("the project's files cannot be copied")?;
+        copy_files(project, draft.path()).context("the project's files cannot be copied")?;
         fs::rename(draft.path(), &to)?;
         Ok(say!("Backed up to {}", self.to.display())?)
     }
 }
 
-fn copy_files(from: &Path, to: &Path) -> Result<()> {
-    for folder in ["models", "templates"].into_iter().filter(|folder| from.join(folder).exists()) {
-        fs::create_dir(to.join(folder))?;
-        for entry in fs::read_dir(from.join(folder))? {
-            let name = Path::new(folder).join(entry?.file_name());
-            if from.join(&name).is_file() {
-                fs::copy(from.join(&name), to.join(&name))?;
-            }
-        }
+fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
+    if from.is_dir() {
+        fs::read_dir(from)?.try_for_each(|entry| {
+            entry.and_then(|entry| copy_tree(&entry.path(), &to.join(entry.file_name())))
+        })
+    } else if from.exists() {
+        fs::create_dir_all(to.with_file_name(""))?;
+        fs::copy(from, to).map(drop)
+    } else {
+        Ok(())
     }
-    if from.join(SETTINGS_FILE).exists() {
-        let text = fs::read_to_string(from.join(SETTINGS_FILE))?;
-        // With this key, the backup would open the live database and not itself.
-        let mut settings: toml::Table = text.parse()?;
-        fs::write(
-            to.join(SETTINGS_FILE),
-            settings.remove("database").map_or(text, |_| settings.to_string()),
-        )?;
-    }
-    Ok(())
 }
 
-#[derive(Args)]
-pub struct Copy {
-    /// An empty database. Its password may come from PGPASSWORD instead
-    #[arg(long, value_name = "URL")]
-    to: String,
-}
-
-impl Copy {
-    /// From the folder's file, whichever database the project is set to use.
-    pub async fn run(self, project: &Project) -> Result<()> {
-        let path = project.folder.join(STORE_FILE);
-        ensure!(path.exists(), "there is no {}; name a project or a backup with -C", path.display());
-        let (from, to) = (Store::open_file(&path).await?, open_postgres(&self.to).await?);
-        let copied = from.copy_to(&to, note).await;
-        tokio::join!(from.close(), to.close());
-        copied?;
-        Ok(say!("Copied. To use it, set `database` in {SETTINGS_FILE}, or FLOODCAST_DATABASE_URL.")?)
+fn copy_files(project: &Project, to: &Path) -> Result<()> {
+    let authority = project.settings.email.as_ref().and_then(|email| email.ca_file.as_deref());
+    let authority = authority.filter(|file| {
+        file.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+    });
+    for name in ["models", "templates"].map(Path::new).into_iter().chain(authority) {
+        copy_tree(&project.folder.join(name), &to.join(name))?;
     }
+    // They are written anew, since a comment could hold the live database's password.
+    let path = project.settings_path();
+    let mut settings: toml::Table =
+        if path.exists() { fs::read_to_string(path)?.parse()? } else { toml::Table::new() };
+    settings.insert("database".into(), STORE_FILE.into());
+    Ok(fs::write(to.join(SETTINGS_FILE), settings.to_string())?)
 }

@@ -241,11 +241,7 @@ fn emulator(emulator: Emulator) -> Result<FutureWeather> {
          train one with --objective crps, or store its forecasts with `import emulator` and run `train seeds`"
     );
     ensure!(
-        [Variable::Precipitation, Variable::Temperature].iter().all(|&variable| emulator
-            .card
-            .domain
-            .field_of(variable)
-            .is_some()),
+        Variable::WEATHER.iter().all(|&variable| emulator.card.domain.field_of(variable).is_some()),
         "the emulator lacks precipitation or temperature; name them when you run `floodcast import grid`, and train it again"
     );
     Ok(FutureWeather::Emulator(Box::new(emulator)))

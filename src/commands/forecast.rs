@@ -5,12 +5,13 @@ use std::cmp::Reverse;
 use anyhow::Result;
 use chrono::{DateTime, TimeDelta, Utc};
 use clap::Args;
-use gauges::{Date, Gauge, GaugeForecast, RunKind, Severity, Shard, add_days, parse_date};
+use gauges::{Date, Gauge, GaugeForecast, Severity, Shard, parse_date};
 use store::{DeliveryState, Gathered, Issued, Saved};
 use tracing::{info, warn};
 
 use super::{deliveries::deliver, options::CycleOptions};
 use crate::{
+    cycle::check_not_empty,
     output::{say, table},
     project::Project,
 };
@@ -47,10 +48,11 @@ impl Forecast {
             if all.is_empty() {
                 say!("No run is waiting for shards")?;
             }
+            let mut outcome = Ok(());
             for issued in &all {
-                conclude(project, issued).await?;
+                outcome = outcome.and(conclude(project, issued).await);
             }
-            return deliver(project).await;
+            return deliver(project).await.and(outcome);
         }
         let issued = match self.shard {
             None => issue(project, &self.options, date).await,
@@ -61,8 +63,13 @@ impl Forecast {
                 );
                 match cycle.forecast_shard(date, project.clock, shard, patience).await? {
                     Gathered::Issued(issued) => conclude(project, &issued).await,
-                    Gathered::Waiting(others) => {
-                        return Ok(say!("Stored shard {shard} of {date}. The run waits for {others:?}")?);
+                    Gathered::Waiting { awaited, has_rival } => {
+                        if has_rival {
+                            warn!(
+                                "other shards of {date} have another model, weather or number of shards, and cannot join this one"
+                            );
+                        }
+                        return Ok(say!("Stored shard {shard} of {date}. The run waits for {awaited:?}")?);
                     }
                 }
             }
@@ -86,12 +93,8 @@ pub async fn issue(project: &Project, options: &CycleOptions, date: Date) -> Res
 
 async fn conclude(project: &Project, issued: &Issued) -> Result<()> {
     print(project, issued).await?;
-    if let Some(days) = project.settings.keep_forecast_days.filter(|_| issued.run.kind == RunKind::Live) {
-        let first_kept = add_days(issued.run.issue_date, -i64::from(days));
-        let count = project.store().await?.forget_forecasts_before(first_kept).await?;
-        info!("forecasts from before {first_kept} deleted: {count}");
-    }
-    Ok(())
+    project.apply_retention(&issued.run).await?;
+    check_not_empty(issued.run.issue_date, &issued.forecasts)
 }
 
 async fn print(project: &Project, issued: &Issued) -> Result<()> {

@@ -3,6 +3,7 @@
 mod add;
 mod backtest;
 mod backup;
+mod copy;
 mod cycle_options;
 mod deliveries;
 mod demo;
@@ -23,6 +24,7 @@ mod serve;
 mod simulate;
 mod status;
 mod subscribe;
+mod subscription;
 mod train;
 
 use std::{io::Write, path::PathBuf};
@@ -108,7 +110,7 @@ pub enum Command {
     Subscribe(subscribe::Subscribe),
     /// List, test, confirm or remove subscriptions
     #[command(subcommand)]
-    Subscription(subscribe::Subscriptions),
+    Subscription(subscription::Subscriptions),
     /// List, send or retry notifications
     #[command(subcommand)]
     Deliveries(deliveries::Deliveries),
@@ -127,7 +129,7 @@ pub enum Command {
     /// Copy the store as it is at one moment, with the models and settings. It can run beside anything
     Backup(backup::Backup),
     /// Copy the folder's floodcast.db into PostgreSQL, to move a project there or to restore a backup
-    Copy(backup::Copy),
+    Copy(copy::Copy),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }

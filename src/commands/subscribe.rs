@@ -1,19 +1,15 @@
-//! `floodcast subscribe` and `floodcast subscription`.
+//! `floodcast subscribe`.
 
 use std::path::PathBuf;
 
 use alerts::{Subscription, Watch};
-use anyhow::{Context, Result};
-use clap::{ArgGroup, Args, Subcommand};
+use anyhow::Result;
+use clap::{ArgGroup, Args};
 use gauges::{BoundingBox, Severity, outline};
 use notify::{Area, Wish};
-use store::StoredSubscription;
 
 use super::{backtest::read_trigger, deliveries::deliver};
-use crate::{
-    output::{say, table},
-    project::Project,
-};
+use crate::{output::say, project::Project};
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("what").required(true)), group(ArgGroup::new("how").required(true)))]
@@ -73,7 +69,7 @@ impl Subscribe {
     }
 }
 
-fn watched(subscription: &Subscription) -> String {
+pub fn watched(subscription: &Subscription) -> String {
     let place = match &subscription.watch {
         Watch::Gauges(ids) => ids.join(", "),
         Watch::Bbox(edges) => format!("the box {edges:?}"),
@@ -91,55 +87,4 @@ fn watched(subscription: &Subscription) -> String {
         }
     };
     format!("{} or worse at {place}", subscription.min_severity.name())
-}
-
-#[derive(Subcommand)]
-pub enum Subscriptions {
-    /// All of them, whoever made them
-    List,
-    /// Send a test message
-    Test { id: String },
-    /// Confirm an address with the link from its email, where its reader cannot reach the server
-    Confirm { link: String },
-    /// Delete one, with what waits to be delivered to it
-    Remove { id: String },
-}
-
-impl Subscriptions {
-    pub async fn run(self, project: &Project) -> Result<()> {
-        let (store, now) = (project.store().await?, project.clock.now());
-        match self {
-            Self::List => {
-                let row = |StoredSubscription { subscription, heard, .. }| {
-                    let verdicts =
-                        heard.verdicts().iter().map(|verdict| verdict.name()).collect::<Vec<_>>().join(", ");
-                    let (watch, address) =
-                        (watched(&subscription), subscription.channel.address().to_owned());
-                    [
-                        subscription.id,
-                        subscription.owner.unwrap_or_else(|| "-".into()),
-                        subscription.status.name().into(),
-                        address,
-                        watch,
-                        verdicts,
-                    ]
-                };
-                return Ok(table(
-                    ["id", "key", "status", "to", "watches", "trigger"],
-                    store.subscriptions(None, None).await?.into_iter().map(row),
-                )?);
-            }
-            Self::Remove { id } => {
-                return Ok(store.delete_subscription(&project.subscription(&id).await?.id).await?);
-            }
-            Self::Test { id } => store.send_test(&project.subscription(&id).await?, now).await?,
-            Self::Confirm { link } => {
-                let token = link.split('/').find(|part| part.starts_with("eml_")).unwrap_or_default();
-                let subscription =
-                    store.confirm(token, now).await?.context("that is not the link of any subscription")?;
-                say!("{} is {}", subscription.id, subscription.status.name())?;
-            }
-        }
-        deliver(project).await
-    }
 }

@@ -46,7 +46,7 @@ impl Loader<'_> {
                     .series(source, *variable)
                     .is_some_and(|series| series.within(periods).count() >= MIN_DAYS)
             };
-            if [Variable::Precipitation, Variable::Temperature].iter().all(has) {
+            if Variable::WEATHER.iter().all(has) {
                 shared.retain(|variable| variable.is_weather() && has(variable));
                 sites.push(Site { gauge_id: gauge.id, lon: gauge.lon, lat: gauge.lat });
             }

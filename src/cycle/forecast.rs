@@ -1,6 +1,6 @@
 //! One run: every gauge's forecast for one issue date.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, bail, ensure};
 use chrono::TimeDelta;
 use gauges::{
     Clock, Date, FlowDistribution, Gauge, GaugeForecast, LEAD_DAYS, Member, Period, Run, RunKind, Severity,
@@ -160,15 +160,9 @@ impl Cycle<'_> {
     /// Forecasts every gauge, and stores the run with its alerts.
     pub async fn forecast(&self, issue_date: Date, clock: Clock) -> Result<Issued> {
         let (run, forecasts) = self.run(issue_date, clock, None).await?;
-        let is_empty =
-            forecasts.iter().all(|forecast| forecast.days.is_empty() && !forecast.severity.is_alert());
-        let Some(GaugeForecast { gauge_id, reason, .. }) = forecasts.first().filter(|_| is_empty) else {
+        let Err(failure) = check_not_empty(issue_date, &forecasts) else {
             return Ok(self.store.put_run(run, forecasts).await?);
         };
-        let failure = anyhow!(
-            "no gauge can be forecast on {issue_date}. {gauge_id}: {}",
-            reason.as_deref().unwrap_or_default()
-        );
         // In live operation even an empty run is stored, or yesterday's `normal` would stay on show.
         if run.kind == RunKind::Live && self.store.run(Some(run.kind), None).await?.is_some() {
             self.store.put_run(run, forecasts).await?;
@@ -189,6 +183,17 @@ impl Cycle<'_> {
         let batch = learn::file_hash(&serde_json::to_vec(&shared)?);
         Ok(self.store.put_shard(&batch, shard, &run, &forecasts, clock.now() + patience).await?)
     }
+}
+
+pub fn check_not_empty(issue_date: Date, forecasts: &[GaugeForecast]) -> Result<()> {
+    let is_empty = forecasts.iter().all(|forecast| forecast.days.is_empty() && !forecast.severity.is_alert());
+    if let Some(GaugeForecast { gauge_id, reason, .. }) = forecasts.first().filter(|_| is_empty) {
+        bail!(
+            "no gauge can be forecast on {issue_date}. {gauge_id}: {}",
+            reason.as_deref().unwrap_or_default()
+        );
+    }
+    Ok(())
 }
 
 /// Everything about one gauge that the river model reads.

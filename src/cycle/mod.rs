@@ -15,6 +15,7 @@ use anyhow::Result;
 pub use archive::Loader;
 pub use drawn::Order;
 pub use evaluate::Scored;
+pub use forecast::check_not_empty;
 use gauges::{Bridged, COMPARED_DAYS, Date, Gauge, Period, Record};
 use hydro::RiverModel;
 pub use outlook::{FutureWeather, Outlook};

@@ -49,7 +49,7 @@ pub fn failed(project: &Project) -> Vec<PathBuf> {
     all.filter(|path| !path.to_string_lossy().ends_with(".why.txt")).collect()
 }
 
-/// The name of one that was refused in the last day.
+/// The name of one that was refused since yesterday's cycle.
 pub fn lately_refused(project: &Project) -> Option<String> {
     let is_new = |path: &PathBuf| {
         fs::metadata(path)
@@ -171,7 +171,8 @@ fn put_away(project: &Project, path: &Path, outcome: &Result<()>) -> io::Result<
     }
     fs::rename(path, &target)?;
     if let Err(error) = outcome {
-        warn!("{error:#}\nwarning: that file is not imported, and is now {}", target.display());
+        warn!("{error:#}");
+        warn!("that file is not imported, and is now {}", target.display());
         fs::write(target.with_added_extension("why.txt"), format!("{error:#}\n"))?;
     }
     Ok(())

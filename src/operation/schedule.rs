@@ -53,6 +53,7 @@ pub async fn keep_time(project: &Project) -> Result<()> {
                     "the forecast of {} was issued at its deadline, without all its shards",
                     issued.run.issue_date
                 );
+                project.apply_retention(&issued.run).await?;
             }
             Ok(())
         }),
@@ -101,7 +102,8 @@ async fn cycle_if_due(project: &Project, schedule: &Cron) -> Result<()> {
 async fn cycle(project: &Project) -> Result<()> {
     let mut command = Command::new(std::env::args_os().next().unwrap_or_default());
     command.arg("-C").arg(&project.folder).arg("run").stdout(Stdio::piped()).kill_on_drop(true);
-    command.envs((project.log_format == LogFormat::Json).then_some((FORMAT_VARIABLE, "json")));
+    command.env(FORMAT_VARIABLE, if project.log_format == LogFormat::Json { "json" } else { "text" });
+    command.args(["--device", if learn::device().is_cuda() { "cuda" } else { "cpu" }]);
     let ended = tokio::time::timeout(MAX_CYCLE, command.spawn()?.wait_with_output()).await??;
     for line in String::from_utf8_lossy(&ended.stdout).lines() {
         info!("{line}");

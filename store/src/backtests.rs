@@ -51,6 +51,7 @@ struct Candidate {
     is_in_training: bool,
 }
 
+/// Unlike the skill pages, it takes a real forecast of any model before perfect foresight, and the longest period.
 fn most_like_live<'a>(
     candidates: &'a [Candidate],
     name: Option<&str>,

@@ -1,6 +1,6 @@
 //! Opening a store, and all that differs between the two databases in doing so.
 
-use std::{fmt::Write, path::Path, time::Duration};
+use std::{fmt::Write, fs::File, path::Path, time::Duration};
 
 use sqlx::{
     Any, AnyConnection, Connection, Executor, Transaction, any::AnyPoolOptions, migrate::MigrateError,
@@ -43,6 +43,10 @@ impl Store {
         // A pool would hide the cause of a refusal behind its own timeout.
         let first = tokio::time::timeout(PATIENCE, AnyConnection::connect(url)).await;
         let mut first = first.map_err(|_| Error::Database("it does not answer".into()))??;
+        // sqlx has migrations take turns on PostgreSQL only.
+        let turn = file
+            .and_then(|file| File::open(std::path::absolute(file).ok()?.parent()?).ok())
+            .filter(|folder| folder.lock().is_ok());
         first.execute(settings).await?;
         sqlx::migrate!("../migrations").run(&mut first).await.map_err(|error| match error {
             MigrateError::VersionMissing(version) => {
@@ -50,6 +54,7 @@ impl Store {
             }
             other => Error::Database(other.to_string()),
         })?;
+        drop(turn);
         let pool = |connections| {
             let options =
                 AnyPoolOptions::new().max_connections(connections).test_before_acquire(file.is_none());

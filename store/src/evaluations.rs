@@ -10,7 +10,7 @@ use gauges::{
 use sqlx::{AnyConnection, query, query_as, query_scalar};
 
 use crate::{
-    Result, Store,
+    Error, Result, Store,
     encoding::{FLOW_WIDTH, flow_from, flow_values, pack, unpack},
     scores::derive_confidences,
 };
@@ -162,6 +162,10 @@ async fn new_draft(connection: &mut AnyConnection, name: &str) -> Result<Draft> 
 }
 
 async fn publish(connection: &mut AnyConnection, draft: Draft, evaluation: &Evaluation) -> Result<()> {
+    let has_days = query("SELECT 1 FROM reforecasts WHERE evaluation_id = $1 LIMIT 1").bind(draft.0);
+    if !evaluation.is_of_other_model() && has_days.fetch_optional(&mut *connection).await?.is_none() {
+        return Err(Error::Refused(format!("no day of {} can be forecast", evaluation.period)));
+    }
     let touched = query_scalar(
         "SELECT DISTINCT gauge_id FROM scores WHERE evaluation_id IN (SELECT id FROM evaluations WHERE name = $1 OR id = $2)",
     );

@@ -15,6 +15,7 @@ mod grids;
 mod import;
 mod keys;
 mod locks;
+mod memos;
 mod notifications;
 mod overview;
 mod runs;

@@ -1,7 +1,9 @@
 //! Runs and their forecasts.
 
 use chrono::DateTime;
-use gauges::{Date, ForecastDay, GaugeForecast, LEAD_DAYS, Period, Record, Run, RunKind, valid_date};
+use gauges::{
+    Date, ForecastDay, GaugeForecast, LEAD_DAYS, Period, Record, Run, RunKind, add_days, valid_date,
+};
 use sha2::{Digest, Sha256};
 use sqlx::{AnyConnection, query, query_as, query_scalar};
 
@@ -79,7 +81,8 @@ pub(crate) async fn issue(
         put.execute(&mut *connection).await?;
     }
     alert_queries::follow_run(connection, id, &run, &forecasts).await?;
-    if run.kind == RunKind::Live {
+    // An earlier day's run that comes late is no news.
+    if self::in_force(connection, RunKind::Live, None).await?.is_some_and(|latest| latest.id == id) {
         crate::telling::tell_all(connection, StoredRun { id, run: run.clone() }, run.issued_at).await?;
     }
     Ok(Issued { run, saved: Saved::New { id, supersedes: in_force.map(|(id, _)| id) }, forecasts })
@@ -90,7 +93,7 @@ impl Store {
     pub async fn put_run(&self, run: Run, forecasts: Vec<GaugeForecast>) -> Result<Issued> {
         let mut transaction = self.begin_write().await?;
         let issued = issue(&mut transaction, run, forecasts).await?;
-        crate::shards::forget(&mut transaction, &issued.run).await?;
+        crate::shards::forget(&mut transaction, &issued.run, add_days(issued.run.issue_date, 1)).await?;
         transaction.commit().await?;
         Ok(issued)
     }
@@ -98,8 +101,11 @@ impl Store {
     /// Deletes the live forecasts and the weather members that were issued before a date, and gives the number
     /// of forecasts. Those that an alert rests on stay.
     pub async fn forget_forecasts_before(&self, date: Date) -> Result<u64> {
-        let runs = query_as("SELECT id, issue_date FROM runs WHERE kind = 'live' AND issue_date < $1")
-            .bind(date.to_string());
+        let runs = query_as(
+            "SELECT id, issue_date FROM runs WHERE kind = 'live' AND issue_date < $1
+             AND EXISTS (SELECT 1 FROM forecasts WHERE run_id = runs.id)",
+        )
+        .bind(date.to_string());
         let (runs, mut count): (Vec<(i64, String)>, _) = (runs.fetch_all(&self.pool).await?, 0);
         for (id, issue_date) in runs {
             let mut transaction = self.begin_write().await?;

@@ -1,9 +1,10 @@
-//! A run that several machines make. It is issued once it is whole, or when its deadline has passed.
+//! A run that several machines make. It is issued once it is whole, or when its deadline has passed. Its shards
+//! are kept until a later day's run, so that one which comes late or again takes effect at once.
 
 use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
-use gauges::{GaugeForecast, Run, Shard};
+use gauges::{Date, GaugeForecast, Run, Shard};
 use sqlx::{AnyConnection, query, query_as, query_scalar};
 
 use crate::{
@@ -16,8 +17,12 @@ const MISSING: &str = "its shard of the forecast did not finish in time";
 
 pub enum Gathered {
     Issued(Box<Issued>),
-    /// For the shards of these numbers.
-    Waiting(Vec<usize>),
+    Waiting {
+        /// Their numbers.
+        awaited: Vec<usize>,
+        /// Shards of that date with other options wait too, and can never join these.
+        has_rival: bool,
+    },
 }
 
 impl Store {
@@ -54,8 +59,13 @@ impl Store {
         } else {
             None
         };
+        let rival = query(
+            "SELECT 1 FROM run_shards WHERE kind = $1 AND issue_date = $2 AND batch <> $3 AND due_at IS NOT NULL",
+        );
+        let rival = rival.bind(run.kind.name()).bind(run.issue_date.to_string()).bind(batch);
+        let has_rival = rival.fetch_optional(&mut *transaction).await?.is_some();
         transaction.commit().await?;
-        Ok(gathered.map_or(Gathered::Waiting(awaited), Gathered::Issued))
+        Ok(gathered.map_or(Gathered::Waiting { awaited, has_rival }, Gathered::Issued))
     }
 
     /// Issues each run whose deadline is no later than `due_by`, with the shards that it has.
@@ -89,37 +99,44 @@ async fn gather(connection: &mut AnyConnection, batch: &str, now: DateTime<Utc>)
         .await?
         .filter(|earlier| earlier.run.model == run.model);
 
-    let (mut forecasts, mut is_awaited, mut has_earlier) = (Vec::new(), false, false);
+    let (mut forecasts, mut weather_model) = (Vec::new(), run.weather_model.clone());
     for id in query_scalar::<_, String>("SELECT id FROM gauges").fetch_all(&mut *connection).await? {
-        has_earlier |= !made.contains_key(&id);
         let forecast = match (made.remove(&id), &earlier) {
             (Some((body, days)), _) => Some(decode_forecast(&body, &days)?),
-            (None, Some(earlier)) => runs::forecast(connection, earlier.id, &id).await?,
+            (None, Some(earlier)) => {
+                weather_model = weather_model.or(earlier.run.weather_model.clone());
+                runs::forecast(connection, earlier.id, &id).await?.map(carried_over)
+            }
             (None, None) => None,
         };
-        let forecast = forecast.unwrap_or_else(|| GaugeForecast::unknown(&id, MISSING));
-        is_awaited |= forecast.reason.as_deref() == Some(MISSING);
-        forecasts.push(forecast);
+        forecasts.push(forecast.unwrap_or_else(|| GaugeForecast::unknown(&id, MISSING)));
     }
-    // These shards are kept if a late one can still complete the run.
     query("UPDATE run_shards SET due_at = NULL WHERE batch = $1")
         .bind(batch)
         .execute(&mut *connection)
         .await?;
-    let weather_model =
-        run.weather_model.or(earlier.filter(|_| has_earlier).and_then(|earlier| earlier.run.weather_model));
-    let issued = runs::issue(connection, Run { issued_at: now, weather_model, ..run }, forecasts).await?;
-    if !is_awaited {
-        forget(connection, &issued.run).await?;
-    }
-    Ok(Some(issued))
+    forget(connection, &run, run.issue_date).await?;
+    runs::issue(connection, Run { issued_at: now, weather_model, ..run }, forecasts).await.map(Some)
 }
 
-/// All shards that a whole run has made needless.
-pub(crate) async fn forget(connection: &mut AnyConnection, run: &Run) -> Result<()> {
+fn carried_over(mut forecast: GaugeForecast) -> GaugeForecast {
+    let cause = format!("{MISSING}, so this is from an earlier run of that day");
+    if !forecast.days.is_empty() && !forecast.degraded.contains(&cause) {
+        forecast.degraded.push(cause);
+    }
+    forecast
+}
+
+/// The shards of this kind from before a date, but for those of other days that still wait.
+pub(crate) async fn forget(connection: &mut AnyConnection, run: &Run, before: Date) -> Result<()> {
     let needless = query(
-        "DELETE FROM run_shards WHERE kind = $1 AND (issue_date = $2 OR issue_date < $2 AND due_at IS NULL)",
+        "DELETE FROM run_shards WHERE kind = $1 AND issue_date < $2 AND (due_at IS NULL OR issue_date = $3)",
     );
-    needless.bind(run.kind.name()).bind(run.issue_date.to_string()).execute(connection).await?;
+    needless
+        .bind(run.kind.name())
+        .bind(before.to_string())
+        .bind(run.issue_date.to_string())
+        .execute(connection)
+        .await?;
     Ok(())
 }

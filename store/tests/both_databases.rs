@@ -1,4 +1,4 @@
-//! Every query, on SQLite and on a real PostgreSQL.
+//! The queries, on SQLite and on a real PostgreSQL. Shards, locks, copies and backtests are tested end to end.
 #![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
 
 use alerts::{Channel, Status, Subscription, SubscriptionStatus, Watch};

@@ -65,7 +65,6 @@ impl Project {
     pub fn adopt_file(&self) {
         if let Some(url) = &self.database {
             self.run(&format!("copy --to {url}"));
-            fs::remove_file(self.path("floodcast.db")).unwrap();
         }
     }
 

@@ -60,8 +60,14 @@ fn a_backup_that_is_made_while_serving_restores() {
     for name in ["floodcast.db", "floodcast.toml", "models"] {
         fs::rename(project.path("backups/today").join(name), restored.path(name)).unwrap();
     }
-    assert_eq!(fs::read_to_string(restored.path("floodcast.toml")).unwrap().trim(), "members = 7");
+    assert_eq!(
+        fs::read_to_string(restored.path("floodcast.toml")).unwrap(),
+        "database = \"floodcast.db\"\nmembers = 7\n"
+    );
+    // It is itself, whatever the environment says.
+    assert!(restored.run("key list").out.contains("relief"));
     restored.adopt_file();
+    restored.write("floodcast.toml", "");
     let copy = restored.serve();
     for path in [
         "alerts",
@@ -72,8 +78,7 @@ fn a_backup_that_is_made_while_serving_restores() {
     ] {
         assert_eq!(copy.get(&format!("/v1/{path}")), server.get(&format!("/v1/{path}")));
     }
-    assert!(restored.run("key list").out.contains("relief"));
-    assert!(restored.run("forecast --date 1984-02-09 --members 50").out.contains("unchanged"));
+    assert!(restored.run("forecast --date 1984-02-09").out.contains("unchanged"));
 }
 
 #[test]
@@ -94,5 +99,19 @@ fn old_forecasts_are_deleted_only_on_request_and_never_an_alerts() {
             "baskatong",
         ];
         assert_eq!(json!(paths.map(severity)), json!(["danger", expected, "normal", "normal"]));
+    }
+}
+
+#[test]
+fn no_error_shows_the_databases_password() {
+    let project = Project::on_sqlite();
+    for settings in [
+        "[api]\ndatabase = 'postgres://me:sesame@x/y'",
+        "database = 'postgres://me:sesame",
+        "database = 'postgres password=sesame'",
+        "database = 'postgres://me:sesame'",
+    ] {
+        project.write("floodcast.toml", settings);
+        assert!(!project.refusal("status").contains("sesame"));
     }
 }

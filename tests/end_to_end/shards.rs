@@ -37,11 +37,11 @@ fn shards_give_the_unsharded_run_and_nothing_shows_before_the_last() {
     let [ours, theirs] = [&split, &whole].map(|project| rows(&project.run("export forecast").out));
     assert_alike(&ours, &theirs, &["mean_m3s", "q05_m3s", "q95_m3s"]);
 
-    // A task that is requeued once too often changes nothing.
-    split.run("forecast --shard 3/5");
-    for command in ["forecast --gather", "forecast"] {
-        assert!(split.run(command).out.contains("unchanged"));
-    }
+    // A task that is requeued once too often changes nothing, and holds no later correction back.
+    assert!(split.run("forecast --shard 1/5").out.contains("unchanged"));
+    split.import("series --gauge au-saumon", "date,discharge_m3s\n1984-02-08,900\n");
+    assert!(split.run("forecast --shard 1/5").out.contains("1 extreme"));
+    assert!(split.run("forecast").out.contains("unchanged"));
     assert!(split.refusal("forecast --shard 5/5").contains("like 0/4"));
 }
 
@@ -85,6 +85,9 @@ fn shards_give_the_unsharded_evaluation() {
         assert_eq!(scores("split"), [None; 3]);
         project.run(&format!("{command} --name split --shard {shard}/3"));
     }
+    assert!(project.run(&format!("{command} --name split --shard 1/3")).out.contains("are done"));
+    let empty = "evaluate river --from 1975-01-01 --to 1975-01-02 --leads 0 --name split --shard 0/1";
+    assert!(project.refusal(empty).contains("no day of"));
     assert!(
         scores("split").into_iter().zip(scores("whole")).all(|(ours, theirs)| (ours.unwrap()
             / theirs.unwrap()
@@ -113,4 +116,17 @@ fn members_that_are_trained_apart_join_into_the_same_ensemble() {
     });
     assert_alike(&joined, &together, &["mean_m3s", "q95_m3s"]);
     assert!(project.refusal("train join a odd").contains("other gauges, days or inputs"));
+}
+
+#[test]
+fn an_earlier_days_run_that_comes_late_ends_no_alert() {
+    let mut project = Project::demo();
+    project.write("floodcast.toml", "deliver = false\nwebhooks.allow = ['127.0.0.1/32']");
+    project.run("subscribe --gauge fulda --webhook http://127.0.0.1:1/");
+    project.now = "1984-02-04T06:00:00Z".into();
+    project.run("forecast --shard 0/3");
+    project.now = "1984-02-09T06:00:00Z".into();
+    project.run("forecast");
+    assert!(project.run("forecast --gather").out.contains("Issued 1984-02-04"));
+    assert_eq!(project.run("deliveries list").out.matches("alert.").collect::<Vec<_>>().len(), 1);
 }

@@ -234,8 +234,7 @@ impl Domain {
     /// For each cell: the season's sine and cosine, and its usual rain and temperature, scaled.
     pub(crate) fn season(&self, date: Date) -> impl Iterator<Item = [f32; SEASON_WIDTH]> {
         let terms = harmonics(date);
-        let [rain, heat] =
-            [Variable::Precipitation, Variable::Temperature].map(|variable| self.field_of(variable));
+        let [rain, heat] = Variable::WEATHER.map(|variable| self.field_of(variable));
         self.scales.chunks(self.fields.len()).map(move |cell| {
             let known =
                 |field: Option<usize>| field.map(|field| &cell[field]).filter(|scale| !scale.std.is_nan());

@@ -162,11 +162,7 @@ impl Replay {
     pub fn sweep_row(&self, floods: &[Option<Floods>], tolerance_days: usize) -> Option<Swept> {
         let stage = self.rule.stages.last()?;
         Some(Swept {
-            return_period_years: if let Threshold::ReturnPeriodYears(years) = stage.threshold {
-                Some(years)
-            } else {
-                None
-            },
+            return_period_years: stage.threshold.return_period_years(),
             discharge_m3s: stage.flows[0].with_readings_m3s.or(stage.flows[0].without_readings_m3s),
             probability: stage.probability,
             scores: self.stages(floods, tolerance_days).pop()?.scores,

@@ -32,7 +32,7 @@ pub(super) struct Heard {
 }
 
 impl Sight {
-    pub(super) fn news(&self, issue_date: Date) -> GaugeNews {
+    pub fn news(&self, issue_date: Date) -> GaugeNews {
         let Self { gauge, forecast, alert, confidence } = self;
         GaugeNews {
             gauge_id: gauge.id.clone(),

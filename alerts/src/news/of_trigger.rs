@@ -1,12 +1,12 @@
 //! News of a trigger.
 
-use gauges::{Date, ForecastDay, Run, Severity, add_days, valid_date};
+use gauges::{Date, ForecastDay, Run, Severity, add_days};
 use serde::{Deserialize, Serialize};
 
 use super::{GaugeNews, News, NewsKind, Sight};
 use crate::{
     Peak,
-    trigger::{PinnedFlow, Rule, Stage, Tally, Threshold, Verdict, Verdicts},
+    trigger::{PinnedFlow, Rule, Stage, Tally, Verdict, Verdicts},
 };
 
 /// Long enough to know what a whole season has had.
@@ -37,7 +37,7 @@ impl super::Heard {
                 .flows
                 .iter()
                 .zip(sights)
-                .for_each(|(flow, sight)| tally.add(stage.of_forecast(flow, Some(&sight.forecast))));
+                .for_each(|(flow, sight)| tally.add(stage.of_forecast(flow, &sight.forecast)));
             // A later run of the day that knows less takes nothing back.
             let verdict = heard.alone.entry(date).or_insert(Verdict::Unknown);
             *verdict = Some(tally.verdict(stage)).filter(|&new| new != Verdict::Unknown).unwrap_or(*verdict);
@@ -86,7 +86,7 @@ impl super::Heard {
                     .flows
                     .iter()
                     .zip(sights)
-                    .filter(|(flow, sight)| stage.of_forecast(flow, Some(&sight.forecast)) == shown);
+                    .filter(|(flow, sight)| stage.of_forecast(flow, &sight.forecast) == shown);
                 let gauges = each
                     .take(MAX_GAUGES_TOLD)
                     .map(|(flow, sight)| gauge_news(stage, flow, sight, run.issue_date))
@@ -107,18 +107,7 @@ fn gauge_news(stage: &Stage, flow: &PinnedFlow, sight: &Sight, issue_date: Date)
     let forecast = &sight.forecast;
     let on_day = |day: &ForecastDay| {
         let threshold_m3s = flow.discharge_m3s(forecast.reading.is_some())?;
-        Some(Peak {
-            lead_days: day.lead_days,
-            valid_date: valid_date(issue_date, day.lead_days),
-            q50_m3s: day.flow.quantile_m3s(0.5),
-            return_period_years: if let Threshold::ReturnPeriodYears(years) = stage.threshold {
-                Some(years)
-            } else {
-                None
-            },
-            threshold_m3s,
-            probability: day.flow.exceedance(threshold_m3s),
-        })
+        Some(Peak::on(day, issue_date, threshold_m3s, stage.threshold.return_period_years()))
     };
     let window = forecast
         .days

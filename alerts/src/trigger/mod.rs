@@ -81,6 +81,10 @@ pub struct Frame {
 }
 
 impl Threshold {
+    pub(crate) fn return_period_years(&self) -> Option<f64> {
+        if let Self::ReturnPeriodYears(years) = self { Some(*years) } else { None }
+    }
+
     pub(crate) fn pin(&self, Frame { gauge, calibration }: &Frame) -> Result<PinnedFlow, String> {
         let own = |values: &ByGauge| match values {
             ByGauge::All(value) => Ok(*value),

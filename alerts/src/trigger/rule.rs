@@ -122,11 +122,13 @@ impl Stage {
     }
 
     /// A degraded forecast is not what the trigger was agreed on, and decides nothing.
-    pub fn of_forecast(&self, flow: &PinnedFlow, forecast: Option<&GaugeForecast>) -> Verdict {
-        let sound = forecast.filter(|forecast| forecast.degraded.is_empty());
-        sound.map_or(Verdict::Unknown, |forecast| {
-            self.at_gauge(flow.discharge_m3s(forecast.reading.is_some()), &forecast.days)
-        })
+    pub fn of_forecast(&self, flow: &PinnedFlow, forecast: &GaugeForecast) -> Verdict {
+        let threshold_m3s = flow.discharge_m3s(forecast.reading.is_some());
+        if forecast.degraded.is_empty() {
+            self.at_gauge(threshold_m3s, &forecast.days)
+        } else {
+            Verdict::Unknown
+        }
     }
 }
 

@@ -75,17 +75,12 @@ pub fn score(value: &Option<f64>) -> String {
     value.map_or("–".into(), |value| format!("{value:.2}"))
 }
 
-/// Never 0 or 100, which a forecast cannot promise.
-pub fn percent(chance: &f64) -> String {
-    match (100.0 * chance).round() {
-        ..1.0 => "<1\u{a0}%".into(),
-        100.0.. => ">99\u{a0}%".into(),
-        percent => format!("{percent}\u{a0}%"),
-    }
+pub fn percent(&chance: &f64) -> String {
+    format!("{}\u{a0}%", gauges::words::percent(chance))
 }
 
-pub fn counted(count: &usize, noun: &str) -> String {
-    format!("{} {noun}{}", count, if *count == 1 { "" } else { "s" })
+pub fn counted(&count: &usize, noun: &str) -> String {
+    gauges::words::counted(count, noun)
 }
 
 pub fn capitalised(text: &str) -> String {

@@ -3,7 +3,7 @@
 use alerts::{
     Alert, REOPEN_DAYS, Status,
     cap::{self, Entry, Message, Wording},
-    news::{GaugeNews, News, NewsKind},
+    news::{News, NewsKind, Sight},
 };
 use axum::{
     extract::State,
@@ -47,13 +47,7 @@ pub struct FeedQuery {
 
 impl Service {
     fn language(&self, asked: Option<String>) -> Result<String, Problem> {
-        let (asked, phrases) = (asked.unwrap_or_else(|| "en".into()), &self.setup.post.phrases);
-        let known: Vec<&str> = phrases.languages().collect();
-        if known.contains(&asked.as_str()) {
-            Ok(asked)
-        } else {
-            Err(Problem::bad_request(format!("language: expected one of {}", known.join(", "))))
-        }
+        self.setup.post.phrases.checked(asked).map_err(Problem::bad_request)
     }
 
     async fn wording(
@@ -67,19 +61,8 @@ impl Service {
         let found =
             self.store.find_gauge(view, &gauge.id).await?.ok_or_else(|| Problem::no_gauge(&gauge.id))?;
         let forecast = found.forecast.unwrap_or_default();
-        let about = GaugeNews {
-            gauge_id: gauge.id.clone(),
-            name: gauge.name.clone(),
-            lat: gauge.lat,
-            lon: gauge.lon,
-            confidence: found.confidence.given(forecast.outside_training),
-            severity: judgement.severity,
-            alert_id: None,
-            peak: judgement.peak,
-            high_reading: judgement.high_reading,
-            degraded: !forecast.degraded.is_empty(),
-            reason: forecast.reason,
-        };
+        let confidence = found.confidence.given(forecast.outside_training);
+        let about = Sight { gauge: found.gauge, forecast, alert: None, confidence }.news(run.issue_date);
         let news = News {
             gauges: vec![about],
             issue_date: Some(run.issue_date),

@@ -7,7 +7,7 @@ use axum::{
 };
 use chrono::NaiveDate;
 use formats::export::{Issued, write_scores, write_series};
-use gauges::{BoundingBox, Period, RunKind};
+use gauges::{BoundingBox, RunKind};
 use serde::Deserialize;
 use store::GaugeFilter;
 use utoipa::{IntoParams, ToSchema};
@@ -15,7 +15,7 @@ use utoipa::{IntoParams, ToSchema};
 use crate::{
     Service,
     problem::{Problem, Problems},
-    request::{Id, Params},
+    request::{Id, Params, period},
     standing::{NO_RUN, RunInfo, RunQuery},
 };
 
@@ -101,8 +101,7 @@ pub async fn export_series(
     Id(id): Id,
     Params(query, _): Params<SeriesQuery>,
 ) -> Result<Response, Problem> {
-    let period =
-        Period { from: query.from.unwrap_or(NaiveDate::MIN), to: query.to.unwrap_or(NaiveDate::MAX) };
+    let period = period(query.from, query.to)?;
     let (record, mut bytes) = (service.store.record(&service.gauge(&id).await?, period).await?, Vec::new());
     write_series(&mut bytes, &record).map_err(Problem::internal)?;
     Ok(attachment(&format!("{id}.csv"), CSV, bytes))

@@ -9,7 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 use crate::{
     Service,
     problem::{Problem, Problems, Reply},
-    request::{Id, Limit, Params},
+    request::{Id, Limit, Params, period},
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -54,10 +54,7 @@ pub async fn get_observations(
     Id(id): Id,
     Params(query, link): Params<ObservationQuery>,
 ) -> Reply<RecordPage> {
-    let asked = Period { from: query.from.unwrap_or(NaiveDate::MIN), to: query.to.unwrap_or(NaiveDate::MAX) };
-    if asked.from > asked.to {
-        return Err(Problem::bad_request("from is after to"));
-    }
+    let asked = period(query.from, query.to)?;
     let record = service.store.record(&service.gauge(&id).await?, Period::ALL).await?;
     let with_rain = || {
         record

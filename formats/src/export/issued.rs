@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use gauges::{Date, FlowDistribution, GaugeForecast, LEAD_DAYS, Record, Run, Severity, valid_date};
 use serde_json::{Map, Value, json};
 
-use super::{Csv, QUANTILE_PERCENTS};
+use super::{Csv, rows::QUANTILE_PERCENTS};
 
 pub struct Issued<'a> {
     pub run: &'a Run,

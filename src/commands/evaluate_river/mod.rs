@@ -103,7 +103,9 @@ impl EvaluateRiver {
             model: model.hash.clone(),
             evaluated_at: project.clock.now(),
         };
-        let scored = self.score_and_store(&cycle, &scope, &evaluation).await?;
+        let Some(scored) = self.score_and_store(&cycle, &scope, &evaluation).await? else {
+            return Ok(say!("All shards of this evaluation are done, and nothing has been imported since")?);
+        };
         if let Some(mut file) = scores_file {
             write_scores(file.writer(), &evaluation, &scored.scores, &names, &scored.comparisons)?;
             file.finish()?;
@@ -130,12 +132,13 @@ impl EvaluateRiver {
         Ok(())
     }
 
+    /// `None` for a shard that comes again after the last. It would wait, and then join a later round.
     async fn score_and_store(
         &self,
         cycle: &Cycle<'_>,
         scope: &Scope<'_>,
         evaluation: &Evaluation,
-    ) -> Result<Scored> {
+    ) -> Result<Option<Scored>> {
         let store = cycle.store;
         let Some(shard) = self.shard else {
             let draft = store.begin_evaluation(&evaluation.name).await?;
@@ -144,19 +147,29 @@ impl EvaluateRiver {
                 Ok(scored) => store.finish_evaluation(draft, evaluation, &scored.scores).await?,
                 Err(_) => store.discard_evaluation(draft).await?,
             }
-            return scored;
+            return scored.map(Some);
         };
         let options =
             format!("{} {} {:?}{}", cycle.options(), scope.period, scope.leads, self.selection.description());
+        let (memo, round) =
+            (format!("shards of {}", evaluation.name), (&options, shard.count, store.revision().await?));
+        let stamp = |evaluated_at| serde_json::json!([round, evaluated_at]);
+        let held = store.evaluations().await?.into_iter().find(|(_, held, _)| held.name == evaluation.name);
+        if held.is_some() && store.memo(&memo).await? == held.map(|(_, held, _)| stamp(held.evaluated_at)) {
+            return Ok(None);
+        }
         let draft = store.begin_evaluation_shard(&evaluation.name, &options, shard, scope.gauges).await?;
         let scored = self.score(cycle, scope, draft).await?;
         match store.finish_evaluation_shard(draft, evaluation, &scored.scores, shard).await? {
-            0 => say!("Shard {shard} completes the evaluation. What follows is of its own gauges.")?,
+            0 => {
+                store.put_memo(&memo, &stamp(evaluation.evaluated_at)).await?;
+                say!("Shard {shard} completes the evaluation. What follows is of its own gauges.")?;
+            }
             awaited => {
                 say!("Stored shard {shard}. The evaluation waits for {}.", counted(awaited, "more shard"))?;
             }
         }
-        Ok(scored)
+        Ok(Some(scored))
     }
 
     async fn score(&self, cycle: &Cycle<'_>, scope: &Scope<'_>, draft: Draft) -> Result<Scored> {
@@ -189,34 +202,4 @@ impl EvaluateRiver {
         file.map(Output::finish).transpose()?;
         Ok(scored)
     }
-}
-
-/// Stores these gauges' reforecasts as the evaluation made them, but with the weather that really came.
-pub async fn store_perfect_foresight(
-    project: &Project,
-    gauge_ids: &[String],
-    like: &Evaluation,
-) -> Result<()> {
-    let mut options = CycleOptions::default();
-    options.weather = Some(WeatherSource::Observed);
-    let cycle = Cycle { assimilation: like.assimilation, ..options.cycle(project, 1).await? };
-    ensure!(cycle.model.hash == like.model, "the reforecasts are of another model than the project's");
-    let mut gauges = Vec::new();
-    for id in gauge_ids {
-        gauges.push(project.gauge(id).await?);
-    }
-    let name = format!("{} with observed weather, at {}", like.name, gauge_ids.join(", "));
-    let evaluation = Evaluation {
-        name,
-        weather: cycle.outlook.name(),
-        members: 1,
-        evaluated_at: project.clock.now(),
-        ..like.clone()
-    };
-    let (draft, leads): (_, Vec<usize>) =
-        (cycle.store.begin_evaluation(&evaluation.name).await?, (1..=LEAD_DAYS).collect());
-    let scored = cycle
-        .evaluate(&Scope { gauges: &gauges, period: like.period, leads: &leads }, draft, &[], |_| Ok(()))
-        .await?;
-    Ok(cycle.store.finish_evaluation(draft, &evaluation, &scored.scores).await?)
 }

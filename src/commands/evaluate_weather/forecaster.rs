@@ -93,8 +93,7 @@ impl Forecaster {
             .context("the project has no weather")?;
         let others = years.without(&[period]);
         ensure!(!others.is_empty(), "the climatology needs years that are not scored; give --from and --to");
-        let shape =
-            loader.points(&source, &[Variable::Precipitation, Variable::Temperature], &others).await?;
+        let shape = loader.points(&source, &Variable::WEATHER, &others).await?;
         let (archive, mut records) = (loader.archive(&source, shape, years).await?, Vec::new());
         if let Layout::Points(sites) = &archive.layout {
             for gauge in store

@@ -9,11 +9,7 @@ use learn::Progress;
 use store::Import;
 use tracing::warn;
 
-use crate::{
-    commands::options::{Dates, WeatherSource},
-    cycle::Order,
-    project::Project,
-};
+use crate::{commands::options::Dates, cycle::Order, project::Project};
 
 /// Issue dates times gauges that are in memory at once.
 const WEEKS_PER_CHUNK: usize = 1 << 20;
@@ -21,7 +17,7 @@ const WEEKS_PER_CHUNK: usize = 1 << 20;
 #[derive(Args)]
 pub struct ImportEmulator {
     /// The archive's name
-    #[arg(long)]
+    #[arg(long, value_parser = super::source_name)]
     name: String,
     #[command(flatten)]
     dates: Dates,
@@ -36,11 +32,6 @@ pub struct ImportEmulator {
 impl ImportEmulator {
     pub async fn run(&self, project: &Project) -> Result<Import> {
         let name = &self.name;
-        ensure!(
-            !name.is_empty()
-                && WeatherSource::from(name.as_str()) == WeatherSource::Imported(vec![name.clone()]),
-            "--weather could not tell {name:?} from other weather; choose another --name"
-        );
         let (loader, emulator) = (project.loader().await?, project.emulator(self.weather_model.as_deref())?);
         let (gauges, period) =
             (loader.store.gauges().await?, self.dates.within_weather(loader, &emulator.card.domain).await?);

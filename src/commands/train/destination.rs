@@ -18,10 +18,10 @@ use crate::{
 pub struct DestinationOptions {
     /// Write the model here, and leave the project's own as it is
     #[arg(long, value_name = "FILE")]
-    out: Option<PathBuf>,
+    pub out: Option<PathBuf>,
     /// Go on with an interrupted training. Give the same options again, or none but --out
     #[arg(long)]
-    resume: bool,
+    pub resume: bool,
 }
 
 pub struct Destination {

@@ -2,6 +2,7 @@
 
 mod destination;
 mod river;
+mod seeds;
 mod weather;
 
 use std::{path::PathBuf, time::Duration};
@@ -36,7 +37,7 @@ pub enum Train {
     /// A model that draws members around outside forecasts, from their archive and what then happened
     Seeds {
         #[command(flatten)]
-        options: weather::SeedsOptions,
+        options: seeds::SeedsOptions,
         #[command(flatten)]
         destination: DestinationOptions,
     },
@@ -44,8 +45,9 @@ pub enum Train {
     Join {
         #[arg(value_name = "FILE", num_args = 2.., required = true)]
         models: Vec<PathBuf>,
-        #[command(flatten)]
-        destination: DestinationOptions,
+        /// Write the model here, and leave the project's own as it is
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
     },
 }
 
@@ -77,7 +79,8 @@ impl Train {
                 let destination = destination.open(project, "river")?;
                 destination.recall(options)?.run(project, &destination).await
             }
-            Self::Join { models, destination } => {
+            Self::Join { models, out } => {
+                let destination = DestinationOptions { out, resume: false };
                 let models: Vec<_> =
                     models.iter().map(|path| project.river_model(Some(path))).collect::<Result<_>>()?;
                 destination

@@ -1,110 +1,12 @@
-//! `floodcast backtest`.
+//! A backtest for the terminal, and its years as CSV.
 
-use std::path::{Path, PathBuf};
+use std::io::Write;
 
-use alerts::{
-    backtest::{Backtest as Report, Estimate, Outcome, Scores, StageOutcome},
-    trigger::Trigger,
-};
-use anyhow::{Context, Result};
-use clap::Args;
-use formats::{
-    Document, Spelling,
-    export::{Csv, optional, text},
-};
-use store::BacktestRequest;
-use tracing::warn;
+use alerts::backtest::{Backtest as Report, Estimate, Outcome, Scores, StageOutcome};
+use anyhow::Result;
+use formats::export::{Csv, optional, text};
 
-use super::evaluate_river::store_perfect_foresight;
-use crate::{
-    output::{Output, say, table},
-    project::Project,
-};
-
-#[derive(Args)]
-pub struct Backtest {
-    /// The trigger, as TOML or JSON
-    #[arg(required_unless_present = "subscription")]
-    trigger: Option<PathBuf>,
-    /// A subscription's trigger instead, with the flows that it was pinned to
-    #[arg(long, value_name = "ID", conflicts_with = "trigger")]
-    subscription: Option<String>,
-    /// A table of floods with a date and optionally an end, as the truth in place of the gauges' records
-    #[arg(long, value_name = "FILE")]
-    events: Option<PathBuf>,
-    /// Also try other thresholds and probabilities
-    #[arg(long)]
-    sweep: bool,
-    /// Write the year-by-year table
-    #[arg(long, value_name = "FILE.csv")]
-    years: Option<PathBuf>,
-    /// Print everything as JSON
-    #[arg(long)]
-    json: bool,
-    /// The name that `evaluate river` stored the reforecasts under [default: those most like live runs]
-    #[arg(long, value_name = "NAME")]
-    evaluation: Option<String>,
-    /// A flood may begin so many days after the trigger's window and still be a hit [default: 2]
-    #[arg(long, value_name = "DAYS")]
-    tolerance_days: Option<usize>,
-    #[command(flatten)]
-    spelling: Spelling,
-}
-
-pub fn read_trigger(path: &Path) -> Result<Trigger> {
-    let text = formats::read_text(path)?;
-    let trigger = if text.trim_start().starts_with('{') {
-        serde_json::from_str(&text).map_err(anyhow::Error::new)
-    } else {
-        toml::from_str(&text).map_err(anyhow::Error::new)
-    };
-    trigger.with_context(|| path.display().to_string())
-}
-
-impl Backtest {
-    pub async fn run(self, project: &Project) -> Result<()> {
-        let event = |(date, end)| alerts::backtest::Event { date, end };
-        let events = self
-            .events
-            .as_deref()
-            .map(|path| formats::read_events(Document::open(path)?, &self.spelling))
-            .transpose()?;
-        let asked = match (&self.trigger, self.subscription.as_deref()) {
-            (Some(path), _) => BacktestRequest { trigger: read_trigger(path)?, ..BacktestRequest::default() },
-            (None, id) => {
-                BacktestRequest::of_subscription(project.subscription(id.unwrap_or_default()).await?)?
-            }
-        };
-        let request = BacktestRequest {
-            events: events.map(|all| all.into_iter().map(event).collect()),
-            sweep: self.sweep,
-            evaluation: self.evaluation,
-            tolerance_days: self.tolerance_days,
-            ..asked
-        };
-        let (store, years) = (project.store().await?, self.years.as_deref().map(Output::file).transpose()?);
-        let mut report = store.backtest(&request).await?;
-        if report.perfect_foresight.is_none() && report.outcome.weather != "observed" {
-            match store_perfect_foresight(project, &request.trigger.gauges, &report.outcome.evaluation).await
-            {
-                Ok(()) => report = store.backtest(&request).await?,
-                Err(error) => warn!("there is no result with perfect foresight: {error:#}"),
-            }
-        }
-        if let Some(mut file) = years {
-            let mut csv = Csv::new(file.writer(), ["stage", "weather"].into_iter().chain(YEAR_HEADER))?;
-            let both = [&report.outcome].into_iter().chain(&report.perfect_foresight);
-            for (stage, weather) in both.flat_map(|own| stages(own).map(|stage| (stage, &own.weather))) {
-                year_rows(stage).try_for_each(|row| {
-                    csv.row([text(&stage.stage), text(weather)].into_iter().chain(row))
-                })?;
-            }
-            csv.finish()?;
-            file.finish()?;
-        }
-        if self.json { Ok(say!("{}", serde_json::to_string_pretty(&report)?)?) } else { print(&report) }
-    }
-}
+use crate::output::{say, table};
 
 fn stages(outcome: &Outcome) -> impl Iterator<Item = &StageOutcome> {
     outcome.earlier_stages.iter().chain([&outcome.last])
@@ -137,6 +39,16 @@ fn year_rows(stage: &StageOutcome) -> impl Iterator<Item = [String; 9]> {
             optional(year.false_alarms),
         ]
     })
+}
+
+pub fn write_years(out: impl Write, report: &Report) -> Result<()> {
+    let mut csv = Csv::new(out, ["stage", "weather"].into_iter().chain(YEAR_HEADER))?;
+    let both = [&report.outcome].into_iter().chain(&report.perfect_foresight);
+    for (stage, weather) in both.flat_map(|own| stages(own).map(|stage| (stage, &own.weather))) {
+        year_rows(stage)
+            .try_for_each(|row| csv.row([text(&stage.stage), text(weather)].into_iter().chain(row)))?;
+    }
+    Ok(csv.finish()?)
 }
 
 fn with_interval(estimate: Option<Estimate>, decimals: usize) -> String {
@@ -179,7 +91,7 @@ fn print_scores<'a>(labels: [&str; 2], rows: impl Iterator<Item = ([String; 2], 
     Ok(table(header, rows.map(row))?)
 }
 
-fn print(Report { trigger, truth, outcome, perfect_foresight, sweep, notes }: &Report) -> Result<()> {
+pub fn print(Report { trigger, truth, outcome, perfect_foresight, sweep, notes }: &Report) -> Result<()> {
     let flow = |m3s: Option<f64>| m3s.map_or("-".into(), |m3s| format!("{m3s:.1}"));
     say!(
         "{}, issued {} with {} weather and model {}. Floods are from: {}.\n",

@@ -1,0 +1,260 @@
+//! Our own CSV. A missing value is an empty field.
+
+use gauges::{
+    Basis, Date, FlowDistribution, ForecastDay, GaugeForecast, Level, RETURN_PERIODS_YEARS, Rating, Record,
+    Run, Severity, Thresholds, Variable, valid_date,
+};
+use std::{
+    collections::BTreeMap,
+    fmt::Display,
+    io::{self, Write},
+};
+
+use super::issued;
+
+pub(super) const QUANTILE_PERCENTS: [u8; 5] = [5, 25, 50, 75, 95];
+
+pub struct Csv<W: Write>(csv::Writer<W>);
+
+/// Users' text, with a mark before anything that a spreadsheet would run as a formula.
+pub fn text(text: &str) -> String {
+    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.to_owned() }
+}
+
+pub fn optional(value: Option<impl Display>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+fn distribution_header() -> impl Iterator<Item = String> {
+    issued::statistics().map(|(name, _)| name + "_m3s")
+}
+
+fn distribution_fields(flow: Option<FlowDistribution>) -> impl Iterator<Item = String> {
+    issued::statistics().map(move |(_, level)| optional(flow.map(|flow| issued::statistic_m3s(&flow, level))))
+}
+
+fn flow_header() -> impl Iterator<Item = String> {
+    let first = ["gauge_id", "issue_date", "lead_days", "valid_date"].map(String::from);
+    let chances = RETURN_PERIODS_YEARS.map(|years| format!("p_exceed_{years}y"));
+    first
+        .into_iter()
+        .chain(distribution_header())
+        .chain(chances)
+        .chain(["observed_m3s".into(), "basis".into()])
+}
+
+/// One day of one forecast, beside what the gauge then recorded.
+#[derive(Clone, Copy)]
+pub struct FlowRow<'a> {
+    pub gauge_id: &'a str,
+    pub issue_date: Date,
+    /// `None` for a gauge that could not be forecast.
+    pub day: Option<&'a ForecastDay>,
+    pub thresholds: Option<&'a Thresholds>,
+    pub basis: Option<Basis>,
+    pub observed_m3s: Option<f32>,
+}
+
+impl FlowRow<'_> {
+    fn fields(self) -> impl Iterator<Item = String> {
+        let (lead, flow) = (self.day.map(|day| day.lead_days), self.day.map(|day| day.flow));
+        let valid = lead.map(|lead| valid_date(self.issue_date, lead));
+        let first = [text(self.gauge_id), self.issue_date.to_string(), optional(lead), optional(valid)];
+
+        let chances = RETURN_PERIODS_YEARS.map(|years| {
+            let threshold = self.thresholds.and_then(|thresholds| thresholds.discharge_m3s(years));
+            chance_field(flow, threshold)
+        });
+        let last = [optional(self.observed_m3s), optional(self.basis.map(Basis::name))];
+        first.into_iter().chain(distribution_fields(flow)).chain(chances).chain(last)
+    }
+}
+
+impl<W: Write> Csv<W> {
+    pub fn new(out: W, header: impl IntoIterator<Item = impl AsRef<[u8]>>) -> io::Result<Self> {
+        let mut csv = Self(csv::Writer::from_writer(out));
+        csv.row(header)?;
+        Ok(csv)
+    }
+
+    pub fn row(&mut self, fields: impl IntoIterator<Item = impl AsRef<[u8]>>) -> io::Result<()> {
+        self.0.write_record(fields).map_err(|error| match error.into_kind() {
+            csv::ErrorKind::Io(error) => error,
+            other => io::Error::other(format!("{other:?}")),
+        })
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+
+    /// For [`Self::member_rows`].
+    pub fn members(out: W) -> io::Result<Self> {
+        Self::new(
+            out,
+            [
+                "gauge_id",
+                "issue_date",
+                "member",
+                "lead_days",
+                "valid_date",
+                "precipitation_mm",
+                "temperature_c",
+            ],
+        )
+    }
+
+    pub fn member_rows(
+        &mut self,
+        gauge_id: &str,
+        issue_date: Date,
+        members: &[gauges::Member],
+    ) -> io::Result<()> {
+        for (member, week) in members.iter().enumerate() {
+            for (day, lead) in week.iter().zip(1..) {
+                let [rain, heat] =
+                    [day.precipitation_mm, day.temperature_c].map(|value| format!("{value:.2}"));
+                let valid = valid_date(issue_date, lead).to_string();
+                self.row([
+                    text(gauge_id),
+                    issue_date.to_string(),
+                    member.to_string(),
+                    lead.to_string(),
+                    valid,
+                    rain,
+                    heat,
+                ])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// For [`Self::reforecast_row`].
+    pub fn reforecasts(out: W) -> io::Result<Self> {
+        Self::new(out, flow_header())
+    }
+
+    pub fn reforecast_row(&mut self, row: FlowRow) -> io::Result<()> {
+        self.row(row.fields())
+    }
+
+    /// For [`Self::simulation_row`].
+    pub fn simulation(out: W) -> io::Result<Self> {
+        Self::new(
+            out,
+            ["date".into()]
+                .into_iter()
+                .chain(distribution_header())
+                .chain(["observed_m3s".into(), "spin_up".into()]),
+        )
+    }
+
+    pub fn simulation_row(
+        &mut self,
+        date: Date,
+        flow: Option<&FlowDistribution>,
+        observed_m3s: Option<f32>,
+        is_spin_up: bool,
+    ) -> io::Result<()> {
+        let last = [optional(observed_m3s), is_spin_up.to_string()];
+        self.row([date.to_string()].into_iter().chain(distribution_fields(flow.copied())).chain(last))
+    }
+
+    /// For [`Self::forecast_rows`].
+    pub(super) fn forecasts(out: W) -> io::Result<Self> {
+        let context =
+            ["severity", "reason", "kind", "weather", "model", "degraded", "stale", "reading_age_days"]
+                .map(String::from);
+        let chances = Severity::ALERTS.map(|severity| format!("p_{}", severity.name()));
+        let levels = QUANTILE_PERCENTS.map(|percent| format!("q{percent:02}_m"));
+        Self::new(
+            out,
+            flow_header().chain(context).chain(chances).chain(levels).chain(["beyond_rating".into()]),
+        )
+    }
+
+    /// A gauge without a forecast gets one row with its reason, so that it does not just vanish.
+    pub(super) fn forecast_rows(
+        &mut self,
+        run: &Run,
+        is_stale: bool,
+        forecast: &GaugeForecast,
+        record: &Record,
+    ) -> io::Result<()> {
+        let GaugeForecast { gauge_id, thresholds, severity, reason, days, weather, degraded, .. } = forecast;
+        let context = [
+            severity.name().into(),
+            text(reason.as_deref().unwrap_or_default()),
+            run.kind.name().into(),
+            text(weather.as_deref().unwrap_or_default()),
+            run.model.clone(),
+            text(&degraded.join("; ")),
+            is_stale.to_string(),
+            optional(forecast.reading_age_days(run.issue_date)),
+        ];
+        let (observed_m3s, levels) = (record.discharge_m3s(), forecast.alert_levels());
+        for day in days.iter().map(Some).chain(days.is_empty().then_some(None)) {
+            let row = FlowRow {
+                gauge_id,
+                issue_date: run.issue_date,
+                day,
+                thresholds: thresholds.as_ref(),
+                basis: forecast.basis(),
+                observed_m3s: day.and_then(|day| observed_m3s.get(valid_date(run.issue_date, day.lead_days))),
+            };
+            let chances = Severity::ALERTS.map(|severity| {
+                let level = levels.iter().find(|level| level.severity == severity);
+                chance_field(day.map(|day| day.flow), level.map(|level| level.discharge_m3s))
+            });
+            let rated =
+                level_fields(day.map(|day| day.flow).zip(record.gauge.station.rating_on(run.issue_date)));
+            self.row(row.fields().chain(context.clone()).chain(chances).chain(rated))?;
+        }
+        Ok(())
+    }
+}
+
+fn chance_field(flow: Option<FlowDistribution>, threshold_m3s: Option<f64>) -> String {
+    optional(flow.zip(threshold_m3s).map(|(flow, threshold)| format!("{:.6}", flow.exceedance(threshold))))
+}
+
+fn level_fields(rated: Option<(FlowDistribution, &Rating)>) -> impl Iterator<Item = String> {
+    let levels = rated.map(|(flow, rating)| rating.levels(&flow));
+    let metres =
+        levels.map_or([None; 5], |all| [all.q05_m, all.q25_m, all.q50_m, all.q75_m, all.q95_m].map(Some));
+    metres.map(optional).into_iter().chain([optional(levels.map(|all| all.beyond_rating))])
+}
+
+pub fn write_levels(out: impl Write, levels: &[Level]) -> io::Result<()> {
+    let mut csv = Csv::new(out, ["return_period_years", "discharge_m3s", "lower_m3s", "upper_m3s"])?;
+    for level in levels {
+        let numbers = [level.return_period_years, level.discharge_m3s, level.lower_m3s, level.upper_m3s];
+        csv.row(numbers.map(|number| (number as f32).to_string()))?;
+    }
+    csv.finish()
+}
+
+/// A row for each source and day that has any value.
+pub fn write_series(out: impl Write, record: &Record) -> io::Result<()> {
+    let mut csv = Csv::new(out, ["date", "source"].into_iter().chain(Variable::ALL.map(Variable::name)))?;
+    for (source, series) in &record.sources {
+        let mut days: BTreeMap<Date, [Option<f32>; Variable::ALL.len()]> = BTreeMap::new();
+        for (&variable, series) in series {
+            for (day, value) in series.days() {
+                days.entry(day).or_default()[variable as usize] = Some(value);
+            }
+        }
+        for (day, values) in days {
+            csv.row([day.to_string(), text(source)].into_iter().chain(values.map(optional)))?;
+        }
+    }
+    csv.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn text_cannot_become_a_formula() {
+        assert_eq!(["=1+1", "@a", "007"].map(super::text), ["'=1+1", "'@a", "007"]);
+    }
+}
