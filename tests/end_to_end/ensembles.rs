@@ -46,7 +46,7 @@ fn a_best_guess_reaches_the_river_only_as_the_seed_of_an_ensemble() {
     assert!(
         project.refusal("forecast --date 1987-03-10 --weather emulator").contains("would take as certain")
     );
-    assert!(project.refusal("import emulator --name climatology").contains("another --name"));
+    assert!(project.refusal("import emulator --name climatology").contains("other than emulator"));
     project.run("import emulator --name guess --from 1982-01-01");
     assert!(project.refusal("forecast --date 1987-03-10 --weather guess --members 1").contains("as certain"));
     assert!(project.run("forecast --date 1987-03-10 --weather guess").err.contains("default error model"));
