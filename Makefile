@@ -78,7 +78,7 @@ $(PYTHON_TOOLS)/installed: Makefile
 	python3 -m venv target/python
 	$(PYTHON_TOOLS)/pip install --quiet 'ruff==0.14.*' 'mypy==1.18.*' 'hydroeval==0.1.*' 'scoringrules==0.10.*' \
 		eccodes netCDF4 openpyxl pyogrio pyproj shapely xarray aiosmtpd feedparser lxml standardwebhooks trustme \
-		fewsxml pandas 'schemathesis==4.*'
+		'fewsxml==0.2.*' pandas 'schemathesis==4.32.*'
 	touch $@
 
 setup:

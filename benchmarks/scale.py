@@ -102,7 +102,7 @@ def wrk(address: str, path: str, seconds: int = 10) -> float:
         print(f'request = function() return wrk.format("GET", {path}) end', file=script, flush=True)
         command = ["wrk", "-t1", "-c32", f"-d{seconds}s", "--latency", "--timeout", "30s", "-s", script.name, address]
         report = subprocess.check_output(command, text=True)
-    print(path, *re.findall(r"99%.*|Requests/sec.*|Non-2xx.*|Socket errors.*", report), sep="\n  ")
+    print(path, *re.findall(r"(?<= )99%.*|Requests/sec.*|Non-2xx.*|Socket errors.*", report), sep="\n  ")
     return float(re.findall(r"Requests/sec: +(\S+)", report)[0])
 
 

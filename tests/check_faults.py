@@ -141,7 +141,7 @@ def a_full_disk():
             {PROGRAM} export forecast | cmp - ../before && {PROGRAM} $command >/dev/null 2>&1 || exit 1
             {PROGRAM} export forecast >../before && rm -rf copy
         done"""
-    if subprocess.run(["unshare", "--map-root-user", "--mount", "true"]).returncode:
+    if subprocess.run(["unshare", "--map-root-user", "--mount", "mount", "-t", "tmpfs", "probe", "."]).returncode:
         return print("  SKIPPED: this machine allows no mount namespace")
     ran = subprocess.run(["unshare", "--map-root-user", "--mount", "sh", "-c", script])
     errors = Path("errors").read_text()
@@ -283,7 +283,7 @@ def slow_clients_and_sigterm():
 
         silent, stalled = [sent(b"GET / HT") for _ in range(200)], sent(head % 99 + b"name")
         assert status(f"{address}/v1/alerts") == 200 and status(f"{address}/v1/gauges?q=%00") == 400
-        assert b" 431 " in sent(b"GET / HTTP/1.1\r\nx: " + b"x" * 70_000).recv(99)
+        assert b" 431 " in sent(b"GET / HTTP/1.1\r\nx: " + b"x" * 40_000).recv(99)
         assert b" 413 " in sent(head % 1_000_001 + b" " * 1_000_001).recv(99)
         assert b" 408 " in stalled.recv(99) and all(connection.recv(99) == b"" for connection in silent)
 

@@ -5,6 +5,8 @@
 /** Symbols are drawn in a square of 20 units. */
 const UNITS = 20;
 const REACH_PX = 14;
+/** The canvas reaches past the view by this share on each side, so that a drag needs no drawing until it ends. */
+const MARGIN = 0.3;
 
 /**
  * @param {number} sizePx
@@ -33,10 +35,11 @@ export function dotLayer(map, onClick) {
   let placed = [];
 
   function draw() {
-    const [size, scale, corner] = [map.getSize(), 2 ** map.getZoom(), map.getPixelBounds().getTopLeft()];
+    const [margin, scale] = [map.getSize().multiplyBy(MARGIN).round(), 2 ** map.getZoom()];
+    const [size, corner] = [map.getSize().add(margin.multiplyBy(2)), map.getPixelBounds().getTopLeft().subtract(margin)];
     [canvas.width, canvas.height] = [size.x * devicePixelRatio, size.y * devicePixelRatio];
     Object.assign(canvas.style, { width: `${size.x}px`, height: `${size.y}px` });
-    L.DomUtil.setPosition(canvas, map.containerPointToLayerPoint([0, 0]));
+    L.DomUtil.setPosition(canvas, map.containerPointToLayerPoint(margin.multiplyBy(-1)));
     for (const { dot, at } of placed) {
       const x = (at.x * scale - corner.x) * devicePixelRatio;
       const y = (at.y * scale - corner.y) * devicePixelRatio;
@@ -56,7 +59,7 @@ export function dotLayer(map, onClick) {
     return found;
   }
 
-  map.on("move zoom resize", draw);
+  map.on("moveend zoom resize", draw);
   map.on("click", ({ latlng }) => {
     const dot = nearest(latlng);
     if (dot) onClick(dot);

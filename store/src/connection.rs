@@ -12,8 +12,10 @@ use crate::{Error, Result, Store};
 /// and a second writer waits for the first.
 const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 1800000; PRAGMA page_size = 16384; \
     PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 67108864";
-/// Compiling a query would take longer than any of ours does. The probes free the locks of a machine that has died.
-const POSTGRES_SETTINGS: &str = "SET jit = off; SET client_min_messages = warning; SET tcp_keepalives_idle = 60; \
+/// Compiling a query would take longer than any of ours does. A plan that scans an empty table would be kept while
+/// an import fills it. The probes free the locks of a machine that has died.
+const POSTGRES_SETTINGS: &str = "SET jit = off; SET enable_seqscan = off; \
+    SET client_min_messages = warning; SET tcp_keepalives_idle = 60; \
     SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 6";
 /// A database that restarts within this goes unnoticed.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -92,4 +94,12 @@ impl Store {
             if self.file.is_some() { "BEGIN" } else { "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" };
         Ok(self.pool.begin_with(begin).await?)
     }
+}
+
+/// Until PostgreSQL has counted a run's forecasts it takes them for one, and searches them all for each gauge.
+pub(crate) async fn note_new_run(connection: &mut AnyConnection) -> Result<()> {
+    if connection.backend_name() == "PostgreSQL" {
+        connection.execute("ANALYZE forecasts (run_id, gauge_id, severity)").await?;
+    }
+    Ok(())
 }

@@ -80,6 +80,7 @@ pub(crate) async fn issue(
             .bind(packed_days(forecast));
         put.execute(&mut *connection).await?;
     }
+    crate::connection::note_new_run(connection).await?;
     alert_queries::follow_run(connection, id, &run, &forecasts).await?;
     // An earlier day's run that comes late is no news.
     if self::in_force(connection, RunKind::Live, None).await?.is_some_and(|latest| latest.id == id) {
