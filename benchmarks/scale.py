@@ -3,8 +3,9 @@
 The gauges are copies of CAMELS-US ones, scattered around them, with their thresholds and two years of Daymet and flow.
 Each has an ensemble of 50 members, which are weeks of its own past, so no weather model is timed.
 
-Usage: python3 benchmarks/scale.py PROJECT NEW_FOLDER GAUGES forecast|load
+Usage: python3 benchmarks/scale.py PROJECT NEW_FOLDER GAUGES forecast|load [POSTGRES_URL]
 PROJECT has imported CAMELS-US and made a forecast. `load` needs wrk, and the folder that `forecast` left.
+Given an empty database, `forecast` moves the new project there.
 """
 
 import gzip
@@ -78,22 +79,28 @@ def start(folder: Path, command: str, output: int = subprocess.DEVNULL) -> subpr
     )
 
 
-def forecast(project: Path, folder: Path, count: int) -> None:
+def forecast(project: Path, folder: Path, count: int, postgres_url: str | None = None) -> None:
     assert start(folder, "init").wait() == 0
     (folder / "floodcast.toml").unlink()
     store = folder / "floodcast.db"
     replicate(project / "floodcast.db", store, count)
+    input_bytes = store.stat().st_size
+    if postgres_url:
+        started = time.monotonic()
+        assert start(folder, f"copy --to {postgres_url}").wait() == 0
+        print(f"copied in {time.monotonic() - started:.0f} s")
+        (folder / "floodcast.toml").write_text(f'database = "{postgres_url}"')
     os.sync()
-    before, started = store.stat().st_size, time.monotonic()
+    started = time.monotonic()
     child = start(folder, "forecast", subprocess.PIPE)
     assert child.stdout
     print(child.stdout.read().splitlines()[0])
     _, status, usage = os.wait4(child.pid, 0)
     assert status == 0
     print(f"{count} gauges: {time.monotonic() - started:.1f} s, {usage.ru_maxrss * 1024 / 1e9:.2f} GB")
-    print(
-        f"for each gauge, {before // count} bytes of inputs and {(store.stat().st_size - before) // count} of forecast"
-    )
+    if not postgres_url:
+        forecast_bytes = store.stat().st_size - input_bytes
+        print(f"for each gauge, {input_bytes // count} bytes of inputs and {forecast_bytes // count} of forecast")
 
 
 def wrk(address: str, path: str, seconds: int = 10) -> float:
@@ -125,9 +132,10 @@ def load(folder: Path, count: int) -> None:
                 ).read()
                 times.append(1000 * (time.monotonic() - started))
             print(f"/{path}: a median of {sorted(times)[5]:.0f} ms for {len(gzip.decompress(body)) // 1000} kB")
-        days = [f"{number:06},1996-12-30,{random.random()}" for number in range(count)]
+        # A change to an earlier day would have the thresholds fitted again.
+        days = [f"{number:06},{TODAY},{random.random()}" for number in range(count)]
         (folder / "rain.csv").write_text("\n".join(["gauge,date,precipitation_mm", *days]))
-        for command in [f"import series {folder}/rain.csv --source daymet", "forecast"]:
+        for command in [f"import series {folder}/rain.csv --source daymet", "forecast --seed 1"]:
             print(f"during {command.split()[0]}:")
             writer = start(folder, command)
             while writer.poll() is None:
@@ -139,4 +147,4 @@ def load(folder: Path, count: int) -> None:
 
 if __name__ == "__main__":
     original, copy, gauges = Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3])
-    forecast(original, copy, gauges) if sys.argv[4] == "forecast" else load(copy, gauges)
+    forecast(original, copy, gauges, *sys.argv[5:]) if sys.argv[4] == "forecast" else load(copy, gauges)
