@@ -13,7 +13,9 @@ if [ "$(id -u)" = 0 ]; then
 fi
 control=("${as_server[@]}" "$programs/pg_ctl" --pgdata database --silent --log log)
 trap '"${control[@]}" stop --mode immediate || true; rm -rf "$scratch"' EXIT
-"${as_server[@]}" "$programs/initdb" --pgdata database --username floodcast --auth trust --encoding UTF8 --no-sync >/dev/null
+# As on most servers, text is sorted as in a dictionary, and not by its bytes as in SQLite.
+"${as_server[@]}" "$programs/initdb" --pgdata database --username floodcast --auth trust --encoding UTF8 --no-sync \
+    --locale-provider icu --icu-locale en-US >/dev/null
 printf "listen_addresses = ''\nunix_socket_directories = '%s'\n" "$scratch" >>"$scratch/database/postgresql.conf"
 "${control[@]}" start
 FLOODCAST_TEST_POSTGRES="postgres://floodcast@localhost/postgres?host=$scratch" FLOODCAST_TEST_PG_CTL="${control[*]}" "$@"

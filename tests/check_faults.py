@@ -140,7 +140,10 @@ def a_full_disk():
             rm filler
             {PROGRAM} export forecast | cmp - ../before && {PROGRAM} $command >/dev/null 2>&1 || exit 1
             {PROGRAM} export forecast >../before && rm -rf copy
-        done"""
+        done
+        echo "inbox.series_options = ['--source', 'late']" >floodcast.toml && mkdir inbox && cp {FULDA} inbox
+        cat /dev/zero >filler 2>/dev/null || truncate --size -40K filler
+        {PROGRAM} run 2>&1 | grep -q "disk is full" && test -f inbox/fulda.csv"""
     if subprocess.run(["unshare", "--map-root-user", "--mount", "mount", "-t", "tmpfs", "probe", "."]).returncode:
         return print("  SKIPPED: this machine allows no mount namespace")
     ran = subprocess.run(["unshare", "--map-root-user", "--mount", "sh", "-c", script])

@@ -71,7 +71,7 @@ def polygons():
     """A basin in Fiji that is three quarters west of the antimeridian, where it rains 10 mm. East of it, 2 mm."""
     basin = shapely.segmentize(shapely.box(179.25, -17, 180.25, -16.5), 0.05)
     lons = np.array([178.5, 179.5, -179.5, -178.5])
-    rain = (("time", "lat", "lon"), np.broadcast_to(np.where(lons > 0, 10.0, 2.0), (1, 2, 4)), {"units": "mm"})
+    rain = (("time", "lat", "lon"), np.broadcast_to(np.where(lons > 0, 10.0, 2.0), (1, 2, 4)), {"units": "mm/day"})
     xr.Dataset({"pr": rain}, {"time": [np.datetime64("2020-01-01")], "lat": [-17.5, -16.5], "lon": lons}).to_netcdf(
         "a.nc"
     )

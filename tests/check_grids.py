@@ -87,6 +87,9 @@ def variants(archive):
         "valid_min": [archive.assign(tas=archive.tas.fillna(-999).assign_attrs(valid_min=-90.0))],
         "unwritten": [archive.assign(tas=packed(archive.tas))],
         "by days": [archive.isel(time=slice(4, None)), archive.isel(time=slice(5))],
+        "a file a day": [
+            archive.assign(pr=archive.pr.assign_attrs(long_name="Daily rain")).isel(time=[day]) for day in range(DAYS)
+        ],
         "at noon": [archive.assign_coords(time=archive.time + 12 * HOUR)],
         "stamped at the end": [stamped_at_the_end(archive, 24)],
         "six-hourly rates": [six_hourly(archive, "mm/h", 1 / 24)],
@@ -97,6 +100,7 @@ def variants(archive):
 def refusals(archive):
     return {
         "give daily totals": [six_hourly(archive, "mm", 1 / 4)[["pr"]]],
+        "what time each step covers": [six_hourly(archive, "mm", 1 / 4)[["pr"]].isel(time=[step]) for step in range(4)],
         "cover no whole day": [stamped_at_the_end(six_hourly(archive, "mm", 1 / 24)[["pr"]], 1)],
         "it is an amount": [archive.pr.assign_attrs(cell_methods="time: mean").to_dataset()],
         "no whole day": [stamped_at_the_end(six_hourly(archive, "mm/h", 1 / 24).isel(time=[0]), 6)],

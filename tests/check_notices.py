@@ -71,6 +71,18 @@ def webhooks():
     assert any("Alerte crue (extrême)" in body.decode() for _, _, body in receiver.accepted)
 
 
+def a_message_that_is_always_refused():
+    project()
+    statuses = iter([500] * 3)
+    receiver = Receiver(lambda _: next(statuses, 204))
+    subscribe(f"--gauge a --webhook {receiver.url}/all")
+    morning(3, 110)
+    morning(4, 310)
+    assert receiver.types("/all") == ["alert.rose"]
+    run("deliveries retry")
+    assert receiver.types("/all") == ["alert.rose", "overtaken.alert.opened"]
+
+
 def many(receivers, count):
     """So many subscriptions at each receiver."""
     key = run("key create many").strip()
@@ -215,7 +227,7 @@ def cap():
 
 
 if __name__ == "__main__":
-    for check in [webhooks, a_stuck_receiver, kills, emails, cap]:
+    for check in [webhooks, a_message_that_is_always_refused, a_stuck_receiver, kills, emails, cap]:
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)
             check()

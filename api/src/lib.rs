@@ -47,7 +47,7 @@ struct Service {
     allowances: Arc<access::Allowances>,
     /// Held while one is worked out.
     backtests: Arc<tokio::sync::Mutex<()>>,
-    traffic: Arc<routes::operation::Traffic>,
+    traffic: Arc<routes::metrics::Traffic>,
     store: Store,
     clock: Clock,
 }

@@ -2,15 +2,17 @@
 
 use std::{fs::File, io::Read, path::Path};
 
-use chrono::Datelike;
-use gauges::{Date, add_days};
+use gauges::Date;
 use gdal::{
     Dataset, DatasetOptions, GdalOpenFlags,
     cpl::CslStringList,
     raster::{GdalDataType, Group, MDArray},
 };
 
-use crate::{Error, Result, table::YEARS};
+use crate::{
+    Error, Result,
+    grid::time::{TimeUnit, day_of},
+};
 
 /// Beyond this lie only fill values, such as that of a NetCDF cell that was never written.
 const LARGEST_VALUE: f64 = 1e19;
@@ -147,16 +149,14 @@ impl<'a> Arrays<'a> {
         dimensions: &[&str],
         part: Option<std::ops::Range<usize>>,
     ) -> Result<Vec<f64>> {
-        self.with(name, dimensions, |array, mut size| {
-            let (mut start, part) = (vec![0; size.len()], part.unwrap_or(0..size[0]));
-            (start[0], size[0]) = (part.start as u64, part.len());
-            let (values, fill) = (array.read_as::<f64>(start, size)?, array.no_data_value_as_double());
-            Ok(values.into_iter().map(|value| if Some(value) == fill { f64::NAN } else { value }).collect())
-        })
+        let mut size = self.with(name, dimensions, |_, size| Ok(size))?;
+        let (mut start, part) = (vec![0; size.len()], part.unwrap_or(0..size[0]));
+        (start[0], size[0]) = (part.start, part.len());
+        self.unpacked(name, &start, size)
     }
 
-    /// The unit of an array that holds plain measurements. Packed integers would be read unscaled,
-    /// and without a fill value a missing chunk would be read as zeros.
+    /// The unit of an array that holds plain measurements. Without a fill value a missing
+    /// chunk would be read as zeros.
     pub fn measured_unit(&self, name: &str, dimensions: &[&str]) -> Result<String> {
         let unit = self.with(name, dimensions, |array, _| {
             let kind = GdalDataType::try_from(array.datatype().numeric_datatype());
@@ -178,14 +178,15 @@ impl<'a> Arrays<'a> {
         self.with_any(name, |array| Ok(array.unit()))
     }
 
+    /// The values of `name` in the unit of the axis `time`, as seconds since 1970.
+    pub fn seconds(&self, time: &str, name: &str, dimensions: &[&str]) -> Result<Vec<i64>> {
+        let calendar = self.text_attribute(time, "calendar")?.unwrap_or_default();
+        let unit = TimeUnit::parse(&self.unit(time)?, &calendar).map_err(|cause| self.refusal(cause))?;
+        let values = self.numbers(name, dimensions, None)?.into_iter();
+        values.map(|value| unit.seconds(value).map_err(|cause| self.refusal(cause))).collect()
+    }
+
     pub fn dates(&self, name: &str) -> Result<Vec<Date>> {
-        let unit = self.unit(name)?;
-        let origin = unit.strip_prefix("days since ").and_then(|time| time.get(..10)?.parse::<Date>().ok());
-        let date = |days: f64| {
-            let date = add_days(origin?, Some(days).filter(|days| days.abs() < 1e6)?.floor() as i64);
-            YEARS.contains(&(date.year() as u32)).then_some(date)
-        };
-        let dates: Option<Vec<Date>> = self.numbers(name, &[name], None)?.into_iter().map(date).collect();
-        dates.ok_or_else(|| self.refusal(format!("its dates, in {unit:?}, are not days from 1700 to 2200")))
+        Ok(self.seconds(name, name, &[name])?.into_iter().map(day_of).collect())
     }
 }

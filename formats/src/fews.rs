@@ -50,11 +50,28 @@ pub struct Header {
     ensemble_id: Option<String>,
     #[serde(alias = "ensembleMemberId")]
     ensemble_member_index: Option<String>,
+    time_step: Option<Step>,
     forecast_date: Option<Time>,
     #[serde(default)]
     miss_val: String,
     #[serde(default)]
     units: String,
+}
+
+#[derive(Deserialize)]
+struct Step {
+    #[serde(default, alias = "@unit")]
+    unit: String,
+    #[serde(alias = "@multiplier")]
+    multiplier: Option<String>,
+}
+
+impl Step {
+    fn is_sub_daily(&self) -> bool {
+        let units = [("second", 86_400), ("minute", 1440), ("hour", 24)];
+        let count = self.multiplier.as_ref().and_then(|text| text.parse().ok()).unwrap_or(1);
+        units.iter().any(|&(unit, per_day)| self.unit == unit && count < per_day)
+    }
 }
 
 #[derive(Deserialize)]
@@ -134,6 +151,11 @@ impl PiSeries {
             .any(|id| id.strip_prefix('q').is_some_and(|percent| percent.parse::<u8>().is_ok()))
     }
 
+    /// Of a forecast, as it is written.
+    pub fn made_at(&self) -> Option<[&str; 2]> {
+        self.header.forecast_date.as_ref().map(|made| [made.date.as_str(), &made.time])
+    }
+
     /// Of a forecast: its first whole day.
     pub fn issue_date(&self) -> std::result::Result<Option<Date>, String> {
         let made =
@@ -192,6 +214,10 @@ impl PiSeries {
                 value = f64::NAN;
             }
             readings.push(Reading { stamp, value, line: 0 });
+        }
+        if readings.len() == 1 && self.header.time_step.as_ref().is_some_and(Step::is_sub_daily) {
+            warnings.push(format!("{name} is left out: its one value is of only a part of the day"));
+            return Ok(Series::default());
         }
         // A total or a mean is stamped at the end of its step.
         let stamps = hints.stamps.unwrap_or(if r#type == "instantaneous" && !unit.is_amount() {

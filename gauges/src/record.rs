@@ -64,7 +64,7 @@ impl Record {
         DayWeather { precipitation_mm, temperature_c }
     }
 
-    /// One of [`Variable::READINGS`]. Its sources never disagree on a day, which imports see to.
+    /// One of [`Variable::READINGS`]. Imports see to it that its sources agree on each day that is not excluded.
     pub fn readings(&self, variable: Variable) -> Series {
         let each = self.sources.values().filter_map(|series| series.get(&variable));
         each.fold(Series::default(), |merged, series| merged.or(series))

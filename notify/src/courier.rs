@@ -16,6 +16,8 @@ use crate::{Post, email, webhook};
 
 /// After each failure, as Standard Webhooks suggests. The last attempt is three days after the first.
 const WAITS_SECONDS: [i64; 9] = [5, 300, 1800, 7200, 18_000, 36_000, 50_400, 72_000, 86_400];
+/// A webhook that has failed this often is still tried first, but no longer holds later news back.
+const HOLDING_ATTEMPTS: usize = 3;
 /// A slow receiver can fill its own places, and no other's.
 const IN_FLIGHT_PER_RECEIVER: usize = 32;
 const IN_FLIGHT_TO_MAIL_SERVER: usize = 4;
@@ -179,12 +181,18 @@ impl Courier {
                 })
                 .collect());
         }
+        let mut has_passed_over = false;
         for (notification, stored) in all {
             let outcome =
                 webhook::send(&self.http, &self.post, &stored.subscription, &stored.secret, notification)
                     .await;
             attempts.push((notification.id.clone(), self.attempt(notification, outcome.as_ref().err())));
-            if outcome.is_err() || started.elapsed() > TURN {
+            if outcome.is_err() && notification.attempts + 1 < HOLDING_ATTEMPTS {
+                break;
+            }
+            // The lane's next turn would have to wait for the one that was passed over.
+            has_passed_over |= outcome.is_err();
+            if started.elapsed() > TURN && !has_passed_over {
                 break;
             }
         }

@@ -60,11 +60,13 @@ fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
     }
 }
 
+fn is_inside(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
 fn copy_files(project: &Project, to: &Path) -> Result<()> {
     let authority = project.settings.email.as_ref().and_then(|email| email.ca_file.as_deref());
-    let authority = authority.filter(|file| {
-        file.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-    });
+    let authority = authority.filter(|file| is_inside(file));
     for name in ["models", "templates"].map(Path::new).into_iter().chain(authority) {
         copy_tree(&project.folder.join(name), &to.join(name))?;
     }
@@ -73,5 +75,13 @@ fn copy_files(project: &Project, to: &Path) -> Result<()> {
     let mut settings: toml::Table =
         if path.exists() { fs::read_to_string(path)?.parse()? } else { toml::Table::new() };
     settings.insert("database".into(), STORE_FILE.into());
+    if let Some(inbox) = settings
+        .get_mut("inbox")
+        .and_then(toml::Value::as_table_mut)
+        .filter(|_| !is_inside(&project.settings.inbox.folder))
+    {
+        inbox.remove("folder");
+        info!("note: the copy has an inbox of its own, so that it takes no file from the live one");
+    }
     Ok(fs::write(to.join(SETTINGS_FILE), settings.to_string())?)
 }

@@ -40,6 +40,6 @@ impl Copy {
             fs::rename(&path, &kept)?;
             info!("the file is kept as {}", kept.display());
         }
-        Ok(say!("Copied. To use it, set `database` in {SETTINGS_FILE}, or FLOODCAST_DATABASE_URL.")?)
+        Ok(say!("Copied. To use it, set `database` in {SETTINGS_FILE}.")?)
     }
 }

@@ -12,7 +12,7 @@ use gauges::{Date, Gauge, Member, RunKind, parse_date};
 use store::{GaugeFilter, StoredRun, View};
 use tracing::warn;
 
-use super::options::{CycleOptions, Dates};
+use super::{cycle_options::CycleOptions, options::Dates};
 use crate::{output::Output, project::Project};
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -9,7 +9,7 @@ use gauges::{Date, Gauge, GaugeForecast, Severity, Shard, parse_date};
 use store::{DeliveryState, Gathered, Issued, Saved};
 use tracing::{info, warn};
 
-use super::{deliveries::deliver, options::CycleOptions};
+use super::{cycle_options::CycleOptions, deliveries::deliver};
 use crate::{
     cycle::check_not_empty,
     output::{say, table},
@@ -181,7 +181,7 @@ fn row(forecast: &GaugeForecast, gauge: &Gauge, issue_date: Date) -> [String; 11
         peak.map(|peak| format!("{:.1}", peak.threshold_m3s)),
         peak.map(|peak| peak.valid_date.to_string()),
         peak.map(|peak| peak.lead_days.to_string()),
-        peak.map(|peak| format!("{:.0} %", 100.0 * peak.probability)),
+        peak.map(|peak| format!("{} %", gauges::words::percent(peak.probability))),
         peak.map(|peak| format!("{:.1}", peak.q50_m3s)),
         peak.zip(gauge.station.rating_on(issue_date)).map(|(peak, rating)| {
             let flow = f64::from(peak.q50_m3s);

@@ -26,6 +26,7 @@ mod status;
 mod subscribe;
 mod subscription;
 mod train;
+mod weather_sources;
 
 use std::{io::Write, path::PathBuf};
 

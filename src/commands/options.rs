@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use store::Store;
 use weather::{Domain, Layout};
 
-pub use super::cycle_options::{CycleOptions, WeatherSource, check_archives};
 use crate::cycle::Loader;
 
 #[derive(Args, Default, PartialEq, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use tracing::warn;
 
-use super::{deliveries::deliver, forecast, import::changes, options::CycleOptions};
+use super::{cycle_options::CycleOptions, deliveries::deliver, forecast, import::changes};
 use crate::{
     operation::{
         fetch::{Fetcher, Report},

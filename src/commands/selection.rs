@@ -49,8 +49,6 @@ impl Selection {
 
     async fn pick(&self, store: &Store, in_fold: bool) -> Result<Vec<Gauge>> {
         let mut gauges = store.gauges().await?;
-        // The folds must not depend on a database's collation.
-        gauges.sort_by(|a, b| a.id.cmp(&b.id));
         if let Some(path) = &self.gauges {
             let known: HashSet<&str> = gauges.iter().map(|gauge| gauge.id.as_str()).collect();
             let listed = formats::read_gauge_ids(path, |id| known.contains(id))?;

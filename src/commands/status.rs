@@ -5,7 +5,7 @@ use clap::Args;
 use gauges::{Date, Gauge, GaugeForecast, Period, RunKind, Variable, add_days, days_between};
 use store::{DeliveryState, StoredRun};
 
-use super::options::CycleOptions;
+use super::cycle_options::CycleOptions;
 use crate::{
     operation::inbox,
     output::{counted, say, table},

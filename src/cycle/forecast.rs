@@ -55,8 +55,7 @@ impl Cycle<'_> {
             {
                 (forecast.severity, forecast.reason) = (Severity::Unknown, Some(reason));
             }
-            let lacks_reading =
-                forecast.reading.is_some_and(|reading| reading.date < add_days(issue_date, -1));
+            let lacks_reading = forecast.reading_age_days(issue_date).is_some_and(|days| days > 1);
             if let Some(file) = self.refused_file.as_ref().filter(|_| lacks_reading) {
                 forecast.degraded.push(format!(
                     "yesterday's reading is missing, and may be in {file}, which the inbox refused"

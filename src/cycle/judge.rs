@@ -2,7 +2,7 @@
 
 use gauges::{
     AlertLevel, Calibration, Date, FlowDistribution, ForecastDay, GaugeForecast, Mark, Reading, Record,
-    Severity, Thresholds, Variable, days_between, valid_date,
+    Series, Severity, Thresholds, Variable, days_between, valid_date,
 };
 use hydro::READING_MAX_AGE_DAYS;
 
@@ -37,25 +37,13 @@ pub fn judge(
     };
     let (date, observed_m3s) = (valid_date(issue_date, 0), record.discharge_m3s());
     let yesterday = observed_m3s.get(date).map(|discharge_m3s| Reading { date, discharge_m3s });
-    let above = |levels: &[AlertLevel]| alerts::high_reading(yesterday?, levels);
-    // The model's levels may be far off the real river's, so this is no alert; nor is it `normal`.
-    let doubt = thresholds.as_ref().ok().filter(|_| real_levels.is_none()).and_then(|model| above(&model.alert_levels())).map(|high| {
-        format!(
-            "the reading of {} m³/s on {date} is above the model's {}-year flow, and the record is too short to tell how rare it is",
-            high.reading.discharge_m3s,
-            high.return_period_years.unwrap_or_default()
-        )
-    });
-    let last_seen = observed_m3s
-        .days()
-        .last()
-        .filter(|&(day, _)| day < date && days_between(day, issue_date) <= READING_MAX_AGE_DAYS as i64);
-    let doubt = doubt.or_else(|| {
-        let (date, discharge_m3s) = last_seen?;
-        let high = alerts::high_reading(Reading { date, discharge_m3s }, real_levels.as_ref()?)?;
-        Some(format!("its last reading, {discharge_m3s} m³/s on {date}, was above the level for {}, and none has come since", high.severity.name()))
-    });
-    let unrated = unrated_flood(record, date).filter(|_| official.is_empty());
+    let doubt = doubtful_reading(
+        &observed_m3s,
+        issue_date,
+        real_levels.as_deref(),
+        thresholds.as_ref().ok().copied(),
+    );
+    let unrated = unrated_flood(record, issue_date).filter(|_| official.is_empty());
     let yesterday_m3s = yesterday.filter(|_| used_reading.is_some()).map(|reading| reading.discharge_m3s);
 
     let lack = driver
@@ -74,7 +62,7 @@ pub fn judge(
         official,
         degraded,
         reading: used_reading,
-        high_reading: real_levels.and_then(|levels| above(&levels)),
+        high_reading: real_levels.and_then(|levels| alerts::high_reading(yesterday?, &levels)),
         last_reading_on: observed_m3s
             .period()
             .map(|period| period.to)
@@ -100,9 +88,36 @@ pub fn judge(
     forecast
 }
 
+fn last_recent(readings: &Series, issue_date: Date) -> Option<(Date, f32)> {
+    readings.days().last().filter(|&(day, _)| days_between(day, issue_date) <= READING_MAX_AGE_DAYS as i64)
+}
+
+/// A high reading that raises no alert, and yet keeps the gauge from being `normal`.
+fn doubtful_reading(
+    observed_m3s: &Series,
+    issue_date: Date,
+    real_levels: Option<&[AlertLevel]>,
+    model: Option<&Thresholds>,
+) -> Option<String> {
+    let (date, discharge_m3s) = last_recent(observed_m3s, issue_date)?;
+    let reading = Reading { date, discharge_m3s };
+    let Some(levels) = real_levels else {
+        // The model's levels may be far off the real river's.
+        let years = alerts::high_reading(reading, &model?.alert_levels())?.return_period_years?;
+        return Some(format!(
+            "the reading of {discharge_m3s} m³/s on {date} is above the model's {years}-year flow, and the record is too short to tell how rare it is"
+        ));
+    };
+    let high = alerts::high_reading(reading, levels).filter(|_| date < valid_date(issue_date, 0))?;
+    Some(format!(
+        "its last reading, {discharge_m3s} m³/s on {date}, was above the level for {}, and none has come since",
+        high.severity.name()
+    ))
+}
+
 /// A level can be held against an official one even where no rating table makes flows of them.
-fn unrated_flood(record: &Record, date: Date) -> Option<String> {
-    let level_m = record.readings(Variable::Level).get(date)?;
+fn unrated_flood(record: &Record, issue_date: Date) -> Option<String> {
+    let (date, level_m) = last_recent(&record.readings(Variable::Level), issue_date)?;
     let is_passed =
         |(_, mark): &&(_, Mark)| matches!(*mark, Mark::LevelM(mark_m) if f64::from(level_m) > mark_m);
     let (severity, _) = record.gauge.station.official.iter().rfind(is_passed)?;

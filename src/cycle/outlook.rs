@@ -44,6 +44,8 @@ pub enum FutureWeather {
         names: Vec<String>,
         seeds: Option<Box<Seeds>>,
     },
+    /// It keeps its place among a run's sources, so that those after it count as fallbacks.
+    Unusable(String),
 }
 
 pub struct Outlook {
@@ -67,7 +69,9 @@ pub struct Future {
 impl Outlook {
     pub fn name(&self) -> String {
         match &self.weather {
-            FutureWeather::Archived { name, .. } | FutureWeather::Ensemble { name, .. } => name.clone(),
+            FutureWeather::Archived { name, .. }
+            | FutureWeather::Ensemble { name, .. }
+            | FutureWeather::Unusable(name) => name.clone(),
             FutureWeather::Spread { names, .. } => names.join(","),
             FutureWeather::Emulator(_) => "emulator".into(),
             FutureWeather::Climatology => "climatology".into(),
@@ -111,9 +115,9 @@ impl Outlook {
             _ if needs_seasons => seasons_start(issue_dates.from),
             _ => hindcast_start(issue_dates.from),
         };
-        if !matches!(
+        if matches!(
             self.weather,
-            FutureWeather::Emulator(_) | FutureWeather::Climatology | FutureWeather::Observed
+            FutureWeather::Ensemble { .. } | FutureWeather::Archived { .. } | FutureWeather::Spread { .. }
         ) {
             outside.archives = store.archives(&gauge.id, earlier(COMPARED_DAYS)).await?;
         }
@@ -162,6 +166,9 @@ impl Outlook {
                 .ok_or_else(|| {
                     "earlier years have too little weather at this season for a climatology".into()
                 }),
+            FutureWeather::Unusable(name) => {
+                Err(format!("the model file for {name} weather is missing or refused"))
+            }
             FutureWeather::Observed => Ok(plain(vec![observed_member(record, source, issue_date)])),
             FutureWeather::Ensemble { name, max_age_days } => {
                 let correction = Correction::of_forecast(record, name, source, issue_date);

@@ -36,7 +36,7 @@ impl<'a> Preparer<'a> {
 
     pub async fn prepare(&mut self, gauge: &Gauge, calibration: &Calibration) -> Result<Prepared> {
         let (Cycle { store, outlook, fallbacks, .. }, date) = (self.cycle, self.bridge.issue_date);
-        let (issued, mut lacks) = (Period { from: date, to: date }, Vec::new());
+        let (issued, mut lacks, mut missed) = (Period { from: date, to: date }, Vec::new(), None);
         let mut outlooks = [outlook].into_iter().chain(fallbacks.iter().flatten()).enumerate().peekable();
         loop {
             let Some((index, outlook)) = outlooks.next() else { unreachable!("the last one returns") };
@@ -74,6 +74,11 @@ impl<'a> Preparer<'a> {
             let future = match future {
                 Ok(future) => future,
                 Err(lack) => {
+                    // Nobody fetches weather for a gauge without a feed.
+                    let is_fetched = outlook.name().starts_with(feeds::open_meteo::FORECAST);
+                    if missed.is_none() && (!is_fetched || store.has_feed(&gauge.id).await?) {
+                        missed = Some(lack.clone());
+                    }
                     lacks.push(lack);
                     if outlooks.peek().is_some() {
                         continue;
@@ -89,9 +94,8 @@ impl<'a> Preparer<'a> {
             };
             let mut degraded = bridging_faults(source, &bridged);
             let is_last_resort = fallbacks.is_some() && matches!(outlook.weather, FutureWeather::Climatology);
-            if let Some(lack) = lacks
-                .first()
-                .map(String::as_str)
+            if let Some(lack) = missed
+                .as_deref()
                 .or(is_last_resort.then_some("the project has no usable weather forecast or emulator"))
             {
                 let age = if future.age_days > 0 {

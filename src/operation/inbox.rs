@@ -104,10 +104,7 @@ pub async fn import(project: &Project) -> Result<()> {
     for (changed, path) in arrived {
         let alone = std::slice::from_ref(&path);
         if !is_grid_file(&path) && !is_zarr(&path) {
-            put_away(
-                &path,
-                &async { finish(project, series.import(project, alone).await?, &path).await }.await,
-            )?;
+            put_away(&path, &import_whole(project, series.import(project, alone), &path).await?)?;
         } else if let Err(error) = GridFiles::open(alone, &grid.hints) {
             put_away(&path, &Err(error.into()))?;
         } else {
@@ -116,7 +113,7 @@ pub async fn import(project: &Project) -> Result<()> {
     }
     while !grids.is_empty() {
         let paths: Vec<PathBuf> = grids.iter().map(|(_, path)| path.clone()).collect();
-        let outcome = async { finish(project, grid.import(project, &paths).await?, &paths[0]).await }.await;
+        let outcome = import_whole(project, grid.import(project, &paths), &paths[0]).await?;
         let named = outcome
             .as_ref()
             .err()
@@ -145,6 +142,18 @@ pub async fn import(project: &Project) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The inner error is the file's. If the store fails, the files stay for the next cycle.
+async fn import_whole(
+    project: &Project,
+    import: impl Future<Output = Result<store::Import>>,
+    path: &Path,
+) -> Result<Result<()>> {
+    match async { finish(project, import.await?, path).await }.await {
+        Err(error) if matches!(error.downcast_ref(), Some(store::Error::Database(_))) => Err(error),
+        outcome => Ok(outcome),
+    }
 }
 
 fn is_zarr(path: &Path) -> bool {

@@ -42,6 +42,18 @@ impl Import {
         Ok(())
     }
 
+    /// Takes out the gauge's forecasts and members of each source whose name starts like this.
+    pub async fn erase_forecasts(&mut self, gauge_id: &str, prefix: &str) -> Result<()> {
+        for sql in [
+            "DELETE FROM weather_forecasts WHERE gauge_id = $1 AND SUBSTR(source, 1, LENGTH($2)) = $2",
+            "DELETE FROM weather_ensembles WHERE gauge_id = $1 AND SUBSTR(source, 1, LENGTH($2)) = $2",
+        ] {
+            let erased = query(sql).bind(gauge_id).bind(prefix).execute(&mut *self.transaction).await?;
+            self.outcome.values_erased += erased.rows_affected() as usize;
+        }
+        Ok(())
+    }
+
     async fn put_archive(
         &mut self,
         gauge_id: &str,
@@ -119,13 +131,14 @@ impl Store {
             .collect())
     }
 
-    /// By name.
+    /// By name, whatever the database's collation.
     pub async fn forecast_sources(&self) -> Result<Vec<ForecastSource>> {
         let source = |(name, first, last, is_ensemble): (String, String, String, i64)| {
             let issued = Period { from: parse_date(&first)?, to: parse_date(&last)? };
             Ok(ForecastSource { name, issued, is_ensemble: is_ensemble == 1 })
         };
-        let rows = query_as("SELECT * FROM weather_forecast_sources ORDER BY source");
-        rows.fetch_all(&self.pool).await?.into_iter().map(source).collect()
+        let mut rows = query_as("SELECT * FROM weather_forecast_sources").fetch_all(&self.pool).await?;
+        rows.sort();
+        rows.into_iter().map(source).collect()
     }
 }

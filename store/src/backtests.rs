@@ -1,4 +1,4 @@
-//! Pinning a trigger, and replaying it over stored reforecasts.
+//! Replaying a trigger over stored reforecasts.
 
 use alerts::{
     Subscription, Watch,
@@ -7,10 +7,9 @@ use alerts::{
 };
 use gauges::{Period, add_days, skill::Evaluation};
 use serde::Deserialize;
-use sqlx::query_scalar;
 use utoipa::ToSchema;
 
-use crate::{Draft, Error, Result, Store, encoding::parse, scores};
+use crate::{Draft, Error, Result, Store, scores};
 
 const MAX_EVENTS: usize = 1000;
 const MAX_TOLERANCE_DAYS: usize = 30;
@@ -79,38 +78,6 @@ fn most_like_live<'a>(
 }
 
 impl Store {
-    /// That of the latest run, or else of the latest evaluation.
-    pub async fn model_in_use(&self) -> Result<Option<String>> {
-        if let Some(stored) = self.run(None, None).await? {
-            return Ok(Some(stored.run.model));
-        }
-        let latest = query_scalar(
-            "SELECT body FROM evaluations WHERE body IS NOT NULL AND EXISTS (SELECT 1 FROM reforecasts WHERE evaluation_id = id) ORDER BY id DESC LIMIT 1",
-        );
-        let latest: Option<String> = latest.fetch_optional(&self.pool).await?;
-        Ok(latest.as_deref().map(parse::<Evaluation>).transpose()?.map(|evaluation| evaluation.model))
-    }
-
-    async fn frames(&self, trigger: &Trigger, model: &str) -> Result<Vec<Frame>> {
-        trigger.check_gauges().map_err(Error::Refused)?;
-        let mut frames = Vec::new();
-        for id in &trigger.gauges {
-            let gauge =
-                self.gauge(id).await?.ok_or_else(|| Error::Refused(format!("there is no gauge {id:?}")))?;
-            frames.push(Frame {
-                gauge,
-                calibration: self.calibration(id, model).await?.map(|stored| stored.calibration),
-            });
-        }
-        Ok(frames)
-    }
-
-    /// With the flows that its thresholds have now.
-    pub async fn pin(&self, trigger: &Trigger) -> Result<Rule> {
-        let frames = self.frames(trigger, &self.model_in_use().await?.unwrap_or_default()).await?;
-        trigger.rule(&frames).map_err(Error::Refused)
-    }
-
     async fn candidates(&self, rule: &Rule) -> Result<Vec<Candidate>> {
         let (mut connection, mut candidates) = (self.pool.acquire().await?, None::<Vec<Candidate>>);
         for flow in &rule.stages[0].flows {

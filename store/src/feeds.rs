@@ -19,6 +19,14 @@ impl Store {
         Ok(query("SELECT gauge_id FROM feeds LIMIT 1").fetch_optional(&self.pool).await?.is_some())
     }
 
+    pub async fn has_feed(&self, gauge_id: &str) -> Result<bool> {
+        Ok(query("SELECT 1 FROM feeds WHERE gauge_id = $1")
+            .bind(gauge_id)
+            .fetch_optional(&self.pool)
+            .await?
+            .is_some())
+    }
+
     pub async fn put_feed(&self, gauge_id: &str, feed: &Feed) -> Result<()> {
         let put = query("INSERT INTO feeds VALUES ($1, $2) ON CONFLICT (gauge_id) DO UPDATE SET body = $2");
         put.bind(gauge_id).bind(serde_json::to_string(feed)?).execute(&self.writers).await?;

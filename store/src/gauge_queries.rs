@@ -34,18 +34,32 @@ impl Store {
         gauge(&mut *self.pool.acquire().await?, id).await
     }
 
+    /// By id, whatever the database's collation: folds and the emulator's sites follow this order.
     pub async fn gauges(&self) -> Result<Vec<Gauge>> {
-        query("SELECT * FROM gauges ORDER BY id").fetch_all(&self.pool).await?.iter().map(from_row).collect()
+        let mut gauges: Vec<Gauge> = query("SELECT * FROM gauges")
+            .fetch_all(&self.pool)
+            .await?
+            .iter()
+            .map(from_row)
+            .collect::<Result<_>>()?;
+        gauges.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(gauges)
     }
 
     /// With all that is stored of it.
     pub async fn remove_gauge(&self, id: &str) -> Result<()> {
         let mut transaction = self.begin_write().await?;
+        // If the gauge comes back, the same run must be stored again.
+        let altered = query(
+            "UPDATE runs SET inputs_hash = '' WHERE EXISTS (SELECT 1 FROM forecasts WHERE run_id = runs.id AND gauge_id = $1)",
+        );
+        altered.bind(id).execute(&mut *transaction).await?;
         for table in [
             "basins",
             "series_blocks",
             "calibrations",
             "forecasts",
+            "shard_forecasts",
             "alerts",
             "reforecasts",
             "scores",

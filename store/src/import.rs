@@ -139,7 +139,7 @@ impl Import {
     }
 
     /// Lays the record's values over those stored. A missing day never erases one. A river has one
-    /// flow and level a day, so a reading also replaces a different one from another source.
+    /// flow and level a day, so a reading that is not excluded also replaces a different one from another source.
     pub async fn put_series(&mut self, record: &Record) -> Result<()> {
         self.put_forecasts(record).await?;
         let periods = record.sources.values().flat_map(BTreeMap::values).filter_map(Series::period);
@@ -156,8 +156,12 @@ impl Import {
                 }
             }
         }
+        let station = gauge_queries::gauge(&mut self.transaction, id).await?.unwrap_or_default().station;
         for variable in Variable::READINGS {
-            let new = record.readings(variable);
+            let trusted = record.sources.iter().filter_map(|(source, all)| {
+                Some(station.without_excluded(source, variable, all.get(&variable)?.clone()))
+            });
+            let new = trusted.fold(Series::default(), |merged, series| merged.or(&series));
             for ((year, ..), block) in blocks.iter_mut().filter(|(key, _)| key.2 == variable.name()) {
                 block.give_way(&new.window(Period::year(*year)), &mut self.outcome);
             }

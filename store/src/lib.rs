@@ -18,6 +18,7 @@ mod locks;
 mod memos;
 mod notifications;
 mod overview;
+mod pinning;
 mod runs;
 mod scores;
 mod series;

@@ -24,7 +24,11 @@ impl Import {
     }
 }
 
-async fn put_memo(connection: &mut AnyConnection, name: &str, value: &impl Serialize) -> Result<()> {
+pub(crate) async fn put_memo(
+    connection: &mut AnyConnection,
+    name: &str,
+    value: &impl Serialize,
+) -> Result<()> {
     let put = query("INSERT INTO memos VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET body = $2");
     put.bind(name).bind(serde_json::to_string(value)?).execute(connection).await?;
     Ok(())

@@ -196,9 +196,10 @@ impl Store {
         let count = view.query(concat!(
             "SELECT COUNT(*) FROM gauges g WHERE",
             sql!(in_box),
-            "AND ($9 IS NULL OR g.id = $9) AND",
-            sql!(severity),
-            "= 0"
+            // PostgreSQL makes one join of these. SQLite settles nearly all gauges by the first, from an index alone.
+            "AND ($9 IS NULL OR g.id = $9)
+             AND NOT EXISTS (SELECT 1 FROM forecasts WHERE run_id = $8 AND severity = 1 AND gauge_id = g.id)
+             AND NOT EXISTS (SELECT 1 FROM forecasts WHERE run_id = $8 AND severity > 0 AND gauge_id = g.id)"
         ));
         Ok(count.bind(gauge_id).fetch_one(&self.pool).await?.try_get::<i64, _>(0)? as usize)
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use gauges::skill::{Confidence, Evaluation, Score, Scorecard};
 use sqlx::{AnyConnection, query, query_as, query_scalar};
 
-use crate::{Draft, Error, Result, Store, encoding::parse};
+use crate::{Draft, Error, Result, Store, encoding::parse, memos::put_memo};
 
 /// A gauge's id, name, longitude and latitude, with its score.
 pub type PlacedScore = (String, String, [f64; 2], Score);
@@ -63,9 +63,11 @@ impl Store {
     }
 
     pub async fn put_scorecard(&self, name: &str, scorecard: Scorecard) -> Result<()> {
+        let mut transaction = self.begin_write().await?;
         let mut all = self.scorecards().await?;
         all.insert(name.to_owned(), scorecard);
-        self.put_memo(SCORECARD, &all).await
+        put_memo(&mut transaction, SCORECARD, &all).await?;
+        Ok(transaction.commit().await?)
     }
 }
 

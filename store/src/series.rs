@@ -80,16 +80,14 @@ impl Store {
     /// The sources of precipitation: first those with temperature too, then those that are no
     /// grid's means, then those with the most years.
     pub async fn weather_sources(&self) -> Result<Vec<String>> {
-        let sources = sqlx::query_scalar(
-            "SELECT source FROM series_blocks WHERE variable IN ($1, $2) GROUP BY source
-             HAVING COUNT(CASE WHEN variable = $1 THEN 1 END) > 0
-             ORDER BY COUNT(DISTINCT variable) DESC, source IN (SELECT name FROM grids), COUNT(*) DESC, source",
+        let sources = query_as(
+            "SELECT -COUNT(DISTINCT variable), (SELECT COUNT(*) FROM grids WHERE name = source), -COUNT(*), source
+             FROM series_blocks WHERE variable IN ($1, $2) GROUP BY source HAVING COUNT(CASE WHEN variable = $1 THEN 1 END) > 0",
         );
-        Ok(sources
-            .bind(Variable::Precipitation.name())
-            .bind(Variable::Temperature.name())
-            .fetch_all(&self.pool)
-            .await?)
+        let sources = sources.bind(Variable::Precipitation.name()).bind(Variable::Temperature.name());
+        let mut sources: Vec<(i64, i64, i64, String)> = sources.fetch_all(&self.pool).await?;
+        sources.sort();
+        Ok(sources.into_iter().map(|(.., name)| name).collect())
     }
 
     /// The calendar years over which any gauge has this variable.

@@ -36,6 +36,8 @@ impl Store {
         due_at: DateTime<Utc>,
     ) -> Result<Gathered> {
         let (mut transaction, index) = (self.begin_write().await?, shard.index as i64);
+        let issued = query("SELECT 1 FROM run_shards WHERE batch = $1 AND due_at IS NULL").bind(batch);
+        let is_late = issued.fetch_optional(&mut *transaction).await?.is_some();
         let replace = query("DELETE FROM run_shards WHERE batch = $1 AND shard = $2").bind(batch).bind(index);
         replace.execute(&mut *transaction).await?;
         let put = query("INSERT INTO run_shards VALUES ($1, $2, $3, $4, $5, $6)").bind(batch).bind(index);
@@ -54,7 +56,17 @@ impl Store {
         let done: Vec<i64> = done.fetch_all(&mut *transaction).await?;
         let awaited: Vec<usize> =
             (0..shard.count).filter(|&index| done.binary_search(&(index as i64)).is_err()).collect();
-        let gathered = if awaited.is_empty() {
+        if awaited.is_empty() && !is_late {
+            // Or an attempt that was given up would be issued over this run at its deadline.
+            let rivals = query("DELETE FROM run_shards WHERE kind = $1 AND issue_date = $2 AND batch <> $3");
+            rivals
+                .bind(run.kind.name())
+                .bind(run.issue_date.to_string())
+                .bind(batch)
+                .execute(&mut *transaction)
+                .await?;
+        }
+        let gathered = if awaited.is_empty() || is_late {
             gather(&mut transaction, batch, run.issued_at).await?.map(Box::new)
         } else {
             None

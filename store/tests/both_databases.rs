@@ -35,6 +35,7 @@ async fn exercise(store: &Store) {
     operation(store).await;
     subscriptions(store).await;
     removal(store).await;
+    order_of_names(store).await;
 }
 
 fn day(number: i64) -> Date {
@@ -218,6 +219,15 @@ async fn removal(store: &Store) {
     store.forget_calibration("007", "model").await.unwrap();
     store.remove_gauge("007").await.unwrap();
     assert_eq!(store.gauges().await.unwrap(), []);
+}
+
+async fn order_of_names(store: &Store) {
+    let mut import = store.begin_import().await.unwrap();
+    for id in ["a", "B"] {
+        import.put_gauge(&Gauge { id: id.into(), ..gauge() }).await.unwrap();
+    }
+    import.finish("test", DateTime::UNIX_EPOCH).await.unwrap();
+    assert_eq!(store.gauges().await.unwrap()[0].id, "B");
 }
 
 async fn grids(store: &Store) {

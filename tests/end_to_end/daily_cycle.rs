@@ -226,3 +226,30 @@ fn a_loggers_morning_files_make_whole_days_and_a_flood_that_goes_dark_is_not_nor
     project.run("remove fulda --yes");
     assert!(project.run("status").out.contains("no gauges"));
 }
+
+#[test]
+fn feeds_do_not_degrade_a_gauge_without_one_and_forget_a_former_place() {
+    let mut project = Project::empty();
+    let services = Services::for_project(&mut project, "1998-07-20", "history_years = 12");
+    project.import("gauges", "id,lat,lon,area_km2\nown,45.48,-71.3,740\n");
+    project.import("series --gauge own --column Qo=", &asset("au-saumon.csv"));
+    project.run("train weather --steps 20");
+    project.run("add usgs:0123");
+    project.run("run");
+    let own = project.serve().get("/v1/gauges/own/forecast");
+    assert!(own["weather"] == "emulator" && own["degraded"] == false, "{own}");
+
+    project.run("add camp --lat 45.48 --lon -71.3 --area-km2 300");
+    project.import("gauges", "id,lat,lon\ncamp,46,-71\n");
+    services.go_to(&mut project, "1998-07-21".parse().unwrap());
+    project.run("run");
+    let weather = |id| {
+        project
+            .command(&format!("export weather --date 1998-07-20 --weather open-meteo-gefs --gauge {id}"))
+            .output()
+            .unwrap()
+            .status
+            .success()
+    };
+    assert_eq!(["0123", "camp"].map(weather), [true, false]);
+}

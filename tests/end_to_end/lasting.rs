@@ -50,7 +50,7 @@ fn a_backup_that_is_made_while_serving_restores() {
     project.write(
         "floodcast.toml",
         format!(
-            "members = 7\n{}",
+            "members = 7\ninbox.folder = '../live'\n{}",
             project.database.as_ref().map_or(String::new(), |url| format!("database = '{url}'"))
         ),
     );
@@ -62,7 +62,7 @@ fn a_backup_that_is_made_while_serving_restores() {
     }
     assert_eq!(
         fs::read_to_string(restored.path("floodcast.toml")).unwrap(),
-        "database = \"floodcast.db\"\nmembers = 7\n"
+        "database = \"floodcast.db\"\nmembers = 7\n\n[inbox]\n"
     );
     // It is itself, whatever the environment says.
     assert!(restored.run("key list").out.contains("relief"));

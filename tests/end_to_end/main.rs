@@ -10,6 +10,7 @@ mod ensembles;
 mod evaluate;
 mod feeds;
 mod forecast;
+mod gaps;
 mod grids;
 mod harness;
 mod import;

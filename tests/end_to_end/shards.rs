@@ -130,3 +130,35 @@ fn an_earlier_days_run_that_comes_late_ends_no_alert() {
     assert!(project.run("forecast --gather").out.contains("Issued 1984-02-04"));
     assert_eq!(project.run("deliveries list").out.matches("alert.").collect::<Vec<_>>().len(), 1);
 }
+
+#[test]
+fn a_late_shard_alerts_without_waiting_for_another() {
+    let project = on_the_flood_day();
+    project.run("forecast --shard 1/3");
+    project.run("forecast --gather");
+    assert!(project.run("forecast --shard 0/3").out.contains("1 danger"));
+}
+
+#[test]
+fn an_attempt_that_was_given_up_is_not_issued_over_a_whole_run() {
+    let project = on_the_flood_day();
+    for shard in ["1/3", "0/2", "1/2"] {
+        project.run(&format!("forecast --shard {shard}"));
+    }
+    let whole = project.run("export forecast").out;
+    project.command("forecast --gather").output().unwrap();
+    assert_eq!(project.run("export forecast").out, whole);
+}
+
+#[test]
+fn an_evaluation_whose_shards_saw_different_data_is_not_taken_for_done() {
+    let project = Project::demo();
+    let shard = |index| {
+        project.run(&format!("evaluate river --from 1986-01-01 --to 1986-01-31 --leads 0 --shard {index}/2"))
+    };
+    shard(0);
+    project.import("series --gauge fulda", "date,discharge_m3s\n1986-01-08,9\n");
+    assert!(shard(1).err.contains("run all shards again"));
+    assert!(shard(0).out.contains("waits for 1 more shard"));
+    assert!(!shard(1).err.contains("run all shards again"));
+}

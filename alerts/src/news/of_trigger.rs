@@ -13,6 +13,8 @@ use crate::{
 const KEPT_DAYS: i64 = 400;
 /// So that a message stays short, and a webhook under 20 kB.
 const MAX_GAUGES_TOLD: usize = 10;
+const UNPINNED: &str =
+    "when you subscribed, the gauge had no threshold for forecasts like today's; subscribe again";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Heard {
@@ -118,7 +120,8 @@ fn gauge_news(stage: &Stage, flow: &PinnedFlow, sight: &Sight, issue_date: Date)
         .degraded
         .first()
         .or(forecast.reason.as_ref().filter(|_| forecast.severity == Severity::Unknown))
-        .cloned();
+        .cloned()
+        .or(flow.discharge_m3s(forecast.reading.is_some()).is_none().then(|| UNPINNED.into()));
     let peak = window.filter_map(on_day).max_by(|a, b| a.probability.total_cmp(&b.probability));
     GaugeNews { peak, reason, high_reading: None, ..sight.news(issue_date) }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
-use gauges::{Date, FlowDistribution, ForecastDay, GaugeForecast, add_days, days_between};
+use gauges::{Date, FlowDistribution, ForecastDay, GaugeForecast, Severity, add_days, days_between};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -121,14 +121,15 @@ impl Stage {
         })
     }
 
-    /// A degraded forecast is not what the trigger was agreed on, and decides nothing.
+    /// A degraded forecast is not what the trigger was agreed on, and decides nothing. One that has levels and
+    /// still cannot show its river to be `normal` can only fire it.
     pub fn of_forecast(&self, flow: &PinnedFlow, forecast: &GaugeForecast) -> Verdict {
-        let threshold_m3s = flow.discharge_m3s(forecast.reading.is_some());
-        if forecast.degraded.is_empty() {
-            self.at_gauge(threshold_m3s, &forecast.days)
-        } else {
-            Verdict::Unknown
+        if !forecast.degraded.is_empty() {
+            return Verdict::Unknown;
         }
+        let is_doubted = forecast.severity == Severity::Unknown && !forecast.alert_levels().is_empty();
+        let least = if is_doubted { Verdict::Unknown } else { Verdict::NotMet };
+        self.at_gauge(flow.discharge_m3s(forecast.reading.is_some()), &forecast.days).max(least)
     }
 }
 

@@ -110,3 +110,20 @@ fn a_trigger_that_could_never_fire_as_meant_is_refused() {
         assert!(rule(more).unwrap_err().contains(cause), "{more}: {:?}", rule(more));
     }
 }
+
+#[test]
+fn a_gauge_that_may_be_in_flood_is_never_not_met() {
+    use gauges::{AlertLevel, GaugeForecast, Severity};
+
+    let stage = &rule("max_lead_days = 1").unwrap().stages[0];
+    let of = |(severity, median)| {
+        let official =
+            vec![AlertLevel { severity: Severity::Danger, discharge_m3s: 500.0, return_period_years: None }];
+        stage.of_forecast(
+            &stage.flows[0],
+            &GaugeForecast { severity, official, days: days(&[median]), ..GaugeForecast::default() },
+        )
+    };
+    let cases = [(Severity::Normal, 60.0), (Severity::Unknown, 60.0), (Severity::Unknown, 160.0)];
+    assert_eq!(cases.map(of), [Verdict::NotMet, Verdict::Unknown, Verdict::Met]);
+}

@@ -72,6 +72,7 @@ impl Service {
             ];
             frame.carried = format!("?{}", serde_urlencoded::to_string(pairs).unwrap_or_default());
         }
+        let newest = latest.run.as_ref().map(|info| (info.run.kind, info.run.issue_date));
         let standing = if is_latest { latest } else { self.standing(query).await? };
         if let Some(RunInfo { run, stale, .. }) = &standing.run {
             let [earlier, later] = self.store.dates_around(run.kind, run.issue_date).await?;
@@ -99,7 +100,9 @@ impl Service {
                 RunKind::Live => ("past", format!("From the archive: {issued}")),
             };
             let step = |date: NaiveDate| {
-                link.query(&[("issued", &date.to_string()), ("kind", run.kind.name()), ("page", "")])
+                // Without its date, the page goes on to the next forecast by itself.
+                let issued = if newest == Some((run.kind, date)) { String::new() } else { date.to_string() };
+                link.query(&[("issued", &issued), ("kind", run.kind.name()), ("page", "")])
             };
             frame.banner = Some(Banner {
                 date: run.issue_date,

@@ -71,7 +71,8 @@ struct MapPage<'a> {
 fn entry(frame: &Frame, standing: &Standing, shown: Shown, alerting: &[Dot]) -> Entry {
     let issue_date = standing.run.as_ref().map(|info| info.run.issue_date).unwrap_or_default();
     let held = alerting.iter().find(|dot| dot.id == shown.gauge.id).map(|dot| dot.held_severity);
-    let headline = words::headline(&shown.forecast, issue_date, frame.is_a_day_old(), words::Scale::M3s);
+    let headline =
+        super::headline::headline(&shown.forecast, issue_date, frame.is_a_day_old(), words::Scale::M3s);
     Entry { shown, headline, held_severity: held.filter(|severity| severity.is_alert()) }
 }
 

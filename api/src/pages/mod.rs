@@ -3,6 +3,7 @@
 mod assets;
 mod frame;
 mod gauge;
+mod headline;
 mod map;
 mod plot;
 mod skill;

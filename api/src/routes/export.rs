@@ -94,7 +94,7 @@ pub struct SeriesQuery {
     to: Option<NaiveDate>,
 }
 
-/// All that is stored of a gauge's flow and weather.
+/// A gauge's flow and weather from every source, less excluded days.
 #[utoipa::path(get, path = "/v1/export/series/{id}", tag = "Exports", params(("id" = String, Path), SeriesQuery), responses((status = 200, description = "A row for each source and day.", body = str, content_type = "text/csv"), Problems))]
 pub async fn export_series(
     State(service): State<Service>,

@@ -6,9 +6,10 @@ mod cap;
 mod export;
 mod forecast;
 mod gauge;
+mod health;
+pub mod metrics;
 mod observations;
 pub mod ogc;
-pub mod operation;
 mod skill;
 mod subscription;
 
@@ -45,7 +46,7 @@ pub fn all() -> OpenApiRouter<Service> {
         .routes(routes!(ogc::gauge_item))
         .routes(routes!(ogc::alert_items))
         .routes(routes!(ogc::alert_item))
-        .routes(routes!(operation::health))
-        .routes(routes!(operation::readiness))
-        .routes(routes!(operation::metrics))
+        .routes(routes!(health::health))
+        .routes(routes!(health::readiness))
+        .routes(routes!(metrics::metrics))
 }

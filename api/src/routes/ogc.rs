@@ -144,7 +144,7 @@ impl TryFrom<String> for Interval {
         let (from, to) = text.split_once('/').unwrap_or((&text, &text));
         let period = day(from, 1).zip(day(to, 9999)).filter(|(from, to)| from <= to);
         period
-            .map(|(from, to)| Self(Period { from, to }))
+            .and_then(|(from, to)| Some(Self(Period { from, to: to.min(day("..", 9999)?) })))
             .ok_or("expected a date or time, or two in order around a slash")
     }
 }
@@ -262,6 +262,12 @@ pub async fn alert_items(
     let mut found = service.alert_page(asked, during, &link).await?;
     if let Some(period) = during {
         let date = service.last_issued_in(period).await?;
+        if period.to < service.clock.today() {
+            let then = service
+                .standing(RunQuery { issued: Some(date), kind: found.run.map(|info| info.run.kind) })
+                .await?;
+            found.unknown_gauges = service.store.count_unknown(then.view(query.bbox), None).await?;
+        }
         for GaugeAlert { alert, .. } in found.alerts.iter_mut().filter(|each| each.alert.confirmed_on > date)
         {
             let then =

@@ -192,7 +192,7 @@ impl<W: Write> Csv<W> {
             is_stale.to_string(),
             optional(forecast.reading_age_days(run.issue_date)),
         ];
-        let (observed_m3s, levels) = (record.discharge_m3s(), forecast.alert_levels());
+        let observed_m3s = record.discharge_m3s();
         for day in days.iter().map(Some).chain(days.is_empty().then_some(None)) {
             let row = FlowRow {
                 gauge_id,
@@ -203,8 +203,7 @@ impl<W: Write> Csv<W> {
                 observed_m3s: day.and_then(|day| observed_m3s.get(valid_date(run.issue_date, day.lead_days))),
             };
             let chances = Severity::ALERTS.map(|severity| {
-                let level = levels.iter().find(|level| level.severity == severity);
-                chance_field(day.map(|day| day.flow), level.map(|level| level.discharge_m3s))
+                chance_field(day.map(|day| day.flow), super::issued::level_m3s(forecast, severity))
             });
             let rated =
                 level_fields(day.map(|day| day.flow).zip(record.gauge.station.rating_on(run.issue_date)));

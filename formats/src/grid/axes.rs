@@ -4,10 +4,7 @@ use std::ops::Range;
 
 use gauges::Grid;
 
-use super::{
-    plan::Span,
-    time::{DAY_SECONDS, TimeUnit},
-};
+use super::{plan::Span, time::DAY_SECONDS};
 use crate::{Result, arrays::Arrays};
 
 /// A grid, and how a file lays it out.
@@ -122,17 +119,8 @@ fn eastwards(lons: &[f64]) -> Option<(Vec<f64>, Vec<usize>)> {
 }
 
 fn spans(arrays: &Arrays, time: &str) -> Result<Vec<Span>> {
-    let text = |attribute| Ok(arrays.text_attribute(time, attribute)?.unwrap_or_default());
-    let unit =
-        TimeUnit::parse(&arrays.unit(time)?, &text("calendar")?).map_err(|cause| arrays.refusal(cause))?;
-    let seconds = |name: &str, dimensions: &[&str]| -> Result<Vec<i64>> {
-        arrays
-            .numbers(name, dimensions, None)?
-            .into_iter()
-            .map(|value| unit.seconds(value).map_err(|cause| arrays.refusal(cause)))
-            .collect()
-    };
-    let bounds = text("bounds")?;
+    let seconds = |name: &str, dimensions: &[&str]| arrays.seconds(time, name, dimensions);
+    let bounds = arrays.text_attribute(time, "bounds")?.unwrap_or_default();
     let ends = match arrays.dimensions(&bounds).as_deref() {
         Ok([(first, _), (second, 2)]) if first == time => seconds(&bounds, &[first, second])?,
         _ => return Ok(seconds(time, &[time])?.into_iter().map(|time| [time; 2]).collect()),

@@ -215,6 +215,11 @@ impl File<'_> {
                 };
                 Steps::of_reanalysis(&times, frame.grid.lats[1] - frame.grid.lats[0], step_mm)?
             }
+            // A lone step may as well be one file of 24.
+            None if times.len() == 1 => {
+                let name = self.arrays.text_attribute(&slice.array, "long_name")?.unwrap_or_default();
+                name.to_lowercase().contains("daily").then_some(Steps::Daily)
+            }
             None => Some(Steps::Daily).filter(|_| times.array_windows().all(|[a, b]| b - a >= DAY_SECONDS)),
             given => given,
         };

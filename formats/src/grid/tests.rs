@@ -1,4 +1,7 @@
+use std::collections::BTreeMap;
+
 use chrono::DateTime;
+use gauges::Variable;
 
 use super::*;
 

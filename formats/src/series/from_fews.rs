@@ -10,6 +10,7 @@ impl Reader<'_> {
         let (hints, source) = (self.options.hints, self.options.source);
         let gauges =
             self.match_ids(&all.iter().map(|series| series.header.location_id.as_str()).collect())?;
+        let mut forecasts = std::collections::HashSet::new();
         for series in all {
             let (name, Some(&gauge)) = (series.name(), gauges.get(series.header.location_id.as_str())) else {
                 continue;
@@ -32,6 +33,18 @@ impl Reader<'_> {
                     .warnings
                     .push(format!("{name} is left out: it is a model's, and no reading{advice}"));
                 continue;
+            }
+            if series.is_quantile() {
+                self.file.warnings.push(format!("a quantile of {name} is left out: it is no member"));
+                continue;
+            }
+            if issue_date.is_some()
+                && !forecasts.insert((&gauge.id, variable.name(), series.made_at(), series.member()))
+            {
+                return Err(format!(
+                    "{name} is a second forecast of {} for that time and member; keep one",
+                    variable.name()
+                ));
             }
             let daily = series.daily(variable, gauge, hints, &mut self.file.warnings)?;
             let kind = if issue_date.is_some() { "a forecast of " } else { "" };

@@ -146,7 +146,15 @@ impl<'a> Reader<'a> {
                     };
                     let hints = self.options.hints;
                     let mut readings = column.values(table, rows, gauge, hints, &mut self.file.warnings)?;
-                    self.join(format!("{}\n{source}\n{}", gauge.id, column.variable.name()), &mut readings);
+                    if let Some(held) = self.options.unfinished {
+                        let is_timed = when.is_timed(rows[0].0);
+                        self.file.unfinished.extend(held.join(
+                            [&gauge.id, source],
+                            column.variable,
+                            is_timed,
+                            &mut readings,
+                        ));
+                    }
                     let series = column.days(table, readings, gauge, hints, &mut self.file.warnings)?;
                     self.put(gauge, source, column.variable, &series).map_err(refusal)?;
                 }

@@ -4,15 +4,16 @@ mod from_fews;
 mod from_table;
 #[cfg(test)]
 mod tests;
+mod unfinished;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use gauges::{Gauge, Record, Series, Variable};
 
 pub(crate) use self::from_table::{GAUGE_NAMES, is_series_heading};
+pub use self::unfinished::Unfinished;
 use crate::{
     Document, Error, Hints, Result,
-    daily::Reading,
     error::quoted,
     fews,
     table::{Content, agencies},
@@ -28,16 +29,6 @@ pub struct SeriesOptions<'a> {
     pub hints: &'a Hints,
     /// What earlier files have left, if a later one can finish this one's last day.
     pub unfinished: Option<&'a Unfinished>,
-}
-
-/// By gauge, source and variable: the last readings of a file that ends within a day, for the next to go on from.
-#[derive(Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Unfinished(BTreeMap<String, Vec<Reading>>);
-
-impl Unfinished {
-    pub fn extend(&mut self, newer: Self) {
-        self.0.extend(newer.0);
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -135,34 +126,6 @@ impl<'a> Reader<'a> {
         Ok(found)
     }
 
-    /// Puts a logger's readings behind those that its last file ended with, and keeps their own last day.
-    fn join(&mut self, key: String, readings: &mut Vec<Reading>) {
-        let (Some(unfinished), [first, second, ..]) = (self.options.unfinished, &readings[..]) else {
-            return;
-        };
-        let ends = readings
-            .iter()
-            .map(|reading| reading.stamp.date)
-            .min()
-            .zip(readings.iter().map(|reading| reading.stamp.date).max());
-        let Some((from, to)) =
-            ends.filter(|_| (1..20 * 3600).contains(&(first.instant() - second.instant()).abs()))
-        else {
-            return;
-        };
-        let start = readings.iter().map(Reading::instant).min().unwrap_or(0);
-        readings.extend(
-            unfinished
-                .0
-                .get(&key)
-                .into_iter()
-                .flatten()
-                .filter(|held| held.stamp.date == from && held.instant() < start),
-        );
-        let last_day = readings.iter().filter(|reading| reading.stamp.date == to && !reading.value.is_nan());
-        self.file.unfinished.0.insert(key, last_day.map(|&reading| Reading { line: 0, ..reading }).collect());
-    }
-
     fn record(&mut self, gauge: &'a Gauge) -> &mut Record {
         self.records.entry(&gauge.id).or_insert_with(|| Record::new(gauge.clone()))
     }
@@ -198,7 +161,7 @@ impl<'a> Reader<'a> {
             let mut seen = BTreeSet::new();
             lines.retain(|line| seen.insert(line.clone()));
         }
-        if self.records.is_empty() && self.file.unfinished.0.is_empty() {
+        if self.records.is_empty() && self.file.unfinished == Unfinished::default() {
             let causes = self.file.warnings.iter().take(3).map(String::as_str);
             return Err(["it has no whole day of flow, level or weather"]
                 .into_iter()

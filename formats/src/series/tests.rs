@@ -136,3 +136,19 @@ fn refusals_name_the_file_the_line_and_the_cause() {
         assert!(error.starts_with("river.csv") && error.contains(message), "{error}");
     }
 }
+
+#[test]
+fn an_hour_a_quantile_or_one_of_two_forecasts_from_fews_is_not_taken_for_the_day() {
+    let made = "<forecastDate date='2020-01-01' time='00:00:00'/>";
+    for (header, copies, message) in [
+        ("<timeStep unit='second' multiplier='3600'/>".to_owned(), 1, "only a part of the day"),
+        (format!("<qualifierId>q90</qualifierId>{made}"), 1, "is no member"),
+        (made.to_owned(), 2, "is a second forecast"),
+    ] {
+        let series = format!(
+            "<series><header><type>accumulative</type><locationId>007</locationId><parameterId>P</parameterId>{header}<units>mm</units></header><event date='2020-01-02' time='00:00:00' value='1'/></series>"
+        );
+        let error = read(format!("<TimeSeries>{}</TimeSeries>", series.repeat(copies)), "").unwrap_err();
+        assert!(error.contains(message), "{error}");
+    }
+}

@@ -104,6 +104,10 @@ impl When {
         self.date.contains(&column) || self.time == Some(column)
     }
 
+    pub fn is_timed(&self, row: &Row) -> bool {
+        self.time.is_some_and(|column| !row.text(column).is_empty()) || row.text(self.date[0]).contains(':')
+    }
+
     pub fn is_heading(heading: &str) -> bool {
         is_named(heading, &DATE_NAMES) || PART_NAMES.iter().any(|names| is_named(heading, names))
     }

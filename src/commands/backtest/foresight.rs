@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use gauges::{LEAD_DAYS, skill::Evaluation};
 
 use crate::{
-    commands::cycle_options::{CycleOptions, WeatherSource},
+    commands::{cycle_options::CycleOptions, weather_sources::WeatherSource},
     cycle::{Cycle, Scope},
     project::Project,
 };

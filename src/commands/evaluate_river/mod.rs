@@ -14,12 +14,12 @@ use gauges::{
     LEAD_DAYS, Shard, Variable,
     skill::{Baseline, Evaluation, Score},
 };
+use serde::{Deserialize, Serialize};
 use store::Draft;
 use tracing::warn;
 
 use super::{
-    options::{CycleOptions, Dates, WeatherSource},
-    selection::Selection,
+    cycle_options::CycleOptions, options::Dates, selection::Selection, weather_sources::WeatherSource,
 };
 use crate::{
     cycle::{Cycle, Scope, Scored},
@@ -56,6 +56,16 @@ pub struct EvaluateRiver {
     /// Write every forecast beside what was observed
     #[arg(long, value_name = "FILE.csv")]
     series: Option<PathBuf>,
+}
+
+/// The latest attempt at a sharded evaluation.
+#[derive(Serialize, Deserialize)]
+struct Round {
+    options: String,
+    shards: usize,
+    draft: i64,
+    /// That of the store when its first shard began.
+    revision: i64,
 }
 
 fn named_file(text: &str) -> Result<(String, PathBuf), &'static str> {
@@ -151,18 +161,29 @@ impl EvaluateRiver {
         };
         let options =
             format!("{} {} {:?}{}", cycle.options(), scope.period, scope.leads, self.selection.description());
-        let (memo, round) =
-            (format!("shards of {}", evaluation.name), (&options, shard.count, store.revision().await?));
-        let stamp = |evaluated_at| serde_json::json!([round, evaluated_at]);
+        let (memo, revision) = (format!("round of {}", evaluation.name), store.revision().await?);
+        let last: Option<Round> = store.memo(&memo).await?;
+        let last = last.filter(|last| last.options == options && last.shards == shard.count);
         let held = store.evaluations().await?.into_iter().find(|(_, held, _)| held.name == evaluation.name);
-        if held.is_some() && store.memo(&memo).await? == held.map(|(_, held, _)| stamp(held.evaluated_at)) {
+        if last
+            .as_ref()
+            .zip(held)
+            .is_some_and(|(last, (held, ..))| last.draft == held.0 && last.revision == revision)
+        {
             return Ok(None);
         }
         let draft = store.begin_evaluation_shard(&evaluation.name, &options, shard, scope.gauges).await?;
+        let new = Round { options, shards: shard.count, draft: draft.0, revision };
+        let round = last.filter(|last| last.draft == draft.0).unwrap_or(new);
+        store.put_memo(&memo, &round).await?;
         let scored = self.score(cycle, scope, draft).await?;
         match store.finish_evaluation_shard(draft, evaluation, &scored.scores, shard).await? {
             0 => {
-                store.put_memo(&memo, &stamp(evaluation.evaluated_at)).await?;
+                if round.revision != revision {
+                    warn!(
+                        "data were imported after its first shard began; if they correct scored days, run all shards again"
+                    );
+                }
                 say!("Shard {shard} completes the evaluation. What follows is of its own gauges.")?;
             }
             awaited => {

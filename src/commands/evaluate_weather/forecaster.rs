@@ -6,7 +6,7 @@ use weather::{Archive, Days, Domain, Draw, Emulator, Layout, Objective, Seeds, s
 
 use super::EvaluateWeather;
 use crate::{
-    commands::options::{WeatherSource, check_archives},
+    commands::weather_sources::{WeatherSource, check_archives},
     cycle::Loader,
     project::Project,
 };
@@ -96,12 +96,8 @@ impl Forecaster {
         let shape = loader.points(&source, &Variable::WEATHER, &others).await?;
         let (archive, mut records) = (loader.archive(&source, shape, years).await?, Vec::new());
         if let Layout::Points(sites) = &archive.layout {
-            for gauge in store
-                .gauges()
-                .await?
-                .iter()
-                .filter(|gauge| sites.iter().any(|site| site.gauge_id == gauge.id))
-            {
+            let ids: std::collections::HashSet<_> = sites.iter().map(|site| &site.gauge_id).collect();
+            for gauge in store.gauges().await?.iter().filter(|gauge| ids.contains(&gauge.id)) {
                 records.push(Record {
                     archives: store
                         .archives(&gauge.id, Period::before(period.from, COMPARED_DAYS).hull(period))

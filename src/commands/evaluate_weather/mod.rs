@@ -18,7 +18,10 @@ use weather::{
 };
 
 use self::forecaster::Forecaster;
-use super::options::{Dates, WeatherSource, number_in};
+use super::{
+    options::{Dates, number_in},
+    weather_sources::WeatherSource,
+};
 use crate::{
     output::{Output, counted, say},
     project::Project,

@@ -23,7 +23,7 @@ use store::Outcome;
 use tracing::{info, warn};
 
 pub use self::{grid::GridOptions, series::SeriesOptions, station::put_listed};
-use super::options::WeatherSource;
+use super::weather_sources::WeatherSource;
 use crate::{
     output::{counted, say},
     project::Project,

@@ -2,7 +2,7 @@
 
 use super::weather::{covered, plan};
 use super::{Options, destination::Destination};
-use crate::{commands::options::check_archives, output::counted, project::Project};
+use crate::{commands::weather_sources::check_archives, output::counted, project::Project};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use gauges::Variable;

@@ -1,7 +1,8 @@
 //! Rain and flow, over the days around the issue date.
 
 use gauges::{
-    Date, GaugeForecast, LEAD_DAYS, Period, Record, Series, Variable, add_days, days_between, valid_date,
+    Correction, Date, Filling, GaugeForecast, LEAD_DAYS, Period, Record, Series, Variable, add_days,
+    days_between, valid_date,
 };
 
 use super::levels;
@@ -113,9 +114,25 @@ impl<'a> Hydrograph<'a> {
         plot
     }
 
-    pub fn rain(&self) -> Plot {
+    /// With the days on which another source stood in, as the model had them.
+    fn observed_rain_mm(&self) -> Series {
+        let stand_ins =
+            self.forecast.bridged.iter().filter(|part| part.by == Filling::Observed).flat_map(|part| {
+                part.dates.iter().map(|&day| {
+                    (
+                        day,
+                        Correction::apply(part.correction, self.record.day(&part.source, day))
+                            .precipitation_mm,
+                    )
+                })
+            });
         let source = self.forecast.weather_source.as_deref().unwrap_or_default();
-        let observed = self.record.series(source, Variable::Precipitation).cloned().unwrap_or_default();
+        let own = self.record.series(source, Variable::Precipitation).cloned().unwrap_or_default();
+        own.or(&Series::from_days(&stand_ins.filter(|(_, mm)| !mm.is_nan()).collect::<Vec<_>>()))
+    }
+
+    pub fn rain(&self) -> Plot {
+        let observed = self.observed_rain_mm();
         let most_mm =
             observed.values().chain(self.forecast.rain_mm.iter().map(|day| day[2])).fold(10.0, f32::max);
         let top_mm = f64::from(most_mm / 10.0).ceil() * 10.0;

@@ -206,7 +206,7 @@ pub async fn page(
     alerts.truncate(LISTED_ALERTS);
     html(&GaugePage {
         export: format!("?gauge={}&{}", escaped(&id), frame.carried.trim_start_matches('?')),
-        headline: words::headline(&shown.forecast, date, frame.is_a_day_old(), scale),
+        headline: super::headline::headline(&shown.forecast, date, frame.is_a_day_old(), scale),
         frame: Frame { title: shown.gauge.name.clone(), ..frame },
         id: escaped(&id),
         unit: scale.unit(),

@@ -1,4 +1,4 @@
-//! What a supervisor and a monitor ask.
+//! What a monitor asks.
 
 use std::{
     fmt::Write,
@@ -29,20 +29,6 @@ impl Traffic {
         self.requests[usize::from(status.as_u16() / 100).min(5)].fetch_add(1, Relaxed);
         self.microseconds.fetch_add(took.as_micros() as u64, Relaxed);
     }
-}
-
-/// Whether the server is alive. Restarting it would not mend its store, so that is not asked.
-#[utoipa::path(get, path = "/healthz", tag = "Operations", responses((status = 200, description = "It is.", body = str)))]
-pub async fn health() -> &'static str {
-    "ok\n"
-}
-
-/// Whether the server can read its store. An old forecast does not count against it, since it says so itself.
-#[utoipa::path(get, path = "/readyz", tag = "Operations", responses((status = 200, description = "It can.", body = str), (status = 503, description = "It cannot.", body = Problem, content_type = "application/problem+json")))]
-pub async fn readiness(State(service): State<Service>) -> Result<&'static str, Problem> {
-    let read = tokio::time::timeout(Duration::from_secs(2), service.store.revision()).await;
-    read.map_err(|_| Problem::new(StatusCode::SERVICE_UNAVAILABLE, "the store does not answer"))??;
-    Ok("ready\n")
 }
 
 /// Live operation, for Prometheus. Replays do not count.

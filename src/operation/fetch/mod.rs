@@ -1,31 +1,30 @@
 //! Bringing each added gauge's readings and weather up to date. What is missing is read from the store, so
 //! a fetch that was cut short goes on where it stopped.
 
+mod history;
+mod request;
+
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use chrono::TimeDelta;
 use feeds::{
-    Client, StationId,
-    open_meteo::{self, Weather},
+    Client,
+    open_meteo::{self},
 };
-use gauges::{Date, Feed, Gauge, Period, Record, Variable, add_days, days_between, ensemble_weeks, new_year};
+use gauges::{Feed, Gauge, Period, Record};
 use learn::Progress;
 use store::{Outcome, Store};
 use tracing::{info, warn};
 
+pub use self::history::wanted_history;
 use crate::{output::counted, project::Project};
 
 const LEDGER: &str = "quota";
-/// Provisional readings are revised for about a year.
-const REVISED_DAYS: i64 = 400;
 /// The days that are asked of ERA5 each time. It has about the first ten of them.
 const NEW_HISTORY_DAYS: usize = 14;
 /// No model has a newer run sooner than this.
 const FRESH: TimeDelta = TimeDelta::hours(2);
-/// Points times days in one request for history: two such fit into a minute's quota.
-const HISTORY_VALUES_PER_REQUEST: usize = 20_000;
-const HISTORY_DAYS_PER_REQUEST: usize = 3653;
 
 /// One point of weather stands for about this much of a basin, which is a cell of ERA5 or a little less.
 const KM2_PER_POINT: f64 = 500.0;
@@ -75,13 +74,6 @@ pub struct Fetcher<'a> {
     store: &'a Store,
     pub client: Client,
     report: Report,
-}
-
-/// The days of history that a project wants, less the newest.
-pub fn wanted_history(project: &Project) -> Period {
-    let today = project.clock.today();
-    let from = add_days(today, -(365.25 * f64::from(project.settings.feeds.history_years)) as i64);
-    Period { from: from.max(new_year(1940)), to: add_days(today, -1 - NEW_HISTORY_DAYS as i64) }
 }
 
 pub fn weather_points(gauge: &Gauge, basin: Option<&geo::MultiPolygon>) -> Vec<[f64; 2]> {
@@ -154,58 +146,13 @@ impl<'a> Fetcher<'a> {
             for source in [open_meteo::HISTORY, open_meteo::RECENT] {
                 import.erase(&gauge.id, source, |_| true).await?;
             }
+            import.erase_forecasts(&gauge.id, open_meteo::FORECAST).await?;
             import.finish("a changed basin", self.project.clock.now()).await?;
             feed.attempts.retain(|part, _| part == Part::Readings.name());
             feed.points = points;
             self.store.put_feed(&gauge.id, feed).await?;
         }
         Ok(())
-    }
-
-    async fn fill_history(&mut self, all: &mut [(Feed, Gauge)]) -> Result<()> {
-        let mut requests = Vec::new();
-        for (index, (feed, gauge)) in all.iter_mut().enumerate() {
-            let days = (HISTORY_VALUES_PER_REQUEST / feed.points.len()).min(HISTORY_DAYS_PER_REQUEST);
-            let missing = self.missing_history(gauge, days).await?;
-            requests.extend(missing.into_iter().map(|period| (period, index)));
-            if feed.attempts.remove(Part::History(Period::ALL).name()).is_some() {
-                self.store.put_feed(&gauge.id, feed).await?;
-            }
-        }
-        requests.sort_by_key(|(period, _)| std::cmp::Reverse(period.to));
-        let calls = requests
-            .iter()
-            .map(|&(period, index)| open_meteo::history_calls(all[index].0.points.len(), period.len_days()));
-        if !requests.is_empty() {
-            info!("the history that is still missing costs {:.0} of Open-Meteo's calls", calls.sum::<f64>());
-        }
-        let progress = Progress::new("fetching history", requests.len());
-        for (period, index) in requests {
-            let (feed, gauge) = &mut all[index];
-            if feed.attempts.get(Part::History(period).name()).is_none_or(|attempt| attempt.error.is_none()) {
-                self.attempt(Part::History(period), gauge, feed).await?;
-            }
-            progress.advance(1);
-        }
-        Ok(())
-    }
-
-    /// In runs of at most so many days, the newest first.
-    async fn missing_history(&self, gauge: &Gauge, days: usize) -> Result<Vec<Period>> {
-        // A day that is excluded has been fetched all the same.
-        let (bare, wanted) =
-            (Gauge { id: gauge.id.clone(), ..Gauge::default() }, wanted_history(self.project));
-        let record = self.store.record_from(&bare, open_meteo::HISTORY, wanted).await?;
-        let missing: Vec<Date> =
-            wanted.days().filter(|&day| !record.day(open_meteo::HISTORY, day).is_known()).collect();
-        let mut runs: Vec<Period> = Vec::new();
-        for &day in missing.iter().rev() {
-            match runs.last_mut() {
-                Some(run) if days_between(day, run.to) < days as i64 => run.from = day,
-                _ => runs.push(Period { from: day, to: day }),
-            }
-        }
-        Ok(runs)
     }
 
     /// Stores what came and how it went. Only a failure of the store is an error.
@@ -233,85 +180,5 @@ impl<'a> Fetcher<'a> {
             attempt.succeeded_at = Some(now);
         }
         Ok(self.store.put_feed(&gauge.id, feed).await?)
-    }
-
-    /// Fills the record, also where the reply is then found wanting. For readings, it gives their
-    /// source and the days that have been taken back.
-    async fn request(
-        &mut self,
-        part: Part,
-        feed: &Feed,
-        record: &mut Record,
-    ) -> Result<Option<(String, Vec<Date>)>> {
-        const NULLS: &str = "Open-Meteo's reply is filled with nulls";
-        let today = self.project.clock.today();
-        let last = feed
-            .attempts
-            .get(part.name())
-            .and_then(|attempt| attempt.succeeded_at)
-            .map(|time| time.date_naive());
-        let past = [Period { from: Date::MIN, to: add_days(today, -1) }];
-        let put_past = |record: &mut Record, source: &str, weather: &Weather| {
-            for (variable, series) in Variable::WEATHER.into_iter().zip(weather) {
-                record.insert(source, variable, series.within(&past));
-            }
-        };
-        let put_future = |record: &mut Record, name: &str, member, weather: &Weather| {
-            for (variable, series) in Variable::WEATHER.into_iter().zip(weather) {
-                record.insert_forecast(name, today, member, variable, series);
-            }
-        };
-        match part {
-            Part::Readings => {
-                let station: StationId =
-                    feed.station.as_deref().unwrap_or_default().parse().map_err(anyhow::Error::msg)?;
-                let from = last.map_or(new_year(1800), |last| add_days(last.min(today), -REVISED_DAYS));
-                let readings =
-                    self.client.readings(&station, Period { from, ..past[0] }, record.gauge.area_km2).await?;
-                if let Some(first) = readings.impossible.first() {
-                    warn!("{station}: {first}; such values are left out: {}", readings.impossible.len());
-                }
-                anyhow::ensure!(
-                    readings.discharge_m3s.count() > 0,
-                    "{station} has no daily flow since {from}"
-                );
-                record.insert(station.agency(), Variable::Discharge, readings.discharge_m3s);
-                return Ok(Some((station.agency().to_owned(), readings.withdrawn)));
-            }
-            Part::Recent => {
-                // At first as many as there are, which shows at once how they differ from the history.
-                let days = last.map_or(i64::MAX, |last| days_between(last, today).max(0) + 5);
-                let weather = self
-                    .client
-                    .recent_and_forecast(&feed.points, open_meteo::MAX_PAST_DAYS.min(days as usize))
-                    .await?;
-                put_past(record, open_meteo::RECENT, &weather);
-                put_future(record, open_meteo::FORECAST, None, &weather);
-                anyhow::ensure!(record.day(open_meteo::RECENT, past[0].to).is_known(), NULLS);
-            }
-            Part::Ensemble => {
-                let name = self.project.settings.feeds.ensemble.name();
-                for (number, weather) in self.client.ensemble(&feed.points).await? {
-                    put_future(record, name, Some(number), &weather);
-                }
-                let weeks = record
-                    .ensembles
-                    .values()
-                    .flat_map(BTreeMap::values)
-                    .flat_map(|all| ensemble_weeks(all, 0));
-                anyhow::ensure!(weeks.count() > 0, NULLS);
-            }
-            Part::NewHistory | Part::History(_) => {
-                let period = if let Part::History(period) = part {
-                    period
-                } else {
-                    Period::before(today, NEW_HISTORY_DAYS)
-                };
-                let weather = self.client.history(&feed.points, period, part != Part::NewHistory).await?;
-                put_past(record, open_meteo::HISTORY, &weather);
-                anyhow::ensure!(weather.iter().all(|series| series.count() > 0), NULLS);
-            }
-        }
-        Ok(None)
     }
 }

@@ -1,146 +1,18 @@
-//! The names under which people write each variable, and the way from a column to our daily values.
+//! The way from a table's column to our daily values.
 
-use gauges::{Date, Gauge, Series, Variable};
+use gauges::{Gauge, Series, Variable};
 
+use super::{check, finished, is_missing_code};
 use crate::{
     Hints, Result,
-    daily::{Days, Reading, whole_days},
+    daily::{Reading, whole_days},
     error::quoted,
-    hints::Stamps,
-    table::{Row, Stamp, Table, key, name_and_brackets},
+    table::{Row, Stamp, Table},
     unit::Unit,
 };
 
-const MISSING_CODES: [f64; 11] =
-    [-99.0, -99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -9999.9, -9999.99, -99_999.0, -32_768.0];
 /// These may be codes or real values.
 const DOUBTFUL_CODES: [f64; 8] = [99.99, 999.0, 999.9, 999.99, 9999.0, 9999.9, 9999.99, 99_999.0];
-/// Words of a heading that leave its meaning as it is.
-const FILLERS: [&str; 16] = [
-    "mean",
-    "daily",
-    "average",
-    "avg",
-    "observed",
-    "obs",
-    "measured",
-    "total",
-    "sum",
-    "air",
-    "river",
-    "moyen",
-    "moyenne",
-    "journalier",
-    "medio",
-    "diario",
-];
-
-#[derive(Clone, Copy)]
-pub struct Quantity {
-    pub variable: Variable,
-    names: &'static [&'static str],
-}
-
-pub const DAILY_FLOW: Quantity = Quantity {
-    variable: Variable::Discharge,
-    names: &[
-        "discharge",
-        "flow",
-        "streamflow",
-        "runoff",
-        "q",
-        "qo",
-        "qobs",
-        "qin",
-        "debit",
-        "abfluss",
-        "durchfluss",
-        "caudal",
-        "vazao",
-        "portata",
-        "afvoer",
-    ],
-};
-pub const LEVEL: Quantity = Quantity {
-    variable: Variable::Level,
-    names: &[
-        "level",
-        "waterlevel",
-        "stage",
-        "stg",
-        "gageheight",
-        "gaugeheight",
-        "height",
-        "wl",
-        "h",
-        "w",
-        "wasserstand",
-        "hauteur",
-        "niveau",
-        "nivel",
-        "cota",
-    ],
-};
-pub const PEAK_FLOW: Quantity = Quantity {
-    variable: Variable::Discharge,
-    names: &["peak", "peakflow", "peakdischarge", "annualpeak", "annualmaximum", "amax", "qmax"],
-};
-pub const MODELLED_FLOW: Quantity = Quantity {
-    variable: Variable::Discharge,
-    names: &["discharge", "flow", "streamflow", "q", "qsim", "mean"],
-};
-pub const DAILY: [Quantity; 8] = [
-    DAILY_FLOW,
-    LEVEL,
-    Quantity {
-        variable: Variable::Precipitation,
-        names: &[
-            "precipitation",
-            "precipitations",
-            "precip",
-            "prec",
-            "prcp",
-            "rain",
-            "rainfall",
-            "pr",
-            "p",
-            "ptot",
-            "ppt",
-            "rr",
-            "niederschlag",
-            "pluie",
-            "precipitacion",
-            "lluvia",
-            "precipitacao",
-            "chuva",
-        ],
-    },
-    Quantity {
-        variable: Variable::Temperature,
-        names: &[
-            "temperature",
-            "temp",
-            "tmean",
-            "tavg",
-            "tas",
-            "t2m",
-            "t",
-            "temperatur",
-            "lufttemperatur",
-            "temperatura",
-        ],
-    },
-    Quantity {
-        variable: Variable::TemperatureMax,
-        names: &["temperaturemax", "maxtemperature", "maximumtemperature", "maxtemp", "tempmax", "tmax"],
-    },
-    Quantity {
-        variable: Variable::TemperatureMin,
-        names: &["temperaturemin", "mintemperature", "minimumtemperature", "mintemp", "tempmin", "tmin"],
-    },
-    Quantity { variable: Variable::Shortwave, names: &["shortwave", "srad"] },
-    Quantity { variable: Variable::VapourPressure, names: &["vapourpressure", "vp"] },
-];
 
 /// A column of a table, and how its values become ours.
 #[derive(Clone, Copy)]
@@ -149,62 +21,6 @@ pub struct Column {
     pub variable: Variable,
     pub unit: Unit,
     is_unit_assumed: bool,
-}
-
-/// A heading's keys: as written, and without its fillers.
-fn keys(heading: &str) -> [String; 2] {
-    let words = heading.split(|c: char| c.is_whitespace() || "_.,([])".contains(c)).map(key);
-    [key(heading), words.filter(|word| !FILLERS.contains(&word.as_str())).collect()]
-}
-
-impl Quantity {
-    pub fn is_name(&self, text: &str) -> bool {
-        keys(text).iter().any(|key| self.names.contains(&key.as_str()))
-    }
-
-    fn unit_in(&self, heading: &str) -> Option<Unit> {
-        let unit = |rest: &str| {
-            let named = || {
-                rest.strip_prefix("in")
-                    .or(rest.strip_prefix("en"))
-                    .and_then(|rest| Unit::of(self.variable, rest).ok())
-            };
-            Unit::of(self.variable, rest).ok().or_else(named)
-        };
-        keys(heading)
-            .iter()
-            .find_map(|key| self.names.iter().filter_map(|name| key.strip_prefix(name)).find_map(unit))
-    }
-
-    pub fn is_heading(&self, heading: &str) -> bool {
-        let name = name_and_brackets(heading).0;
-        // Without its unit, an H or a W is as likely to be the hour or the wind.
-        self.unit_in(heading).is_some()
-            || self.is_name(name) && (self.variable != Variable::Level || name.len() > 1)
-    }
-
-    pub fn find(&self, table: &Table, hints: &Hints) -> Result<Option<Column>> {
-        let Some(index) = table.column(self.names[0], |heading| self.is_heading(heading))? else {
-            return Ok(None);
-        };
-        let heading = &table.headings[index];
-        let own = self.unit_in(heading).map(Ok).or((!self.is_name(heading)).then_some(Err(())));
-        Column::new(table, index, self.variable, own, hints).map(Some)
-    }
-}
-
-/// Refuses a reading, in our unit, that cannot be at this gauge. One with no area may be any size.
-pub fn check(variable: Variable, value: f64, gauge: &Gauge, date: Date) -> std::result::Result<f64, String> {
-    let area_km2 = Some(gauge.area_km2).filter(|&area| area > 0.0);
-    if let Some(rating) = gauge.station.rating_on(date).filter(|_| variable == Variable::Level) {
-        let flow = rating.discharge_m3s(value).map_err(|cause| format!("cannot be: {cause}"))?;
-        Variable::Discharge.check(flow, area_km2)?;
-    }
-    variable.check(value, area_km2)
-}
-
-pub fn is_missing_code(written: f64) -> bool {
-    MISSING_CODES.contains(&written)
 }
 
 impl Column {
@@ -341,30 +157,6 @@ impl Column {
         finished(days, (self.variable, self.unit), &format!("column {heading}"), gauge, warnings)
             .map_err(|cause| table.error(table.header_line, cause))
     }
-}
-
-/// Checks the days that were put together from several readings, and says how that was done.
-pub fn finished(
-    days: Days,
-    (variable, unit): (Variable, Unit),
-    what: &str,
-    gauge: &Gauge,
-    warnings: &mut Vec<String>,
-) -> std::result::Result<Series, String> {
-    let Some(stamps) = days.stamps else { return Ok(days.series) };
-    for (day, value) in days.series.days() {
-        check(variable, value.into(), gauge, day)
-            .map_err(|cause| format!("{what} comes to {value} on {day}, which {cause}"))?;
-    }
-    let combined = if unit.is_amount() { "added up" } else { "combined" };
-    let at = if stamps == Stamps::End { "end" } else { "start" };
-    let partial = days.partial.first().map_or(String::new(), |first| {
-        format!("; days covered only in part are missing: {}, the first on {first}", days.partial.len())
-    });
-    warnings.push(format!(
-        "{what} has several readings a day, {combined} with each time as the {at} of its step{partial}"
-    ));
-    Ok(days.series)
 }
 
 /// Where a row of nines stands out as the column's largest value, by recurring or by its size.

@@ -1,16 +1,19 @@
 //! A list of gauges: a table, a GRDC station file, or points and polygons with attributes.
 
+mod ids;
+mod listed;
+
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, HashMap},
     ops::RangeInclusive,
     path::Path,
 };
 
-use gauges::{Gauge, KM2_PER_MI2, Mark, POSSIBLE_AREA_KM2, Severity, Variable, outline};
-use geo::{InteriorPoint, MultiPolygon};
+use gauges::{KM2_PER_MI2, Mark, POSSIBLE_AREA_KM2, Severity, Variable};
 
+pub use self::{ids::read_gauge_ids, listed::Listed};
 use crate::{
-    Document, Error, Result, Spelling, TextFile,
+    Document, Error, Result, Spelling,
     basins::{Layer, Shape, is_vector_file, read_layers},
     error::quoted,
     quantity::is_missing_code,
@@ -27,12 +30,18 @@ const ID: &[&str] = &[
     "siteid",
     "siteno",
     "stationno",
+    "stationnumber",
+    "stationcode",
+    "codestation",
     "grdcno",
     "locationid",
     "id",
     "code",
     "station",
     "gauge",
+    "site",
+    "pegel",
+    "estacion",
     "hruid",
 ];
 const NAME: &[&str] = &["name", "gaugename", "stationname", "sitename", "nom", "nombre"];
@@ -42,71 +51,6 @@ const AREA: [&str; 4] = ["area", "basinarea", "catchmentarea", "drainagearea"];
 /// An area needs its unit, or one in mi² would pass for km² and scale every flow.
 const KM2_PER: [(&str, f64); 6] =
     [("km2", 1.0), ("sqkm", 1.0), ("mi2", KM2_PER_MI2), ("sqmi", KM2_PER_MI2), ("ha", 0.01), ("m2", 1e-6)];
-
-/// What a file says of a gauge. What it leaves out stays as the project has it.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Listed {
-    pub id: String,
-    pub name: Option<String>,
-    /// Longitude and latitude.
-    pub position: Option<[f64; 2]>,
-    pub area_km2: Option<f64>,
-    pub outline: Option<MultiPolygon>,
-    pub water_year_start_month: Option<u32>,
-    /// For each severity that has a column. An empty cell takes the level away.
-    pub official: BTreeMap<Severity, Option<Mark>>,
-    /// An empty one leaves the choice to the program.
-    pub weather_source: Option<String>,
-}
-
-impl Listed {
-    /// This, with what it lacks taken from `other`.
-    pub fn or(self, other: Self) -> Self {
-        Self {
-            id: self.id,
-            name: self.name.or(other.name),
-            position: self.position.or(other.position),
-            area_km2: self.area_km2.or(other.area_km2),
-            outline: self.outline.or(other.outline),
-            water_year_start_month: self.water_year_start_month.or(other.water_year_start_month),
-            official: other.official.into_iter().chain(self.official).collect(),
-            weather_source: self.weather_source.or(other.weather_source),
-        }
-    }
-
-    /// The gauge as it is to be. Where neither gives its position or area, the outline does.
-    pub fn gauge(&self, held: Option<&Gauge>) -> std::result::Result<Gauge, String> {
-        let lacks = |what: &str| format!("the gauge {} has no {what}", quoted(&self.id));
-        let inside = || self.outline.as_ref()?.interior_point().map(|point| [point.x(), point.y()]);
-        let position = self.position.or(held.map(|gauge| [gauge.lon, gauge.lat])).or_else(inside);
-        let [lon, lat] = position.ok_or_else(|| lacks("lat and lon"))?;
-        let area_km2 = self
-            .area_km2
-            .or(held.map(|gauge| gauge.area_km2))
-            .or(self.outline.as_ref().map(outline::area_km2));
-        let area_km2 = area_km2
-            .filter(|area| POSSIBLE_AREA_KM2.contains(area))
-            .ok_or_else(|| lacks("area_km2, or polygon that could be its basin"))?;
-        let mut gauge = Gauge { lat, lon, area_km2, ..held.cloned().unwrap_or_default() };
-        gauge.id.clone_from(&self.id);
-        gauge.name.clone_from(self.name.as_ref().or(held.map(|gauge| &gauge.name)).unwrap_or(&self.id));
-        gauge.water_year_start_month = self.water_year_start_month.or(gauge.water_year_start_month);
-        let station = &mut gauge.station;
-        let marks = station
-            .official
-            .iter()
-            .map(|&(severity, mark)| (severity, Some(mark)))
-            .chain(self.official.clone());
-        station.official = marks
-            .collect::<BTreeMap<_, _>>()
-            .into_iter()
-            .filter_map(|(severity, mark)| Some((severity, mark?)))
-            .collect();
-        station.weather_source =
-            self.weather_source.clone().or(station.weather_source.take()).filter(|name| !name.is_empty());
-        Ok(gauge)
-    }
-}
 
 /// With notes on how the columns were understood. Layers that list the same id add to each other.
 pub fn read_gauges(path: &Path, spelling: &Spelling) -> Result<(Vec<Listed>, Vec<String>)> {
@@ -263,30 +207,6 @@ fn listed(table: &Table, mut shapes: Vec<Option<Shape>>, notes: &mut Vec<String>
     Ok(gauges)
 }
 
-/// An id on each line, or a table's id column. Every one must be known.
-pub fn read_gauge_ids(path: &Path, is_known: impl Fn(&str) -> bool) -> Result<HashSet<String>> {
-    let (file, is_id) = (TextFile::open(path)?, |heading: &str| is_named(heading, ID));
-    let listed: Vec<(usize, String)> = if file.text.split([',', ';', '\t', '|', '\n']).any(is_id) {
-        let table = Table::read(
-            Document { path: file.path, content: Content::Text(file.text) },
-            &Spelling::default(),
-            "id",
-            is_id,
-        )?;
-        let column = table.first_named("id", ID)?.unwrap_or_default();
-        table.rows.iter().map(|row| (row.line, row.text(column).to_owned())).collect()
-    } else {
-        let lines = (1..).zip(file.text.lines().map(|line| line.trim().to_owned()));
-        lines.filter(|(_, id)| !id.is_empty() && !id.starts_with('#')).collect()
-    };
-    match listed.iter().find(|(_, id)| !is_known(id)) {
-        Some((line, id)) => {
-            Err(Error::at_line(path, *line, format!("the project has no gauge {}", quoted(id))))
-        }
-        None => Ok(listed.into_iter().map(|(_, id)| id).collect()),
-    }
-}
-
 /// On one line, and with nothing that a terminal would act on.
 pub fn plain_text(text: &str) -> std::result::Result<String, String> {
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -319,6 +239,8 @@ fn number(
 
 #[cfg(test)]
 mod tests {
+    use gauges::Gauge;
+
     use super::*;
 
     fn read(text: &str) -> std::result::Result<Vec<Gauge>, String> {

@@ -1,4 +1,7 @@
-//! Alerts as CAP 1.2 messages, and their Atom feed. Each run that bears on an alert gives one message.
+//! Alerts as CAP 1.2 messages. Each run that judges its gauge gives one.
+
+mod feed;
+mod xml;
 
 use std::io;
 
@@ -6,12 +9,10 @@ use chrono::{DateTime, NaiveTime, Utc};
 use gauges::{Gauge, LEAD_DAYS, Run, RunKind, Severity, valid_date};
 use geo::{Area, MultiPolygon, Simplify};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use quick_xml::{
-    Writer,
-    events::{BytesDecl, BytesText, Event},
-};
 use serde::Deserialize;
 
+pub use self::feed::{Entry, feed};
+use self::xml::{Xml, document, leaves};
 use crate::{Alert, Judgement};
 
 pub const MEDIA_TYPE: &str = "application/cap+xml";
@@ -101,30 +102,6 @@ pub fn messages<'a>(alert: &'a Alert, history: &'a [(Run, Judgement)]) -> Vec<Me
 /// CAP forbids `Z`.
 fn time(at: DateTime<Utc>) -> String {
     at.format("%FT%T-00:00").to_string()
-}
-
-type Xml = Writer<Vec<u8>>;
-
-fn leaves<'a>(xml: &mut Xml, all: impl IntoIterator<Item = (&'a str, Option<String>)>) -> io::Result<()> {
-    for (name, text) in all.into_iter().filter_map(|(name, text)| Some((name, text?))) {
-        let allowed: String = text
-            .chars()
-            .filter(|&c| (c == '\n' || !c.is_control()) && !['\u{fffe}', '\u{ffff}'].contains(&c))
-            .collect();
-        xml.create_element(name).write_text_content(BytesText::new(&allowed))?;
-    }
-    Ok(())
-}
-
-fn document(
-    root: &str,
-    namespace: &str,
-    content: impl FnOnce(&mut Xml) -> io::Result<()>,
-) -> io::Result<Vec<u8>> {
-    let mut xml = Writer::new_with_indent(Vec::new(), b' ', 2);
-    xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
-    xml.create_element(root).with_attribute(("xmlns", namespace)).write_inner_content(content)?;
-    Ok(xml.into_inner())
 }
 
 impl Message<'_> {
@@ -270,55 +247,4 @@ fn rings(basin: &MultiPolygon) -> Vec<String> {
         ring.coords().map(|point| format!("{:.4},{:.4}", point.y, point.x)).collect::<Vec<_>>().join(" ")
     };
     short.filter(|ring| ring.0.len() >= 4).map(pairs).collect()
-}
-
-pub struct Entry {
-    pub address: String,
-    pub updated: DateTime<Utc>,
-    pub words: Wording,
-}
-
-/// `subtitle` says how far an empty feed can be trusted.
-pub fn feed(
-    sender: &Sender,
-    address: &str,
-    updated: DateTime<Utc>,
-    subtitle: String,
-    entries: Vec<Entry>,
-) -> io::Result<Vec<u8>> {
-    let name = sender.sender_name.as_ref().unwrap_or(&sender.sender);
-    let link = |xml: &mut Xml, kind: (&str, &str), href: &str| {
-        xml.create_element("link").with_attributes([kind, ("href", href)]).write_empty().map(drop)
-    };
-    document("feed", "http://www.w3.org/2005/Atom", |xml| {
-        let title =
-            format!("Flood alerts from {name}{}", if sender.status == Status::Test { " (test)" } else { "" });
-        leaves(
-            xml,
-            [
-                ("id", Some(address.into())),
-                ("title", Some(title)),
-                ("subtitle", Some(subtitle)),
-                ("updated", Some(updated.to_rfc3339())),
-            ],
-        )?;
-        xml.create_element("author")
-            .write_inner_content(|xml| leaves(xml, [("name", Some(name.clone()))]))?;
-        link(xml, ("rel", "self"), address)?;
-        for Entry { address, updated, words } in entries {
-            xml.create_element("entry").write_inner_content(|xml| {
-                leaves(
-                    xml,
-                    [
-                        ("id", Some(address.clone())),
-                        ("title", Some(words.headline)),
-                        ("updated", Some(updated.to_rfc3339())),
-                        ("summary", Some(words.description)),
-                    ],
-                )?;
-                link(xml, ("type", MEDIA_TYPE), &address)
-            })?;
-        }
-        Ok(())
-    })
 }

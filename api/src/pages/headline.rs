@@ -1,0 +1,100 @@
+//! A forecast in a sentence or two.
+
+use super::words::{Scale, level_name, percent};
+use gauges::{Date, GaugeForecast, Severity};
+
+/// Below this, a normal river's chance of flooding is not worth a day's name.
+const NOTABLE_CHANCE: f64 = 0.1;
+
+/// What a duty officer reads first.
+pub fn headline(forecast: &GaugeForecast, issue_date: Date, is_a_day_old: bool, scale: Scale) -> String {
+    if forecast.severity == Severity::Unknown {
+        let reason = forecast.reason.as_deref().unwrap_or("there is no forecast");
+        return format!("Not known, and the river may be in flood: {reason}.");
+    }
+    let when = |date: Date| {
+        format!(
+            "{}{}",
+            date.format("%A %-d %B"),
+            if is_a_day_old && date == issue_date { " (yesterday)" } else { "" }
+        )
+    };
+    let high = forecast.high_reading.map(|high| {
+        let (level, flow) =
+            (level_name(high.return_period_years, high.severity), scale.amount(high.reading.discharge_m3s));
+        format!("Already above the {level} level: {flow} on {}.", when(high.reading.date))
+    });
+    let ahead = alerts::peak(forecast, issue_date).map(|peak| {
+        let lowest = forecast.alert_levels().first().map_or(forecast.severity, |level| level.severity);
+        let level = level_name(peak.return_period_years, forecast.severity.max(lowest));
+        let (when, chance) = (when(peak.valid_date), percent(&peak.probability));
+        let is_passed = forecast.high_reading.is_some_and(|high| high.severity == forecast.severity);
+        match (forecast.severity, peak.probability) {
+            _ if is_passed => format!("Chance on {when}: {chance}."),
+            (Severity::Normal, ..NOTABLE_CHANCE) if lowest > Severity::Warning => {
+                format!("Not expected to pass the {level} level: {chance} on the likeliest day. No lower level is set.")
+            }
+            (Severity::Normal, ..NOTABLE_CHANCE) => {
+                format!("No flood expected this week: passing the {level} level has a chance of {chance} on the likeliest day.")
+            }
+            (Severity::Normal, _) => format!("No alert, but could pass the {level} level on {when}: {chance}."),
+            (_, 0.5..) => format!("Likely to pass the {level} level on {when}: {chance}."),
+            _ => format!("May pass the {level} level on {when}: {chance}."),
+        }
+    });
+    // An unlikely large flood must not hide a likely smaller one.
+    let peak_at = |severity| {
+        alerts::peak(&GaugeForecast { severity, ..forecast.clone() }, issue_date).map(|peak| (severity, peak))
+    };
+    let passed =
+        forecast.alert_levels().into_iter().rev().filter(|level| level.severity <= forecast.severity);
+    let likely = passed.filter_map(|level| peak_at(level.severity)).find(|(_, peak)| peak.probability >= 0.5);
+    let likely = likely.filter(|(severity, _)| *severity < forecast.severity).map(|(severity, peak)| {
+        let (level, verb) = (
+            level_name(peak.return_period_years, severity),
+            if high.is_some() { "be above" } else { "pass" },
+        );
+        format!(
+            "Likely to {verb} the {level} level on {}: {}.",
+            when(peak.valid_date),
+            percent(&peak.probability)
+        )
+    });
+    let lack = forecast.reason.as_ref().map(|reason| {
+        format!(
+            "{}: {reason}.",
+            if forecast.days.is_empty() { "There is no forecast" } else { "It may be worse" }
+        )
+    });
+    let sentences = if high.is_some() { [high, ahead, likely, lack] } else { [likely, ahead, lack, None] };
+    sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use gauges::{AlertLevel, FlowDistribution, ForecastDay};
+
+    use super::*;
+
+    #[test]
+    fn the_headline_never_gives_a_gap_as_no_flood() {
+        let said = |severity, flow_m3s| {
+            let level =
+                AlertLevel { severity: Severity::Danger, discharge_m3s: 100.0, return_period_years: None };
+            let days = vec![ForecastDay { lead_days: 2, flow: FlowDistribution::certain(flow_m3s) }];
+            let reason = (flow_m3s > 500.0).then(|| "the sensor drowned".into());
+            let forecast =
+                GaugeForecast { severity, reason, official: vec![level], days, ..GaugeForecast::default() };
+            headline(&forecast, gauges::new_year(1985), false, Scale::M3s).replace('\u{a0}', " ")
+        };
+        assert_eq!(
+            said(Severity::Danger, 200.0),
+            "Likely to pass the official danger level on Wednesday 2 January: >99 %."
+        );
+        assert!(
+            said(Severity::Normal, 1.0).starts_with("Not expected to pass the official danger level: <1 %")
+        );
+        assert!(said(Severity::Danger, 900.0).ends_with("%. It may be worse: the sensor drowned."));
+        assert!(said(Severity::Unknown, 1.0).starts_with("Not known, and the river may be in flood"));
+    }
+}

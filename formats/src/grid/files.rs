@@ -1,0 +1,114 @@
+//! Telling what files are, and sorting their contents into layers.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+    rc::Rc,
+};
+
+use tempfile::TempDir;
+
+use super::axes::Frame;
+use super::{GridHints, Layer, Part, grib, netcdf};
+use crate::{Error, Result};
+
+const MAX_UNPACKED_GB: u128 = 50;
+
+pub struct GridFiles {
+    /// Past weather first, then forecasts from the oldest run on.
+    pub layers: Vec<Layer>,
+    /// What the user should know about how they were read.
+    pub notes: BTreeSet<String>,
+    _unpacked: Vec<TempDir>,
+}
+
+fn first_bytes(path: &Path) -> Vec<u8> {
+    let mut start = Vec::new();
+    let _ = File::open(path).and_then(|file| file.take(8).read_to_end(&mut start));
+    start
+}
+
+/// By its first bytes. A workbook is a ZIP archive too, and is none.
+pub fn is_grid_file(path: &Path) -> bool {
+    let start = first_bytes(path);
+    let is_workbook = || {
+        File::open(path)
+            .ok()
+            .and_then(|file| zip::ZipArchive::new(file).ok()?.index_for_name("xl/workbook.xml"))
+            .is_some()
+    };
+    [&b"GRIB"[..], b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF"].iter().any(|mark| start.starts_with(mark))
+        || start.starts_with(b"PK\x03\x04") && !is_workbook()
+}
+
+/// The Climate Data Store sends ZIP archives, whatever their names say.
+fn unpack(path: &Path, into: &Path) -> std::result::Result<Vec<PathBuf>, Box<dyn std::error::Error>> {
+    let mut archive = zip::ZipArchive::new(File::open(path)?)?;
+    if archive.decompressed_size().is_some_and(|size| size > MAX_UNPACKED_GB * 1_000_000_000) {
+        return Err(format!("it unpacks to more than the limit of {MAX_UNPACKED_GB} GB").into());
+    }
+    let mut paths = Vec::new();
+    for index in 0..archive.len() {
+        let unpacked = into.join(format!("{} part {index}", path.file_name().unwrap_or_default().display()));
+        std::io::copy(&mut archive.by_index(index)?, &mut File::create(&unpacked)?)?;
+        paths.extend(Some(unpacked).filter(|path| is_grid_file(path)));
+    }
+    if paths.is_empty() { Err("this ZIP archive holds no NetCDF or GRIB file".into()) } else { Ok(paths) }
+}
+
+impl GridFiles {
+    /// Reads what the files say of themselves, and no values yet.
+    pub fn open(paths: &[PathBuf], hints: &GridHints) -> Result<Self> {
+        let (mut files, mut unpacked) = (Vec::new(), Vec::new());
+        for path in paths {
+            if first_bytes(path).starts_with(b"PK\x03\x04") {
+                let folder = TempDir::new().map_err(|error| Error::in_file(path, error))?;
+                files.extend(unpack(path, folder.path()).map_err(|cause| Error::in_file(path, cause))?);
+                unpacked.push(folder);
+            } else {
+                files.push(path.clone());
+            }
+        }
+        let (mut notes, mut grib_frames, mut frames) = (BTreeSet::new(), Vec::new(), Vec::<Rc<Frame>>::new());
+        let mut groups: BTreeMap<_, Vec<Part>> = BTreeMap::new();
+        for path in &files {
+            let parts = match first_bytes(path)[..] {
+                [b'G', b'R', b'I', b'B', _, _, _, 1] => {
+                    return Err(Error::in_file(
+                        path,
+                        "it is GRIB1, which cannot be read; ask for it as NetCDF",
+                    ));
+                }
+                [b'G', b'R', b'I', b'B', ..] => grib::parts(path, &mut grib_frames)?,
+                _ => netcdf::parts(path, hints, &mut notes)?,
+            };
+            if parts.is_empty() {
+                notes.insert(format!("{} has no precipitation or 2 m temperature", path.display()));
+            }
+            for mut part in parts {
+                let grid = frames
+                    .iter()
+                    .position(|frame| frame.grid.is_same(&part.frame.grid))
+                    .unwrap_or_else(|| {
+                        frames.push(part.frame.clone());
+                        frames.len() - 1
+                    });
+                // Thousands of files share one copy.
+                if frames[grid].has_order_of(&part.frame) {
+                    part.frame = frames[grid].clone();
+                }
+                groups
+                    .entry((part.forecast.clone(), grid, part.field.name.clone(), part.conversion.is_amount))
+                    .or_default()
+                    .push(part);
+            }
+        }
+        Ok(Self {
+            layers: groups.into_values().map(Layer::new).collect::<Result<_>>()?,
+            notes,
+            _unpacked: unpacked,
+        })
+    }
+}

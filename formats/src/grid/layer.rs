@@ -1,0 +1,145 @@
+//! From time steps in many files to daily fields.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use gauges::{Date, Field, Grid, Period, Variable, add_days, days_between};
+
+use super::{Forecast, Part, plan};
+use super::{
+    plan::Span,
+    time::{DAY_SECONDS, day_of},
+    units::Conversion,
+};
+use crate::{Error, Result};
+
+const VALUES_PER_READ: usize = 1 << 23;
+
+/// One level of one variable, through all the files.
+pub struct Layer {
+    /// At least one.
+    pub(super) parts: Vec<Part>,
+    /// Each with the part, step and weight of its terms.
+    days: BTreeMap<Date, Vec<(usize, usize, f64)>>,
+    /// Those that the files cover only in part.
+    pub partial_days: usize,
+}
+
+impl Layer {
+    pub(super) fn new(parts: Vec<Part>) -> Result<Self> {
+        let first = &parts[0];
+        if let Some(other) = parts.iter().find(|part| part.field != first.field) {
+            let cause = format!(
+                "it has {} in {:?}, and {} has it in {:?}",
+                other.field.name,
+                other.unit,
+                first.path.display(),
+                first.unit
+            );
+            return Err(Error::in_file(&other.path, cause));
+        }
+        let steps: Vec<(usize, usize)> = parts
+            .iter()
+            .zip(0..)
+            .flat_map(|(part, index)| (0..part.spans.len()).map(move |step| (index, step)))
+            .collect();
+        let spans: Vec<Span> = steps.iter().map(|&(part, step)| parts[part].spans[step]).collect();
+        let days = if first.conversion.is_amount {
+            plan::totals(&spans)
+        } else {
+            let needs_several = first.field.variable.is_some() && parts.iter().any(|part| part.is_instant);
+            plan::means(
+                &spans,
+                if needs_several { DAY_SECONDS / 2 } else { DAY_SECONDS },
+                first.forecast.is_some(),
+            )
+        };
+        let touched: BTreeSet<Date> = spans.iter().map(|&[from, to]| day_of(from.max(to - 1))).collect();
+        let terms = |terms: Vec<(usize, f64)>| {
+            terms.into_iter().map(|(index, weight)| (steps[index].0, steps[index].1, weight)).collect()
+        };
+        Ok(Self {
+            partial_days: touched.iter().filter(|day| !days.contains_key(day)).count(),
+            days: days.into_iter().map(|(day, all)| (day, terms(all))).collect(),
+            parts,
+        })
+    }
+
+    pub fn field(&self) -> &Field {
+        &self.parts[0].field
+    }
+
+    /// In the files.
+    pub fn unit(&self) -> &str {
+        &self.parts[0].unit
+    }
+
+    pub fn forecast(&self) -> Option<&Forecast> {
+        self.parts[0].forecast.as_ref()
+    }
+
+    pub fn grid(&self) -> &Grid {
+        &self.parts[0].frame.grid
+    }
+
+    /// From the first whole day to the last.
+    pub fn period(&self) -> Option<Period> {
+        let period = Period { from: *self.days.keys().next()?, to: *self.days.keys().next_back()? };
+        let kept = self.forecast().map(|run| Period {
+            from: run.issue_date(),
+            to: add_days(run.issue_date(), gauges::ENSEMBLE_DAYS as i64 - 1),
+        });
+        period.overlap(kept.unwrap_or(period))
+    }
+
+    /// The period in runs of days that are small enough to be read at once.
+    pub fn runs(&self, cells: usize) -> impl Iterator<Item = Period> + use<> {
+        self.period().into_iter().flat_map(move |period| period.chunks(VALUES_PER_READ / cells.max(1)))
+    }
+
+    /// `[days, cells]`, of some of the grid's cells.
+    pub fn read(&self, days: Period, cells: &[usize]) -> Result<Vec<f32>> {
+        let start = |day: Date| days_between(days.from, day) as usize * cells.len();
+        let (mut sums, mut uses) =
+            (vec![f64::NAN; days.len_days() * cells.len()], BTreeMap::<_, Vec<_>>::new());
+        for (&day, terms) in self.days.range(days.from..=days.to) {
+            sums[start(day)..][..cells.len()].fill(0.0);
+            for &(part, step, weight) in terms {
+                uses.entry((part, step)).or_default().push((start(day), weight));
+            }
+        }
+        let uses: Vec<_> = uses.into_iter().collect();
+        let adjoining = uses.chunk_by(|(a, _), (b, _)| (a.0, a.1 + 1) == *b);
+        let at_once = (VALUES_PER_READ / self.parts[0].frame.window_cells(cells)).max(1);
+        for run in adjoining.flat_map(|run| run.chunks(at_once)) {
+            let ((part, first), _) = run[0];
+            let (part, Conversion { factor, offset, .. }) = (&self.parts[part], self.parts[part].conversion);
+            for (values, (_, uses)) in
+                part.values(first..first + run.len(), cells)?.chunks(cells.len()).zip(run)
+            {
+                for &(start, weight) in uses {
+                    sums[start..]
+                        .iter_mut()
+                        .zip(values)
+                        .for_each(|(sum, value)| *sum += weight * (offset + factor * value));
+                }
+            }
+        }
+        let checked = |(index, value): (usize, f64)| {
+            self.field()
+                .variable
+                .map_or(Ok(value as f32), |variable: Variable| variable.check_modelled(value))
+                .map_err(|cause| {
+                    let day = add_days(days.from, (index / cells.len()) as i64);
+                    let part = &self.parts[self.days[&day][0].0];
+                    Error::in_file(
+                        &part.path,
+                        format!(
+                            "{} on {day}, {value:.1} once converted from {:?}, {cause}",
+                            part.field.name, part.unit
+                        ),
+                    )
+                })
+        };
+        sums.into_iter().enumerate().map(checked).collect()
+    }
+}
