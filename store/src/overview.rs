@@ -201,7 +201,8 @@ impl Store {
              AND NOT EXISTS (SELECT 1 FROM forecasts WHERE run_id = $8 AND severity = 1 AND gauge_id = g.id)
              AND NOT EXISTS (SELECT 1 FROM forecasts WHERE run_id = $8 AND severity > 0 AND gauge_id = g.id)"
         ));
-        Ok(count.bind(gauge_id).fetch_one(&self.pool).await?.try_get::<i64, _>(0)? as usize)
+        // A plan that is kept would be that of some other box.
+        Ok(count.persistent(false).bind(gauge_id).fetch_one(&self.pool).await?.try_get::<i64, _>(0)? as usize)
     }
 
     /// The box around all gauges.
