@@ -99,7 +99,8 @@ def collections(server):
     alerts = run("ogrinfo", f"OAPIF:{server}", "alerts")
     assert "gauge_id (String) = fulda" in alerts and "POINT (9.5 51.19)" in alerts
     for query, count in [("datetime=1984-02-09T12:00:00Z", 1), ("datetime=../1984-02-05", 0)]:
-        assert len(json.loads(get(f"{server}/collections/alerts/items?{query}")[2])["features"]) == count
+        page = json.loads(get(f"{server}/collections/alerts/items?{query}")[2])
+        assert len(page["features"]) == page["numberMatched"] == count
     then = json.loads(get(f"{server}/collections/gauges/items?datetime=../1984-02-05")[2])["features"]
     assert then[-1]["properties"]["issue_date"] == "1984-02-05"
     assert "conformance" in [link["rel"] for link in json.loads(get(server, accept="application/json")[2])["links"]]

@@ -177,17 +177,23 @@ fn page(
     unknown_gauges: usize,
     next: Option<String>,
 ) -> Response {
+    let is_whole = next.is_none() && own.pairs(&[]).all(|(name, _)| name != "after");
     let paths = [("self", Some(own.address(&[]))), ("next", next)].into_iter();
     let link = |(relation, path): (_, Option<String>)| {
         Some(json!({"rel": relation, "type": GEOJSON, "href": format!("{}{}", origin.0, path?)}))
     };
-    geojson(json!({
+    let mut page = json!({
         "type": "FeatureCollection",
         "features": features,
         "numberReturned": features.len(),
         "unknown_gauges": unknown_gauges,
         "links": paths.filter_map(link).collect::<Vec<_>>(),
-    }))
+    });
+    // Without it, QGIS counts no features.
+    if is_whole {
+        page["numberMatched"] = json!(features.len());
+    }
+    geojson(page)
 }
 
 fn item(service: &Service, origin: &Origin, collection: &str, mut feature: Value) -> Response {
