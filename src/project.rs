@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use gauges::{Clock, Gauge, Run, RunKind, add_days};
 use hydro::RiverModel;
 use notify::{Phrases, Post};
@@ -20,6 +20,7 @@ use crate::{cycle::Loader, logs::LogFormat, settings::Settings};
 const BUILT_IN_MODEL: &[u8] = include_bytes!("../assets/river.safetensors");
 pub const SETTINGS_FILE: &str = "floodcast.toml";
 pub const STORE_FILE: &str = "floodcast.db";
+pub const COPIED_FILE: &str = "floodcast.copied.db";
 const DATABASE_VARIABLE: &str = "FLOODCAST_DATABASE_URL";
 const BUILT_IN_NAME: &str = "builtin";
 /// Fixes the time, so that tests can live through past dates.
@@ -99,12 +100,19 @@ impl Project {
         self.post.get_or_init(post).clone()
     }
 
+    fn has_moved(&self) -> bool {
+        self.folder.join(COPIED_FILE).exists() && !self.folder.join(STORE_FILE).exists()
+    }
+
     pub async fn store_or_new(&self) -> Result<&Store> {
         let (path, folder) = (self.folder.join(STORE_FILE), &self.folder);
         let open = async || {
             fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
             match &self.settings.database {
                 Some(url) => open_postgres(url).await,
+                None if self.has_moved() => bail!(
+                    "this project was copied to PostgreSQL; set `database` in {SETTINGS_FILE}, or rename {COPIED_FILE} to {STORE_FILE} to go back"
+                ),
                 None => Store::open_file(&path).await.with_context(|| path.display().to_string()),
             }
         };
@@ -116,7 +124,7 @@ impl Project {
         let needed =
             if self.settings.database.is_some() { self.folder.clone() } else { self.folder.join(STORE_FILE) };
         ensure!(
-            self.store.initialized() || needed.exists(),
+            self.store.initialized() || needed.exists() || self.has_moved(),
             "there is no {}; add or import gauges first, or name the project's folder with -C",
             needed.display()
         );

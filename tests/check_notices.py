@@ -186,15 +186,14 @@ def emails():
 
 
 def cap():
-    port = free_port()
-    project(f"public_url = 'http://127.0.0.1:{port}'", ["a<&é"])
+    project("", ["a<&é"])
     ring = [[9.5 + 0.2 * (step % 2), 50.5 + step / 500] for step in range(400)] + [[9, 51.3], [9, 50.5], [9.5, 50.5]]
     feature = {"type": "Feature", "properties": {"id": "a<&é"}, "geometry": {"type": "Polygon", "coordinates": [ring]}}
     Path("basin.geojson").write_text(json.dumps(feature))
     run("import gauges basin.geojson")
 
     def latest():
-        with served(port) as server:
+        with served() as server:
             feed = feedparser.parse(request(f"{server}/v1/alerts.atom"))
             assert not feed.bozo and feed.version == "atom10" and feed.feed.id and feed.feed.updated_parsed
             [link] = [link.href for link in feed.entries[0].links if link.type == "application/cap+xml"]

@@ -62,9 +62,10 @@ function timeline(outcome) {
 
 /** @param {Outcome & {trigger: {name: string}, perfect_foresight: Outcome | null, sweep: Swept[], notes: string[]}} result */
 export function report(result) {
-  const { activations, hits, misses, false_alarms, period, weather, perfect_foresight, sweep, notes } = result;
+  const { activations, hits, misses, false_alarms, late_activations, period, weather, perfect_foresight, sweep, notes } = result;
   const times = (/** @type {number | null} */ count, /** @type {string} */ noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
-  const truth = hits === null ? "" : ` It warned of ${hits} of ${times(hits + (misses ?? 0), "flood")}, with ${times(false_alarms, "false alarm")}.`;
+  const late = late_activations ? ` It fired ${times(late_activations, "time")} only after a flood had begun.` : "";
+  const truth = hits === null ? "" : ` It warned of ${hits} of ${times(hits + (misses ?? 0), "flood")}, with ${times(false_alarms, "false alarm")}.${late}`;
   const bounds = [result, ...(perfect_foresight ? [perfect_foresight] : [])].flatMap((own) =>
     [...own.earlier_stages, own].map((stage) => [`${stage.stage}, ${own.weather === "observed" ? "perfect foresight" : `${own.weather} weather`}`, ...cells(stage)]));
   const swept = sweep.map((row) => [

@@ -25,6 +25,7 @@ pub struct WebhookOptions {
 }
 
 /// All that delivery is set up with.
+#[derive(Clone)]
 pub struct Post {
     /// Where readers reach the server, with no slash at the end.
     pub public_url: String,

@@ -16,6 +16,7 @@ const BUILT_IN: [(&str, &str); 3] = [
 type Language = BTreeMap<String, String>;
 
 /// By language. Each has every phrase, in English where it lacks its own.
+#[derive(Clone)]
 pub struct Phrases(BTreeMap<String, Language>);
 
 fn blanks(phrase: &str) -> impl Iterator<Item = &str> {

@@ -10,7 +10,7 @@ use tracing::info;
 use super::backup::note;
 use crate::{
     output::say,
-    project::{Project, SETTINGS_FILE, STORE_FILE, open_postgres},
+    project::{COPIED_FILE, Project, SETTINGS_FILE, STORE_FILE, open_postgres},
 };
 
 #[derive(Args)]
@@ -31,7 +31,7 @@ impl Copy {
         copied?;
         // Or a command that lacks the setting would quietly go on with the old file.
         if !project.is_backup {
-            let kept = path.with_extension("copied.db");
+            let kept = path.with_file_name(COPIED_FILE);
             ensure!(
                 !path.with_extension("db-wal").exists(),
                 "it is copied, but another floodcast still uses {}; what that writes will not be in the copy",

@@ -97,7 +97,7 @@ impl CycleOptions {
             model: if self.basic_inputs { model.with_basic_inputs() } else { model },
             outlook,
             fallbacks,
-            refused_file: crate::operation::inbox::lately_refused(project),
+            refused_files: crate::operation::inbox::lately_refused(project).await?,
             assimilation: !self.no_assimilation,
             refit: self.refit,
         })

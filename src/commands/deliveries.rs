@@ -1,8 +1,10 @@
 //! `floodcast deliveries`.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use clap::Subcommand;
-use notify::{Courier, Until};
+use notify::{Courier, Post, Until};
 use store::{DeliveryState, Notification, Task};
 use tracing::warn;
 
@@ -87,7 +89,9 @@ pub async fn deliver(project: &Project) -> Result<()> {
         return Ok(say!("The notifications are left to another process, since `deliver` is false")?);
     }
     let Some(turn) = store.try_lock(Task::Delivery).await? else {
-        return Ok(say!("Another floodcast is delivering the notifications")?);
+        return Ok(say!(
+            "Another floodcast delivers the notifications, with the settings that it was started with. `floodcast deliveries list` shows how they went"
+        )?);
     };
     let sent = Courier::new(store.clone(), project.post(), project.clock)?.run(turn, Until::Done).await?;
     say!("{} sent", counted(sent, "notification"))?;
@@ -107,9 +111,9 @@ pub async fn deliver(project: &Project) -> Result<()> {
 }
 
 /// For a server. It waits its turn, and outlasts a failure of the store.
-pub async fn keep_delivering(project: &Project) -> Result<()> {
+pub async fn keep_delivering(project: &Project, post: Arc<Post>) -> Result<()> {
     let store = project.store().await?;
-    let courier = Courier::new(store.clone(), project.post(), project.clock)?;
+    let courier = Courier::new(store.clone(), post, project.clock)?;
     let deliver = async || match store.try_lock(Task::Delivery).await? {
         Some(turn) => courier.run(turn, Until::Forever).await,
         None => Ok(0),

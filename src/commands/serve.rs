@@ -1,5 +1,7 @@
 //! `floodcast serve`.
 
+use std::{net::Ipv4Addr, sync::Arc};
+
 use anyhow::{Context, Result};
 use clap::Args;
 use tokio::{
@@ -43,16 +45,25 @@ pub async fn serve(listener: TcpListener, project: &Project) -> Result<()> {
             _ = terminate.recv() => {}
         }
     };
+    let (has_public_url, mut post) =
+        (project.settings.public_url != Settings::default().public_url, project.post());
+    if !has_public_url {
+        let mut address = listener.local_addr()?;
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        Arc::make_mut(&mut post).public_url = format!("http://{address}");
+    }
     let setup = api::Setup {
         access: project.settings.api.clone(),
         cap: project.settings.cap.clone(),
-        post: project.post(),
-        has_public_url: project.settings.public_url != Settings::default().public_url,
+        post: post.clone(),
+        has_public_url,
         map: project.settings.map.clone(),
     };
     tokio::select! {
-           () = api::serve(listener, project.store().await?.clone(), project.clock, setup, stop) => Ok(()),
-    kept = schedule::keep_time(project) => kept,
-           delivered = super::deliveries::keep_delivering(project), if project.settings.deliver => delivered,
-       }
+        () = api::serve(listener, project.store().await?.clone(), project.clock, setup, stop) => Ok(()),
+        kept = schedule::keep_time(project) => kept,
+        delivered = super::deliveries::keep_delivering(project, post), if project.settings.deliver => delivered,
+    }
 }

@@ -50,6 +50,11 @@ impl Status {
             }
             _ => say!("There is no schedule in floodcast.toml; `floodcast run` makes a forecast.")?,
         }
+        for date in store.awaited_runs().await? {
+            say!(
+                "The run of {date} waits for shards; `floodcast forecast --gather` issues it without them."
+            )?;
+        }
         for state in [DeliveryState::Pending, DeliveryState::Failed] {
             if let count @ 1.. = store.count_notifications(state).await? {
                 say!("Notifications {}: {count}. `floodcast deliveries list` has them.", state.name())?;
@@ -62,7 +67,10 @@ impl Status {
             [] => Ok(say!(
                 "The project has no gauges; add them with `floodcast add` or `floodcast import gauges`."
             )?),
-            gauges => print_gauges(project, gauges).await,
+            gauges => {
+                say!("What a forecast would have to go on today:")?;
+                print_gauges(project, gauges).await
+            }
         }
     }
 }

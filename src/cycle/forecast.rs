@@ -17,6 +17,7 @@ use super::{
     prepare::{Prepared, Preparer},
     setup::{Basins, Setup},
 };
+use crate::operation::inbox::Refused;
 
 impl Cycle<'_> {
     /// Gives `on_gauge` the members that a forecast of each gauge would take, or the reason that it has none.
@@ -56,9 +57,12 @@ impl Cycle<'_> {
                 (forecast.severity, forecast.reason) = (Severity::Unknown, Some(reason));
             }
             let lacks_reading = forecast.reading_age_days(issue_date).is_some_and(|days| days > 1);
-            if let Some(file) = self.refused_file.as_ref().filter(|_| lacks_reading) {
+            let may_have_it = |file: &&Refused| {
+                lacks_reading && file.gauge_id.as_ref().is_none_or(|id| *id == forecast.gauge_id)
+            };
+            if let Some(Refused { name, .. }) = self.refused_files.iter().rfind(may_have_it) {
                 forecast.degraded.push(format!(
-                    "yesterday's reading is missing, and may be in {file}, which the inbox refused"
+                    "yesterday's reading is missing, and may be in {name}, which the inbox refused"
                 ));
             }
         }

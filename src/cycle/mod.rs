@@ -22,7 +22,7 @@ pub use outlook::{FutureWeather, Outlook};
 pub use reforecast::Scope;
 use store::Store;
 
-use crate::settings::Settings;
+use crate::{operation::inbox::Refused, settings::Settings};
 
 /// Gauges are worked on this many at a time, so that memory does not grow with their records.
 const GAUGES_PER_CHUNK: usize = 64;
@@ -35,8 +35,8 @@ pub struct Cycle<'a> {
     pub outlook: Outlook,
     /// What a run takes, in turn, for a gauge that the outlook lacks. `None` if the user asked for that one.
     pub fallbacks: Option<Vec<Outlook>>,
-    /// The name of one that the inbox has lately refused.
-    pub refused_file: Option<String>,
+    /// What the inbox has lately refused, the oldest first.
+    pub refused_files: Vec<Refused>,
     /// Whether gauges may use their readings.
     pub assimilation: bool,
     /// Fit thresholds and climates anew even where the stored ones still hold.

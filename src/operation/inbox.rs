@@ -13,7 +13,7 @@ use formats::grid::{GridFiles, is_grid_file};
 use tracing::warn;
 
 use crate::{
-    commands::import::{GridOptions, SeriesOptions, finish},
+    commands::import::{GridOptions, SeriesOptions, finish, named_after},
     project::Project,
 };
 
@@ -49,13 +49,25 @@ pub fn failed(project: &Project) -> Vec<PathBuf> {
     all.filter(|path| !path.to_string_lossy().ends_with(".why.txt")).collect()
 }
 
-/// The name of one that was refused since yesterday's cycle.
-pub fn lately_refused(project: &Project) -> Option<String> {
+/// A file that was refused since yesterday's cycle.
+pub struct Refused {
+    pub name: String,
+    /// Set if it is named after one.
+    pub gauge_id: Option<String>,
+}
+
+pub async fn lately_refused(project: &Project) -> Result<Vec<Refused>> {
     let is_new = |path: &PathBuf| {
         fs::metadata(path)
             .is_ok_and(|about| arrived_at(&about).elapsed().unwrap_or_default() < Duration::from_hours(20))
     };
-    Some(failed(project).into_iter().rfind(is_new)?.file_name()?.display().to_string())
+    let paths: Vec<PathBuf> = failed(project).into_iter().filter(is_new).collect();
+    let gauges = if paths.is_empty() { Vec::new() } else { project.store().await?.gauges().await? };
+    let refused = |path: &PathBuf| Refused {
+        name: path.file_name().unwrap_or_default().display().to_string(),
+        gauge_id: named_after(path, &gauges).map(|gauge| gauge.id.clone()),
+    };
+    Ok(paths.iter().map(refused).collect())
 }
 
 /// When it was last written or moved. A copy may keep the time at which its original was written.

@@ -80,6 +80,14 @@ impl Store {
         Ok(gathered.map_or(Gathered::Waiting { awaited, has_rival }, Gathered::Issued))
     }
 
+    /// The issue dates of the runs that wait for shards.
+    pub async fn awaited_runs(&self) -> Result<Vec<String>> {
+        let dates = query_scalar(
+            "SELECT DISTINCT issue_date FROM run_shards WHERE due_at IS NOT NULL ORDER BY issue_date",
+        );
+        Ok(dates.fetch_all(&self.pool).await?)
+    }
+
     /// Issues each run whose deadline is no later than `due_by`, with the shards that it has.
     pub async fn issue_overdue(&self, due_by: DateTime<Utc>, now: DateTime<Utc>) -> Result<Vec<Issued>> {
         let overdue = || {

@@ -49,7 +49,7 @@ for (const width of [1280, 360]) {
     await assertSound(page);
 
     await page.locator(".leaflet-popup").getByRole("link", { name: /Fulda/ }).click();
-    assert.match(await text(page, ".lead"), /^danger Already above the 5-year level: 360 m³\/s on Wednesday 8 February/);
+    assert.match(await text(page, ".lead"), /^danger Reached 360 m³\/s on Wednesday 8 February, above the 5-year level\. Chance of that on/);
     await page.getByRole("link", { name: "Earlier forecast" }).click();
     const { days } = await (await fetch(`${address}/v1/gauges/fulda/forecast?issued=1984-02-08`)).json();
     assert.match(await text(page, "tr:has-text('2-year')"), RegExp(`m³/s ${Math.round(100 * days[0].exceedance[0].probability)} %`));
@@ -61,7 +61,7 @@ for (const width of [1280, 360]) {
     }
 
     await page.getByRole("link", { name: "See its skill" }).click();
-    assert.match(await text(page, ".verdict"), /beats both persistence and climatology up to \d days? ahead.* 1 Jan 1984 .*emulator weather.*never seen/);
+    assert.match(await text(page, ".verdict"), /beats both persistence and climatology up to \d days? ahead.*in time for \d of 4 such floods.* 1 Jan 1984 .*emulator weather.*never seen/);
     await page.waitForSelector("#history canvas");
     await page.getByRole("button", { name: "Zoom in" }).click();
     await page.waitForURL(/#1985-04-0\d\/1987-10-0\d/);

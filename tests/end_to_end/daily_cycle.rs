@@ -211,6 +211,8 @@ fn a_loggers_morning_files_make_whole_days_and_a_flood_that_goes_dark_is_not_nor
         );
     }
     project.write("inbox/fulda_flow.csv", "date;flow (m3/s)\n01.09.1988;600\n");
+    project.import("gauges", "id,lat,lon,area_km2\nwerra,51,10,100\n");
+    project.write("inbox/werra.csv", "date;flow (m3/s)\n01.09.1988;6\n");
     let dry = "1988-08-29..1988-09-05".parse::<Period>().unwrap().days().map(|day| format!("{day},0,15\n"));
     project.write("inbox/fulda_weather.csv", format!("date,rain,temp\n{}", dry.collect::<Vec<_>>().concat()));
     project.now = "1988-09-06T06:00:00Z".into();
@@ -224,6 +226,7 @@ fn a_loggers_morning_files_make_whole_days_and_a_flood_that_goes_dark_is_not_nor
     );
     assert!(project.refusal("remove fulda").contains("--yes"));
     project.run("remove fulda --yes");
+    project.run("remove werra --yes");
     assert!(project.run("status").out.contains("no gauges"));
 }
 

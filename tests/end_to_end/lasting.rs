@@ -115,3 +115,15 @@ fn no_error_shows_the_databases_password() {
         assert!(!project.refusal("status").contains("sesame"));
     }
 }
+
+#[test]
+fn a_project_that_has_moved_starts_no_second_store() {
+    let project = Project::on_sqlite();
+    project.write("floodcast.copied.db", "");
+    project.write("gauges.csv", "id,lat,lon,area_km2\na,1,1,100\n");
+    assert!(
+        ["status", "import gauges gauges.csv"]
+            .iter()
+            .all(|command| project.refusal(command).contains("copied to PostgreSQL"))
+    );
+}

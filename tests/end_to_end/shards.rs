@@ -135,6 +135,7 @@ fn an_earlier_days_run_that_comes_late_ends_no_alert() {
 fn a_late_shard_alerts_without_waiting_for_another() {
     let project = on_the_flood_day();
     project.run("forecast --shard 1/3");
+    assert!(project.run("status").out.contains("1984-02-09 waits for shards"));
     project.run("forecast --gather");
     assert!(project.run("forecast --shard 0/3").out.contains("1 danger"));
 }

@@ -116,12 +116,19 @@ fn gauge_news(stage: &Stage, flow: &PinnedFlow, sight: &Sight, issue_date: Date)
         .iter()
         .rev()
         .filter(|day| (stage.min_lead_days..=stage.max_lead_days).contains(&day.lead_days));
+    let unpinned = flow.discharge_m3s(forecast.reading.is_some()).is_none().then(|| UNPINNED.into());
     let reason = forecast
-        .degraded
-        .first()
-        .or(forecast.reason.as_ref().filter(|_| forecast.severity == Severity::Unknown))
+        .reason
+        .as_ref()
+        .filter(|_| forecast.severity == Severity::Unknown)
+        .or(forecast.degraded.first())
         .cloned()
-        .or(flow.discharge_m3s(forecast.reading.is_some()).is_none().then(|| UNPINNED.into()));
-    let peak = window.filter_map(on_day).max_by(|a, b| a.probability.total_cmp(&b.probability));
+        .or(unpinned);
+    // A small chance from a forecast that decides nothing would reassure.
+    let is_judged = stage.of_forecast(flow, forecast) != Verdict::Unknown;
+    let peak = window
+        .filter_map(on_day)
+        .max_by(|a, b| a.probability.total_cmp(&b.probability))
+        .filter(|_| is_judged);
     GaugeNews { peak, reason, high_reading: None, ..sight.news(issue_date) }
 }

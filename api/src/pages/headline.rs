@@ -22,7 +22,7 @@ pub fn headline(forecast: &GaugeForecast, issue_date: Date, is_a_day_old: bool, 
     let high = forecast.high_reading.map(|high| {
         let (level, flow) =
             (level_name(high.return_period_years, high.severity), scale.amount(high.reading.discharge_m3s));
-        format!("Already above the {level} level: {flow} on {}.", when(high.reading.date))
+        format!("Reached {flow} on {}, above the {level} level.", when(high.reading.date))
     });
     let ahead = alerts::peak(forecast, issue_date).map(|peak| {
         let lowest = forecast.alert_levels().first().map_or(forecast.severity, |level| level.severity);
@@ -30,7 +30,7 @@ pub fn headline(forecast: &GaugeForecast, issue_date: Date, is_a_day_old: bool, 
         let (when, chance) = (when(peak.valid_date), percent(&peak.probability));
         let is_passed = forecast.high_reading.is_some_and(|high| high.severity == forecast.severity);
         match (forecast.severity, peak.probability) {
-            _ if is_passed => format!("Chance on {when}: {chance}."),
+            _ if is_passed => format!("Chance of that on {when}: {chance}."),
             (Severity::Normal, ..NOTABLE_CHANCE) if lowest > Severity::Warning => {
                 format!("Not expected to pass the {level} level: {chance} on the likeliest day. No lower level is set.")
             }

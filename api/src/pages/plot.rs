@@ -135,6 +135,12 @@ impl Plot {
         }
     }
 
+    pub fn note_if_above(&mut self, y: f64, text: String) {
+        if y > self.y.to {
+            self.label("rule", [self.x.from, self.y.from + 0.92 * (self.y.to - self.y.from)], text);
+        }
+    }
+
     /// Shades all to the right of `x`.
     pub fn shade_from(&mut self, x: f64) {
         self.band("ahead", &[x, self.x.to].map(|x| [x, self.y.from, self.y.to]));

@@ -65,6 +65,14 @@ fn by_variable(card: &Scorecard) -> Vec<(&str, Vec<Option<&ScorecardRow>>)> {
         .collect()
 }
 
+fn plain_name(field: &str) -> &str {
+    match field {
+        "precipitation_mm" => "Precipitation",
+        "temperature_c" => "Temperature",
+        other => other,
+    }
+}
+
 fn leads(card: &Scorecard) -> BTreeSet<usize> {
     card.rows.iter().map(|row| row.lead_days).collect()
 }

@@ -69,7 +69,7 @@ pub fn number(&value: &f64) -> String {
 }
 
 pub fn score(value: &Option<f64>) -> String {
-    value.map_or("–".into(), |value| format!("{value:.2}"))
+    value.map_or("–".into(), |value| format!("{value:.2}").replace("-0.00", "0.00"))
 }
 
 pub fn percent(&chance: &f64) -> String {
@@ -107,8 +107,10 @@ pub fn level_name(return_period_years: Option<f64>, severity: Severity) -> Strin
 
 pub fn confidence(confidence: &Confidence) -> (&'static str, &'static str) {
     match confidence {
-        Confidence::Verified => ("verified", "in a test on past years, its flows matched the record well."),
-        Confidence::Poor => ("poor", "in a test on past years, its flows matched the record badly."),
+        Confidence::Verified => {
+            ("verified", "its everyday flows matched the record well, which says little of floods.")
+        }
+        Confidence::Poor => ("poor", "its past forecasts matched the record badly."),
         Confidence::Unverified => ("unverified", "its forecasts have not been checked against a record."),
         Confidence::OutsideTraining => {
             ("outside training", "unchecked, and unlike the rivers that the model learned from.")

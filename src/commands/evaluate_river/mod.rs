@@ -120,6 +120,9 @@ impl EvaluateRiver {
             write_scores(file.writer(), &evaluation, &scored.scores, &names, &scored.comparisons)?;
             file.finish()?;
         }
+        if gauges.is_empty() {
+            return Ok(say!("This shard has no gauges")?);
+        }
         summary::warn_of_training_years(&cycle, period, &scored.scores);
         say!("Scores for {description}")?;
         summary::print_scores(&scored, &leads)?;
@@ -217,7 +220,7 @@ impl EvaluateRiver {
         if let Some(gap) = gap {
             warn!("{} had no forecast on some or all days. {gap}", counted(scored.gaps.len(), "gauge"));
         }
-        if scored.scores.iter().all(|(_, score)| score.n_days == 0) {
+        if !scope.gauges.is_empty() && scored.scores.iter().all(|(_, score)| score.n_days == 0) {
             warn!("no reforecast has an observed flow to be scored against");
         }
         file.map(Output::finish).transpose()?;

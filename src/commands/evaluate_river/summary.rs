@@ -6,7 +6,7 @@ use gauges::{
     Period,
     skill::{Comparison, EventScore, Score, median},
 };
-use tracing::{info, warn};
+use tracing::warn;
 
 use crate::{
     cycle::{Cycle, Scored},
@@ -87,19 +87,18 @@ pub fn print_comparison(name: &str, comparisons: &[&Comparison], leads: &[usize]
 pub fn warn_of_training_years(cycle: &Cycle, period: Period, scores: &[(String, Score)]) {
     let flattered: BTreeSet<&String> =
         scores.iter().filter(|(_, score)| score.in_training).map(|(id, _)| id).collect();
+    if flattered.is_empty() {
+        return;
+    }
     let river = cycle.model.card.all_data().map(|data| ("the river model", &data.periods));
     for (model, periods) in
         river.chain(cycle.outlook.model().map(|(_, domain)| ("the weather model", &domain.periods)))
     {
         for shared in periods.iter().filter_map(|trained| trained.overlap(period)) {
-            match flattered.len() {
-                0 => info!("note: {model} was trained on {shared}, but that flatters no score here"),
-                count => warn!(
-                    "{model} was trained on {shared}. Scores on training years are too good ({}); \
-                     choose other years with --from and --to",
-                    counted(count, "gauge")
-                ),
-            }
+            warn!(
+                "{model} was trained on {shared}. Scores on training years are too good ({}); choose other years with --from and --to",
+                counted(flattered.len(), "gauge")
+            );
         }
     }
 }

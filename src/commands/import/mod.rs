@@ -22,7 +22,11 @@ use rayon::prelude::*;
 use store::Outcome;
 use tracing::{info, warn};
 
-pub use self::{grid::GridOptions, series::SeriesOptions, station::put_listed};
+pub use self::{
+    grid::GridOptions,
+    series::{SeriesOptions, named_after},
+    station::put_listed,
+};
 use super::weather_sources::WeatherSource;
 use crate::{
     output::{counted, say},

@@ -77,7 +77,7 @@ impl SeriesOptions {
 }
 
 /// As in `fulda.csv`, `fulda_2027-01-01.csv` or `fulda/today.csv`.
-fn named_after<'a>(path: &Path, gauges: &'a [Gauge]) -> Option<&'a Gauge> {
+pub fn named_after<'a>(path: &Path, gauges: &'a [Gauge]) -> Option<&'a Gauge> {
     let stem = path.file_stem()?.to_str()?;
     let is_plain = |word: &str| {
         ["", "t", "z", "flow", "level", "rain", "weather", "daily"].contains(&word.to_lowercase().as_str())

@@ -12,6 +12,7 @@ use crate::pages::{
 };
 
 const PAST_DAYS: i64 = 10;
+const FAR_ABOVE: f64 = 6.0;
 
 pub fn period(issue_date: Date) -> Period {
     Period { from: add_days(issue_date, -PAST_DAYS), to: valid_date(issue_date, LEAD_DAYS) }
@@ -59,14 +60,14 @@ impl<'a> Hydrograph<'a> {
         Axis::new("", [self.x(period.from) - 0.5, self.x(period.to) + 0.5], period.days().map(tick))
     }
 
-    /// It holds these flows, the observed ones, and the next level above them.
+    /// It holds these flows, the observed ones, and the next level above them unless that would flatten them.
     fn flows(&self, shown: Period, flows_m3s: impl Iterator<Item = f32>) -> Axis {
         let observed = shown.days().filter_map(|day| self.observed_m3s.get(day));
         let mut flows: Vec<f64> = flows_m3s.chain(observed).map(f64::from).collect();
         let highest = flows.iter().copied().fold(0.0, f64::max);
-        flows.extend(
-            levels(self.forecast).iter().map(|level| 1.06 * level.flow_m3s).find(|&level| level > highest),
-        );
+        let next =
+            levels(self.forecast).iter().map(|level| 1.06 * level.flow_m3s).find(|&level| level > highest);
+        flows.extend(next.filter(|&level| level < FAR_ABOVE * highest || highest == 0.0));
         flows.extend((!matches!(self.scale, Scale::Metres(_))).then_some(0.0));
         Axis::around(
             self.scale.unit(),
@@ -105,8 +106,16 @@ impl<'a> Hydrograph<'a> {
             let sides = self.quantiles(own, low).into_iter().zip(self.quantiles(own, high));
             plot.band(class, &sides.map(|([x, low], [_, high])| [x, low, high]).collect::<Vec<_>>());
         }
-        for level in levels(self.forecast).iter().filter(|level| level.severity.is_alert()) {
+        for (rank, level) in
+            levels(self.forecast).iter().filter(|level| level.severity.is_alert()).enumerate()
+        {
             let name = format!("{} · {}", level.name, self.scale.amount(level.flow_m3s));
+            if rank == 0 {
+                plot.note_if_above(
+                    self.scale.value(level.flow_m3s),
+                    format!("↑ {name}: far above this chart"),
+                );
+            }
             plot.rule(level.severity.name(), self.scale.value(level.flow_m3s), name);
         }
         plot.line("median", self.quantiles(own, 0.5));

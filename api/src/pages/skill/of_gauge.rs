@@ -1,6 +1,6 @@
 //! One gauge's skill.
 
-use alerts::cap::escaped;
+use alerts::{cap::escaped, trigger::Trigger};
 use askama::Template;
 use axum::{Json, extract::State};
 use gauges::{
@@ -8,7 +8,7 @@ use gauges::{
     skill::{Evaluation, Score, reliability},
 };
 use serde::{Deserialize, Serialize};
-use store::Draft;
+use store::{BacktestRequest, Draft};
 
 use super::{beside, charts, method, subject, verdict};
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
     pages::{Frame, Page, html, plot::Plot, words},
     problem::{Problem, Reply},
     request::{Id, Params},
-    standing::{RunQuery, Shown, choose_lead},
+    standing::{RunQuery, Shown, Standing, choose_lead},
 };
 
 #[derive(Deserialize)]
@@ -31,6 +31,7 @@ struct Report<'a> {
     /// That of the chosen lead.
     at_lead: &'a Score,
     verdict: String,
+    alerts: Option<String>,
     /// Each other model's name and scores.
     others: Vec<(&'a str, &'a [Score])>,
     error: Plot,
@@ -78,6 +79,42 @@ impl Service {
             .into_iter()
             .filter(|each| each.day.lead_days == lead)
             .collect())
+    }
+
+    /// How an alert at the 2-year flow would have done. `None` if the evaluation lacks leads, or the gauge thresholds.
+    async fn alert_record(
+        &self,
+        gauge_id: &str,
+        evaluation: &Evaluation,
+        standing: &Standing,
+    ) -> Result<Option<String>, Problem> {
+        let chance =
+            standing.run.as_ref().map_or(alerts::DEFAULT_PROBABILITY, |info| info.run.alert_probability);
+        let trigger = Trigger {
+            name: "warning".into(),
+            gauges: vec![gauge_id.into()],
+            return_period_years: Some(2.0),
+            probability: Some(chance),
+            ..Trigger::default()
+        };
+        let request = BacktestRequest {
+            trigger,
+            evaluation: Some(evaluation.name.clone()),
+            ..BacktestRequest::default()
+        };
+        let scores = match self.store.backtest(&request).await {
+            Err(store::Error::Refused(_)) => return Ok(None),
+            backtest => backtest?.outcome.last.scores,
+        };
+        let counts = scores.hits.zip(scores.misses).zip(scores.false_alarms);
+        Ok(counts.map(|((hits, misses), false_alarms)| {
+            format!(
+                "An alert at a {} chance of the 2-year flow would have come in time for {hits} of {}, with {}.",
+                words::percent(&chance),
+                words::counted(&(hits + misses), "such flood"),
+                words::counted(&false_alarms, "false alarm")
+            )
+        }))
     }
 
     /// Floods are too few to fill the diagram, so the highest tenth of the days is drawn beside them.
@@ -132,6 +169,7 @@ pub async fn page(
             scores,
             at_lead: &scores[scores.partition_point(|score| score.lead_days < lead)],
             verdict: verdict(&subject(evaluation), scores),
+            alerts: service.alert_record(&id, evaluation, &standing).await?,
             error: charts::error(scores, &theirs),
             efficiency: charts::efficiency(scores, &theirs),
             reliability: service.reliability(&shown, *draft, &evaluation.model, lead).await?,
