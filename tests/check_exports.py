@@ -20,15 +20,15 @@ import fewsxml
 import numpy as np
 import pandas as pd
 import xarray as xr
+from notices import OPENER, PROGRAM, served
 
-PROGRAM, DEMO = (Path(path).resolve() for path in sys.argv[1:])
+DEMO = Path(sys.argv[2]).resolve()
 SCHEMATHESIS = [
     Path(sys.executable).with_name("schemathesis"),
     "--config-file",
     Path(__file__).resolve().with_name("schemathesis.toml"),
 ]
 ODD = "=cmd|<é>&"
-OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def run(*command):
@@ -127,13 +127,7 @@ if __name__ == "__main__":
         Path("floodcast.toml").write_text("api.requests_per_minute = 1000000\ndeliver = false")
         Path("odd.csv").write_text(f"id,lat,lon,area_km2\n{ODD},10,10,100")
         run(PROGRAM, "import", "gauges", "odd.csv")
-        with subprocess.Popen(
-            [PROGRAM, "serve", "--listen", "127.0.0.1:0"], stdout=subprocess.PIPE, text=True
-        ) as served:
-            try:
-                address = re.search(r"http://\S+", served.stdout.readline())[0]
-                for check in [files, collections, caching, description]:
-                    check(address)
-                    print(f"{check.__name__}: as it should be")
-            finally:
-                served.kill()
+        with served() as address:
+            for check in [files, collections, caching, description]:
+                check(address)
+                print(f"{check.__name__}: as it should be")

@@ -73,7 +73,8 @@ impl OtherModel {
         }
         let series = |((id, lead), rows): ((&str, _), Vec<_>)| {
             let column = MODELLED_FLOW.find(&table, &hints)?.ok_or_else(absent)?;
-            Ok(((id.to_owned(), lead), column.daily(&table, &rows, gauges[id], &hints, &mut Vec::new())?))
+            let readings = column.values(&table, &rows, gauges[id], &hints, &mut Vec::new())?;
+            Ok(((id.to_owned(), lead), column.days(&table, readings, gauges[id], &hints, &mut Vec::new())?))
         };
         Ok(Self { flows_m3s: groups.into_iter().map(series).collect::<Result<_>>()?, warning })
     }

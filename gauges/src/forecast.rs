@@ -198,6 +198,24 @@ impl GaugeForecast {
         }
     }
 
+    /// Those that chances are given for, rising. One that raises no alert of its own is `normal`.
+    pub fn levels(&self) -> Vec<AlertLevel> {
+        let mut levels = self.alert_levels();
+        for fitted in self.thresholds.iter().filter(|_| self.official.is_empty()).flat_map(|set| &set.levels)
+        {
+            let return_period_years = Some(fitted.return_period_years);
+            if levels.iter().all(|level| level.return_period_years != return_period_years) {
+                levels.push(AlertLevel {
+                    severity: Severity::Normal,
+                    discharge_m3s: fitted.discharge_m3s,
+                    return_period_years,
+                });
+            }
+        }
+        levels.sort_by(|a, b| a.discharge_m3s.total_cmp(&b.discharge_m3s));
+        levels
+    }
+
     pub fn basis(&self) -> Option<Basis> {
         if self.official.is_empty() {
             self.thresholds.as_ref().map(|set| set.basis)

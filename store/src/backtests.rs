@@ -117,14 +117,11 @@ impl Store {
                 "a backtest takes up to {MAX_EVENTS} events and {MAX_TOLERANCE_DAYS} days of tolerance"
             )));
         }
-        let (candidates, in_use) = (
-            self.candidates(&match pinned {
-                Some(rule) => rule.clone(),
-                None => self.pin(trigger).await?,
-            })
-            .await?,
-            self.model_in_use().await?,
-        );
+        let in_use = self.model_in_use().await?;
+        let candidates = match pinned {
+            Some(rule) => self.candidates(rule).await?,
+            None => self.candidates(&self.pin_under(trigger, in_use.as_deref()).await?).await?,
+        };
         let Candidate { draft, evaluation, is_in_training } =
             most_like_live(&candidates, name.as_deref(), in_use.as_ref())?;
         let is_its_bound = |other: &&Candidate| {

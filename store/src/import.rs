@@ -156,7 +156,20 @@ impl Import {
                 }
             }
         }
-        let station = gauge_queries::gauge(&mut self.transaction, id).await?.unwrap_or_default().station;
+        if record
+            .sources
+            .values()
+            .flat_map(BTreeMap::keys)
+            .any(|variable| Variable::READINGS.contains(variable))
+        {
+            self.replace_other_readings(record, &mut blocks).await?;
+        }
+        self.put_blocks(id, blocks).await
+    }
+
+    async fn replace_other_readings(&mut self, record: &Record, blocks: &mut Blocks) -> Result<()> {
+        let station =
+            gauge_queries::gauge(&mut self.transaction, &record.gauge.id).await?.unwrap_or_default().station;
         for variable in Variable::READINGS {
             let trusted = record.sources.iter().filter_map(|(source, all)| {
                 Some(station.without_excluded(source, variable, all.get(&variable)?.clone()))
@@ -166,7 +179,7 @@ impl Import {
                 block.give_way(&new.window(Period::year(*year)), &mut self.outcome);
             }
         }
-        self.put_blocks(id, blocks).await
+        Ok(())
     }
 
     /// Takes out all that a source has for these days.

@@ -35,7 +35,11 @@ impl Store {
 
     /// With the flows that its thresholds have now.
     pub async fn pin(&self, trigger: &Trigger) -> Result<Rule> {
-        let frames = self.frames(trigger, &self.model_in_use().await?.unwrap_or_default()).await?;
+        self.pin_under(trigger, self.model_in_use().await?.as_deref()).await
+    }
+
+    pub(crate) async fn pin_under(&self, trigger: &Trigger, model: Option<&str>) -> Result<Rule> {
+        let frames = self.frames(trigger, model.unwrap_or_default()).await?;
         trigger.rule(&frames).map_err(Error::Refused)
     }
 }

@@ -61,9 +61,8 @@ impl Service {
     ) -> Result<(Frame, Standing), Problem> {
         // By its date or not, the latest run is shown with its open alerts and its age.
         let latest = self.standing(RunQuery { issued: None, kind: query.kind }).await?;
-        let is_latest = query
-            .issued
-            .is_none_or(|date| latest.run.as_ref().is_some_and(|info| info.run.issue_date == date));
+        let newest = latest.run.as_ref().map(|info| (info.run.kind, info.run.issue_date));
+        let is_latest = query.issued.is_none_or(|date| newest.is_some_and(|(_, issued)| issued == date));
         let query = RunQuery { issued: query.issued.filter(|_| !is_latest), ..query };
         if !is_latest || query.kind.is_some() {
             let pairs = [
@@ -72,7 +71,6 @@ impl Service {
             ];
             frame.carried = format!("?{}", serde_urlencoded::to_string(pairs).unwrap_or_default());
         }
-        let newest = latest.run.as_ref().map(|info| (info.run.kind, info.run.issue_date));
         let standing = if is_latest { latest } else { self.standing(query).await? };
         if let Some(RunInfo { run, stale, .. }) = &standing.run {
             let [earlier, later] = self.store.dates_around(run.kind, run.issue_date).await?;

@@ -54,13 +54,11 @@ struct WeatherPage<'a> {
 
 fn by_variable(card: &Scorecard) -> Vec<(&str, Vec<Option<&ScorecardRow>>)> {
     let leads = leads(card);
-    let cells = |rows: &'_ [ScorecardRow]| {
-        leads.iter().map(|lead| rows.iter().position(|row| row.lead_days == *lead)).collect::<Vec<_>>()
-    };
     let variables = card.rows.chunk_by(|a, b| a.variable == b.variable);
     variables
         .map(|rows| {
-            (rows[0].variable.as_str(), cells(rows).into_iter().map(|index| Some(&rows[index?])).collect())
+            let cells = leads.iter().map(|&lead| rows.iter().find(|row| row.lead_days == lead));
+            (rows[0].variable.as_str(), cells.collect())
         })
         .collect()
 }

@@ -10,7 +10,7 @@ use axum::{
     http::header::CONTENT_TYPE,
     response::{IntoResponse, Response},
 };
-use gauges::{BoundingBox, Gauge, RunKind, Severity, add_days};
+use gauges::{BoundingBox, RunKind, Severity, add_days};
 use serde::Deserialize;
 use store::{AlertFilter, View};
 use utoipa::IntoParams;
@@ -50,16 +50,14 @@ impl Service {
         self.setup.post.phrases.checked(asked).map_err(Problem::bad_request)
     }
 
-    async fn wording(
-        &self,
-        message: &Message<'_>,
-        gauge: &Gauge,
-        language: &str,
-    ) -> Result<Wording, Problem> {
-        let (Message { run, judgement, .. }, post) = (message, &self.setup.post);
+    async fn wording(&self, message: &Message<'_>, language: &str) -> Result<Wording, Problem> {
+        let (Message { alert, run, judgement, .. }, post) = (message, &self.setup.post);
         let view = View { run_id: Some(judgement.run_id), model: &run.model, ..View::WORLD };
-        let found =
-            self.store.find_gauge(view, &gauge.id).await?.ok_or_else(|| Problem::no_gauge(&gauge.id))?;
+        let found = self
+            .store
+            .find_gauge(view, &alert.gauge_id)
+            .await?
+            .ok_or_else(|| Problem::no_gauge(&alert.gauge_id))?;
         let forecast = found.forecast.unwrap_or_default();
         let confidence = found.confidence.given(forecast.outside_training);
         let about = Sight { gauge: found.gauge, forecast, alert: None, confidence }.news(run.issue_date);
@@ -94,7 +92,7 @@ impl Service {
                 cap::escaped(language)
             ),
             updated: message.run.issued_at,
-            words: self.wording(&message, &self.gauge(&alert.gauge_id).await?, language).await?,
+            words: self.wording(&message, language).await?,
         }))
     }
 }
@@ -113,8 +111,7 @@ pub async fn get_cap(
         .into_iter()
         .rfind(|message| query.run.is_none_or(|run| run == message.judgement.run_id));
     let message = message.ok_or_else(|| Problem::not_found("that run gave no message of this alert"))?;
-    let (words, basin) =
-        (service.wording(&message, &gauge, &language).await?, service.store.basin(&gauge.id).await?);
+    let (words, basin) = (service.wording(&message, &language).await?, service.store.basin(&gauge.id).await?);
     let xml = message.xml(&service.setup.cap, words, &gauge, basin.as_ref()).map_err(Problem::internal)?;
     Ok(([(CONTENT_TYPE, cap::MEDIA_TYPE)], xml).into_response())
 }

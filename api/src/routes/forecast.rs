@@ -124,20 +124,13 @@ fn day(
 ) -> Day {
     let [q05_m3s, q25_m3s, q50_m3s, q75_m3s, q95_m3s] =
         [0.05, 0.25, 0.5, 0.75, 0.95].map(|level| flow.quantile_m3s(level));
-    let alerting = forecast.alert_levels();
-    let fitted =
-        forecast.thresholds.iter().filter(|_| forecast.official.is_empty()).flat_map(|set| &set.levels);
-    let fitted = fitted.map(|level| (Some(level.return_period_years), level.discharge_m3s));
-    let chance = |(return_period_years, discharge_m3s)| Exceedance {
-        return_period_years,
-        severity: alerting
-            .iter()
-            .find(|level| level.discharge_m3s == discharge_m3s)
-            .map(|level| level.severity),
-        probability: flow.exceedance(discharge_m3s),
+    let chance = |level: gauges::AlertLevel| Exceedance {
+        return_period_years: level.return_period_years,
+        severity: Some(level.severity).filter(|severity| severity.is_alert()),
+        probability: flow.exceedance(level.discharge_m3s),
     };
-    let levels = forecast.official.iter().map(|level| (None, level.discharge_m3s)).chain(fitted);
-    let (valid_date, exceedance) = (valid_date(issue_date, lead_days), levels.map(chance).collect());
+    let (valid_date, exceedance) =
+        (valid_date(issue_date, lead_days), forecast.levels().into_iter().map(chance).collect());
     Day {
         lead_days,
         valid_date,

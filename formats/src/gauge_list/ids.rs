@@ -11,7 +11,7 @@ use crate::{
 
 /// An id on each line, or a table's id column. Every one must be known.
 pub fn read_gauge_ids(path: &Path, is_known: impl Fn(&str) -> bool) -> Result<HashSet<String>> {
-    let (file, is_id) = (TextFile::open(path)?, |heading: &str| is_named(heading, ID));
+    let (file, is_id) = (TextFile::open(path)?, |heading: &str| is_named(heading, &ID));
     let listed: Vec<(usize, String)> = if file.text.split([',', ';', '\t', '|', '\n']).any(is_id) {
         let table = Table::read(
             Document { path: file.path, content: Content::Text(file.text) },
@@ -19,7 +19,7 @@ pub fn read_gauge_ids(path: &Path, is_known: impl Fn(&str) -> bool) -> Result<Ha
             "id",
             is_id,
         )?;
-        let column = table.first_named("id", ID)?.unwrap_or_default();
+        let column = table.first_named("id", &ID)?.unwrap_or_default();
         table.rows.iter().map(|row| (row.line, row.text(column).to_owned())).collect()
     } else {
         let lines = (1..).zip(file.text.lines().map(|line| line.trim().to_owned()));

@@ -7,6 +7,7 @@ use std::{
     collections::{BTreeMap, HashMap},
     ops::RangeInclusive,
     path::Path,
+    sync::LazyLock,
 };
 
 use gauges::{KM2_PER_MI2, Mark, POSSIBLE_AREA_KM2, Severity, Variable};
@@ -17,33 +18,26 @@ use crate::{
     basins::{Layer, Shape, is_vector_file, read_layers},
     error::quoted,
     quantity::is_missing_code,
-    table::{Content, Row, Table, agencies, is_named, key},
+    table::{Content, Row, Table, agencies, id_headings, is_named, key},
     unit::Unit,
 };
 
 const MAX_TEXT_CHARS: usize = 200;
 const EXPECTED: &str = "id, name, lat, lon and area_km2";
-/// In falling order of preference.
-const ID: &[&str] = &[
-    "gaugeid",
-    "stationid",
-    "siteid",
-    "siteno",
-    "stationno",
-    "stationnumber",
-    "stationcode",
-    "codestation",
-    "grdcno",
-    "locationid",
-    "id",
-    "code",
-    "station",
-    "gauge",
-    "site",
-    "pegel",
-    "estacion",
-    "hruid",
-];
+static ID: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    id_headings(&[
+        "grdcno",
+        "locationid",
+        "id",
+        "code",
+        "station",
+        "gauge",
+        "site",
+        "pegel",
+        "estacion",
+        "hruid",
+    ])
+});
 const NAME: &[&str] = &["name", "gaugename", "stationname", "sitename", "nom", "nombre"];
 const LAT: &[&str] = &["lat", "latitude", "gaugelat"];
 const LON: &[&str] = &["lon", "long", "lng", "longitude", "gaugelon"];
@@ -56,7 +50,7 @@ const KM2_PER: [(&str, f64); 6] =
 pub fn read_gauges(path: &Path, spelling: &Spelling) -> Result<(Vec<Listed>, Vec<String>)> {
     let table = |document| {
         Table::read(document, spelling, EXPECTED, |heading| {
-            [ID, NAME, LAT, LON].iter().any(|names| is_named(heading, names)) || km2_per(heading).is_some()
+            [&ID, NAME, LAT, LON].iter().any(|names| is_named(heading, names)) || km2_per(heading).is_some()
         })
     };
     let of_sheet = |sheet| Document { path: path.to_owned(), content: Content::Sheets(vec![sheet]) };
@@ -129,7 +123,7 @@ fn listed(table: &Table, mut shapes: Vec<Option<Shape>>, notes: &mut Vec<String>
             format!("there is no column id; expected {EXPECTED}, or name yours like --column 'NR=id'"),
         )
     };
-    let id = table.first_named("id", ID)?.ok_or_else(absent)?;
+    let id = table.first_named("id", &ID)?.ok_or_else(absent)?;
     let (name, lat, lon) =
         (table.first_named("name", NAME)?, table.first_named("lat", LAT)?, table.first_named("lon", LON)?);
     let area = table.column("area", |heading| km2_per(heading).is_some())?;

@@ -121,17 +121,6 @@ impl Column {
         Ok(readings)
     }
 
-    pub fn daily(
-        &self,
-        table: &Table,
-        rows: &[(&Row, Stamp)],
-        gauge: &Gauge,
-        hints: &Hints,
-        warnings: &mut Vec<String>,
-    ) -> Result<Series> {
-        self.days(table, self.values(table, rows, gauge, hints, warnings)?, gauge, hints, warnings)
-    }
-
     pub fn days(
         &self,
         table: &Table,

@@ -1,6 +1,9 @@
 //! Series in tables: with a row for each gauge and time, a column for each gauge, or a sheet for each.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::LazyLock,
+};
 
 use gauges::{Gauge, Variable};
 
@@ -9,29 +12,13 @@ use crate::{
     Document, Result,
     error::quoted,
     quantity::{Column, DAILY},
-    table::{Row, Stamp, Table, When, is_named, name_and_brackets},
+    table::{Row, Stamp, Table, When, id_headings, is_named, name_and_brackets},
     unit::Unit,
 };
 
-/// In falling order of preference.
-pub const GAUGE_NAMES: [&str; 16] = [
-    "gaugeid",
-    "stationid",
-    "siteid",
-    "siteno",
-    "stationno",
-    "stationnumber",
-    "stationcode",
-    "codestation",
-    "locationid",
-    "gauge",
-    "station",
-    "site",
-    "pegel",
-    "estacion",
-    "stationname",
-    "id",
-];
+pub static GAUGE_NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    id_headings(&["locationid", "gauge", "station", "site", "pegel", "estacion", "stationname", "id"])
+});
 const EXPECTED: &str = "date and any of discharge_m3s, level_m, precipitation_mm and temperature_c";
 
 pub fn is_series_heading(heading: &str) -> bool {

@@ -113,6 +113,21 @@ impl When {
     }
 }
 
+/// The headings that can only be a gauge's id, and then these, in falling order of preference.
+pub fn id_headings(further: &[&'static str]) -> Vec<&'static str> {
+    let sure = [
+        "gaugeid",
+        "stationid",
+        "siteid",
+        "siteno",
+        "stationno",
+        "stationnumber",
+        "stationcode",
+        "codestation",
+    ];
+    [&sure, further].concat()
+}
+
 /// A heading or unit with case, accents, spaces and punctuation taken out: `Q (m³/s)` is `qm3s`.
 pub fn key(heading: &str) -> String {
     let plain = |letter| match letter {

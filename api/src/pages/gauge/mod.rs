@@ -8,7 +8,7 @@ use alerts::{Alert, Status, cap::escaped};
 use askama::Template;
 use axum::extract::State;
 use chrono::NaiveDate;
-use gauges::{GaugeForecast, LEAD_DAYS, Run, RunKind, Severity, valid_date};
+use gauges::{AlertLevel, GaugeForecast, LEAD_DAYS, Run, RunKind, Severity, valid_date};
 use serde::Deserialize;
 use store::AlertFilter;
 
@@ -46,22 +46,12 @@ pub struct Level {
 
 /// Rising.
 fn levels(forecast: &GaugeForecast) -> Vec<Level> {
-    let named =
-        |years, severity, flow_m3s| Level { name: words::level_name(years, severity), severity, flow_m3s };
-    let alerting = forecast.alert_levels();
-    let fitted =
-        forecast.thresholds.iter().filter(|_| forecast.official.is_empty()).flat_map(|set| &set.levels);
-    let plain = fitted.filter(|level| alerting.iter().all(|own| own.discharge_m3s != level.discharge_m3s));
-    let mut levels: Vec<Level> = plain
-        .map(|level| named(Some(level.return_period_years), Severity::Normal, level.discharge_m3s))
-        .chain(
-            alerting
-                .iter()
-                .map(|level| named(level.return_period_years, level.severity, level.discharge_m3s)),
-        )
-        .collect();
-    levels.sort_by(|a, b| a.flow_m3s.total_cmp(&b.flow_m3s));
-    levels
+    let named = |AlertLevel { severity, discharge_m3s, return_period_years }| Level {
+        name: words::level_name(return_period_years, severity),
+        severity,
+        flow_m3s: discharge_m3s,
+    };
+    forecast.levels().into_iter().map(named).collect()
 }
 
 /// The parts that need a run.
