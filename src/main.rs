@@ -8,9 +8,9 @@ mod output;
 mod project;
 mod settings;
 
-use std::{io, process::ExitCode};
+use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::FromArgMatches;
 use tracing::error;
 
@@ -24,18 +24,15 @@ use crate::{
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let is_closed_pipe = |error: &anyhow::Error| {
-        error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
-    };
     let cli =
         Cli::from_arg_matches(&commands::help::command().get_matches()).unwrap_or_else(|error| error.exit());
     cli.log_format.start();
     match run(cli) {
-        Err(error) if !is_closed_pipe(&error) => {
+        Err(error) => {
             error!("{error:#}");
             ExitCode::FAILURE
         }
-        _ => ExitCode::SUCCESS,
+        Ok(()) => ExitCode::SUCCESS,
     }
 }
 
@@ -49,7 +46,10 @@ fn run(cli: Cli) -> Result<()> {
         let outcome = cli.command.run(&project).await;
         project.close().await;
         outcome
-    })
+    })?;
+    output::PRINT_FAILURE
+        .get()
+        .map_or(Ok(()), |error| bail!("the work is done, but its report could not be printed: {error}"))
 }
 
 /// Whole batches are spread over the cores, which is much faster than splitting each small matrix

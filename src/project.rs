@@ -18,6 +18,8 @@ use weather::{Emulator, Seeds};
 use crate::{cycle::Loader, logs::LogFormat, settings::Settings};
 
 const BUILT_IN_MODEL: &[u8] = include_bytes!("../assets/river.safetensors");
+/// Those of its training gauges. They stand beside the model, since a changed file would be another model to every store.
+const BUILT_IN_PLACES: &str = include_str!("../assets/river-places.json");
 pub const SETTINGS_FILE: &str = "floodcast.toml";
 pub const STORE_FILE: &str = "floodcast.db";
 pub const COPIED_FILE: &str = "floodcast.copied.db";
@@ -144,8 +146,14 @@ impl Project {
 
     /// After a run has been issued.
     pub async fn apply_retention(&self, run: &Run) -> Result<()> {
-        if let Some(days) = self.settings.keep_forecast_days.filter(|_| run.kind == RunKind::Live) {
-            let first_kept = add_days(run.issue_date, -i64::from(days));
+        if let Some(days) =
+            self.settings.keep_forecast_days.filter(|_| run.kind == RunKind::Live && run.members > 0)
+        {
+            // Counted from the run before, so that one run under a wrong clock deletes nothing.
+            let [before, _] = self.store().await?.dates_around(RunKind::Live, run.issue_date).await?;
+            let Some(first_kept) = before.map(|date| add_days(date, 1 - i64::from(days))) else {
+                return Ok(());
+            };
             let count = self.store().await?.forget_forecasts_before(first_kept).await?;
             info!("forecasts from before {first_kept} deleted: {count}");
         }
@@ -179,10 +187,12 @@ impl Project {
     /// The one asked for, else the project's own, else the built-in one.
     pub fn river_model(&self, asked: Option<&Path>) -> Result<RiverModel> {
         let own = self.model_path("river");
-        match asked.or(Some(own.as_path()).filter(|own| own.exists())) {
-            Some(path) if path != Path::new(BUILT_IN_NAME) => load(path, RiverModel::from_bytes),
-            _ => Ok(RiverModel::from_bytes(BUILT_IN_MODEL)?),
-        }
+        let mut model = match asked.or(Some(own.as_path()).filter(|own| own.exists())) {
+            Some(path) if path != Path::new(BUILT_IN_NAME) => load(path, RiverModel::from_bytes)?,
+            _ => RiverModel::from_bytes(BUILT_IN_MODEL)?,
+        };
+        model.card.locate(&serde_json::from_str(BUILT_IN_PLACES)?);
+        Ok(model)
     }
 
     pub fn emulator(&self, asked: Option<&Path>) -> Result<Emulator> {

@@ -65,7 +65,7 @@ def webhooks():
     morning(19, command="deliveries send")
     assert receiver.types("/all")[4:] == ["exercise.alert.opened", "gauge.dark"]
     messages = [Webhook(secret).verify(body, headers) for path, headers, body in receiver.accepted if path == "/all"]
-    assert messages[1]["data"]["headline"] == f"Flood alert raised to extreme: {NAME}"
+    assert messages[1]["data"]["headline"] == f"Flood alert raised to extreme: {NAME}, now"
     assert "On 1988-08-04 the river carried 310 m³/s" in messages[1]["data"]["text"]
     assert messages[4]["data"]["headline"].startswith("EXERCISE")
     assert any("Alerte crue (extrême)" in body.decode() for _, _, body in receiver.accepted)
@@ -176,7 +176,7 @@ def emails():
         assert b"<button>" in request(link) and "unconfirmed" in run("subscription list")
         request(link, b"")
         wait_for(lambda: len(inbox) == 2)
-        assert inbox[1]["subject"] == f"Alerta de crecida (peligro): {NAME} (y 1 más)"
+        assert inbox[1]["subject"] == f"Alerta de crecida (peligro): {NAME}, ahora (y 1 más)"
         assert all(f"Véase http://127.0.0.1:{port}/gauges/{gauge}" in inbox[1].get_content() for gauge in "ab")
         assert inbox[1]["list-unsubscribe-post"] == "List-Unsubscribe=One-Click"
         request(inbox[1]["list-unsubscribe"].strip(" <>"), b"List-Unsubscribe=One-Click")
@@ -203,7 +203,9 @@ def cap():
         return {element.tag.removeprefix(CAP): element.text for element in message.iter()}
 
     morning(3, 110, ["a<&é"])
-    assert latest()["status"] == "Test"
+    first = latest()
+    assert first["status"] == "Test" and first["circle"] == "51.19,9.5 10" and "polygon" not in first, first
+    run("import alert-areas basin.geojson")
     with open("floodcast.toml", "a") as settings:
         settings.write("\n[cap]\nsender = 'floods@example.org'\nstatus = 'Actual'\ninstruction = 'Keep <away>.'")
     messages = [latest()]
@@ -222,6 +224,7 @@ def cap():
         assert message.get("references", "").split() == earlier
     points = [[float(degrees) for degrees in pair.split(",")] for pair in messages[0]["polygon"].split()]
     assert 4 <= len(points) <= 100 and points[0] == points[-1] and all(lat > 50 > lon for lat, lon in points)
+    assert messages[1]["urgency"] == "Immediate" and "circle" not in messages[0]
     assert messages[0]["areaDesc"] == NAME and messages[0]["expires"] == "1988-08-10T00:00:00-00:00"
 
 

@@ -18,6 +18,8 @@ pub struct Judgement {
     pub severity: Severity,
     pub peak: Option<Peak>,
     pub high_reading: Option<HighReading>,
+    /// The values that the open alert rested on have been excluded.
+    pub withdraws_alert: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -32,7 +34,7 @@ pub struct Change {
 pub enum Ending {
     /// A forecast found the river normal.
     Normal,
-    /// The run that opened it was corrected by another of the same date.
+    /// The run that opened it was corrected by another of the same date, or the values that it rested on were excluded.
     Withdrawn,
     /// A replay's alert outlived its forecast: no date in the week after it was replayed.
     Lapsed,
@@ -64,7 +66,7 @@ pub struct Alert {
     pub ending: Option<Ending>,
     /// From the forecast of `confirmed_on`.
     pub peak: Option<Peak>,
-    /// Set if the river was already above an alert level on the day before `confirmed_on`.
+    /// Set if the river was already above an alert level on `confirmed_on` or the day before.
     pub high_reading: Option<HighReading>,
     /// The opening and each change of severity, to `normal` too.
     pub changes: Vec<Change>,
@@ -77,15 +79,17 @@ pub struct Alert {
 pub fn episodes(gauge_id: &str, kind: RunKind, history: &[Judgement]) -> Vec<Alert> {
     let mut episodes: Vec<Episode> = Vec::new();
     for (index, &judgement) in history.iter().enumerate() {
-        let Judgement { issue_date: date, severity, .. } = judgement;
+        let Judgement { issue_date: date, severity, withdraws_alert, .. } = judgement;
         let previous_date = history[index.saturating_sub(1)].issue_date;
-        let is_superseded = history.get(index + 1).is_some_and(|next| next.issue_date == date);
+        // Only a run that alerts takes a withdrawal back.
+        let mut later = history[index + 1..].iter().take_while(|next| next.issue_date == date);
+        let is_superseded = later.any(|next| !withdraws_alert || next.severity.is_alert());
         if let Some(open) = episodes.last_mut().filter(|episode| episode.end.is_none()) {
             if kind == RunKind::Replay && days_between(previous_date, date) > LEAD_DAYS as i64 {
                 open.end = Some((add_days(previous_date, LEAD_DAYS as i64), Ending::Lapsed));
-            } else if severity == Severity::Normal && !is_superseded {
-                let opened_today = open.judgements[0].issue_date == date;
-                open.end = Some((date, if opened_today { Ending::Withdrawn } else { Ending::Normal }));
+            } else if (severity == Severity::Normal || withdraws_alert) && !is_superseded {
+                let is_withdrawn = withdraws_alert || open.judgements[0].issue_date == date;
+                open.end = Some((date, if is_withdrawn { Ending::Withdrawn } else { Ending::Normal }));
                 open.judgements.push(judgement);
             }
         }
@@ -159,6 +163,7 @@ mod tests {
             severity,
             peak: None,
             high_reading: None,
+            withdraws_alert: false,
         };
         episodes("g", kind, &history.iter().map(judgement).collect::<Vec<_>>())
     }

@@ -4,10 +4,15 @@ pub mod backtest;
 pub mod cap;
 mod episode;
 pub mod news;
+mod peak;
 mod severity;
 mod subscription;
 pub mod trigger;
 
 pub use episode::{Alert, Change, Ending, Judgement, REOPEN_DAYS, Status, episodes};
-pub use severity::{DEFAULT_PROBABILITY, Peak, cannot_clear, high_reading, peak, severity, trend};
+pub use peak::{Peak, peak, trend};
+pub use severity::{
+    Assessment, DEFAULT_PROBABILITY, Earlier, Evidence, Readings, as_shown, assess, high_reading,
+    is_near_alert,
+};
 pub use subscription::{Channel, Subscription, SubscriptionStatus, Watch};

@@ -94,7 +94,7 @@ impl From<store::Error> for Problem {
     fn from(error: store::Error) -> Self {
         match error {
             store::Error::Refused(cause) => Self::bad_request(cause),
-            store::Error::Database(_) => {
+            store::Error::Database(_) | store::Error::Removed => {
                 error!("{error}");
                 Self::new(StatusCode::SERVICE_UNAVAILABLE, "the store cannot be used just now; try again")
                     .retry_after(5)

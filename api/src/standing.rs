@@ -2,7 +2,7 @@
 
 use chrono::NaiveDate;
 use gauges::{
-    BoundingBox, Gauge, GaugeForecast, Run, RunKind,
+    BoundingBox, Cause, Gauge, GaugeForecast, Run, RunKind,
     skill::{Confidence, Evaluation},
 };
 use serde::{Deserialize, Serialize};
@@ -41,6 +41,8 @@ pub struct Standing {
     pub run: Option<RunInfo>,
     /// The run's kind, if it is the latest, to which the open alerts belong.
     pub alert_kind: Option<RunKind>,
+    /// Today, if the run is stale.
+    pub stale_on: Option<NaiveDate>,
 }
 
 impl Service {
@@ -54,7 +56,9 @@ impl Service {
             (None, Some(date)) => Err(Problem::not_found(format!("no forecast was issued on {date}"))),
             (run, _) => {
                 let alert_kind = run.as_ref().filter(|_| issued.is_none()).map(|stored| stored.run.kind);
-                Ok(Standing { run: run.map(info), alert_kind })
+                let run = run.map(info);
+                let stale_on = run.as_ref().is_some_and(|info| info.stale).then(|| self.clock.today());
+                Ok(Standing { run, alert_kind, stale_on })
             }
         }
     }
@@ -79,7 +83,7 @@ impl Standing {
     }
 
     pub fn is_stale(&self) -> bool {
-        self.run.as_ref().is_some_and(|info| info.stale)
+        self.stale_on.is_some()
     }
 
     pub fn view(&self, bbox: Option<BoundingBox>) -> View<'_> {
@@ -92,12 +96,13 @@ impl Standing {
         }
     }
 
-    pub fn shown(&self, FoundGauge { gauge, forecast, confidence, open_alert_id }: FoundGauge) -> Shown {
+    pub fn shown(&self, FoundGauge { gauge, forecast, track_record, open_alert_id }: FoundGauge) -> Shown {
         let forecast = match &self.run {
-            Some(info) => GaugeForecast::shown(forecast, &gauge.id, &info.run, info.stale),
-            None => GaugeForecast::unknown(&gauge.id, NO_RUN),
+            Some(info) => alerts::as_shown(forecast, &gauge.id, &info.run, self.stale_on),
+            None => GaugeForecast::unknown(&gauge.id, Cause::NoRun),
         };
-        Shown { gauge, confidence: confidence.given(forecast.outside_training), forecast, open_alert_id }
+        let issue_date = self.run.as_ref().map(|info| info.run.issue_date).unwrap_or_default();
+        Shown { gauge, confidence: track_record.confidence(&forecast, issue_date), forecast, open_alert_id }
     }
 
     /// Higher for an evaluation of the model in use, and then for one more like live operation.

@@ -39,7 +39,8 @@ enum Failure {
 }
 
 impl Client {
-    pub fn new(options: Options, ledger: Ledger, clock: Clock) -> reqwest::Result<Self> {
+    pub fn new(options: Options, mut ledger: Ledger, clock: Clock) -> reqwest::Result<Self> {
+        ledger.forget_future(clock.now().timestamp());
         // A key must not follow a redirect to another host.
         let redirects = Policy::custom(|attempt| {
             let is_near =

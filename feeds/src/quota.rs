@@ -74,6 +74,16 @@ impl Ledger {
         }
     }
 
+    /// What was noted while the clock was ahead would hold every fetch back until that date.
+    pub(crate) fn forget_future(&mut self, now: i64) {
+        for usage in self.0.values_mut() {
+            usage.calls.retain(|(time, _)| *time <= now + HOUR);
+            if usage.refused_until > now + 2 * DAY {
+                usage.refused_until = 0;
+            }
+        }
+    }
+
     pub(crate) fn refuse(&mut self, service: Service, until: i64) {
         self.0.entry(service).or_default().refused_until = until;
     }
@@ -96,6 +106,15 @@ impl Ledger {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_clock_that_was_ahead_holds_no_fetch_back() {
+        let (mut ledger, service) = (Ledger::default(), Service::OpenMeteo);
+        ledger.spend(service, 90 * DAY, 20_000.0);
+        ledger.refuse(service, 91 * DAY);
+        ledger.forget_future(DAY);
+        assert_eq!(ledger.free_at(service, &[(10_000.0, DAY)], Cost::ONE), 0);
+    }
 
     #[test]
     fn history_waits_while_the_days_forecasts_still_fit() {

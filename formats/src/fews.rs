@@ -171,14 +171,14 @@ impl PiSeries {
         Some(digits.parse().unwrap_or(0))
     }
 
-    /// By the file's own clock.
+    /// By the file's own clock. The readings come with it, unless they are daily means.
     pub fn daily(
         &self,
         variable: Variable,
         gauge: &Gauge,
         hints: &Hints,
         warnings: &mut Vec<String>,
-    ) -> std::result::Result<Series, String> {
+    ) -> std::result::Result<(Series, Vec<Reading>), String> {
         let (name, Header { r#type, miss_val, units, .. }) = (self.name(), &self.header);
         let (flag, given) = hints.unit(variable);
         let unit = Unit::of(variable, units).ok().or(given.filter(|_| key(units).is_empty()));
@@ -217,7 +217,7 @@ impl PiSeries {
         }
         if readings.len() == 1 && self.header.time_step.as_ref().is_some_and(Step::is_sub_daily) {
             warnings.push(format!("{name} is left out: its one value is of only a part of the day"));
-            return Ok(Series::default());
+            return Ok((Series::default(), readings));
         }
         // A total or a mean is stamped at the end of its step.
         let stamps = hints.stamps.unwrap_or(if r#type == "instantaneous" && !unit.is_amount() {
@@ -226,6 +226,7 @@ impl PiSeries {
             Stamps::End
         });
         let is_daily = readings.array_windows().all(|[a, b]| a.stamp.second == b.stamp.second);
+        let timed = if is_daily && stamps == Stamps::End { Vec::new() } else { readings.clone() };
         // A day that ends in the morning lies mostly in the date before.
         for Reading { stamp, .. } in
             readings.iter_mut().filter(|each| is_daily && stamps == Stamps::End && each.stamp.second < 43_200)
@@ -240,6 +241,6 @@ impl PiSeries {
                 )
             },
         )?;
-        finished(days, (variable, unit), &name, gauge, warnings)
+        Ok((finished(days, (variable, unit), &name, gauge, warnings)?, timed))
     }
 }

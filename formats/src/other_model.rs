@@ -89,7 +89,7 @@ impl OtherModel {
         }) {
             let Some(gauge) = gauges.get(series.header.location_id.as_str()) else { continue };
             let issue_date = series.issue_date()?;
-            for (day, flow) in series.daily(Variable::Discharge, gauge, &hints, &mut Vec::new())?.days() {
+            for (day, flow) in series.daily(Variable::Discharge, gauge, &hints, &mut Vec::new())?.0.days() {
                 let lead = issue_date
                     .map(|issued| usize::try_from(days_between(issued, day) + 1).unwrap_or(usize::MAX));
                 members.entry((gauge.id.clone(), lead)).or_default().entry(day).or_default().push(flow);

@@ -71,6 +71,23 @@ impl Span {
 }
 
 impl Record {
+    /// Those of the issue dates on which [`Record::bridge`] may fill something, in order.
+    pub fn issue_dates_to_bridge(&self, source: &str, issue_dates: Period) -> Vec<Date> {
+        let read = Period::before(issue_dates.from, STAND_IN_DAYS).hull(issue_dates);
+        let Some((rain, heat)) = self.weather(source) else { return Vec::new() };
+        let is_known: Vec<bool> = rain
+            .window(read)
+            .into_iter()
+            .zip(heat.window(read))
+            .map(|(rain, heat)| !(rain + heat).is_nan())
+            .collect();
+        let dated = issue_dates.days().zip(is_known.windows(STAND_IN_DAYS));
+        dated
+            .filter(|(_, days)| days.contains(&true) && days.contains(&false))
+            .map(|(date, _)| date)
+            .collect()
+    }
+
     /// Fills what `source` lacks before the issue date, and says how. Past a limit it changes nothing.
     pub fn bridge(
         &mut self,

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Basis, Climate, Date, Series, ThresholdError, Thresholds,
+    Basis, Climate, Date, Series, Station, ThresholdError, Thresholds,
     frequency::{AnnualMaximum, Fit},
+    screening::Norms,
 };
 
 /// The model's levels are scaled to a short record only if the two share this many days.
@@ -35,6 +36,9 @@ pub struct Calibration {
     pub record_maxima: Vec<AnnualMaximum>,
     #[serde(default)]
     pub model_maxima: Vec<AnnualMaximum>,
+    /// Those of the whole record, which new values are screened against.
+    #[serde(default)]
+    pub norms: Norms,
 }
 
 impl Calibration {
@@ -58,18 +62,37 @@ impl Calibration {
 
     /// Readings pull a forecast to the real river. They are left out where only the model's own,
     /// unscaled thresholds exist to judge it by.
-    pub fn allows_readings(&self) -> bool {
-        !self.has_short_record() || self.scaled_model.is_some() || self.model.is_err()
+    pub fn allows_readings(&self, station: &Station, date: Date) -> bool {
+        !self.has_short_record()
+            || self.scaled_model.is_some()
+            || self.model.is_err()
+            || station.official_levels(date).is_ok_and(|levels| !levels.is_empty())
     }
 
     /// The thresholds in the frame of a forecast made with or without readings. A record that shows
     /// the river to be dry or regulated rules out the model's too.
     pub fn thresholds(&self, uses_readings: bool) -> Result<&Thresholds, String> {
-        if uses_readings || (self.record.is_err() && !self.has_short_record()) {
-            let record = self.record.as_ref().or_else(|error| self.scaled_model.as_ref().ok_or(error));
-            record.map_err(|error| format!("no thresholds from the gauge's record: {error}"))
+        let whose = if self.is_judged_by_record(uses_readings) {
+            "the gauge's record"
         } else {
-            self.model.as_ref().map_err(|error| format!("no thresholds from the model's simulation: {error}"))
+            "the model's simulation"
+        };
+        self.fit(uses_readings).map_err(|error| format!("no thresholds from {whose}: {error}"))
+    }
+
+    pub fn thresholds_if_any(&self, uses_readings: bool) -> Option<&Thresholds> {
+        self.fit(uses_readings).ok()
+    }
+
+    fn is_judged_by_record(&self, uses_readings: bool) -> bool {
+        uses_readings || (self.record.is_err() && !self.has_short_record())
+    }
+
+    fn fit(&self, uses_readings: bool) -> Result<&Thresholds, &ThresholdError> {
+        if self.is_judged_by_record(uses_readings) {
+            self.record.as_ref().or_else(|error| self.scaled_model.as_ref().ok_or(error))
+        } else {
+            self.model.as_ref()
         }
     }
 
@@ -85,16 +108,17 @@ impl Calibration {
         Ok(fit.return_level(years).max(0.0) * thresholds.scaled_by.unwrap_or(1.0))
     }
 
-    /// What a flow of the real river comes to in the model without readings, by their ratio at the nearest level.
-    pub fn in_model_frame_m3s(&self, flow_m3s: f64) -> f64 {
-        let (Ok(real), Ok(model)) = (self.thresholds(true), self.thresholds(false)) else { return flow_m3s };
+    /// A flow of the real river over what the model gives for it without readings: their ratio at the nearest
+    /// level. It is not known without a record.
+    pub fn bias_factor(&self, flow_m3s: f64) -> Option<f64> {
+        let (real, model) = (self.thresholds_if_any(true)?, self.thresholds_if_any(false)?);
         let pairs = real
             .levels
             .iter()
             .zip(&model.levels)
             .map(|(real, model)| (real.discharge_m3s, model.discharge_m3s));
         let nearest = pairs.min_by(|a, b| (a.0 - flow_m3s).abs().total_cmp(&(b.0 - flow_m3s).abs()));
-        nearest.map_or(flow_m3s, |(real, model)| flow_m3s * model / real)
+        nearest.map(|(real, model)| real / model)
     }
 
     /// The last day that any thresholds were fitted to.

@@ -28,6 +28,11 @@ impl Climate {
         "precipitation_daily_cv",
     ];
 
+    /// Oudin's formula for one day, with a fixed radiation in place of the latitude's.
+    pub fn potential_evaporation_mm(temperature_c: f32) -> f32 {
+        0.13 * (temperature_c + 5.0).max(0.0)
+    }
+
     /// `None` unless every calendar month is in the record.
     pub fn fit(precipitation_mm: &Series, temperature_c: &Series) -> Option<Self> {
         let days: Vec<(Date, f32, f32)> = precipitation_mm
@@ -49,8 +54,8 @@ impl Climate {
         let (rain, heat) = (Moments::of(rain_by_month), Moments::of(heat_by_month));
         let rain_mm = rain.mean.max(0.01);
         let snow_mm = Moments::of(monthly(|rain, heat| if heat < 0.0 { rain } else { 0.0 })).mean;
-        // Oudin's potential evaporation, with a fixed radiation in place of the latitude's.
-        let evaporation_mm = Moments::of(monthly(|_, heat| 0.13 * (heat + 5.0).max(0.0))).mean.max(0.01);
+        let evaporation_mm =
+            Moments::of(monthly(|_, heat| Self::potential_evaporation_mm(heat))).mean.max(0.01);
         let wet_when_warm =
             rain_by_month.iter().zip(heat_by_month).map(|(rain, t)| rain / rain_mm * heat.standardise(t));
         Some(Self {

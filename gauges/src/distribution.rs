@@ -26,6 +26,11 @@ impl FlowDistribution {
         Self { mean_m3s: flow_m3s, quantiles_m3s: [flow_m3s; QUANTILE_LEVELS.len()] }
     }
 
+    pub fn scaled(&self, factor: f64) -> Self {
+        let scale = |flow: f32| flow * factor as f32;
+        Self { mean_m3s: scale(self.mean_m3s), quantiles_m3s: self.quantiles_m3s.map(scale) }
+    }
+
     /// The flow that is not passed with the given probability; exact at the stored levels.
     pub fn quantile_m3s(&self, level: f64) -> f32 {
         let upper = QUANTILE_LEVELS.partition_point(|&stored| stored < level).clamp(1, LAST);

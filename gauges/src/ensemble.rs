@@ -46,10 +46,40 @@ pub const ENSEMBLE_DAYS: usize = LEAD_DAYS + 2;
 /// A weather service's members by their numbers, each from the issue date on.
 pub type Ensemble = BTreeMap<u32, [DayWeather; ENSEMBLE_DAYS]>;
 
-/// The whole weeks that start so many days into the ensemble.
-pub fn ensemble_weeks(ensemble: &Ensemble, age_days: usize) -> Vec<Member> {
-    let weeks = ensemble.values().filter_map(|days| days.get(age_days..)?.first_chunk().copied());
-    weeks.filter(|week: &Member| week.iter().all(|day| day.is_known())).collect()
+/// The week that starts so many days into a forecast. The days past its end are missing.
+pub fn days_from(days: &[DayWeather], age_days: usize) -> Member {
+    std::array::from_fn(|day| days.get(age_days + day).copied().unwrap_or(DayWeather::MISSING))
+}
+
+/// How many days a member has before its first gap.
+pub fn known_days(member: &Member) -> usize {
+    member.iter().take_while(|day| day.is_known()).count()
+}
+
+/// The members from so many days into the ensemble. All have the same days: as many as half of them reach.
+pub fn ensemble_members(ensemble: &Ensemble, age_days: usize) -> Vec<Member> {
+    let mut members: Vec<Member> = ensemble.values().map(|days| days_from(days, age_days)).collect();
+    members.retain(|member| known_days(member) > 0);
+    let mut lengths: Vec<usize> = members.iter().map(known_days).collect();
+    lengths.sort_unstable();
+    let length = lengths.get(lengths.len() / 2).copied().unwrap_or(0);
+    members
+        .iter()
+        .filter(|member| known_days(member) >= length)
+        .map(|member| days_from(&member[..length], 0))
+        .collect()
+}
+
+/// Without those that are copies of another. Only a dry week can have the same rain by chance.
+pub fn distinct_members(members: &[Member]) -> Vec<Member> {
+    let mut seen = std::collections::HashSet::new();
+    let is_new = |member: &&Member| {
+        let is_wet = member.iter().any(|day| day.precipitation_mm > 1.0);
+        seen.insert(member.map(|day| {
+            [day.precipitation_mm, if is_wet { 0.0 } else { day.temperature_c }].map(f32::to_bits)
+        }))
+    };
+    members.iter().filter(is_new).copied().collect()
 }
 
 pub fn ensemble_mean(ensemble: &Ensemble) -> Member {
@@ -62,15 +92,18 @@ pub fn ensemble_mean(ensemble: &Ensemble) -> Member {
     })
 }
 
-/// What these archives forecast on `issue_date`, brought to the climate of `source`, and the first one's correction.
+/// What these archives forecast `age_days` before `issue_date` for the days from then on, brought to the climate
+/// of `source`, and the first one's correction.
 pub fn corrected_weeks(
     record: &Record,
     names: &[String],
     source: &str,
     issue_date: Date,
+    age_days: usize,
 ) -> (Vec<Member>, Option<Correction>) {
     let corrected = |name: &String| {
-        let week = record.archives.get(name)?.get(&issue_date)?;
+        let week =
+            days_from(record.archives.get(name)?.get(&add_days(issue_date, -(age_days as i64)))?, age_days);
         let correction = Correction::of_forecast(record, name, source, issue_date);
         Some((week.map(|day| Correction::apply(correction, day)), correction))
     };

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    AlertLevel, Basis, Bridged, Correction, FlowDistribution, Period, Thresholds, days_between, named,
-    valid_date,
+    AlertLevel, Basis, Bridged, Cause, Correction, ExcludedDays, FlowDistribution, Period, Thresholds,
+    days_between, named, screening::Suspect, valid_date,
 };
 
 /// `warning`, `danger` and `extreme` stand for the 2, 5 and 20-year flows, or for official levels. `unknown` is not
@@ -99,8 +99,9 @@ impl Run {
     }
 
     /// Yesterday's live run stands until today's is made. If the latest is older, a day was missed.
+    /// If it is dated well ahead, a clock is wrong.
     pub fn is_stale_on(&self, today: NaiveDate) -> bool {
-        self.kind == RunKind::Live && days_between(self.issue_date, today) > 1
+        self.kind == RunKind::Live && days_between(self.issue_date, today).abs() > 1
     }
 }
 
@@ -110,7 +111,7 @@ pub struct Reading {
     pub discharge_m3s: f32,
 }
 
-/// A reading of the day before the issue date, with the highest alert level that it is above.
+/// The mean of the day before the issue date, or the highest reading since, with the highest alert level that it is above.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct HighReading {
     #[serde(flatten)]
@@ -132,12 +133,19 @@ pub struct ForecastDay {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Reforecast {
     pub issue_date: NaiveDate,
-    /// It decides which thresholds the forecast is judged by.
-    pub uses_readings: bool,
+    /// That of the newest reading that it used: 1 for yesterday's.
+    pub reading_age_days: Option<u8>,
+    /// Its inputs were degraded or left a doubt about the river, so that a live run could not have cleared a trigger.
+    pub is_degraded: bool,
     pub day: ForecastDay,
 }
 
 impl Reforecast {
+    /// It decides which thresholds the forecast is judged by.
+    pub fn uses_readings(&self) -> bool {
+        self.reading_age_days.is_some()
+    }
+
     pub fn valid_date(&self) -> NaiveDate {
         valid_date(self.issue_date, self.day.lead_days)
     }
@@ -149,14 +157,25 @@ impl Reforecast {
 pub struct GaugeForecast {
     pub gauge_id: String,
     pub severity: Severity,
-    /// Why the forecast or its thresholds are missing.
-    pub reason: Option<String>,
+    /// Why the severity is `unknown`, or why it may be too low.
+    pub reason: Option<Cause>,
+    /// The operator has excluded the values that its open alert rested on.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub withdraws_alert: bool,
     pub trend: Option<Trend>,
     pub thresholds: Option<Thresholds>,
-    /// If there are any, the severity is judged by these and not by the thresholds.
+    /// If the gauge has official levels: those, merged with the thresholds of the other severities.
     pub official: Vec<AlertLevel>,
     /// Each way in which the forecast had to fall back on worse inputs.
-    pub degraded: Vec<String>,
+    pub degraded: Vec<Cause>,
+    /// The values of the last days that the forecast left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub suspects: Vec<Suspect>,
+    #[serde(skip_serializing_if = "ExcludedDays::is_none")]
+    pub excluded: ExcludedDays,
+    /// What the model's flows were multiplied by, to compare them with official levels without readings.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bias_factor: Option<f64>,
     /// The newest reading that the forecast used.
     pub reading: Option<Reading>,
     /// It counts whether or not the forecast used it.
@@ -167,6 +186,8 @@ pub struct GaugeForecast {
     pub weather: Option<String>,
     /// How many better sources of it were passed over.
     pub fallbacks: usize,
+    /// How many days before the issue date that weather was forecast.
+    pub weather_age_days: usize,
     pub correction: Option<Correction>,
     pub weather_source: Option<String>,
     pub bridged: Vec<Bridged>,
@@ -180,14 +201,22 @@ pub struct GaugeForecast {
     pub rain_mm: Vec<[f32; 3]>,
     /// Of all that the river model read. It tells whether a repeated run is the same.
     pub inputs_hash: u64,
-    /// Leads 1 to 7, or nothing. The store packs these apart from the rest.
+    /// From lead 1, as far as its weather reaches. The store packs these apart from the rest.
     #[serde(skip)]
     pub days: Vec<ForecastDay>,
 }
 
 impl GaugeForecast {
-    pub fn unknown(gauge_id: &str, reason: &str) -> Self {
-        Self { gauge_id: gauge_id.to_owned(), reason: Some(reason.to_owned()), ..Self::default() }
+    pub fn unknown(gauge_id: &str, reason: Cause) -> Self {
+        Self { gauge_id: gauge_id.to_owned(), reason: Some(reason), ..Self::default() }
+    }
+
+    pub fn reason_text(&self) -> Option<String> {
+        self.reason.as_ref().map(Cause::to_string)
+    }
+
+    pub fn degraded_texts(&self) -> Vec<String> {
+        self.degraded.iter().map(Cause::to_string).collect()
     }
 
     /// Those that its severity is judged by, rising.
@@ -227,25 +256,5 @@ impl GaugeForecast {
     /// 1 for a reading of the day before the issue date.
     pub fn reading_age_days(&self, issue_date: NaiveDate) -> Option<i64> {
         self.last_reading_on.map(|date| days_between(date, issue_date))
-    }
-
-    /// What is left of it once its run is stale.
-    pub fn gone_stale(self, run: &Run) -> Self {
-        let reason = format!("the latest forecast is out of date: it was issued on {}", run.issue_date);
-        Self { severity: Severity::Unknown, reason: Some(reason), trend: None, ..self }
-    }
-
-    /// What is shown of a gauge that the run may lack.
-    pub fn shown(stored: Option<Self>, gauge_id: &str, run: &Run, is_stale: bool) -> Self {
-        let forecast = stored.unwrap_or_else(|| Self::absent(gauge_id));
-        if is_stale { forecast.gone_stale(run) } else { forecast }
-    }
-
-    /// Stands for a gauge that a run does not have.
-    pub fn absent(gauge_id: &str) -> Self {
-        Self::unknown(
-            gauge_id,
-            "the gauge was added after this forecast was issued, or its forecast is no longer kept",
-        )
     }
 }

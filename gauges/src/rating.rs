@@ -8,7 +8,13 @@ use crate::{Date, FlowDistribution};
 
 const MAX_FLOOD_M: f64 = 10.0;
 
-/// A rating table. It is linear between its rows, and goes on along its first and last step.
+/// Manning's formula for a wide channel. It is taken where two rows cannot show the table's own exponent.
+const USUAL_EXPONENT: f64 = 5.0 / 3.0;
+/// From a straight line to a channel that widens fast.
+const EXPONENTS: [f64; 2] = [1.0, 3.5];
+
+/// A rating table. It is linear between its rows and below them. Above them it goes on as the power law
+/// Q = a (h - h0)^b of its upper part.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rating {
     /// Floods reshape a river's bed, so a table holds from one day until the next table's.
@@ -64,12 +70,40 @@ impl Rating {
         low[to] + (high[to] - low[to]) * (value - low[from]) / (high[from] - low[from])
     }
 
+    /// The exponent b, and the rise of Q^(1/b) for each metre. The law runs through the top row and two rows
+    /// well below it, since the last steps of a dense table are mostly rounding.
+    fn power_law(&self) -> (f64, f64) {
+        let (top, count) = (self.highest(), self.rows.len());
+        let row_at = |share: f64| {
+            let level_m = self.lowest()[0] + share * (top[0] - self.lowest()[0]);
+            self.rows.partition_point(|row| row[0] <= level_m) - 1
+        };
+        let upper = row_at(0.8).max(1).min(count - 2);
+        let slope = |exponent: f64, low: [f64; 2], high: [f64; 2]| {
+            (high[1].powf(exponent.recip()) - low[1].powf(exponent.recip())) / (high[0] - low[0])
+        };
+        let mut exponent = USUAL_EXPONENT;
+        if upper > 0 {
+            let (lower, upper) = (self.rows[row_at(0.6).min(upper - 1)], self.rows[upper]);
+            let [mut least, mut most] = EXPONENTS;
+            for _ in 0..40 {
+                exponent = least.midpoint(most);
+                let is_still_bent = slope(exponent, upper, top) > slope(exponent, lower, upper);
+                *(if is_still_bent { &mut least } else { &mut most }) = exponent;
+            }
+        }
+        (exponent, slope(exponent, self.rows[upper], top))
+    }
+
     /// A level far from the table has another unit or datum, and no flow. Floods go well above
     /// a table that was gauged in ordinary flows.
     pub fn discharge_m3s(&self, level_m: f64) -> Result<f64, String> {
         let (low, high) = (self.lowest()[0], self.highest()[0]);
-        if (2.0 * low - high..=high + (high - low).max(MAX_FLOOD_M)).contains(&level_m) {
+        if (2.0 * low - high..=high).contains(&level_m) {
             Ok(self.along(0, level_m).max(0.0))
+        } else if (high..=high + (high - low).max(MAX_FLOOD_M)).contains(&level_m) {
+            let (exponent, slope) = self.power_law();
+            Ok((self.highest()[1].powf(exponent.recip()) + slope * (level_m - high)).powf(exponent))
         } else {
             let [level, low, high] = [level_m, low, high].map(|metres| metres as f32);
             Err(format!(
@@ -79,7 +113,12 @@ impl Rating {
     }
 
     pub fn level_m(&self, discharge_m3s: f64) -> f64 {
-        self.along(1, discharge_m3s)
+        let [top_m, top_m3s] = self.highest();
+        if discharge_m3s <= top_m3s {
+            return self.along(1, discharge_m3s);
+        }
+        let (exponent, slope) = self.power_law();
+        top_m + (discharge_m3s.powf(exponent.recip()) - top_m3s.powf(exponent.recip())) / slope
     }
 
     pub fn levels(&self, flow: &FlowDistribution) -> WaterLevels {
@@ -112,8 +151,9 @@ mod tests {
 
     #[test]
     fn a_flood_above_the_table_is_still_a_flood() {
-        let flows = [0.2, 1.5, 2.5, 4.0].map(|level| table().discharge_m3s(level).unwrap());
-        assert_eq!(flows, [0.0, 10.0, 60.0, 180.0]);
+        let flows = [0.2, 1.5, 2.5, 4.0].map(|level| table().discharge_m3s(level).unwrap().round());
+        // The rows lie on 20 (h - 1)^2.32.
+        assert_eq!(flows, [0.0, 10.0, 60.0, 256.0]);
         assert!(table().covers(100.0) && !table().covers(180.0));
         assert!(table().discharge_m3s(250.0).unwrap_err().contains("datum"));
         assert!(Rating::new(vec![[1.0, 5.0], [2.0, 4.0]], None).is_err());
@@ -121,6 +161,16 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_power_law_is_followed_above_its_table(
+            exponent in 1.0..3.0_f64, zero_m in -2.0..0.9_f64, rows in 3..40_usize, above_m in 0.0..4.0_f64,
+        ) {
+            let law = |level_m: f64| 12.0 * (level_m - zero_m).powf(exponent);
+            let levels = (0..rows).map(|row| 1.0 + 2.0 * row as f64 / (rows - 1) as f64);
+            let rating = Rating::new(levels.map(|level| [level, law(level)]).collect(), None).unwrap();
+            prop_assert!((rating.discharge_m3s(3.0 + above_m).unwrap() / law(3.0 + above_m) - 1.0).abs() < 1e-6);
+        }
 
         #[test]
         fn a_level_comes_back(level in 1.0..5.0_f64) {

@@ -3,8 +3,8 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use crate::{
-    Date, DayWeather, ENSEMBLE_DAYS, Ensemble, Gauge, LEAD_DAYS, MIN_YEARS, Member, RECENT_DAYS, Series,
-    Variable, days_between,
+    Date, DayWeather, ENSEMBLE_DAYS, Ensemble, Gauge, LEAD_DAYS, MIN_YEARS, Member, Period, RECENT_DAYS,
+    Series, Variable, days_between, screening::TimedReading,
 };
 
 /// A gauge with its series, by source and variable.
@@ -16,6 +16,8 @@ pub struct Record {
     pub archives: BTreeMap<String, BTreeMap<Date, Member>>,
     /// The members of those that are ensembles, whose archive is their mean.
     pub ensembles: BTreeMap<String, BTreeMap<Date, Ensemble>>,
+    /// By source and variable: the latest flows and levels that came with a time of day.
+    pub timed: BTreeMap<(String, Variable), Vec<TimedReading>>,
 }
 
 impl Record {
@@ -45,6 +47,17 @@ impl Record {
         };
         for (day, date) in days.iter_mut().zip(issue_date.iter_days()) {
             *day.get_mut(variable) = series.get(date).unwrap_or(day.get(variable));
+        }
+    }
+
+    /// The gauge with its observations of these periods alone.
+    pub fn within(&self, periods: &[Period]) -> Self {
+        let kept = |all: &BTreeMap<Variable, Series>| {
+            all.iter().map(|(&own, series)| (own, series.within(periods))).collect()
+        };
+        Self {
+            sources: self.sources.iter().map(|(name, all)| (name.clone(), kept(all))).collect(),
+            ..Self::new(self.gauge.clone())
         }
     }
 

@@ -39,6 +39,18 @@ impl Series {
         self.start.iter_days().zip(self.values.iter().copied()).filter(|(_, value)| !value.is_nan())
     }
 
+    pub fn days_above(&self, least: f32) -> impl Iterator<Item = (Date, f32)> + '_ {
+        let above = self.values.iter().zip(0..).filter(move |(value, _)| **value > least);
+        above.map(|(&value, day)| (add_days(self.start, day), value))
+    }
+
+    pub fn erase(&mut self, date: Date) {
+        let index = usize::try_from(days_between(self.start, date)).ok();
+        if let Some(value) = index.and_then(|index| self.values.get_mut(index)) {
+            *value = f32::NAN;
+        }
+    }
+
     pub fn count(&self) -> usize {
         self.values.iter().filter(|value| !value.is_nan()).count()
     }

@@ -11,7 +11,12 @@ pub struct Station {
     pub ratings: Vec<Rating>,
     /// By rising severity.
     pub official: Vec<(Severity, Mark)>,
-    pub exclusions: Vec<Exclusion>,
+    /// Days that read as missing, whatever is imported for them.
+    pub exclusions: Vec<MarkedDays>,
+    /// Days that are never suspect.
+    pub accepted: Vec<MarkedDays>,
+    /// The operator has confirmed that the river's water balance is real, however unlikely it is.
+    pub accepts_balance: bool,
     /// The source that is to drive the river model, in place of the one it would take.
     pub weather_source: Option<String>,
 }
@@ -24,9 +29,9 @@ pub enum Mark {
     LevelM(f64),
 }
 
-/// Days that read as missing, whatever is imported for them.
+/// Days of some variables that the operator has excluded or accepted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Exclusion {
+pub struct MarkedDays {
     pub period: Period,
     pub variables: Vec<Variable>,
     /// By default all.
@@ -34,7 +39,23 @@ pub struct Exclusion {
     pub reason: Option<String>,
 }
 
+impl MarkedDays {
+    fn applies_to(&self, source: &str, variable: Variable) -> bool {
+        self.variables.contains(&variable) && self.source.as_ref().is_none_or(|own| own == source)
+    }
+}
+
 impl Station {
+    pub fn accepts(&self, source: &str, variable: Variable, date: Date) -> bool {
+        self.accepted.iter().any(|days| days.applies_to(source, variable) && days.period.contains(date))
+    }
+
+    /// How many of these days are excluded, counting each source's exclusions apart.
+    pub fn excluded_days(&self, variable: Variable, period: Period) -> usize {
+        let own = self.exclusions.iter().filter(|days| days.variables.contains(&variable));
+        own.filter_map(|days| days.period.overlap(period)).map(Period::len_days).sum()
+    }
+
     pub fn rating_on(&self, date: Date) -> Option<&Rating> {
         self.ratings.iter().rfind(|rating| rating.valid_from <= Some(date))
     }
@@ -79,13 +100,13 @@ impl Station {
         }
     }
 
+    pub fn excludes(&self, source: &str, variable: Variable, date: Date) -> bool {
+        self.exclusions.iter().any(|days| days.applies_to(source, variable) && days.period.contains(date))
+    }
+
     pub fn without_excluded(&self, source: &str, variable: Variable, series: Series) -> Series {
-        let applies = |exclusion: &&Exclusion| {
-            exclusion.variables.contains(&variable)
-                && exclusion.source.as_ref().is_none_or(|own| own == source)
-        };
-        let holes: Vec<Period> =
-            self.exclusions.iter().filter(applies).map(|exclusion| exclusion.period).collect();
+        let excluded = self.exclusions.iter().filter(|days| days.applies_to(source, variable));
+        let holes: Vec<Period> = excluded.map(|days| days.period).collect();
         if holes.is_empty() { series } else { series.within(&Period::ALL.without(&holes)) }
     }
 }

@@ -51,6 +51,28 @@ pub struct AlertLevel {
     pub return_period_years: Option<f64>,
 }
 
+impl AlertLevel {
+    /// The official levels, and the fitted ones of the severities that those do not name, by rising severity.
+    /// A fitted level never alerts below an official one of a lower severity: it is lifted to that.
+    pub fn merged(official: &[Self], fitted: Option<&Thresholds>) -> Vec<Self> {
+        let kept = |level: Self| {
+            let is_replaced = |own: &Self| {
+                own.severity == level.severity
+                    || own.severity > level.severity && own.discharge_m3s <= level.discharge_m3s
+            };
+            let floor = official
+                .iter()
+                .rfind(|own| own.severity < level.severity && own.discharge_m3s > level.discharge_m3s);
+            let lifted = floor.map_or(level, |&floor| Self { severity: level.severity, ..floor });
+            (!official.iter().any(is_replaced)).then_some(lifted)
+        };
+        let fitted = fitted.into_iter().flat_map(Thresholds::alert_levels).filter_map(kept);
+        let mut levels: Vec<Self> = official.iter().copied().chain(fitted).collect();
+        levels.sort_by_key(|level| level.severity);
+        levels
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Thresholds {
     pub basis: Basis,
@@ -59,7 +81,7 @@ pub struct Thresholds {
     pub period: Period,
     /// How many complete water years that period holds.
     pub years: usize,
-    /// Set where the model's levels were scaled to a record too short for levels of its own.
+    /// Set where the model's levels were scaled to the real river.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scaled_by: Option<f64>,
     pub levels: Vec<Level>,
@@ -166,6 +188,22 @@ mod tests {
         // The mean is 135 and the L-scale 15: 135 + 15 / ln 2 * (0.36651 - 0.57722).
         assert!((two_year - 130.440).abs() < 1e-3);
         assert_eq!(fit(7, river), Err(ThresholdError::TooShort { years: 7 }));
+    }
+
+    #[test]
+    fn official_levels_replace_only_the_severities_that_they_name() {
+        let fitted = fit(8, |year, day| if day == 100 { 100.0 + 10.0 * year } else { 5.0 }).unwrap();
+        let merged = |severity, discharge_m3s| {
+            let official = [AlertLevel { severity, discharge_m3s, return_period_years: None }];
+            let levels = AlertLevel::merged(&official, Some(&fitted)).into_iter();
+            levels
+                .map(|level| format!("{} {:.0}", level.severity.name(), level.discharge_m3s))
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(merged(Severity::Warning, 90.0), ["warning 90", "danger 155", "extreme 187"]);
+        assert_eq!(merged(Severity::Warning, 160.0), ["warning 160", "danger 160", "extreme 187"]);
+        assert_eq!(merged(Severity::Danger, 120.0), ["danger 120", "extreme 187"]);
+        assert_eq!(merged(Severity::Extreme, 900.0), ["warning 130", "danger 155", "extreme 900"]);
     }
 
     #[test]

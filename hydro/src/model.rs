@@ -1,5 +1,7 @@
 //! A trained river model and its file.
 
+use std::collections::BTreeMap;
+
 use gauges::{Climate, Gauge, Period, Record};
 use learn::{ModelFile, Report, Result, Weights};
 use serde::{Deserialize, Serialize};
@@ -10,6 +12,11 @@ use crate::{
 };
 
 const KIND: &str = "river";
+const KM_PER_DEGREE: f32 = 111.2;
+/// How far apart two lists can place one gauge: under any id, and under the same.
+const SAME_PLACE_KM: f32 = 2.0;
+const SAME_ID_KM: f32 = 100.0;
+const MAX_AREA_RATIO: f32 = 1.25;
 
 /// Everything in the model file but the weights.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,6 +41,42 @@ pub struct TrainingData {
     pub periods: Vec<Period>,
     /// Their ids, sorted.
     pub gauges: Vec<String>,
+    /// One for each of them, or none in a file that does not say.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub places: Vec<Place>,
+}
+
+/// Longitude, latitude and area in km².
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Place(f32, f32, f32);
+
+impl Place {
+    pub fn of(gauge: &Gauge) -> Self {
+        Self(gauge.lon as f32, gauge.lat as f32, gauge.area_km2 as f32)
+    }
+
+    fn is_near(self, other: Self, distance_km: f32) -> bool {
+        let north_km = KM_PER_DEGREE * (self.1 - other.1);
+        north_km.abs() <= distance_km
+            && north_km.hypot(KM_PER_DEGREE * (self.0 - other.0) * self.1.to_radians().cos()) <= distance_km
+    }
+
+    fn has_like_area(self, other: Self) -> bool {
+        (self.2 / other.2).max(other.2 / self.2) <= MAX_AREA_RATIO
+    }
+}
+
+impl TrainingData {
+    /// Data sets give one gauge different ids, and two gauges the same id.
+    fn has(&self, gauge: &Gauge) -> bool {
+        let own = Place::of(gauge);
+        let by_id = self.gauges.binary_search(&gauge.id).is_ok_and(|index| {
+            self.places
+                .get(index)
+                .is_none_or(|place| place.is_near(own, SAME_ID_KM) || place.has_like_area(own))
+        });
+        by_id || self.places.iter().any(|place| place.is_near(own, SAME_PLACE_KM) && place.has_like_area(own))
+    }
 }
 
 impl Card {
@@ -43,13 +86,24 @@ impl Card {
 
     /// The trainings that had this gauge, the latest first.
     pub fn data_of(&self, gauge: &Gauge) -> impl Iterator<Item = &TrainingData> {
-        self.all_data().filter(|data| data.gauges.binary_search(&gauge.id).is_ok())
+        self.all_data().filter(|data| data.has(gauge))
+    }
+
+    /// Gives their places to the trainings that had just these gauges.
+    pub fn locate(&mut self, places: &BTreeMap<String, Place>) {
+        for data in [&mut self.data].into_iter().chain(&mut self.earlier_data) {
+            if data.places.is_empty() && data.gauges.iter().eq(places.keys()) {
+                data.places = places.values().copied().collect();
+            }
+        }
     }
 
     /// Whether the networks of both can stand in one ensemble.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
-        let shared =
-            |card: &Self| serde_json::json!([card.inputs, card.drivers, card.data, card.earlier_data]);
+        let shared = |card: &Self| {
+            let data: Vec<_> = card.all_data().map(|data| (&data.periods, &data.gauges)).collect();
+            serde_json::json!([card.inputs, card.drivers, data])
+        };
         shared(self) == shared(other)
     }
 

@@ -110,6 +110,11 @@ impl RiverModel {
         let lead_0 = self.side_by_side(&hindcasts, |network, hindcast| {
             network.head.forward(&hindcast.hidden.flatten_to(1)?, throughput())?.components()
         })?;
+        let is_blind = |&((basin, uses_readings), _): &Branches| {
+            !uses_readings && self.is_stranger(&basins[basin].record.gauge)
+        };
+        let biases: Vec<f64> =
+            batch.iter().map(|column| if is_blind(column) { STRANGER_BIAS } else { 0.0 }).collect();
         let components = self.card.config.components * self.networks.len();
 
         // Each request, with its row.
@@ -130,11 +135,9 @@ impl RiverModel {
             let ahead = self.roll_out(&hindcasts, &handed, &rolled)?;
             let mut first_member = 0;
             let summary = |&(index, row): &(usize, usize)| {
-                let Request { basin, members, uses_readings, .. } = requests[index];
+                let Request { basin, members, .. } = requests[index];
                 let unit_m3s = basins[basin].unit_m3s(&self.card.inputs);
-                let is_blind = !uses_readings && self.is_stranger(&basins[basin].record.gauge);
-                let bias = if is_blind { STRANGER_BIAS } else { 0.0 };
-                let pooled = |components| pooled(components, unit_m3s, bias);
+                let pooled = |components| pooled(components, unit_m3s, biases[row % batch.len()]);
                 let mut days = vec![pooled(&lead_0[row * components..][..components])];
                 days.extend((0..leads_with_weather(members)).map(|day| {
                     let from = (day * rolled.len() + first_member) * components;
@@ -208,8 +211,7 @@ impl RiverModel {
 }
 
 fn leads_with_weather(members: &[Member]) -> usize {
-    let known = |member: &Member| member.iter().take_while(|day| day.is_known()).count();
-    members.iter().map(known).min().unwrap_or(0)
+    members.iter().map(gauges::known_days).min().unwrap_or(0)
 }
 
 /// The members' components as one mixture in m³/s, with the doubt of an unknown relative `bias`.

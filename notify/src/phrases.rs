@@ -6,6 +6,7 @@ use alerts::{
     cap::escaped,
     news::{GaugeNews, News, NewsKind},
 };
+use gauges::Severity;
 
 const BUILT_IN: [(&str, &str); 3] = [
     ("en", include_str!("../phrases/en.toml")),
@@ -108,12 +109,35 @@ impl Speaker<'_> {
 
     /// `key` is a kind of news, or `alert` for one that goes on.
     pub fn headline(self, key: &str, news: &News, is_overtaken: bool) -> String {
-        let (gauge, severity) =
-            news.gauges.first().map_or(("", ""), |gauge| (&gauge.name, gauge.severity.name()));
+        let first = news.gauges.first();
+        let high = first.and_then(|gauge| gauge.high_reading);
+        let severity = match high {
+            Some(high) if news.kind == NewsKind::Reached => Some(high.severity),
+            _ => first.map(|gauge| gauge.severity),
+        };
+        let is_now = high.is_some_and(|high| Some(high.severity) == severity)
+            || !severity.is_some_and(Severity::is_alert) && news.trigger.is_none();
+        let when = match news.gauges.iter().filter_map(|gauge| Some(gauge.peak?.valid_date)).min() {
+            Some(date) if !is_now => self.say("on_day", &[("date", &date.to_string())]),
+            _ => self.say("now", &[]),
+        };
+        let is_held = news.kind == NewsKind::Dark && first.is_some_and(|gauge| gauge.alert_id.is_some());
+        let suspect = first.and_then(|gauge| gauge.suspect.as_ref());
+        let (date, carried) =
+            suspect.map(|own| (own.date.to_string(), flow(own.value.into()))).unwrap_or_default();
         let stage = news.stage.iter().filter(|&stage| Some(stage) != news.trigger.as_ref());
         let trigger = news.trigger.iter().chain(stage).cloned().collect::<Vec<_>>().join(", ");
-        let headline =
-            self.say(key, &[("gauge", gauge), ("severity", &self.say(severity, &[])), ("trigger", &trigger)]);
+        let headline = self.say(
+            if is_held { "dark_in_alert" } else { key },
+            &[
+                ("gauge", first.map_or("", |gauge| &gauge.name)),
+                ("severity", &self.say(severity.map_or("", Severity::name), &[])),
+                ("trigger", &trigger),
+                ("when", &when),
+                ("date", &date),
+                ("flow", &carried),
+            ],
+        );
         let marks =
             [("overtaken", is_overtaken), ("exercise", news.exercise)].into_iter().filter(|mark| mark.1);
         marks.fold(headline, |headline, (key, _)| self.say(key, &[("headline", &headline)]))
@@ -197,6 +221,33 @@ mod tests {
                 .collect::<Vec<_>>()
         };
         assert!(BUILT_IN.iter().all(|(_, text)| shape(text) == shape(BUILT_IN[0].1)));
+    }
+
+    #[test]
+    fn a_headline_says_now_or_the_day() {
+        let (phrases, _) = Phrases::load(Path::new("nowhere"));
+        let headline = |kind: NewsKind, passed: Option<&str>| {
+            let high = passed.map(|severity| {
+                serde_json::json!({"date": "1984-02-08", "discharge_m3s": 300, "severity": severity, "threshold_m3s": 235})
+            });
+            let gauge = serde_json::json!({
+                "gauge_id": "f", "name": "Fulda", "lat": 51, "lon": 9, "confidence": "poor", "severity": "danger", "degraded": false,
+                "peak": {"lead_days": 3, "valid_date": "1984-02-11", "q50_m3s": 300, "threshold_m3s": 292, "probability": 0.6},
+                "high_reading": high,
+            });
+            let news = News { gauges: vec![serde_json::from_value(gauge).unwrap()], ..News::new(kind) };
+            phrases.speaker("en", "").headline(kind.name(), &news, false)
+        };
+        assert_eq!(headline(NewsKind::Opened, None), "Flood alert (danger): Fulda, on 1984-02-11");
+        assert_eq!(
+            headline(NewsKind::Rose, Some("warning")),
+            "Flood alert raised to danger: Fulda, on 1984-02-11"
+        );
+        assert_eq!(headline(NewsKind::Opened, Some("danger")), "Flood alert (danger): Fulda, now");
+        assert_eq!(
+            headline(NewsKind::Reached, Some("warning")),
+            "Flood now: Fulda has passed the level for warning"
+        );
     }
 
     #[test]

@@ -86,7 +86,7 @@ impl Add {
             }
         }
         ensure!(!added.is_empty(), "no gauge could be added");
-        say_cost(project, &added)?;
+        say_cost(project, &added);
         if self.dry_run {
             return Ok(());
         }
@@ -215,19 +215,19 @@ async fn served_basin(
     Some(basin)
 }
 
-fn say_cost(project: &Project, added: &[(Listed, Gauge, Feed)]) -> Result<()> {
+fn say_cost(project: &Project, added: &[(Listed, Gauge, Feed)]) {
     let (options, mut points) = (&project.settings.feeds, 0);
     for (_, Gauge { id, name, lat, lon, area_km2, .. }, feed) in added {
         say!(
             "{id}: {name}, {lat:.4}° N {lon:.4}° E, {area_km2:.1} km², weather at {}",
             counted(feed.points.len(), "point")
-        )?;
+        );
         points += feed.points.len();
     }
-    Ok(say!(
+    say!(
         "Open-Meteo counts {:.0} calls for {} years of history, and then {:.0} a day. Its free tier allows 10,000 a day, for non-commercial use only.",
         open_meteo::history_calls(points, wanted_history(project).len_days()),
         options.history_years,
         open_meteo::daily_calls(points, options.ensemble)
-    )?)
+    );
 }

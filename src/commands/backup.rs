@@ -43,7 +43,8 @@ impl Backup {
         copied?;
         copy_files(project, draft.path()).context("the project's files cannot be copied")?;
         fs::rename(draft.path(), &to)?;
-        Ok(say!("Backed up to {}", self.to.display())?)
+        say!("Backed up to {}", self.to.display());
+        Ok(())
     }
 }
 

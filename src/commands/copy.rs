@@ -40,6 +40,7 @@ impl Copy {
             fs::rename(&path, &kept)?;
             info!("the file is kept as {}", kept.display());
         }
-        Ok(say!("Copied. To use it, set `database` in {SETTINGS_FILE}.")?)
+        say!("Copied. To use it, set `database` in {SETTINGS_FILE}.");
+        Ok(())
     }
 }

@@ -7,7 +7,7 @@ use clap::{Args, value_parser};
 use gauges::Date;
 use hydro::RiverModel;
 
-use super::weather_sources::{self, WeatherSource, check_archives, future_weather, note_errors};
+use super::weather_sources::{self, WeatherSource, check_archives, future_weather, latest_of, note_errors};
 use crate::{
     cycle::{Cycle, FutureWeather, Outlook},
     project::Project,
@@ -63,8 +63,13 @@ impl CycleOptions {
             &model,
         )?;
         note_errors(&weather);
+        let latest =
+            latest_of(&weather).map(|weather| self.outlook(project, weather, default_members)).transpose()?;
         let outlook = self.outlook(project, weather, default_members)?;
-        self.with(project, model, outlook, None).await
+        Ok(Cycle {
+            is_weather_chosen: true,
+            ..self.with(project, model, outlook, Vec::from_iter(latest)).await?
+        })
     }
 
     /// For a run. Unless a source is asked for, each gauge takes the first that has its week.
@@ -81,7 +86,7 @@ impl CycleOptions {
         let outlooks =
             chain.into_iter().map(|weather| self.outlook(project, weather, project.settings.members));
         let mut outlooks: Vec<Outlook> = outlooks.collect::<Result<_>>()?;
-        self.with(project, model, outlooks.remove(0), Some(outlooks)).await
+        self.with(project, model, outlooks.remove(0), outlooks).await
     }
 
     async fn with<'a>(
@@ -89,7 +94,7 @@ impl CycleOptions {
         project: &'a Project,
         model: RiverModel,
         outlook: Outlook,
-        fallbacks: Option<Vec<Outlook>>,
+        fallbacks: Vec<Outlook>,
     ) -> Result<Cycle<'a>> {
         Ok(Cycle {
             store: project.store().await?,
@@ -97,6 +102,7 @@ impl CycleOptions {
             model: if self.basic_inputs { model.with_basic_inputs() } else { model },
             outlook,
             fallbacks,
+            is_weather_chosen: false,
             refused_files: crate::operation::inbox::lately_refused(project).await?,
             assimilation: !self.no_assimilation,
             refit: self.refit,

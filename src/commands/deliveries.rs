@@ -60,10 +60,11 @@ impl Deliveries {
                         ]
                     };
                 let all = store.notifications(subscription.as_deref(), state, None, limit as usize).await?;
-                return Ok(table(
+                table(
                     ["id", "subscription", "made", "type", "about", "state", "attempts", "error"],
                     all.into_iter().map(row),
-                )?);
+                );
+                return Ok(());
             }
             Self::Retry { subscription } => say!(
                 "{} due again",
@@ -71,7 +72,7 @@ impl Deliveries {
                     store.retry_notifications(subscription.as_deref(), project.clock.now()).await?,
                     "notification"
                 )
-            )?,
+            ),
             Self::Send => {}
         }
         deliver(project).await
@@ -86,15 +87,17 @@ pub async fn deliver(project: &Project) -> Result<()> {
         return Ok(());
     }
     if !project.settings.deliver {
-        return Ok(say!("The notifications are left to another process, since `deliver` is false")?);
+        say!("The notifications are left to another process, since `deliver` is false");
+        return Ok(());
     }
     let Some(turn) = store.try_lock(Task::Delivery).await? else {
-        return Ok(say!(
+        say!(
             "Another floodcast delivers the notifications, with the settings that it was started with. `floodcast deliveries list` shows how they went"
-        )?);
+        );
+        return Ok(());
     };
     let sent = Courier::new(store.clone(), project.post(), project.clock)?.run(turn, Until::Done).await?;
-    say!("{} sent", counted(sent, "notification"))?;
+    say!("{} sent", counted(sent, "notification"));
     if let Some(Notification { error, .. }) = store
         .notifications(None, Some(DeliveryState::Pending), None, 1000)
         .await?

@@ -48,13 +48,13 @@ impl Demo {
             "the project in {} has gauges of its own; give the demo another folder with -C",
             project.folder.display()
         );
-        say!("{INTRODUCTION}")?;
+        say!("{INTRODUCTION}");
 
         let files = tempfile::tempdir()?;
         let import = async |what: &str, name: &str, bytes: &[u8]| {
             let path = files.path().join(name);
             fs::write(&path, bytes)?;
-            say!("\n$ floodcast import {what} {name}")?;
+            say!("\n$ floodcast import {what} {name}");
             run(project, format!("import {what}").split(' ').map(OsString::from).chain([path.into()])).await
         };
         import("gauges", "gauges.csv", GAUGES.as_bytes()).await?;
@@ -69,21 +69,21 @@ impl Demo {
             ["river --model builtin", "river --model builtin --weather observed", "weather --every 5"];
         let evaluations = scored.map(|what| format!("evaluate {what} --from 1984-01-01 --to 1988-12-31"));
         for command in [train].into_iter().chain(forecasts).chain(evaluations) {
-            say!("\n$ floodcast {command}")?;
+            say!("\n$ floodcast {command}");
             run(project, command.split(' ').map(OsString::from)).await?;
         }
 
         print_fulda(project, dates).await?;
         print_alerts(project).await?;
-        match listener {
-            Some(listener) => {
-                let store = project.store().await?;
-                store.revoke_key("demo").await?;
-                let key = store.create_key("demo", project.clock.now()).await?.unwrap_or_default();
-                say!("A key for the trigger form: {key}")?;
-                serve(listener, project).await
-            }
-            None => Ok(say!("To serve this project: floodcast -C {} serve", project.folder.display())?),
+        if let Some(listener) = listener {
+            let store = project.store().await?;
+            store.revoke_key("demo").await?;
+            let key = store.create_key("demo", project.clock.now()).await?.unwrap_or_default();
+            say!("A key for the trigger form: {key}");
+            serve(listener, project).await
+        } else {
+            say!("To serve this project: floodcast -C {} serve", project.folder.display());
+            Ok(())
         }
     }
 }
@@ -114,9 +114,10 @@ async fn print_fulda(project: &Project, issue_dates: Period) -> Result<()> {
         }
     }
     if let Some(observed) = store.record(&gauge, issue_dates).await?.discharge_m3s().get(flood) {
-        say!("\nOn {flood} the Fulda carried {observed:.0} m³/s. The forecasts for that day were:")?;
+        say!("\nOn {flood} the Fulda carried {observed:.0} m³/s. The forecasts for that day were:");
     }
-    Ok(table(["issued", "lead_days", "q05_m3s", "q50_m3s", "q95_m3s", "severity"], rows)?)
+    table(["issued", "lead_days", "q05_m3s", "q50_m3s", "q95_m3s", "severity"], rows);
+    Ok(())
 }
 
 async fn print_alerts(project: &Project) -> Result<()> {
@@ -126,7 +127,8 @@ async fn print_alerts(project: &Project) -> Result<()> {
             let status = alert.ended_on.map_or("open".into(), |date| format!("ended {date}"));
             [alert.id, found.gauge.name, alert.severity.name().into(), alert.opened_on.to_string(), status]
         });
-    say!("\nAlerts:")?;
-    table(["id", "gauge", "severity", "opened_on", "status"], alerts)?;
-    Ok(say!("")?)
+    say!("\nAlerts:");
+    table(["id", "gauge", "severity", "opened_on", "status"], alerts);
+    say!("");
+    Ok(())
 }

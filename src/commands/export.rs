@@ -2,7 +2,7 @@
 
 use std::{
     io::{BufWriter, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
@@ -13,9 +13,12 @@ use store::{GaugeFilter, StoredRun, View};
 use tracing::warn;
 
 use super::{cycle_options::CycleOptions, options::Dates};
-use crate::{output::Output, project::Project};
+use crate::{
+    output::{Output, ending},
+    project::Project,
+};
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {
     Csv,
     Geojson,
@@ -27,6 +30,24 @@ pub enum Format {
 }
 
 impl Format {
+    /// The one that was asked for, or else the one that the file's name promises. The two must agree.
+    fn chosen(asked: Option<Self>, out: Option<&Path>) -> Result<Self> {
+        let fitting: &[Self] = match out.map(ending).as_deref() {
+            Some("csv") => &[Self::Csv],
+            Some("geojson") => &[Self::Geojson],
+            Some("nc" | "nc4") => &[Self::Netcdf],
+            Some("xml") => &[Self::FewsXml],
+            Some("json") => &[Self::Geojson, Self::FewsJson],
+            _ => return Ok(asked.unwrap_or(Self::Csv)),
+        };
+        let format = asked.unwrap_or(fitting[0]);
+        ensure!(
+            fitting.contains(&format),
+            "--format and the ending of --out name different formats; change one of them"
+        );
+        Ok(format)
+    }
+
     fn write(self, issued: &Issued, mut out: impl Write) -> std::io::Result<()> {
         match self {
             Self::Csv => issued.write_csv(&mut out),
@@ -52,8 +73,9 @@ pub enum Export {
         /// Only this gauge
         #[arg(long, value_name = "ID")]
         gauge: Option<String>,
-        #[arg(long, default_value = "csv")]
-        format: Format,
+        /// [default: by the ending of --out, else csv]
+        #[arg(long)]
+        format: Option<Format>,
         /// [default: standard output]
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
@@ -99,17 +121,20 @@ impl Export {
                     Some(id) => Vec::from_iter(store.find_gauge(view, &project.gauge(&id).await?.id).await?),
                     None => store.find_gauges(view, &GaugeFilter::first(i64::MAX as usize)).await?,
                 };
-                let mut output = Output::file_or_stdout(out.as_deref())?;
-                let is_stale = date.is_none() && run.is_stale_on(project.clock.today());
-                let issued =
-                    Issued { run: &run, is_stale, gauges: store.with_records(&run, is_stale, found).await? };
+                let format = Format::chosen(format, out.as_deref())?;
+                let open = if format == Format::Csv { Output::csv_or_stdout } else { Output::file_or_stdout };
+                let mut output = open(out.as_deref())?;
+                let stale_on =
+                    Some(project.clock.today()).filter(|&today| date.is_none() && run.is_stale_on(today));
+                let gauges = store.with_records(&run, stale_on, found).await?;
+                let issued = Issued { run: &run, is_stale: stale_on.is_some(), gauges };
                 format.write(&issued, BufWriter::new(output.writer()))?;
                 output.finish()
             }
             Self::Weather { date, gauge, options, out } => {
                 let date = date.unwrap_or(project.clock.today());
                 let cycle = options.run_cycle(project, date).await?;
-                let (mut output, mut has_rows) = (Output::file_or_stdout(out.as_deref())?, false);
+                let (mut output, mut has_rows) = (Output::csv_or_stdout(out.as_deref())?, false);
                 let mut csv = Csv::members(output.writer())?;
                 let on_gauge = |gauge: &Gauge, members: Result<Vec<Member>, String>| {
                     has_rows |= members.is_ok();
@@ -123,9 +148,10 @@ impl Export {
                 output.finish()
             }
             Self::Series { gauge, dates, out } => {
-                let record = store.record(&project.gauge(&gauge).await?, dates.period()?).await?;
-                let mut output = Output::file_or_stdout(out.as_deref())?;
-                write_series(output.writer(), &record)?;
+                let gauge = project.gauge(&gauge).await?;
+                let record = store.record(&gauge, dates.period()?).await?;
+                let mut output = Output::csv_or_stdout(out.as_deref())?;
+                write_series(output.writer(), &record, &store.suspects(&gauge).await?)?;
                 output.finish()
             }
         }

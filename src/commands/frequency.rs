@@ -12,6 +12,7 @@ use gauges::{
 use tracing::{info, warn};
 
 use super::options::number_in;
+use crate::output::Output;
 
 #[derive(Args)]
 pub struct Frequency {
@@ -63,6 +64,8 @@ impl Frequency {
             self.distribution.name(),
             100.0 * CONFIDENCE
         );
-        Ok(write_levels(std::io::stdout(), &levels)?)
+        let mut output = Output::file_or_stdout(None)?;
+        write_levels(output.writer(), &levels)?;
+        output.finish()
     }
 }

@@ -12,8 +12,9 @@ pub async fn run(project: &Project) -> Result<()> {
     fs::create_dir_all(inbox::folder(project))?;
     let written = fs::File::create_new(&path).and_then(|mut file| file.write_all(TEMPLATE.as_bytes()));
     written.with_context(|| format!("{} is left as it is", path.display()))?;
-    Ok(say!(
+    say!(
         "Wrote {} and made the inbox. Next, add a river:\n  floodcast add usgs:01031500\n  floodcast add ID --lat LAT --lon LON --area-km2 AREA\n  floodcast import gauges FILE",
         path.display()
-    )?)
+    );
+    Ok(())
 }

@@ -40,12 +40,12 @@ impl Key {
                 info!(
                     "This key is not stored, and cannot be shown again. Send it as `Authorization: Bearer KEY`."
                 );
-                say!("{key}")?;
+                say!("{key}");
             }
             Self::List => table(
                 ["name", "made", "subscriptions"],
                 store.keys().await?.into_iter().map(|(name, made, count)| [name, made, count.to_string()]),
-            )?,
+            ),
             Self::Revoke { name, with_subscriptions } => {
                 let owned = store.subscriptions(Some(&name), None).await?;
                 ensure!(
@@ -59,7 +59,7 @@ impl Key {
                     "The key is revoked, with {} {}",
                     counted(owned.len(), "subscription"),
                     if with_subscriptions { "deleted" } else { "left in force" }
-                )?;
+                );
             }
         }
         Ok(())

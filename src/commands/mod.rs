@@ -9,7 +9,6 @@ mod deliveries;
 mod demo;
 mod evaluate_river;
 mod evaluate_weather;
-mod exclude;
 mod export;
 mod forecast;
 mod frequency;
@@ -18,6 +17,7 @@ pub mod import;
 mod init;
 mod key;
 mod options;
+mod review;
 mod run;
 mod selection;
 mod serve;
@@ -28,13 +28,14 @@ mod subscription;
 mod train;
 mod weather_sources;
 
-use std::{io::Write, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand, ValueEnum};
 
 use crate::{
     logs::{FORMAT_VARIABLE, LogFormat},
+    output::say,
     project::Project,
 };
 
@@ -86,7 +87,9 @@ pub enum Command {
     /// How fresh each gauge's data are, and what stands between it and a forecast
     Status(status::Status),
     /// Mask a broken sensor's days, or list those that are masked
-    Exclude(exclude::Exclude),
+    Exclude(review::Exclude),
+    /// Take suspect values as true, or list those that are suspect
+    Accept(review::Accept),
     /// Delete a gauge, with its series, forecasts and alerts
     Remove {
         id: String,
@@ -153,6 +156,7 @@ impl Command {
             Self::Run => run::cycle(project).await,
             Self::Status(command) => command.run(project).await,
             Self::Exclude(command) => command.run(project).await,
+            Self::Accept(command) => command.run(project).await,
             Self::Remove { id, yes } => {
                 project.gauge(&id).await?;
                 anyhow::ensure!(
@@ -179,7 +183,8 @@ impl Command {
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut help::command(), "floodcast", &mut script);
-                Ok(std::io::stdout().write_all(&script)?)
+                say!("{}", String::from_utf8_lossy(&script).trim_end());
+                Ok(())
             }
             Self::Serve(command) => command.run(project).await,
         }

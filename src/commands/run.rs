@@ -36,7 +36,7 @@ impl Fetch {
 /// Says what a fetch brought, and fails if any of it did.
 pub fn conclude(report: &Report) -> Result<()> {
     report.warn();
-    say!("Fetched: {}", changes(report.outcome).unwrap_or_else(|| "nothing new".into()))?;
+    say!("Fetched: {}", changes(report.outcome).unwrap_or_else(|| "nothing new".into()));
     ensure!(
         !report.has_failed,
         "not everything could be fetched; the next `floodcast fetch` or `run` goes on from here"

@@ -38,7 +38,7 @@ pub async fn serve(listener: TcpListener, project: &Project) -> Result<()> {
     say!(
         "Serving on http://{} until Ctrl-C. Open it in a browser; /docs has the API.",
         listener.local_addr()?
-    )?;
+    );
     let stop = async move {
         tokio::select! {
             _ = interrupt.recv() => {}

@@ -70,7 +70,7 @@ impl Simulate {
             .swap_remove(0);
         let flows: std::collections::BTreeMap<_, FlowDistribution> = flows.into_iter().collect();
 
-        let mut output = Output::file_or_stdout(self.out.as_deref())?;
+        let mut output = Output::csv_or_stdout(self.out.as_deref())?;
         let (mut csv, observed_m3s) = (Csv::simulation(output.writer())?, record.discharge_m3s());
         for day in period.days() {
             csv.simulation_row(day, flows.get(&day), observed_m3s.get(day), first_year.contains(day))?;

@@ -23,9 +23,9 @@ impl Status {
     pub async fn run(self, project: &Project) -> Result<()> {
         let (store, today) = (project.store().await?, project.clock.today());
         match store.run(None, None).await? {
-            None => say!("No forecast has been issued yet.")?,
+            None => say!("No forecast has been issued yet."),
             Some(StoredRun { run, .. }) if run.kind == RunKind::Replay => {
-                say!("No live forecast has been issued. The latest replay is of {}.", run.issue_date)?;
+                say!("No live forecast has been issued. The latest replay is of {}.", run.issue_date);
             }
             Some(StoredRun { run, .. }) => say!(
                 "The latest forecast was issued at {} with {} weather{}{}.",
@@ -37,7 +37,7 @@ impl Status {
                     String::new()
                 },
                 if run.is_stale_on(today) { ". It is stale, and every gauge shows as unknown" } else { "" }
-            )?,
+            ),
         }
         match project
             .settings
@@ -46,29 +46,30 @@ impl Status {
             .map(|schedule| schedule.find_next_occurrence(&project.clock.now(), false))
         {
             Some(Ok(next)) => {
-                say!("If `floodcast serve` is running, the next cycle is at {}.", next.format("%F %R UTC"))?;
+                say!("If `floodcast serve` is running, the next cycle is at {}.", next.format("%F %R UTC"));
             }
-            _ => say!("There is no schedule in floodcast.toml; `floodcast run` makes a forecast.")?,
+            _ => say!("There is no schedule in floodcast.toml; `floodcast run` makes a forecast."),
         }
         for date in store.awaited_runs().await? {
-            say!(
-                "The run of {date} waits for shards; `floodcast forecast --gather` issues it without them."
-            )?;
+            say!("The run of {date} waits for shards; `floodcast forecast --gather` issues it without them.");
         }
         for state in [DeliveryState::Pending, DeliveryState::Failed] {
             if let count @ 1.. = store.count_notifications(state).await? {
-                say!("Notifications {}: {count}. `floodcast deliveries list` has them.", state.name())?;
+                say!("Notifications {}: {count}. `floodcast deliveries list` has them.", state.name());
             }
         }
         for path in inbox::failed(project) {
-            say!("{} was not imported; the .why.txt beside it says why.", path.display())?;
+            say!("{} was not imported; the .why.txt beside it says why.", path.display());
         }
         match project.one_or_all(self.gauge.as_deref()).await?.as_slice() {
-            [] => Ok(say!(
-                "The project has no gauges; add them with `floodcast add` or `floodcast import gauges`."
-            )?),
+            [] => {
+                say!(
+                    "The project has no gauges; add them with `floodcast add` or `floodcast import gauges`."
+                );
+                Ok(())
+            }
             gauges => {
-                say!("What a forecast would have to go on today:")?;
+                say!("What a forecast would have to go on today:");
                 print_gauges(project, gauges).await
             }
         }
@@ -119,7 +120,7 @@ pub async fn print_gauges(project: &Project, gauges: &[Gauge]) -> Result<()> {
             reason
                 .iter()
                 .chain(degraded)
-                .cloned()
+                .map(ToString::to_string)
                 .chain(chosen)
                 .chain(failures)
                 .map(|remark| format!("{id}: {remark}")),
@@ -128,6 +129,9 @@ pub async fn print_gauges(project: &Project, gauges: &[Gauge]) -> Result<()> {
     table(
         ["gauge", "today", "last_reading", "weather_source", "last_weather", "week_ahead", "thresholds"],
         rows,
-    )?;
-    Ok(remarks.iter().try_for_each(|remark| say!("{remark}"))?)
+    );
+    for remark in remarks {
+        say!("{remark}");
+    }
+    Ok(())
 }

@@ -60,10 +60,11 @@ impl Subscribe {
         };
         let (subscription, secret) =
             wish.grant(project.store().await?, &project.post(), None, project.clock.now()).await?;
-        say!("{} is {}: {}", subscription.id, subscription.status.name(), watched(&subscription))?;
+        say!("{} is {}: {}", subscription.id, subscription.status.name(), watched(&subscription));
         if let Some(secret) = secret {
             // The receiver does not know the secret yet, so what is waiting for it is left to the next delivery.
-            return Ok(say!("Its signing secret is shown only now: {secret}")?);
+            say!("Its signing secret is shown only now: {secret}");
+            return Ok(());
         }
         deliver(project).await
     }

@@ -41,10 +41,11 @@ impl Subscriptions {
                         verdicts,
                     ]
                 };
-                return Ok(table(
+                table(
                     ["id", "key", "status", "to", "watches", "trigger"],
                     store.subscriptions(None, None).await?.into_iter().map(row),
-                )?);
+                );
+                return Ok(());
             }
             Self::Remove { id } => {
                 return Ok(store.delete_subscription(&project.subscription(&id).await?.id).await?);
@@ -54,7 +55,7 @@ impl Subscriptions {
                 let token = link.split('/').find(|part| part.starts_with("eml_")).unwrap_or_default();
                 let subscription =
                     store.confirm(token, now).await?.context("that is not the link of any subscription")?;
-                say!("{} is {}", subscription.id, subscription.status.name())?;
+                say!("{} is {}", subscription.id, subscription.status.name());
             }
         }
         deliver(project).await

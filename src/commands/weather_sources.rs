@@ -1,14 +1,15 @@
 //! From the names of sources to the weather that a forecast takes.
 
+use std::{cmp::Reverse, path::Path};
+
 use anyhow::{Result, bail, ensure};
-use gauges::{Date, ENSEMBLE_DAYS, LEAD_DAYS, Period, Variable};
+use gauges::{Date, LEAD_DAYS, Period, Variable, days_between};
 use hydro::RiverModel;
 use store::{ForecastSource, Store};
 use tracing::{info, warn};
 use weather::{Emulator, Objective};
 
 use crate::{cycle::FutureWeather, output::counted, project::Project};
-use std::path::Path;
 
 /// A source that has been silent for longer than this is no longer missed.
 const MISSED_DAYS: usize = 365;
@@ -34,7 +35,8 @@ impl From<&str> for WeatherSource {
 
 /// What a run takes in turn, until a gauge has its week.
 pub async fn chain(project: &Project, issue_date: Date, model: &RiverModel) -> Result<Vec<FutureWeather>> {
-    let sources = outside_sources(project, issue_date).await?;
+    let stored = project.store().await?.forecast_sources().await?;
+    let sources = outside_sources(project, &stored, issue_date).await?;
     let mut names = project.settings.weather.clone();
     if names.is_empty() {
         let recent =
@@ -58,18 +60,35 @@ pub async fn chain(project: &Project, issue_date: Date, model: &RiverModel) -> R
             }
         }
     }
-    // An ensemble of a day or two ago still knows more than the emulator does.
-    let older = |weather: &FutureWeather| match weather {
-        FutureWeather::Ensemble { name, .. } => {
-            Some(FutureWeather::Ensemble { name: name.clone(), max_age_days: ENSEMBLE_DAYS - LEAD_DAYS })
-        }
+    // A short forecast, or one of a day or two ago, still knows more than the emulator does. The newest comes first.
+    let last_issue = |weather: &FutureWeather| match weather {
+        FutureWeather::Latest(names) => stored
+            .iter()
+            .filter(|own| names.contains(&own.name))
+            .map(|own| own.issued.to.min(issue_date))
+            .max(),
         _ => None,
     };
-    let older: Vec<_> = chain.iter().filter_map(older).collect();
+    let mut older: Vec<_> = chain.iter().filter_map(latest_of).collect();
+    older.retain(|weather| {
+        last_issue(weather).is_some_and(|date| days_between(date, issue_date) < LEAD_DAYS as i64)
+    });
+    older.sort_by_key(|weather| Reverse(last_issue(weather)));
     let outside = names.iter().rposition(|name| matches!(name.as_str().into(), WeatherSource::Imported(_)));
     let place = outside.map_or(0, |last| last + 1);
     chain.splice(place..place, older);
     Ok(chain)
+}
+
+/// What stands in for an outside forecast that is missing or short today.
+pub fn latest_of(weather: &FutureWeather) -> Option<FutureWeather> {
+    match weather {
+        FutureWeather::Ensemble(name) | FutureWeather::Archived { name, .. } => {
+            Some(FutureWeather::Latest(vec![name.clone()]))
+        }
+        FutureWeather::Spread { names, .. } => Some(FutureWeather::Latest(names.clone())),
+        _ => None,
+    }
 }
 
 /// A single forecast's errors are taken from a seeds model, else from the river model, else from the default error model.
@@ -88,7 +107,7 @@ pub fn future_weather(
     };
     let is_only = |name: &String| names == std::slice::from_ref(name);
     if known.iter().any(|source| source.is_ensemble && is_only(&source.name)) {
-        return Ok(FutureWeather::Ensemble { name: names[0].clone(), max_age_days: 0 });
+        return Ok(FutureWeather::Ensemble(names[0].clone()));
     }
     Ok(match (project.seeds(model_file, names)?, model.archives().iter().position(is_only)) {
         (None, Some(index)) => FutureWeather::Archived { name: names[0].clone(), index },
@@ -97,7 +116,11 @@ pub fn future_weather(
 }
 
 /// Ensembles before single forecasts, and of each the fetched one first. That is missed even if it has never come.
-async fn outside_sources(project: &Project, issue_date: Date) -> Result<Vec<ForecastSource>> {
+async fn outside_sources(
+    project: &Project,
+    stored: &[ForecastSource],
+    issue_date: Date,
+) -> Result<Vec<ForecastSource>> {
     let (store, mut sources) = (project.store().await?, Vec::new());
     if store.has_feeds().await? {
         let fetched = [(project.settings.feeds.ensemble.name(), true), (feeds::open_meteo::FORECAST, false)];
@@ -108,7 +131,7 @@ async fn outside_sources(project: &Project, issue_date: Date) -> Result<Vec<Fore
             is_ensemble,
         }));
     }
-    for source in store.forecast_sources().await? {
+    for source in stored.iter().cloned() {
         sources
             .extend(sources.iter().all(|held: &ForecastSource| held.name != source.name).then_some(source));
     }

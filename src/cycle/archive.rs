@@ -3,7 +3,10 @@
 use std::{collections::BTreeSet, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
-use gauges::{COMPARED_DAYS, Field, Footprint, Gauge, Period, Record, Variable};
+use gauges::{
+    COMPARED_DAYS, Date, Field, Footprint, Gauge, Period, Record, Variable,
+    screening::{MIN_SUSPECT_RAIN_MM, Norms},
+};
 use learn::Progress;
 use store::{Store, StoredGrid};
 use weather::{Archive, Days, Domain, Layout, MAX_VALUES_PER_DAY, Seeds, Site};
@@ -116,10 +119,22 @@ impl Loader<'_> {
     async fn site_record(&self, gauge_id: &str, source: &str, days: Period) -> Result<Record> {
         let Some(gauge) = self.store.gauge(gauge_id).await? else { return Ok(Record::default()) };
         let mut record = self.store.record_from(&gauge, source, days).await?;
+        // The whole record is read only for the rare rain that could be suspect.
+        let rain = record.series(source, Variable::Precipitation);
+        let may_be_suspect = rain.is_some_and(|rain| rain.days_above(MIN_SUSPECT_RAIN_MM).next().is_some());
+        let mut suspects = Vec::new();
+        if may_be_suspect {
+            let whole = self.store.record_to_screen(&gauge).await?;
+            suspects = whole
+                .screening(&Norms::fit(&whole), self.bridge.map_or(Date::MAX, |bridge| bridge.issue_date))
+                .suspects;
+            record.mask(&suspects);
+        }
         if let Some(bridge) =
             self.bridge.filter(|_| days.days().any(|day| !record.day(source, day).is_known()))
         {
             record = self.store.record(&gauge, Period::before(bridge.issue_date, COMPARED_DAYS)).await?;
+            record.mask(&suspects);
             // Past the limit the days stay missing, and the run gives the reason.
             let _ = bridge.over(self.store, &mut record, source).await?;
         }

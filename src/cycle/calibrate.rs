@@ -5,6 +5,7 @@ use chrono::Datelike;
 use gauges::{
     Basis, Calibration, Date, Driver, Gauge, Period, Record, Series, ThresholdError, Thresholds,
     frequency::{annual_maxima, low_flow_month},
+    screening::Norms,
 };
 use hydro::Basin;
 use learn::Progress;
@@ -47,7 +48,9 @@ fn standing(stored: StoredCalibration, issue_date: Date) -> Standing {
 impl Cycle<'_> {
     /// The calibration of each gauge, for forecasts issued up to this date.
     pub(super) async fn calibrations(&self, gauges: &[Gauge], issue_date: Date) -> Result<Vec<Calibration>> {
-        let settings = format!("{} {}", self.settings.distribution.name(), self.settings.alert_probability);
+        // Fits of schema 7 lack the first word, and were made without screening.
+        let settings =
+            format!("screened {} {}", self.settings.distribution.name(), self.settings.alert_probability);
         let revision = self.store.revision().await?;
         let (mut fitted, mut stale, mut behind) = (Vec::new(), Vec::new(), 0);
         for (index, gauge) in gauges.iter().enumerate() {
@@ -71,13 +74,14 @@ impl Cycle<'_> {
         }
         let progress = Progress::new("fitting thresholds", stale.len());
         for chunk in stale.chunks(GAUGES_PER_CHUNK) {
-            let records =
+            let mut records =
                 load_records(self.store, chunk.iter().map(|(index, _)| &gauges[*index]), Period::ALL).await?;
+            let norms: Vec<Norms> = records.par_iter_mut().map(Record::screen).collect();
             let drivers = records
                 .par_iter()
                 .zip(chunk)
                 .map(|(record, (_, kept))| kept.clone().map_or_else(|| self.driver(record), Ok));
-            let fits = self.fit(&records, drivers.collect())?;
+            let fits = self.fit(&records, drivers.collect(), norms)?;
             let named: Vec<_> = records.iter().map(|record| record.gauge.id.as_str()).zip(&fits).collect();
             self.store.put_calibrations(&self.model.hash, &settings, revision, &named).await?;
             fitted.extend(chunk.iter().map(|(index, _)| *index).zip(fits));
@@ -94,7 +98,12 @@ impl Cycle<'_> {
         Ok(Driver { weather_source: source.to_owned(), climate, outside_training })
     }
 
-    fn fit(&self, records: &[Record], drivers: Vec<Result<Driver, String>>) -> Result<Vec<Calibration>> {
+    fn fit(
+        &self,
+        records: &[Record],
+        drivers: Vec<Result<Driver, String>>,
+        norms: Vec<Norms>,
+    ) -> Result<Vec<Calibration>> {
         let driven =
             records.iter().zip(&drivers).filter_map(|(record, driver)| Some((record, driver.as_ref().ok()?)));
         let basins: Vec<Basin> = driven
@@ -105,8 +114,12 @@ impl Cycle<'_> {
             .iter()
             .map(|driver| driver.as_ref().ok().and_then(|_| simulated.next()).unwrap_or_default())
             .collect();
-        let all = records.par_iter().zip(drivers).zip(simulations);
-        Ok(all.map(|((record, driver), simulation)| self.calibration(record, driver, &simulation)).collect())
+        let all = records.par_iter().zip(drivers).zip(simulations).zip(norms);
+        Ok(all
+            .map(|(((record, driver), simulation), norms)| {
+                self.calibration(record, driver, &simulation, norms)
+            })
+            .collect())
     }
 
     /// Each basin's whole weather record through the model, without readings.
@@ -127,6 +140,7 @@ impl Cycle<'_> {
         observed: &Record,
         driver: Result<Driver, String>,
         simulation: &Simulation,
+        norms: Norms,
     ) -> Calibration {
         let (gauge, observed_m3s) = (&observed.gauge, &observed.discharge_m3s());
         let month = |flows: &Series| gauge.water_year_start_month.unwrap_or_else(|| low_flow_month(flows));
@@ -144,7 +158,7 @@ impl Cycle<'_> {
             }
             _ => None,
         };
-        Calibration { driver, record, model, scaled_model, record_maxima, model_maxima }
+        Calibration { driver, record, model, scaled_model, record_maxima, model_maxima, norms }
     }
 }
 

@@ -161,10 +161,11 @@ impl Drawn {
     pub fn spread(
         &self,
         forecasts: &[Member],
+        age_days: usize,
         record: &Record,
         source: &str,
         issue_date: Date,
     ) -> Option<Vec<Member>> {
-        self.chances.get(&issue_date)?.around(forecasts, record, source)
+        self.chances.get(&issue_date)?.around(forecasts, age_days, record, source)
     }
 }

@@ -47,13 +47,22 @@ impl Cycle<'_> {
         let mut scored = Scored { scores: Vec::new(), comparisons: Vec::new(), gaps };
         let progress = Progress::new("scoring", scope.gauges.len());
         for (gauges, fitted) in scope.gauges.chunks(GAUGES_PER_CHUNK).zip(fitted.chunks(GAUGES_PER_CHUNK)) {
-            let mut cases = Vec::new();
-            for (gauge, calibration) in gauges.iter().zip(fitted) {
+            let (mut cases, mut records) = (Vec::new(), Vec::new());
+            for gauge in gauges {
+                records.push(self.store.record_to_screen(gauge).await?);
+            }
+            records
+                .par_iter_mut()
+                .zip(fitted)
+                .for_each(|(record, fit)| record.mask(&record.screening(&fit.norms, Date::MAX).suspects));
+            for ((gauge, calibration), record) in gauges.iter().zip(fitted).zip(records) {
                 let (observed_m3s, reforecasts) =
-                    (self.store.discharge_m3s(gauge).await?, self.store.reforecasts(draft, &gauge.id).await?);
-                for each @ Reforecast { issue_date, uses_readings, day } in &reforecasts {
-                    let (thresholds, observed_m3s) =
-                        (calibration.thresholds(*uses_readings).ok(), observed_m3s.get(each.valid_date()));
+                    (record.discharge_m3s(), self.store.reforecasts(draft, &gauge.id).await?);
+                for each @ Reforecast { issue_date, day, .. } in &reforecasts {
+                    let (thresholds, observed_m3s) = (
+                        calibration.thresholds_if_any(each.uses_readings()),
+                        observed_m3s.get(each.valid_date()),
+                    );
                     on_row(FlowRow {
                         gauge_id: &gauge.id,
                         issue_date: *issue_date,

@@ -1,19 +1,24 @@
 //! One run: every gauge's forecast for one issue date.
 
+use std::collections::BTreeMap;
+
+use alerts::{Evidence, Readings};
 use anyhow::{Result, bail, ensure};
 use chrono::TimeDelta;
 use gauges::{
-    Clock, Date, FlowDistribution, Gauge, GaugeForecast, LEAD_DAYS, Member, Period, Run, RunKind, Severity,
+    Cause, Clock, Date, FlowDistribution, Gauge, GaugeForecast, InputSummary, Member, Period, Run, RunKind,
     Shard, add_days,
 };
 use hydro::{Mixture, Request, hindcast_start};
 use learn::Progress;
 use sha2::{Digest, Sha256};
-use store::{Gathered, Issued};
+use store::{ClockFault, Gathered, Issued};
+use tracing::warn;
 
 use super::{
     Cycle, GAUGES_PER_CHUNK, Outlook,
-    judge::judge,
+    assemble::assemble,
+    check::Gauging,
     prepare::{Prepared, Preparer},
     setup::{Basins, Setup},
 };
@@ -41,38 +46,53 @@ impl Cycle<'_> {
         issue_date: Date,
         kind: RunKind,
     ) -> Result<Vec<GaugeForecast>> {
-        let mut forecasts = self.predict(gauges, issue_date).await?;
-        if kind == RunKind::Replay {
-            return Ok(forecasts);
+        let mut predicted = self.predict(gauges, issue_date, kind).await?;
+        let is_live = kind == RunKind::Live;
+        if is_live && self.drop_ended_sources(gauges, &predicted).await? {
+            predicted = self.predict(gauges, issue_date, kind).await?;
         }
-        if self.drop_ended_sources(gauges, &forecasts).await? {
-            forecasts = self.predict(gauges, issue_date).await?;
-        }
-        let alerting = self.store.alerting_since(Period::before(issue_date, LEAD_DAYS).from).await?;
-        for forecast in &mut forecasts {
-            if let Some(reason) = alerting
-                .get(&forecast.gauge_id)
-                .and_then(|all| alerts::cannot_clear(forecast, issue_date, all))
-            {
-                (forecast.severity, forecast.reason) = (Severity::Unknown, Some(reason));
+        // A replay depends on its own inputs alone, so that it can be repeated.
+        let alerts = if is_live { self.store.alert_starts(issue_date).await? } else { BTreeMap::new() };
+        let (probability, mut forecasts) = (self.settings.alert_probability, Vec::new());
+        for (gauge, (mut forecast, readings)) in gauges.iter().zip(predicted) {
+            let (alert_start, mut earlier) = (alerts.get(&gauge.id).copied(), Vec::new());
+            if is_live {
+                forecast.degraded.extend(self.refused_file(&forecast, issue_date));
+                if alert_start.is_some() || alerts::is_near_alert(&forecast, probability) {
+                    earlier = self.store.earlier_forecasts(&gauge.id, issue_date, alert_start).await?;
+                }
             }
-            let lacks_reading = forecast.reading_age_days(issue_date).is_some_and(|days| days > 1);
-            let may_have_it = |file: &&Refused| {
-                lacks_reading && file.gauge_id.as_ref().is_none_or(|id| *id == forecast.gauge_id)
+            let (inputs, station) =
+                (&InputSummary::of(&forecast, issue_date, &self.model.hash), &gauge.station);
+            let evidence = Evidence {
+                forecast: &forecast,
+                inputs,
+                readings: &readings,
+                earlier: &earlier,
+                station,
+                probability,
             };
-            if let Some(Refused { name, .. }) = self.refused_files.iter().rfind(may_have_it) {
-                forecast.degraded.push(format!(
-                    "yesterday's reading is missing, and may be in {name}, which the inbox refused"
-                ));
-            }
+            forecasts.push(alerts::assess(&evidence).applied_to(forecast));
         }
         Ok(forecasts)
     }
 
+    /// One that may hold the reading which the forecast lacks.
+    fn refused_file(&self, forecast: &GaugeForecast, issue_date: Date) -> Option<Cause> {
+        forecast.reading_age_days(issue_date).filter(|&days| days > 1)?;
+        let may_have_it = |file: &&Refused| file.gauge_id.as_ref().is_none_or(|id| *id == forecast.gauge_id);
+        self.refused_files.iter().rfind(may_have_it).map(|file| Cause::RefusedFile(file.name.clone()))
+    }
+
     /// Has a gauge fitted anew if its source has stopped, and another has gone on. Says whether any is.
-    async fn drop_ended_sources(&self, gauges: &[Gauge], forecasts: &[GaugeForecast]) -> Result<bool> {
+    async fn drop_ended_sources(
+        &self,
+        gauges: &[Gauge],
+        predicted: &[(GaugeForecast, Readings)],
+    ) -> Result<bool> {
         let mut has_dropped = false;
-        for (gauge, GaugeForecast { weather_source, days, bridged, .. }) in gauges.iter().zip(forecasts) {
+        for (gauge, (GaugeForecast { weather_source, days, bridged, .. }, _)) in gauges.iter().zip(predicted)
+        {
             if weather_source.is_some()
                 && (days.is_empty() || bridged.iter().any(|part| part.dates.len() > gauges::RECENT_DAYS))
                 && self.model.weather_source(&self.store.record(gauge, Period::ALL).await?)
@@ -85,7 +105,13 @@ impl Cycle<'_> {
         Ok(has_dropped)
     }
 
-    async fn predict(&self, gauges: &[Gauge], issue_date: Date) -> Result<Vec<GaugeForecast>> {
+    /// Each gauge's forecast, not yet judged, with what its readings say.
+    async fn predict(
+        &self,
+        gauges: &[Gauge],
+        issue_date: Date,
+        kind: RunKind,
+    ) -> Result<Vec<(GaugeForecast, Readings)>> {
         let (fitted, mut preparer) =
             (self.calibrations(gauges, issue_date).await?, Preparer::new(self, gauges, issue_date));
         let mut forecasts = Vec::new();
@@ -93,9 +119,14 @@ impl Cycle<'_> {
         for (gauges, fitted) in gauges.chunks(GAUGES_PER_CHUNK).zip(fitted.chunks(GAUGES_PER_CHUNK)) {
             let mut prepared: Vec<Prepared> = Vec::new();
             for (gauge, fit) in gauges.iter().zip(fitted) {
-                prepared.push(preparer.prepare(gauge, fit).await?);
+                let mut own = preparer.prepare(gauge, fit).await?;
+                // Only the latest are kept, so a replay could not be repeated with them.
+                if kind == RunKind::Live {
+                    own.record.timed = self.store.timed_readings(&gauge.id).await?;
+                }
+                prepared.push(own);
             }
-            let basins = Basins::new(prepared.iter().map(|each| &each.record), fitted);
+            let basins = Basins::new(prepared.iter().map(|each| &each.record).zip(fitted));
             let driven = prepared.iter().zip(fitted).filter(|(_, fit)| fit.driver.is_ok());
             let setup = |(index, (each, _)): (usize, (&Prepared, _))| {
                 self.setup(&basins, index, issue_date, each.future.clone().map(|(_, future)| future))
@@ -110,12 +141,13 @@ impl Cycle<'_> {
                 let setup = calibration.driver.as_ref().ok().and_then(|_| setups.next());
                 let flows: Vec<FlowDistribution> =
                     setup.and_then(Setup::request).and_then(|_| flows.next()).unwrap_or_default();
-                let judged =
-                    judge(prepared, calibration, issue_date, setup, &flows, self.settings.alert_probability);
-                forecasts.push(GaugeForecast {
-                    inputs_hash: setup.map_or(0, |setup| hash_inputs(&basins, setup)),
-                    ..judged
-                });
+                let Prepared { record, repairs, .. } = prepared;
+                let gauging = Gauging::new(record, calibration);
+                let part_day = record.part_day(&calibration.norms, issue_date, &repairs.suspects);
+                let mut forecast = assemble(prepared, &gauging, calibration, issue_date, setup, &flows);
+                forecast.suspects.extend(part_day.suspect.clone());
+                forecast.inputs_hash = setup.map_or(0, |setup| hash_inputs(&basins, setup));
+                forecasts.push((forecast, gauging.readings(issue_date, repairs, &part_day)));
             }
             progress.advance(gauges.len());
         }
@@ -137,12 +169,27 @@ impl Cycle<'_> {
         );
         gauges.retain(|gauge| shard.is_none_or(|shard| shard.has(&gauge.id)));
         let kind = if issue_date == today { RunKind::Live } else { RunKind::Replay };
+        if kind == RunKind::Live {
+            match self.store.set_aside_misdated_runs(clock.now()).await? {
+                Some(ClockFault::WasAhead(date)) => {
+                    warn!(
+                        "runs dated up to {date} were made while the clock was ahead, and have been set aside"
+                    );
+                }
+                Some(ClockFault::IsBehind(date)) => {
+                    warn!(
+                        "forecasts have been issued up to {date}, so this clock seems to be behind; this run changes no current alert"
+                    );
+                }
+                None => {}
+            }
+        }
         let forecasts = self.forecasts(&gauges, issue_date, kind).await?;
         let is_used = |outlook: &&Outlook| {
             let name = Some(outlook.name());
             forecasts.iter().any(|forecast| forecast.weather == name)
         };
-        let mut used = [&self.outlook].into_iter().chain(self.fallbacks.iter().flatten()).filter(is_used);
+        let mut used = self.outlooks().filter(is_used);
         let run = Run {
             kind,
             issue_date,
@@ -190,10 +237,11 @@ impl Cycle<'_> {
 
 pub fn check_not_empty(issue_date: Date, forecasts: &[GaugeForecast]) -> Result<()> {
     let is_empty = forecasts.iter().all(|forecast| forecast.days.is_empty() && !forecast.severity.is_alert());
-    if let Some(GaugeForecast { gauge_id, reason, .. }) = forecasts.first().filter(|_| is_empty) {
+    if let Some(first) = forecasts.first().filter(|_| is_empty) {
         bail!(
-            "no gauge can be forecast on {issue_date}. {gauge_id}: {}",
-            reason.as_deref().unwrap_or_default()
+            "no gauge can be forecast on {issue_date}. {}: {}",
+            first.gauge_id,
+            first.reason_text().unwrap_or_default()
         );
     }
     Ok(())

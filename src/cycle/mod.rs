@@ -1,11 +1,12 @@
 //! The work that joins the crates: fitting thresholds, forecasting and scoring.
 
 mod archive;
+mod assemble;
 mod calibrate;
+mod check;
 mod drawn;
 mod evaluate;
 mod forecast;
-mod judge;
 mod outlook;
 mod prepare;
 mod reforecast;
@@ -13,10 +14,11 @@ mod setup;
 
 use anyhow::Result;
 pub use archive::Loader;
+use check::Bridge;
 pub use drawn::Order;
 pub use evaluate::Scored;
 pub use forecast::check_not_empty;
-use gauges::{Bridged, COMPARED_DAYS, Date, Gauge, Period, Record};
+use gauges::{Date, Gauge, Period, Record};
 use hydro::RiverModel;
 pub use outlook::{FutureWeather, Outlook};
 pub use reforecast::Scope;
@@ -33,8 +35,10 @@ pub struct Cycle<'a> {
     pub settings: &'a Settings,
     pub model: RiverModel,
     pub outlook: Outlook,
-    /// What a run takes, in turn, for a gauge that the outlook lacks. `None` if the user asked for that one.
-    pub fallbacks: Option<Vec<Outlook>>,
+    /// What a run takes, in turn, for a gauge that the outlook lacks.
+    pub fallbacks: Vec<Outlook>,
+    /// The user asked for the outlook. Its only fallback is then an older or shorter forecast of its own source.
+    pub is_weather_chosen: bool,
     /// What the inbox has lately refused, the oldest first.
     pub refused_files: Vec<Refused>,
     /// Whether gauges may use their readings.
@@ -55,29 +59,13 @@ impl Cycle<'_> {
             self.assimilation
         )
     }
-}
 
-/// How a run fills the last days of weather.
-#[derive(Clone, Copy)]
-pub struct Bridge {
-    issue_date: Date,
-    max_guessed_days: usize,
-}
+    fn outlooks(&self) -> impl Iterator<Item = &Outlook> {
+        [&self.outlook].into_iter().chain(&self.fallbacks)
+    }
 
-impl Bridge {
-    /// The record holds the year before the issue date. The inner error is the gauge's, and not the store's.
-    async fn over(
-        self,
-        store: &Store,
-        record: &mut Record,
-        source: &str,
-    ) -> Result<Result<Vec<Bridged>, String>> {
-        let mut recent = Period::before(self.issue_date, gauges::RECENT_DAYS).days();
-        if record.archives.is_empty() && recent.any(|day| !record.day(source, day).is_known()) {
-            record.archives =
-                store.archives(&record.gauge.id, Period::before(self.issue_date, COMPARED_DAYS)).await?;
-        }
-        Ok(record.bridge(source, self.issue_date, self.max_guessed_days))
+    fn bridge(&self, issue_date: Date) -> Bridge {
+        Bridge { issue_date, max_guessed_days: self.settings.max_guessed_days.into() }
     }
 }
 

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use gauges::{
-    COMPARED_DAYS, Correction, Date, Gauge, Member, Period, Record, add_days, archived_member, climatology,
-    corrected_weeks, days_between, ensemble_weeks, observed_member,
+    COMPARED_DAYS, Correction, Date, ENSEMBLE_DAYS, Gauge, LEAD_DAYS, Member, Period, Record, add_days,
+    archived_member, climatology, corrected_weeks, distinct_members, ensemble_members, known_days,
+    observed_member,
 };
 use hydro::hindcast_start;
 use store::Store;
@@ -20,6 +21,8 @@ use super::{
 const MIN_CLIMATOLOGY_MEMBERS: usize = 5;
 /// Fewer members than this do not show an ensemble's spread, and are spread as single forecasts are.
 const MIN_ENSEMBLE_MEMBERS: usize = 10;
+/// The oldest outside forecast that can stand in for today's. An ensemble is stored so much longer than a week.
+const MAX_AGE_DAYS: usize = ENSEMBLE_DAYS - LEAD_DAYS;
 /// Gauges times issue dates times members. They take 56 bytes each, and a member's noise as much as 100.
 const MAX_WEEKS: usize = 64_000_000;
 
@@ -29,11 +32,10 @@ pub enum FutureWeather {
     Climatology,
     /// Perfect foresight, for scoring only.
     Observed,
-    /// A weather service's members, from the newest of its ensembles that is not too old.
-    Ensemble {
-        name: String,
-        max_age_days: usize,
-    },
+    /// A weather service's members, if today's have the whole week.
+    Ensemble(String),
+    /// The newest forecast or ensemble of these sources that is not too old, for the days that it still covers.
+    Latest(Vec<String>),
     /// A weather service's one forecast, whose errors the river model has learned as its archive `index`.
     Archived {
         name: String,
@@ -56,7 +58,7 @@ pub struct Outlook {
     pub folder: PathBuf,
 }
 
-/// One gauge's coming week.
+/// One gauge's days ahead.
 #[derive(Clone, Default)]
 pub struct Future {
     pub members: Vec<Member>,
@@ -70,9 +72,9 @@ impl Outlook {
     pub fn name(&self) -> String {
         match &self.weather {
             FutureWeather::Archived { name, .. }
-            | FutureWeather::Ensemble { name, .. }
+            | FutureWeather::Ensemble(name)
             | FutureWeather::Unusable(name) => name.clone(),
-            FutureWeather::Spread { names, .. } => names.join(","),
+            FutureWeather::Spread { names, .. } | FutureWeather::Latest(names) => names.join(","),
             FutureWeather::Emulator(_) => "emulator".into(),
             FutureWeather::Climatology => "climatology".into(),
             FutureWeather::Observed => "observed".into(),
@@ -100,12 +102,18 @@ impl Outlook {
             |days: usize| Period { from: add_days(issue_dates.from, -(days as i64)), ..issue_dates };
         let mut outside = Record::default();
         let needs_seasons = match &self.weather {
-            FutureWeather::Ensemble { name, max_age_days } => {
-                let ensembles = store.ensembles(&gauge.id, name, earlier(*max_age_days)).await?;
+            FutureWeather::Ensemble(name) => {
+                let ensembles = store.ensembles(&gauge.id, name, issue_dates).await?;
                 let ensembles = outside.ensembles.entry(name.clone()).or_insert(ensembles);
-                ensembles
-                    .values()
-                    .any(|ensemble| ensemble_weeks(ensemble, *max_age_days).len() < MIN_ENSEMBLE_MEMBERS)
+                ensembles.values().any(|ensemble| is_small(&ensemble_members(ensemble, 0)))
+            }
+            FutureWeather::Latest(names) => {
+                for name in names {
+                    outside
+                        .ensembles
+                        .insert(name.clone(), store.ensembles(&gauge.id, name, earlier(MAX_AGE_DAYS)).await?);
+                }
+                true
             }
             FutureWeather::Emulator(emulator) => matches!(emulator.card.domain.layout, Layout::Grid(_)),
             weather => matches!(weather, FutureWeather::Spread { .. }),
@@ -117,7 +125,10 @@ impl Outlook {
         };
         if matches!(
             self.weather,
-            FutureWeather::Ensemble { .. } | FutureWeather::Archived { .. } | FutureWeather::Spread { .. }
+            FutureWeather::Ensemble(_)
+                | FutureWeather::Latest(_)
+                | FutureWeather::Archived { .. }
+                | FutureWeather::Spread { .. }
         ) {
             outside.archives = store.archives(&gauge.id, earlier(COMPARED_DAYS)).await?;
         }
@@ -141,7 +152,9 @@ impl Outlook {
         match &self.weather {
             FutureWeather::Emulator(emulator) => order.emulated(emulator).await,
             FutureWeather::Spread { names, seeds: Some(seeds) } => order.seeded(seeds, names).await,
-            FutureWeather::Spread { seeds: None, .. } | FutureWeather::Ensemble { .. } => Ok(order.noise()),
+            FutureWeather::Spread { seeds: None, .. }
+            | FutureWeather::Ensemble(_)
+            | FutureWeather::Latest(_) => Ok(order.noise()),
             _ => Ok(Drawn::default()),
         }
     }
@@ -170,22 +183,19 @@ impl Outlook {
                 Err(format!("the model file for {name} weather is missing or refused"))
             }
             FutureWeather::Observed => Ok(plain(vec![observed_member(record, source, issue_date)])),
-            FutureWeather::Ensemble { name, max_age_days } => {
-                let correction = Correction::of_forecast(record, name, source, issue_date);
-                let dates = add_days(issue_date, -(*max_age_days as i64))..=issue_date;
-                let mut newest_first =
-                    record.ensembles.get(name).into_iter().flat_map(|all| all.range(dates.clone()).rev());
-                let whole = newest_first.find_map(|(&issued, ensemble)| {
-                    let age_days = days_between(issued, issue_date) as usize;
-                    let corrected = |week: Member| week.map(|day| Correction::apply(correction, day));
-                    let mut members: Vec<Member> =
-                        ensemble_weeks(ensemble, age_days).into_iter().map(corrected).collect();
-                    if members.len() < MIN_ENSEMBLE_MEMBERS {
-                        members = drawn.spread(&members, record, source, issue_date)?;
+            FutureWeather::Ensemble(name) => {
+                of_ensemble(drawn, record, name, source, issue_date, 0).filter(is_whole).ok_or_else(lacking)
+            }
+            FutureWeather::Latest(names) => {
+                let of_age = |age_days| match &names[..] {
+                    [name] if record.ensembles.get(name).is_some_and(|all| !all.is_empty()) => {
+                        of_ensemble(drawn, record, name, source, issue_date, age_days)
                     }
-                    Some(Future { members, archive: None, correction, age_days })
-                });
-                whole.ok_or_else(lacking)
+                    _ => of_single_forecasts(drawn, record, names, source, issue_date, age_days),
+                };
+                (0..=MAX_AGE_DAYS).find_map(of_age).ok_or_else(|| {
+                    format!("{} has none of the {MAX_AGE_DAYS} days before either", self.name())
+                })
             }
             FutureWeather::Archived { name, index } => archived_member(record, name, source, issue_date)
                 .map(|week| Future { archive: Some(*index), ..plain(vec![week]) })
@@ -195,10 +205,59 @@ impl Outlook {
                 if let Some(members) = drawn.get(&record.gauge.id, issue_date).filter(|_| is_learned) {
                     return Ok(plain(members.clone()));
                 }
-                let (weeks, correction) = corrected_weeks(record, names, source, issue_date);
-                let members = drawn.spread(&weeks, record, source, issue_date).ok_or_else(lacking)?;
-                Ok(Future { correction, ..plain(members) })
+                of_single_forecasts(drawn, record, names, source, issue_date, 0)
+                    .filter(is_whole)
+                    .ok_or_else(lacking)
             }
         }
     }
+}
+
+fn is_whole(future: &Future) -> bool {
+    future.members.iter().all(|member| known_days(member) == LEAD_DAYS)
+}
+
+/// Copies of one forecast are no ensemble.
+fn is_small(members: &[Member]) -> bool {
+    distinct_members(members).len() < MIN_ENSEMBLE_MEMBERS
+}
+
+/// From the ensemble that was issued `age_days` before the issue date.
+fn of_ensemble(
+    drawn: &Drawn,
+    record: &Record,
+    name: &str,
+    source: &str,
+    issue_date: Date,
+    age_days: usize,
+) -> Option<Future> {
+    let ensemble = record.ensembles.get(name)?.get(&add_days(issue_date, -(age_days as i64)))?;
+    let (members, correction) =
+        (ensemble_members(ensemble, age_days), Correction::of_forecast(record, name, source, issue_date));
+    let corrected = |members: &[Member]| -> Vec<Member> {
+        members.iter().map(|week| week.map(|day| Correction::apply(correction, day))).collect()
+    };
+    let members = if is_small(&members) {
+        drawn.spread(&corrected(&distinct_members(&members)), age_days, record, source, issue_date)?
+    } else {
+        corrected(&members)
+    };
+    Some(Future { members, archive: None, correction, age_days })
+}
+
+fn of_single_forecasts(
+    drawn: &Drawn,
+    record: &Record,
+    names: &[String],
+    source: &str,
+    issue_date: Date,
+    age_days: usize,
+) -> Option<Future> {
+    let (weeks, correction) = corrected_weeks(record, names, source, issue_date, age_days);
+    Some(Future {
+        members: drawn.spread(&weeks, age_days, record, source, issue_date)?,
+        archive: None,
+        correction,
+        age_days,
+    })
 }

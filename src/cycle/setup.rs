@@ -40,12 +40,12 @@ pub struct Basins<'a> {
 }
 
 impl<'a> Basins<'a> {
-    pub fn new(records: impl IntoIterator<Item = &'a Record>, fitted: &'a [Calibration]) -> Self {
+    pub fn new(gauges: impl IntoIterator<Item = (&'a Record, &'a Calibration)>) -> Self {
         let basin = |(record, fit): (_, &'a Calibration)| {
             let driver = fit.driver.as_ref().ok()?;
             Some((Basin::new(record, &driver.weather_source, &driver.climate), fit))
         };
-        let (basins, calibrations) = records.into_iter().zip(fitted).filter_map(basin).unzip();
+        let (basins, calibrations) = gauges.into_iter().filter_map(basin).unzip();
         Self { basins, calibrations }
     }
 }
@@ -61,13 +61,7 @@ impl Cycle<'_> {
     ) -> Setup {
         let basin = &basins.basins[index];
         let may_read = self.assimilation
-            && (basins.calibrations[index].allows_readings()
-                || basin
-                    .record
-                    .gauge
-                    .station
-                    .official_levels(issue_date)
-                    .is_ok_and(|levels| !levels.is_empty()));
+            && basins.calibrations[index].allows_readings(&basin.record.gauge.station, issue_date);
         let weather = future.and_then(|future| {
             let gap_days = basin
                 .weather_gap_days(issue_date)

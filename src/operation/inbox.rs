@@ -1,6 +1,7 @@
 //! Importing what has arrived in the inbox folder.
 
 use std::{
+    collections::BTreeSet,
     fs, io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
@@ -10,10 +11,12 @@ use std::{
 use anyhow::{Context, Result};
 use clap::Parser;
 use formats::grid::{GridFiles, is_grid_file};
+use store::Outcome;
 use tracing::warn;
 
 use crate::{
-    commands::import::{GridOptions, SeriesOptions, finish, named_after},
+    commands::import::{GridOptions, SeriesOptions, SeriesReport, changes, named_after},
+    output::{counted, say},
     project::Project,
 };
 
@@ -23,6 +26,8 @@ const FAILED: &str = "failed";
 const QUIET: Duration = Duration::from_secs(2);
 /// A day of a grid may be spread over files that arrive apart, so they stay until its others have come.
 const GRIDS_STAY: Duration = Duration::from_hours(36);
+/// Of the refusals, and of the warnings.
+const LISTED: usize = 5;
 const MAX_DEPTH: usize = 8;
 const UNFINISHED: [&str; 6] = ["part", "tmp", "crdownload", "filepart", "idx", "index"];
 
@@ -93,8 +98,45 @@ fn files(folder: &Path, depth: usize) -> io::Result<Vec<(SystemTime, PathBuf)>> 
     Ok(found)
 }
 
+/// What the inbox's files came to.
+#[derive(Default)]
+struct Tally {
+    imported: usize,
+    outcome: Outcome,
+    refusals: Vec<String>,
+    series: SeriesReport,
+}
+
+impl Tally {
+    fn print(mut self) {
+        if self.imported + self.refusals.len() > 0 {
+            let changes = changes(self.outcome).unwrap_or_else(|| "nothing new".into());
+            say!(
+                "Inbox: {} imported, {} refused; {changes}",
+                counted(self.imported, "file"),
+                self.refusals.len()
+            );
+        }
+        let mut seen = BTreeSet::new();
+        self.series.warnings.retain(|warning| seen.insert(warning.clone()));
+        for (lines, noun) in [(self.refusals, "more refused file"), (self.series.warnings, "more warning")] {
+            lines.iter().take(LISTED).for_each(|line| warn!("{line}"));
+            if lines.len() > LISTED {
+                warn!("the inbox has {}", counted(lines.len() - LISTED, noun));
+            }
+        }
+    }
+}
+
 /// One bad file holds up no other.
 pub async fn import(project: &Project) -> Result<()> {
+    let mut tally = Tally::default();
+    let outcome = import_all(project, &mut tally).await;
+    tally.print();
+    outcome
+}
+
+async fn import_all(project: &Project, tally: &mut Tally) -> Result<()> {
     let (inbox, settings) = (folder(project), &project.settings.inbox);
     if !inbox.is_dir() {
         anyhow::ensure!(settings.folder == Path::new("inbox"), "there is no folder {}", inbox.display());
@@ -110,13 +152,22 @@ pub async fn import(project: &Project) -> Result<()> {
     let (series, grid): (SeriesOptions, GridOptions) =
         (parsed(&settings.series_options)?, parsed(&settings.grid_options)?);
     let mut grids = Vec::new();
-    let put_away = |path: &Path, outcome: &Result<()>| {
-        put_away(project, path, outcome).with_context(|| format!("cannot move {}", path.display()))
-    };
+    let mut put_away =
+        |path: &Path, outcome: &Result<()>| {
+            let target = put_away(project, path, outcome)
+                .with_context(|| format!("cannot move {}", path.display()))?;
+            tally.refusals.extend(outcome.as_ref().err().map(|error| {
+                format!("{error:#}. That file is not imported, and is now {}", target.display())
+            }));
+            anyhow::Ok(())
+        };
     for (changed, path) in arrived {
         let alone = std::slice::from_ref(&path);
         if !is_grid_file(&path) && !is_zarr(&path) {
-            put_away(&path, &import_whole(project, series.import(project, alone), &path).await?)?;
+            let import = series.import(project, alone, &mut tally.series).await;
+            let outcome = commit(project, import, &path, &mut tally.outcome).await?;
+            tally.imported += usize::from(outcome.is_ok());
+            put_away(&path, &outcome)?;
         } else if let Err(error) = GridFiles::open(alone, &grid.hints) {
             put_away(&path, &Err(error.into()))?;
         } else {
@@ -125,7 +176,9 @@ pub async fn import(project: &Project) -> Result<()> {
     }
     while !grids.is_empty() {
         let paths: Vec<PathBuf> = grids.iter().map(|(_, path)| path.clone()).collect();
-        let outcome = import_whole(project, grid.import(project, &paths), &paths[0]).await?;
+        let outcome =
+            commit(project, grid.import(project, &paths).await, &paths[0], &mut tally.outcome).await?;
+        tally.imported += if outcome.is_ok() { paths.len() } else { 0 };
         let named = outcome
             .as_ref()
             .err()
@@ -157,13 +210,22 @@ pub async fn import(project: &Project) -> Result<()> {
 }
 
 /// The inner error is the file's. If the store fails, the files stay for the next cycle.
-async fn import_whole(
+async fn commit(
     project: &Project,
-    import: impl Future<Output = Result<store::Import>>,
+    import: Result<store::Import>,
     path: &Path,
+    total: &mut Outcome,
 ) -> Result<Result<()>> {
-    match async { finish(project, import.await?, path).await }.await {
-        Err(error) if matches!(error.downcast_ref(), Some(store::Error::Database(_))) => Err(error),
+    let committed = async {
+        *total += import?.finish(&path.display().to_string(), project.clock.now()).await?;
+        anyhow::Ok(())
+    };
+    match committed.await {
+        Err(error)
+            if matches!(error.downcast_ref(), Some(store::Error::Database(_) | store::Error::Removed)) =>
+        {
+            Err(error)
+        }
         outcome => Ok(outcome),
     }
 }
@@ -172,8 +234,8 @@ fn is_zarr(path: &Path) -> bool {
     path.extension().is_some_and(|own| own == "zarr")
 }
 
-/// Nothing is deleted or overwritten.
-fn put_away(project: &Project, path: &Path, outcome: &Result<()>) -> io::Result<()> {
+/// Gives where it is now. Nothing is deleted or overwritten.
+fn put_away(project: &Project, path: &Path, outcome: &Result<()>) -> io::Result<PathBuf> {
     let inbox = folder(project);
     let shelf = if outcome.is_ok() {
         inbox.join(DONE).join(project.clock.today().to_string())
@@ -192,9 +254,7 @@ fn put_away(project: &Project, path: &Path, outcome: &Result<()>) -> io::Result<
     }
     fs::rename(path, &target)?;
     if let Err(error) = outcome {
-        warn!("{error:#}");
-        warn!("that file is not imported, and is now {}", target.display());
         fs::write(target.with_added_extension("why.txt"), format!("{error:#}\n"))?;
     }
-    Ok(())
+    Ok(target)
 }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use alerts::{Alert, Judgement, REOPEN_DAYS, Status, episodes, peak};
-use gauges::{Date, GaugeForecast, Run, RunKind, Severity, add_days};
+use alerts::{Alert, Earlier, Judgement, REOPEN_DAYS, Status, episodes, peak};
+use gauges::{Date, GaugeForecast, InputSummary, LEAD_DAYS, Run, RunKind, Severity, add_days};
 use sqlx::{AnyConnection, Row, query, query_as, query_scalar};
 
 use crate::{
     Result, Store,
-    encoding::{parse, parse_date},
+    encoding::parse,
     overview::{FoundGauge, View, found, sql},
     runs::decode_forecast,
 };
@@ -44,25 +44,22 @@ impl AlertFilter<'_> {
     }
 }
 
-/// Works out anew each alert that the run can bear on: those that are open or could reopen on its
-/// date, and, for a replay that lands among older runs, all later ones.
-pub(crate) async fn follow_run(
+/// Works out anew each alert that a run can bear on: those of the gauges at which it alerts, those that are open or
+/// could reopen on its date, and, for a replay that lands among older runs, all later ones.
+pub(crate) async fn derive_again(
     connection: &mut AnyConnection,
-    run_id: i64,
-    run: &Run,
-    forecasts: &[GaugeForecast],
+    kind: RunKind,
+    this_run @ (issue_date, _): (Date, i64),
+    alerting: impl IntoIterator<Item = String>,
 ) -> Result<()> {
-    let alerting = forecasts.iter().filter(|forecast| forecast.severity.is_alert());
-    let this_run = (run.issue_date, run_id);
-    let mut since: BTreeMap<String, (Date, i64)> =
-        alerting.map(|forecast| (forecast.gauge_id.clone(), this_run)).collect();
+    let mut since: BTreeMap<String, (Date, i64)> = alerting.into_iter().map(|id| (id, this_run)).collect();
 
     let taken = query_scalar(
         "DELETE FROM alerts WHERE kind = $1 AND (ended_on IS NULL OR ended_on >= $2) RETURNING body",
     );
     let taken: Vec<String> = taken
-        .bind(run.kind.name())
-        .bind(add_days(run.issue_date, -REOPEN_DAYS).to_string())
+        .bind(kind.name())
+        .bind(add_days(issue_date, -REOPEN_DAYS).to_string())
         .fetch_all(&mut *connection)
         .await?;
     for body in taken {
@@ -72,9 +69,8 @@ pub(crate) async fn follow_run(
     }
 
     for (gauge_id, start) in since {
-        let history = history(connection, &gauge_id, run.kind, start, None).await?;
-        for alert in
-            episodes(&gauge_id, run.kind, &history.into_iter().map(|(_, said)| said).collect::<Vec<_>>())
+        let history = history(connection, &gauge_id, kind, start, None).await?;
+        for alert in episodes(&gauge_id, kind, &history.into_iter().map(|(_, said)| said).collect::<Vec<_>>())
         {
             query("INSERT INTO alerts VALUES ($1, $2, $3, $4, $5, $6, $7)")
                 .bind(&alert.id)
@@ -91,13 +87,14 @@ pub(crate) async fn follow_run(
     Ok(())
 }
 
-async fn history(
+/// With their runs' ids, in order of issue date and then of run.
+async fn forecasts_since(
     connection: &mut AnyConnection,
     gauge_id: &str,
     kind: RunKind,
     start: (Date, i64),
     end: Option<Date>,
-) -> Result<Vec<(Run, Judgement)>> {
+) -> Result<Vec<(i64, Run, GaugeForecast)>> {
     let rows = query_as(
         "SELECT r.id, r.body, f.body, f.days FROM runs r JOIN forecasts f ON f.run_id = r.id AND f.gauge_id = $1
          WHERE r.kind = $2 AND (r.issue_date, r.id) >= ($3, $4) AND r.issue_date <= $5 ORDER BY r.issue_date, r.id",
@@ -108,22 +105,25 @@ async fn history(
         .bind(start.0.to_string())
         .bind(start.1)
         .bind(end.map_or(AFTER_ALL_DATES.into(), |date| date.to_string()));
-    let judgement = |(run_id, run, body, days): (i64, String, String, Vec<u8>)| {
-        let run: Run = parse(&run)?;
-        let issue_date = run.issue_date;
-        let forecast = decode_forecast(&body, &days)?;
-        Ok((
-            run,
-            Judgement {
-                run_id,
-                issue_date,
-                severity: forecast.severity,
-                peak: peak(&forecast, issue_date),
-                high_reading: forecast.high_reading,
-            },
-        ))
+    let decode = |(id, run, body, days): (i64, String, String, Vec<u8>)| {
+        Ok((id, parse(&run)?, decode_forecast(&body, &days)?))
     };
-    rows.fetch_all(connection).await?.into_iter().map(judgement).collect()
+    rows.fetch_all(connection).await?.into_iter().map(decode).collect()
+}
+
+async fn history(
+    connection: &mut AnyConnection,
+    gauge_id: &str,
+    kind: RunKind,
+    start: (Date, i64),
+    end: Option<Date>,
+) -> Result<Vec<(Run, Judgement)>> {
+    let judged = |(run_id, run, forecast): (i64, Run, GaugeForecast)| {
+        let GaugeForecast { severity, high_reading, withdraws_alert, .. } = forecast;
+        let (issue_date, peak) = (run.issue_date, peak(&forecast, run.issue_date));
+        (run, Judgement { run_id, issue_date, severity, peak, high_reading, withdraws_alert })
+    };
+    Ok(forecasts_since(connection, gauge_id, kind, start, end).await?.into_iter().map(judged).collect())
 }
 
 impl Store {
@@ -139,24 +139,38 @@ impl Store {
         history(&mut *self.pool.acquire().await?, &alert.gauge_id, alert.kind, start, alert.ended_on).await
     }
 
-    /// By gauge id, for each open live alert: the forecasts that alerted since this date, with their issue dates.
-    pub async fn alerting_since(&self, date: Date) -> Result<BTreeMap<String, Vec<(GaugeForecast, Date)>>> {
-        let rows = query_as(
-            "SELECT a.gauge_id, r.issue_date, f.body FROM alerts a JOIN runs r ON r.kind = a.kind AND r.issue_date >= a.opened_on
-             JOIN forecasts f ON f.run_id = r.id AND f.gauge_id = a.gauge_id
-             WHERE a.kind = $1 AND a.ended_on IS NULL AND f.severity >= $2 AND r.issue_date >= $3 ORDER BY r.issue_date, r.id",
+    /// By gauge id, the first run of each live alert that is open, or that a run of this day has ended.
+    pub async fn alert_starts(&self, today: Date) -> Result<BTreeMap<String, (Date, i64)>> {
+        let bodies = query_scalar::<_, String>(
+            "SELECT body FROM alerts WHERE kind = 'live' AND (ended_on IS NULL OR ended_on = $1) ORDER BY COALESCE(ended_on, '9')",
         );
-        let rows: Vec<(String, String, String)> = rows
-            .bind(RunKind::Live.name())
-            .bind(Severity::Warning as i64)
-            .bind(date.to_string())
-            .fetch_all(&self.pool)
-            .await?;
-        let mut alerting: BTreeMap<String, Vec<_>> = BTreeMap::new();
-        for (id, date, body) in rows {
-            alerting.entry(id).or_default().push((parse(&body)?, parse_date(&date)?));
-        }
-        Ok(alerting)
+        let start = |body: &String| {
+            let Alert { gauge_id, opened_on, changes, .. } = parse(body)?;
+            Ok((gauge_id, (opened_on, changes.first().map_or(0, |change| change.run_id))))
+        };
+        bodies.bind(today.to_string()).fetch_all(&self.pool).await?.iter().map(start).collect()
+    }
+
+    /// The gauge's live forecasts of the week up to `today`, and of the alert that began with that run.
+    pub async fn earlier_forecasts(
+        &self,
+        gauge_id: &str,
+        today: Date,
+        alert_start: Option<(Date, i64)>,
+    ) -> Result<Vec<Earlier>> {
+        let week = (add_days(today, 1 - LEAD_DAYS as i64), 0);
+        let (mut connection, start) =
+            (self.pool.acquire().await?, alert_start.map_or(week, |start| start.min(week)));
+        let earlier = |(id, run, forecast): (i64, Run, GaugeForecast)| Earlier {
+            severity: forecast.severity,
+            inputs: InputSummary::of(&forecast, run.issue_date, &run.model),
+            is_in_alert: alert_start.is_some_and(|start| (run.issue_date, id) >= start),
+        };
+        Ok(forecasts_since(&mut connection, gauge_id, RunKind::Live, start, Some(today))
+            .await?
+            .into_iter()
+            .map(earlier)
+            .collect())
     }
 
     /// Worst first.

@@ -6,6 +6,7 @@ use sqlx::{AnyConnection, query, query_as, query_scalar};
 use crate::{
     Result, Store,
     encoding::{parse, parse_date},
+    gauge_queries,
     import::REVISION,
 };
 
@@ -69,6 +70,9 @@ impl Store {
         let mut transaction = self.begin_write().await?;
         let now: i64 = query_scalar(REVISION).fetch_one(&mut *transaction).await?;
         for &(gauge_id, calibration) in fits {
+            if !gauge_queries::exists(&mut transaction, gauge_id).await? {
+                continue;
+            }
             let put = query(
                 "INSERT INTO calibrations VALUES ($1, $2, $3, $4, $5)
                  ON CONFLICT (gauge_id, model) DO UPDATE SET settings = $3, changed_from = $4, body = $5",

@@ -10,7 +10,7 @@ use sqlx::{
 use crate::{Error, Result, Store};
 
 /// Each after those that it refers to.
-const TABLES: [&str; 25] = [
+const TABLES: [&str; 27] = [
     "imports",
     "gauges",
     "basins",
@@ -36,6 +36,8 @@ const TABLES: [&str; 25] = [
     "run_shards",
     "shard_forecasts",
     "evaluation_shards",
+    "timed_readings",
+    "alert_areas",
 ];
 const ROWS_PER_INSERT: usize = 32;
 

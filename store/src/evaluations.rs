@@ -12,6 +12,7 @@ use sqlx::{AnyConnection, query, query_as, query_scalar};
 use crate::{
     Error, Result, Store,
     encoding::{FLOW_WIDTH, flow_from, flow_values, pack, unpack},
+    gauge_queries,
     scores::derive_confidences,
 };
 
@@ -21,6 +22,12 @@ use crate::{
 pub struct Draft(pub i64);
 
 const SCORES_PER_TRANSACTION: usize = 8192;
+const DEGRADED: u8 = 16;
+
+/// The third value of a stored day: the age of its reading or 0, and 16 more if it was degraded.
+fn inputs_code(reforecast: &Reforecast) -> f32 {
+    (reforecast.reading_age_days.unwrap_or(0) + DEGRADED * u8::from(reforecast.is_degraded)).into()
+}
 
 impl Store {
     /// Clears away an earlier draft of this name, which was interrupted.
@@ -65,9 +72,12 @@ impl Store {
     pub async fn put_reforecasts(&self, draft: Draft, gauges: &[(String, Vec<Reforecast>)]) -> Result<()> {
         let mut transaction = self.begin_write().await?;
         for (gauge_id, reforecasts) in gauges {
+            if !gauge_queries::exists(&mut transaction, gauge_id).await? {
+                continue;
+            }
             let mut years: BTreeMap<i32, Vec<f32>> = BTreeMap::new();
-            for Reforecast { issue_date, uses_readings, day } in reforecasts {
-                let key = [issue_date.ordinal0() as f32, day.lead_days as f32, f32::from(*uses_readings)];
+            for each @ Reforecast { issue_date, day, .. } in reforecasts {
+                let key = [issue_date.ordinal0() as f32, day.lead_days as f32, inputs_code(each)];
                 years
                     .entry(issue_date.year())
                     .or_default()
@@ -90,12 +100,12 @@ impl Store {
         let years: Vec<(i64, Vec<u8>)> = years.bind(draft.0).bind(gauge_id).fetch_all(&self.pool).await?;
         let mut reforecasts = Vec::new();
         for (year, bytes) in years {
-            let reforecast =
-                |&[day, lead_days, uses_readings, ref flow @ ..]: &[f32; 3 + FLOW_WIDTH]| Reforecast {
-                    issue_date: add_days(new_year(year as i32), day as i64),
-                    uses_readings: uses_readings > 0.0,
-                    day: ForecastDay { lead_days: lead_days as usize, flow: flow_from(flow) },
-                };
+            let reforecast = |&[day, lead_days, inputs, ref flow @ ..]: &[f32; 3 + FLOW_WIDTH]| Reforecast {
+                issue_date: add_days(new_year(year as i32), day as i64),
+                reading_age_days: Some(inputs as u8 % DEGRADED).filter(|&days| days > 0),
+                is_degraded: inputs as u8 >= DEGRADED,
+                day: ForecastDay { lead_days: lead_days as usize, flow: flow_from(flow) },
+            };
             reforecasts.extend(unpack(&bytes).as_chunks().0.iter().map(reforecast));
         }
         Ok(reforecasts)
@@ -122,7 +132,9 @@ impl Store {
         for scores in scores.chunks(SCORES_PER_TRANSACTION) {
             let mut transaction = self.begin_write().await?;
             for (gauge_id, score) in scores {
-                let put = query("INSERT INTO scores VALUES ($1, $2, $3, $4)").bind(draft.0).bind(gauge_id);
+                let put = query("INSERT INTO scores SELECT $1, id, $3, $4 FROM gauges WHERE id = $2")
+                    .bind(draft.0)
+                    .bind(gauge_id);
                 put.bind(score.lead_days as i64)
                     .bind(serde_json::to_string(score)?)
                     .execute(&mut *transaction)

@@ -29,6 +29,11 @@ pub(crate) async fn gauge(connection: &mut AnyConnection, id: &str) -> Result<Op
     row.as_ref().map(from_row).transpose()
 }
 
+/// Work that began before a gauge was removed stores nothing of it.
+pub(crate) async fn exists(connection: &mut AnyConnection, id: &str) -> Result<bool> {
+    Ok(query("SELECT 1 FROM gauges WHERE id = $1").bind(id).fetch_optional(connection).await?.is_some())
+}
+
 impl Store {
     pub async fn gauge(&self, id: &str) -> Result<Option<Gauge>> {
         gauge(&mut *self.pool.acquire().await?, id).await
@@ -67,6 +72,8 @@ impl Store {
             "weather_forecasts",
             "weather_ensembles",
             "feeds",
+            "timed_readings",
+            "alert_areas",
         ] {
             query(sqlx::AssertSqlSafe(format!("DELETE FROM {table} WHERE gauge_id = $1")))
                 .bind(id)
@@ -85,6 +92,12 @@ impl Store {
 
     pub async fn basin(&self, gauge_id: &str) -> Result<Option<MultiPolygon>> {
         Ok(self.outline(gauge_id).await?.map(outline::from_rings))
+    }
+
+    pub async fn alert_area(&self, gauge_id: &str) -> Result<Option<MultiPolygon>> {
+        let text = query_scalar::<_, String>("SELECT coordinates FROM alert_areas WHERE gauge_id = $1")
+            .bind(gauge_id);
+        Ok(text.fetch_optional(&self.pool).await?.as_deref().map(parse).transpose()?.map(outline::from_rings))
     }
 
     /// The cells of a grid that make up the gauge's basin, if it lies inside.

@@ -30,6 +30,8 @@ pub struct Outcome {
     pub values_added: usize,
     pub values_changed: usize,
     pub values_erased: usize,
+    pub timed_readings_added: usize,
+    pub alert_areas_written: usize,
     /// Flows and levels of other sources that gave way to different ones.
     pub readings_replaced: usize,
 }
@@ -42,6 +44,8 @@ impl std::ops::AddAssign for Outcome {
         self.values_added += other.values_added;
         self.values_changed += other.values_changed;
         self.values_erased += other.values_erased;
+        self.timed_readings_added += other.timed_readings_added;
+        self.alert_areas_written += other.alert_areas_written;
         self.readings_replaced += other.readings_replaced;
     }
 }
@@ -138,10 +142,22 @@ impl Import {
         Ok(())
     }
 
+    pub async fn put_alert_area(&mut self, gauge_id: &str, area: &MultiPolygon) -> Result<()> {
+        let written = query(
+            "INSERT INTO alert_areas VALUES ($1, $2)
+             ON CONFLICT (gauge_id) DO UPDATE SET coordinates = $2 WHERE alert_areas.coordinates <> $2",
+        );
+        let written = written.bind(gauge_id).bind(serde_json::to_string(&gauges::outline::to_rings(area))?);
+        self.outcome.alert_areas_written +=
+            written.execute(&mut *self.transaction).await?.rows_affected() as usize;
+        Ok(())
+    }
+
     /// Lays the record's values over those stored. A missing day never erases one. A river has one
     /// flow and level a day, so a reading that is not excluded also replaces a different one from another source.
     pub async fn put_series(&mut self, record: &Record) -> Result<()> {
         self.put_forecasts(record).await?;
+        self.put_timed_readings(record).await?;
         let periods = record.sources.values().flat_map(BTreeMap::values).filter_map(Series::period);
         let Some(spanned) = periods.reduce(Period::hull) else { return Ok(()) };
         let id = &record.gauge.id;

@@ -16,6 +16,7 @@ mod import;
 mod keys;
 mod locks;
 mod memos;
+mod misdated;
 mod notifications;
 mod overview;
 mod pinning;
@@ -25,6 +26,7 @@ mod series;
 mod shards;
 mod subscriptions;
 mod telling;
+mod timed_readings;
 
 use std::{path::Path, sync::Arc};
 
@@ -36,6 +38,7 @@ pub use evaluations::Draft;
 pub use grids::StoredGrid;
 pub use import::{Import, Outcome};
 pub use locks::{Lock, Task};
+pub use misdated::ClockFault;
 pub use notifications::{Attempt, DeliveryState, Notification};
 pub use overview::{Dot, FoundGauge, GaugeFilter, View};
 pub use runs::{Issued, Saved, StoredRun};
@@ -50,6 +53,10 @@ pub enum Error {
     Database(String),
     #[error("the store holds something that cannot be read: {0}")]
     Damaged(String),
+    #[error(
+        "another command has removed a gauge or an evaluation that this one was working on; run it again"
+    )]
+    Removed,
     /// What was asked for is wrong, and not the store.
     #[error("{0}")]
     Refused(String),
@@ -57,6 +64,9 @@ pub enum Error {
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
+        if error.as_database_error().is_some_and(sqlx::error::DatabaseError::is_foreign_key_violation) {
+            return Self::Removed;
+        }
         Self::Database(error.to_string())
     }
 }

@@ -1,6 +1,6 @@
 //! Gauges with what a run says of them, as lists and maps show them.
 
-use gauges::{BoundingBox, Gauge, GaugeForecast, RunKind, Severity, skill::Confidence};
+use gauges::{BoundingBox, Gauge, GaugeForecast, RunKind, Severity, skill::TrackRecord};
 use sqlx::{
     Any, Row,
     any::{AnyArguments, AnyRow},
@@ -59,7 +59,7 @@ macro_rules! sql {
         " g.id, g.name, g.lat, g.lon, g.area_km2, g.station,
           (SELECT body FROM forecasts WHERE run_id = $5 AND gauge_id = g.id),
           (SELECT days FROM forecasts WHERE run_id = $5 AND gauge_id = g.id),
-          (SELECT confidence FROM confidences WHERE gauge_id = g.id AND model = $6),
+          (SELECT track_record FROM confidences WHERE gauge_id = g.id AND model = $6),
           (SELECT id FROM alerts WHERE gauge_id = g.id AND kind = $7 AND ended_on IS NULL) "
     };
 }
@@ -87,8 +87,7 @@ pub struct FoundGauge {
     /// Less its attributes and its water year.
     pub gauge: Gauge,
     pub forecast: Option<GaugeForecast>,
-    /// By its scores alone.
-    pub confidence: Confidence,
+    pub track_record: TrackRecord,
     pub open_alert_id: Option<String>,
 }
 
@@ -107,9 +106,7 @@ pub(crate) fn found(row: &AnyRow) -> Result<FoundGauge> {
             ..Gauge::default()
         },
         forecast: forecast.map(|(body, days)| decode_forecast(&body, &days)).transpose()?,
-        confidence: text(8)?
-            .map_or(Ok(Confidence::Unverified), |name| name.parse())
-            .map_err(Error::Damaged)?,
+        track_record: text(8)?.as_deref().map(parse).transpose()?.unwrap_or_default(),
         open_alert_id: text(9)?,
     })
 }

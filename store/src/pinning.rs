@@ -1,7 +1,7 @@
 //! Fixing a trigger's flows.
 
 use alerts::trigger::{Frame, Rule, Trigger};
-use gauges::skill::Evaluation;
+use gauges::{Period, skill::Evaluation};
 use sqlx::query_scalar;
 
 use crate::{Error, Result, Store, encoding::parse};
@@ -26,6 +26,7 @@ impl Store {
             let gauge =
                 self.gauge(id).await?.ok_or_else(|| Error::Refused(format!("there is no gauge {id:?}")))?;
             frames.push(Frame {
+                has_readings: self.readings(&gauge, Period::ALL).await?.discharge_m3s().count() > 0,
                 gauge,
                 calibration: self.calibration(id, model).await?.map(|stored| stored.calibration),
             });

@@ -1,5 +1,7 @@
 //! Runs and their forecasts.
 
+use std::collections::HashSet;
+
 use chrono::DateTime;
 use gauges::{
     Date, ForecastDay, GaugeForecast, LEAD_DAYS, Period, Record, Run, RunKind, add_days, valid_date,
@@ -52,6 +54,10 @@ pub(crate) async fn issue(
     run: Run,
     mut forecasts: Vec<GaugeForecast>,
 ) -> Result<Issued> {
+    // A gauge may have been removed while the run was made.
+    let ids = query_scalar::<_, String>("SELECT id FROM gauges").fetch_all(&mut *connection).await?;
+    let ids: HashSet<String> = ids.into_iter().collect();
+    forecasts.retain(|forecast| ids.contains(&forecast.gauge_id));
     forecasts.sort_by(|a, b| a.gauge_id.cmp(&b.gauge_id));
     let (run, mut hash) = (run.summing_up(&forecasts), Sha256::new());
     serde_json::to_writer(
@@ -81,7 +87,9 @@ pub(crate) async fn issue(
         put.execute(&mut *connection).await?;
     }
     crate::connection::note_new_run(connection).await?;
-    alert_queries::follow_run(connection, id, &run, &forecasts).await?;
+    let alerting = forecasts.iter().filter(|forecast| forecast.severity.is_alert());
+    let alerting: Vec<String> = alerting.map(|forecast| forecast.gauge_id.clone()).collect();
+    alert_queries::derive_again(connection, run.kind, (run.issue_date, id), alerting).await?;
     // An earlier day's run that comes late is no news.
     if self::in_force(connection, RunKind::Live, None).await?.is_some_and(|latest| latest.id == id) {
         crate::telling::tell_all(connection, StoredRun { id, run: run.clone() }, run.issued_at).await?;
@@ -140,20 +148,21 @@ impl Store {
         Ok([before.as_deref().map(parse_date).transpose()?, after.as_deref().map(parse_date).transpose()?])
     }
 
-    /// What is shown of each gauge, with its flows of the forecast's week.
+    /// What is shown of each gauge, with its trusted flows of the forecast's week.
     pub async fn with_records(
         &self,
         run: &Run,
-        is_stale: bool,
+        stale_on: Option<Date>,
         found: Vec<FoundGauge>,
     ) -> Result<Vec<(GaugeForecast, Record)>> {
         let (week, mut all) =
             (Period { from: run.issue_date, to: valid_date(run.issue_date, LEAD_DAYS) }, Vec::new());
         for FoundGauge { gauge, forecast, .. } in found {
-            all.push((
-                GaugeForecast::shown(forecast, &gauge.id, run, is_stale),
-                self.readings(&gauge, week).await?,
-            ));
+            let mut record = self.readings(&gauge, week).await?;
+            if !record.sources.is_empty() {
+                record.mask(&self.suspects(&gauge).await?);
+            }
+            all.push((alerts::as_shown(forecast, &gauge.id, run, stale_on), record));
         }
         Ok(all)
     }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gauges::skill::{Confidence, Evaluation, Score, Scorecard};
+use gauges::skill::{Evaluation, Score, Scorecard, TrackRecord};
 use sqlx::{AnyConnection, query, query_as, query_scalar};
 
-use crate::{Draft, Error, Result, Store, encoding::parse, memos::put_memo};
+use crate::{Draft, Result, Store, encoding::parse, memos::put_memo};
 
 /// A gauge's id, name, longitude and latitude, with its score.
 pub type PlacedScore = (String, String, [f64; 2], Score);
@@ -79,20 +79,20 @@ pub(crate) async fn derive_confidences(connection: &mut AnyConnection, gauge_ids
         query("DELETE FROM confidences WHERE gauge_id = $1").bind(&id).execute(&mut *connection).await?;
         for model in all.iter().map(|(evaluation, _)| &evaluation.model).collect::<BTreeSet<_>>() {
             let put = query("INSERT INTO confidences VALUES ($1, $2, $3)").bind(&id).bind(model);
-            put.bind(Confidence::under(model, &all).name()).execute(&mut *connection).await?;
+            put.bind(serde_json::to_string(&TrackRecord::of(model, &all))?).execute(&mut *connection).await?;
         }
     }
     Ok(())
 }
 
-pub(crate) async fn confidence(
+pub(crate) async fn track_record(
     connection: &mut AnyConnection,
     gauge_id: &str,
     model: &str,
-) -> Result<Confidence> {
-    let name = query_scalar("SELECT confidence FROM confidences WHERE gauge_id = $1 AND model = $2");
-    let name: Option<String> = name.bind(gauge_id).bind(model).fetch_optional(connection).await?;
-    name.map_or(Ok(Confidence::Unverified), |name| name.parse()).map_err(Error::Damaged)
+) -> Result<TrackRecord> {
+    let body = query_scalar("SELECT track_record FROM confidences WHERE gauge_id = $1 AND model = $2");
+    let body: Option<String> = body.bind(gauge_id).bind(model).fetch_optional(connection).await?;
+    Ok(body.as_deref().map(parse).transpose()?.unwrap_or_default())
 }
 
 pub(crate) async fn scored(

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::Datelike;
-use gauges::{Gauge, Period, Record, Series, Variable, days_between, new_year};
+use gauges::{Gauge, Period, Record, Series, Variable, days_between, new_year, screening::Suspect};
 use sqlx::{AnyConnection, query_as};
 
 use crate::{Error, Result, Store, encoding::unpack};
@@ -73,8 +73,26 @@ impl Store {
         joined(gauge.clone(), blocks.bind(flow).bind(level).fetch_all(&self.pool).await?, period)
     }
 
+    /// The suspect values of the gauge's whole record.
+    pub async fn suspects(&self, gauge: &Gauge) -> Result<Vec<Suspect>> {
+        Ok(self.record_to_screen(gauge).await?.suspects())
+    }
+
+    /// The whole flow record, without its suspect values.
     pub async fn discharge_m3s(&self, gauge: &Gauge) -> Result<Series> {
-        Ok(self.readings(gauge, Period::ALL).await?.discharge_m3s())
+        let mut record = self.record_to_screen(gauge).await?;
+        record.screen();
+        Ok(record.discharge_m3s())
+    }
+
+    /// All that screening reads.
+    pub async fn record_to_screen(&self, gauge: &Gauge) -> Result<Record> {
+        let ([from, to], variables) = (years(Period::ALL), [Variable::READINGS, Variable::WEATHER]);
+        let blocks =
+            query_as(blocks_where!("AND variable IN ($4, $5, $6, $7)")).bind(&gauge.id).bind(from).bind(to);
+        let blocks =
+            variables.as_flattened().iter().fold(blocks, |blocks, variable| blocks.bind(variable.name()));
+        joined(gauge.clone(), blocks.fetch_all(&self.pool).await?, Period::ALL)
     }
 
     /// The sources of precipitation: first those with temperature too, then those that are no

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
-use gauges::{Date, GaugeForecast, Run, Shard};
+use gauges::{Cause, Date, GaugeForecast, Run, Shard};
 use sqlx::{AnyConnection, query, query_as, query_scalar};
 
 use crate::{
@@ -12,8 +12,6 @@ use crate::{
     encoding::parse,
     runs::{self, decode_forecast, packed_days},
 };
-
-const MISSING: &str = "its shard of the forecast did not finish in time";
 
 pub enum Gathered {
     Issued(Box<Issued>),
@@ -129,7 +127,7 @@ async fn gather(connection: &mut AnyConnection, batch: &str, now: DateTime<Utc>)
             }
             (None, None) => None,
         };
-        forecasts.push(forecast.unwrap_or_else(|| GaugeForecast::unknown(&id, MISSING)));
+        forecasts.push(forecast.unwrap_or_else(|| GaugeForecast::unknown(&id, Cause::ShardMissing)));
     }
     query("UPDATE run_shards SET due_at = NULL WHERE batch = $1")
         .bind(batch)
@@ -140,7 +138,7 @@ async fn gather(connection: &mut AnyConnection, batch: &str, now: DateTime<Utc>)
 }
 
 fn carried_over(mut forecast: GaugeForecast) -> GaugeForecast {
-    let cause = format!("{MISSING}, so this is from an earlier run of that day");
+    let cause = Cause::FromEarlierRun;
     if !forecast.days.is_empty() && !forecast.degraded.contains(&cause) {
         forecast.degraded.push(cause);
     }

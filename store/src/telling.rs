@@ -8,7 +8,7 @@ use alerts::{
     trigger::Rule,
 };
 use chrono::{DateTime, Utc};
-use gauges::{Date, GaugeForecast, Period, RunKind, Severity};
+use gauges::{Cause, Date, GaugeForecast, Period, RunKind, Severity};
 use sqlx::{AnyConnection, query, query_as, query_scalar};
 
 use crate::{Result, Store, StoredRun, encoding::parse, gauge_queries, notifications::Outbox, runs, scores};
@@ -40,16 +40,14 @@ impl Scene {
         }
         let StoredRun { id: run_id, run } = &self.stored;
         let held = gauge_queries::gauge(connection, id).await?;
-        let forecast = match (runs::forecast(connection, *run_id, id).await?, self.stale_on) {
-            _ if held.is_none() => GaugeForecast::unknown(id, "the gauge has been removed"),
-            (Some(forecast), Some(_)) => GaugeForecast {
-                days: Vec::new(),
-                degraded: Vec::new(),
-                high_reading: None,
-                ..forecast.gone_stale(run)
-            },
-            (forecast, _) => forecast.unwrap_or_else(|| GaugeForecast::absent(id)),
+        let stored = runs::forecast(connection, *run_id, id).await?;
+        let mut forecast = match held {
+            Some(_) => alerts::as_shown(stored, id, run, self.stale_on),
+            None => GaugeForecast::unknown(id, Cause::GaugeRemoved),
         };
+        if self.stale_on.is_some() {
+            (forecast.days, forecast.degraded, forecast.high_reading) = (Vec::new(), Vec::new(), None);
+        }
         let alert = query_scalar(
             "SELECT body FROM alerts WHERE kind = $1 AND gauge_id = $2 AND opened_on <= $3 AND (ended_on IS NULL OR ended_on >= $3)
              ORDER BY COALESCE(ended_on, '9') DESC LIMIT 1",
@@ -67,9 +65,9 @@ impl Scene {
                 ..gauges::Gauge::default()
             }),
             alert: alert.as_deref().map(parse::<Alert>).transpose()?,
-            confidence: scores::confidence(connection, id, &run.model)
+            confidence: scores::track_record(connection, id, &run.model)
                 .await?
-                .given(forecast.outside_training),
+                .confidence(&forecast, run.issue_date),
             forecast,
         };
         self.sights.insert(id.to_owned(), sight);
@@ -95,7 +93,8 @@ impl Scene {
             let Some(earlier) = runs::in_force(connection, run.kind, Some(date)).await? else { continue };
             let mut then =
                 Self { stored: earlier, stale_on: None, troubled: Vec::new(), sights: HashMap::new() };
-            heard.note_forecasts(rule, &then.sights_of(connection, rule).await?, date);
+            let its_run = then.stored.run.clone();
+            heard.note_forecasts(rule, &then.sights_of(connection, rule).await?, &its_run, date);
         }
         let date = self.stale_on.unwrap_or(run.issue_date);
         Ok(heard.of_trigger(rule, &self.sights_of(connection, rule).await?, &run, date))
@@ -109,6 +108,9 @@ impl Scene {
         before: &Heard,
     ) -> Result<()> {
         let (mut heard, mut news) = (before.clone(), Vec::new());
+        if self.stored.run.kind == RunKind::Live {
+            heard.forget_after(self.stale_on.unwrap_or(self.stored.run.issue_date));
+        }
         if let Watch::Trigger(rule) = &subscription.watch {
             news = self.trigger_news(connection, rule, &mut heard).await?;
         } else {
@@ -174,7 +176,9 @@ pub(crate) async fn tell_all(
 impl Store {
     /// If forecasts have stopped coming, every gauge has gone dark, and no run is there to say so.
     pub async fn tell_if_stale(&self, now: DateTime<Utc>) -> Result<()> {
-        let is_stale = |stored: &StoredRun| stored.run.is_stale_on(now.date_naive());
+        // Under a clock that is behind, subscribers have heard of later runs, and must not forget them.
+        let today = now.date_naive();
+        let is_stale = |stored: &StoredRun| stored.run.is_stale_on(today) && stored.run.issue_date < today;
         if self.run(Some(RunKind::Live), None).await?.as_ref().is_some_and(is_stale) {
             let mut transaction = self.begin_write().await?;
             if let Some(run) = runs::in_force(&mut transaction, RunKind::Live, None).await?.filter(is_stale) {

@@ -7,9 +7,9 @@ use floodcast_store::{
     AlertFilter, Attempt, DeliveryState, ForecastSource, GaugeFilter, Outcome, Saved, Store, StoredGrid, View,
 };
 use gauges::{
-    Calibration, Date, DayWeather, Exclusion, Feed, FlowDistribution, ForecastDay, Gauge, GaugeForecast,
-    Grid, Period, Record, Reforecast, Run, RunKind, Series, Severity, ThresholdError, Variable, add_days,
-    new_year,
+    Calibration, Date, DayWeather, Feed, FlowDistribution, ForecastDay, Gauge, GaugeForecast, Grid,
+    MarkedDays, Period, Record, Reforecast, Run, RunKind, Series, Severity, ThresholdError, Variable,
+    add_days, new_year,
     skill::{Evaluation, Score},
 };
 
@@ -139,7 +139,7 @@ async fn archives(store: &Store) {
 async fn operation(store: &Store) {
     let hidden = Period { from: day(0), to: day(0) };
     let exclusion =
-        Exclusion { period: hidden, variables: vec![Variable::Precipitation], source: None, reason: None };
+        MarkedDays { period: hidden, variables: vec![Variable::Precipitation], source: None, reason: None };
     let mut import = import(store, day(0), Vec::new()).await;
     import.change_station("007", |station| station.exclusions.push(exclusion)).await.unwrap();
     import.put_gauge(&gauge()).await.unwrap();
@@ -151,7 +151,7 @@ async fn operation(store: &Store) {
         [(day(-1), 1.0)]
     );
 
-    assert!(store.alerting_since(day(0)).await.unwrap().is_empty());
+    assert!(store.alert_starts(day(0)).await.unwrap().is_empty());
     assert!(!store.has_feeds().await.unwrap());
     for count in [1, 2] {
         let feed = Feed { points: vec![[0.0, 0.0]; count], ..Feed::default() };
@@ -175,7 +175,9 @@ async fn subscriptions(store: &Store) {
         .put_run(Run { kind: RunKind::Live, issue_date: day(20), issued_at: now, ..replay }, vec![forecast])
         .await
         .unwrap();
-    assert_eq!(store.alerting_since(day(20)).await.unwrap()["007"].len(), 1);
+    let start = store.alert_starts(day(20)).await.unwrap().remove("007");
+    let earlier = store.earlier_forecasts("007", day(20), start).await.unwrap();
+    assert!(earlier.len() == 1 && earlier[0].is_in_alert);
     let (alert, _) =
         &store.find_alerts(View::WORLD, &AlertFilter::all(RunKind::Live, Status::Open)).await.unwrap()[0];
     assert_eq!(store.alert_history(alert).await.unwrap().len(), 1);
@@ -259,6 +261,7 @@ async fn grids(store: &Store) {
 
 async fn calibrations(store: &Store) {
     let calibration = Calibration {
+        norms: gauges::screening::Norms::default(),
         driver: Err("no weather".into()),
         record: Err(ThresholdError::TooShort { years: 1 }),
         model: Err(ThresholdError::Dry),
@@ -361,7 +364,8 @@ async fn evaluations(store: &Store) {
     };
     let reforecast = |number, lead_days| Reforecast {
         issue_date: day(number),
-        uses_readings: number > 0,
+        reading_age_days: (number > 0).then_some(8),
+        is_degraded: lead_days > 0,
         day: ForecastDay { lead_days, flow: FlowDistribution::certain(2.5) },
     };
     let mut replaced = None;

@@ -17,12 +17,7 @@ fn multimet_is_read_as_zarr_python_reads_it() {
     let rain = days.iter().find(|day| day["source"] == "multimet-era5-land").unwrap();
     assert!((number(rain, "precipitation_mm") - 8.5148).abs() < 1e-4);
 
-    let archives = tokio::runtime::Runtime::new().unwrap().block_on(async {
-        let store = match &project.database {
-            Some(url) => store::Store::open_postgres(url).await,
-            None => store::Store::open_file(&project.path("floodcast.db")).await,
-        };
-        let store = store.unwrap();
+    let archives = project.with_store(async |store| {
         store.archives("lamah_1145", "2016-04-19..2016-04-19".parse().unwrap()).await.unwrap()
     });
     let weeks: Vec<_> = archives["graphcast"].values().collect();

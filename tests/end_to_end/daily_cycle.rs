@@ -235,7 +235,8 @@ fn feeds_do_not_degrade_a_gauge_without_one_and_forget_a_former_place() {
     let mut project = Project::empty();
     let services = Services::for_project(&mut project, "1998-07-20", "history_years = 12");
     project.import("gauges", "id,lat,lon,area_km2\nown,45.48,-71.3,740\n");
-    project.import("series --gauge own --column Qo=", &asset("au-saumon.csv"));
+    let own = asset("au-saumon.csv");
+    project.import("series --gauge own --column Qo=", &own[..own.find("1998-07-20").unwrap()]);
     project.run("train weather --steps 20");
     project.run("add usgs:0123");
     project.run("run");

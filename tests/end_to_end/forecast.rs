@@ -158,7 +158,10 @@ fn a_high_reading_is_never_normal_even_where_the_model_does_not_use_it() {
     project.import("series --gauge flow-only", &fulda_without(4, |_| true));
     project.import("series --gauge new", &fulda_without(5, |_| true));
     for gauge in ["fulda", "flow-only", "new"] {
-        project.import(&format!("series --gauge {gauge}"), "date,discharge_m3s\n1988-12-01,900\n");
+        project.import(
+            &format!("series --gauge {gauge}"),
+            "date,discharge_m3s\n1988-11-30,700\n1988-12-01,900\n",
+        );
     }
     project.run("forecast --date 1988-12-02 --weather climatology --no-assimilation");
     let server = project.serve();
@@ -178,14 +181,14 @@ fn correcting_a_typo_corrects_the_thresholds() {
         project.run("forecast --date 1988-12-20 --weather climatology");
         project.forecast_of("fulda", "1988-12-20")[0]["severity"].clone()
     };
-    assert_eq!(severity_after("1988-03-18,9680\n1988-12-19,300"), "normal");
-    assert_eq!(severity_after("1988-03-18,268"), "danger");
+    assert_eq!(severity_after("1988-03-18,968\n1988-12-18,200\n1988-12-19,260"), "normal");
+    assert_eq!(severity_after("1988-03-18,268"), "warning");
 }
 
 #[test]
 fn when_all_feeds_fail_gauges_turn_unknown_and_alerts_stay_in_sight() {
     let mut project = Project::fulda();
-    project.import("series --gauge fulda", "date,discharge_m3s\n1988-12-31,900\n");
+    project.import("series --gauge fulda", "date,discharge_m3s\n1988-12-30,700\n1988-12-31,900\n");
     project.now = "1989-01-01T06:00:00Z".into();
     project.run("forecast --weather climatology");
     project.now = "1989-01-05T06:00:00Z".into();

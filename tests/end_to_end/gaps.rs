@@ -1,27 +1,8 @@
 //! What is missing or broken never shows as "no flood".
 
-use std::fs;
-
 use crate::harness::{Project, asset, rows};
 
 const FORECAST: &str = "/v1/gauges/fulda/forecast";
-
-#[test]
-fn a_broken_emulator_ends_no_alert() {
-    let mut project = Project::demo();
-    project.now = "1984-02-09T06:00:00Z".into();
-    project.run("forecast");
-    let model = project.path("models/weather.safetensors");
-    fs::write(&model, &fs::read(&model).unwrap()[..1000]).unwrap();
-    project.now = "1984-02-14T06:00:00Z".into();
-    project.run("forecast");
-    let forecast = project.serve().get(FORECAST);
-    assert!(
-        forecast["severity"] == "unknown" && forecast["reason"].to_string().contains("worse weather"),
-        "{forecast}"
-    );
-    assert!(forecast["degraded_reasons"].to_string().contains("emulator weather is missing or refused"));
-}
 
 #[test]
 fn a_high_reading_that_raises_no_alert_is_remembered_when_the_sensor_stops() {

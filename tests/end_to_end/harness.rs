@@ -77,6 +77,17 @@ impl Project {
         dump.lines().filter(|line| !line.starts_with('\\')).collect()
     }
 
+    /// For what no command shows.
+    pub fn with_store<T>(&self, read: impl AsyncFnOnce(&store::Store) -> T) -> T {
+        tokio::runtime::Runtime::new().unwrap().block_on(async {
+            let store = match &self.database {
+                Some(url) => store::Store::open_postgres(url).await,
+                None => store::Store::open_file(&self.path("floodcast.db")).await,
+            };
+            read(&store.unwrap()).await
+        })
+    }
+
     /// A copy of the project that the demo leaves.
     pub fn demo() -> Self {
         let project = Self::empty();

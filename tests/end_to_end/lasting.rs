@@ -1,8 +1,8 @@
 //! What is stored lasts: through upgrades, backups and the retention setting.
 
-use std::{fs, path::Path};
+use std::{collections::BTreeMap, fs, path::Path};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::harness::{Project, number, rows};
 
@@ -35,12 +35,83 @@ fn the_store_and_models_of_version_0_1_open_whole() {
         project.run(command);
         for (now, then) in rows(&project.run("export forecast").out).iter().zip(&then) {
             assert!(
-                ["q50_m3s", "q95_m"]
+                ["q50_m3s", "q95_m3s"]
                     .iter()
                     .all(|column| (number(now, column) / number(then, column) - 1.0).abs() < 1e-3)
             );
         }
     }
+}
+
+/// Every field of the old reply is in the new one.
+fn assert_holds(new: &Value, old: &Value, path: &str) {
+    match old {
+        Value::Object(fields) => {
+            fields.iter().for_each(|(name, old)| assert_holds(&new[name], old, &format!("{path} {name}")));
+        }
+        Value::Array(items) => {
+            assert_eq!(new.as_array().map(Vec::len), Some(items.len()), "{path}");
+            items.iter().enumerate().for_each(|(index, old)| assert_holds(&new[index], old, path));
+        }
+        _ => assert_eq!(new, old, "{path}"),
+    }
+}
+
+/// The replies and exports beside it are those of version 0.1, less `confidence`, whose meaning has changed.
+#[test]
+fn a_store_of_version_0_1_with_a_row_in_every_table_opens_whole() {
+    let (mut project, fixtures) =
+        (Project::empty(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures"));
+    let read = |name: &str| fs::read_to_string(fixtures.join("0.1-every-table").join(name)).unwrap();
+    fs::create_dir(project.path("models")).unwrap();
+    for name in ["models/river.safetensors", "models/weather.safetensors"] {
+        fs::copy(fixtures.join("0.1").join(name), project.path(name)).unwrap();
+    }
+    fs::copy(fixtures.join("0.1-every-table/floodcast.db"), project.path("floodcast.db")).unwrap();
+    project.adopt_file();
+    project.write("floodcast.toml", "deliver = false\nmembers = 12");
+    project.now = "1984-02-09T12:00:00Z".into();
+
+    let (server, replies) =
+        (project.serve(), serde_json::from_str::<BTreeMap<String, Value>>(&read("replies.json")).unwrap());
+    assert_eq!(replies.len(), 8);
+    for (path, old) in &replies {
+        assert_holds(&server.get(path), old, path);
+    }
+    for (name, command) in [
+        ("eps.csv", "weather --gauge fulda --weather eps"),
+        ("single.csv", "weather --gauge fulda --weather single"),
+        ("series.csv", "series --gauge fulda --from 1984-02-01 --to 1984-02-05"),
+    ] {
+        assert_holds(
+            &json!(rows(&project.run(&format!("export {command}")).out)),
+            &json!(rows(&read(name))),
+            name,
+        );
+    }
+    let grid_rain = project.with_store(async |store| {
+        let grid = store.grids().await.unwrap().remove(0);
+        store.grid_days(&grid, "pr", grid.period).await.unwrap()
+    });
+    assert_eq!((grid_rain.len(), grid_rain[0], grid_rain[44]), (45, 4.6, 7.6));
+    let status = project.run("status").out;
+    assert!(
+        status.contains("1984-02-07 waits for shards") && status.contains("Open-Meteo answered 404"),
+        "{status}"
+    );
+    assert!(project.run("forecast --gather").out.contains("Issued 1984-02-07"));
+    project.write(
+        "trigger.toml",
+        "name = 'a'\ngauges = ['fulda']\ndischarge_m3s = 100\nprobability = 0.5\nmax_lead_days = 1",
+    );
+    assert!(project.run("backtest trigger.toml --evaluation year").out.contains("1984-02-0"));
+
+    // The open alert and the subscribers carry on where they were.
+    let told = project.run("deliveries list").out.lines().count();
+    project.run("forecast");
+    assert_eq!(server.list("/v1/alerts", "alerts")[0]["id"], "fulda-2");
+    assert_eq!(project.run("deliveries list").out.matches("alert.opened").count(), 1);
+    assert!(told == 5 && project.run("deliveries list").out.matches("trigger.activated").count() == 1);
 }
 
 #[test]

@@ -95,6 +95,7 @@ fn excluded_days_stay_out_through_an_import_until_that_is_undone() {
             .out
             .contains("1984-07-01  1984-07-05")
     );
+    project.run("accept --gauge fulda --from 1984-06-30");
     assert_eq!(severity(), "extreme");
 }
 

@@ -39,7 +39,7 @@ fn shards_give_the_unsharded_run_and_nothing_shows_before_the_last() {
 
     // A task that is requeued once too often changes nothing, and holds no later correction back.
     assert!(split.run("forecast --shard 1/5").out.contains("unchanged"));
-    split.import("series --gauge au-saumon", "date,discharge_m3s\n1984-02-08,900\n");
+    split.import("series --gauge au-saumon", "date,discharge_m3s\n1984-02-07,700\n1984-02-08,900\n");
     assert!(split.run("forecast --shard 1/5").out.contains("1 extreme"));
     assert!(split.run("forecast").out.contains("unchanged"));
     assert!(split.refusal("forecast --shard 5/5").contains("like 0/4"));

@@ -81,6 +81,9 @@ fn fine_tuning_improves_the_built_in_model_on_later_years() {
     };
     let before = score();
     assert!(
+        project.run("train river --init builtin --to 1986-12-31 --steps 2").out.contains("no clear gain")
+    );
+    assert!(
         project
             .run("train river --init builtin --to 1986-12-31 --steps 60")
             .out
@@ -104,7 +107,7 @@ fn fine_tuning_that_does_harm_is_not_kept() {
     assert!(project.run("train river --init builtin --steps 40").out.contains("no model was written"));
     assert!(!project.path("models/river.safetensors").exists());
     assert!(
-        project.refusal("train river --init builtin --from 1988-01-01").contains("needs two years of flow")
+        project.refusal("train river --init builtin --from 1988-01-01").contains("needs three years of flow")
     );
 }
 

@@ -5,7 +5,7 @@ use std::fs;
 use gauges::Period;
 use serde_json::{Value, json};
 
-use crate::harness::{Project, Server};
+use crate::harness::{Project, Server, number};
 
 const SIMPLEST: &str = include_str!("../../examples/triggers/fulda.toml");
 /// Nothing listens there, and nothing is let through to it.
@@ -19,12 +19,12 @@ fn backtest(project: &Project, trigger: &str, flags: &str) -> Value {
     serde_json::from_str(&project.run(&format!("backtest trigger.toml --json{flags}")).out).unwrap()
 }
 
-fn key(project: &Project, name: &str) -> String {
+pub fn key(project: &Project, name: &str) -> String {
     project.run(&format!("key create {name}")).out.trim().to_owned()
 }
 
 /// Nothing is delivered, so its news stays in the outbox.
-fn held_subscription(project: &Project, key: &str, mut wish: Value) -> String {
+pub fn held_subscription(project: &Project, key: &str, mut wish: Value) -> String {
     project.write("floodcast.toml", "members = 16\ndeliver = false\nwebhooks.allow = ['127.0.0.1/32']");
     wish["webhook"] = HOOK.into();
     let (status, _, made) = project.serve().send("POST", "/v1/subscriptions", Some(key), &wish.to_string());
@@ -32,7 +32,7 @@ fn held_subscription(project: &Project, key: &str, mut wish: Value) -> String {
     made["id"].as_str().unwrap().to_owned()
 }
 
-fn news(server: &Server, key: &str, id: &str) -> Vec<Value> {
+pub fn news(server: &Server, key: &str, id: &str) -> Vec<Value> {
     let page = server.send("GET", &format!("/v1/subscriptions/{id}/deliveries"), Some(key), "").2;
     page["deliveries"].as_array().unwrap().iter().rev().map(|delivery| delivery["news"].clone()).collect()
 }
@@ -40,6 +40,11 @@ fn news(server: &Server, key: &str, id: &str) -> Vec<Value> {
 #[test]
 fn a_backtest_and_day_by_day_live_runs_give_the_same_activations() {
     let mut project = Project::demo();
+    // Guessed rain before the flood, a sensor that fails in it, and a spike. Each degrades some days.
+    project.run("exclude --gauge fulda --what precipitation --from 1984-02-02 --to 1984-02-02");
+    project.run("exclude --gauge fulda --from 1984-02-10 --to 1984-02-12");
+    project.import("series --gauge fulda", "date,q_m3s\n1984-03-12,2000\n");
+    project.run("evaluate river --from 1984-01-01 --to 1988-12-31 --series series.csv");
     let (report, key) = (backtest(&project, STAGED, ""), key(&project, "relief"));
     let trigger: Value = toml::from_str(STAGED).unwrap();
     let id = held_subscription(&project, &key, json!({"trigger": trigger}));
@@ -47,6 +52,15 @@ fn a_backtest_and_day_by_day_live_runs_give_the_same_activations() {
     for day in winter.days() {
         project.now = format!("{day}T06:00:00Z");
         project.run("forecast");
+    }
+    let reforecasts = project.table("series.csv");
+    for date in ["1984-02-03", "1984-02-09", "1984-02-12", "1984-03-13"] {
+        let same_day = reforecasts
+            .iter()
+            .find(|row| row["gauge_id"] == "fulda" && row["issue_date"] == date && row["lead_days"] == "3");
+        let ratio =
+            number(same_day.unwrap(), "q95_m3s") / number(&project.forecast_of("fulda", date)[2], "q95_m3s");
+        assert!((ratio - 1.0).abs() < 1e-4, "{date}: {ratio}");
     }
     let told = news(&project.serve(), &key, &id);
     for stage in [&report["earlier_stages"][0], &report] {
@@ -70,7 +84,7 @@ fn a_backtest_counts_the_records_floods_or_the_given_ones() {
     assert!((threshold - shown["thresholds"]["levels"][0]["discharge_m3s"].as_f64().unwrap()).abs() < 1e-9);
 
     let flows = crate::harness::rows(&project.run("export series --gauge fulda --from 1984-01-01").out);
-    let high = flows.iter().filter(|row| crate::harness::number(row, "discharge_m3s") >= threshold);
+    let high = flows.iter().filter(|row| number(row, "discharge_m3s") >= threshold);
     let mut onsets: Vec<gauges::Date> = high.map(|row| row["date"].parse().unwrap()).collect();
     onsets.dedup_by(|later, first| gauges::days_between(*first, *later) < 10);
     let listed: Vec<&Value> =
@@ -117,7 +131,7 @@ fn a_backtest_counts_the_records_floods_or_the_given_ones() {
 }
 
 #[test]
-fn a_subscription_keeps_its_flows_and_a_degraded_forecast_decides_nothing() {
+fn a_subscription_keeps_its_flows_and_a_degraded_forecast_clears_nothing() {
     let mut project = Project::demo();
     let (key, trigger) = (key(&project, "relief"), toml::from_str::<Value>(SIMPLEST).unwrap());
     let id = held_subscription(&project, &key, json!({"trigger": trigger}));

@@ -4,7 +4,9 @@
 //! correlation, plus the noise that makes up the rest. So at a correlation of zero the members are
 //! the basin's climate, and at any correlation they keep that climate.
 
-use gauges::{Date, DayWeather, Gauge, LEAD_DAYS, Member, Moments, Record, valid_date};
+use gauges::{
+    Date, DayWeather, Gauge, LEAD_DAYS, Member, Moments, Record, days_from, known_days, valid_date,
+};
 use learn::Rng;
 use rand::SeedableRng;
 
@@ -93,31 +95,39 @@ impl Chance {
         })
     }
 
-    /// Members that take turns around those forecasts that have a whole week of rain. There are none
-    /// without such a forecast, or without this season in the basin's record.
-    pub fn around(&self, forecasts: &[Member], record: &Record, source: &str) -> Option<Vec<Member>> {
+    /// Members that take turns around forecasts which were made `age_days` ago, for as many days as the longest of
+    /// them has rain. There are none without such a forecast, or without this season in the basin's record.
+    pub fn around(
+        &self,
+        forecasts: &[Member],
+        age_days: usize,
+        record: &Record,
+        source: &str,
+    ) -> Option<Vec<Member>> {
         let basin = record.weather(source)?;
         let (marginal, yesterday_c) =
             (Marginal::at(basin, self.issue_date)?, basin.1.get(valid_date(self.issue_date, 0)));
+        let rain_days = |week: &Member| week.iter().take_while(|day| !day.precipitation_mm.is_nan()).count();
+        let days = forecasts.iter().map(rain_days).max().filter(|&days| days > 0)?;
+        let aged = |correlations: [f32; LEAD_DAYS]| -> [f32; LEAD_DAYS] {
+            std::array::from_fn(|day| correlations[(day + age_days).min(LEAD_DAYS - 1)])
+        };
         let seed = |week: &Member| {
-            let has_temperature = week.iter().all(|day| !day.temperature_c.is_nan());
             let persisting =
                 |day: DayWeather| DayWeather { temperature_c: yesterday_c.unwrap_or(f32::NAN), ..day };
-            let (week, trust) = if has_temperature {
-                (*week, TEMPERATURE_CORRELATIONS)
+            let (week, trust) = if known_days(week) >= days {
+                (*week, aged(TEMPERATURE_CORRELATIONS))
             } else {
                 (week.map(persisting), PERSISTENCE_CORRELATIONS)
             };
-            week.iter().all(|day| day.is_known()).then_some((week, trust))
+            (known_days(&week) >= days).then_some((week, trust))
         };
-        let seeds: Vec<_> = forecasts.iter().filter_map(seed).collect();
+        let (seeds, rain_trust): (Vec<_>, _) =
+            (forecasts.iter().filter_map(seed).collect(), aged(RAIN_CORRELATIONS));
         let members = seeds.iter().cycle().skip(self.first_member).zip(self.at(&record.gauge)).map(
             |((week, trust), luck)| {
-                luck.member(
-                    |day, pick| marginal.scores(week[day], pick),
-                    &marginal,
-                    |day| [RAIN_CORRELATIONS[day], trust[day]],
-                )
+                let scores = |day: usize, pick| marginal.scores(week[day.min(days - 1)], pick);
+                days_from(&luck.member(scores, &marginal, |day| [rain_trust[day], trust[day]])[..days], 0)
             },
         );
         (!seeds.is_empty()).then(|| members.collect())
@@ -194,7 +204,7 @@ mod tests {
             for issue_date in (0..520).map(|week| add_days(new_year(1990), 7 * week)) {
                 let chance = Chance::new(&Draw { issue_date, members: 0..8, seed: 0 });
                 let perfect = observed_member(&basin, "own", issue_date);
-                drawn[0].extend(chance.around(&[perfect], &basin, "own").unwrap());
+                drawn[0].extend(chance.around(&[perfect], 0, &basin, "own").unwrap());
                 let members = [observed_member(&cells, "own", issue_date); 8];
                 drawn[1].extend(
                     chance.corrected(&members, cells.weather("own").unwrap(), &basin, "own").unwrap(),
@@ -218,7 +228,7 @@ mod tests {
         let (basin, issue_date) = (record(9.0, 1.0, 1), new_year(1995));
         let storm = [DayWeather { precipitation_mm: 60.0, temperature_c: 1.0 }; LEAD_DAYS];
         let members = Chance::new(&Draw { issue_date, members: 0..200, seed: 0 })
-            .around(&[storm], &basin, "own")
+            .around(&[storm], 0, &basin, "own")
             .unwrap();
         assert!((10..190).contains(&members.iter().filter(|week| week[0].precipitation_mm > 60.0).count()));
     }

@@ -8,7 +8,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use gauges::{Date, Period, Reforecast, Series, add_days, skill::Evaluation};
+use gauges::{Date, Period, Reforecast, Series, Station, add_days, skill::Evaluation};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -16,7 +16,7 @@ pub use self::{
     estimate::Estimate,
     outcome::{Floods, Scores, StageOutcome},
 };
-use crate::trigger::{Frame, Rule, Stage, Tally, Threshold, Verdict, Verdicts, spells};
+use crate::trigger::{Frame, GaugeDay, Memory, Rule, Stage, Tally, Threshold, Verdict, Verdicts, spells};
 
 /// The same for every trigger, so that none changes the truth that it is held against.
 pub const FLOODS_APART_DAYS: usize = 7;
@@ -78,13 +78,18 @@ pub struct Swept {
 pub struct Replay {
     pub rule: Rule,
     period: Period,
-    /// `[stage, day]`
-    tallies: Vec<Vec<Tally>>,
+    /// `[stage, day]`: as a live run would have judged it, and by the flows alone. The second tells which days
+    /// had a forecast that could have fired it.
+    tallies: Vec<Vec<[Tally; 2]>>,
 }
 
 impl Replay {
     pub fn new(rule: Rule, period: Period) -> Self {
-        Self { tallies: vec![vec![Tally::default(); period.len_days()]; rule.stages.len()], rule, period }
+        Self {
+            tallies: vec![vec![[Tally::default(); 2]; period.len_days()]; rule.stages.len()],
+            rule,
+            period,
+        }
     }
 
     /// The rule with its last stage at each threshold and probability.
@@ -117,7 +122,9 @@ impl Replay {
 
     /// All of one gauge's, in order of issue date.
     pub fn add(&mut self, gauge: usize, reforecasts: &[Reforecast]) {
-        let mut days = Vec::new();
+        // Reforecasts are made without the values that were excluded by then, so none is retracted.
+        let (mut days, station) = (Vec::new(), Station::default());
+        let mut memories = vec![Memory::default(); self.rule.stages.len()];
         for issue in reforecasts
             .chunk_by(|a, b| a.issue_date == b.issue_date)
             .filter(|issue| self.period.contains(issue[0].issue_date))
@@ -125,24 +132,30 @@ impl Replay {
             days.clear();
             days.extend(issue.iter().map(|reforecast| reforecast.day));
             let index = gauges::days_between(self.period.from, issue[0].issue_date) as usize;
-            for (stage, tallies) in self.rule.stages.iter().zip(&mut self.tallies) {
-                tallies[index]
-                    .add(stage.at_gauge(stage.flows[gauge].discharge_m3s(issue[0].uses_readings), &days));
+            let day = GaugeDay::of_reforecast(&issue[0], &days, &station);
+            for ((stage, tallies), memory) in
+                self.rule.stages.iter().zip(&mut self.tallies).zip(&mut memories)
+            {
+                let ([live, by_flows], flow) = (&mut tallies[index], &stage.flows[gauge]);
+                let verdict = stage.judge(flow, &day, memory);
+                live.add(verdict);
+                by_flows.add(if verdict == Verdict::Unknown { stage.by_flows(flow, &day) } else { verdict });
             }
         }
     }
 
     /// `floods` are those of the last stages, as many as there are.
     fn stages(&self, floods: &[Option<Floods>], tolerance_days: usize) -> Vec<StageOutcome> {
-        let alone = |(stage, tallies): (&Stage, &Vec<Tally>)| {
-            self.period.days().zip(tallies).map(|(date, tally)| (date, tally.verdict(stage))).collect()
-        };
-        let followed = self
-            .rule
-            .follow(&self.rule.stages.iter().zip(&self.tallies).map(alone).collect::<Vec<Verdicts>>());
+        let [live, by_flows] = [0, 1].map(|way| {
+            let alone = |(stage, tallies): (&Stage, &Vec<[Tally; 2]>)| {
+                self.period.days().zip(tallies).map(|(date, both)| (date, both[way].verdict(stage))).collect()
+            };
+            self.rule
+                .follow(&self.rule.stages.iter().zip(&self.tallies).map(alone).collect::<Vec<Verdicts>>())
+        });
         let floods = &floods[floods.len() - self.rule.stages.len()..];
-        let each = self.rule.stages.iter().zip(followed).zip(floods);
-        each.map(|((stage, (verdicts, activations)), floods)| {
+        let each = self.rule.stages.iter().zip(live.into_iter().zip(by_flows)).zip(floods);
+        each.map(|((stage, ((_, activations), (verdicts, _))), floods)| {
             StageOutcome::new(&self.rule, stage, &verdicts, &activations, floods.as_ref(), tolerance_days)
         })
         .collect()

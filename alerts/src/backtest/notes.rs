@@ -20,7 +20,7 @@ impl Backtest {
             ),
             (
                 weather == "climatology",
-                "A live forecast from climatology is degraded, and leaves a trigger unknown. To fire, it needs better weather.",
+                "A forecast from climatology is degraded. It can fire a trigger, but cannot show that it is not met, so the trigger fires again only after a month.",
             ),
             (is_in_training, "A model has learned from some of these years, which flatters the result."),
             (!is_model_in_use, "These reforecasts are of another river model than the one in use."),

@@ -7,7 +7,7 @@ use std::io;
 
 use chrono::{DateTime, NaiveTime, Utc};
 use gauges::{Gauge, LEAD_DAYS, Run, RunKind, Severity, valid_date};
-use geo::{Area, MultiPolygon, Simplify};
+use geo::{MultiPolygon, Simplify};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
@@ -18,8 +18,6 @@ use crate::{Alert, Judgement};
 pub const MEDIA_TYPE: &str = "application/cap+xml";
 const KEPT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 const MAX_RING_POINTS: usize = 100;
-/// Around a gauge that has no basin.
-const RADIUS_KM: u8 = 10;
 
 /// The `[cap]` table of the settings.
 #[derive(Clone, Debug, Deserialize)]
@@ -29,6 +27,8 @@ pub struct Sender {
     pub sender_name: Option<String>,
     pub status: Status,
     pub instruction: Option<String>,
+    /// Of the circle around a gauge that has no alert area.
+    pub radius_km: f32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -39,7 +39,13 @@ pub enum Status {
 
 impl Default for Sender {
     fn default() -> Self {
-        Self { sender: "floodcast".into(), sender_name: None, status: Status::Test, instruction: None }
+        Self {
+            sender: "floodcast".into(),
+            sender_name: None,
+            status: Status::Test,
+            instruction: None,
+            radius_km: 10.0,
+        }
     }
 }
 
@@ -51,6 +57,8 @@ impl Sender {
             )
         } else if self.status == Status::Actual && self.sender == Self::default().sender {
             Err("cap.status = \"Actual\" needs your own cap.sender")
+        } else if !(0.1..=500.0).contains(&self.radius_km) {
+            Err("cap.radius_km: expected a number from 0.1 to 500")
         } else {
             Ok(())
         }
@@ -84,8 +92,9 @@ pub struct Message<'a> {
 /// is stored, so an alert that reopens is cancelled and then raised again.
 pub fn messages<'a>(alert: &'a Alert, history: &'a [(Run, Judgement)]) -> Vec<Message<'a>> {
     let (mut messages, mut standing) = (Vec::new(), Vec::<&(Run, Judgement)>::new());
-    for each @ (run, judgement) in
-        history.iter().filter(|(_, judgement)| judgement.severity != Severity::Unknown)
+    for each @ (run, judgement) in history
+        .iter()
+        .filter(|(_, judgement)| judgement.severity != Severity::Unknown || judgement.withdraws_alert)
     {
         let last = standing.last().map(|(_, last)| last.run_id);
         standing.retain(|(earlier, said)| {
@@ -127,7 +136,7 @@ impl Message<'_> {
         sender: &Sender,
         words: Wording,
         gauge: &Gauge,
-        basin: Option<&MultiPolygon>,
+        alert_area: Option<&MultiPolygon>,
     ) -> io::Result<Vec<u8>> {
         let is_replay = self.run.kind == RunKind::Replay;
         let status = if sender.status == Status::Test {
@@ -168,7 +177,7 @@ impl Message<'_> {
             )?;
             if !self.is_cancel() {
                 xml.create_element("info")
-                    .write_inner_content(|xml| self.info(xml, sender, words, gauge, basin))?;
+                    .write_inner_content(|xml| self.info(xml, sender, words, gauge, alert_area))?;
             }
             Ok(())
         })
@@ -180,17 +189,12 @@ impl Message<'_> {
         sender: &Sender,
         words: Wording,
         gauge: &Gauge,
-        basin: Option<&MultiPolygon>,
+        alert_area: Option<&MultiPolygon>,
     ) -> io::Result<()> {
         let Judgement { severity, peak, high_reading, .. } = *self.judgement;
         let is_observed = high_reading.is_some_and(|high| high.severity == severity);
-        let urgency = if high_reading.is_some() {
-            "Immediate"
-        } else if peak.is_some_and(|peak| peak.lead_days == 1) {
-            "Expected"
-        } else {
-            "Future"
-        };
+        // CAP's `Expected` means within the hour, which a forecast of daily means cannot tell.
+        let urgency = if high_reading.is_some() { "Immediate" } else { "Future" };
         let certainty = if is_observed {
             "Observed"
         } else if peak.is_some_and(|peak| peak.probability > 0.5) {
@@ -223,8 +227,8 @@ impl Message<'_> {
                 ("web", Some(words.web)),
             ],
         )?;
-        let rings = basin.map(rings).unwrap_or_default();
-        let circle = rings.is_empty().then(|| format!("{},{} {RADIUS_KM}", gauge.lat, gauge.lon));
+        let rings = alert_area.map(rings).unwrap_or_default();
+        let circle = rings.is_empty().then(|| format!("{},{} {}", gauge.lat, gauge.lon, sender.radius_km));
         let area = [("areaDesc", Some(gauge.name.clone()))]
             .into_iter()
             .chain(rings.into_iter().map(|ring| ("polygon", Some(ring))));
@@ -234,10 +238,9 @@ impl Message<'_> {
     }
 }
 
-/// The outer rings of a basin's main parts, closed and short, as `lat,lon` pairs.
-fn rings(basin: &MultiPolygon) -> Vec<String> {
-    let main = basin.iter().filter(|part| part.unsigned_area() >= 0.05 * basin.unsigned_area());
-    let short = main.filter_map(|part| {
+/// The outer rings of an area's parts, closed and short, as `lat,lon` pairs. A small part may be a village.
+fn rings(area: &MultiPolygon) -> Vec<String> {
+    let short = area.iter().filter_map(|part| {
         let tolerances = std::iter::successors(Some(1e-4), |degrees| Some(degrees * 1.5)).take(40);
         tolerances
             .map(|degrees| part.simplify(degrees).into_inner().0)

@@ -6,7 +6,9 @@ mod of_trigger;
 use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
-use gauges::{Date, HighReading, LEAD_DAYS, Run, Severity, days_between, skill::Confidence};
+use gauges::{
+    Date, HighReading, LEAD_DAYS, Run, Severity, days_between, screening::Suspect, skill::Confidence,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -19,19 +21,28 @@ pub enum NewsKind {
     Opened,
     #[serde(rename = "alert.rose")]
     Rose,
+    /// The river has really passed a level that was forecast.
+    #[serde(rename = "alert.reached")]
+    Reached,
     #[serde(rename = "alert.fell")]
     Fell,
     #[serde(rename = "alert.ended")]
     Ended,
-    /// The forecast that opened it was corrected on the same day.
+    /// The forecast that opened it was corrected on the same day, or the values that it rested on were excluded.
     #[serde(rename = "alert.withdrawn")]
     Withdrawn,
     #[serde(rename = "gauge.dark")]
     Dark,
+    /// A reading above an alert level is suspect. It could be a dam break.
+    #[serde(rename = "gauge.suspect")]
+    Suspect,
     #[serde(rename = "gauge.back")]
     Back,
     #[serde(rename = "trigger.activated")]
     Activated,
+    /// The river has really passed the threshold of a stage that had fired.
+    #[serde(rename = "trigger.reached")]
+    TriggerReached,
     #[serde(rename = "trigger.withdrawn")]
     Deactivated,
     #[serde(rename = "trigger.unknown")]
@@ -52,7 +63,8 @@ gauges::named!(NewsKind {
     Withdrawn => "alert.withdrawn", Dark => "gauge.dark", Back => "gauge.back", Activated => "trigger.activated",
     Deactivated => "trigger.withdrawn", Unjudged => "trigger.unknown", Judged => "trigger.back",
     ModelChanged => "model.changed", AllQuiet => "subscription.all_quiet", Test => "subscription.test",
-    Confirm => "subscription.confirm"
+    Confirm => "subscription.confirm", Reached => "alert.reached", Suspect => "gauge.suspect",
+    TriggerReached => "trigger.reached"
 });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -79,6 +91,9 @@ pub struct GaugeNews {
     /// For a trigger, that of its own threshold.
     pub peak: Option<Peak>,
     pub high_reading: Option<HighReading>,
+    /// A value that the forecast left out, and that nothing trusted has followed yet.
+    #[serde(default)]
+    pub suspect: Option<Suspect>,
     pub degraded: bool,
     pub reason: Option<String>,
 }
@@ -101,10 +116,17 @@ impl News {
         );
         let topic = match self.kind {
             NewsKind::AllQuiet => return String::new(),
-            NewsKind::Opened | NewsKind::Rose | NewsKind::Fell | NewsKind::Ended | NewsKind::Withdrawn => {
+            NewsKind::Opened
+            | NewsKind::Rose
+            | NewsKind::Reached
+            | NewsKind::Fell
+            | NewsKind::Ended
+            | NewsKind::Withdrawn => {
                 format!("alert {gauge}")
             }
             NewsKind::Dark | NewsKind::Back => format!("light {gauge}"),
+            NewsKind::Suspect => format!("suspect {gauge}"),
+            NewsKind::TriggerReached => format!("reached {stage}"),
             NewsKind::Activated | NewsKind::Deactivated => format!("stage {stage}"),
             NewsKind::Unjudged | NewsKind::Judged => format!("judged {stage}"),
             NewsKind::ModelChanged | NewsKind::Test | NewsKind::Confirm => self.kind.name().into(),
@@ -128,6 +150,13 @@ impl Heard {
     /// The gauges that have news even if they are `normal`.
     pub fn troubled_gauges(&self) -> impl Iterator<Item = &String> {
         self.gauges.keys()
+    }
+
+    /// Drops what a run under a wrong clock has left, which would otherwise hold later news back.
+    pub fn forget_after(&mut self, date: Date) {
+        self.gauges.values_mut().for_each(|heard| heard.forget_after(date));
+        self.stages.iter_mut().for_each(|heard| heard.forget_after(date));
+        self.last_news_on = self.last_news_on.map(|day| day.min(date));
     }
 
     /// Of each stage, on the last day that it was judged.

@@ -1,7 +1,9 @@
 //! News of one gauge. Bad news goes out at once. Good news waits until it is clear or has held, so that a
 //! river at a threshold does not flap.
 
-use gauges::{Date, Gauge, GaugeForecast, Run, Severity, days_between, skill::Confidence};
+use gauges::{
+    Cause, Date, Gauge, GaugeForecast, Run, Severity, days_between, screening::Fault, skill::Confidence,
+};
 use serde::{Deserialize, Serialize};
 
 use super::{GaugeNews, News, NewsKind};
@@ -29,6 +31,12 @@ pub(super) struct Heard {
     lower: Option<(Date, Severity)>,
     is_dark: bool,
     lit_since: Option<Date>,
+    /// The highest level that the river is known to have passed during the alert.
+    #[serde(default)]
+    reached: Option<Severity>,
+    /// The day of the suspect high reading that is in doubt.
+    #[serde(default)]
+    suspect_on: Option<Date>,
 }
 
 impl Sight {
@@ -44,9 +52,25 @@ impl Sight {
             alert_id: alert.as_ref().map(|alert| alert.id.clone()),
             peak: peak(forecast, issue_date).filter(|_| forecast.severity != Severity::Unknown),
             high_reading: forecast.high_reading,
+            suspect: if let Some(Cause::Suspect(suspect)) = &forecast.reason {
+                Some(suspect.clone())
+            } else {
+                None
+            },
             degraded: !forecast.degraded.is_empty(),
-            reason: forecast.reason.clone(),
+            reason: forecast.reason_text(),
         }
+    }
+
+    fn is_withdrawn(&self) -> bool {
+        self.alert.as_ref().is_some_and(|alert| alert.ending == Some(Ending::Withdrawn))
+    }
+
+    /// The day of a suspect reading that would alert if it were true.
+    fn suspect_flood_on(&self) -> Option<Date> {
+        let Some(Cause::Suspect(suspect)) = &self.forecast.reason else { return None };
+        let lowest = self.forecast.alert_levels().first().map_or(0.0, |level| level.discharge_m3s);
+        (suspect.fault == Fault::Spike && f64::from(suspect.value) > lowest).then_some(suspect.date)
     }
 
     /// Of every level above its own severity, up to this one.
@@ -90,15 +114,30 @@ impl super::Heard {
                 };
                 news.push(News { gauges: vec![last], ..News::new(NewsKind::Opened) });
             }
-            _ if is_unknown => heard.lower = None,
+            _ if is_unknown => {
+                heard.lower = None;
+                kinds.extend(heard.alert.take_if(|_| sight.is_withdrawn()).map(|_| NewsKind::Withdrawn));
+            }
             _ => kinds.extend(heard.follow(sight, run, min_severity, &mut about)),
         }
+        let passed =
+            about.high_reading.map(|high| high.severity).filter(|&severity| severity >= min_severity);
+        // A message of an alert that opens or rises gives the reading itself.
+        let is_told = !news.is_empty() || matches!(kinds[..], [NewsKind::Opened | NewsKind::Rose]);
+        if passed > heard.reached && heard.alert.is_some() && !is_told {
+            kinds.insert(0, NewsKind::Reached);
+        }
+        heard.reached = heard.alert.as_ref().and(passed.max(heard.reached));
         if is_unknown {
             kinds.extend((!heard.is_dark).then_some(NewsKind::Dark));
             (heard.is_dark, heard.lit_since) = (true, None);
         } else if heard.is_dark && (*heard.lit_since.get_or_insert(date) < date || !kinds.is_empty()) {
             kinds.insert(0, NewsKind::Back);
             (heard.is_dark, heard.lit_since) = (false, None);
+        }
+        let suspect_on = sight.suspect_flood_on();
+        if std::mem::replace(&mut heard.suspect_on, suspect_on) != suspect_on && suspect_on.is_some() {
+            kinds.push(NewsKind::Suspect);
         }
         if heard != Heard::default() {
             self.gauges.insert(sight.gauge.id.clone(), heard);
@@ -109,6 +148,11 @@ impl super::Heard {
 }
 
 impl Heard {
+    pub fn forget_after(&mut self, date: Date) {
+        self.lower.take_if(|(since, _)| *since > date);
+        self.lit_since.take_if(|since| *since > date);
+    }
+
     fn follow(
         &mut self,
         sight: &Sight,
@@ -127,12 +171,13 @@ impl Heard {
             } else {
                 Some(NewsKind::Opened)
             };
+            self.reached = self.reached.filter(|_| id == heard_id);
             (self.alert, self.lower) = (Some((id, severity)), None);
             return kind;
         }
         let (since, highest) = self.lower.get_or_insert((run.issue_date, severity));
         *highest = severity.max(*highest);
-        let is_withdrawn = sight.alert.as_ref().is_some_and(|alert| alert.ending == Some(Ending::Withdrawn));
+        let is_withdrawn = sight.is_withdrawn();
         if !(is_withdrawn || sight.is_clear_of(heard, run)) {
             // By then an alert that has ended can no longer reopen.
             (days_between(*since, run.issue_date) >= REOPEN_DAYS).then_some(())?;
@@ -155,24 +200,24 @@ impl Heard {
 
 #[cfg(test)]
 mod tests {
-    use gauges::{AlertLevel, RunKind, add_days, new_year};
+    use gauges::{RunKind, Station, add_days, new_year};
 
     use super::*;
-    use crate::{severity, trigger::tests::days};
+    use crate::severity::tests::Morning;
 
     /// A median for each day; NaN is dark. A median of 80 gives a warning, and one of 180 danger.
     fn told(medians: &[f32], min_severity: Severity) -> Vec<String> {
+        let morning = |&median: &f32| Morning {
+            lead_days: usize::from(!median.is_nan()),
+            ..Morning::sound(median, 5.0)
+        };
+        told_of(&medians.iter().map(morning).collect::<Vec<_>>(), min_severity)
+    }
+
+    fn told_of(mornings: &[Morning], min_severity: Severity) -> Vec<String> {
         let (mut heard, mut told) = (super::super::Heard::default(), Vec::new());
-        for (day, &median) in medians.iter().enumerate() {
-            let level =
-                |severity, discharge_m3s| AlertLevel { severity, discharge_m3s, return_period_years: None };
-            let official = vec![level(Severity::Warning, 100.0), level(Severity::Danger, 200.0)];
-            let mut forecast = GaugeForecast {
-                official,
-                days: if median.is_nan() { Vec::new() } else { days(&[median]) },
-                ..GaugeForecast::default()
-            };
-            forecast.severity = severity(&forecast, 0.3);
+        for (day, morning) in mornings.iter().enumerate() {
+            let (forecast, _) = morning.assessed(day as i64, &[], &Station::default());
             let run = Run {
                 kind: RunKind::Live,
                 issue_date: add_days(new_year(2000), day as i64),
@@ -208,6 +253,17 @@ mod tests {
             ["1 alert.opened", "3 alert.rose", "5 alert.fell", "6 alert.ended"]
         );
         assert_eq!(told(&flood, Severity::Danger), ["3 alert.opened", "5 alert.fell"]);
+    }
+
+    #[test]
+    fn a_forecast_level_is_told_again_once_the_river_passes_it() {
+        let flood = [(190.0, 50.0), (190.0, 110.0), (190.0, 120.0), (190.0, 210.0), (190.0, 310.0)];
+        let flood = flood.map(|(median, reading)| Morning::sound(median, reading));
+        assert_eq!(
+            told_of(&flood, Severity::Warning),
+            ["0 alert.opened", "1 alert.reached", "3 alert.reached", "4 alert.rose"]
+        );
+        assert_eq!(told_of(&flood, Severity::Danger), ["0 alert.opened", "3 alert.reached", "4 alert.rose"]);
     }
 
     #[test]

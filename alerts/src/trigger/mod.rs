@@ -1,5 +1,6 @@
 //! A written trigger, and the rule with fixed flows that it comes to.
 
+mod judge;
 mod rule;
 mod season;
 #[cfg(test)]
@@ -13,6 +14,7 @@ use utoipa::ToSchema;
 
 pub(crate) use self::rule::spells;
 pub use self::{
+    judge::{GaugeDay, Memory, keeps_from_clearing},
     rule::{Activation, PinnedFlow, Rule, Stage, Tally, Verdict, Verdicts},
     season::Season,
 };
@@ -78,6 +80,7 @@ pub enum Threshold {
 pub struct Frame {
     pub gauge: Gauge,
     pub calibration: Option<Calibration>,
+    pub has_readings: bool,
 }
 
 impl Threshold {
@@ -85,7 +88,10 @@ impl Threshold {
         if let Self::ReturnPeriodYears(years) = self { Some(*years) } else { None }
     }
 
-    pub(crate) fn pin(&self, Frame { gauge, calibration }: &Frame) -> Result<PinnedFlow, String> {
+    pub(crate) fn pin(
+        &self,
+        Frame { gauge, calibration, has_readings }: &Frame,
+    ) -> Result<PinnedFlow, String> {
         let own = |values: &ByGauge| match values {
             ByGauge::All(value) => Ok(*value),
             ByGauge::Each(values) => values.get(&gauge.id).copied().ok_or("it has no threshold of its own"),
@@ -116,10 +122,20 @@ impl Threshold {
         let flow = Some(flow)
             .filter(|flow| *flow > 0.0 && flow.is_finite())
             .ok_or("its threshold must be a flow above zero")?;
+        let bias_factor = calibration.as_ref().and_then(|own| own.bias_factor(flow));
+        let uses_readings = *has_readings
+            && calibration.as_ref().is_none_or(|own| own.allows_readings(&gauge.station, Date::MAX));
+        if bias_factor.is_none() && !uses_readings {
+            return Err(format!(
+                "{} m³/s cannot be judged there. It has less than a year of flow record, so the model's flows cannot be \
+                 corrected, and may be far off. Use a return period instead, like return_period_years = 5",
+                flow as f32
+            ));
+        }
         Ok(PinnedFlow {
             gauge_id: gauge.id.clone(),
             with_readings_m3s: Some(flow),
-            without_readings_m3s: Some(calibration.as_ref().map_or(flow, |own| own.in_model_frame_m3s(flow))),
+            without_readings_m3s: bias_factor.map(|factor| flow / factor),
         })
     }
 }

@@ -1,9 +1,9 @@
-//! Judging a trigger. Live runs and backtests both come through here.
+//! A trigger with its flows fixed, and when it fires, given each day's verdicts.
 
 use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
-use gauges::{Date, FlowDistribution, ForecastDay, GaugeForecast, Severity, add_days, days_between};
+use gauges::{Date, add_days, days_between};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -14,7 +14,7 @@ use super::{Season, Threshold};
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     NotMet,
-    /// The data to judge it are missing or degraded.
+    /// The data to judge it are missing, or too degraded to show that it is not met.
     Unknown,
     Met,
 }
@@ -58,12 +58,6 @@ pub struct PinnedFlow {
     pub without_readings_m3s: Option<f64>,
 }
 
-impl PinnedFlow {
-    pub fn discharge_m3s(&self, uses_readings: bool) -> Option<f64> {
-        if uses_readings { self.with_readings_m3s } else { self.without_readings_m3s }
-    }
-}
-
 /// A trigger with every default filled in and its flows fixed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Rule {
@@ -97,40 +91,6 @@ pub struct Stage {
 pub struct Activation {
     pub activated_on: NaiveDate,
     pub last_met_on: NaiveDate,
-}
-
-impl Stage {
-    /// Of one gauge's forecast of one day.
-    pub fn at_gauge(&self, threshold_m3s: Option<f64>, days: &[ForecastDay]) -> Verdict {
-        let Some(threshold_m3s) = threshold_m3s else { return Verdict::Unknown };
-        let flow = |lead: usize| days.iter().find(|day| day.lead_days == lead).map(|day| &day.flow);
-        let passes = |flow: &FlowDistribution| match self.probability {
-            Some(chance) => flow.exceedance(threshold_m3s) >= chance,
-            None => f64::from(flow.mean_m3s) >= threshold_m3s,
-        };
-        let each: Vec<Verdict> = (self.min_lead_days..=self.max_lead_days)
-            .map(|lead| Verdict::of(flow(lead).map(passes)))
-            .collect();
-        let passed = each.windows(self.days_running).filter_map(|run| run.iter().min()).max();
-        let median = |lead| flow(lead).map(|flow| flow.quantile_m3s(0.5));
-        let holds = || Some(median(self.max_lead_days)? >= median(self.max_lead_days - 1)?);
-        passed.copied().unwrap_or(Verdict::Unknown).min(if self.not_falling {
-            Verdict::of(holds())
-        } else {
-            Verdict::Met
-        })
-    }
-
-    /// A degraded forecast is not what the trigger was agreed on, and decides nothing. One that has levels and
-    /// still cannot show its river to be `normal` can only fire it.
-    pub fn of_forecast(&self, flow: &PinnedFlow, forecast: &GaugeForecast) -> Verdict {
-        if !forecast.degraded.is_empty() {
-            return Verdict::Unknown;
-        }
-        let is_doubted = forecast.severity == Severity::Unknown && !forecast.alert_levels().is_empty();
-        let least = if is_doubted { Verdict::Unknown } else { Verdict::NotMet };
-        self.at_gauge(flow.discharge_m3s(forecast.reading.is_some()), &forecast.days).max(least)
-    }
 }
 
 impl Rule {

@@ -1,4 +1,7 @@
-use gauges::{FlowDistribution, ForecastDay, QUANTILE_LEVELS, add_days, new_year};
+use gauges::{
+    Cause, FlowDistribution, ForecastDay, GaugeForecast, InputSummary, QUANTILE_LEVELS, Reading, Severity,
+    Station, add_days, new_year,
+};
 
 use super::*;
 
@@ -7,8 +10,11 @@ pub fn rule(more: &str) -> Result<Rule, String> {
     let chance = if more.contains("mean") { "" } else { "probability = 0.5" };
     let text = format!("name = 'test'\ngauges = ['a', 'b', 'c']\ndischarge_m3s = 100\n{chance}\n{more}");
     let trigger: Trigger = toml::from_str(&text).map_err(|error| error.to_string())?;
-    let frame =
-        |id: &String| Frame { gauge: Gauge { id: id.clone(), ..Gauge::default() }, calibration: None };
+    let frame = |id: &String| Frame {
+        gauge: Gauge { id: id.clone(), ..Gauge::default() },
+        calibration: None,
+        has_readings: true,
+    };
     trigger.rule(&trigger.gauges.iter().map(frame).collect::<Vec<_>>())
 }
 
@@ -34,6 +40,17 @@ pub fn verdicts(letters: &str) -> Verdicts {
         .collect()
 }
 
+fn with_reading(medians: &[f32]) -> GaugeForecast {
+    let reading = Some(Reading { date: add_days(new_year(2000), -1), discharge_m3s: 1.0 });
+    GaugeForecast { days: days(medians), reading, ..GaugeForecast::default() }
+}
+
+fn judged(more: &str, forecast: &GaugeForecast) -> Verdict {
+    let (stage, station) = (&rule(more).unwrap().stages[0], Station::default());
+    let day = GaugeDay::of(forecast, InputSummary::of(forecast, new_year(2000), ""), &station);
+    stage.judge(&stage.flows[0], &day, &mut Memory::default())
+}
+
 #[test]
 fn each_condition_of_one_forecast_counts() {
     let medians = [95.0, 110.0, 120.0, 60.0, 130.0];
@@ -47,7 +64,7 @@ fn each_condition_of_one_forecast_counts() {
         ("max_lead_days = 4\nnot_falling = true", Verdict::NotMet),
         ("max_lead_days = 5\nnot_falling = true", Verdict::Met),
     ] {
-        assert_eq!(rule(more).unwrap().stages[0].at_gauge(Some(100.0), &days(&medians)), expected, "{more}");
+        assert_eq!(judged(more, &with_reading(&medians)), expected, "{more}");
     }
 }
 
@@ -112,18 +129,32 @@ fn a_trigger_that_could_never_fire_as_meant_is_refused() {
 }
 
 #[test]
-fn a_gauge_that_may_be_in_flood_is_never_not_met() {
-    use gauges::{AlertLevel, GaugeForecast, Severity};
+fn a_degraded_or_doubted_forecast_can_fire_a_trigger_and_not_clear_it() {
+    let reading = Reading { date: new_year(2000), discharge_m3s: 900.0 };
+    let silent = Cause::SilentAfterHighReading { reading, severity: Severity::Danger };
+    for (reason, degraded, when_low) in [
+        (None, None, Verdict::NotMet),
+        (None, Some(Cause::ShortForecast { days: 1 }), Verdict::NotMet),
+        (None, Some(Cause::GuessedWeather { days: 1 }), Verdict::Unknown),
+        (Some(silent), None, Verdict::Unknown),
+    ] {
+        let of = |median| {
+            let (reason, degraded) = (reason.clone(), Vec::from_iter(degraded.clone()));
+            judged("max_lead_days = 1", &GaugeForecast { reason, degraded, ..with_reading(&[median]) })
+        };
+        assert_eq!([60.0, 160.0].map(of), [when_low, Verdict::Met]);
+    }
+}
 
-    let stage = &rule("max_lead_days = 1").unwrap().stages[0];
-    let of = |(severity, median)| {
-        let official =
-            vec![AlertLevel { severity: Severity::Danger, discharge_m3s: 500.0, return_period_years: None }];
-        stage.of_forecast(
-            &stage.flows[0],
-            &GaugeForecast { severity, official, days: days(&[median]), ..GaugeForecast::default() },
-        )
-    };
-    let cases = [(Severity::Normal, 60.0), (Severity::Unknown, 60.0), (Severity::Unknown, 160.0)];
-    assert_eq!(cases.map(of), [Verdict::NotMet, Verdict::Unknown, Verdict::Met]);
+#[test]
+fn a_flow_is_never_compared_with_a_model_that_no_record_has_corrected() {
+    let blind = GaugeForecast { days: days(&[500.0]), ..GaugeForecast::default() };
+    assert_eq!(judged("max_lead_days = 1", &blind), Verdict::Unknown);
+    let ungauged = Frame { gauge: Gauge::default(), calibration: None, has_readings: false };
+    assert!(
+        Threshold::DischargeM3s(ByGauge::All(100.0))
+            .pin(&ungauged)
+            .unwrap_err()
+            .contains("return_period_years")
+    );
 }

@@ -1,7 +1,7 @@
 //! A forecast in a sentence or two.
 
-use super::words::{Scale, level_name, percent};
-use gauges::{Date, GaugeForecast, Severity};
+use super::words::{Scale, counted, level_name, percent};
+use gauges::{Date, GaugeForecast, LEAD_DAYS, Severity};
 
 /// Below this, a normal river's chance of flooding is not worth a day's name.
 const NOTABLE_CHANCE: f64 = 0.1;
@@ -9,7 +9,7 @@ const NOTABLE_CHANCE: f64 = 0.1;
 /// What a duty officer reads first.
 pub fn headline(forecast: &GaugeForecast, issue_date: Date, is_a_day_old: bool, scale: Scale) -> String {
     if forecast.severity == Severity::Unknown {
-        let reason = forecast.reason.as_deref().unwrap_or("there is no forecast");
+        let reason = forecast.reason_text().unwrap_or_else(|| "there is no forecast".into());
         return format!("Not known, and the river may be in flood: {reason}.");
     }
     let when = |date: Date| {
@@ -35,7 +35,8 @@ pub fn headline(forecast: &GaugeForecast, issue_date: Date, is_a_day_old: bool, 
                 format!("Not expected to pass the {level} level: {chance} on the likeliest day. No lower level is set.")
             }
             (Severity::Normal, ..NOTABLE_CHANCE) => {
-                format!("No flood expected this week: passing the {level} level has a chance of {chance} on the likeliest day.")
+                let span = if forecast.days.len() < LEAD_DAYS { format!("in the next {}", counted(&forecast.days.len(), "day")) } else { "this week".into() };
+                format!("No flood expected {span}: passing the {level} level has a chance of {chance} on the likeliest day.")
             }
             (Severity::Normal, _) => format!("No alert, but could pass the {level} level on {when}: {chance}."),
             (_, 0.5..) => format!("Likely to pass the {level} level on {when}: {chance}."),
@@ -82,7 +83,7 @@ mod tests {
             let level =
                 AlertLevel { severity: Severity::Danger, discharge_m3s: 100.0, return_period_years: None };
             let days = vec![ForecastDay { lead_days: 2, flow: FlowDistribution::certain(flow_m3s) }];
-            let reason = (flow_m3s > 500.0).then(|| "the sensor drowned".into());
+            let reason = (flow_m3s > 500.0).then(|| gauges::Cause::Described("the sensor drowned".into()));
             let forecast =
                 GaugeForecast { severity, reason, official: vec![level], days, ..GaugeForecast::default() };
             headline(&forecast, gauges::new_year(1985), false, Scale::M3s).replace('\u{a0}', " ")

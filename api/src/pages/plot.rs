@@ -122,6 +122,10 @@ impl Plot {
         }
     }
 
+    pub fn nearest_y(&self, y: f64) -> f64 {
+        y.max(self.y.from).min(self.y.to)
+    }
+
     pub fn label(&mut self, class: &str, point: [f64; 2], text: String) {
         let [x, y] = self.place(point);
         self.labels.push(Mark { class: class.to_owned(), x, y, text });

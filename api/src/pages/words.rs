@@ -107,11 +107,17 @@ pub fn level_name(return_period_years: Option<f64>, severity: Severity) -> Strin
 
 pub fn confidence(confidence: &Confidence) -> (&'static str, &'static str) {
     match confidence {
-        Confidence::Verified => {
-            ("verified", "its everyday flows matched the record well, which says little of floods.")
+        Confidence::Verified => (
+            "verified",
+            "forecasts like this one matched its everyday flows well, which says little of floods.",
+        ),
+        Confidence::Poor => {
+            ("poor", "its past forecasts matched the record badly, or no better than the last reading.")
         }
-        Confidence::Poor => ("poor", "its past forecasts matched the record badly."),
-        Confidence::Unverified => ("unverified", "its forecasts have not been checked against a record."),
+        Confidence::Unverified => (
+            "unverified",
+            "forecasts with this weather and these readings have not been checked against a record.",
+        ),
         Confidence::OutsideTraining => {
             ("outside training", "unchecked, and unlike the rivers that the model learned from.")
         }

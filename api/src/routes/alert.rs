@@ -57,6 +57,8 @@ pub struct GaugeAlert {
     pub degraded: bool,
     /// It is open, but the gauge is `unknown`: the latest forecast is out of date, or could not judge it.
     pub stale: bool,
+    /// Why it is stale.
+    pub reason: Option<String>,
 }
 
 impl GaugeAlert {
@@ -64,7 +66,17 @@ impl GaugeAlert {
         let is_open = alert.ended_on.is_none();
         let (degraded, stale) =
             (is_open && !forecast.degraded.is_empty(), is_open && forecast.severity == Severity::Unknown);
-        Self { alert, gauge_name: gauge.name, lon: gauge.lon, lat: gauge.lat, confidence, degraded, stale }
+        let reason = forecast.reason_text().filter(|_| stale);
+        Self {
+            alert,
+            reason,
+            gauge_name: gauge.name,
+            lon: gauge.lon,
+            lat: gauge.lat,
+            confidence,
+            degraded,
+            stale,
+        }
     }
 }
 

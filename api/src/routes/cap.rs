@@ -59,7 +59,7 @@ impl Service {
             .await?
             .ok_or_else(|| Problem::no_gauge(&alert.gauge_id))?;
         let forecast = found.forecast.unwrap_or_default();
-        let confidence = found.confidence.given(forecast.outside_training);
+        let confidence = found.track_record.confidence(&forecast, run.issue_date);
         let about = Sight { gauge: found.gauge, forecast, alert: None, confidence }.news(run.issue_date);
         let news = News {
             gauges: vec![about],
@@ -72,7 +72,11 @@ impl Service {
             language: language.to_owned(),
             event: speaker.say("event", &[]),
             headline: speaker.headline(
-                if message.is_cancel() { NewsKind::Ended.name() } else { "alert" },
+                match (message.is_cancel(), judgement.withdraws_alert) {
+                    (false, _) => "alert",
+                    (true, false) => NewsKind::Ended.name(),
+                    (true, true) => NewsKind::Withdrawn.name(),
+                },
                 &news,
                 false,
             ),
@@ -111,8 +115,9 @@ pub async fn get_cap(
         .into_iter()
         .rfind(|message| query.run.is_none_or(|run| run == message.judgement.run_id));
     let message = message.ok_or_else(|| Problem::not_found("that run gave no message of this alert"))?;
-    let (words, basin) = (service.wording(&message, &language).await?, service.store.basin(&gauge.id).await?);
-    let xml = message.xml(&service.setup.cap, words, &gauge, basin.as_ref()).map_err(Problem::internal)?;
+    let (words, area) =
+        (service.wording(&message, &language).await?, service.store.alert_area(&gauge.id).await?);
+    let xml = message.xml(&service.setup.cap, words, &gauge, area.as_ref()).map_err(Problem::internal)?;
     Ok(([(CONTENT_TYPE, cap::MEDIA_TYPE)], xml).into_response())
 }
 

@@ -72,7 +72,7 @@ pub async fn export_forecast(
         }
         None => service.store.find_gauges(view, &GaugeFilter::first(2 * MAX_GAUGES)).await?,
     };
-    let gauges = service.store.with_records(run, *stale, found).await?;
+    let gauges = service.store.with_records(run, standing.stale_on, found).await?;
     let (issued, mut bytes) = (Issued { run, is_stale: *stale, gauges }, Vec::new());
     let (written, ending, media_type) = match query.format.unwrap_or_default() {
         Format::Csv => (issued.write_csv(&mut bytes), "csv", CSV),
@@ -94,7 +94,7 @@ pub struct SeriesQuery {
     to: Option<NaiveDate>,
 }
 
-/// A gauge's flow and weather from every source, less excluded days.
+/// A gauge's flow and weather from every source, less excluded days. Suspect values are marked.
 #[utoipa::path(get, path = "/v1/export/series/{id}", tag = "Exports", params(("id" = String, Path), SeriesQuery), responses((status = 200, description = "A row for each source and day.", body = str, content_type = "text/csv"), Problems))]
 pub async fn export_series(
     State(service): State<Service>,
@@ -102,8 +102,9 @@ pub async fn export_series(
     Params(query, _): Params<SeriesQuery>,
 ) -> Result<Response, Problem> {
     let period = period(query.from, query.to)?;
-    let (record, mut bytes) = (service.store.record(&service.gauge(&id).await?, period).await?, Vec::new());
-    write_series(&mut bytes, &record).map_err(Problem::internal)?;
+    let gauge = service.gauge(&id).await?;
+    let (record, mut bytes) = (service.store.record(&gauge, period).await?, Vec::new());
+    write_series(&mut bytes, &record, &service.store.suspects(&gauge).await?).map_err(Problem::internal)?;
     Ok(attachment(&format!("{id}.csv"), CSV, bytes))
 }
 

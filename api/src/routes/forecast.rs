@@ -4,7 +4,7 @@ use axum::{Json, extract::State};
 use chrono::NaiveDate;
 use gauges::{
     AlertLevel, Basis, Bridged, Correction, ForecastDay, GaugeForecast, HighReading, Period, Rating, Reading,
-    Severity, Thresholds, Trend, WaterLevels, skill::Confidence, valid_date,
+    Severity, Thresholds, Trend, WaterLevels, screening::Suspect, skill::Confidence, valid_date,
 };
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -20,21 +20,21 @@ use crate::{
 pub struct Forecast {
     gauge_id: String,
     severity: Severity,
-    /// Why the severity is `unknown`, or why an alert has no forecast behind it.
+    /// Why the severity is `unknown`, or why the river may be worse than its alert.
     reason: Option<String>,
     trend: Option<Trend>,
     confidence: Confidence,
     /// The forecast had to fall back on worse inputs.
     degraded: bool,
     degraded_reasons: Vec<String>,
-    /// Set if the river was already above an alert level on the day before the issue date.
+    /// Set if the river was already above an alert level on the issue date or the day before.
     high_reading: Option<HighReading>,
     #[serde(flatten)]
     run: RunInfo,
     inputs: Inputs,
     /// The set that the severity and the chances refer to.
     thresholds: Option<ThresholdSet>,
-    /// Leads 1 to 7, or none if the gauge could not be forecast.
+    /// From lead 1, as far as its weather reaches and up to 7. There are none if the gauge could not be forecast.
     days: Vec<Day>,
 }
 
@@ -71,6 +71,10 @@ struct Inputs {
     reading: Option<Reading>,
     /// Of the gauge's newest reading, used or not: 1 for yesterday's. Null if it has had none for a year.
     reading_age_days: Option<i64>,
+    /// The values of the last days that were left out.
+    suspects: Vec<Suspect>,
+    /// What the model's flows were multiplied by, to compare them with official levels without readings.
+    bias_factor: Option<f64>,
     /// Where the past weather came from.
     weather_source: Option<String>,
     /// The last days that this source lacked, and what stood in.
@@ -166,16 +170,18 @@ pub async fn get_forecast(
         days: forecast.days.iter().map(|each| day(each, issue_date, &forecast, rating)).collect(),
         gauge_id: id,
         severity: forecast.severity,
-        reason: forecast.reason,
+        reason: forecast.reason_text(),
         trend: forecast.trend,
         confidence,
         degraded: !forecast.degraded.is_empty(),
-        degraded_reasons: forecast.degraded,
+        degraded_reasons: forecast.degraded_texts(),
         high_reading: forecast.high_reading,
         run,
         inputs: Inputs {
             reading: forecast.reading,
             reading_age_days,
+            suspects: forecast.suspects,
+            bias_factor: forecast.bias_factor,
             bridged: forecast.bridged,
             correction: forecast.correction,
             weather_source: forecast.weather_source,

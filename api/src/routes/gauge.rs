@@ -57,7 +57,7 @@ struct Properties {
     name: String,
     area_km2: f64,
     severity: Severity,
-    /// Why the severity is `unknown`, or why an alert has no forecast behind it.
+    /// Why the severity is `unknown`, or why the river may be worse than its alert.
     reason: Option<String>,
     trend: Option<Trend>,
     confidence: Confidence,
@@ -103,7 +103,7 @@ impl Feature {
             degraded: !forecast.degraded.is_empty(),
             stale: standing.is_stale(),
             severity: forecast.severity,
-            reason: forecast.reason,
+            reason: forecast.reason_text(),
             trend: forecast.trend,
             issue_date: run.map(|run| run.issue_date),
             kind: run.map(|run| run.kind),

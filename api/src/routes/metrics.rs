@@ -48,8 +48,11 @@ pub async fn metrics(State(service): State<Service>) -> Result<impl IntoResponse
     let all = [
         (
             "forecast_age_seconds",
-            "Since the newest live forecast was issued; infinite if there is none.",
-            plain(run.map_or(f64::INFINITY, |run| (now - run.issued_at).as_seconds_f64())),
+            "Since the newest live forecast was issued; infinite if there is none, or if it is dated ahead.",
+            plain(
+                run.filter(|run| run.issue_date <= gauges::add_days(now.date_naive(), 1))
+                    .map_or(f64::INFINITY, |run| (now - run.issued_at).as_seconds_f64()),
+            ),
         ),
         ("gauges", "All gauges.", plain(store.count_gauges(view).await? as f64)),
         (

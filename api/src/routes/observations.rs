@@ -2,7 +2,10 @@
 
 use axum::{Json, extract::State};
 use chrono::NaiveDate;
-use gauges::{Period, Series, Variable, add_days};
+use gauges::{
+    Period, Series, Variable, add_days,
+    screening::{Fault, Suspect, on_day},
+};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -45,6 +48,8 @@ struct Observation {
     level_m: Option<f32>,
     precipitation_mm: Option<f32>,
     temperature_c: Option<f32>,
+    /// The faults that the day's flow or rain is suspected of. Forecasts and scores leave such values out.
+    suspect: Vec<Fault>,
 }
 
 /// Daily flow, precipitation and temperature, oldest first.
@@ -83,12 +88,15 @@ pub async fn get_observations(
     let shown = held
         .and_then(|held| held.overlap(asked))
         .map(|period| if query.from.is_some() { period } else { last_page(period) });
+    let (suspects, is_shown) =
+        (record.suspects(), |own: &&Suspect| own.is_flow() || own.source.as_deref() == source);
     let observation = |date| Observation {
         date,
         discharge_m3s: flow.get(date),
         level_m: level.get(date),
         precipitation_mm: rain.and_then(|series| series.get(date)),
         temperature_c: heat.and_then(|series| series.get(date)),
+        suspect: on_day(&suspects, date).iter().filter(is_shown).map(|own| own.fault).collect(),
     };
     let mut observations =
         shown.into_iter().flat_map(Period::days).take(limit.0 + 1).map(observation).collect();

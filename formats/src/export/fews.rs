@@ -45,7 +45,7 @@ impl Issued<'_> {
         let state: Vec<String> = state
             .into_iter()
             .chain(forecast.basis().map(|basis| format!("basis {}", basis.name())))
-            .chain(forecast.reason.clone())
+            .chain(forecast.reason_text())
             .chain(degraded)
             .collect();
         let header = vec![

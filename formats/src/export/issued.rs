@@ -82,7 +82,7 @@ impl Issued<'_> {
                 "issue_date": self.run.issue_date,
                 "kind": self.run.kind,
                 "severity": forecast.severity,
-                "reason": forecast.reason,
+                "reason": forecast.reason_text(),
                 "degraded": !forecast.degraded.is_empty(),
                 "stale": self.is_stale,
                 "weather": forecast.weather,

@@ -175,13 +175,13 @@ impl Issued<'_> {
             ("long_name", "whose flows the levels describe: official, record or model"),
             &bases,
         )?;
-        let reasons = self.each(|forecast, _| forecast.reason.clone().unwrap_or_default());
+        let reasons = self.each(|forecast, _| forecast.reason_text().unwrap_or_default());
         contents.add_texts(
             "reason",
             ("long_name", "why the forecast or its thresholds are missing"),
             &reasons,
         )?;
-        let degraded = self.each(|forecast, _| forecast.degraded.join("; "));
+        let degraded = self.each(|forecast, _| forecast.degraded_texts().join("; "));
         contents.add_texts("degraded", ("long_name", "how the forecast fell back on worse inputs"), &degraded)
     }
 }

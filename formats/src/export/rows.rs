@@ -2,7 +2,9 @@
 
 use gauges::{
     Basis, Date, FlowDistribution, ForecastDay, GaugeForecast, Level, RETURN_PERIODS_YEARS, Rating, Record,
-    Run, Severity, Thresholds, Variable, valid_date,
+    Run, Severity, Thresholds, Variable,
+    screening::{Suspect, on_day},
+    valid_date,
 };
 use std::{
     collections::BTreeMap,
@@ -111,7 +113,7 @@ impl<W: Write> Csv<W> {
         members: &[gauges::Member],
     ) -> io::Result<()> {
         for (member, week) in members.iter().enumerate() {
-            for (day, lead) in week.iter().zip(1..) {
+            for (day, lead) in week.iter().take(gauges::known_days(week)).zip(1..) {
                 let [rain, heat] =
                     [day.precipitation_mm, day.temperature_c].map(|value| format!("{value:.2}"));
                 let valid = valid_date(issue_date, lead).to_string();
@@ -181,14 +183,14 @@ impl<W: Write> Csv<W> {
         forecast: &GaugeForecast,
         record: &Record,
     ) -> io::Result<()> {
-        let GaugeForecast { gauge_id, thresholds, severity, reason, days, weather, degraded, .. } = forecast;
+        let GaugeForecast { gauge_id, thresholds, severity, days, weather, .. } = forecast;
         let context = [
             severity.name().into(),
-            text(reason.as_deref().unwrap_or_default()),
+            text(&forecast.reason_text().unwrap_or_default()),
             run.kind.name().into(),
             text(weather.as_deref().unwrap_or_default()),
             run.model.clone(),
-            text(&degraded.join("; ")),
+            text(&forecast.degraded_texts().join("; ")),
             is_stale.to_string(),
             optional(forecast.reading_age_days(run.issue_date)),
         ];
@@ -233,9 +235,10 @@ pub fn write_levels(out: impl Write, levels: &[Level]) -> io::Result<()> {
     csv.finish()
 }
 
-/// A row for each source and day that has any value.
-pub fn write_series(out: impl Write, record: &Record) -> io::Result<()> {
-    let mut csv = Csv::new(out, ["date", "source"].into_iter().chain(Variable::ALL.map(Variable::name)))?;
+/// A row for each source and day that has any value. The last column names the faults of its suspect values.
+pub fn write_series(out: impl Write, record: &Record, suspects: &[Suspect]) -> io::Result<()> {
+    let header = ["date", "source"].into_iter().chain(Variable::ALL.map(Variable::name)).chain(["suspect"]);
+    let mut csv = Csv::new(out, header)?;
     for (source, series) in &record.sources {
         let mut days: BTreeMap<Date, [Option<f32>; Variable::ALL.len()]> = BTreeMap::new();
         for (&variable, series) in series {
@@ -244,7 +247,19 @@ pub fn write_series(out: impl Write, record: &Record) -> io::Result<()> {
             }
         }
         for (day, values) in days {
-            csv.row([day.to_string(), text(source)].into_iter().chain(values.map(optional)))?;
+            let is_here = |suspect: &&Suspect| {
+                Variable::ALL
+                    .into_iter()
+                    .any(|own| values[own as usize].is_some() && suspect.concerns(source, own))
+            };
+            let faults: Vec<&str> =
+                on_day(suspects, day).iter().filter(is_here).map(|own| own.fault.name()).collect();
+            csv.row(
+                [day.to_string(), text(source)]
+                    .into_iter()
+                    .chain(values.map(optional))
+                    .chain([faults.join(" ")]),
+            )?;
         }
     }
     csv.finish()

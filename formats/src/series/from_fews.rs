@@ -46,7 +46,7 @@ impl Reader<'_> {
                     variable.name()
                 ));
             }
-            let daily = series.daily(variable, gauge, hints, &mut self.file.warnings)?;
+            let (daily, timed) = series.daily(variable, gauge, hints, &mut self.file.warnings)?;
             let kind = if issue_date.is_some() { "a forecast of " } else { "" };
             self.file.notes.push(format!("{name} is {kind}{}", variable.name()));
             match issue_date {
@@ -54,7 +54,10 @@ impl Reader<'_> {
                 Some(date) => {
                     self.record(gauge).insert_forecast(source, date, series.member(), variable, &daily);
                 }
-                None => self.put(gauge, source, variable, &daily)?,
+                None => {
+                    self.put_timed(gauge, source, variable, &timed);
+                    self.put(gauge, source, variable, &daily)?;
+                }
             }
         }
         Ok(())

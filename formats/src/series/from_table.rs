@@ -133,8 +133,11 @@ impl<'a> Reader<'a> {
                     };
                     let hints = self.options.hints;
                     let mut readings = column.values(table, rows, gauge, hints, &mut self.file.warnings)?;
+                    let is_timed = when.is_timed(rows[0].0);
+                    if is_timed {
+                        self.put_timed(gauge, source, column.variable, &readings);
+                    }
                     if let Some(held) = self.options.unfinished {
-                        let is_timed = when.is_timed(rows[0].0);
                         self.file.unfinished.extend(held.join(
                             [&gauge.id, source],
                             column.variable,

@@ -8,12 +8,14 @@ mod unfinished;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use gauges::{Gauge, Record, Series, Variable};
+use chrono::{NaiveTime, TimeDelta};
+use gauges::{Gauge, Record, Series, Variable, screening::TimedReading};
 
 pub(crate) use self::from_table::{GAUGE_NAMES, is_series_heading};
 pub use self::unfinished::Unfinished;
 use crate::{
     Document, Error, Hints, Result,
+    daily::Reading,
     error::quoted,
     fews,
     table::{Content, agencies},
@@ -128,6 +130,20 @@ impl<'a> Reader<'a> {
 
     fn record(&mut self, gauge: &'a Gauge) -> &mut Record {
         self.records.entry(&gauge.id).or_insert_with(|| Record::new(gauge.clone()))
+    }
+
+    /// Keeps the last flows or levels of a series with times of day, since their day may not be over.
+    fn put_timed(&mut self, gauge: &'a Gauge, source: &str, variable: Variable, readings: &[Reading]) {
+        let timed = |Reading { stamp, value, .. }: &Reading| TimedReading {
+            time: stamp.date.and_time(NaiveTime::MIN) + TimeDelta::seconds(stamp.second),
+            value: *value as f32,
+        };
+        let known = readings.iter().filter(|reading| !reading.value.is_nan());
+        // Daily means are often stamped with midnight.
+        if !variable.is_weather() && known.clone().any(|reading| reading.stamp.second % 86_400 > 0) {
+            let held = self.record(gauge).timed.entry((source.to_owned(), variable)).or_default();
+            *held = TimedReading::latest(held.iter().copied().chain(known.map(timed)).collect());
+        }
     }
 
     fn put(

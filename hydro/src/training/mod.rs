@@ -1,28 +1,29 @@
 //! Training a river model from scratch, and fine-tuning one.
 
 mod example;
+mod fine_tuning;
 mod pool;
 mod withholding;
 
 use std::collections::BTreeSet;
 
 use candle_core::Tensor;
-use gauges::{Climate, Date, Period, Record, add_days, archived_member};
+use gauges::{Climate, Date, Period, Record, archived_member};
 use learn::{Error, Objective, Report, Result, Rng, Schedule, Weights};
 use rayon::prelude::*;
 use tracing::info;
 
+pub use self::fine_tuning::{Tuned, fine_tune};
 use self::pool::Pool;
 use crate::{
     Card, Config, RiverModel, TrainingData,
     inputs::{Inputs, Sample},
+    model::Place,
     network::Network,
 };
 
 const LEARNING_RATE: f64 = 5e-3;
 const FINE_TUNING_RATE: f64 = 3e-4;
-/// Fine-tuning holds this share of its days aside, the latest, and at least a year.
-const HELD_ASIDE_SHARE: f64 = 0.25;
 const VALIDATION_BATCHES: usize = 8;
 /// With fewer issue dates than this to learn from, an archive's errors would stay unknown.
 const MIN_ARCHIVED_DAYS: usize = 180;
@@ -92,80 +93,6 @@ pub fn train(records: &[Record], plan: &Plan, design: &Design) -> Result<Vec<u8>
     card.encode(&[design.joined.map_or(&[][..], |other| &other.weights), &networks].concat())
 }
 
-pub struct Tuned {
-    pub held_aside: Period,
-    /// The loss on those days, before and after.
-    pub losses: [f64; 2],
-    /// The new model's file, if it is the better.
-    pub better: Option<Vec<u8>>,
-}
-
-/// Trains `base` further on the records. It keeps its inputs and their scalers, and gains the
-/// records' archives of weather forecasts.
-pub fn fine_tune(base: &RiverModel, records: &[Record], plan: &Plan) -> Result<Tuned> {
-    let (samples, known) = (samples(records, plan), &base.card.inputs);
-    let with_archives_in = |periods: &[Period]| {
-        let new =
-            learnable_archives(&samples, periods).into_iter().filter(|name| !known.archives.contains(name));
-        Inputs { archives: known.archives.iter().cloned().chain(new).collect(), ..known.clone() }
-    };
-    let offered = with_archives_in(&plan.periods);
-    let whole = Pool::new(&samples, &offered, &plan.periods, plan)?;
-    let held_aside = latest_days(&whole)?;
-    let learned: Vec<Period> = plan.periods.iter().flat_map(|period| period.without(&[held_aside])).collect();
-    let checked: Vec<Period> = plan.periods.iter().filter_map(|period| period.overlap(held_aside)).collect();
-    let inputs = with_archives_in(&learned);
-    let (pool, held) =
-        (Pool::new(&samples, &inputs, &learned, plan)?, Pool::new(&samples, &inputs, &checked, plan)?);
-    let earlier_data = base.card.all_data().cloned().collect();
-    let mut card = Card {
-        inputs: inputs.clone(),
-        drivers: plan.sources.clone(),
-        data: training_data(&whole, plan),
-        earlier_data,
-        ..base.card.clone()
-    };
-
-    let start = |weights: &Weights| {
-        let mut weights = weights.clone();
-        Network::add_archives(&mut weights, known, inputs.archives.len() - known.archives.len())?;
-        Ok(weights.trainable()?)
-    };
-    let starts = base.weights.iter().map(start).collect::<Result<_>>()?;
-    let (networks, reports) = train_each(starts, &card, &pool, Some(&held), plan, &base.hash)?;
-    card.training = reports[reports.len() - 1];
-    let mean = |loss: fn(&Report) -> Option<f64>| {
-        reports.iter().filter_map(loss).sum::<f64>() / reports.len() as f64
-    };
-    let losses = [mean(|report| report.first_validation_loss), mean(|report| report.validation_loss)];
-    Ok(Tuned {
-        held_aside,
-        losses,
-        better: (losses[1] < losses[0]).then(|| card.encode(&networks)).transpose()?,
-    })
-}
-
-/// The latest days of the archives, if they are long enough to be both learned and checked.
-fn latest_days(pool: &Pool) -> Result<Period> {
-    let archived: BTreeSet<Date> = pool.archived_days.iter().flatten().map(|&(_, day)| day).collect();
-    let follows_archives = archived.len() >= 2 * MIN_ARCHIVED_DAYS;
-    let mut dates: Vec<Date> = if follows_archives {
-        archived.into_iter().collect()
-    } else {
-        pool.days.iter().map(|&(_, day)| day).collect()
-    };
-    dates.sort_unstable();
-    let from_share = |share: f64| dates[((1.0 - share) * dates.len() as f64) as usize];
-    let last = dates[dates.len() - 1];
-    let year_from = add_days(last, -364).max(if follows_archives { from_share(0.5) } else { Date::MIN });
-    let held_aside = Period { from: from_share(HELD_ASIDE_SHARE).min(year_from), to: last };
-    if pool.days.iter().filter(|&&(_, day)| !held_aside.contains(day)).count() < 365 {
-        let cause = "fine-tuning needs two years of flow, one of them to check the result on, and a year of weather before them";
-        return Err(Error::Data(cause.into()));
-    }
-    Ok(held_aside)
-}
-
 /// The archives that have enough forecasts of days with a flow in these periods.
 fn learnable_archives(samples: &[Sample], periods: &[Period]) -> Vec<String> {
     let is_learnable = |&name: &&String| {
@@ -195,11 +122,16 @@ fn samples<'a>(records: &'a [Record], plan: &'a Plan) -> Vec<Sample<'a>> {
 }
 
 fn training_data(pool: &Pool, plan: &Plan) -> TrainingData {
-    let mut gauges: Vec<String> =
-        pool.basins.iter().map(|basin| basin.basin.record.gauge.id.clone()).collect();
-    gauges.sort();
+    let each = pool.basins.iter().map(|basin| &basin.basin.record.gauge);
+    let mut each: Vec<(String, Place)> = each.map(|gauge| (gauge.id.clone(), Place::of(gauge))).collect();
+    each.sort_by(|a, b| a.0.cmp(&b.0));
+    let (gauges, places) = each.into_iter().unzip();
     let seen = pool.basins.iter().map(|basin| basin.basin.climate.period).reduce(Period::hull);
-    TrainingData { periods: plan.periods.iter().filter_map(|period| period.overlap(seen?)).collect(), gauges }
+    TrainingData {
+        periods: plan.periods.iter().filter_map(|period| period.overlap(seen?)).collect(),
+        gauges,
+        places,
+    }
 }
 
 /// `origin` names the model that the weights came from, if any.

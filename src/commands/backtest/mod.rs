@@ -75,7 +75,7 @@ impl Backtest {
             tolerance_days: self.tolerance_days,
             ..asked
         };
-        let (store, years) = (project.store().await?, self.years.as_deref().map(Output::file).transpose()?);
+        let (store, years) = (project.store().await?, self.years.as_deref().map(Output::csv).transpose()?);
         let mut report = store.backtest(&request).await?;
         if report.perfect_foresight.is_none() && report.outcome.weather != "observed" {
             match store_perfect_foresight(project, &request.trigger.gauges, &report.outcome.evaluation).await
@@ -89,9 +89,10 @@ impl Backtest {
             file.finish()?;
         }
         if self.json {
-            Ok(say!("{}", serde_json::to_string_pretty(&report)?)?)
+            say!("{}", serde_json::to_string_pretty(&report)?);
         } else {
-            report::print(&report)
+            report::print(&report);
         }
+        Ok(())
     }
 }

@@ -58,7 +58,7 @@ fn with_interval(estimate: Option<Estimate>, decimals: usize) -> String {
     })
 }
 
-fn print_scores<'a>(labels: [&str; 2], rows: impl Iterator<Item = ([String; 2], &'a Scores)>) -> Result<()> {
+fn print_scores<'a>(labels: [&str; 2], rows: impl Iterator<Item = ([String; 2], &'a Scores)>) {
     let header = [
         labels[0],
         labels[1],
@@ -88,10 +88,10 @@ fn print_scores<'a>(labels: [&str; 2], rows: impl Iterator<Item = ([String; 2], 
             with_interval(scores.false_alarm_ratio, 2),
         ]
     };
-    Ok(table(header, rows.map(row))?)
+    table(header, rows.map(row));
 }
 
-pub fn print(Report { trigger, truth, outcome, perfect_foresight, sweep, notes }: &Report) -> Result<()> {
+pub fn print(Report { trigger, truth, outcome, perfect_foresight, sweep, notes }: &Report) {
     let flow = |m3s: Option<f64>| m3s.map_or("-".into(), |m3s| format!("{m3s:.1}"));
     say!(
         "{}, issued {} with {} weather and model {}. Floods are from: {}.\n",
@@ -100,7 +100,7 @@ pub fn print(Report { trigger, truth, outcome, perfect_foresight, sweep, notes }
         outcome.weather,
         outcome.evaluation.model,
         truth.unwrap_or("nowhere")
-    )?;
+    );
     let pinned = trigger.stages.iter().flat_map(|stage| {
         stage.flows.iter().map(move |own| {
             [
@@ -111,9 +111,9 @@ pub fn print(Report { trigger, truth, outcome, perfect_foresight, sweep, notes }
             ]
         })
     });
-    table(["stage", "gauge", "threshold_m3s", "without_readings_m3s"], pinned)?;
+    table(["stage", "gauge", "threshold_m3s", "without_readings_m3s"], pinned);
     for stage in stages(outcome) {
-        say!("\n{}:", stage.stage)?;
+        say!("\n{}:", stage.stage);
         let fired = stage.activation_list.iter().map(|fired| {
             (fired.activation.activated_on, "activation", fired.activation.last_met_on, fired.outcome, None)
         });
@@ -128,17 +128,17 @@ pub fn print(Report { trigger, truth, outcome, perfect_foresight, sweep, notes }
             all.into_iter().map(|(date, what, until, fate, days)| {
                 [date.to_string(), what.into(), until.to_string(), fate.name().into(), optional(days)]
             }),
-        )?;
-        say!("")?;
-        table(YEAR_HEADER, year_rows(stage))?;
+        );
+        say!("");
+        table(YEAR_HEADER, year_rows(stage));
     }
-    say!("\nIntervals hold 90 %.")?;
+    say!("\nIntervals hold 90 %.");
     let both = [outcome].into_iter().chain(perfect_foresight).flat_map(|outcome| {
         stages(outcome).map(|stage| ([stage.stage.clone(), outcome.weather.clone()], &stage.scores))
     });
-    print_scores(["stage", "weather"], both)?;
+    print_scores(["stage", "weather"], both);
     if !sweep.is_empty() {
-        say!("\nThe last stage with other settings, against the same floods:")?;
+        say!("\nThe last stage with other settings, against the same floods:");
         let threshold = |years: Option<f64>, m3s| {
             format!("{}{} m³/s", years.map_or(String::new(), |years| format!("{years} years, ")), flow(m3s))
         };
@@ -151,7 +151,7 @@ pub fn print(Report { trigger, truth, outcome, perfect_foresight, sweep, notes }
                 &row.scores,
             )
         });
-        print_scores(["threshold", "probability"], rows)?;
+        print_scores(["threshold", "probability"], rows);
     }
-    Ok(say!("\n{}", notes.join("\n"))?)
+    say!("\n{}", notes.join("\n"));
 }

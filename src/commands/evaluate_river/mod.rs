@@ -95,7 +95,7 @@ impl EvaluateRiver {
         let mut gauges = self.selection.for_scoring(store).await?;
         gauges.retain(|gauge| self.shard.is_none_or(|shard| shard.has(&gauge.id)));
         let scope = Scope { gauges: &gauges, period, leads: &leads };
-        let scores_file = self.scores.as_deref().map(Output::file).transpose()?;
+        let scores_file = self.scores.as_deref().map(Output::csv).transpose()?;
 
         let readings = if *assimilation { "with readings" } else { "without readings" };
         let description = format!(
@@ -114,18 +114,20 @@ impl EvaluateRiver {
             evaluated_at: project.clock.now(),
         };
         let Some(scored) = self.score_and_store(&cycle, &scope, &evaluation).await? else {
-            return Ok(say!("All shards of this evaluation are done, and nothing has been imported since")?);
+            say!("All shards of this evaluation are done, and nothing has been imported since");
+            return Ok(());
         };
         if let Some(mut file) = scores_file {
             write_scores(file.writer(), &evaluation, &scored.scores, &names, &scored.comparisons)?;
             file.finish()?;
         }
         if gauges.is_empty() {
-            return Ok(say!("This shard has no gauges")?);
+            say!("This shard has no gauges");
+            return Ok(());
         }
         summary::warn_of_training_years(&cycle, period, &scored.scores);
-        say!("Scores for {description}")?;
-        summary::print_scores(&scored, &leads)?;
+        say!("Scores for {description}");
+        summary::print_scores(&scored, &leads);
 
         for (index, name) in names.into_iter().enumerate() {
             let comparisons: Vec<_> = scored.comparisons.iter().map(|others| &others[index]).collect();
@@ -140,7 +142,7 @@ impl EvaluateRiver {
                 .collect();
             let other = evaluation.of_other_model(name);
             store.finish_evaluation(store.begin_evaluation(&other.name).await?, &other, &scores).await?;
-            summary::print_comparison(name, &comparisons, &leads)?;
+            summary::print_comparison(name, &comparisons, &leads);
         }
         Ok(())
     }
@@ -187,10 +189,10 @@ impl EvaluateRiver {
                         "data were imported after its first shard began; if they correct scored days, run all shards again"
                     );
                 }
-                say!("Shard {shard} completes the evaluation. What follows is of its own gauges.")?;
+                say!("Shard {shard} completes the evaluation. What follows is of its own gauges.");
             }
             awaited => {
-                say!("Stored shard {shard}. The evaluation waits for {}.", counted(awaited, "more shard"))?;
+                say!("Stored shard {shard}. The evaluation waits for {}.", counted(awaited, "more shard"));
             }
         }
         Ok(Some(scored))
@@ -203,7 +205,7 @@ impl EvaluateRiver {
         for warning in others.iter().filter_map(|other| other.warning.as_ref()) {
             warn!("{warning}");
         }
-        let mut file = self.series.as_deref().map(Output::file).transpose()?;
+        let mut file = self.series.as_deref().map(Output::csv).transpose()?;
         let mut series = file.as_mut().map(|file| Csv::reforecasts(file.writer())).transpose()?;
         let mut rows = 0;
         let scored = cycle.evaluate(scope, draft, &others, |row| {

@@ -1,6 +1,6 @@
 //! An evaluation over all its gauges, for the terminal.
 
-use std::{collections::BTreeSet, io};
+use std::collections::BTreeSet;
 
 use gauges::{
     Period,
@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Medians over the gauges first; the columns after them pool the gauges' days and events.
-pub fn print_scores(scored: &Scored, leads: &[usize]) -> io::Result<()> {
+pub fn print_scores(scored: &Scored, leads: &[usize]) {
     let row = |&lead_days: &usize| {
         let scores = || {
             scored
@@ -60,10 +60,10 @@ pub fn print_scores(scored: &Scored, leads: &[usize]) -> io::Result<()> {
         "at_high_flow",
         "f1_2y",
     ];
-    table(header, leads.iter().map(row))
+    table(header, leads.iter().map(row));
 }
 
-pub fn print_comparison(name: &str, comparisons: &[&Comparison], leads: &[usize]) -> io::Result<()> {
+pub fn print_comparison(name: &str, comparisons: &[&Comparison], leads: &[usize]) {
     let row = |&lead_days: &usize| {
         let at_lead = comparisons.iter().filter(|both| both.ours.lead_days == lead_days);
         let pairs: Vec<(f64, f64)> = at_lead.filter_map(|both| both.ours.nse.zip(both.theirs.nse)).collect();
@@ -77,11 +77,11 @@ pub fn print_comparison(name: &str, comparisons: &[&Comparison], leads: &[usize]
             better.to_string(),
         ]
     };
-    say!("Beside {name}, on the days that both have")?;
+    say!("Beside {name}, on the days that both have");
     table(
         ["lead_days", "gauges", "our_median_nse", "its_median_nse", "ours_better_at"],
         leads.iter().map(row),
-    )
+    );
 }
 
 pub fn warn_of_training_years(cycle: &Cycle, period: Period, scores: &[(String, Score)]) {

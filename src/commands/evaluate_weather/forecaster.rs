@@ -132,7 +132,12 @@ impl Forecaster {
                 let chance = Chance::new(draw);
                 let source = &self.domain.source;
                 let around = |record| {
-                    chance.around(&corrected_weeks(record, names, source, draw.issue_date).0, record, source)
+                    chance.around(
+                        &corrected_weeks(record, names, source, draw.issue_date, 0).0,
+                        0,
+                        record,
+                        source,
+                    )
                 };
                 let cells: Vec<_> = records.iter().map(around).collect();
                 let days =

@@ -82,7 +82,7 @@ impl EvaluateWeather {
         ensure!(self.animate.is_none_or(|date| period.contains(date)), "--animate must lie within {period}");
         let folder = self.plots.clone().unwrap_or_else(|| project.folder.join("plots"));
         let (file, pictures) =
-            (self.scores.as_deref().map(Output::file).transpose()?, pictures::Pictures::open(&folder)?);
+            (self.scores.as_deref().map(Output::csv).transpose()?, pictures::Pictures::open(&folder)?);
 
         let weights = if self.unweighted { vec![1.0; domain.layout.cells()] } else { domain.layout.areas() };
         let bench = Bench {
@@ -127,8 +127,8 @@ impl EvaluateWeather {
             domain.source,
             counted(scored.len(), "issue date")
         );
-        say!("Scores of {title}")?;
-        tables::print(&scores)?;
+        say!("Scores of {title}");
+        tables::print(&scores);
         let in_training = domain.periods.iter().any(|trained| trained.overlap(*period).is_some());
         let rows = scores.iter().map(tables::scorecard_row).collect();
         let scorecard = Scorecard { method: title.clone(), in_training, rows };

@@ -77,7 +77,7 @@ pub fn write_csv(out: impl Write, scores: &[Score]) -> io::Result<()> {
     csv.finish()
 }
 
-pub fn print(scores: &[Score]) -> io::Result<()> {
+pub fn print(scores: &[Score]) {
     let ratio = |value: f64| shown(Some(value));
     let row = |Score { field, lead_days, forecast, climatology, persistence, spread_skill, .. }: &Score| {
         [
@@ -105,17 +105,17 @@ pub fn print(scores: &[Score]) -> io::Result<()> {
         "acc",
         "brier/climatology",
     ];
-    table(header, scores.iter().map(row))?;
+    table(header, scores.iter().map(row));
 
     let Some((lead, both)) = scores.iter().rev().find_map(|score| Some((score.lead_days, score.realism?)))
     else {
-        return Ok(());
+        return;
     };
-    say!("\nThe rain of day {lead}")?;
+    say!("\nThe rain of day {lead}");
     let [members, observed] = both.map(figures);
     table(
         ["", "members", "observed"],
         (0..FIGURES.len())
             .map(|index| [FIGURES[index].into(), ratio(members[index]), ratio(observed[index])]),
-    )
+    );
 }

@@ -11,7 +11,7 @@ use store::{Import, Store, StoredGrid};
 use tracing::{info, warn};
 use weather::MAX_VALUES_PER_DAY;
 
-use super::source_name;
+use super::{put_record, source_name};
 use crate::{
     output::{counted, say, table},
     project::Project,
@@ -110,15 +110,15 @@ impl GridOptions {
                 } else {
                     let mut record = Record::new(gauges[index].clone());
                     record.insert(name, variable, series);
-                    import.put_series(&record).await?;
+                    put_record(&mut import, &record, project.clock.now()).await?;
                 }
             }
         }
         drop(progress);
         for record in &records {
-            import.put_series(record).await?;
+            put_record(&mut import, record, project.clock.now()).await?;
         }
-        print_layers(rows)?;
+        print_layers(rows);
         describe_grid(&mut import, self.source.as_deref().unwrap_or("grid"), &files).await?;
         Ok(import)
     }
@@ -200,7 +200,7 @@ async fn kept_grid(
 }
 
 /// By name, issue date and variable; a forecast has a layer for each member.
-fn print_layers(layers: BTreeMap<(&str, Option<gauges::Date>, &String), Vec<&Layer>>) -> Result<()> {
+fn print_layers(layers: BTreeMap<(&str, Option<gauges::Date>, &String), Vec<&Layer>>) {
     let mut rows = Vec::new();
     for ((name, issue_date, variable), layers) in layers {
         let period = layers.iter().filter_map(|layer| layer.period()).reduce(Period::hull);
@@ -208,7 +208,7 @@ fn print_layers(layers: BTreeMap<(&str, Option<gauges::Date>, &String), Vec<&Lay
             .filter(|&date| period.is_none_or(|period| period.from > date || period.len_days() < LEAD_DAYS))
         {
             warn!(
-                "{name} for {date} has no whole week of {variable}; a forecast needs the steps up to the end of its seventh day"
+                "{name} for {date} has no whole week of {variable}; the flow forecast will end where it does"
             );
         }
         let members =
@@ -231,7 +231,7 @@ fn print_layers(layers: BTreeMap<(&str, Option<gauges::Date>, &String), Vec<&Lay
     if rows.iter().any(|row| row[4] == "past" && row[6] != "0") {
         warn!("days that the files cover only in part are missing");
     }
-    Ok(table(["source", "variable", "unit", "read_as", "kind", "whole_days", "partial_days"], rows)?)
+    table(["source", "variable", "unit", "read_as", "kind", "whole_days", "partial_days"], rows);
 }
 
 async fn describe_grid(import: &mut Import, name: &str, files: &GridFiles) -> Result<()> {
@@ -244,7 +244,7 @@ async fn describe_grid(import: &mut Import, name: &str, files: &GridFiles) -> Re
     let (rows, columns) = (grid.lats.len(), grid.lons.len());
     say!(
         "The grid {name:?} has {rows} x {columns} cells, {south} to {north}° N and {west} to {east}° E, {period}"
-    )?;
+    );
     for (variable, flag) in gauges::Variable::WEATHER.into_iter().zip(["precipitation", "temperature"]) {
         if !fields.iter().any(|field| field.variable == Some(variable)) {
             warn!(

@@ -2,6 +2,7 @@
 
 mod emulator;
 mod grid;
+mod guard;
 mod series;
 mod station;
 
@@ -24,7 +25,8 @@ use tracing::{info, warn};
 
 pub use self::{
     grid::GridOptions,
-    series::{SeriesOptions, named_after},
+    guard::put_record,
+    series::{Report as SeriesReport, SeriesOptions, named_after},
     station::put_listed,
 };
 use super::weather_sources::WeatherSource;
@@ -88,6 +90,12 @@ pub enum Import {
     },
     /// A table of water level and flow, which turns one into the other
     Rating(station::ImportRating),
+    /// For each gauge, the polygon of the land that its CAP messages warn: a Shapefile, GeoPackage or GeoJSON with an id
+    AlertAreas {
+        file: PathBuf,
+        #[command(flatten)]
+        spelling: Spelling,
+    },
 }
 
 impl Import {
@@ -103,7 +111,7 @@ impl Import {
                 let found = datasets::caravan::find_basins(dataset)?;
                 let gauges: Vec<Gauge> = found.basins.iter().map(|basin| basin.gauge.clone()).collect();
                 let parts = multimet::find_parts(dataset, &gauges)?;
-                (put_multimet(basins(project, found).await?, &parts).await?, dataset)
+                (put_multimet(project, basins(project, found).await?, &parts).await?, dataset)
             }
             Self::Multimet { dataset } => {
                 let store = project.store().await?;
@@ -113,7 +121,7 @@ impl Import {
                     "{}: no timeseries.zarr below it has a gauge of the project",
                     dataset.display()
                 );
-                (put_multimet(store.begin_import().await?, &parts).await?, dataset)
+                (put_multimet(project, store.begin_import().await?, &parts).await?, dataset)
             }
             Self::Hydroatlas { dataset } => {
                 let store = project.store().await?;
@@ -123,16 +131,20 @@ impl Import {
             Self::Grid { files, options } => (options.import(project, files).await?, &files[0]),
             Self::Emulator(emulator) => (emulator.run(project).await?, &PathBuf::from("emulator")),
             Self::Gauges { file, spelling } => (station::import_gauges(project, file, spelling).await?, file),
-            Self::Series { files, options } => (options.import(project, files).await?, &files[0]),
+            Self::Series { files, options } => return options.run(project, files).await,
+            Self::AlertAreas { file, spelling } => {
+                (station::import_alert_areas(project, file, spelling).await?, file)
+            }
             Self::Rating(rating) => (rating.run(project).await?, &rating.file),
         };
         finish(project, import, path).await
     }
 }
 
-pub async fn finish(project: &Project, import: store::Import, path: &Path) -> Result<()> {
+async fn finish(project: &Project, import: store::Import, path: &Path) -> Result<()> {
     let changes = changes(import.finish(&path.display().to_string(), project.clock.now()).await?);
-    Ok(say!("{}", changes.as_deref().unwrap_or("Nothing changed: the project already holds all of it"))?)
+    say!("{}", changes.as_deref().unwrap_or("Nothing changed: the project already holds all of it"));
+    Ok(())
 }
 
 pub fn changes(outcome: Outcome) -> Option<String> {
@@ -140,9 +152,11 @@ pub fn changes(outcome: Outcome) -> Option<String> {
         (outcome.gauges_added, "gauge", "added"),
         (outcome.gauges_changed, "gauge", "changed"),
         (outcome.outlines_written, "basin outline", "written"),
+        (outcome.alert_areas_written, "alert area", "written"),
         (outcome.values_added, "value", "added"),
         (outcome.values_changed, "value", "changed"),
         (outcome.values_erased, "value", "taken back"),
+        (outcome.timed_readings_added, "reading", "of the last hours kept"),
         (outcome.readings_replaced, "reading", "of another source replaced"),
     ];
     let said = counts
@@ -173,7 +187,7 @@ async fn basins(project: &Project, found: Found) -> Result<store::Import> {
         };
         for (basin, record) in basins.iter().zip(&records?) {
             put_gauge(&mut import, &record.gauge).await?;
-            import.put_series(record).await?;
+            put_record(&mut import, record, project.clock.now()).await?;
             if let Some(outline) = &basin.outline {
                 import.put_outline(&record.gauge.id, outline).await?;
             }
@@ -183,11 +197,15 @@ async fn basins(project: &Project, found: Found) -> Result<store::Import> {
     Ok(import)
 }
 
-async fn put_multimet(mut import: store::Import, parts: &[multimet::Part]) -> Result<store::Import> {
+async fn put_multimet(
+    project: &Project,
+    mut import: store::Import,
+    parts: &[multimet::Part],
+) -> Result<store::Import> {
     let (progress, mut archives) = (Progress::new("importing MultiMet", parts.len()), BTreeSet::new());
     for part in parts {
         for record in part.read()? {
-            import.put_series(&record).await?;
+            put_record(&mut import, &record, project.clock.now()).await?;
             archives.extend(record.archives.into_keys());
         }
         progress.advance(1);

@@ -1,15 +1,22 @@
 //! `floodcast import series`.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 use formats::{Document, Hints, Unfinished, Whose};
-use gauges::{Gauge, Moments, Record, Variable};
+use gauges::{Date, Gauge, Moments, Period, Record, Series, Variable, screening::Norms};
 use store::Import;
 use tracing::{info, warn};
 
-use super::{put_listed, source_name};
+use super::{
+    finish,
+    guard::{last_observed, latest_date},
+    put_listed, put_record, source_name,
+};
 use crate::{output::table, project::Project};
 
 const UNFINISHED: &str = "unfinished days";
@@ -26,12 +33,41 @@ pub struct SeriesOptions {
     hints: Hints,
 }
 
+/// How some files were understood.
+#[derive(Default)]
+pub struct Report {
+    notes: Vec<String>,
+    pub warnings: Vec<String>,
+    rows: Vec<[String; 9]>,
+    /// By gauge id, the days that it was given.
+    periods: BTreeMap<String, Period>,
+}
+
 impl SeriesOptions {
-    pub async fn import(&self, project: &Project, files: &[PathBuf]) -> Result<Import> {
+    pub async fn run(&self, project: &Project, files: &[PathBuf]) -> Result<()> {
+        let mut report = Report::default();
+        let import = self.import(project, files, &mut report).await;
+        report.notes.iter().for_each(|note| info!("{note}"));
+        report.warnings.iter().for_each(|warning| warn!("{warning}"));
+        let import = import?;
+        if !report.rows.is_empty() {
+            table(
+                ["gauge", "source", "variable", "period", "days", "missing", "longest_gap", "mean", "max"],
+                report.rows,
+            );
+        }
+        finish(project, import, &files[0]).await?;
+        for (id, period) in report.periods {
+            warn_of_suspects(project, &id, period).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn import(&self, project: &Project, files: &[PathBuf], report: &mut Report) -> Result<Import> {
         let only = if let Some(id) = &self.gauge { Some(project.gauge(id).await?) } else { None };
         let store = project.store_or_new().await?;
-        let (mut gauges, mut import, mut rows) =
-            (store.gauges().await?, store.begin_import().await?, Vec::new());
+        let (mut gauges, mut import, now) =
+            (store.gauges().await?, store.begin_import().await?, project.clock.now());
         let held: Unfinished = store.memo(UNFINISHED).await?.unwrap_or_default();
         let mut unfinished = held.clone();
         for path in files {
@@ -54,23 +90,24 @@ impl SeriesOptions {
             };
             let file = formats::read_series(document, options)?;
             let prefix = if files.len() > 1 { format!("{}: ", path.display()) } else { String::new() };
-            file.notes.iter().for_each(|note| info!("{prefix}{note}"));
-            file.warnings.iter().for_each(|warning| warn!("{prefix}{warning}"));
-            for record in &file.records {
-                warn(project, record);
-                rows.extend(described(record));
-                import.put_series(record).await?;
+            report.notes.extend(file.notes.iter().map(|note| format!("{prefix}{note}")));
+            report.warnings.extend(file.warnings.iter().map(|warning| format!("{prefix}{warning}")));
+            for mut record in file.records {
+                let latest = latest_date(&record.gauge, now);
+                if self.hints.skip_impossible && last_observed(&record) > Some(latest) {
+                    report
+                        .warnings
+                        .push(format!("{prefix}values after {latest} are in the future, and are left out"));
+                    record.sources = record.within(&[Period { from: Date::MIN, to: latest }]).sources;
+                    record.timed.clear();
+                }
+                report.describe(&record);
+                put_record(&mut import, &record, now).await.with_context(|| path.display().to_string())?;
             }
             unfinished.extend(file.unfinished);
         }
         if unfinished != held {
             import.put_memo(UNFINISHED, &unfinished).await?;
-        }
-        if !rows.is_empty() {
-            table(
-                ["gauge", "source", "variable", "period", "days", "missing", "longest_gap", "mean", "max"],
-                rows,
-            )?;
         }
         Ok(import)
     }
@@ -95,36 +132,55 @@ pub fn named_after<'a>(path: &Path, gauges: &'a [Gauge]) -> Option<&'a Gauge> {
         .or(by_name.max_by_key(|gauge| gauge.id.len()))
 }
 
-fn warn(project: &Project, record: &Record) {
-    let Gauge { id, station, .. } = &record.gauge;
-    let level_m = record.readings(Variable::Level);
-    let unrated = level_m.count() - station.rated(&level_m).count();
-    if unrated > 0 && record.readings(Variable::Discharge).count() == 0 {
+async fn warn_of_suspects(project: &Project, id: &str, period: Period) -> Result<()> {
+    let gauge = project.gauge(id).await?;
+    let record = project.store().await?.record_to_screen(&gauge).await?;
+    let norms = Norms::fit(&record);
+    if let Some(balance) = norms.impossible_balance(&gauge.station) {
+        warn!("{id}: {balance}");
+    }
+    let mut suspects = record.screening(&norms, Date::MAX).suspects;
+    suspects.retain(|suspect| period.contains(suspect.date));
+    if let Some(last) = suspects.last() {
         warn!(
-            "{id}: levels that give no flow until `floodcast import rating` has a table for them: {unrated}"
+            "{id}: {last}. Suspect values: {}. They are stored but not used; `floodcast accept --gauge {id}` lists them",
+            suspects.len()
         );
     }
-    let is_beyond = |(day, flow): &(_, Result<f64, _>)| {
-        station.rating_on(*day).zip(flow.as_ref().ok()).is_some_and(|(rating, &flow)| !rating.covers(flow))
-    };
-    if let beyond @ 1.. = station.rated(&level_m).filter(is_beyond).count() {
-        warn!("{id}: levels beyond the rating table, whose flows are extrapolated: {beyond}");
-    }
-    let ends = record
-        .sources
-        .values()
-        .flat_map(|source| source.values())
-        .filter_map(|series| Some(series.period()?.to));
-    if let Some(last) = ends.max().filter(|&last| last > project.clock.today()) {
-        warn!("{id}: the values run until {last}, which has not come yet");
-    }
-    for (name, dates) in record
-        .archives
-        .iter()
-        .map(|(name, all)| (name, all.len()))
-        .chain(record.ensembles.iter().map(|(name, all)| (name, all.len())))
-    {
-        info!("{id}: forecasts of the weather under the name {name}: {dates}");
+    Ok(())
+}
+
+impl Report {
+    fn describe(&mut self, record: &Record) {
+        let Gauge { id, station, .. } = &record.gauge;
+        let level_m = record.readings(Variable::Level);
+        let unrated = level_m.count() - station.rated(&level_m).count();
+        if unrated > 0 && record.readings(Variable::Discharge).count() == 0 {
+            self.warnings.push(format!("{id}: levels that give no flow until `floodcast import rating` has a table for them: {unrated}"));
+        }
+        let is_beyond = |(day, flow): &(_, Result<f64, _>)| {
+            station
+                .rating_on(*day)
+                .zip(flow.as_ref().ok())
+                .is_some_and(|(rating, &flow)| !rating.covers(flow))
+        };
+        if let beyond @ 1.. = station.rated(&level_m).filter(is_beyond).count() {
+            self.warnings.push(format!(
+                "{id}: levels beyond the rating table, whose flows are extrapolated: {beyond}"
+            ));
+        }
+        for period in record.sources.values().flat_map(BTreeMap::values).filter_map(Series::period) {
+            self.periods.entry(id.clone()).and_modify(|held| *held = held.hull(period)).or_insert(period);
+        }
+        self.rows.extend(described(record));
+        for (name, dates) in record
+            .archives
+            .iter()
+            .map(|(name, all)| (name, all.len()))
+            .chain(record.ensembles.iter().map(|(name, all)| (name, all.len())))
+        {
+            self.notes.push(format!("{id}: forecasts of the weather under the name {name}: {dates}"));
+        }
     }
 }
 

@@ -15,6 +15,8 @@ use crate::{output::say, project::Project};
 /// An area and a polygon that differ by more than this factor are worth a look.
 const AREA_TOLERANCE: f64 = 1.25;
 const MAX_DISTANCE_KM: f64 = 50.0;
+/// A gauge on a large river can warn land far downstream.
+const MAX_ALERT_AREA_KM: f64 = 500.0;
 
 pub async fn import_gauges(project: &Project, file: &Path, spelling: &Spelling) -> Result<Import> {
     let (listed, notes) = formats::read_gauges(file, spelling)?;
@@ -68,6 +70,22 @@ pub async fn put_listed(import: &mut Import, store: &Store, listed: &Listed) -> 
     Ok(gauge)
 }
 
+pub async fn import_alert_areas(project: &Project, file: &Path, spelling: &Spelling) -> Result<Import> {
+    let (listed, _) = formats::read_gauges(file, spelling)?;
+    let mut import = project.store().await?.begin_import().await?;
+    for Listed { id, outline, .. } in &listed {
+        let (gauge, file) = (project.gauge(id).await?, file.display());
+        let area = outline.as_ref().with_context(|| format!("{file}: {id} has no polygon"))?;
+        let away_km = outline::distance_km(area, [gauge.lon, gauge.lat]);
+        anyhow::ensure!(
+            away_km < MAX_ALERT_AREA_KM,
+            "{file}: the area of {id} lies {away_km:.0} km from it; are lat and lon swapped?"
+        );
+        import.put_alert_area(id, area).await?;
+    }
+    Ok(import)
+}
+
 #[derive(Args)]
 pub struct ImportRating {
     pub file: PathBuf,
@@ -113,7 +131,7 @@ impl ImportRating {
         say!(
             "The table runs from {low_m} m ({low_m3s} m³/s) to {high_m} m ({high_m3s} m³/s). Stored levels that now give a flow: {}",
             station.rated(&level_m).count()
-        )?;
+        );
         Ok(import)
     }
 }

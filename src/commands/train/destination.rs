@@ -77,11 +77,8 @@ impl Destination {
         self.write(bytes)?;
         self.drop_checkpoints()?;
         let periods = periods.iter().map(Period::to_string).collect::<Vec<_>>().join(" and ");
-        Ok(say!(
-            "Trained on {places}, {periods}: {}, loss {:.4}",
-            counted(report.steps, "step"),
-            report.loss
-        )?)
+        say!("Trained on {places}, {periods}: {}, loss {:.4}", counted(report.steps, "step"), report.loss);
+        Ok(())
     }
 
     pub fn write(&self, bytes: &[u8]) -> Result<()> {
@@ -96,6 +93,7 @@ impl Destination {
         let mut output = Output::file(&self.path)?;
         output.writer().write_all(bytes)?;
         output.finish()?;
-        Ok(say!("Wrote model {} to {}", learn::file_hash(bytes), self.path.display())?)
+        say!("Wrote model {} to {}", learn::file_hash(bytes), self.path.display());
+        Ok(())
     }
 }

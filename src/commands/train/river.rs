@@ -7,6 +7,7 @@ use clap::{Args, value_parser};
 use formats::datasets::camels_us::CLIMATE_SET;
 use gauges::{Gauge, Period, Variable, add_days};
 use hydro::{Config, Design, InputGroups, Plan, RiverModel, Tuned};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tracing::{info, warn};
 
@@ -28,7 +29,7 @@ pub struct RiverOptions {
     options: Options,
     #[command(flatten)]
     selection: Selection,
-    /// Fine-tune this model's file, or builtin. The result is kept only if it is better on the latest years
+    /// Fine-tune this model's file, or builtin. The result is kept only if it is clearly better on the latest years
     #[arg(long, value_name = "FILE", conflicts_with_all = ["basic_inputs", "portable", "ensemble", "cells", "join"])]
     init: Option<PathBuf>,
     /// Learn from rain, mean temperature, area and readings alone
@@ -64,6 +65,7 @@ impl RiverOptions {
         for record in &mut records {
             record.archives = store.archives(&record.gauge.id, span).await?;
         }
+        records.par_iter_mut().for_each(|record| record.mask(&record.within(&periods).suspects()));
         sources.retain(|source| {
             let mut all = records.iter().filter_map(|record| record.series(source, Variable::Precipitation));
             all.any(|rain| rain.within(&periods).count() > 0)
@@ -78,17 +80,16 @@ impl RiverOptions {
             schedule: self.options.schedule(if base.is_some() { 1.0 } else { 10.0 }, &checkpoints),
         };
         let bytes = if let Some(base) = &base {
-            let Tuned { held_aside, losses: [before, after], better } =
+            let Tuned { held_aside, test_days, losses: [before, after], better } =
                 hydro::fine_tune(base, &records, &plan)?;
+            let days = format!("{held_aside}, judged by {test_days} days that played no part in it");
             let Some(bytes) = better else {
                 say!(
-                    "Fine-tuning did not lower the loss of {before:.4} on {held_aside}, so no model was written"
-                )?;
+                    "Fine-tuning gave no clear gain on {days}: the loss went from {before:.4} to {after:.4}, so no model was written"
+                );
                 return destination.drop_checkpoints();
             };
-            say!(
-                "Fine-tuning lowered the loss on {held_aside}, which was held aside, from {before:.4} to {after:.4}"
-            )?;
+            say!("Fine-tuning lowered the loss on {days}, from {before:.4} to {after:.4}");
             bytes
         } else {
             hydro::train(&records, &plan, &self.design(&gauges, joined.as_ref()))?
@@ -97,7 +98,7 @@ impl RiverOptions {
         let card = &model.card;
         for name in store.archive_names().await? {
             if model.archives().contains(&name) {
-                say!("The model has learned the forecasts of {name}; use them with --weather {name}")?;
+                say!("The model has learned the forecasts of {name}; use them with --weather {name}");
             } else {
                 warn!(
                     "too few training days have both a flow and a forecast of {name} to learn from; \

@@ -7,7 +7,7 @@ use feeds::{
     StationId,
     open_meteo::{self, Weather},
 };
-use gauges::{Date, Feed, Period, Record, Variable, add_days, days_between, ensemble_weeks, new_year};
+use gauges::{Date, Feed, Period, Record, Variable, add_days, days_between, ensemble_members, new_year};
 use tracing::warn;
 
 use super::{Fetcher, NEW_HISTORY_DAYS, Part};
@@ -79,7 +79,7 @@ impl Fetcher<'_> {
                     .ensembles
                     .values()
                     .flat_map(BTreeMap::values)
-                    .flat_map(|all| ensemble_weeks(all, 0));
+                    .flat_map(|all| ensemble_members(all, 0));
                 anyhow::ensure!(weeks.count() > 0, NULLS);
             }
             Part::NewHistory | Part::History(_) => {

@@ -1,8 +1,8 @@
 //! Rain and flow, over the days around the issue date.
 
 use gauges::{
-    Correction, Date, Filling, GaugeForecast, LEAD_DAYS, Period, Record, Series, Variable, add_days,
-    days_between, valid_date,
+    Correction, Date, Filling, GaugeForecast, LEAD_DAYS, Period, Reading, Record, Series, Variable, add_days,
+    days_between, screening::Suspect, valid_date,
 };
 
 use super::levels;
@@ -19,7 +19,9 @@ pub fn period(issue_date: Date) -> Period {
 }
 
 pub struct Hydrograph<'a> {
+    /// Without the suspect values.
     record: &'a Record,
+    suspects: &'a [Suspect],
     forecast: &'a GaugeForecast,
     issue_date: Date,
     scale: Scale<'a>,
@@ -28,9 +30,16 @@ pub struct Hydrograph<'a> {
 }
 
 impl<'a> Hydrograph<'a> {
-    pub fn new(record: &'a Record, forecast: &'a GaugeForecast, issue_date: Date, scale: Scale<'a>) -> Self {
+    pub fn new(
+        record: &'a Record,
+        suspects: &'a [Suspect],
+        forecast: &'a GaugeForecast,
+        issue_date: Date,
+        scale: Scale<'a>,
+    ) -> Self {
         Self {
             record,
+            suspects,
             forecast,
             issue_date,
             scale,
@@ -62,7 +71,8 @@ impl<'a> Hydrograph<'a> {
 
     /// It holds these flows, the observed ones, and the next level above them unless that would flatten them.
     fn flows(&self, shown: Period, flows_m3s: impl Iterator<Item = f32>) -> Axis {
-        let observed = shown.days().filter_map(|day| self.observed_m3s.get(day));
+        let high_m3s = self.forecast.high_reading.map(|high| high.reading.discharge_m3s);
+        let observed = shown.days().filter_map(|day| self.observed_m3s.get(day)).chain(high_m3s);
         let mut flows: Vec<f64> = flows_m3s.chain(observed).map(f64::from).collect();
         let highest = flows.iter().copied().fold(0.0, f64::max);
         let next =
@@ -120,7 +130,35 @@ impl<'a> Hydrograph<'a> {
         }
         plot.line("median", self.quantiles(own, 0.5));
         self.draw_observed(&mut plot, shown);
+        self.draw_suspects(&mut plot, Suspect::is_flow, |flow| {
+            (self.scale.value(flow), self.scale.number(flow))
+        });
+        if let Some(high) =
+            self.forecast.high_reading.filter(|high| self.observed(high.reading.date).is_none())
+        {
+            let Reading { date, discharge_m3s } = high.reading;
+            let text =
+                format!("{}, highest so far: {}", words::date(&date), self.scale.amount(discharge_m3s));
+            plot.dot("observed", [self.x(date), self.scale.value(discharge_m3s)], text);
+        }
         plot
+    }
+
+    /// They do not stretch the axis, so one that lies beyond it is drawn at its edge, with its figure.
+    fn draw_suspects(
+        &self,
+        plot: &mut Plot,
+        is_drawn: impl Fn(&Suspect) -> bool,
+        shown: impl Fn(f32) -> (f64, String),
+    ) {
+        for suspect in self.suspects.iter().filter(|suspect| is_drawn(suspect)) {
+            let (value, figure) = shown(suspect.value);
+            let point = [self.x(suspect.date), plot.nearest_y(value)];
+            plot.dot("suspect", point, words::capitalised(&suspect.to_string()));
+            if point[1] < value {
+                plot.label("suspect", point, format!("↑ {figure}?"));
+            }
+        }
     }
 
     /// With the days on which another source stood in, as the model had them.
@@ -169,6 +207,9 @@ impl<'a> Hydrograph<'a> {
                 None => {}
             }
         }
+        let is_shown =
+            |suspect: &Suspect| suspect.source.is_some() && suspect.source == self.forecast.weather_source;
+        self.draw_suspects(&mut plot, is_shown, |mm| (mm.into(), format!("{mm:.0}")));
         plot
     }
 

@@ -32,7 +32,7 @@ pub fn described(run: &Run, forecast: &GaugeForecast, scale: Scale) -> Vec<(&'st
         (None, None) => "none".into(),
     };
     let levels = match (&forecast.thresholds, forecast.basis()) {
-        (_, Some(Basis::Official)) => Some("the agency's own".into()),
+        (_, Some(Basis::Official)) => Some("the agency's own, and return periods where it gives none".into()),
         (Some(set), _) => Some(format!(
             "{}, fitted to {} years of {}, {} to {}",
             set.distribution.name(),
@@ -47,11 +47,14 @@ pub fn described(run: &Run, forecast: &GaugeForecast, scale: Scale) -> Vec<(&'st
         )),
         _ => None,
     };
+    let corrected = forecast.bias_factor.map(|factor| {
+        format!("; the model's flows are multiplied by {factor:.2} to match the record's floods")
+    });
     let all = [
         ("Weather ahead", ahead),
         ("Past weather", Some(past.join("; ")).filter(|text| !text.is_empty())),
         ("Latest reading", Some(reading)),
-        ("Flood levels", levels),
+        ("Flood levels", levels.map(|levels| levels + &corrected.unwrap_or_default())),
         ("River model", Some(run.model.clone())),
     ];
     all.into_iter().map(|(name, text)| (name, text.unwrap_or("none".into()))).collect()

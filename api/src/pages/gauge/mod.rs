@@ -8,7 +8,7 @@ use alerts::{Alert, Status, cap::escaped};
 use askama::Template;
 use axum::extract::State;
 use chrono::NaiveDate;
-use gauges::{AlertLevel, GaugeForecast, LEAD_DAYS, Run, RunKind, Severity, valid_date};
+use gauges::{AlertLevel, GaugeForecast, Run, RunKind, Severity, valid_date};
 use serde::Deserialize;
 use store::AlertFilter;
 
@@ -60,6 +60,7 @@ struct Outlook {
     flow: Plot,
     changes: Plot,
     has_outcome: bool,
+    has_suspects: bool,
     days: Vec<NaiveDate>,
     /// Each row's name, and its flows by day.
     flows: Vec<(&'static str, Vec<String>)>,
@@ -114,17 +115,29 @@ impl Service {
                 );
             }
         }
-        let record = self.store.record(gauge, hydrograph::period(date)).await?;
+        let mut record = self.store.record(gauge, hydrograph::period(date)).await?;
+        let mut suspects = self.store.suspects(gauge).await?;
+        // Only the forecast knows of a suspect reading in a day that is not over.
+        suspects.extend(
+            forecast
+                .suspects
+                .iter()
+                .filter(|own| own.date >= date && record.discharge_m3s().get(own.date).is_none())
+                .cloned(),
+        );
+        suspects.retain(|suspect| hydrograph::period(date).contains(suspect.date));
+        record.mask(&suspects);
         let (drawn, days): (_, Vec<_>) = (
-            Hydrograph::new(&record, forecast, date, scale),
-            (1..=LEAD_DAYS).map(|lead| valid_date(date, lead)).collect(),
+            Hydrograph::new(&record, &suspects, forecast, date, scale),
+            forecast.days.iter().map(|day| valid_date(date, day.lead_days)).collect(),
         );
 
         let quantiles = [("High (95 %)", 0.95), ("Median", 0.5), ("Low (5 %)", 0.05)].map(|(name, level)| {
             (name, forecast.days.iter().map(|day| scale.number(day.flow.quantile_m3s(level))).collect())
         });
         let outcome: Vec<_> = days.iter().map(|&day| drawn.observed(day).map(|(_, text)| text)).collect();
-        let has_outcome = outcome.iter().any(Option::is_some);
+        let has_outcome =
+            hydrograph::period(date).days().any(|day| day >= date && drawn.observed(day).is_some());
         let outcome = has_outcome
             .then(|| ("What happened", outcome.into_iter().map(|flow| flow.unwrap_or("–".into())).collect()));
         let chances = |level: Level| {
@@ -148,6 +161,7 @@ impl Service {
             flow: drawn.flow(),
             changes: drawn.changes(&all),
             has_outcome,
+            has_suspects: !suspects.is_empty(),
             days,
             flows: quantiles.into_iter().chain(outcome).collect(),
             chances: levels(forecast).into_iter().rev().map(chances).collect(),

@@ -138,7 +138,7 @@ impl Service {
         let curve = |level_m3s: &dyn Fn(bool) -> Option<f64>| {
             reliability(days.iter().filter_map(|each| {
                 let happened = f64::from(observed.get(each.valid_date())?) > level_m3s(true)?;
-                Some((each.day.flow.exceedance(level_m3s(each.uses_readings)?), happened))
+                Some((each.day.flow.exceedance(level_m3s(each.uses_readings())?), happened))
             }))
         };
         let curves = [("median", curve(&|_| high_m3s)), ("persistence", curve(&flood_m3s))];

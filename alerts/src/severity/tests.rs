@@ -1,0 +1,214 @@
+use gauges::{MarkedDays, Period, Reading, Variable, add_days, new_year};
+use proptest::{prelude::*, test_runner::RngSeed};
+
+use super::*;
+use crate::trigger::{
+    GaugeDay, Memory, Verdict,
+    tests::{days, rule},
+};
+
+/// One morning's inputs. Each forecast day is uniform over 100 m³/s around the median.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Morning {
+    pub median_m3s: f32,
+    pub reading_m3s: f32,
+    /// `None` if there is no reading.
+    pub reading_age_days: Option<i64>,
+    pub guessed_days: usize,
+    /// An index into a service's forecast, the emulator and climatology.
+    pub weather: usize,
+    pub weather_age_days: usize,
+    pub lead_days: usize,
+}
+
+impl Morning {
+    pub fn sound(median_m3s: f32, reading_m3s: f32) -> Self {
+        Self {
+            median_m3s,
+            reading_m3s,
+            reading_age_days: Some(1),
+            guessed_days: 0,
+            weather: 0,
+            weather_age_days: 0,
+            lead_days: 7,
+        }
+    }
+
+    /// The levels are 100, 200 and 300 m³/s.
+    pub fn assessed(self, day: i64, earlier: &[Earlier], station: &Station) -> (GaugeForecast, Earlier) {
+        let issue_date = add_days(new_year(2000), day);
+        let level =
+            |(severity, discharge_m3s)| AlertLevel { severity, discharge_m3s, return_period_years: None };
+        let levels: Vec<_> = Severity::ALERTS.into_iter().zip([100.0, 200.0, 300.0]).map(level).collect();
+        let reading = self
+            .reading_age_days
+            .map(|age| Reading { date: add_days(issue_date, -age), discharge_m3s: self.reading_m3s });
+        let forecast = GaugeForecast {
+            days: days(&vec![self.median_m3s; self.lead_days]),
+            reason: (self.lead_days == 0).then(|| Cause::Described("no weather".into())),
+            official: levels.clone(),
+            reading,
+            last_reading_on: reading.map(|reading| reading.date),
+            weather: (self.lead_days > 0).then(|| ["gfs", "emulator", "climatology"][self.weather].into()),
+            weather_age_days: self.weather_age_days,
+            ..GaugeForecast::default()
+        };
+        let summary = |forecast| InputSummary {
+            guessed_days: self.guessed_days,
+            ..InputSummary::of(forecast, issue_date, "")
+        };
+        let readings = Readings { issue_date, latest: reading, levels, ..Readings::default() };
+        let evidence = Evidence {
+            forecast: &forecast,
+            inputs: &summary(&forecast),
+            readings: &readings,
+            earlier,
+            station,
+            probability: 0.3,
+        };
+        let assessed = assess(&evidence).applied_to(forecast.clone());
+        let as_earlier =
+            Earlier { severity: assessed.severity, inputs: summary(&assessed), is_in_alert: true };
+        (assessed, as_earlier)
+    }
+}
+
+/// One morning a day.
+fn followed(mornings: &[Morning], station: &Station) -> Vec<(GaugeForecast, Earlier)> {
+    let mut all: Vec<(GaugeForecast, Earlier)> = Vec::new();
+    for (morning, day) in mornings.iter().zip(0..) {
+        let earlier: Vec<_> = all.iter().map(|(_, earlier)| earlier.clone()).collect();
+        all.push(morning.assessed(day, &earlier, station));
+    }
+    all
+}
+
+fn severities(mornings: &[Morning]) -> Vec<&'static str> {
+    followed(mornings, &Station::default()).iter().map(|(forecast, _)| forecast.severity.name()).collect()
+}
+
+#[test]
+fn a_thirty_percent_chance_on_any_day_or_a_high_reading_raises_the_level() {
+    let mornings = [(79.0, 5.0), (81.0, 5.0), (181.0, 5.0), (281.0, 5.0), (10.0, 201.0)];
+    let mornings = mornings.map(|(median, reading)| Morning::sound(median, reading));
+    assert_eq!(severities(&mornings), ["normal", "warning", "danger", "extreme", "danger"]);
+}
+
+#[test]
+fn a_reading_alerts_without_a_forecast_and_never_shows_a_river_to_be_normal() {
+    let blind = |reading| Morning { lead_days: 0, ..Morning::sound(0.0, reading) };
+    assert_eq!(severities(&[blind(5.0), blind(101.0)]), ["unknown", "warning"]);
+}
+
+#[test]
+fn an_alert_is_held_until_its_week_is_over_unless_evidence_has_lowered_it() {
+    let (flood, worse) = (Morning::sound(290.0, 50.0), Morning { weather: 2, ..Morning::sound(10.0, 50.0) });
+    assert_eq!(severities(&[&[flood][..], &[worse; 7]].concat())[5..], ["unknown", "unknown", "normal"]);
+    let lower = Morning::sound(90.0, 50.0);
+    let mornings = [flood, Morning { weather: 1, ..lower }, lower, Morning { weather: 1, ..lower }, worse];
+    assert_eq!(severities(&mornings), ["extreme", "unknown", "warning", "warning", "unknown"]);
+}
+
+#[test]
+fn a_lost_input_near_a_level_is_unknown_and_far_from_it_normal() {
+    let late = |median| Morning { reading_age_days: Some(2), ..Morning::sound(median, 5.0) };
+    assert_eq!(
+        severities(&[Morning::sound(60.0, 5.0), late(60.0), late(10.0)]),
+        ["normal", "unknown", "normal"]
+    );
+    assert_eq!(severities(&[late(60.0), late(60.0)]), ["normal", "normal"]);
+}
+
+#[test]
+fn excluding_the_reading_that_raised_an_alert_withdraws_it() {
+    let (_, spike) = Morning::sound(10.0, 900.0).assessed(0, &[], &Station::default());
+    let after = |excluded: &str| {
+        let period: Period = excluded.parse().unwrap();
+        let days = MarkedDays { period, variables: Variable::READINGS.to_vec(), source: None, reason: None };
+        let morning = Morning { reading_age_days: Some(3), ..Morning::sound(10.0, 5.0) };
+        let (forecast, _) = morning.assessed(
+            1,
+            std::slice::from_ref(&spike),
+            &Station { exclusions: vec![days], ..Station::default() },
+        );
+        (forecast.severity, forecast.withdraws_alert)
+    };
+    assert_eq!(after("1999-12-31..2000-01-01"), (Severity::Normal, true));
+    assert_eq!(after("2000-01-01..2000-01-01"), (Severity::Unknown, false));
+}
+
+fn morning() -> impl Strategy<Value = Morning> {
+    let parts = (
+        0.0..400.0_f32,
+        0.0..400.0_f32,
+        prop::option::weighted(0.8, 1..4_i64),
+        0..2_usize,
+        0..3_usize,
+        0..2_usize,
+        0..8_usize,
+    );
+    parts.prop_map(|(median_m3s, reading_m3s, reading_age_days, guessed_days, weather, age, lead_days)| {
+        Morning {
+            median_m3s,
+            reading_m3s,
+            reading_age_days,
+            guessed_days,
+            weather,
+            weather_age_days: if weather == 0 { age } else { 0 },
+            lead_days,
+        }
+    })
+}
+
+/// The morning with one input fewer and any flows at all, if it has that input to lose.
+fn without(input: usize, had: Morning, flows: Morning) -> Option<Morning> {
+    let next = Morning { median_m3s: flows.median_m3s, reading_m3s: flows.reading_m3s, ..had };
+    let has_forecast = had.lead_days > 0;
+    match input {
+        0 => had.reading_age_days.map(|age| Morning { reading_age_days: Some(age + 1), ..next }),
+        1 => had.reading_age_days.map(|_| Morning { reading_age_days: None, ..next }),
+        2 => Some(Morning { guessed_days: had.guessed_days + 1, ..next }),
+        3 => (has_forecast && had.weather < 2).then_some(Morning {
+            weather: had.weather + 1,
+            weather_age_days: 0,
+            ..next
+        }),
+        4 => (has_forecast && had.weather == 0)
+            .then_some(Morning { weather_age_days: had.weather_age_days + 1, ..next }),
+        _ => has_forecast.then(|| Morning { lead_days: had.lead_days - 1, ..next }),
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 4000, ..ProptestConfig::default() })]
+
+    #[test]
+    fn losing_an_input_never_lowers_or_ends_an_alert_or_clears_a_trigger(
+        past in prop::collection::vec(morning(), 1..5),
+        input in 0..6_usize,
+        flows in prop::collection::vec(morning(), 1..7),
+    ) {
+        let (had, station) = (past[past.len() - 1], Station::default());
+        let lacking: Vec<Morning> = flows.iter().filter_map(|&flows| without(input, had, flows)).collect();
+        let all = followed(&[past.clone(), lacking].concat(), &station);
+        let (stage, mut memory) = (&rule("max_lead_days = 1").unwrap().stages[0], Memory::default());
+        let judge = |(forecast, earlier): &(GaugeForecast, Earlier)| {
+            stage.judge(&stage.flows[0], &GaugeDay::of(forecast, earlier.inputs.clone(), &station), &mut memory)
+        };
+        let verdicts: Vec<Verdict> = all.iter().map(judge).collect();
+        let (before, was_met) = (all[past.len() - 1].0.severity, verdicts[past.len() - 1] == Verdict::Met);
+        for ((forecast, _), verdict) in all.iter().zip(verdicts).skip(past.len()) {
+            let GaugeForecast { severity, reason, withdraws_alert, .. } = forecast;
+            prop_assert!(*severity >= before || *severity == Severity::Unknown && reason.is_some(), "{before:?} to {severity:?}");
+            prop_assert!(!withdraws_alert);
+            prop_assert!(!was_met || verdict != Verdict::NotMet);
+        }
+    }
+
+    #[test]
+    fn with_the_same_inputs_the_severity_follows_the_river(past in prop::collection::vec((0.0..400.0_f32, 0.0..400.0_f32), 2..9)) {
+        let mornings: Vec<Morning> = past.iter().map(|&(median, reading)| Morning::sound(median, reading)).collect();
+        let alone: Vec<&str> = mornings.iter().flat_map(|&morning| severities(&[morning])).collect();
+        prop_assert_eq!(severities(&mornings), alone);
+    }
+}

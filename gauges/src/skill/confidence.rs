@@ -1,0 +1,127 @@
+//! How far a gauge's forecast can be trusted, by the scores of forecasts that were made in the same way.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Evaluation, Score};
+use crate::{Cause, Date, GaugeForecast, days_between};
+
+/// A gauge is verified by an NSE of at least this, over at least that many days.
+const GOOD_NSE: f64 = 0.5;
+const MIN_VERIFYING_DAYS: usize = 365;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Confidence {
+    /// Forecasts with the same weather source and use of readings were scored on a year or more that the model
+    /// had not learned from. They had an NSE of at least 0.5, and were better than persistence.
+    Verified,
+    /// Scored, and worse than that.
+    Poor,
+    /// No such forecasts have been scored.
+    Unverified,
+    /// Not scored, and its area or climate lies outside what the model learned from.
+    OutsideTraining,
+}
+
+crate::named!(Confidence { Verified => "verified", Poor => "poor", Unverified => "unverified", OutsideTraining => "outside_training" });
+
+/// What the scores say of one gauge under one river model, the newest first.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TrackRecord(Vec<Finding>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Finding {
+    weather: String,
+    uses_readings: bool,
+    has_good_nse: bool,
+    beats_persistence: bool,
+}
+
+impl TrackRecord {
+    /// From all of a gauge's evaluations. The shortest lead of each decides; lead 0 is no forecast.
+    pub fn of(model: &str, evaluations: &[(Evaluation, Vec<Score>)]) -> Self {
+        let mut own: Vec<_> =
+            evaluations.iter().filter(|(evaluation, _)| evaluation.model == model).collect();
+        own.sort_by_key(|(evaluation, _)| evaluation.evaluated_at);
+        let finding = |(evaluation, scores): &(Evaluation, Vec<Score>)| {
+            let score =
+                scores.iter().filter(|score| score.lead_days > 0).min_by_key(|score| score.lead_days)?;
+            let nse = score.nse.filter(|_| !score.in_training && score.n_days >= MIN_VERIFYING_DAYS)?;
+            Some(Finding {
+                weather: evaluation.weather.clone(),
+                uses_readings: evaluation.assimilation,
+                has_good_nse: nse >= GOOD_NSE,
+                beats_persistence: score.skill_persistence.is_some_and(|skill| skill > 0.0),
+            })
+        };
+        Self(own.into_iter().rev().filter_map(finding).collect())
+    }
+
+    pub fn confidence(&self, forecast: &GaugeForecast, issue_date: Date) -> Confidence {
+        let with = |weather: &str| {
+            self.0
+                .iter()
+                .find(|own| own.weather == weather && own.uses_readings == forecast.reading.is_some())
+        };
+        // The scores are of forecasts with yesterday's reading and today's weather, on a sound record.
+        let is_as_scored = forecast.reading.is_none_or(|reading| days_between(reading.date, issue_date) == 1)
+            && forecast.weather_age_days == 0
+            && !forecast.degraded.iter().any(|cause| matches!(cause, Cause::WaterBalance(_)));
+        match forecast.weather.as_deref().and_then(with) {
+            Some(own) if !(own.has_good_nse && own.beats_persistence) => Confidence::Poor,
+            Some(_) if is_as_scored => Confidence::Verified,
+            // No forecast of the weather is better than the weather that came.
+            None if with("observed").is_some_and(|own| !own.has_good_nse) => Confidence::Poor,
+            None if forecast.outside_training => Confidence::OutsideTraining,
+            _ => Confidence::Unverified,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use chrono::DateTime;
+
+    use super::*;
+    use crate::{Period, Reading, add_days, new_year};
+
+    #[test]
+    fn only_scores_of_forecasts_like_todays_verify_it() {
+        let scored = |weather: &str, nse, skill, in_training| {
+            let evaluation = Evaluation {
+                name: weather.into(),
+                period: Period::year(2000),
+                weather: weather.into(),
+                members: 1,
+                assimilation: true,
+                model: String::new(),
+                evaluated_at: DateTime::UNIX_EPOCH,
+            };
+            let (nse, skill_persistence) = (Some(nse), Some(skill));
+            let score =
+                Score { lead_days: 1, nse, skill_persistence, n_days: 366, in_training, ..Score::default() };
+            TrackRecord::of("", &[(evaluation, vec![score])])
+        };
+        let today = new_year(2001);
+        let forecast = |reading_age_days: Option<i64>| GaugeForecast {
+            weather: Some("gfs".into()),
+            reading: reading_age_days
+                .map(|days| Reading { date: add_days(today, -days), discharge_m3s: 1.0 }),
+            ..GaugeForecast::default()
+        };
+        for (record, reading_age_days, expected) in [
+            (scored("gfs", 0.9, 0.2, false), Some(1), "verified"),
+            (scored("gfs", 0.9, 0.2, false), Some(3), "unverified"),
+            (scored("gfs", 0.9, 0.2, false), None, "unverified"),
+            (scored("gfs", 0.9, 0.2, true), Some(1), "unverified"),
+            (scored("gfs", 0.9, -0.1, false), Some(1), "poor"),
+            (scored("gfs", 0.4, 0.2, false), Some(1), "poor"),
+            (scored("emulator", 0.9, 0.2, false), Some(1), "unverified"),
+            (scored("observed", 0.9, 0.2, false), Some(1), "unverified"),
+            (scored("observed", 0.4, 0.2, false), Some(1), "poor"),
+        ] {
+            assert_eq!(record.confidence(&forecast(reading_age_days), today).name(), expected, "{record:?}");
+        }
+    }
+}
