@@ -41,7 +41,7 @@ def pi_forecasts(archive: xr.Dataset, dates: list[pd.Timestamp], leads: int) -> 
     parts = []
     for name, header in [("gfs_total_precipitation", "accumulative P.fc mm"), ("gfs_temperature_2m", "mean T.fc oC")]:
         kind, parameter, unit = header.split()
-        table = archive[name].reindex(date=dates).stack(row=("basin", "date")).transpose("row", ...).to_pandas()
+        table = archive[name].reindex(date=dates).to_series().unstack("lead_time")
         for (basin, date), values in table.dropna().iterrows():
             events = [
                 f"<event date='{date + lead * DAY:%F}' time='00:00:00' value='{value:.2f}'/>"

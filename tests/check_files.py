@@ -218,7 +218,8 @@ def forecasts():
     assert 15 < np.median([float(day["precipitation_mm"]) for day in first_days]) < 24
     assert "gefs weather" in run("forecast --date 1984-02-08")
     run("import grid holed --source holed")
-    assert "no whole forecast" in run("forecast --date 1984-02-08 --weather holed", code=1)
+    assert "1 degraded" in run("forecast --date 1984-02-08 --weather holed")
+    assert [day["lead_days"] for day in table("export forecast --date 1984-02-08")] == ["1", "2"]
     Path("cut").write_bytes(Path("gfs").read_bytes()[:-300])
     assert "cannot be read as GRIB2" in run("import grid cut", code=1)
 

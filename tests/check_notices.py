@@ -53,21 +53,20 @@ def webhooks():
         and "stopped" in run("subscription list")
     )
     for day in range(6, 18):
-        morning(day)
-    assert receiver.types("/all") == ["alert.opened", "alert.rose", "alert.ended", "subscription.all_quiet"], (
-        receiver.types("/all")
-    )
-    assert receiver.types("/danger") == ["alert.opened", "alert.ended"]
+        morning(day, max(12, 310 / 1.5 ** (day - 5)) + day / 100)
+    story = ["alert.opened", "alert.rose", "alert.fell", "alert.fell", "alert.ended", "subscription.all_quiet"]
+    assert receiver.types("/all") == story, receiver.types("/all")
+    assert receiver.types("/danger") == ["alert.opened", "alert.fell", "alert.fell"]
 
     morning(17, command="forecast --date 1988-08-05")
-    assert len(receiver.types("/all")) == 4
+    assert len(receiver.types("/all")) == 6
     morning(17, command="forecast --date 1988-08-05 --notify")
     morning(19, command="deliveries send")
-    assert receiver.types("/all")[4:] == ["exercise.alert.opened", "gauge.dark"]
+    assert receiver.types("/all")[6:] == ["exercise.alert.opened", "gauge.dark"]
     messages = [Webhook(secret).verify(body, headers) for path, headers, body in receiver.accepted if path == "/all"]
     assert messages[1]["data"]["headline"] == f"Flood alert raised to extreme: {NAME}, now"
     assert "On 1988-08-04 the river carried 310 m³/s" in messages[1]["data"]["text"]
-    assert messages[4]["data"]["headline"].startswith("EXERCISE")
+    assert messages[6]["data"]["headline"].startswith("EXERCISE")
     assert any("Alerte crue (extrême)" in body.decode() for _, _, body in receiver.accepted)
 
 

@@ -32,6 +32,7 @@ def free_port():
 
 def project(settings="", gauges=("a",)):
     """Official levels of 100, 200 and 300 m³/s, in the dry August of 1988. A reading then sets the severity."""
+    os.environ.pop("FLOODCAST_NOW", None)
     Path("floodcast.toml").write_text(
         f"weather = ['climatology']\nmembers = 5\n{settings}\n[webhooks]\nallow = ['127.0.0.1/32']"
     )

@@ -55,7 +55,7 @@ for (const width of [1280, 360]) {
     assert.match(await text(page, "tr:has-text('2-year')"), RegExp(`m³/s ${Math.round(100 * days[0].exceedance[0].probability)} %`));
     assert.match(await text(page, "tr:has-text('What happened')"), /m³\/s 360 /);
     await assertSound(page);
-    for (const [units, expected] of [["cfs", /cfs 12713 /], ["m", / m 4\.60\* 4\.49 /]]) {
+    for (const [units, expected] of [["cfs", /cfs 12713 /], ["m", / m 4\.53\* 4\.49 /]]) {
       await page.getByRole("link", { name: units, exact: true }).click();
       assert.match(await text(page, "tr:has-text('What happened')"), expected);
     }

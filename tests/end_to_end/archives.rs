@@ -10,7 +10,7 @@ use crate::{
 #[test]
 #[ignore = "needs FLOODCAST_TEST_DATA_SETS"]
 fn multimet_is_read_as_zarr_python_reads_it() {
-    let project = Project::empty();
+    let project = Project::in_2027();
     import(&project, "caravan");
     let days =
         rows(&project.run("export series --gauge hysets_01075000 --from 2016-04-19 --to 2016-04-19").out);
@@ -31,7 +31,7 @@ fn copy(from: &Path, to: &Path) {
 }
 
 fn with_copy_of_caravan() -> Project {
-    let project = Project::empty();
+    let project = Project::in_2027();
     copy(&data_set("caravan"), &project.path("caravan"));
     project
 }
@@ -72,7 +72,7 @@ fn a_damaged_store_is_refused_and_not_read_as_dry_days() {
 #[test]
 #[ignore = "needs FLOODCAST_TEST_DATA_SETS"]
 fn the_river_model_learns_a_forecasts_errors() {
-    let project = Project::empty();
+    let project = Project::in_2027();
     import(&project, "caravan");
     assert!(project.refusal("forecast --date 2017-05-05 --weather gfs").contains("observed, graphcast"));
     assert!(
@@ -117,7 +117,7 @@ fn the_river_model_learns_a_forecasts_errors() {
 #[test]
 #[ignore = "needs FLOODCAST_TEST_DATA_SETS"]
 fn the_default_error_model_gives_graphcast_a_fair_spread_that_grows() {
-    let project = Project::empty();
+    let project = Project::in_2027();
     import(&project, "caravan");
     project.run("evaluate weather --weather graphcast --from 2017-01-01 --to 2017-12-31 --members 16 --scores scores.csv");
     let rain: Vec<Row> =

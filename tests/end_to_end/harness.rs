@@ -99,6 +99,13 @@ impl Project {
         project
     }
 
+    /// With a clock that is later than all reference data.
+    pub fn in_2027() -> Self {
+        let mut project = Self::empty();
+        project.now = "2027-01-01T06:00:00Z".into();
+        project
+    }
+
     /// The Fulda's gauge, with no series yet.
     pub fn with_gauge() -> Self {
         let project = Self::empty();

@@ -148,7 +148,7 @@ fn a_fews_ensemble_of_hourly_rain_drives_the_forecast() {
 #[test]
 #[ignore = "needs FLOODCAST_TEST_SAMPLES"]
 fn agencies_own_files_are_read() {
-    let project = Project::empty();
+    let project = Project::in_2027();
     let with_file =
         |command: &str, name: &str, code| finish(project.command(command).arg(sample(name)), &[code]);
     let series = |gauge: &str| rows(&project.run(&format!("export series --gauge {gauge}")).out);

@@ -132,7 +132,7 @@ fn a_broken_camels_file_is_named_and_nothing_is_stored() {
 #[test]
 #[ignore = "needs FLOODCAST_TEST_DATA_SETS"]
 fn camels_ch_caravan_and_hydroatlas_import_with_their_units() {
-    let project = Project::empty();
+    let project = Project::in_2027();
     let swiss = import(&project, "camels-ch");
     assert!(
         swiss.out.starts_with("51 gauges added") && swiss.err.contains("2004 is a lake"),
