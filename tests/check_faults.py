@@ -312,7 +312,8 @@ if __name__ == "__main__":
         a_cycle_that_is_stopped,
         slow_clients_and_sigterm,
     ]:
-        os.environ.pop("FLOODCAST_DATABASE_URL", None)
+        for variable in ["FLOODCAST_DATABASE_URL", "FLOODCAST_NOW"]:
+            os.environ.pop(variable, None)
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)
             seconds = time.monotonic()

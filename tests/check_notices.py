@@ -208,9 +208,11 @@ def cap():
     with open("floodcast.toml", "a") as settings:
         settings.write("\n[cap]\nsender = 'floods@example.org'\nstatus = 'Actual'\ninstruction = 'Keep <away>.'")
     messages = [latest()]
-    for day, flow in [(4, 310), (5, 5)]:
-        morning(day, flow, ["a<&é"], "run")
-        messages.append(latest())
+    morning(4, 310, ["a<&é"])
+    messages.append(latest())
+    # Climatology cannot end an alert, but taking back the readings that raised it does.
+    run("exclude --gauge a<&é --from 1988-08-02 --to 1988-08-03")
+    messages.append(latest())
     assert [message["msgType"] for message in messages] == ["Alert", "Update", "Cancel"], messages
     assert [message.get("severity") for message in messages] == ["Moderate", "Extreme", None]
     for index, message in enumerate(messages):
