@@ -102,6 +102,10 @@ impl Project {
         self.post.get_or_init(post).clone()
     }
 
+    pub fn has_store(&self) -> bool {
+        self.settings.database.is_some() || self.folder.join(STORE_FILE).exists() || self.has_moved()
+    }
+
     fn has_moved(&self) -> bool {
         self.folder.join(COPIED_FILE).exists() && !self.folder.join(STORE_FILE).exists()
     }

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use gauges::{Date, ENSEMBLE_DAYS, LEAD_DAYS, Period, Series, Variable, footprint_mean};
+use gauges::{
+    Date, ENSEMBLE_DAYS, LEAD_DAYS, Period, Series, Unit, Variable, footprint_mean,
+    steps::{Stamp, Step, Timing, whole_days},
+};
 use serde::Deserialize;
 
 use crate::{
@@ -85,18 +88,20 @@ fn failed(cause: String) -> Error {
 fn basin_mean(locations: &[Location], column: &str, variable: Variable) -> Result<Series> {
     let series = |Location { daily_units, daily }: &Location| {
         let Some(Column::Numbers(values)) = daily.columns.get(column) else { return Ok(Series::default()) };
-        let (factor, offset) = match (variable, daily_units.get(column).map_or("", String::as_str)) {
-            _ if values.iter().all(Option::is_none) => return Ok(Series::default()),
-            (Variable::Precipitation, "mm") | (Variable::Temperature, "°C") => (1.0, 0.0),
-            (Variable::Precipitation, "inch") => (25.4, 0.0),
-            (Variable::Temperature, "°F") => (5.0 / 9.0, -160.0 / 9.0),
-            (_, unit) => return Err(failed(format!("gives {column} in {unit:?}"))),
+        if values.iter().all(Option::is_none) {
+            return Ok(Series::default());
+        }
+        let written = daily_units.get(column).map_or("", String::as_str);
+        let unit =
+            Unit::of(variable, written).ok_or_else(|| failed(format!("gives {column} in {written:?}")))?;
+        let step = |(&date, value): (&Date, &Option<f64>)| {
+            let checked = variable.check_modelled(value.map_or(f64::NAN, |value| unit.convert(value, None)));
+            let value =
+                checked.map_err(|cause| failed(format!("gives a {column} for {date} that {cause}")))?;
+            Ok(Step { stamp: Stamp::start_of(date), value: value.into(), line: 0 })
         };
-        let day = |(&date, value): (&Date, &Option<f64>)| {
-            let checked = variable.check_modelled(value.map_or(f64::NAN, |value| value * factor + offset));
-            Ok((date, checked.map_err(|cause| failed(format!("gives a {column} for {date} that {cause}")))?))
-        };
-        Ok(Series::from_days(&daily.time.iter().zip(values).map(day).collect::<Result<Vec<_>>>()?))
+        let steps = daily.time.iter().zip(values).map(step).collect::<Result<_>>()?;
+        Ok(whole_days(steps, unit, Timing::default()).series)
     };
     let all: Vec<Series> = locations.iter().map(series).collect::<Result<_>>()?;
     let shares: Vec<(usize, f32)> = (0..all.len()).map(|point| (point, 1.0 / all.len() as f32)).collect();

@@ -2,20 +2,33 @@
 
 use std::{fs::File, io::Read, path::Path};
 
-use gauges::Date;
+use gauges::{
+    Date,
+    steps::{DAY_SECONDS, Span, day_of},
+};
 use gdal::{
     Dataset, DatasetOptions, GdalOpenFlags,
     cpl::CslStringList,
     raster::{GdalDataType, Group, MDArray},
 };
 
-use crate::{
-    Error, Result,
-    grid::time::{TimeUnit, day_of},
-};
+use crate::{Error, Result, grid::time::TimeUnit};
 
 /// Beyond this lie only fill values, such as that of a NetCDF cell that was never written.
 const LARGEST_VALUE: f64 = 1e19;
+
+/// Empty if the file cannot be read.
+pub fn first_bytes(path: &Path) -> Vec<u8> {
+    let mut start = Vec::new();
+    // A pipe would lose them.
+    let _ = path.is_file().then(|| File::open(path).and_then(|file| file.take(8).read_to_end(&mut start)));
+    start
+}
+
+pub fn is_netcdf(path: &Path) -> bool {
+    let start = first_bytes(path);
+    [b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF"].iter().any(|mark| start.starts_with(*mark))
+}
 
 pub struct Arrays<'a> {
     path: &'a Path,
@@ -85,6 +98,25 @@ impl<'a> Arrays<'a> {
         self.with_any(name, |array| Ok(array.attribute(attribute).ok().map(|text| text.read_as_string())))
     }
 
+    pub fn file_attribute(&self, attribute: &str) -> Result<Option<String>> {
+        self.in_group(|group| group.attribute(attribute).ok().map(|text| text.read_as_string()))
+    }
+
+    pub fn is_numeric(&self, name: &str) -> Result<bool> {
+        self.with_any(name, |array| Ok(array.datatype().class().is_numeric()))
+    }
+
+    /// Of texts or whole numbers.
+    pub fn texts(&self, name: &str) -> Result<Vec<String>> {
+        Ok(if self.is_numeric(name)? {
+            self.all_numbers(name)?.iter().map(f64::to_string).collect()
+        } else {
+            self.with_any(name, |array| {
+                Ok(array.read_as_string_array()?.iter().map(|text| text.trim().into()).collect())
+            })?
+        })
+    }
+
     /// Those of a coordinate, which may be a single number.
     pub fn all_numbers(&self, name: &str) -> Result<Vec<f64>> {
         let size: Vec<usize> = self.dimensions(name)?.into_iter().map(|(_, size)| size).collect();
@@ -125,11 +157,9 @@ impl<'a> Arrays<'a> {
 
     /// The library reads the end of a classic NetCDF file that was cut short as zeros.
     pub fn check_length(&self) -> Result<()> {
-        let mut start = [0; 3];
-        let length =
-            File::open(self.path).and_then(|mut file| file.read_exact(&mut start).and(file.metadata()));
-        let (length, mut needed) = (length.map_err(|error| self.refusal(error))?.len(), 0_u64);
-        for name in self.names()?.iter().filter(|_| &start == b"CDF") {
+        let (length, mut needed) = (self.path.metadata().map_err(|error| self.refusal(error))?.len(), 0_u64);
+        let is_classic = first_bytes(self.path).starts_with(b"CDF");
+        for name in self.names()?.iter().filter(|_| is_classic) {
             needed = needed.saturating_add(self.with_any(name, |array| {
                 let kind = GdalDataType::try_from(array.datatype().numeric_datatype());
                 Ok(array.num_elements().saturating_mul(kind.map_or(0, |kind| kind.bytes().into())))
@@ -169,21 +199,38 @@ impl<'a> Arrays<'a> {
         })
     }
 
-    /// Those along a dimension of the same name.
-    pub fn labels(&self, name: &str) -> Result<Vec<String>> {
-        self.with(name, &[name], |array, _| array.read_as_string_array())
-    }
-
     pub fn unit(&self, name: &str) -> Result<String> {
         self.with_any(name, |array| Ok(array.unit()))
     }
 
     /// The values of `name` in the unit of the axis `time`, as seconds since 1970.
-    pub fn seconds(&self, time: &str, name: &str, dimensions: &[&str]) -> Result<Vec<i64>> {
+    fn seconds(&self, time: &str, name: &str, dimensions: &[&str]) -> Result<Vec<i64>> {
         let calendar = self.text_attribute(time, "calendar")?.unwrap_or_default();
         let unit = TimeUnit::parse(&self.unit(time)?, &calendar).map_err(|cause| self.refusal(cause))?;
         let values = self.numbers(name, dimensions, None)?.into_iter();
         values.map(|value| unit.seconds(value).map_err(|cause| self.refusal(cause))).collect()
+    }
+
+    /// Of each step of the coordinate `time`: its bounds, or else its time.
+    pub fn spans(&self, time: &str, dimension: &str) -> Result<Vec<Span>> {
+        let bounds = self.text_attribute(time, "bounds")?.unwrap_or_default();
+        let ends = match self.dimensions(&bounds).as_deref() {
+            Ok([(first, _), (second, 2)]) if first == dimension => {
+                self.seconds(time, &bounds, &[first, second])?
+            }
+            _ => {
+                return Ok(self
+                    .seconds(time, time, &[dimension])?
+                    .into_iter()
+                    .map(|time| [time; 2])
+                    .collect());
+            }
+        };
+        if ends.chunks(2).any(|ends| ends[1] - ends[0] > DAY_SECONDS) {
+            return Err(self
+                .refusal("its time steps each stand for more than a day, and monthly means cannot be used"));
+        }
+        Ok(ends.as_chunks().0.to_vec())
     }
 
     pub fn dates(&self, name: &str) -> Result<Vec<Date>> {

@@ -13,10 +13,12 @@ use geo::{CoordsIter, Geometry, MultiPolygon, Point};
 
 use crate::{
     Error, Result,
-    table::{Row, Sheet, unambiguous},
+    table::{Rows, Sheet, unambiguous},
 };
 
 const DRIVERS: [&str; 4] = ["ESRI Shapefile", "GPKG", "GeoJSON", "FlatGeobuf"];
+/// The heading of a last column, which stands for the shapes.
+pub(crate) const SHAPE: &str = "(shape)";
 const EXTENSIONS: [&str; 6] = ["shp", "gpkg", "geojson", "json", "fgb", "zip"];
 
 /// In longitude and latitude.
@@ -64,10 +66,12 @@ pub(crate) fn read_layers(path: &Path) -> Result<Vec<Layer>> {
             system.set_axis_mapping_strategy(AxisMappingStrategy::TraditionalGisOrder);
         }
         let transform = CoordTransform::new(&own, &wgs84).map_err(failed)?;
-        let (mut rows, mut shapes) =
-            (vec![Row::new(0, layer.defn().fields().map(|field| field.name()))], Vec::new());
+        let (mut rows, mut shapes) = (Rows::default(), Vec::new());
+        // A last cell keeps a row that has no attributes.
+        let ended = |cells: Vec<String>| cells.into_iter().chain([SHAPE.into()]);
+        rows.push(0, ended(layer.defn().fields().map(|field| field.name()).collect()));
         for (line, feature) in (1..).zip(layer.features()) {
-            rows.push(Row::new(line, feature.fields().map(|(_, value)| text_of(value))));
+            rows.push(line, ended(feature.fields().map(|(_, value)| text_of(value)).collect()));
             let geometry = feature.geometry().filter(|geometry| !geometry.is_empty()).map(|geometry| {
                 let mut flat = geometry.transform(&transform)?;
                 flat.flatten_to_2d();
@@ -76,7 +80,7 @@ pub(crate) fn read_layers(path: &Path) -> Result<Vec<Layer>> {
             let shape = geometry.transpose().map_err(failed)?.map(shape).transpose();
             shapes.push(shape.map_err(|cause| Error::in_file(path, format!("feature {line} {cause}")))?);
         }
-        let attributes = Sheet { name: None, rows, decimal_mark: None };
+        let attributes = Sheet { rows, ..Sheet::default() };
         layers.push(Layer { attributes, shapes });
     }
     Ok(layers)
@@ -111,8 +115,8 @@ pub fn read_basins(path: &Path, id_fields: &[&str]) -> Result<Vec<(String, Multi
     for Layer { attributes: Sheet { rows, .. }, shapes } in read_layers(path)? {
         let column = id_fields
             .iter()
-            .find_map(|name| rows[0].cells().position(|cell| cell.eq_ignore_ascii_case(name)));
-        for (row, shape) in rows[1..].iter().zip(shapes) {
+            .find_map(|name| rows.row(0).cells().position(|cell| cell.eq_ignore_ascii_case(name)));
+        for (row, shape) in rows.iter().skip(1).zip(shapes) {
             if let Some(Shape::Outline(outline)) = shape {
                 basins.push((column.map_or("", |column| row.text(column)).to_owned(), outline));
             }

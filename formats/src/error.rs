@@ -22,6 +22,11 @@ impl Error {
         Self { path: path.to_owned(), line: None, cause: cause.to_string() }
     }
 
+    /// The same, of the file as the user knows it.
+    pub(crate) fn named(self, path: &Path) -> Self {
+        Self { path: path.to_owned(), ..self }
+    }
+
     pub(crate) fn at_line(path: &Path, line: usize, cause: impl Display) -> Self {
         Self { line: Some(line), ..Self::in_file(path, cause) }
     }

@@ -21,9 +21,9 @@ pub fn read_events(document: Document, spelling: &Spelling) -> Result<Vec<(Date,
     let mut events: Vec<_> = table.dates(start)?.into_iter().map(|date| (date, None)).collect();
     if let Some(end) = table.first_named("end", &END)? {
         let ended: Vec<usize> =
-            (0..events.len()).filter(|&index| !table.rows[index].text(end).is_empty()).collect();
+            (0..events.len()).filter(|&index| !table.rows.row(index).text(end).is_empty()).collect();
         table.rows.retain(|row| !row.text(end).is_empty());
-        for ((index, last), row) in ended.into_iter().zip(table.dates(end)?).zip(&table.rows) {
+        for ((index, last), row) in ended.into_iter().zip(table.dates(end)?).zip(table.rows.iter()) {
             if last < events[index].0 {
                 return Err(table.cell_error(row, end, "is before the flood's start"));
             }

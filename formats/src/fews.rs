@@ -1,16 +1,17 @@
 //! Delft-FEWS's Published Interface for time series, as XML or JSON.
 
-use gauges::{Date, Gauge, Series, Variable, add_days};
+use gauges::{
+    Date, Gauge, Series, Unit, Variable, add_days,
+    steps::{Stamp, Stamps, Step, Timing},
+    words::key,
+};
 use serde::Deserialize;
 
 use crate::{
     Document, Error, Hints, Result,
-    daily::{Reading, whole_days},
     error::quoted,
-    hints::Stamps,
-    quantity::{DAILY, check, finished, is_missing_code},
-    table::{Stamp, dates, key},
-    unit::Unit,
+    quantity::{DAILY, check, checked_days, is_missing_code},
+    table::dates,
 };
 
 /// From this flag on, a value is unreliable or missing.
@@ -50,23 +51,23 @@ pub struct Header {
     ensemble_id: Option<String>,
     #[serde(alias = "ensembleMemberId")]
     ensemble_member_index: Option<String>,
-    time_step: Option<Step>,
+    time_step: Option<TimeStep>,
     forecast_date: Option<Time>,
     #[serde(default)]
     miss_val: String,
     #[serde(default)]
-    units: String,
+    pub units: String,
 }
 
 #[derive(Deserialize)]
-struct Step {
+struct TimeStep {
     #[serde(default, alias = "@unit")]
     unit: String,
     #[serde(alias = "@multiplier")]
     multiplier: Option<String>,
 }
 
-impl Step {
+impl TimeStep {
     fn is_sub_daily(&self) -> bool {
         let units = [("second", 86_400), ("minute", 1440), ("hour", 24)];
         let count = self.multiplier.as_ref().and_then(|text| text.parse().ok()).unwrap_or(1);
@@ -103,7 +104,10 @@ pub fn read(document: &Document) -> Option<Result<Vec<PiSeries>>> {
         _ => return None,
     };
     let refusal = |cause| {
-        Error::in_file(&document.path, format!("it cannot be read as Delft-FEWS PI time series: {cause}"))
+        Error::in_file(
+            &document.path,
+            format!("it is no WaterML 2.0, and cannot be read as Delft-FEWS PI time series: {cause}"),
+        )
     };
     Some(file.map(|file| file.series).map_err(refusal))
 }
@@ -171,6 +175,25 @@ impl PiSeries {
         Some(digits.parse().unwrap_or(0))
     }
 
+    pub fn unit(&self, variable: Variable, hints: &Hints) -> std::result::Result<Unit, String> {
+        let ((flag, given), name, units) = (hints.unit(variable), self.name(), &self.header.units);
+        let flag = flag.unwrap_or_default();
+        match (Unit::of(variable, units), given) {
+            (Some(own), Some(given)) if !own.agrees_with(given) => {
+                Err(format!("{name} is in {own}, but {flag} says {given}; leave that flag out"))
+            }
+            (Some(unit), _) => Ok(unit),
+            (None, _) if key(units).is_empty() => given.ok_or_else(|| {
+                format!("{name} has no unit; pass {flag} with one like {}", Unit::listed(variable))
+            }),
+            (None, _) => Err(format!(
+                "{name} is in {}, which is not a unit like {}",
+                quoted(units),
+                Unit::listed(variable)
+            )),
+        }
+    }
+
     /// By the file's own clock. The readings come with it, unless they are daily means.
     pub fn daily(
         &self,
@@ -178,17 +201,9 @@ impl PiSeries {
         gauge: &Gauge,
         hints: &Hints,
         warnings: &mut Vec<String>,
-    ) -> std::result::Result<(Series, Vec<Reading>), String> {
-        let (name, Header { r#type, miss_val, units, .. }) = (self.name(), &self.header);
-        let (flag, given) = hints.unit(variable);
-        let unit = Unit::of(variable, units).ok().or(given.filter(|_| key(units).is_empty()));
-        let unit = unit.ok_or_else(|| {
-            format!(
-                "{name} is in {}, which is not one of {}; if it has no unit, pass {flag}",
-                quoted(units),
-                Unit::listed(variable)
-            )
-        })?;
+    ) -> std::result::Result<(Series, Vec<Step>), String> {
+        let (name, Header { r#type, miss_val, .. }) = (self.name(), &self.header);
+        let unit = self.unit(variable, hints)?;
         let mut readings = Vec::new();
         for Event { date, time, value, flag } in &self.events {
             let is_missing = value.is_empty()
@@ -197,13 +212,13 @@ impl PiSeries {
             let refusal = |cause: &str| format!("{name} on {date} {time}: {} {cause}", quoted(value));
             let written: f64 =
                 if is_missing { f64::NAN } else { value.parse().map_err(|_| refusal("is not a number"))? };
-            let (stamp, mut value) =
-                (stamp(date, time)?, unit.convert(variable, written, Some(gauge.area_km2)));
+            let (stamp, mut value) = (stamp(date, time)?, unit.convert(written, Some(gauge.area_km2)));
             if miss_val.parse() == Ok(written) || is_missing_code(written) {
                 value = f64::NAN;
-            } else if let Some(cause) = check(variable, value / unit.steps_per_day(), gauge, stamp.date)
-                .err()
-                .filter(|_| !value.is_nan())
+            } else if let Some(cause) =
+                check(variable, value * unit.checked_share_of_day(), gauge, stamp.date)
+                    .err()
+                    .filter(|_| !value.is_nan())
             {
                 if !hints.skip_impossible {
                     return Err(refusal(&format!(
@@ -213,34 +228,27 @@ impl PiSeries {
                 warnings.push(refusal(&format!("{cause}; it is left out")));
                 value = f64::NAN;
             }
-            readings.push(Reading { stamp, value, line: 0 });
+            readings.push(Step { stamp, value, line: 0 });
         }
-        if readings.len() == 1 && self.header.time_step.as_ref().is_some_and(Step::is_sub_daily) {
+        if readings.len() == 1 && self.header.time_step.as_ref().is_some_and(TimeStep::is_sub_daily) {
             warnings.push(format!("{name} is left out: its one value is of only a part of the day"));
             return Ok((Series::default(), readings));
         }
         // A total or a mean is stamped at the end of its step.
-        let stamps = hints.stamps.unwrap_or(if r#type == "instantaneous" && !unit.is_amount() {
+        let stamps = hints.step.stamps.unwrap_or(if r#type == "instantaneous" && !unit.is_amount() {
             Stamps::Start
         } else {
             Stamps::End
         });
         let is_daily = readings.array_windows().all(|[a, b]| a.stamp.second == b.stamp.second);
         let timed = if is_daily && stamps == Stamps::End { Vec::new() } else { readings.clone() };
-        // A day that ends in the morning lies mostly in the date before.
-        for Reading { stamp, .. } in
-            readings.iter_mut().filter(|each| is_daily && stamps == Stamps::End && each.stamp.second < 43_200)
-        {
-            stamp.second = 0;
+        let timing = Timing { stamps: Some(stamps), steps: hints.step.steps, duplicates: hints.duplicates };
+        match checked_days(readings, (unit, timing), &name, gauge, warnings)? {
+            (_, Some([_, second])) if hints.duplicates.is_none() => Err(format!(
+                "{name} has a second value for {}; pass --duplicates first, last or mean",
+                second.stamp.date
+            )),
+            (series, _) => Ok((series, timed)),
         }
-        let days = whole_days(readings, (variable, unit), Some(stamps), hints.duplicates).map_err(
-            |[_, second]| {
-                format!(
-                    "{name} has a second value for {}; pass --duplicates first, last or mean",
-                    second.stamp.date
-                )
-            },
-        )?;
-        Ok((finished(days, (variable, unit), &name, gauge, warnings)?, timed))
     }
 }

@@ -2,7 +2,6 @@
 
 mod arrays;
 mod basins;
-mod daily;
 pub mod datasets;
 mod error;
 mod events;
@@ -18,7 +17,6 @@ mod quantity;
 mod rating;
 mod series;
 mod table;
-mod unit;
 
 pub use basins::read_basins;
 pub use error::{Error, Result};
@@ -28,7 +26,7 @@ pub use hints::Hints;
 pub use other_model::OtherModel;
 pub use peaks::{Flows, read_flows};
 pub use rating::read_rating;
-pub use series::{SeriesFile, SeriesOptions, Unfinished, Whose, read_series};
+pub use series::{Origin, SeriesFile, SeriesOptions, Unfinished, Whose, read_series};
 use table::{DecimalMark, TextFile};
 pub use table::{Document, Spelling};
 

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use gauges::{Date, Gauge, LEAD_DAYS, Series, Variable, days_between};
+use gauges::{Date, Gauge, LEAD_DAYS, Series, Variable, days_between, steps::Stamp};
 
 use crate::{
     Document, Error, Hints, Result,
     fews::{self, PiSeries},
-    quantity::MODELLED_FLOW,
+    quantity::{Cell, MODELLED_FLOW},
     series::GAUGE_NAMES,
-    table::{Row, Stamp, Table, is_named},
+    table::{Table, is_named},
 };
 
 const DATE_NAMES: [&str; 2] = ["date", "validdate"];
@@ -41,7 +41,14 @@ impl OtherModel {
         let (ids, leads) =
             (table.first_named("gauge", &GAUGE_NAMES)?.ok_or_else(absent)?, named("lead", &["leaddays"])?);
 
-        let mut groups: BTreeMap<_, Vec<(&Row, Stamp)>> = BTreeMap::new();
+        let mut groups: BTreeMap<_, Vec<Cell>> = BTreeMap::new();
+        let column = MODELLED_FLOW.find(&table, &hints)?.ok_or_else(absent)?;
+        if column.is_unit_assumed() {
+            return Err(table.error(
+                table.header_line,
+                format!("{} has no unit; write it in the heading, as in discharge_m3s", column.what()),
+            ));
+        }
         for (row, date) in
             table.rows.iter().zip(table.dates(named("date", &DATE_NAMES)?.ok_or_else(absent)?)?)
         {
@@ -52,10 +59,11 @@ impl OtherModel {
                 })
             };
             if gauges.contains_key(row.text(ids)) {
-                groups
-                    .entry((row.text(ids), leads.map(lead).transpose()?))
-                    .or_default()
-                    .push((row, Stamp::start_of(date)));
+                groups.entry((row.text(ids), leads.map(lead).transpose()?)).or_default().push((
+                    row,
+                    column.index,
+                    Stamp::start_of(date),
+                ));
             }
         }
         let mut unknown = table.rows.iter().filter(|row| !gauges.contains_key(row.text(ids)));
@@ -66,15 +74,21 @@ impl OtherModel {
         });
         if groups.is_empty() {
             return Err(table.cell_error(
-                &table.rows[0],
+                table.rows.row(0),
                 ids,
                 "is none of the gauges scored, and no other row is",
             ));
         }
         let series = |((id, lead), rows): ((&str, _), Vec<_>)| {
-            let column = MODELLED_FLOW.find(&table, &hints)?.ok_or_else(absent)?;
-            let readings = column.values(&table, &rows, gauges[id], &hints, &mut Vec::new())?;
-            Ok(((id.to_owned(), lead), column.days(&table, readings, gauges[id], &hints, &mut Vec::new())?))
+            let steps = column.steps(
+                &table,
+                &rows.iter().copied(),
+                rows.len(),
+                gauges[id],
+                &hints,
+                &mut Vec::new(),
+            )?;
+            Ok(((id.to_owned(), lead), column.days(&table, steps, gauges[id])?))
         };
         Ok(Self { flows_m3s: groups.into_iter().map(series).collect::<Result<_>>()?, warning })
     }

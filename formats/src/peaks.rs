@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use gauges::{Date, Gauge, Series};
+use gauges::{Date, Gauge, Series, steps::Stamp};
 
 use crate::{
     Document, Error, Hints, Result, SeriesOptions, Whose, fews,
-    quantity::{DAILY_FLOW, PEAK_FLOW},
+    quantity::{Convention, DAILY_FLOW, PEAK_FLOW},
     read_series,
     series::{GAUGE_NAMES, is_series_heading, with_grdc_flows},
-    table::{Stamp, Table, is_named},
+    table::{Table, When, is_named},
 };
 
 /// No river has a longer list of annual peaks, so more rows than this are days.
@@ -29,16 +29,18 @@ pub fn read_flows(document: Document, gauge: &Gauge, hints: &Hints) -> Result<(F
         is_series_heading(heading) || PEAK_FLOW.is_heading(heading) || is_named(heading, &YEAR_NAMES)
     };
     if fews::read(&document).is_none() {
-        let tables =
+        let mut tables =
             Table::read_all(with_grdc_flows(document.clone())?, &hints.spelling, EXPECTED, is_known)?;
+        Convention::name_columns(&mut tables[0]);
+        let is_spread = tables[0].headings.len() > 12
+            && tables[0]
+                .headings
+                .iter()
+                .any(|heading| When::is_heading(heading) && !When::is_year_heading(heading));
         let has_flow = tables[0].headings.iter().any(|heading| DAILY_FLOW.is_heading(heading));
         let has_peaks = tables[0].headings.iter().any(|heading| PEAK_FLOW.is_heading(heading));
-        if tables[0].when()?.is_none() || has_peaks && !has_flow {
-            return if tables.len() > 1 {
-                Err(Table::too_many(&tables))
-            } else {
-                read_peaks(&tables[0], has_peaks, gauge, hints)
-            };
+        if tables[0].when()?.is_none() && (has_flow || !is_spread) || has_peaks && !has_flow {
+            return read_peaks(&Table::only(tables)?, has_peaks, gauge, hints);
         }
     }
     let (path, gauges) = (document.path.clone(), std::slice::from_ref(gauge));
@@ -65,7 +67,7 @@ fn read_peaks(
     if let Some(ids) = table.first_named("gauge", &GAUGE_NAMES[..GAUGE_NAMES.len() - 1])? {
         rows.retain(|row| gauge.id.is_empty() || row.text(ids) == gauge.id);
         if let Some(row) = rows.iter().find(|row| row.text(ids) != rows[0].text(ids)) {
-            return Err(table.cell_error(row, ids, "is a second gauge; choose one with --gauge"));
+            return Err(table.cell_error(*row, ids, "is a second gauge; choose one with --gauge"));
         }
     }
     if let Some(row) = rows.get(MAX_PEAKS) {
@@ -76,7 +78,7 @@ fn read_peaks(
     }
     if let Some(years) = table.headings.iter().position(|heading| is_named(heading, &YEAR_NAMES)) {
         let mut lines = HashMap::new();
-        for row in &rows {
+        for &row in &rows {
             if !row.text(years).starts_with(|c: char| c.is_ascii_digit()) {
                 return Err(table.cell_error(row, years, "is not a year"));
             }
@@ -90,9 +92,12 @@ fn read_peaks(
         }
     }
     let undated = Stamp::start_of(Date::default());
-    let (rows, mut warnings): (Vec<_>, _) =
-        (rows.into_iter().map(|row| (row, undated)).collect(), Vec::new());
-    let peaks = column.values(table, &rows, gauge, hints, &mut warnings)?;
+    let (cells, mut warnings) = (rows.iter().map(|&row| (row, column.index, undated)), table.notes.clone());
+    if table.preamble.iter().flatten().any(|cell| cell == "[AM Rejected]") {
+        warnings
+            .push("the file lists rejected years; their peaks are used unless you delete those rows".into());
+    }
+    let peaks = column.steps(table, &cells, rows.len(), gauge, hints, &mut warnings)?;
     Ok((
         Flows::PeaksM3s(peaks.iter().map(|peak| peak.value).filter(|peak| !peak.is_nan()).collect()),
         warnings,

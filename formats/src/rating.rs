@@ -4,7 +4,7 @@ use gauges::{Date, Gauge, Rating};
 
 use crate::{
     Document, Hints, Result,
-    quantity::{DAILY_FLOW, LEVEL},
+    quantity::{Column, DAILY_FLOW, LEVEL},
     table::Table,
 };
 
@@ -25,12 +25,13 @@ pub fn read_rating(
         );
     };
     let (columns, mut rows) = (<[_; 2]>::from(columns), Vec::new());
-    for row in &table.rows {
-        let [level, flow] = columns.map(|column| {
+    columns.iter().try_for_each(|column| column.require_unit(&table, hints, &[]))?;
+    for row in table.rows.iter() {
+        let [level, flow] = columns.each_ref().map(|column| {
             let value = |written| {
-                let value = column.unit.convert(column.variable, written, Some(gauge.area_km2));
+                let value = column.unit.convert(written, Some(gauge.area_km2));
                 column
-                    .variable
+                    .variable()
                     .check(value, Some(gauge.area_km2))
                     .map_err(|cause| table.cell_error(row, column.index, cause))
             };
@@ -39,5 +40,5 @@ pub fn read_rating(
         rows.extend(level?.zip(flow?).map(<[f64; 2]>::from));
     }
     let rating = Rating::new(rows, valid_from).map_err(|cause| table.error(table.header_line, cause))?;
-    Ok((rating, columns.iter().map(|column| column.note(&table)).collect()))
+    Ok((rating, columns.iter().map(Column::note).collect()))
 }

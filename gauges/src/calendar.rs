@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, Datelike, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -17,7 +17,7 @@ pub fn add_days(date: Date, days: i64) -> Date {
 }
 
 pub fn days_between(from: Date, to: Date) -> i64 {
-    (to - from).num_days()
+    i64::from(to.num_days_from_ce() - from.num_days_from_ce())
 }
 
 pub fn new_year(year: i32) -> Date {

@@ -14,6 +14,9 @@ use tracing::{info, warn};
 use super::options::number_in;
 use crate::output::Output;
 
+/// A 2-year flow that differs from the median peak by more than this factor shows a poor fit.
+const MAX_MEDIAN_FACTOR: f64 = 1.5;
+
 #[derive(Args)]
 pub struct Frequency {
     /// A series of flow in any format of `import series`, or a table of annual peaks
@@ -39,7 +42,7 @@ pub struct Frequency {
 impl Frequency {
     pub fn run(self) -> Result<()> {
         let gauge = Gauge {
-            id: self.gauge.unwrap_or_default(),
+            id: self.gauge.clone().unwrap_or_default(),
             area_km2: self.area_km2.unwrap_or(0.0),
             ..Gauge::default()
         };
@@ -64,8 +67,27 @@ impl Frequency {
             self.distribution.name(),
             100.0 * CONFIDENCE
         );
+        if let Some(warning) = self.misfit(&maxima) {
+            warn!("{warning}");
+        }
         let mut output = Output::file_or_stdout(None)?;
         write_levels(output.writer(), &levels)?;
         output.finish()
+    }
+
+    /// The 2-year flow is passed in half of all years, so it should lie near the median peak.
+    fn misfit(&self, maxima: &[f64]) -> Option<String> {
+        let mut sorted = maxima.to_vec();
+        sorted.sort_by(f64::total_cmp);
+        let median = sorted[sorted.len() / 2].midpoint(sorted[(sorted.len() - 1) / 2]);
+        let fitted = return_levels(self.distribution, maxima, &[2.0]).ok()?.first()?.discharge_m3s;
+        let passed = maxima.iter().filter(|&&peak| peak > fitted).count();
+        (!(median / MAX_MEDIAN_FACTOR..=median * MAX_MEDIAN_FACTOR).contains(&fitted)).then(|| {
+            format!(
+                "the fitted 2-year flow, {fitted:.2} m³/s, is far from the median peak, {median:.2} m³/s, and was passed in {passed} of {} years. \
+                 This distribution does not suit the record, or a peak is wrong; do not rely on these flows",
+                maxima.len()
+            )
+        })
     }
 }

@@ -98,7 +98,6 @@ pub enum Command {
         yes: bool,
     },
     /// Put gauges and their series into the project
-    #[command(subcommand)]
     Import(import::Import),
     /// Train a model on the project's data
     #[command(subcommand)]

@@ -184,16 +184,7 @@ async fn import_all(project: &Project, tally: &mut Tally) -> Result<()> {
             .err()
             .and_then(|error| error.downcast_ref::<formats::Error>())
             .map(formats::Error::path);
-        // What was unpacked from an archive is named after it.
-        let is_named = |path: &PathBuf| {
-            named.is_some_and(|named| {
-                named == path
-                    || named.file_name().zip(path.file_name()).is_some_and(|(part, own)| {
-                        part.to_string_lossy().starts_with(&format!("{} part ", own.display()))
-                    })
-            })
-        };
-        if let Some(bad) = paths.iter().position(is_named) {
+        if let Some(bad) = paths.iter().position(|path| Some(path.as_path()) == named) {
             put_away(&grids.remove(bad).1, &outcome)?;
             continue;
         }

@@ -245,6 +245,11 @@ impl Import {
         Ok(())
     }
 
+    /// So far.
+    pub fn outcome(&self) -> Outcome {
+        self.outcome
+    }
+
     pub async fn finish(mut self, description: &str, now: DateTime<Utc>) -> Result<Outcome> {
         if self.outcome == Outcome::default() && !self.has_memo {
             self.transaction.rollback().await?;

@@ -23,7 +23,7 @@ pub fn find_basins(folder: &Path) -> Result<Found> {
     let mut gauges = tables::gauges(&table, "area")?;
     let (water, kind) =
         (tables::column(&table, "water_body_name")?, tables::column(&table, "water_body_type")?);
-    for row in &table.rows {
+    for row in table.rows.iter() {
         let id = tables::gauge_id(&table, row)?;
         if row.text(kind) == "lake" {
             gauges.remove(id);

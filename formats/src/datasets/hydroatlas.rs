@@ -42,7 +42,7 @@ pub(super) fn read(files: &[PathBuf]) -> Result<HashMap<String, BTreeMap<String,
         let table = tables::open(path, "gauge_id")?;
         let columns: Vec<usize> =
             COLUMNS.iter().map(|name| tables::column(&table, name)).collect::<Result<_>>()?;
-        for row in &table.rows {
+        for row in table.rows.iter() {
             let mut attributes = BTreeMap::new();
             for (name, &column) in COLUMNS.iter().zip(&columns) {
                 let value = table.number(row, column)?.filter(|&value| value > -999.0);

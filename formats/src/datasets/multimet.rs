@@ -42,7 +42,7 @@ pub fn find_parts(folder: &Path, gauges: &[Gauge]) -> Result<Vec<Part>> {
         let whole_path = store.canonicalize().unwrap_or_default();
         let product = whole_path.parent().map_or("", name_of).to_lowercase().replace('_', "-");
         let places: HashMap<String, usize> =
-            Arrays::open(store, "Zarr")?.labels("basin")?.into_iter().zip(0..).collect();
+            Arrays::open(store, "Zarr")?.texts("basin")?.into_iter().zip(0..).collect();
         let place =
             |gauge: &Gauge| Some((*caravan_ids(gauge).find_map(|id| places.get(&id))?, gauge.clone()));
         let mut held: Vec<(usize, Gauge)> = gauges.iter().filter_map(place).collect();

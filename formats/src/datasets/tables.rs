@@ -30,14 +30,14 @@ pub fn column(table: &Table, name: &str) -> Result<usize> {
     found.ok_or_else(|| table.error(table.header_line, format!("there is no column {name}")))
 }
 
-pub fn gauge_id<'a>(table: &Table, row: &'a Row) -> Result<&'a str> {
+pub fn gauge_id<'a>(table: &Table, row: Row<'a>) -> Result<&'a str> {
     Ok(row.text(column(table, "gauge_id")?))
 }
 
 /// By id. A gauge is named by its id unless the table has a `gauge_name` for it.
 pub fn gauges(table: &Table, area_km2_heading: &str) -> Result<HashMap<String, Gauge>> {
     let names = column(table, "gauge_name").ok();
-    let gauge = |row: &Row| {
+    let gauge = |row: Row| {
         let required = |name, allowed: std::ops::RangeInclusive<f64>| {
             let value = table.number(row, column(table, name)?)?.filter(|value| allowed.contains(value));
             value.ok_or_else(|| table.error(row.line, format!("{name} is missing or out of range")))
@@ -59,7 +59,9 @@ pub fn dates(table: &Table) -> Result<Vec<Date>> {
     let column = column(table, "date")?;
     let dates = table.dates(column)?;
     match dates.windows(2).position(|pair| pair[0] >= pair[1]) {
-        Some(before) => Err(table.cell_error(&table.rows[before + 1], column, "is repeated or out of order")),
+        Some(before) => {
+            Err(table.cell_error(table.rows.row(before + 1), column, "is repeated or out of order"))
+        }
         None => Ok(dates),
     }
 }

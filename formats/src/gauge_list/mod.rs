@@ -10,16 +10,15 @@ use std::{
     sync::LazyLock,
 };
 
-use gauges::{KM2_PER_MI2, Mark, POSSIBLE_AREA_KM2, Severity, Variable};
+use gauges::{KM2_PER_MI2, Mark, POSSIBLE_AREA_KM2, Severity, Unit, Variable, words::key};
 
 pub use self::{ids::read_gauge_ids, listed::Listed};
 use crate::{
     Document, Error, Result, Spelling,
-    basins::{Layer, Shape, is_vector_file, read_layers},
+    basins::{Layer, SHAPE, Shape, is_vector_file, read_layers},
     error::quoted,
-    quantity::is_missing_code,
-    table::{Content, Row, Table, agencies, id_headings, is_named, key},
-    unit::Unit,
+    quantity::{is_missing_code, stated_units},
+    table::{Content, Row, Table, agencies, id_headings, is_named},
 };
 
 const MAX_TEXT_CHARS: usize = 200;
@@ -109,11 +108,40 @@ fn official_column(table: &Table, severity: Severity) -> Result<Option<(usize, V
         table.is_shapefile() && table.headings[column].len() == 10 && ["m", "cm", "ft"].contains(&unit);
     let found = [Variable::Level, Variable::Discharge]
         .into_iter()
-        .find_map(|variable| Some((column, variable, Unit::of(variable, unit).ok()?)));
+        .find_map(|variable| Some((column, variable, Unit::of(variable, unit)?)));
     found.filter(|_| !is_cut).map(Some).ok_or_else(|| {
-        let (heading, name) = (quoted(&table.headings[column]), severity.name());
-        table.error(table.header_line, format!("column {heading} needs a clear unit; pass --column 'HEADING={name}_m3s' or 'HEADING={name}_level_m', or 'HEADING=' to leave it out"))
+        let [flow, level] =
+            ["m3s", "level_m"].map(|unit| table.renaming(column, &format!("{}_{unit}", severity.name())));
+        let (heading, without) = (quoted(&table.headings[column]), table.renaming(column, ""));
+        table.error(
+            table.header_line,
+            format!(
+                "column {heading} needs a clear unit; pass {flow} or {level}, or {without} to leave it out"
+            ),
+        )
     })
+}
+
+/// The unit of a level or a flow that a heading ends in.
+fn stated_mark(heading: &str) -> Option<Unit> {
+    let of = |text| {
+        [Variable::Level, Variable::Discharge].into_iter().find_map(|variable| Unit::of(variable, text))
+    };
+    // A Shapefile may have cut `m3s` to `m`.
+    stated_units(heading).into_iter().find_map(of).filter(|_| heading.len() != 10)
+}
+
+fn nothing_read(table: &Table) -> Error {
+    let unit = table
+        .written
+        .iter()
+        .find_map(|heading| stated_mark(heading))
+        .map_or("m3s".into(), |unit| key(&unit.to_string()));
+    let cause = format!(
+        "no column but the id is known. The others are name, lat, lon, area_km2, water_year_start_month, weather_source, \
+         and the official levels warning_{unit}, danger_{unit} and extreme_{unit}; name yours like --column 'HEADING=warning_{unit}'"
+    );
+    table.error(table.header_line, cause)
 }
 
 fn listed(table: &Table, mut shapes: Vec<Option<Shape>>, notes: &mut Vec<String>) -> Result<Vec<Listed>> {
@@ -134,18 +162,27 @@ fn listed(table: &Table, mut shapes: Vec<Option<Shape>>, notes: &mut Vec<String>
         official.extend(official_column(table, severity)?.map(|found| (severity, found)));
     }
     let used = [Some(id), name, lat, lon, area, month, source];
-    for (column, heading) in table
-        .headings
-        .iter()
-        .enumerate()
-        .filter(|(column, heading)| !used.contains(&Some(*column)) && !heading.is_empty())
-    {
+    if used.iter().flatten().count() == 1 && official.is_empty() && shapes.is_empty() {
+        return Err(nothing_read(table));
+    }
+    // Renaming must not change a unit that the file states.
+    for &(_, (column, variable, unit)) in &official {
+        let own = stated_mark(&table.written[column]);
+        if let Some(own) = own.filter(|own| own.variable() != variable || !own.agrees_with(unit)) {
+            let cause =
+                format!("column {} is in {own}; give its new name that unit", quoted(&table.written[column]));
+            return Err(table.error(table.header_line, cause));
+        }
+    }
+    for (column, heading) in table.headings.iter().enumerate().filter(|(column, heading)| {
+        !used.contains(&Some(*column)) && !heading.is_empty() && *heading != SHAPE
+    }) {
         notes.push(match official.iter().find(|(_, found)| found.0 == column) {
             Some((severity, (.., unit))) => format!(
                 "column {} is the official level for {}, read as {}",
                 quoted(heading),
                 severity.name(),
-                unit.name
+                unit
             ),
             None if is_named(heading, &AREA) => {
                 format!("column {} is not used: an area needs its unit, as in area_km2", quoted(heading))
@@ -155,7 +192,7 @@ fn listed(table: &Table, mut shapes: Vec<Option<Shape>>, notes: &mut Vec<String>
     }
 
     let (mut lines, mut gauges) = (HashMap::new(), Vec::new());
-    for row in &table.rows {
+    for row in table.rows.iter() {
         let text = |column: Option<usize>| column.map(|column| text(table, row, column)).transpose();
         let number = |column: Option<usize>, factor, allowed| {
             column.map_or(Ok(None), |column| number(table, row, column, factor, &allowed))
@@ -188,8 +225,7 @@ fn listed(table: &Table, mut shapes: Vec<Option<Shape>>, notes: &mut Vec<String>
         }
         for &(severity, (column, variable, unit)) in &official {
             let written = table.number(row, column)?.filter(|&value| !is_missing_code(value));
-            let value =
-                written.map(|value| variable.check(unit.convert(variable, value, None), gauge.area_km2));
+            let value = written.map(|value| variable.check(unit.convert(value, None), gauge.area_km2));
             let value = value.transpose().map_err(|cause| table.cell_error(row, column, cause))?;
             gauge.official.insert(
                 severity,
@@ -210,13 +246,13 @@ pub fn plain_text(text: &str) -> std::result::Result<String, String> {
     Ok(text)
 }
 
-fn text(table: &Table, row: &Row, column: usize) -> Result<String> {
+fn text(table: &Table, row: Row, column: usize) -> Result<String> {
     plain_text(row.text(column)).map_err(|cause| table.cell_error(row, column, cause))
 }
 
 fn number(
     table: &Table,
-    row: &Row,
+    row: Row,
     column: usize,
     factor: f64,
     allowed: &RangeInclusive<f64>,

@@ -2,10 +2,18 @@
 
 use std::ops::Range;
 
-use gauges::Grid;
+use gauges::{
+    Grid,
+    steps::{DAY_SECONDS, Span},
+};
 
-use super::{plan::Span, time::DAY_SECONDS};
-use crate::{Result, arrays::Arrays};
+use crate::{
+    Result,
+    arrays::Arrays,
+    table::{dates, points::has_points},
+};
+
+const MONTHLY: &str = "it holds monthly values, which cannot be used; download hourly or daily ones";
 
 /// A grid, and how a file lays it out.
 pub struct Frame {
@@ -47,7 +55,7 @@ impl Frame {
 }
 
 pub struct Axes {
-    /// The dimensions of time, latitude and longitude.
+    /// The dimensions of time, latitude and longitude. A file of one step may have none for time.
     pub names: [String; 3],
     pub frame: std::rc::Rc<Frame>,
     /// Of each time step: its bounds, or else its time.
@@ -57,6 +65,10 @@ pub struct Axes {
 }
 
 impl Axes {
+    pub fn is_bounded(&self) -> bool {
+        self.spans.iter().all(|[from, to]| from < to)
+    }
+
     pub fn find(arrays: &Arrays) -> Result<Self> {
         let mut coordinates = Vec::new();
         for name in arrays.names()? {
@@ -72,7 +84,19 @@ impl Axes {
                 ))
             })
         };
-        let time = find("time", |unit, _| unit.contains(" since "))?;
+        if has_points(arrays)? {
+            return Err(arrays.refusal("it holds the series of one point or more, and no grid; read it with `floodcast import series FILE --gauge ID`"));
+        }
+        let (time, spans) = match (find("time", |unit, _| unit.contains(" since ")), covered(arrays)?) {
+            (Ok(time), _) => (time.clone(), arrays.spans(&time, &time)?),
+            // The Climate Data Store numbers its months like 20200101.
+            (Err(_), _) if coordinates.iter().any(|(_, name)| ["date", "month"].contains(&name.as_str())) => {
+                return Err(arrays.refusal(MONTHLY));
+            }
+            (Err(_), Some([from, to])) if to - from > 2 * DAY_SECONDS => return Err(arrays.refusal(MONTHLY)),
+            (Err(_), Some(span)) => (String::new(), vec![span]),
+            (Err(error), None) => return Err(error),
+        };
         let lat =
             find("latitude", |unit, name| unit.ends_with("_north") || ["lat", "latitude"].contains(&name))?;
         let lon =
@@ -80,11 +104,13 @@ impl Axes {
 
         let values = |name: &str| arrays.numbers(name, &[name], None);
         let frame = Frame::new(&values(&lat)?, &values(&lon)?).map_err(|cause| arrays.refusal(cause))?.into();
-        let (spans, counts_days) =
-            (spans(arrays, &time)?, arrays.unit(&time)?.to_lowercase().starts_with('d'));
+        let counts_days = arrays.unit(&time).is_ok_and(|unit| unit.to_lowercase().starts_with('d'));
         let step = spans.array_windows().map(|[a, b]| b[1] - a[1]).min().unwrap_or(DAY_SECONDS);
         if step <= 0 {
             return Err(arrays.refusal("its times repeat or run backwards"));
+        }
+        if step >= 28 * DAY_SECONDS {
+            return Err(arrays.refusal(MONTHLY));
         }
         if DAY_SECONDS % step != 0 {
             return Err(arrays
@@ -118,17 +144,21 @@ fn eastwards(lons: &[f64]) -> Option<(Vec<f64>, Vec<usize>)> {
     rising(lons.into_iter().map(|lon| if lon < west { lon + 360.0 } else { lon }))
 }
 
-fn spans(arrays: &Arrays, time: &str) -> Result<Vec<Span>> {
-    let seconds = |name: &str, dimensions: &[&str]| arrays.seconds(time, name, dimensions);
-    let bounds = arrays.text_attribute(time, "bounds")?.unwrap_or_default();
-    let ends = match arrays.dimensions(&bounds).as_deref() {
-        Ok([(first, _), (second, 2)]) if first == time => seconds(&bounds, &[first, second])?,
-        _ => return Ok(seconds(time, &[time])?.into_iter().map(|time| [time; 2]).collect()),
+/// The time that the file's attributes give for it, as NASA's daily files have them or as ACDD does.
+fn covered(arrays: &Arrays) -> Result<Option<Span>> {
+    let instant = |[date, time, whole]: [&str; 3]| {
+        let time = arrays.file_attribute(time)?.unwrap_or_default();
+        let text = arrays
+            .file_attribute(date)?
+            .map(|date| format!("{date} {time}"))
+            .or(arrays.file_attribute(whole)?);
+        Ok(text
+            .and_then(|text| dates::parse(text.trim(), None, None).ok())
+            .map(gauges::steps::Stamp::instant))
     };
-    if ends.chunks(2).any(|ends| ends[1] - ends[0] > DAY_SECONDS) {
-        return Err(arrays.refusal("its time steps each stand for more than a day"));
-    }
-    Ok(ends.as_chunks().0.to_vec())
+    let from: Option<i64> = instant(["BeginDate", "BeginTime", "time_coverage_start"])?;
+    let to = instant(["EndDate", "EndTime", "time_coverage_end"])?;
+    Ok(from.map(|from| [from, to.unwrap_or(from).max(from)]))
 }
 
 #[cfg(test)]

@@ -3,7 +3,6 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs::File,
-    io::Read,
     path::{Path, PathBuf},
     rc::Rc,
 };
@@ -12,7 +11,11 @@ use tempfile::TempDir;
 
 use super::axes::Frame;
 use super::{GridHints, Layer, Part, grib, netcdf};
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    arrays::{Arrays, first_bytes, is_netcdf},
+    table::points::has_points,
+};
 
 const MAX_UNPACKED_GB: u128 = 50;
 
@@ -24,13 +27,7 @@ pub struct GridFiles {
     _unpacked: Vec<TempDir>,
 }
 
-fn first_bytes(path: &Path) -> Vec<u8> {
-    let mut start = Vec::new();
-    let _ = File::open(path).and_then(|file| file.take(8).read_to_end(&mut start));
-    start
-}
-
-/// By its first bytes. A workbook is a ZIP archive too, and is none.
+/// A workbook is a ZIP archive too, and is none. Nor is a NetCDF file of points.
 pub fn is_grid_file(path: &Path) -> bool {
     let start = first_bytes(path);
     let is_workbook = || {
@@ -39,7 +36,10 @@ pub fn is_grid_file(path: &Path) -> bool {
             .and_then(|file| zip::ZipArchive::new(file).ok()?.index_for_name("xl/workbook.xml"))
             .is_some()
     };
-    [&b"GRIB"[..], b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF"].iter().any(|mark| start.starts_with(mark))
+    let is_of_points =
+        || Arrays::open(path, "netCDF").and_then(|arrays| has_points(&arrays)).unwrap_or(false);
+    start.starts_with(b"GRIB")
+        || is_netcdf(path) && !is_of_points()
         || start.starts_with(b"PK\x03\x04") && !is_workbook()
 }
 
@@ -51,9 +51,9 @@ fn unpack(path: &Path, into: &Path) -> std::result::Result<Vec<PathBuf>, Box<dyn
     }
     let mut paths = Vec::new();
     for index in 0..archive.len() {
-        let unpacked = into.join(format!("{} part {index}", path.file_name().unwrap_or_default().display()));
+        let unpacked = into.join(index.to_string());
         std::io::copy(&mut archive.by_index(index)?, &mut File::create(&unpacked)?)?;
-        paths.extend(Some(unpacked).filter(|path| is_grid_file(path)));
+        paths.extend(Some(unpacked).filter(|path| is_netcdf(path) || is_grid_file(path)));
     }
     if paths.is_empty() { Err("this ZIP archive holds no NetCDF or GRIB file".into()) } else { Ok(paths) }
 }
@@ -65,29 +65,29 @@ impl GridFiles {
         for path in paths {
             if first_bytes(path).starts_with(b"PK\x03\x04") {
                 let folder = TempDir::new().map_err(|error| Error::in_file(path, error))?;
-                files.extend(unpack(path, folder.path()).map_err(|cause| Error::in_file(path, cause))?);
+                let parts = unpack(path, folder.path()).map_err(|cause| Error::in_file(path, cause))?;
+                files.extend(parts.into_iter().map(|part| (part, path)));
                 unpacked.push(folder);
             } else {
-                files.push(path.clone());
+                files.push((path.clone(), path));
             }
         }
         let (mut notes, mut grib_frames, mut frames) = (BTreeSet::new(), Vec::new(), Vec::<Rc<Frame>>::new());
         let mut groups: BTreeMap<_, Vec<Part>> = BTreeMap::new();
-        for path in &files {
+        for (path, given) in &files {
             let parts = match first_bytes(path)[..] {
                 [b'G', b'R', b'I', b'B', _, _, _, 1] => {
-                    return Err(Error::in_file(
-                        path,
-                        "it is GRIB1, which cannot be read; ask for it as NetCDF",
-                    ));
+                    Err(Error::in_file(path, "it is GRIB1, which cannot be read; ask for it as NetCDF"))
                 }
-                [b'G', b'R', b'I', b'B', ..] => grib::parts(path, &mut grib_frames)?,
-                _ => netcdf::parts(path, hints, &mut notes)?,
+                [b'G', b'R', b'I', b'B', ..] => grib::parts(path, &mut grib_frames),
+                _ => netcdf::parts(path, hints, &mut notes),
             };
+            let parts = parts.map_err(|error| error.named(given))?;
             if parts.is_empty() {
-                notes.insert(format!("{} has no precipitation or 2 m temperature", path.display()));
+                notes.insert(format!("{} has no precipitation or 2 m temperature", given.display()));
             }
             for mut part in parts {
+                part.given_path.clone_from(given);
                 let grid = frames
                     .iter()
                     .position(|frame| frame.grid.is_same(&part.frame.grid))

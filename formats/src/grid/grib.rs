@@ -9,15 +9,13 @@ use std::{
 };
 
 use chrono::NaiveDate;
-use gauges::Variable;
+use gauges::{
+    Variable,
+    steps::{DAY_SECONDS, HOUR_SECONDS},
+};
 use grib::{Grib2, Grib2SubmessageDecoder, LatLons, SeekableGrib2Reader, SubMessage};
 
-use super::{
-    Forecast, MAX_CELLS, Part, Place,
-    axes::Frame,
-    time::{DAY_SECONDS, HOUR_SECONDS},
-    units::Conversion,
-};
+use super::{Forecast, MAX_CELLS, Part, Place, axes::Frame, units::Conversion};
 use crate::{Error, Result};
 
 const NCEP: u16 = 7;
@@ -59,6 +57,8 @@ pub fn parts(path: &Path, frames: &mut Vec<(Vec<u8>, Rc<Frame>)>) -> Result<Vec<
             };
             parts.push(Part {
                 path: path.to_owned(),
+                given_path: path.to_owned(),
+                steps: None,
                 field: variable.into(),
                 unit: unit.into(),
                 forecast: Some(forecast),

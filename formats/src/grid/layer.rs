@@ -2,14 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gauges::{Date, Field, Grid, Period, Variable, add_days, days_between};
-
-use super::{Forecast, Part, plan};
-use super::{
-    plan::Span,
-    time::{DAY_SECONDS, day_of},
-    units::Conversion,
+use gauges::{
+    Date, Field, Grid, Period, Variable, add_days, days_between,
+    steps::{DAY_SECONDS, HOUR_SECONDS, Span, day_of, means, totals},
 };
+
+use super::{Forecast, Part, units::Conversion};
 use crate::{Error, Result};
 
 const VALUES_PER_READ: usize = 1 << 23;
@@ -25,17 +23,18 @@ pub struct Layer {
 }
 
 impl Layer {
-    pub(super) fn new(parts: Vec<Part>) -> Result<Self> {
+    pub(super) fn new(mut parts: Vec<Part>) -> Result<Self> {
+        place_steps(&mut parts)?;
         let first = &parts[0];
         if let Some(other) = parts.iter().find(|part| part.field != first.field) {
             let cause = format!(
                 "it has {} in {:?}, and {} has it in {:?}",
                 other.field.name,
                 other.unit,
-                first.path.display(),
+                first.given_path.display(),
                 first.unit
             );
-            return Err(Error::in_file(&other.path, cause));
+            return Err(Error::in_file(&other.given_path, cause));
         }
         let steps: Vec<(usize, usize)> = parts
             .iter()
@@ -44,14 +43,10 @@ impl Layer {
             .collect();
         let spans: Vec<Span> = steps.iter().map(|&(part, step)| parts[part].spans[step]).collect();
         let days = if first.conversion.is_amount {
-            plan::totals(&spans)
+            totals(&spans)
         } else {
             let needs_several = first.field.variable.is_some() && parts.iter().any(|part| part.is_instant);
-            plan::means(
-                &spans,
-                if needs_several { DAY_SECONDS / 2 } else { DAY_SECONDS },
-                first.forecast.is_some(),
-            )
+            means(&spans, if needs_several { DAY_SECONDS / 2 } else { DAY_SECONDS }, first.forecast.is_some())
         };
         let touched: BTreeSet<Date> = spans.iter().map(|&[from, to]| day_of(from.max(to - 1))).collect();
         let terms = |terms: Vec<(usize, f64)>| {
@@ -131,15 +126,78 @@ impl Layer {
                 .map_err(|cause| {
                     let day = add_days(days.from, (index / cells.len()) as i64);
                     let part = &self.parts[self.days[&day][0].0];
-                    Error::in_file(
-                        &part.path,
+                    let cause = self.fall(day, cells[index % cells.len()]).unwrap_or_else(|| {
                         format!(
                             "{} on {day}, {value:.1} once converted from {:?}, {cause}",
                             part.field.name, part.unit
-                        ),
-                    )
+                        )
+                    });
+                    Error::in_file(&part.given_path, cause)
                 })
         };
         sums.into_iter().enumerate().map(checked).collect()
     }
+
+    /// Where a running total is lower than at the step before, around this day.
+    fn fall(&self, day: Date, cell: usize) -> Option<String> {
+        let steps = self
+            .parts
+            .iter()
+            .flat_map(|part| part.spans.iter().enumerate().map(move |(step, span)| (*span, part, step)));
+        let mut near: Vec<_> =
+            steps.filter(|([_, to], ..)| day_of(*to) == day || day_of(to - 1) == day).collect();
+        near.sort_by_key(|step| step.0);
+        let value = |&(_, part, step): &(Span, &Part, usize)| {
+            part.values(step..step + 1, &[cell]).ok().map(|values| values[0])
+        };
+        let [before, after] = near.array_windows().find(|[a, b]| a.0[0] == b.0[0] && value(b) < value(a))?;
+        let start =
+            self.forecast().map_or(before.0[1] - before.0[1].rem_euclid(DAY_SECONDS), |run| run.made_at);
+        let [from, to] = [before, after].map(|step| (step.0[1] - start) / HOUR_SECONDS);
+        let since = if self.forecast().is_some() { "the run".into() } else { day.to_string() };
+        Some(format!(
+            "the running total of {} falls between hours {from} and {to} of {since}, so the rain of {day} cannot be known",
+            self.field().name
+        ))
+    }
+}
+
+/// Gives the steps that have only a time their spans. How long a step is may show only in several files together.
+fn place_steps(parts: &mut [Part]) -> Result<()> {
+    let timed = parts.iter().filter(|part| part.steps.is_some());
+    let times: BTreeSet<i64> = timed.flat_map(|part| part.spans.iter().map(|span| span[1])).collect();
+    let (times, mut placed): (Vec<i64>, Vec<(_, Vec<Span>)>) = (times.into_iter().collect(), Vec::new());
+    let has_several_a_day = times.array_windows().any(|[a, b]| day_of(*a) == day_of(*b));
+    for part in parts {
+        let Some(kind @ (steps, stamps)) = part.steps else { continue };
+        if steps.is_daily() && has_several_a_day {
+            let cause = "has several steps a day, so they cannot be daily. To add them up, pass --stamps start instead if each \
+                         time is the start of its step, or --stamps end";
+            return Err(Error::in_file(
+                &part.given_path,
+                format!(
+                    "{} {}",
+                    part.field.name,
+                    if part.field.name == "tp" {
+                        "has several steps a day, so they cannot be daily; leave out --steps"
+                    } else {
+                        cause
+                    }
+                ),
+            ));
+        }
+        if steps == gauges::steps::Steps::Each && times.len() == 1 {
+            return Err(Error::in_file(
+                &part.given_path,
+                "one step does not show how long it is; give all of a day's steps at once",
+            ));
+        }
+        if placed.iter().all(|known| known.0 != kind) {
+            placed.push((kind, steps.spans(&times, stamps, DAY_SECONDS)));
+        }
+        let spans = placed.iter().find(|known| known.0 == kind).map_or(&[][..], |known| &known.1);
+        part.spans.iter_mut().for_each(|span| *span = spans[times.partition_point(|&time| time < span[1])]);
+        part.conversion.factor *= steps.factor();
+    }
+    Ok(())
 }

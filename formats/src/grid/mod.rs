@@ -5,7 +5,6 @@ mod files;
 mod grib;
 mod layer;
 mod netcdf;
-mod plan;
 mod rain;
 #[cfg(test)]
 mod tests;
@@ -15,20 +14,18 @@ mod units;
 use std::{path::PathBuf, rc::Rc};
 
 use clap::Args;
-use gauges::{Date, Field};
-
-use self::{
-    axes::Frame,
-    plan::Span,
-    rain::Steps,
-    time::{DAY_SECONDS, day_of},
-    units::Conversion,
+use gauges::{
+    Date, Field,
+    steps::{DAY_SECONDS, Span, Stamps, Steps, day_of},
 };
+
+pub(crate) use self::rain::era5_doubt;
+use self::{axes::Frame, units::Conversion};
 pub use self::{
     files::{GridFiles, is_grid_file},
     layer::Layer,
 };
-use crate::Result;
+use crate::{Result, hints::StepHints};
 
 /// A little more than a global grid of 0.1°.
 const MAX_CELLS: usize = 7_000_000;
@@ -42,9 +39,8 @@ pub struct GridHints {
     /// The variable that is the temperature at 2 m, if its name is not a usual one
     #[arg(long, value_name = "VARIABLE")]
     pub temperature: Option<String>,
-    /// What a step's amount of rain covers, where the file has no time bounds
-    #[arg(long, value_name = "SPAN")]
-    pub steps: Option<Steps>,
+    #[command(flatten)]
+    pub step: StepHints,
 }
 
 /// One run of a weather model, or one of its members.
@@ -66,6 +62,8 @@ impl Forecast {
 /// One level of one variable in one file.
 struct Part {
     path: PathBuf,
+    /// As the user gave it: that of the archive, if it was unpacked from one.
+    given_path: PathBuf,
     field: Field,
     unit: String,
     forecast: Option<Forecast>,
@@ -73,6 +71,8 @@ struct Part {
     conversion: Conversion,
     /// Of each step.
     spans: Vec<Span>,
+    /// Set where the file has only times. The spans follow from those of all the files.
+    steps: Option<(Steps, Stamps)>,
     /// A step without a span is known to be a moment, and not its day's mean.
     is_instant: bool,
     place: Place,
@@ -86,9 +86,12 @@ enum Place {
 impl Part {
     /// `[steps, cells]`, in the file's unit.
     fn values(&self, steps: std::ops::Range<usize>, cells: &[usize]) -> Result<Vec<f64>> {
-        match &self.place {
-            Place::Array(slice) => slice.values(&netcdf::open(&self.path)?, &self.frame, steps, cells),
+        let values = match &self.place {
+            Place::Array(slice) => {
+                netcdf::open(&self.path).and_then(|arrays| slice.values(&arrays, &self.frame, steps, cells))
+            }
             Place::Message(index) => grib::values(&self.path, *index, &self.frame, cells),
-        }
+        };
+        values.map_err(|error| error.named(&self.given_path))
     }
 }

@@ -2,14 +2,12 @@
 
 use std::{collections::BTreeSet, ops::Range, path::Path};
 
-use gauges::{Field, Variable};
+use gauges::{Field, Unit, Variable, steps::Steps};
 
 use super::{
     GridHints, MAX_CELLS, Part, Place,
     axes::{Axes, Frame},
-    plan::Span,
-    rain::Steps,
-    time::DAY_SECONDS,
+    rain::{rain_spans, rain_steps},
     units::{self, Conversion},
 };
 use crate::{Result, arrays::Arrays};
@@ -21,7 +19,7 @@ const VERSIONS: &str = "expver";
 
 /// One level of an array.
 pub struct Slice {
-    array: String,
+    pub array: String,
     /// The dimensions of time, latitude and longitude.
     axes: [String; 3],
     /// A further dimension, and the index along it.
@@ -82,7 +80,8 @@ pub fn parts(path: &Path, hints: &GridHints, notes: &mut BTreeSet<String>) -> Re
 impl File<'_> {
     fn add_parts(&mut self, name: &str) -> Result<()> {
         let (arrays, dimensions, hints) = (&self.arrays, self.arrays.dimensions(name)?, self.hints);
-        let has = |axis: &String| dimensions.iter().any(|(dimension, _)| dimension == axis);
+        let has =
+            |axis: &String| axis.is_empty() || dimensions.iter().any(|(dimension, _)| dimension == axis);
         if !self.axes.names.iter().all(has) {
             if self.axes.names[1..].iter().all(has) && dimensions.len() > 2 {
                 self.notes.push(format!("{name} is left out: it is not by {}", self.axes.names[0]));
@@ -107,15 +106,7 @@ impl File<'_> {
             + " "
             + &further.iter().map(|(_, (name, _))| name.as_str()).collect::<Vec<_>>().join(" ");
         let coordinates: Vec<&str> = coordinates.split_whitespace().collect();
-        let is_lead = |name: &&&str| {
-            LEAD_NAMES.contains(name)
-                && arrays.all_numbers(name).is_ok_and(|leads| leads.iter().any(|&lead| lead != 0.0))
-        };
-        if let Some(lead) = coordinates.iter().find(is_lead) {
-            return Err(arrays.refusal(format!(
-                "{name} is a forecast, by its {lead}, and not an archive of past weather; import forecasts as GRIB2"
-            )));
-        }
+        self.refuse_forecast(name, &coordinates)?;
         let pressures: Vec<&str> = coordinates
             .iter()
             .copied()
@@ -137,22 +128,29 @@ impl File<'_> {
         } else {
             arrays.unit(name)?
         };
+        if Unit::is_flow(&unit) {
+            self.notes.push(format!("{name} is river discharge, and only weather is read from grids; to score another model's flow, give it to `evaluate river --compare` as a table"));
+            return Ok(());
+        }
         let conversion = variable.map_or(Some(Conversion::NONE), |variable| Conversion::of(variable, &unit));
         let conversion = conversion.ok_or_else(|| {
             arrays.refusal(format!("the unit of {name}, {unit:?}, is not one like mm, kg m-2 s-1, K or degC"))
         })?;
         let slice = |level| Slice { array: name.into(), axes: self.axes.names.clone(), level };
         let is_delivered = !self.axes.counts_days
-            && hints.steps != Some(Steps::Daily)
+            && !hints.step.steps.is_some_and(Steps::is_daily)
             && self.axes.spans.iter().all(|[from, to]| from == to);
-        let spans = if conversion.is_amount {
-            self.rain_spans(&slice(None), is_delivered && name == "tp" && unit == "m")?
-        } else {
-            Some(self.axes.spans.clone())
+        let steps = match variable {
+            _ if conversion.is_amount => rain_steps(arrays, &self.axes, &slice(None), hints.step)?,
+            Some(Variable::Precipitation) if !self.axes.is_bounded() => {
+                hints.step.stamps.map(|stamps| (Steps::Each, stamps))
+            }
+            _ => None,
         };
-        let Some(spans) = spans else {
-            self.notes.push(format!("{name} is left out: it is an amount, and the file does not show what time each step covers; give daily totals, or pass --steps"));
-            return Ok(());
+        let spans = if conversion.is_amount {
+            rain_spans(&self.axes, steps.is_some())
+        } else {
+            self.axes.spans.clone()
         };
         let levels = if variable.is_some() {
             vec![(None, String::new())]
@@ -167,6 +165,8 @@ impl File<'_> {
             };
             self.parts.push(Part {
                 path: self.path.to_owned(),
+                given_path: self.path.to_owned(),
+                steps,
                 field,
                 unit: unit.clone(),
                 forecast: None,
@@ -180,50 +180,18 @@ impl File<'_> {
         Ok(())
     }
 
-    /// The time that each step's amount fell in, if that can be known.
-    fn rain_spans(&self, slice: &Slice, is_reanalysis: bool) -> Result<Option<Vec<Span>>> {
-        let Axes { spans, frame, .. } = &self.axes;
-        if self
-            .arrays
-            .text_attribute(&slice.array, "cell_methods")?
-            .is_some_and(|methods| methods.contains("time: mean"))
-            && self.hints.steps.is_none()
-        {
-            return Ok(None);
-        }
-        if spans.iter().all(|[from, to]| from < to) {
-            // The bounds of a day often end at its last hour, or run from morning to morning.
-            let whole = |&[from, to]: &Span| {
-                if 4 * (to - from) >= 3 * DAY_SECONDS {
-                    Steps::Daily.span(from.midpoint(to))
-                } else {
-                    [from, to]
-                }
-            };
-            return Ok(Some(spans.iter().map(whole).collect()));
-        }
-        let times: Vec<i64> = spans.iter().map(|span| span[1]).collect();
-        let steps = match self.hints.steps {
-            None if is_reanalysis => {
-                let cells: Vec<usize> = (0..frame.grid.cells()).collect();
-                let step_mm = |step| {
-                    Ok(slice
-                        .values(&self.arrays, frame, step..step + 1, &cells)?
-                        .iter()
-                        .map(|metres| 1000.0 * metres)
-                        .collect())
-                };
-                Steps::of_reanalysis(&times, frame.grid.lats[1] - frame.grid.lats[0], step_mm)?
-            }
-            // A lone step may as well be one file of 24.
-            None if times.len() == 1 => {
-                let name = self.arrays.text_attribute(&slice.array, "long_name")?.unwrap_or_default();
-                name.to_lowercase().contains("daily").then_some(Steps::Daily)
-            }
-            None => Some(Steps::Daily).filter(|_| times.array_windows().all(|[a, b]| b - a >= DAY_SECONDS)),
-            given => given,
+    fn refuse_forecast(&self, name: &str, coordinates: &[&str]) -> Result<()> {
+        let arrays = &self.arrays;
+        let is_lead = |name: &&&str| {
+            LEAD_NAMES.contains(name)
+                && arrays.all_numbers(name).is_ok_and(|leads| leads.iter().any(|&lead| lead != 0.0))
         };
-        Ok(steps.map(|steps| times.iter().map(|&time| steps.span(time)).collect()))
+        if let Some(lead) = coordinates.iter().find(is_lead) {
+            return Err(arrays.refusal(format!(
+                "{name} is a forecast, by its {lead}, and not an archive of past weather; import forecasts as GRIB2"
+            )));
+        }
+        Ok(())
     }
 
     /// Each with its dimension and index, and the end of its field's name.

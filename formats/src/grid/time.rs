@@ -1,12 +1,12 @@
 //! CF's time coordinates.
 
 use chrono::{Datelike, NaiveTime, Timelike};
-use gauges::{Date, add_days, days_between, new_year};
+use gauges::{
+    Date, days_between, new_year,
+    steps::{DAY_SECONDS, day_of},
+};
 
 use crate::table::YEARS;
-
-pub const HOUR_SECONDS: i64 = 3600;
-pub const DAY_SECONDS: i64 = 86_400;
 
 /// A unit such as `hours since 1900-01-01 00:00:00.0`.
 pub struct TimeUnit {
@@ -69,10 +69,6 @@ fn utc_seconds(text: &str) -> Option<i64> {
         Some((time, zone)) => Some(clock(time)? - clock(zone)? * if text.contains('-') { -1 } else { 1 }),
         None => clock(text),
     }
-}
-
-pub fn day_of(seconds: i64) -> Date {
-    add_days(new_year(1970), seconds.div_euclid(DAY_SECONDS))
 }
 
 #[cfg(test)]

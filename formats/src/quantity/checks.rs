@@ -1,14 +1,15 @@
 //! What a value must pass, from whatever file it comes.
 
-use gauges::{Date, Gauge, Series, Variable};
+use gauges::{Date, Gauge, Variable, steps::Step};
 
-use crate::{daily::Days, hints::Stamps, unit::Unit};
-
-const MISSING_CODES: [f64; 11] =
-    [-99.0, -99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -9999.9, -9999.99, -99_999.0, -32_768.0];
+const MISSING_CODES: [f64; 7] = [-99.0, -99.9, -99.99, -9998.0, -6999.0, -32_767.0, -32_768.0];
+/// From here on lie only the fill values of NetCDF and GRIB.
+const LEAST_FILL_VALUE: f64 = 1e19;
+/// These may be codes or real values.
+const DOUBTFUL_CODES: [f64; 8] = [99.99, 999.0, 999.9, 999.99, 9999.0, 9999.9, 9999.99, 99_999.0];
 
 /// Refuses a reading, in our unit, that cannot be at this gauge. One with no area may be any size.
-pub fn check(variable: Variable, value: f64, gauge: &Gauge, date: Date) -> std::result::Result<f64, String> {
+pub fn check(variable: Variable, value: f64, gauge: &Gauge, date: Date) -> Result<f64, String> {
     let area_km2 = Some(gauge.area_km2).filter(|&area| area > 0.0);
     if let Some(rating) = gauge.station.rating_on(date).filter(|_| variable == Variable::Level) {
         let flow = rating.discharge_m3s(value).map_err(|cause| format!("cannot be: {cause}"))?;
@@ -17,30 +18,22 @@ pub fn check(variable: Variable, value: f64, gauge: &Gauge, date: Date) -> std::
     variable.check(value, area_km2)
 }
 
+/// Besides those listed: a minus and a row of three or more sevens, eights or nines, as in -777 or -999.9.
 pub fn is_missing_code(written: f64) -> bool {
-    MISSING_CODES.contains(&written)
+    let is_row_of = |digit| (-written).to_string().bytes().all(|byte| byte == digit || byte == b'.');
+    written.abs() >= LEAST_FILL_VALUE
+        || written <= -99.0
+            && (MISSING_CODES.contains(&written)
+                || written <= -777.0 && b"789".iter().copied().any(is_row_of))
 }
 
-/// Checks the days that were put together from several readings, and says how that was done.
-pub fn finished(
-    days: Days,
-    (variable, unit): (Variable, Unit),
-    what: &str,
-    gauge: &Gauge,
-    warnings: &mut Vec<String>,
-) -> std::result::Result<Series, String> {
-    let Some(stamps) = days.stamps else { return Ok(days.series) };
-    for (day, value) in days.series.days() {
-        check(variable, value.into(), gauge, day)
-            .map_err(|cause| format!("{what} comes to {value} on {day}, which {cause}"))?;
-    }
-    let combined = if unit.is_amount() { "added up" } else { "combined" };
-    let at = if stamps == Stamps::End { "end" } else { "start" };
-    let partial = days.partial.first().map_or(String::new(), |first| {
-        format!("; days covered only in part are missing: {}, the first on {first}", days.partial.len())
-    });
-    warnings.push(format!(
-        "{what} has several readings a day, {combined} with each time as the {at} of its step{partial}"
-    ));
-    Ok(days.series)
+/// Where a row of nines stands out as the largest of the written values, by recurring or by its size.
+pub fn doubtful_code(written: &[Step]) -> Option<usize> {
+    let values = || written.iter().map(|step| step.value);
+    let largest = values().reduce(f64::max).filter(|largest| DOUBTFUL_CODES.contains(largest))?;
+    let stands_out = match values().filter(|&value| value < largest).reduce(f64::max) {
+        Some(next) => largest > 2.0 * next || values().filter(|&value| value == largest).count() > 1,
+        None => largest >= 9999.0,
+    };
+    values().position(|value| value == largest).filter(|_| stands_out)
 }

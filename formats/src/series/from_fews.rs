@@ -1,9 +1,12 @@
 //! Series from Delft-FEWS: observations, and forecasts of the weather.
 
-use gauges::Variable;
+use gauges::{Variable, steps::Timing};
 
-use super::Reader;
-use crate::fews::PiSeries;
+use super::{Origin, Read, Reader, layout::unnamed};
+use crate::{
+    fews::{Header, PiSeries},
+    table::flag,
+};
 
 impl Reader<'_> {
     pub(super) fn read_fews(&mut self, all: &[PiSeries]) -> Result<(), String> {
@@ -16,10 +19,11 @@ impl Reader<'_> {
                 continue;
             };
             let Some(variable) = series.variable(hints) else {
-                let renaming = format!("--column '{}=level_m'", series.header.parameter_id.escape_debug());
-                self.file
-                    .warnings
-                    .push(format!("{name} is left out: its parameter is not known; name it like {renaming}"));
+                let Header { parameter_id, units, .. } = &series.header;
+                let advice = unnamed("its parameter", &format!("({units})"), |new| {
+                    flag("column", &format!("{parameter_id}={new}"))
+                });
+                self.file.warnings.push(format!("{name} is left out: {advice}"));
                 continue;
             };
             let issue_date = series.issue_date()?.filter(|_| Variable::WEATHER.contains(&variable));
@@ -55,8 +59,12 @@ impl Reader<'_> {
                     self.record(gauge).insert_forecast(source, date, series.member(), variable, &daily);
                 }
                 None => {
-                    self.put_timed(gauge, source, variable, &timed);
-                    self.put(gauge, source, variable, &daily)?;
+                    let origin = Origin {
+                        heading: series.header.parameter_id.clone(),
+                        unit: series.unit(variable, hints)?.to_string(),
+                    };
+                    let read = Read::new(variable, origin, &timed, Timing::default());
+                    self.put(gauge, source, Read { series: daily, ..read })?;
                 }
             }
         }

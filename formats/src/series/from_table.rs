@@ -5,41 +5,42 @@ use std::{
     sync::LazyLock,
 };
 
-use gauges::{Gauge, Variable};
+use gauges::Gauge;
+use rayon::prelude::*;
 
-use super::{Reader, Whose};
+use super::{
+    Reader, Whose,
+    layout::{EXPECTED, Layout, is_series_heading},
+    table_series::TableSeries,
+};
 use crate::{
     Document, Result,
-    error::quoted,
-    quantity::{Column, DAILY},
-    table::{Row, Stamp, Table, When, id_headings, is_named, name_and_brackets},
-    unit::Unit,
+    quantity::Convention,
+    table::{Table, UNIT_NAMES, column_called, id_headings, is_named, name_and_brackets},
 };
 
 pub static GAUGE_NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| {
     id_headings(&["locationid", "gauge", "station", "site", "pegel", "estacion", "stationname", "id"])
 });
-const EXPECTED: &str = "date and any of discharge_m3s, level_m, precipitation_mm and temperature_c";
 
-pub fn is_series_heading(heading: &str) -> bool {
-    When::is_heading(heading) || DAILY.iter().any(|quantity| quantity.is_heading(heading))
-}
-
-/// A column, with its gauge if the heading names one.
-type Wanted<'a> = (Column, Option<&'a Gauge>);
+/// The rows of a table, by what they call their gauge, their source and their parameter.
+type Groups<'t> = BTreeMap<[&'t str; 3], Vec<u32>>;
 
 impl<'a> Reader<'a> {
     pub(super) fn read_tables(&mut self, document: Document) -> Result<()> {
         let is_known = |heading: &str| is_series_heading(heading) || self.heading_gauge(heading).is_some();
-        let tables = Table::read_all(document, &self.options.hints.spelling, EXPECTED, is_known)?;
+        let mut tables = Table::read_all(document, &self.options.hints.spelling, EXPECTED, is_known)?;
+        tables.iter_mut().for_each(Convention::name_columns);
         let id_columns: Vec<Option<usize>> =
             tables.iter().map(|table| self.id_column(table)).collect::<Result<_>>()?;
         let mut ids = BTreeSet::new();
         for (table, column) in tables.iter().zip(&id_columns) {
             match (column, table.sheet.as_deref()) {
-                (Some(column), _) => ids.extend(table.rows.iter().map(|row| row.text(*column))),
+                (Some(column), _) => {
+                    ids.extend(grouped(table, [Some(*column), None, None]).into_keys().map(|[id, ..]| id));
+                }
                 (None, Some(name)) if self.known.contains_key(name) => ids.extend([name]),
-                _ if tables.len() > 1 => return Err(Table::too_many(&tables)),
+                (None, Some(_)) if tables.len() > 1 => return Err(Table::too_many(&tables)),
                 _ => {}
             }
         }
@@ -48,19 +49,23 @@ impl<'a> Reader<'a> {
         } else {
             Some(self.match_ids(&ids).map_err(|cause| tables[0].error(tables[0].header_line, cause))?)
         };
-        let (Whose::Only(gauge) | Whose::Named(Some(gauge))) = self.options.whose else {
-            return self.read_each(&tables, &id_columns, |id| named.as_ref()?.get(id).copied());
+        let gauge_of = |id: &str| match (&named, self.options.whose) {
+            (Some(named), _) => named.get(id).copied(),
+            (None, Whose::Only(gauge) | Whose::Named(Some(gauge))) => Some(gauge),
+            (None, Whose::Named(None)) => None,
         };
-        self.read_each(&tables, &id_columns, |id| {
-            named.as_ref().map_or(Some(gauge), |named| named.get(id).copied())
-        })
+        let gauges: BTreeMap<&str, &Gauge> =
+            ids.iter().chain([&""]).filter_map(|&id| Some((id, gauge_of(id)?))).collect();
+        tables.iter().zip(id_columns).try_for_each(|(table, ids)| self.read_table(table, ids, &gauges))
     }
 
     /// A bare `id` may number the rows, and counts only if it holds a gauge's.
     fn id_column(&self, table: &Table) -> Result<Option<usize>> {
         let is_gauges = |&column: &usize| {
             !is_named(&table.headings[column], &["id"])
-                || table.rows.iter().all(|row| self.known.contains_key(row.text(column)))
+                || table.rows.iter().any(|row| self.known.contains_key(row.text(column)))
+                    && (!table.first_text(column).bytes().all(|byte| byte.is_ascii_digit())
+                        || table.rows.iter().all(|row| self.known.contains_key(row.text(column))))
         };
         Ok(table.first_named("gauge", &GAUGE_NAMES)?.filter(is_gauges))
     }
@@ -70,98 +75,87 @@ impl<'a> Reader<'a> {
         gauge.copied().filter(|_| !is_series_heading(heading))
     }
 
-    fn columns(&self, table: &Table) -> Result<Vec<Wanted<'a>>> {
-        let hints = self.options.hints;
-        let found = DAILY.iter().filter_map(|quantity| quantity.find(table, hints).transpose());
-        let mut columns: Vec<Wanted> = found.map(|column| Ok((column?, None))).collect::<Result<_>>()?;
-        for (index, heading) in table.headings.iter().enumerate() {
-            let is_wanted =
-                |gauge: &&Gauge| !matches!(self.options.whose, Whose::Only(only) if only.id != gauge.id);
-            let Some(gauge) = self.heading_gauge(heading).filter(is_wanted) else { continue };
-            let unit =
-                if self.known.contains_key(heading.as_str()) { "" } else { name_and_brackets(heading).1 };
-            let variables =
-                [Variable::Discharge, Variable::Level, Variable::Precipitation, Variable::Temperature];
-            let mut fitting: Vec<Variable> =
-                variables.into_iter().filter(|&own| unit.is_empty() || Unit::of(own, unit).is_ok()).collect();
-            if fitting.len() > 1 {
-                fitting.retain(|&variable| hints.unit(variable).1.is_some());
-            }
-            let [variable] = fitting[..] else {
-                let cause = "is a gauge; say what it holds with one of --flow-unit, --level-unit, --precipitation-unit and --temperature-unit";
-                return Err(table.error(table.header_line, format!("column {} {cause}", quoted(heading))));
-            };
-            columns.push((
-                Column::new(table, index, variable, Unit::of(variable, unit).ok().map(Ok), hints)?,
-                Some(gauge),
-            ));
-        }
-        Ok(columns)
-    }
-
-    /// `gauge_of` takes what the table calls a row's gauge, which may be nothing.
-    fn read_each(
+    /// `gauges` has those that are wanted, by what the table calls them, which may be nothing.
+    fn read_table(
         &mut self,
-        tables: &[Table],
-        id_columns: &[Option<usize>],
-        gauge_of: impl Fn(&str) -> Option<&'a Gauge>,
+        table: &Table,
+        ids: Option<usize>,
+        gauges: &BTreeMap<&str, &'a Gauge>,
     ) -> Result<()> {
-        for (table, &ids) in tables.iter().zip(id_columns) {
-            let (columns, refusal) =
-                (self.columns(table)?, |cause: String| table.error(table.header_line, cause));
-            let Some(when) = table.when()?.filter(|_| !columns.is_empty()) else {
-                let found = quoted(&table.headings.join(", "));
-                return Err(refusal(format!(
-                    "expected the columns {EXPECTED}, found {found}; name yours like --column 'Value=discharge_m3s'"
-                )));
-            };
-            let sources = table.column("source", |heading| is_named(heading, &["source"]))?;
-            let mut groups: BTreeMap<[&str; 2], Vec<(&Row, Stamp)>> = BTreeMap::new();
-            for (row, stamp) in table.rows.iter().zip(table.stamps(&when)?) {
-                let id = ids.map_or(table.sheet.as_deref().unwrap_or_default(), |column| row.text(column));
-                let source = sources.map(|column| row.text(column)).filter(|name| !name.is_empty());
-                groups.entry([id, source.unwrap_or(self.options.source)]).or_default().push((row, stamp));
+        let (options, refusal) = (self.options, |cause: String| table.error(table.header_line, cause));
+        let is_wanted = |gauge: &Gauge| !matches!(options.whose, Whose::Only(only) if only.id != gauge.id);
+        let layout = Layout::of(table, options.hints, |heading| {
+            self.heading_gauge(heading).map(|gauge| (gauge, is_wanted(gauge)))
+        })?;
+        let sources = table.column("source", |heading| is_named(heading, &["source"]))?;
+        let values = layout.series.iter().flat_map(|wanted| wanted.spread.columns()).copied();
+        let used: BTreeSet<usize> = layout
+            .when
+            .columns()
+            .chain(values)
+            .chain([ids, sources, layout.parameters].into_iter().flatten())
+            .collect();
+        table.check_widths(used.last().copied().unwrap_or(0))?;
+
+        let (stamps, groups) =
+            (table.stamps(&layout.when)?, grouped(table, [ids, sources, layout.parameters]));
+        let sheet = table.sheet.as_deref().filter(|name| self.known.contains_key(name)).unwrap_or_default();
+        let mut all = Vec::new();
+        for (&[id, source, parameter], rows) in &groups {
+            for wanted in
+                layout.series.iter().filter(|wanted| wanted.parameter.is_none_or(|own| own == parameter))
+            {
+                let named = wanted.gauge.and_then(|gauge| self.known.get(gauge.id.as_str()));
+                let gauge = match named.or_else(|| gauges.get(if ids.is_some() { id } else { sheet })) {
+                    Some(&gauge) => gauge,
+                    None if ids.is_some() || !sheet.is_empty() => continue,
+                    None => return Err(refusal("it does not say which gauge it is of; pass --gauge".into())),
+                };
+                let source = if source.is_empty() { options.source } else { source };
+                all.push((
+                    gauge,
+                    TableSeries {
+                        table,
+                        when: &layout.when,
+                        used: &used,
+                        stamps: &stamps,
+                        rows,
+                        wanted,
+                        gauge,
+                        source,
+                    },
+                ));
             }
-            for (&[id, source], rows) in &groups {
-                for (column, gauge) in &columns {
-                    let gauge = match gauge.or_else(|| gauge_of(id)) {
-                        Some(gauge) => gauge,
-                        None if ids.is_some() || self.known.contains_key(id) => continue,
-                        None => {
-                            return Err(refusal("it does not say which gauge it is of; pass --gauge".into()));
-                        }
-                    };
-                    let hints = self.options.hints;
-                    let mut readings = column.values(table, rows, gauge, hints, &mut self.file.warnings)?;
-                    let is_timed = when.is_timed(rows[0].0);
-                    if is_timed {
-                        self.put_timed(gauge, source, column.variable, &readings);
-                    }
-                    if let Some(held) = self.options.unfinished {
-                        self.file.unfinished.extend(held.join(
-                            [&gauge.id, source],
-                            column.variable,
-                            is_timed,
-                            &mut readings,
-                        ));
-                    }
-                    let series = column.days(table, readings, gauge, hints, &mut self.file.warnings)?;
-                    self.put(gauge, source, column.variable, &series).map_err(refusal)?;
-                }
-            }
-            let is_told = |index: usize| {
-                !when.has(index)
-                    && ![ids, sources].contains(&Some(index))
-                    && !table.headings[index].is_empty()
-            };
-            self.file.notes.extend((0..table.headings.len()).filter(|&index| is_told(index)).map(|index| {
-                let column = columns.iter().find(|(column, _)| column.index == index);
-                column.map_or_else(
-                    || format!("column {} is not used", quoted(&table.headings[index])),
-                    |(column, _)| column.note(table),
-                )
-            }));
         }
+        let read: Vec<_> =
+            all.par_iter().map(|(_, series)| series.read(options.hints, options.unfinished)).collect();
+        for ((gauge, series), read) in all.iter().zip(read) {
+            self.put(gauge, series.source, read?).map_err(refusal)?;
+        }
+        self.file.warnings.extend(layout.left_out.iter().map(|cause| format!("{cause}. It is left out")));
+        self.file.notes.extend(layout.series.iter().map(|wanted| wanted.column.note()));
+        let unused = (0..table.headings.len())
+            .filter(|index| !used.contains(index) && !table.headings[*index].is_empty());
+        let unused = unused
+            .filter(|&index| layout.parameters.is_none() || !is_named(&table.headings[index], &UNIT_NAMES));
+        self.file
+            .notes
+            .extend(unused.map(|index| format!("{} is not used", column_called(&table.written[index]))));
+        self.file.notes.extend(table.notes.iter().cloned());
         Ok(())
     }
+}
+
+/// Rows of one group mostly follow each other.
+fn grouped(table: &Table, columns: [Option<usize>; 3]) -> Groups<'_> {
+    let key =
+        |index: usize| columns.map(|column| column.map_or("", |column| table.rows.row(index).text(column)));
+    let (mut groups, mut start) = (Groups::new(), 0);
+    while start < table.rows.len() {
+        let own = key(start);
+        let end = (start + 1..table.rows.len()).find(|&index| key(index) != own).unwrap_or(table.rows.len());
+        groups.entry(own).or_default().extend(start as u32..end as u32);
+        start = end;
+    }
+    groups
 }

@@ -2,6 +2,8 @@
 
 mod from_fews;
 mod from_table;
+mod layout;
+mod table_series;
 #[cfg(test)]
 mod tests;
 mod unfinished;
@@ -9,13 +11,16 @@ mod unfinished;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use chrono::{NaiveTime, TimeDelta};
-use gauges::{Gauge, Record, Series, Variable, screening::TimedReading};
+use gauges::{
+    Gauge, Record, Series, Variable,
+    screening::TimedReading,
+    steps::{DAY_SECONDS, Stamps, Step, Timing},
+};
 
-pub(crate) use self::from_table::{GAUGE_NAMES, is_series_heading};
 pub use self::unfinished::Unfinished;
+pub(crate) use self::{from_table::GAUGE_NAMES, layout::is_series_heading};
 use crate::{
     Document, Error, Hints, Result,
-    daily::Reading,
     error::quoted,
     fews,
     table::{Content, agencies},
@@ -48,6 +53,52 @@ pub struct SeriesFile {
     /// How the file was understood, for the user to check.
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
+    /// By gauge id, source and variable.
+    pub origins: BTreeMap<(String, String, Variable), Origin>,
+}
+
+/// What a file calls a series, and the unit that it was read in.
+#[derive(Clone, Default)]
+pub struct Origin {
+    pub heading: String,
+    pub unit: String,
+}
+
+/// One series of a file.
+struct Read {
+    variable: Variable,
+    origin: Origin,
+    series: Series,
+    /// The last flows or levels, if they have times of day, since their day may not be over.
+    timed: Vec<TimedReading>,
+    unfinished: Unfinished,
+    warnings: Vec<String>,
+}
+
+impl Read {
+    /// With no days yet.
+    fn new(variable: Variable, origin: Origin, timed: &[Step], timing: Timing) -> Self {
+        let known = || timed.iter().filter(|step| !step.value.is_nan());
+        // Daily means are often stamped with midnight, or with the end of a day that starts in the morning.
+        let is_daily = known().all(|step| step.stamp.is_midnight())
+            || timing.stamps == Some(Stamps::End)
+                && timed.array_windows().all(|[a, b]| a.stamp.second == b.stamp.second);
+        let last = known().map(Step::instant).max().filter(|_| !variable.is_weather() && !is_daily);
+        let latest = known().filter(|step| last.is_some_and(|last| last - step.instant() < 3 * DAY_SECONDS));
+        let reading = |Step { stamp, value, .. }: &Step| TimedReading {
+            time: stamp.date.and_time(NaiveTime::MIN) + TimeDelta::seconds(stamp.second.into()),
+            value: *value as f32,
+        };
+        let timed = latest.map(reading).collect();
+        Self {
+            variable,
+            origin,
+            series: Series::default(),
+            timed,
+            unfinished: Unfinished::default(),
+            warnings: Vec::new(),
+        }
+    }
 }
 
 /// A file as it is being read.
@@ -110,7 +161,11 @@ impl<'a> Reader<'a> {
                 found.retain(|_, named| named.id == gauge.id);
                 if found.is_empty() {
                     let ids = listed(&ids.iter().copied().collect::<Vec<_>>());
-                    return Err(format!("it holds the gauges {ids}; name one of them with --gauge"));
+                    return Err(if gauge.id.is_empty() {
+                        format!("it holds the gauges {ids}; name one of them with --gauge")
+                    } else {
+                        format!("it holds the gauges {ids}, and none of them is {}", quoted(&gauge.id))
+                    });
                 }
             }
             (Whose::Named(_), []) => {}
@@ -132,27 +187,14 @@ impl<'a> Reader<'a> {
         self.records.entry(&gauge.id).or_insert_with(|| Record::new(gauge.clone()))
     }
 
-    /// Keeps the last flows or levels of a series with times of day, since their day may not be over.
-    fn put_timed(&mut self, gauge: &'a Gauge, source: &str, variable: Variable, readings: &[Reading]) {
-        let timed = |Reading { stamp, value, .. }: &Reading| TimedReading {
-            time: stamp.date.and_time(NaiveTime::MIN) + TimeDelta::seconds(stamp.second),
-            value: *value as f32,
-        };
-        let known = readings.iter().filter(|reading| !reading.value.is_nan());
-        // Daily means are often stamped with midnight.
-        if !variable.is_weather() && known.clone().any(|reading| reading.stamp.second % 86_400 > 0) {
+    fn put(&mut self, gauge: &'a Gauge, source: &str, read: Read) -> std::result::Result<(), String> {
+        let Read { variable, origin, series, timed, unfinished, warnings } = read;
+        self.file.warnings.extend(warnings);
+        self.file.unfinished.extend(unfinished);
+        if !timed.is_empty() {
             let held = self.record(gauge).timed.entry((source.to_owned(), variable)).or_default();
-            *held = TimedReading::latest(held.iter().copied().chain(known.map(timed)).collect());
+            *held = TimedReading::latest(held.iter().copied().chain(timed).collect());
         }
-    }
-
-    fn put(
-        &mut self,
-        gauge: &'a Gauge,
-        source: &str,
-        variable: Variable,
-        series: &Series,
-    ) -> std::result::Result<(), String> {
         if series.count() == 0 {
             return Ok(());
         }
@@ -169,6 +211,7 @@ impl<'a> Reader<'a> {
             ));
         }
         record.insert(source, variable, series.or(&held));
+        self.file.origins.insert((gauge.id.clone(), source.to_owned(), variable), origin);
         Ok(())
     }
 

@@ -16,7 +16,9 @@ fn read(bytes: impl AsRef<[u8]>, flags: &str) -> std::result::Result<Vec<String>
             .hints;
     let whose = if flags.contains("--all") { Whose::Named(None) } else { Whose::Only(&gauges[0]) };
     let options = SeriesOptions { gauges: &gauges, whose, source: "file", hints: &hints, unfinished: None };
-    let file = Document::from_bytes("river.csv", bytes.as_ref()).and_then(|file| read_series(file, options));
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("river.csv"), bytes).unwrap();
+    let file = Document::open(&folder.path().join("river.csv")).and_then(|file| read_series(file, options));
     let mut values = Vec::new();
     for record in file.map_err(|error| error.to_string())?.records {
         for (variable, series) in &record.sources["file"] {
@@ -133,7 +135,7 @@ fn refusals_name_the_file_the_line_and_the_cause() {
         ("<TimeSeries><series>", "cannot be read as Delft-FEWS"),
     ] {
         let error = read(text, "").unwrap_err();
-        assert!(error.starts_with("river.csv") && error.contains(message), "{error}");
+        assert!(error.contains("river.csv") && error.contains(message), "{error}");
     }
 }
 

@@ -1,6 +1,10 @@
 //! The USGS's RDB files and the GRDC's station files, put under plain headings.
 
-use super::{DecimalMark, Row, document::Sheet, key};
+use std::cmp::Reverse;
+
+use gauges::words::key;
+
+use super::{Rows, document::Sheet};
 
 /// By the end of a heading: the parameter, then any statistic.
 const USGS_HEADINGS: [(&str, &str); 10] = [
@@ -15,40 +19,62 @@ const USGS_HEADINGS: [(&str, &str); 10] = [
     ("dec_lat_va", "lat"),
     ("dec_long_va", "lon"),
 ];
-/// These stand where a value is missing, and say why.
-const USGS_REASONS: [&str; 12] =
-    ["Ice", "Eqp", "Ssn", "Bkw", "Dis", "Rat", "Mnt", "Fld", "Dry", "Pr", "Tst", "***"];
 
 /// A sheet for each site, since each has its own header.
 pub fn usgs_sheets(text: &str) -> Option<Vec<Sheet>> {
     let is_header = |line: &str| line.starts_with("agency_cd\t");
+    let is_widths = |line: &str| line.split_once("s\t").is_some_and(|(width, _)| width.parse::<u8>().is_ok());
     let mut lines = (1..)
         .zip(text.lines())
-        .filter(|(_, line)| !line.starts_with('#') && !line.trim().is_empty())
+        .filter(|(_, line)| !line.starts_with('#') && !line.trim().is_empty() && !is_widths(line))
         .peekable();
-    lines.peek().filter(|(_, line)| is_header(line))?;
-    let (mut sheets, mut zone_column) = (Vec::<Sheet>::new(), None);
-    for (number, line) in lines {
-        let mut cells: Vec<String> = line.split('\t').map(|cell| cell.trim().to_owned()).collect();
-        if is_header(line) {
-            zone_column = cells.iter().position(|cell| cell == "tz_cd").filter(|&column| column > 0);
-            for cell in &mut cells {
-                let known = USGS_HEADINGS.iter().find(|(end, _)| cell.ends_with(end));
-                *cell = known.map_or(cell.clone(), |(_, heading)| (*heading).to_owned());
-            }
-            sheets.push(Sheet { decimal_mark: Some(DecimalMark::Point), ..Sheet::default() });
-        } else if cells[0].strip_suffix('s').is_some_and(|width| width.parse::<u8>().is_ok()) {
-            continue;
-        } else if let Some(column) =
-            zone_column.filter(|&column| cells.get(column).is_some_and(|zone| zone.ends_with("DT")))
-        {
-            // Only the difference from standard time matters, to tell the two hours of a night apart.
-            cells[column - 1] += "+01:00";
+    let mut sheets = Vec::new();
+    while let Some((number, header)) = lines.next_if(|(_, line)| is_header(line)) {
+        let mut rows = Rows::default();
+        while let Some((number, line)) = lines.next_if(|(_, line)| !is_header(line)) {
+            rows.push(number, line.split('\t').map(str::trim));
         }
-        let cells = cells.iter().map(|cell| if USGS_REASONS.contains(&cell.as_str()) { "" } else { cell });
-        sheets.last_mut()?.rows.push(Row::new(number, cells));
+        sheets.push(usgs_sheet(number, header, &rows));
     }
-    Some(sheets)
+    Some(sheets).filter(|sheets| !sheets.is_empty())
+}
+
+/// A site may have several series of one variable. The longest counts, and the others fill its gaps.
+fn usgs_sheet(header_line: usize, header: &str, rows: &Rows) -> Sheet {
+    let plain =
+        |cell| USGS_HEADINGS.iter().find(|(end, _)| str::ends_with(cell, end)).map_or(cell, |known| known.1);
+    let headings: Vec<&str> = header.split('\t').map(str::trim).map(plain).collect();
+    // A word such as `Ice` stands where a value is missing, and says why.
+    let has_value = |text: &str| text.contains(|c: char| c.is_ascii_digit()) || text == "T";
+    let mut sources: Vec<Vec<usize>> = (0..headings.len()).map(|column| vec![column]).collect();
+    for heading in USGS_HEADINGS.map(|known| known.1).iter().filter(|heading| heading.contains('(')) {
+        let mut same: Vec<usize> =
+            (0..headings.len()).filter(|&column| headings[column] == *heading).collect();
+        same.sort_by_cached_key(|&column| {
+            Reverse(rows.iter().filter(|row| has_value(row.text(column))).count())
+        });
+        for &column in &same {
+            sources[column] = if column == same[0] { same.clone() } else { Vec::new() };
+        }
+    }
+    let shown =
+        headings.iter().zip(&sources).map(|(heading, from)| if from.is_empty() { "" } else { heading });
+    let (mut sheet, zone) =
+        (Sheet::headed(header_line, shown), headings.iter().position(|&cell| cell == "tz_cd"));
+    for row in rows.iter() {
+        let cell = |(column, from): (usize, &Vec<usize>)| match row.text(column) {
+            _ if headings[column].contains('(') => {
+                from.iter().map(|&own| row.text(own)).find(|text| has_value(text)).unwrap_or_default().into()
+            }
+            // Only the difference from standard time matters, to tell the two hours of a night apart.
+            time if zone == Some(column + 1) && row.text(column + 1).ends_with("DT") => {
+                format!("{time}+01:00").into()
+            }
+            text => std::borrow::Cow::from(text),
+        };
+        sheet.rows.push(row.line, sources.iter().enumerate().map(cell));
+    }
+    sheet
 }
 
 /// A GRDC file's `# key: value` lines.
@@ -69,15 +95,9 @@ pub fn grdc_gauge(text: &str) -> Option<Sheet> {
     let field = grdc_header(text)?;
     let name = format!("{} at {}", field("river"), field("station"));
     let area = Some(field("catchmentarea")).filter(|area| !area.starts_with('-')).unwrap_or_default();
-    let rows = [
-        ["id", "name", "lat", "lon", "area_km2"],
-        [field("grdcno"), &name, field("latitude"), field("longitude"), area],
-    ];
-    Some(Sheet {
-        name: None,
-        rows: rows.map(|cells| Row::new(1, cells)).into(),
-        decimal_mark: Some(DecimalMark::Point),
-    })
+    let mut sheet = Sheet::headed(1, ["id", "name", "lat", "lon", "area_km2"]);
+    sheet.rows.push(1, [field("grdcno"), &name, field("latitude"), field("longitude"), area]);
+    Some(sheet)
 }
 
 /// The daily flows of a GRDC file. Older ones have the GRDC's corrections beside the original values.
@@ -90,11 +110,11 @@ pub fn grdc_flows(text: &str) -> Option<Result<Sheet, &'static str>> {
         (1..).zip(text.lines()).filter(|(_, line)| !line.starts_with('#') && !line.trim().is_empty());
     let (number, header) = lines.next()?;
     let (id, has_corrections) = (field("grdcno"), key(header).contains("calculated"));
-    let row = |(number, line): (usize, &str)| {
+    let mut sheet = Sheet::headed(number, ["gauge_id", "date", "discharge (m3/s)"]);
+    for (number, line) in lines {
         let cell = |column| line.split(';').nth(column).map_or("", str::trim);
         let is_corrected = has_corrections && !cell(3).is_empty() && !cell(3).starts_with("-999");
-        Row::new(number, [id, cell(0), cell(2 + usize::from(is_corrected))])
-    };
-    let rows = [Row::new(number, ["gauge_id", "date", "discharge (m3/s)"])].into_iter().chain(lines.map(row));
-    Some(Ok(Sheet { name: None, rows: rows.collect(), decimal_mark: Some(DecimalMark::Point) }))
+        sheet.rows.push(number, [id, cell(0), cell(2 + usize::from(is_corrected))]);
+    }
+    Some(Ok(sheet))
 }

@@ -3,9 +3,9 @@
 use std::ops::RangeInclusive;
 
 use chrono::Weekday;
-use gauges::Date;
+use gauges::{Date, steps::Stamp, words::key};
 
-use super::{DateOrder, key};
+use super::DateOrder;
 
 pub const YEARS: RangeInclusive<u32> = 1700..=2200;
 const NO_DATE: &str = "is not a date from 1700 to 2200, like 1984-02-08 or 1984-02-08 06:00";
@@ -25,25 +25,12 @@ const MONTHS: [&[&str]; 12] = [
     &["dec", "dez", "dic"],
 ];
 
-/// A day and a time as they are written. With no time, it is the start of the day.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Stamp {
-    pub date: Date,
-    /// Up to a whole day, for 24:00.
-    pub second: i64,
-    /// How far the clock is ahead of UTC, where that is written.
-    pub zone_seconds: i64,
-}
-
-impl Stamp {
-    pub fn start_of(date: Date) -> Self {
-        Self { date, second: 0, zone_seconds: 0 }
-    }
-}
-
 impl DateOrder {
     /// The order in which alone this date can be read.
     pub(super) fn shown_by(text: &str, first_year: Option<u32>) -> Option<Self> {
+        if text.get(..4).is_some_and(is_digits) {
+            return None;
+        }
         match [Self::DayFirst, Self::MonthFirst].map(|order| parse(text, Some(order), first_year)) {
             [Ok(_), Err(_)] => Some(Self::DayFirst),
             [Err(_), Ok(_)] => Some(Self::MonthFirst),
@@ -52,38 +39,66 @@ impl DateOrder {
     }
 }
 
+fn is_digits(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// In either order of day and month.
+pub fn is_date(text: &str) -> bool {
+    [DateOrder::DayFirst, DateOrder::MonthFirst]
+        .iter()
+        .any(|&order| parse(text, Some(order), Some(1950)).is_ok())
+}
+
 pub fn parse(text: &str, order: Option<DateOrder>, first_year: Option<u32>) -> Result<Stamp, &'static str> {
-    let is_digits = text.bytes().all(|byte| byte.is_ascii_digit());
-    let (day, time) = match text.find(':').and_then(|colon| text[..colon].rfind([' ', 'T'])) {
+    let colon = text.bytes().position(|byte| byte == b':');
+    let (day, time) = match colon.and_then(|colon| text[..colon].rfind([' ', 'T'])) {
         Some(end) => (&text[..end], &text[end + 1..]),
-        None if is_digits && [10, 12, 14].contains(&text.len()) => text.split_at(8),
+        None if [10, 12, 14].contains(&text.len()) && is_digits(text) => text.split_at(8),
+        None if text.get(..8).is_some_and(is_digits) => {
+            text.split_once(['/', 'T', ' ', '_']).unwrap_or((text, ""))
+        }
         None => (text, ""),
     };
-    let (second, zone_seconds) = time_of_day(time).ok_or(NO_DATE)?;
+    let (second, zone_seconds) = if time.is_empty() { (0, 0) } else { time_of_day(time).ok_or(NO_DATE)? };
     Ok(Stamp { date: date(day, order, first_year)?, second, zone_seconds })
 }
 
+/// As [`parse`] reads it back, with its zone.
+pub fn written(Stamp { date, second, zone_seconds }: Stamp) -> String {
+    let clock = |seconds: i32| format!("{:02}:{:02}", seconds / 3600, seconds / 60 % 60);
+    format!(
+        "{date}T{}{}{}",
+        clock(second),
+        if zone_seconds < 0 { '-' } else { '+' },
+        clock(zone_seconds.abs())
+    )
+}
+
 /// Like `6:30`, `0630`, `6:30:00 PM` or `06:30:00.000+01:00`. Gives the second and the zone.
-pub fn time_of_day(text: &str) -> Option<(i64, i64)> {
+pub fn time_of_day(text: &str) -> Option<(i32, i32)> {
     let seconds = |clock: &str| {
-        let parts: Vec<&str> = match clock.len() {
-            3.. if clock.bytes().all(|byte| byte.is_ascii_digit()) => {
-                let (hours, rest) = clock.split_at(2 - clock.len() % 2);
-                vec![hours, &rest[..2], &rest[2..]]
-            }
-            _ => clock.split(':').collect(),
+        let mut parts = clock.split(':');
+        let [hours, minutes, seconds] = if clock.len() > 2 && is_digits(clock) {
+            let (hours, rest) = clock.split_at(2 - clock.len() % 2);
+            [hours, &rest[..2], &rest[2..]]
+        } else {
+            std::array::from_fn(|_| parts.next().unwrap_or_default())
         };
-        let part = |index: usize| match parts.get(index) {
-            Some(part) if !part.is_empty() => {
-                part.parse::<f64>().ok().filter(|part| (0.0..60.0).contains(part))
+        let part = |text: &str| match text.parse::<u8>() {
+            _ if text.is_empty() => Some(0.0),
+            whole => {
+                whole.map(f64::from).or_else(|_| text.parse()).ok().filter(|part| (0.0..60.0).contains(part))
             }
-            _ => Some(0.0),
         };
-        Some((3600.0 * part(0)? + 60.0 * part(1)? + part(2)?).round() as i64)
+        Some((3600.0 * part(hours)? + 60.0 * part(minutes)? + part(seconds)? + 0.5) as i32)
             .filter(|&second| second <= 86_400)
     };
     let (clock, rest) =
         text.split_at(text.find(|c: char| !c.is_ascii_digit() && !":.".contains(c)).unwrap_or(text.len()));
+    if matches!(rest, "" | "Z") {
+        return Some((seconds(clock)?, 0));
+    }
     let (second, half) = (seconds(clock)?, key(rest));
     let second = match half.get(..2) {
         Some("am") => second % 43_200,
@@ -91,10 +106,10 @@ pub fn time_of_day(text: &str) -> Option<(i64, i64)> {
         _ => second,
     };
     let zone = rest.split_once(['+', '-']).map_or(Some(0), |(_, zone)| seconds(zone.trim()))?;
-    (!clock.is_empty() || rest.is_empty()).then_some((second, if rest.contains('-') { -zone } else { zone }))
+    (!clock.is_empty()).then_some((second, if rest.contains('-') { -zone } else { zone }))
 }
 
-fn month_named(word: &str) -> Option<u32> {
+pub fn month_named(word: &str) -> Option<u32> {
     let word = Some(word).filter(|word| word.starts_with(char::is_alphabetic)).map(key)?;
     (1..)
         .zip(MONTHS)
@@ -103,12 +118,17 @@ fn month_named(word: &str) -> Option<u32> {
 }
 
 fn date(text: &str, order: Option<DateOrder>, first_year: Option<u32>) -> Result<Date, &'static str> {
-    let is_part = |part: &&str| !part.is_empty() && *part != "de" && part.parse::<Weekday>().is_err();
-    let parts: Vec<&str> = match text.len() {
-        8 if text.bytes().all(|b| b.is_ascii_digit()) => vec![&text[..4], &text[4..6], &text[6..]],
-        _ => text.split(['-', '/', '.', ' ', ',', '\u{a0}', '年', '月', '日']).filter(is_part).collect(),
+    let is_word =
+        |part: &str| part == "de" || part.len() > 2 && !is_digits(part) && part.parse::<Weekday>().is_ok();
+    let mut parts = text
+        .split(['-', '/', '.', ' ', ',', '\u{a0}', '年', '月', '日'])
+        .filter(|part| !part.is_empty() && !is_word(part));
+    let parts = match text.as_bytes() {
+        [_, _, _, _, _, _, _, _] if is_digits(text) => [text.get(..4), text.get(4..6), text.get(6..), None],
+        [_, _, _, _, b'-', _, _, b'-', _, _] => [text.get(..4), text.get(5..7), text.get(8..), None],
+        _ => std::array::from_fn(|_| parts.next()),
     };
-    let &[first, second, third] = parts.as_slice() else {
+    let [Some(first), Some(second), Some(third), None] = parts else {
         let is_serial = text.parse().is_ok_and(|days: f64| (1e4..1e5).contains(&days));
         return Err(if is_serial {
             "looks like a spreadsheet's count of days; format the column as dates, and save it again"
@@ -127,7 +147,10 @@ fn date(text: &str, order: Option<DateOrder>, first_year: Option<u32>) -> Result
         _ => return Err(NO_DATE),
     };
     let date = |month: &str, day: &str| {
-        let day = day.trim_end_matches(['s', 't', 'n', 'd', 'r', 'h', 'e']).parse().ok()?;
+        let day = day
+            .parse()
+            .or_else(|_| day.trim_end_matches(['s', 't', 'n', 'd', 'r', 'h', 'e']).parse())
+            .ok()?;
         Date::from_ymd_opt(year as i32, month.parse().ok().or_else(|| month_named(month))?, day)
     };
     match order {
@@ -136,6 +159,8 @@ fn date(text: &str, order: Option<DateOrder>, first_year: Option<u32>) -> Result
         _ if month_named(second).is_some() => date(second, first),
         Some(DateOrder::DayFirst) => date(second, first),
         Some(DateOrder::MonthFirst) => date(first, second),
+        // Where dates are written with points, the day comes first.
+        None if text.contains('.') => date(second, first),
         None => match (date(first, second), date(second, first)) {
             (Some(a), Some(b)) if a != b => {
                 return Err(
@@ -171,6 +196,7 @@ mod tests {
             ("Sat, 18-Feb-84 12:00 am", 0, 0),
             ("18 de febrero de 1984 24:00", 86_400, 0),
             ("198402180630", 23_400, 0),
+            ("19840218/0630", 23_400, 0),
             ("1984-02-18T06:30:00.000-0330", 23_400, -12_600),
         ] {
             let stamp = Stamp { date: "1984-02-18".parse().unwrap(), second, zone_seconds };

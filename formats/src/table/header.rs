@@ -1,39 +1,68 @@
-//! Finding the tables in a document: the separator, the header row and any row of units.
+//! Finding the tables in a document: the separator and the header row.
 
-use std::{cmp::Reverse, path::PathBuf};
+use std::cmp::Reverse;
 
-use csv::{ReaderBuilder, StringRecord, Trim};
+use csv::{ReaderBuilder, StringRecord};
 
 use super::{
-    DecimalMark, Document, Row, Spelling, Table,
+    Document, Row, Rows, Spelling, Table,
+    dates::is_date,
     document::{Content, Sheet},
-    key,
 };
-use crate::{Error, Result, error::quoted, unit::is_unit};
+use crate::{Error, Result, error::quoted};
 
 /// In rising order of preference: a file of one column must not be split at a decimal comma.
 const SEPARATORS: [u8; 5] = [b' ', b',', b'|', b'\t', b';'];
 /// How many rows may come before the header.
 const MAX_TITLE_ROWS: usize = 100;
+/// Dates are looked for in so many columns.
+const DATE_COLUMNS: usize = 12;
 
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
-    let mut reader = ReaderBuilder::new();
-    let reader = reader.has_headers(false).flexible(true).trim(Trim::All).delimiter(separator);
+/// Where a table starts, as the index of a row.
+#[derive(Clone, Copy)]
+pub(super) enum Start {
+    Header(usize),
+    /// It has no header, and dates in this column.
+    Bare {
+        row: usize,
+        dates: usize,
+    },
+}
+
+struct Found {
+    start: Start,
+    /// How many of its headings.
+    known: usize,
+    is_above_dates: bool,
+}
+
+fn rows(text: &str, separator: u8, mut rows: Rows, most: usize) -> Rows {
+    let mut reader = ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .delimiter(separator)
+        .from_reader(text.as_bytes());
+    let mut cells = StringRecord::new();
     // Flexible reading of valid UTF-8 from memory has no way to fail.
-    let records = reader.from_reader(text.as_bytes()).into_records().map_while(std::result::Result::ok);
-    let row = move |cells: StringRecord| {
+    while rows.len() < most && reader.read_record(&mut cells).unwrap_or(false) {
         // The reader's position lies before any empty lines that it skipped.
         let (line, byte) = cells.position().map_or((0, 0), |at| (at.line() as usize, at.byte() as usize));
         let line = line + text.as_bytes()[byte..].iter().take_while(|&&b| b == b'\n').count();
-        if separator == b' ' { Row::new(line, joined_words(&cells)) } else { Row { line, cells } }
-    };
-    records.map(row).filter(|row| row.filled_width() > 0)
+        if separator != b' ' {
+            rows.push(line, cells.iter().map(str::trim));
+        } else if cells.as_slice().contains(['(', '[']) {
+            rows.push(line, joined_words(&cells));
+        } else {
+            rows.push(line, cells.iter().flat_map(str::split_whitespace));
+        }
+    }
+    rows
 }
 
 /// Between columns that are lined up with spaces, a unit in brackets belongs to the word before it.
 fn joined_words(words: &StringRecord) -> Vec<String> {
     let mut cells: Vec<String> = Vec::new();
-    for word in words.iter().filter(|word| !word.is_empty()) {
+    for word in words.iter().map(str::trim).filter(|word| !word.is_empty()) {
         match cells.last_mut() {
             Some(last) if word.starts_with(['(', '[']) && !last.ends_with([')', ']']) => *last += word,
             _ => cells.push(word.to_owned()),
@@ -42,23 +71,82 @@ fn joined_words(words: &StringRecord) -> Vec<String> {
     cells
 }
 
-impl Spelling {
-    fn renamed<'a>(&'a self, heading: &'a str) -> &'a str {
-        let renaming = self.column.iter().find(|(old, _)| old.to_lowercase() == heading.to_lowercase());
-        renaming.map_or(heading, |(_, new)| new)
+/// The header is the early row with the most known headings. With fewer than two, it must stand right above the dates.
+fn find(rows: &Rows, is_known: &impl Fn(&str) -> bool) -> Option<Found> {
+    let early = || rows.iter().take(MAX_TITLE_ROWS).enumerate();
+    let is_data = |row: Row| row.cells().take(DATE_COLUMNS).any(|cell| is_date(cell) && !is_known(cell));
+    let known = |row: Row| if is_data(row) { 0 } else { row.cells().filter(|cell| is_known(cell)).count() };
+    let (most, _, Reverse(best)) =
+        early().map(|(index, row)| (known(row), row.width(), Reverse(index))).max()?;
+    let by_headings = Some(Found { start: Start::Header(best), known: most, is_above_dates: false });
+    if most > 1 {
+        return by_headings;
     }
+    let dated = |column| early().filter(move |(_, row)| row.width() > 1 && is_date(row.text(column)));
+    let dates = (0..DATE_COLUMNS).max_by_key(|&column| (dated(column).count(), Reverse(column)))?;
+    let Some((row, first)) = dated(dates).next() else { return by_headings.filter(|_| most > 0) };
+    let is_headings = |index: usize| {
+        let above = rows.row(index);
+        above.width() >= first.filled_width()
+            && !above.cells().any(|cell| cell.starts_with(|c: char| c.is_ascii_digit()) && !is_known(cell))
+    };
+    // A row of units may lie between.
+    let header = [Some(best).filter(|&best| most > 0 && best + 2 == row), row.checked_sub(1)];
+    let header = header.into_iter().flatten().find(|&index| is_headings(index));
+    Some(Found {
+        start: header.map_or(Start::Bare { row, dates }, Start::Header),
+        known: most,
+        is_above_dates: true,
+    })
+}
+
+fn split(text: &str, is_known: &impl Fn(&str) -> bool) -> (Sheet, u8) {
+    let rank = |&separator: &u8| {
+        let early = rows(text, separator, Rows::default(), MAX_TITLE_ROWS);
+        let Found { start, known, is_above_dates } = find(&early, is_known)?;
+        // A title's words can pass for headings, so spaces count only where nothing else does.
+        Some(match start {
+            Start::Header(row) if !is_above_dates => (
+                known > 1,
+                separator != b' ' && known > 1,
+                false,
+                known,
+                separator != b' ',
+                early.row(row).width(),
+            ),
+            _ => (false, false, true, 0, separator != b' ', 0),
+        })
+    };
+    let best = SEPARATORS
+        .into_iter()
+        .filter_map(|separator| Some((rank(&separator)?, separator)))
+        .max_by_key(|found| found.0);
+    let separator = best.map_or(b',', |found| found.1);
+    // Room is made at once, since growing would hold two copies.
+    let [lines, separators] =
+        [b'\n', separator].map(|mark| text.bytes().filter(|&byte| byte == mark).count() + 1);
+    let room = Rows::with_capacity(text.len(), lines + separators, lines);
+    (Sheet { rows: rows(text, separator, room, usize::MAX), ..Sheet::default() }, separator)
 }
 
 impl Table {
-    /// The one table of a document. See [`Self::read_all`].
+    /// The one table of a document, with every field in every row. See [`Self::read_all`].
     pub fn read(
         document: Document,
         spelling: &Spelling,
         expected: &str,
         is_known: impl Fn(&str) -> bool,
     ) -> Result<Self> {
-        let mut tables = Self::read_all(document, spelling, expected, is_known)?;
-        if tables.len() > 1 { Err(Self::too_many(&tables)) } else { Ok(tables.remove(0)) }
+        Self::only(Self::read_all(document, spelling, expected, is_known)?)
+    }
+
+    pub fn only(mut tables: Vec<Self>) -> Result<Self> {
+        if tables.len() > 1 {
+            return Err(Self::too_many(&tables));
+        }
+        let table = tables.remove(0);
+        table.check_widths(table.headings.iter().rposition(|heading| !heading.is_empty()).unwrap_or(0))?;
+        Ok(table)
     }
 
     pub fn too_many(tables: &[Self]) -> Error {
@@ -72,8 +160,7 @@ impl Table {
         Error::in_file(&tables[0].path, cause)
     }
 
-    /// At least one. A header is the early row with the most headings that `is_known`, and
-    /// `expected` describes it.
+    /// At least one, each with a row or more. `expected` describes the headings that `is_known`.
     pub fn read_all(
         document: Document,
         spelling: &Spelling,
@@ -81,19 +168,12 @@ impl Table {
         is_known: impl Fn(&str) -> bool,
     ) -> Result<Vec<Self>> {
         let Document { path, content } = document;
-        let known = |row: &Row| row.cells.iter().filter(|cell| is_known(spelling.renamed(cell))).count();
-        let rank = |row: &Row| (known(row), row.cells.len(), Reverse(row.line));
+        let is_known = |cell: &str| is_known(spelling.renaming([cell]).unwrap_or(cell));
         let (mut sheets, separator) = match content {
             Content::Sheets(sheets) => (sheets, None),
             Content::Text(text) => {
-                let best = |&separator: &u8| {
-                    let (known, width, _) =
-                        rows(&text, separator).take(MAX_TITLE_ROWS).map(|row| rank(&row)).max()?;
-                    // A title's words can pass for headings, so spaces count only where nothing else does.
-                    Some((separator != b' ' && known > 1, known, separator != b' ', width))
-                };
-                let separator = SEPARATORS.into_iter().max_by_key(best).unwrap_or(b',');
-                (vec![Sheet { rows: rows(&text, separator).collect(), ..Sheet::default() }], Some(separator))
+                let (sheet, separator) = split(&text, &is_known);
+                (vec![sheet], Some(separator))
             }
         };
         if let Some(wanted) =
@@ -109,17 +189,12 @@ impl Table {
                 ));
             }
         }
-        let header = |sheet: &Sheet| {
-            let (index, row) =
-                sheet.rows.iter().take(MAX_TITLE_ROWS).enumerate().max_by_key(|(_, row)| rank(row))?;
-            Some((index, known(row)))
-        };
+        let found: Vec<Option<Found>> = sheets.iter().map(|sheet| find(&sheet.rows, &is_known)).collect();
         // A sheet of notes may hold one known word, and is no table beside one with more.
-        let needed = sheets.iter().filter_map(|sheet| Some(header(sheet)?.1)).max().unwrap_or(0).min(2);
-        if needed == 0 {
+        let Some(needed) = found.iter().flatten().map(|found| found.known.min(2)).max() else {
             return Err(match sheets.iter().find_map(|sheet| sheet.rows.first()) {
                 Some(row) => {
-                    let found = quoted(&row.cells.iter().collect::<Vec<_>>().join(", "));
+                    let found = quoted(&row.cells().collect::<Vec<_>>().join(", "));
                     Error::at_line(
                         &path,
                         row.line,
@@ -128,100 +203,22 @@ impl Table {
                 }
                 None => Error::in_file(&path, "the file is empty"),
             });
-        }
-        let headed = sheets
-            .into_iter()
-            .filter_map(|sheet| Some((header(&sheet).filter(|found| found.1 >= needed)?.0, sheet)));
-        let tables =
-            headed.map(|(index, sheet)| Self::under_header(path.clone(), sheet, index, separator, spelling));
+        };
+        let tables = sheets.into_iter().zip(found).filter_map(|(sheet, found)| {
+            let start = found.filter(|found| found.known >= needed)?.start;
+            Some(Self::new(path.clone(), sheet, start, separator, spelling))
+        });
         let (tables, empty): (Vec<_>, Vec<_>) =
             tables.collect::<Result<Vec<_>>>()?.into_iter().partition(|table| !table.rows.is_empty());
         if tables.is_empty() {
-            Err(empty[0].error(empty[0].header_line, "no rows follow the header"))
+            let cause = if spelling.only.is_empty() {
+                "no rows follow the header"
+            } else {
+                "no row has the text that is asked for"
+            };
+            Err(empty[0].error(empty[0].header_line, cause))
         } else {
             Ok(tables)
-        }
-    }
-
-    fn under_header(
-        path: PathBuf,
-        mut sheet: Sheet,
-        index: usize,
-        separator: Option<u8>,
-        spelling: &Spelling,
-    ) -> Result<Self> {
-        let rows = sheet.rows.split_off(index + 1);
-        let header = sheet.rows.remove(index);
-        let mut table = Self {
-            path,
-            sheet: sheet.name,
-            header_line: header.line,
-            headings: header.cells.iter().map(|heading| spelling.renamed(heading).to_owned()).collect(),
-            rows,
-            spelling: spelling.clone(),
-        };
-        table.take_units_row();
-        let is_rule = |row: &Row| row.cells.iter().all(|cell| cell.chars().all(|c| "-=".contains(c)));
-        table.rows.retain(|row| !row.text(0).starts_with('#') && row.cells != header.cells && !is_rule(row));
-        table.take_unit_column()?;
-        let mut shown = sheet.decimal_mark;
-        if let Some(separator) = separator {
-            // In text, a field too many or too few may have shifted all the others.
-            let width = header.filled_width();
-            let is_ragged = |row: &&Row| row.filled_width() > header.cells.len() || row.cells.len() < width;
-            if let Some(row) = table.rows.iter().find(is_ragged) {
-                return Err(table.error(
-                    row.line,
-                    format!("this row has {} fields and the header {width}", row.cells.len()),
-                ));
-            }
-            shown = DecimalMark::shown_by(table.rows.iter().flat_map(|row| &row.cells), separator);
-        }
-        table.spelling.decimal = spelling.decimal.or(shown);
-        Ok(table)
-    }
-
-    /// It gives the unit of the column before it.
-    fn take_unit_column(&mut self) -> Result<()> {
-        let is_units =
-            |heading: &String| super::is_named(heading, &["unit", "units", "einheit", "unite", "unidad"]);
-        for column in
-            (1..self.headings.len()).filter(|&column| is_units(&self.headings[column])).collect::<Vec<_>>()
-        {
-            let mut filled = self.rows.iter().filter(|row| !row.text(column).is_empty());
-            let Some(unit) = filled.next().map(|row| row.text(column)) else { continue };
-            if let Some(row) = filled.find(|row| key(row.text(column)) != key(unit)) {
-                return Err(self.cell_error(
-                    row,
-                    column,
-                    format!("is another unit than {}; give each its own file", quoted(unit)),
-                ));
-            }
-            if !key(&self.headings[column - 1]).ends_with(&key(unit)) {
-                self.headings[column - 1] = format!("{} ({unit})", self.headings[column - 1]);
-            }
-            self.headings[column].clear();
-        }
-        Ok(())
-    }
-
-    fn take_units_row(&mut self) {
-        let is_units = |row: &Row| {
-            let has_value = row.cells.iter().any(|cell| cell.starts_with(|c: char| c.is_ascii_digit()));
-            !has_value && (row.cells.iter().any(is_unit) || row.text(0) == "#")
-        };
-        if self.rows.first().is_some_and(is_units) {
-            for (heading, unit) in self.headings.iter_mut().zip(&self.rows.remove(0).cells) {
-                let says_it = heading
-                    .split(['(', '[', '_', ' '])
-                    .skip(1)
-                    .map(key)
-                    .collect::<String>()
-                    .ends_with(&key(unit));
-                if !heading.is_empty() && !says_it {
-                    *heading = format!("{heading} ({unit})");
-                }
-            }
         }
     }
 }

@@ -1,46 +1,88 @@
 //! Numbers with either decimal mark, and with or without thousands separators.
 
-use super::DecimalMark;
+use gauges::words::key;
 
-const MISSING_WORDS: [&str; 12] =
-    ["---", "#div/0!", "", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none", "missing"];
+use super::{DecimalMark, Row, Rows, dates::is_date};
+
+/// As [`key`] leaves them. Dashes and stars have no key, and are missing too.
+const MISSING_WORDS: [&str; 26] = [
+    "", "div0", "na", "nan", "null", "none", "missing", "nodata", "nd", "nr", "m", "gap", "ice", "eis",
+    "lucke", "luecke", "fehlwert", "ausfall", "lacune", "lac", "manquant", "sd", "sindato", "sindatos",
+    "semdados", "falha",
+];
+pub const NO_NUMBER: &str = "is not a number";
+/// Rain that was too little to measure.
+const TRACE_WORDS: [&str; 7] = ["t", "tr", "trace", "traces", "spur", "traza", "ip"];
+/// As in `<0.1`.
+const MAX_TRACE: f64 = 0.5;
 
 impl DecimalMark {
     /// The mark that the cells which can be read only one way agree on. With no such cell, a
     /// comma-separated file has points, unless it has commas inside its cells.
-    pub(super) fn shown_by<'a>(cells: impl Iterator<Item = &'a str>, separator: u8) -> Option<Self> {
+    pub(super) fn shown_by(rows: &Rows, separator: u8) -> Option<Self> {
         let (mut points, mut commas, mut open_commas) = (false, false, false);
-        for cell in cells.filter(|cell| cell.contains(['.', ','])) {
-            match (Self::Point.read(cell), Self::Comma.read(cell)) {
-                (Some(_), None) => points = true,
-                (None, Some(_)) => commas = true,
-                (Some(_), Some(_)) => open_commas |= cell.contains(','),
-                (None, None) => {}
+        let has_commas = rows.has(',');
+        let has_date_with_points =
+            |row: Row| row.cells().any(|cell| cell.get(2..3) == Some(".") && is_date(cell));
+        for cell in rows.iter().flat_map(Row::cells) {
+            let count = |mark| cell.bytes().filter(|&byte| byte == mark).count();
+            match [count(b'.'), count(b',')] {
+                [0, 0] => {}
+                [1, 0] if points => {}
+                [0, 1] if commas => {}
+                _ => match (Self::Point.read(cell), Self::Comma.read(cell)) {
+                    (Some(_), None) if !has_commas && !commas => return Some(Self::Point),
+                    (Some(_), None) => points = true,
+                    (None, Some(_)) => commas = true,
+                    (Some(_), Some(_)) => open_commas |= cell.contains(','),
+                    (None, None) => {}
+                },
             }
         }
         match (points, commas) {
             (true, false) => Some(Self::Point),
             (false, true) => Some(Self::Comma),
             (false, false) if separator == b',' && !open_commas => Some(Self::Point),
+            // Nobody who writes dates with points groups thousands with commas.
+            (false, false) if open_commas && rows.first().is_some_and(has_date_with_points) => {
+                Some(Self::Comma)
+            }
             _ => None,
         }
     }
 
     fn read(self, text: &str) -> Option<f64> {
         let (decimal, thousands) = if self == Self::Point { ('.', ',') } else { (',', '.') };
+        let is_plain = |byte: u8| byte.is_ascii_digit() || byte == b'-' || char::from(byte) == decimal;
+        if text.bytes().all(is_plain) {
+            let plain = if self == Self::Point { text.parse() } else { text.replace(',', ".").parse() };
+            return plain.ok().filter(|number: &f64| number.is_finite());
+        }
         let (sign, digits) = match text.strip_prefix(['-', '\u{2212}']) {
             Some(digits) => ("-", digits),
             None => ("", text),
         };
         let (whole, fraction) = digits.split_once(decimal).map_or((digits, None), |(w, f)| (w, Some(f)));
-        let groups: Vec<&str> = whole.split([thousands, ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();
-        let is_grouped_well = (1..=3).contains(&groups[0].len())
-            && !groups[0].starts_with('0')
-            && groups[1..].iter().all(|group| group.len() == 3 && group.bytes().all(|b| b.is_ascii_digit()));
-        let plain =
-            format!("{sign}{}{}{}", groups.concat(), fraction.map_or("", |_| "."), fraction.unwrap_or(""));
-        plain.parse().ok().filter(|number: &f64| number.is_finite() && (groups.len() == 1 || is_grouped_well))
+        let mut groups = whole.split([thousands, ' ', '\u{a0}', '\u{202f}', '\'', '’']);
+        let (first, mut others) = (groups.next()?, groups.clone());
+        let starts_well = (1..=3).contains(&first.len()) && !first.starts_with('0');
+        if !others.all(|group| starts_well && group.len() == 3 && group.bytes().all(|b| b.is_ascii_digit())) {
+            return None;
+        }
+        let parts =
+            [sign, first].into_iter().chain(groups).chain(fraction.into_iter().flat_map(|own| [".", own]));
+        parts.collect::<String>().parse().ok().filter(|number: &f64| number.is_finite())
     }
+}
+
+pub fn is_trace(text: &str) -> bool {
+    let bound = text.strip_prefix('<').and_then(|bound| parse(bound.trim(), None).ok()?);
+    bound.map_or_else(|| TRACE_WORDS.contains(&key(text).as_str()), |bound| bound <= MAX_TRACE)
+}
+
+/// With either mark.
+pub fn is_number(text: &str) -> bool {
+    DecimalMark::Point.read(text).or_else(|| DecimalMark::Comma.read(text)).is_some()
 }
 
 /// A number that is held as one, written so that its point cannot pass for a thousands separator.
@@ -50,15 +92,22 @@ pub fn unambiguous(number: f64) -> String {
 }
 
 pub fn parse(text: &str, mark: Option<DecimalMark>) -> Result<Option<f64>, &'static str> {
-    if MISSING_WORDS.iter().any(|word| word.eq_ignore_ascii_case(text)) {
-        return Ok(None);
+    if let Some(number) = mark.and_then(|mark| mark.read(text)) {
+        return Ok(Some(number));
     }
+    // Words in other scripts have no key either.
+    let is_missing = || {
+        MISSING_WORDS.contains(&key(text).as_str())
+            && !text.contains(|c: char| c.is_alphanumeric() && c > 'ÿ')
+    };
     match (DecimalMark::Point.read(text), DecimalMark::Comma.read(text), mark) {
-        (None, None, _) => Err("is not a number"),
-        (Some(a), Some(b), None) if a != b => {
-            Err("could have a decimal mark or a thousands separator; pass --decimal point or --decimal comma")
-        }
-        (point, comma, Some(DecimalMark::Comma)) => Ok(comma.or(point)),
+        (None, None, _) if is_missing() => Ok(None),
+        (None, None, _) => Err(NO_NUMBER),
+        (Some(a), Some(b), None) if a != b => Err(if text.contains(',') {
+            "could have a decimal mark or a thousands separator; if its comma is the decimal mark, pass --decimal comma, else --decimal point"
+        } else {
+            "could have a decimal mark or a thousands separator; if its point is the decimal mark, pass --decimal point, else --decimal comma"
+        }),
         (point, comma, _) => Ok(point.or(comma)),
     }
 }

@@ -5,15 +5,20 @@ use std::{error::Error, io::Cursor};
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 use chrono::SubsecRound;
 
-use super::{DecimalMark, Row, document::Sheet, numbers::unambiguous};
+use super::{DecimalMark, Rows, document::Sheet, numbers::unambiguous};
 
 const MAX_UNPACKED_MB: u128 = 500;
 /// Empty ones before the last of a row count too.
 const MAX_CELLS: usize = 50_000_000;
+/// A longer text counts as several cells.
+const BYTES_PER_CELL: usize = 20;
 
 pub fn sheets(bytes: &[u8]) -> Result<Vec<Sheet>, Box<dyn Error>> {
-    let unpacked = zip::ZipArchive::new(Cursor::new(bytes))?.decompressed_size();
-    if unpacked.is_some_and(|size| size > MAX_UNPACKED_MB * 1_000_000) {
+    let archive = zip::ZipArchive::new(Cursor::new(bytes))?;
+    if archive.index_for_name("[Content_Types].xml").is_none() {
+        return Err("it is another kind of ZIP archive; unpack it, and give the files that it holds".into());
+    }
+    if archive.decompressed_size().is_some_and(|size| size > MAX_UNPACKED_MB * 1_000_000) {
         return Err(format!("it unpacks to more than the limit of {MAX_UNPACKED_MB} MB").into());
     }
     let (mut book, mut sheets, mut room) = (Xlsx::new(Cursor::new(bytes))?, Vec::new(), MAX_CELLS);
@@ -24,27 +29,33 @@ pub fn sheets(bytes: &[u8]) -> Result<Vec<Sheet>, Box<dyn Error>> {
         book.sheets_metadata().iter().filter(is_shown).map(|sheet| sheet.name.clone()).collect();
     for name in names {
         let (mut cells, mut rows, mut typed) =
-            (book.worksheet_cells_reader(&name)?, Vec::<Row>::new(), Vec::new());
+            (book.worksheet_cells_reader(&name)?, Rows::default(), Rows::default());
+        let (mut line, mut texts) = (0, Vec::new());
         while let Some(cell) = cells.next_cell()? {
             let (text, (row, column)) = (text_of(cell.get_value()), cell.get_position());
             if text.is_empty() {
                 continue;
             }
-            if rows.last().is_none_or(|last| last.line != row as usize + 1) {
-                rows.push(Row::new(row as usize + 1, [""; 0]));
+            if line != row as usize + 1 {
+                rows.push(std::mem::replace(&mut line, row as usize + 1), texts.drain(..));
             }
-            let Some(Row { cells, .. }) = rows.last_mut() else { continue };
-            let skipped = (column as usize).saturating_sub(cells.len());
+            let skipped = (column as usize).saturating_sub(texts.len());
+            // Many cells can share one long text.
             room = room
-                .checked_sub(skipped + 1)
+                .checked_sub(skipped + text.len().div_ceil(BYTES_PER_CELL))
                 .ok_or_else(|| format!("it has more than the limit of {MAX_CELLS} cells"))?;
-            cells.extend(std::iter::repeat_n("", skipped).chain([text.as_str()]));
             if matches!(cell.get_value(), DataRef::String(_) | DataRef::SharedString(_)) {
-                typed.push(text);
+                typed.push(line, [&text]);
             }
+            texts.extend(std::iter::repeat_n(String::new(), skipped).chain([text]));
         }
-        let decimal_mark = DecimalMark::shown_by(typed.iter().map(String::as_str), b';');
-        sheets.push(Sheet { name: Some(name), rows, decimal_mark });
+        rows.push(line, texts);
+        sheets.push(Sheet {
+            name: Some(name),
+            rows,
+            decimal_mark: DecimalMark::shown_by(&typed, b';'),
+            stamps: None,
+        });
     }
     Ok(sheets)
 }

@@ -23,7 +23,7 @@ const MIN_STANDARD_ERRORS: f32 = 1.9;
 const TOO_SHORT: &str = "fine-tuning needs three years of flow, two of them to check the result on, and a year of weather before them";
 
 pub struct Tuned {
-    pub held_aside: Period,
+    pub held_aside: Vec<Period>,
     /// How many gauges' days decided, and the loss on them before and after.
     pub test_days: usize,
     pub losses: [f32; 2],
@@ -43,15 +43,17 @@ pub fn fine_tune(base: &RiverModel, records: &[Record], plan: &Plan) -> Result<T
     let offered = with_archives_in(&plan.periods);
     let whole = Pool::new(&samples, &offered, &plan.periods, plan)?;
     let held_aside = latest_days(&whole)?;
-    let learned: Vec<Period> = plan.periods.iter().flat_map(|period| period.without(&[held_aside])).collect();
-    let blocks = blocks(&whole, held_aside)?;
+    let learned: Vec<Period> = plan.periods.iter().flat_map(|period| period.without(&held_aside)).collect();
+    let blocks = blocks(&whole, &held_aside)?;
     let inputs = with_archives_in(&learned);
+    let unlearned: Vec<Period> = plan.periods.iter().flat_map(|period| period.without(&learned)).collect();
     let pool_of = |blocks: &[Period]| {
         let within =
-            blocks.iter().flat_map(|&block| plan.periods.iter().filter_map(move |own| own.overlap(block)));
+            blocks.iter().flat_map(|&block| unlearned.iter().filter_map(move |own| own.overlap(block)));
         Pool::new(&samples, &inputs, &within.collect::<Vec<_>>(), plan)
     };
-    let (pool, held) = (pool_of(&learned)?, pool_of(&blocks.map(|[picking, _]| picking))?);
+    let pool = Pool::new(&samples, &inputs, &learned, plan)?;
+    let held = pool_of(&blocks.map(|[picking, _]| picking))?;
     let test_days = pool_of(&blocks.map(|[_, testing]| testing))?.days.len();
     if test_days < MIN_TEST_DAYS {
         return Err(Error::Data(TOO_SHORT.into()));
@@ -102,9 +104,13 @@ fn is_clear_gain(losses: &[[f32; 2]]) -> bool {
 }
 
 /// Pairs of neighbouring periods, all with as many of the dates that have a flow.
-fn blocks(pool: &Pool, held_aside: Period) -> Result<[[Period; 2]; TEST_BLOCKS]> {
-    let dates: BTreeSet<Date> =
-        pool.days.iter().map(|&(_, day)| day).filter(|&day| held_aside.contains(day)).collect();
+fn blocks(pool: &Pool, held_aside: &[Period]) -> Result<[[Period; 2]; TEST_BLOCKS]> {
+    let dates: BTreeSet<Date> = pool
+        .days
+        .iter()
+        .map(|&(_, day)| day)
+        .filter(|&day| held_aside.iter().any(|own| own.contains(day)))
+        .collect();
     let dates: Vec<Date> = dates.into_iter().collect();
     if dates.len() < MIN_ARCHIVED_DAYS {
         return Err(Error::Data(TOO_SHORT.into()));
@@ -114,8 +120,9 @@ fn blocks(pool: &Pool, held_aside: Period) -> Result<[[Period; 2]; TEST_BLOCKS]>
     Ok(std::array::from_fn(|pair| [block(2 * pair), block(2 * pair + 1)]))
 }
 
-/// The latest days of the archives, if they are long enough to be both learned and checked.
-fn latest_days(pool: &Pool) -> Result<Period> {
+/// The latest days of the archives, if they are long enough to be both learned and checked. What that lacks of
+/// two years is taken from before them.
+fn latest_days(pool: &Pool) -> Result<Vec<Period>> {
     let archived: BTreeSet<Date> = pool.archived_days.iter().flatten().map(|&(_, day)| day).collect();
     let follows_archives = archived.len() >= 2 * MIN_ARCHIVED_DAYS;
     let mut dates: Vec<Date> = if follows_archives {
@@ -127,8 +134,11 @@ fn latest_days(pool: &Pool) -> Result<Period> {
     let from_share = |share: f64| dates[((1.0 - share) * dates.len() as f64) as usize];
     let last = dates[dates.len() - 1];
     let years_from = add_days(last, -729).max(if follows_archives { from_share(0.5) } else { Date::MIN });
-    let held_aside = Period { from: from_share(HELD_ASIDE_SHARE).min(years_from), to: last };
-    if pool.days.iter().filter(|&&(_, day)| !held_aside.contains(day)).count() < 365 {
+    let latest = Period { from: from_share(HELD_ASIDE_SHARE).min(years_from), to: last };
+    let earlier =
+        Period { from: add_days(dates[0], latest.len_days() as i64 - 730), to: add_days(dates[0], -1) };
+    let held_aside = if earlier.from < earlier.to { vec![earlier, latest] } else { vec![latest] };
+    if pool.days.iter().filter(|&&(_, day)| held_aside.iter().all(|own| !own.contains(day))).count() < 365 {
         return Err(Error::Data(TOO_SHORT.into()));
     }
     Ok(held_aside)

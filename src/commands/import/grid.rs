@@ -11,7 +11,11 @@ use store::{Import, Store, StoredGrid};
 use tracing::{info, warn};
 use weather::MAX_VALUES_PER_DAY;
 
-use super::{put_record, source_name};
+use super::{
+    put_record,
+    report::{first_values, shown},
+    source_name,
+};
 use crate::{
     output::{counted, say, table},
     project::Project,
@@ -56,6 +60,25 @@ impl Cover {
     }
 }
 
+/// What is said of one variable, in all its layers.
+#[derive(Default)]
+struct Shown<'a> {
+    layers: Vec<&'a Layer>,
+    range: Option<[f32; 2]>,
+    /// Of the cells that were read, on each of the first days.
+    first_means: Vec<f32>,
+}
+
+impl Shown<'_> {
+    /// `[days, cells]`.
+    fn add(&mut self, values: &[f32], cells: usize) {
+        let known = values.iter().filter(|value| !value.is_nan()).map(|&value| [value; 2]);
+        self.range = known.chain(self.range).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
+        let days = values.chunks(cells).filter(|day| day.iter().any(|value| !value.is_nan()));
+        self.first_means.extend(days.take(3).map(|day| gauges::Moments::of(day.iter().copied()).mean));
+    }
+}
+
 impl GridOptions {
     pub async fn import(&self, project: &Project, paths: &[PathBuf]) -> Result<Import> {
         let files = GridFiles::open(paths, &self.hints)?;
@@ -72,7 +95,8 @@ impl GridOptions {
             let name =
                 self.source.as_deref().or(layer.forecast().map(|run| run.name.as_str())).unwrap_or("grid");
             let key = (name, layer.forecast().map(formats::grid::Forecast::issue_date), &layer.field().name);
-            rows.entry(key).or_insert_with(Vec::new).push(layer);
+            let shown: &mut Shown = rows.entry(key).or_default();
+            shown.layers.push(layer);
             let Some(period) = layer.period() else { continue };
             if !covers.iter().any(|cover| cover.grid.is_same(layer.grid())) {
                 covers.push(Cover::new(store, &gauges, layer.grid()).await?);
@@ -88,6 +112,7 @@ impl GridOptions {
                 vec![Vec::new(); if layer.field().variable.is_some() { cover.footprints.len() } else { 0 }];
             for days in layer.runs(cells.len()) {
                 let values = layer.read(days, &cells)?;
+                shown.add(&values, cells.len());
                 if let Some(stored) = &stored {
                     import.put_grid_days(stored, &layer.field().name, days, &values).await?;
                 }
@@ -132,7 +157,7 @@ impl GridOptions {
         }
         ensure!(
             files.layers.iter().any(|layer| layer.period().is_some()),
-            "the files cover no whole day, from 00 to 24 UTC; give all of a day's steps at once. If each step is a whole day, pass --steps daily"
+            "the files cover no whole day, from 00 to 24 UTC; give all of a day's steps at once"
         );
         let mut models = files.layers.iter().filter_map(|layer| Some(&layer.forecast()?.name));
         let first = models.next();
@@ -200,9 +225,9 @@ async fn kept_grid(
 }
 
 /// By name, issue date and variable; a forecast has a layer for each member.
-fn print_layers(layers: BTreeMap<(&str, Option<gauges::Date>, &String), Vec<&Layer>>) {
+fn print_layers(layers: BTreeMap<(&str, Option<gauges::Date>, &String), Shown>) {
     let mut rows = Vec::new();
-    for ((name, issue_date, variable), layers) in layers {
+    for ((name, issue_date, variable), Shown { layers, range, first_means }) in layers {
         let period = layers.iter().filter_map(|layer| layer.period()).reduce(Period::hull);
         if let Some(date) = issue_date
             .filter(|&date| period.is_none_or(|period| period.from > date || period.len_days() < LEAD_DAYS))
@@ -226,12 +251,29 @@ fn print_layers(layers: BTreeMap<(&str, Option<gauges::Date>, &String), Vec<&Lay
             }),
             period.map_or("-".into(), |period| period.to_string()),
             layers.iter().map(|layer| layer.partial_days).max().unwrap_or(0).to_string(),
+            range.map_or("-".into(), |[least, _]| shown(least)),
+            range.map_or("-".into(), |[_, most]| shown(most)),
+            first_values(first_means.into_iter()),
         ]);
     }
     if rows.iter().any(|row| row[4] == "past" && row[6] != "0") {
         warn!("days that the files cover only in part are missing");
     }
-    table(["source", "variable", "unit", "read_as", "kind", "whole_days", "partial_days"], rows);
+    table(
+        [
+            "source",
+            "variable",
+            "unit",
+            "read_as",
+            "kind",
+            "whole_days",
+            "partial_days",
+            "min",
+            "max",
+            "first_values",
+        ],
+        rows,
+    );
 }
 
 async fn describe_grid(import: &mut Import, name: &str, files: &GridFiles) -> Result<()> {

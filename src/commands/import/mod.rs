@@ -3,6 +3,7 @@
 mod emulator;
 mod grid;
 mod guard;
+mod report;
 mod series;
 mod station;
 
@@ -12,7 +13,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use formats::{
     Spelling,
     datasets::{self, Basin, Found, multimet},
@@ -26,7 +27,8 @@ use tracing::{info, warn};
 pub use self::{
     grid::GridOptions,
     guard::put_record,
-    series::{Report as SeriesReport, SeriesOptions, named_after},
+    report::Report as SeriesReport,
+    series::{SeriesOptions, named_after},
     station::put_listed,
 };
 use super::weather_sources::WeatherSource;
@@ -38,8 +40,17 @@ use crate::{
 /// Basins that are read side by side before they are written.
 const BASINS_PER_CHUNK: usize = 16;
 
+#[derive(Args)]
+pub struct Import {
+    #[command(subcommand)]
+    what: What,
+    /// Show how the files are read and what would change, and store nothing
+    #[arg(long, global = true)]
+    dry_run: bool,
+}
+
 #[derive(Subcommand)]
-pub enum Import {
+enum What {
     /// The CAMELS-US data set: gauges, flow, all forcings, attributes and basin outlines
     CamelsUs {
         #[arg(value_name = "DIR")]
@@ -81,7 +92,7 @@ pub enum Import {
         #[command(flatten)]
         spelling: Spelling,
     },
-    /// Flow, water level or weather: CSV, xlsx, GRDC, USGS RDB or Delft-FEWS PI
+    /// Flow, water level or weather: CSV, xlsx, GRDC, USGS RDB, ZRXP, WaterML 2.0, Delft-FEWS PI or NetCDF of points
     Series {
         #[arg(value_name = "FILE", required = true)]
         files: Vec<PathBuf>,
@@ -100,7 +111,31 @@ pub enum Import {
 
 impl Import {
     pub async fn run(self, project: &Project) -> Result<()> {
-        let (import, path) = match &self {
+        // A trial must not leave a new project behind.
+        let scratch = (self.dry_run && !project.has_store()).then(tempfile::tempdir).transpose()?;
+        let trial = scratch
+            .as_ref()
+            .map(|folder| Project::open(folder.path().into(), project.log_format))
+            .transpose()?;
+        let (project, mut report) = (trial.as_ref().unwrap_or(project), SeriesReport::default());
+        let read = self.what.read(project, &mut report).await;
+        report.print(read.is_ok());
+        let (import, path) = read?;
+        if self.dry_run {
+            let changes = changes(import.outcome()).unwrap_or_else(|| "no change".into());
+            say!("Nothing is stored in a dry run. The import would give: {changes}");
+            return Ok(());
+        }
+        let changes = changes(import.finish(&path.display().to_string(), project.clock.now()).await?);
+        say!("{}", changes.as_deref().unwrap_or("Nothing changed: the project already holds all of it"));
+        report.warn_of_suspects(project).await
+    }
+}
+
+impl What {
+    /// The import, which is not finished yet, and the file that it is logged under.
+    async fn read(&self, project: &Project, report: &mut SeriesReport) -> Result<(store::Import, &Path)> {
+        Ok(match self {
             Self::CamelsUs { dataset } => {
                 (basins(project, datasets::camels_us::find_basins(dataset)?).await?, dataset)
             }
@@ -129,22 +164,15 @@ impl Import {
                 (put_gauges(store, &gauges).await?, dataset)
             }
             Self::Grid { files, options } => (options.import(project, files).await?, &files[0]),
-            Self::Emulator(emulator) => (emulator.run(project).await?, &PathBuf::from("emulator")),
+            Self::Emulator(emulator) => (emulator.run(project).await?, Path::new("emulator")),
             Self::Gauges { file, spelling } => (station::import_gauges(project, file, spelling).await?, file),
-            Self::Series { files, options } => return options.run(project, files).await,
+            Self::Series { files, options } => (options.import(project, files, report).await?, &files[0]),
             Self::AlertAreas { file, spelling } => {
                 (station::import_alert_areas(project, file, spelling).await?, file)
             }
             Self::Rating(rating) => (rating.run(project).await?, &rating.file),
-        };
-        finish(project, import, path).await
+        })
     }
-}
-
-async fn finish(project: &Project, import: store::Import, path: &Path) -> Result<()> {
-    let changes = changes(import.finish(&path.display().to_string(), project.clock.now()).await?);
-    say!("{}", changes.as_deref().unwrap_or("Nothing changed: the project already holds all of it"));
-    Ok(())
 }
 
 pub fn changes(outcome: Outcome) -> Option<String> {

@@ -1,23 +1,20 @@
 //! `floodcast import series`.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use formats::{Document, Hints, Unfinished, Whose};
-use gauges::{Date, Gauge, Moments, Period, Record, Series, Variable, screening::Norms};
+use gauges::{Date, Gauge, Period};
 use store::Import;
-use tracing::{info, warn};
 
 use super::{
-    finish,
     guard::{last_observed, latest_date},
-    put_listed, put_record, source_name,
+    put_listed, put_record,
+    report::Report,
+    source_name,
 };
-use crate::{output::table, project::Project};
+use crate::project::Project;
 
 const UNFINISHED: &str = "unfinished days";
 
@@ -33,36 +30,7 @@ pub struct SeriesOptions {
     hints: Hints,
 }
 
-/// How some files were understood.
-#[derive(Default)]
-pub struct Report {
-    notes: Vec<String>,
-    pub warnings: Vec<String>,
-    rows: Vec<[String; 9]>,
-    /// By gauge id, the days that it was given.
-    periods: BTreeMap<String, Period>,
-}
-
 impl SeriesOptions {
-    pub async fn run(&self, project: &Project, files: &[PathBuf]) -> Result<()> {
-        let mut report = Report::default();
-        let import = self.import(project, files, &mut report).await;
-        report.notes.iter().for_each(|note| info!("{note}"));
-        report.warnings.iter().for_each(|warning| warn!("{warning}"));
-        let import = import?;
-        if !report.rows.is_empty() {
-            table(
-                ["gauge", "source", "variable", "period", "days", "missing", "longest_gap", "mean", "max"],
-                report.rows,
-            );
-        }
-        finish(project, import, &files[0]).await?;
-        for (id, period) in report.periods {
-            warn_of_suspects(project, &id, period).await?;
-        }
-        Ok(())
-    }
-
     pub async fn import(&self, project: &Project, files: &[PathBuf], report: &mut Report) -> Result<Import> {
         let only = if let Some(id) = &self.gauge { Some(project.gauge(id).await?) } else { None };
         let store = project.store_or_new().await?;
@@ -101,7 +69,7 @@ impl SeriesOptions {
                     record.sources = record.within(&[Period { from: Date::MIN, to: latest }]).sources;
                     record.timed.clear();
                 }
-                report.describe(&record);
+                report.describe(&record, &file.origins);
                 put_record(&mut import, &record, now).await.with_context(|| path.display().to_string())?;
             }
             unfinished.extend(file.unfinished);
@@ -130,75 +98,4 @@ pub fn named_after<'a>(path: &Path, gauges: &'a [Gauge]) -> Option<&'a Gauge> {
         .iter()
         .find(|gauge| folder.is_some_and(|name| *name == *gauge.id))
         .or(by_name.max_by_key(|gauge| gauge.id.len()))
-}
-
-async fn warn_of_suspects(project: &Project, id: &str, period: Period) -> Result<()> {
-    let gauge = project.gauge(id).await?;
-    let record = project.store().await?.record_to_screen(&gauge).await?;
-    let norms = Norms::fit(&record);
-    if let Some(balance) = norms.impossible_balance(&gauge.station) {
-        warn!("{id}: {balance}");
-    }
-    let mut suspects = record.screening(&norms, Date::MAX).suspects;
-    suspects.retain(|suspect| period.contains(suspect.date));
-    if let Some(last) = suspects.last() {
-        warn!(
-            "{id}: {last}. Suspect values: {}. They are stored but not used; `floodcast accept --gauge {id}` lists them",
-            suspects.len()
-        );
-    }
-    Ok(())
-}
-
-impl Report {
-    fn describe(&mut self, record: &Record) {
-        let Gauge { id, station, .. } = &record.gauge;
-        let level_m = record.readings(Variable::Level);
-        let unrated = level_m.count() - station.rated(&level_m).count();
-        if unrated > 0 && record.readings(Variable::Discharge).count() == 0 {
-            self.warnings.push(format!("{id}: levels that give no flow until `floodcast import rating` has a table for them: {unrated}"));
-        }
-        let is_beyond = |(day, flow): &(_, Result<f64, _>)| {
-            station
-                .rating_on(*day)
-                .zip(flow.as_ref().ok())
-                .is_some_and(|(rating, &flow)| !rating.covers(flow))
-        };
-        if let beyond @ 1.. = station.rated(&level_m).filter(is_beyond).count() {
-            self.warnings.push(format!(
-                "{id}: levels beyond the rating table, whose flows are extrapolated: {beyond}"
-            ));
-        }
-        for period in record.sources.values().flat_map(BTreeMap::values).filter_map(Series::period) {
-            self.periods.entry(id.clone()).and_modify(|held| *held = held.hull(period)).or_insert(period);
-        }
-        self.rows.extend(described(record));
-        for (name, dates) in record
-            .archives
-            .iter()
-            .map(|(name, all)| (name, all.len()))
-            .chain(record.ensembles.iter().map(|(name, all)| (name, all.len())))
-        {
-            self.notes.push(format!("{id}: forecasts of the weather under the name {name}: {dates}"));
-        }
-    }
-}
-
-fn described(record: &Record) -> impl Iterator<Item = [String; 9]> {
-    let series = record.sources.iter().flat_map(|(source, all)| all.iter().map(move |one| (source, one)));
-    series.filter_map(|(source, (variable, series))| {
-        let (period, days): (_, Vec<_>) = (series.period()?, series.days().map(|(day, _)| day).collect());
-        let gaps = days.array_windows().map(|&[before, after]| gauges::days_between(before, after) - 1);
-        Some([
-            record.gauge.id.clone(),
-            source.escape_debug().to_string(),
-            variable.name().into(),
-            period.to_string(),
-            days.len().to_string(),
-            (period.len_days() - days.len()).to_string(),
-            gaps.max().unwrap_or(0).to_string(),
-            format!("{:.2}", Moments::of(series.values()).mean),
-            format!("{:.2}", series.values().reduce(f32::max)?),
-        ])
-    })
 }

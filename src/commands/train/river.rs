@@ -82,6 +82,7 @@ impl RiverOptions {
         let bytes = if let Some(base) = &base {
             let Tuned { held_aside, test_days, losses: [before, after], better } =
                 hydro::fine_tune(base, &records, &plan)?;
+            let held_aside = held_aside.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ");
             let days = format!("{held_aside}, judged by {test_days} days that played no part in it");
             let Some(bytes) = better else {
                 say!(

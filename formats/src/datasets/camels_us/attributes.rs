@@ -59,14 +59,14 @@ pub fn read(folder: &Path, files: &[PathBuf]) -> Result<HashMap<String, Gauge>> 
     // The gauge's surveyed area. The forcing files give their polygon's, which can be far off.
     let mut gauges = tables::gauges(&open("camels_topo.txt")?, "area_gages2")?;
     let names = open("camels_name.txt")?;
-    for row in &names.rows {
+    for row in names.rows.iter() {
         if let Some(gauge) = gauges.get_mut(gauge_id(&names, row)?) {
             row.text(column(&names, "gauge_name")?).clone_into(&mut gauge.name);
         }
     }
     for (file, set, attributes) in ATTRIBUTES {
         let table = open(file)?;
-        for row in &table.rows {
+        for row in table.rows.iter() {
             let Some(gauge) = gauges.get_mut(gauge_id(&table, row)?) else { continue };
             for name in attributes {
                 let value = table.number(row, column(&table, name)?)?;

@@ -1,52 +1,65 @@
-//! Which time steps make up each UTC day, and with what weights.
+//! Which time steps make up each day, and with what weights.
 
-use std::collections::{BTreeMap, VecDeque, btree_map::Entry};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use gauges::Date;
-
-use super::time::{DAY_SECONDS, HOUR_SECONDS, day_of};
-
-/// From and to, in seconds since 1970. They are equal for an instant.
-pub type Span = [i64; 2];
+use super::{DAY_SECONDS, HOUR_SECONDS, Span, day_of};
+use crate::Date;
 
 /// The index of each step that counts for a day, with its weight.
-pub type Days = BTreeMap<Date, Vec<(usize, f64)>>;
+pub type Terms = Vec<(usize, f64)>;
 
-/// The days that amounts add up to. A day is any path from its start to its end, along a span (adding
-/// it) or against one (taking it away). That covers buckets, running totals and any mix of the two.
-pub fn totals(spans: &[Span]) -> Days {
-    let mut edges: BTreeMap<i64, Vec<(i64, usize, f64)>> = BTreeMap::new();
+/// The steps that add up to `whole`: any path from its start to its end, along a span (adding it) or
+/// against one (taking it away). That covers buckets, running totals and any mix of the two.
+pub(super) fn total(spans: impl Iterator<Item = (usize, Span)>, whole: Span) -> Option<Terms> {
+    let ways = spans.filter(|(_, [from, to])| from < to);
+    let mut edges: Vec<(i64, i64, usize)> =
+        ways.flat_map(|(index, [from, to])| [(from, to, index), (to, from, index)]).collect();
     // Of two steps with one span, the later file's is found first.
-    for (index, &[from, to]) in spans.iter().enumerate().rev().filter(|(_, [from, to])| from < to) {
-        edges.entry(from).or_default().push((to, index, 1.0));
-        edges.entry(to).or_default().push((from, index, -1.0));
-    }
-    let longest = spans.iter().map(|[from, to]| to - from).max().unwrap_or(0);
-    let path = |start: i64| {
-        let (end, mut reached, mut queue) =
-            (start + DAY_SECONDS, BTreeMap::from([(start, (start, 0, 0.0))]), VecDeque::from([start]));
-        while !reached.contains_key(&end) {
-            let time = queue.pop_front()?;
-            for &(next, index, sign) in
-                edges[&time].iter().filter(|edge| (start - longest..=end + longest).contains(&edge.0))
-            {
-                if let Entry::Vacant(new) = reached.entry(next) {
-                    new.insert((time, index, sign));
-                    queue.push_back(next);
-                }
+    edges.sort_unstable_by_key(|&(time, _, index)| (time, std::cmp::Reverse(index)));
+    // A time is known by the first edge that leaves it.
+    let node = |time: i64| {
+        Some(edges.partition_point(|edge| edge.0 < time))
+            .filter(|&at| edges.get(at).is_some_and(|edge| edge.0 == time))
+    };
+    let (start, end) = (node(whole[0])?, node(whole[1])?);
+    let (mut reached_by, mut queue) = (vec![None; edges.len()], VecDeque::from([start]));
+    while reached_by[end].is_none() {
+        let from = queue.pop_front()?;
+        for edge in (from..edges.len()).take_while(|&edge| edges[edge].0 == edges[from].0) {
+            let next = node(edges[edge].1)?;
+            if next != start && reached_by[next].is_none() {
+                reached_by[next] = Some((from, edge));
+                queue.push_back(next);
             }
         }
-        let back = std::iter::successors(Some(reached[&end]), |&(before, ..)| {
-            (before != start).then(|| reached[&before])
-        });
-        Some((day_of(start), back.map(|(_, index, sign)| (index, sign)).collect()))
+    }
+    let back = std::iter::successors(reached_by[end], |&(before, _)| reached_by[before]);
+    Some(
+        back.map(|(_, edge)| edges[edge])
+            .map(|(from, to, index)| (index, (to - from).signum() as f64))
+            .collect(),
+    )
+}
+
+/// The UTC days that amounts add up to.
+pub fn totals(spans: &[Span]) -> BTreeMap<Date, Terms> {
+    let mut by_end: Vec<(usize, Span)> = spans.iter().copied().enumerate().collect();
+    by_end.sort_by_key(|(_, span)| span[1]);
+    // A forecast's buckets may reach into the days around.
+    let near = |start: i64| {
+        let [first, last] = [start - DAY_SECONDS, start + 2 * DAY_SECONDS]
+            .map(|time| by_end.partition_point(|(_, span)| span[1] < time));
+        by_end[first..last].iter().copied()
     };
-    edges.keys().copied().filter(|time| time % DAY_SECONDS == 0).filter_map(path).collect()
+    let midnights: BTreeSet<i64> =
+        spans.as_flattened().iter().copied().filter(|time| time % DAY_SECONDS == 0).collect();
+    let day = |start| Some((day_of(start), total(near(start), [start, start + DAY_SECONDS])?));
+    midnights.into_iter().filter_map(day).collect()
 }
 
 /// The days that states or rates are known all through, at steps of at most `longest_step`. A
 /// forecast's steps lengthen with its lead, so with `may_thin` a day can use every third or sixth hour.
-pub fn means(spans: &[Span], longest_step: i64, may_thin: bool) -> Days {
+pub fn means(spans: &[Span], longest_step: i64, may_thin: bool) -> BTreeMap<Date, Terms> {
     let times: BTreeMap<i64, usize> = spans.iter().map(|[from, to]| from.midpoint(*to)).zip(0..).collect();
     let times: Vec<(i64, usize)> = times.into_iter().collect();
     let spacing = times.array_windows().map(|[a, b]| b.0 - a.0).fold(DAY_SECONDS, i64::min);

@@ -1,0 +1,245 @@
+//! The names under which people write each variable.
+
+use gauges::{Unit, Variable, words::key};
+
+use crate::table::name_and_brackets;
+
+const MAX_HEADING_BYTES: usize = 120;
+/// These leave out snow, and give way to a column of all precipitation.
+const RAIN_NAMES: [&str; 6] = ["rain", "rainfall", "pluie", "lluvia", "chuva", "pioggia"];
+/// Words of a heading that leave its meaning as it is.
+const FILLERS: [&str; 23] = [
+    "mean",
+    "daily",
+    "average",
+    "avg",
+    "observed",
+    "obs",
+    "measured",
+    "total",
+    "sum",
+    "air",
+    "river",
+    "moyen",
+    "moyenne",
+    "journalier",
+    "medio",
+    "diario",
+    "diaria",
+    "media",
+    "tagesmittel",
+    "amount",
+    "gauged",
+    "corrected",
+    "2m",
+];
+
+#[derive(Clone, Copy)]
+pub struct Quantity {
+    pub variable: Variable,
+    names: &'static [&'static str],
+}
+
+pub const DAILY_FLOW: Quantity = Quantity {
+    variable: Variable::Discharge,
+    names: &[
+        "discharge",
+        "flow",
+        "streamflow",
+        "runoff",
+        "q",
+        "qo",
+        "qobs",
+        "qin",
+        "debit",
+        "abfluss",
+        "durchfluss",
+        "caudal",
+        "vazao",
+        "portata",
+        "afvoer",
+        "debiet",
+        "vattenforing",
+        "vannforing",
+        "qmj",
+        "qmnj",
+        "watercoursedischarge",
+    ],
+};
+pub const LEVEL: Quantity = Quantity {
+    variable: Variable::Level,
+    names: &[
+        "level",
+        "waterlevel",
+        "stage",
+        "stg",
+        "gageheight",
+        "gaugeheight",
+        "height",
+        "wl",
+        "h",
+        "w",
+        "wasserstand",
+        "hauteur",
+        "niveau",
+        "nivel",
+        "cota",
+        "livello",
+        "waterstand",
+        "vattenstand",
+        "vannstand",
+        "watercourselevel",
+    ],
+};
+pub const PEAK_FLOW: Quantity = Quantity {
+    variable: Variable::Discharge,
+    names: &["peak", "peakflow", "peakdischarge", "annualpeak", "annualmaximum", "amax", "qmax"],
+};
+pub const MODELLED_FLOW: Quantity = Quantity {
+    variable: Variable::Discharge,
+    names: &["discharge", "flow", "streamflow", "q", "qsim", "mean"],
+};
+pub const DAILY: [Quantity; 8] = [
+    DAILY_FLOW,
+    LEVEL,
+    Quantity {
+        variable: Variable::Precipitation,
+        names: &[
+            "precipitation",
+            "precipitations",
+            "precip",
+            "prec",
+            "prcp",
+            "rain",
+            "rainfall",
+            "pr",
+            "p",
+            "ptot",
+            "ppt",
+            "rr",
+            "niederschlag",
+            "pluie",
+            "precipitacion",
+            "lluvia",
+            "precipitacao",
+            "chuva",
+            "precipitazione",
+            "pioggia",
+            "neerslag",
+            "nederbord",
+            "nederbordsmangd",
+            "nedbor",
+            "niederschlagshohe",
+            "tp",
+            "rsk",
+            "prectot",
+            "prectotcorr",
+        ],
+    },
+    Quantity {
+        variable: Variable::Temperature,
+        names: &[
+            "temperature",
+            "temp",
+            "tmean",
+            "tavg",
+            "tas",
+            "t2m",
+            "t",
+            "temperatur",
+            "lufttemperatur",
+            "temperatura",
+            "temperatuur",
+            "tg",
+            "tmk",
+        ],
+    },
+    Quantity {
+        variable: Variable::TemperatureMax,
+        names: &[
+            "temperaturemax",
+            "maxtemperature",
+            "maximumtemperature",
+            "maxtemp",
+            "tempmax",
+            "tmax",
+            "tasmax",
+            "t2mmax",
+            "tx",
+            "txk",
+        ],
+    },
+    Quantity {
+        variable: Variable::TemperatureMin,
+        names: &[
+            "temperaturemin",
+            "mintemperature",
+            "minimumtemperature",
+            "mintemp",
+            "tempmin",
+            "tmin",
+            "tasmin",
+            "t2mmin",
+            "tn",
+            "tnk",
+        ],
+    },
+    Quantity { variable: Variable::Shortwave, names: &["shortwave", "srad"] },
+    Quantity { variable: Variable::VapourPressure, names: &["vapourpressure", "vp"] },
+];
+
+fn without_fillers(heading: &str) -> String {
+    let words = heading.split_inclusive(|c: char| c.is_whitespace() || "_.,([])".contains(c));
+    // The bracket after a filler still ends the word before.
+    words.map(|word| if FILLERS.contains(&key(word).as_str()) { " " } else { word }).collect()
+}
+
+impl Quantity {
+    pub fn of(variable: Variable) -> Self {
+        DAILY.into_iter().find(|quantity| quantity.variable == variable).unwrap_or(DAILY_FLOW)
+    }
+
+    /// As a message or `--column` has it.
+    pub fn name(self) -> &'static str {
+        self.names[0]
+    }
+
+    pub fn is_name(self, text: &str) -> bool {
+        [key(text), key(&without_fillers(text))].iter().any(|key| self.names.contains(&key.as_str()))
+    }
+
+    /// That of a heading which is a name and a unit, and nothing more.
+    pub fn unit_in(self, heading: &str) -> Option<Unit> {
+        let split = |text: &str| {
+            let whole = key(text);
+            self.names.iter().find(|name| whole.starts_with(*name) && text.len() <= MAX_HEADING_BYTES)?;
+            text.char_indices().map(|(at, _)| text.split_at(at)).find_map(|(name, unit)| {
+                // `PM` is no rain in metres, and `TGK` no temperature in kelvin.
+                let is_joined = name.ends_with(char::is_alphabetic) && unit.starts_with(char::is_alphabetic);
+                let is_rain_in_metres = self.variable == Variable::Precipitation
+                    && key(unit).starts_with('m')
+                    && !key(unit).starts_with("mm");
+                let is_doubtful = is_joined && (is_rain_in_metres || (name.len(), unit.len()) == (2, 1));
+                Unit::of(
+                    self.variable,
+                    Some(unit).filter(|_| !is_doubtful && self.names.contains(&key(name).as_str()))?,
+                )
+            })
+        };
+        split(heading).or_else(|| split(&without_fillers(heading)))
+    }
+
+    pub fn is_heading(self, heading: &str) -> bool {
+        let name = name_and_brackets(heading).0;
+        // Without its unit, an H or a W is as likely to be the hour or the wind.
+        heading.len() <= MAX_HEADING_BYTES
+            && heading.contains(char::is_alphabetic)
+            && (self.is_name(name) && (self.variable != Variable::Level || name.len() > 1)
+                || self.unit_in(heading).is_some())
+    }
+
+    pub fn is_rain_alone(heading: &str) -> bool {
+        let name = key(&without_fillers(heading));
+        RAIN_NAMES.iter().any(|rain| name.starts_with(rain))
+    }
+}

@@ -1,0 +1,169 @@
+//! One gauge's series of one variable in a table, from its cells to its days.
+
+use std::collections::BTreeSet;
+
+use gauges::{
+    Gauge, Variable,
+    steps::{HOUR_SECONDS, Stamp, Stamps, Step, Steps, Timing},
+    words::key,
+};
+
+use super::{Origin, Read, Unfinished, layout::Wanted};
+use crate::{
+    Hints, Result,
+    error::quoted,
+    quantity::{Clock, Convention, checked_days, keep_local_days},
+    table::{Row, Table, When, flag},
+};
+
+/// Rows that differ in a column with one of these words are revisions of one series.
+const QUALITY_WORDS: [&str; 9] =
+    ["qual", "stat", "flag", "sym", "approv", "remark", "comment", "note", "revis"];
+
+pub struct TableSeries<'t> {
+    pub table: &'t Table,
+    pub when: &'t When,
+    /// The table's columns that have a meaning.
+    pub used: &'t BTreeSet<usize>,
+    /// Of all its rows.
+    pub stamps: &'t [Stamp],
+    pub rows: &'t [u32],
+    pub wanted: &'t Wanted<'t>,
+    pub gauge: &'t Gauge,
+    pub source: &'t str,
+}
+
+impl TableSeries<'_> {
+    fn rows(&self) -> impl Iterator<Item = Row<'_>> + Clone {
+        self.rows.iter().map(|&index| self.table.rows.row(index as usize))
+    }
+
+    pub fn read(&self, hints: &Hints, held: Option<&Unfinished>) -> Result<Read> {
+        let Self { table, gauge, wanted: Wanted { column, spread, .. }, .. } = *self;
+        let (what, variable, mut warnings) = (column.what(), column.variable(), Vec::new());
+        let cells = self
+            .rows()
+            .zip(self.rows)
+            .flat_map(|(row, &index)| spread.cells(row, self.stamps[index as usize]));
+        let mut steps = column.steps(
+            table,
+            &cells,
+            self.rows.len() * spread.columns().len(),
+            gauge,
+            hints,
+            &mut warnings,
+        )?;
+        if variable == Variable::Precipitation {
+            warnings.extend(self.drop_longer_totals(&mut steps));
+        }
+        let is_timed = self.rows().next().is_some_and(|row| self.when.is_timed(row));
+        if is_timed {
+            let clock = Clock { is_utc: self.when.is_utc(table), wanted_seconds: hints.utc_offset };
+            keep_local_days(&mut steps, clock, gauge, &what, &mut warnings);
+        }
+        let timing = self.timing(&steps, is_timed, hints)?;
+        let origin = Origin { heading: column.heading.clone(), unit: column.read_as() };
+        let mut read = Read::new(variable, origin, if is_timed { &steps } else { &[] }, timing);
+        if let Some(held) = held {
+            read.unfinished = held.join([&gauge.id, self.source], variable, (is_timed, timing), &mut steps);
+        }
+        let days = checked_days(steps, (column.unit, timing), &what, gauge, &mut warnings);
+        let (series, clash) = days.map_err(|cause| table.error(table.header_line, cause))?;
+        if let Some(clash) = clash {
+            let advice = self.two_series(clash).or_else(|| {
+                hints.duplicates.is_none().then(|| "pass --duplicates first, last or mean".into())
+            });
+            advice.map_or(Ok(()), |advice| Err(column.clash(table, clash, &advice)))?;
+        }
+        Ok(Read { series, warnings, ..read })
+    }
+
+    /// The flags come first, then the format, then the publisher's habit.
+    fn timing(&self, steps: &[Step], is_timed: bool, hints: &Hints) -> Result<Timing> {
+        let column = &self.wanted.column;
+        let is_rain = column.variable() == Variable::Precipitation;
+        let gap = steps
+            .array_windows()
+            .map(|[a, b]| (b.instant() - a.instant()).abs())
+            .filter(|&gap| gap > 0)
+            .min();
+        let is_sub_daily = gap.is_some_and(|gap| gap < 20 * HOUR_SECONDS);
+        let usual = if is_rain && is_sub_daily { Convention::of(self.table).rain_stamps } else { None };
+        let stamps = hints.step.stamps.or(self.table.stamps.filter(|_| is_timed)).or(usual);
+        let mut timing = Timing { stamps, steps: hints.step.steps, duplicates: hints.duplicates };
+        if is_rain
+            && timing.steps.is_none()
+            && column.unit.to_string() == "m"
+            && key(&column.heading).starts_with("tp")
+        {
+            let is_total = gauges::steps::apparent_total(steps).is_some();
+            match crate::grid::era5_doubt(gap).filter(|_| !is_total) {
+                Some(doubt) => {
+                    return Err(self
+                        .table
+                        .error(self.table.header_line, format!("{} {doubt}", column.what())));
+                }
+                None => timing.stamps = Some(Stamps::End),
+            }
+        }
+        if timing.steps.is_some_and(Steps::ends_at_its_time) && is_rain {
+            timing.stamps = Some(Stamps::End);
+        }
+        Ok(timing)
+    }
+
+    /// An observer who was away writes the total of several days on the last, and their number beside it.
+    fn drop_longer_totals(&self, steps: &mut [Step]) -> Option<String> {
+        let is_count = |heading: &String| {
+            let name = key(heading);
+            name == "dapr"
+                || name.contains("days")
+                    && ["period", "accum", "measured"].iter().any(|word| name.contains(word))
+        };
+        let counts =
+            self.table.headings.iter().position(is_count).filter(|_| steps.len() == self.rows.len())?;
+        let is_longer = |row: Row| self.table.parsed(row.text(counts)).is_ok_and(|days| days > Some(1.0));
+        let mut longer =
+            steps.iter_mut().zip(self.rows()).filter(|(step, row)| step.value > 0.0 && is_longer(*row)).map(
+                |(step, _)| {
+                    step.value = f64::NAN;
+                    step.stamp.date
+                },
+            );
+        let first = longer.next()?;
+        Some(format!(
+            "{} has totals of several days, by column {}, and those days are missing: {}, the first on {first}",
+            self.wanted.column.what(),
+            quoted(&self.table.written[counts]),
+            1 + longer.count()
+        ))
+    }
+
+    /// The advice, if two rows of one time differ in a column that sorts the rows into kinds, such as stations.
+    fn two_series(&self, clash: [Step; 2]) -> Option<String> {
+        let table = self.table;
+        let [first, second] = [table.rows.on_line(clash[0].line)?, table.rows.on_line(clash[1].line)?];
+        let is_kind = |column: usize, text: &str| {
+            !text.is_empty()
+                && !text.contains(['.', ','])
+                && self.rows().filter(|row| row.text(column) == text).nth(1).is_some()
+        };
+        let column = (0..table.headings.len()).find(|column| {
+            let (name, texts) = (key(&table.headings[*column]), [first, second].map(|row| row.text(*column)));
+            !self.used.contains(column)
+                && !name.is_empty()
+                && (name.starts_with("station")
+                    || name.starts_with("statist")
+                    || !QUALITY_WORDS.iter().any(|word| name.contains(word)))
+                && texts[0] != texts[1]
+                && texts.iter().all(|text| is_kind(*column, text))
+        })?;
+        let [one, other] = [first, second]
+            .map(|row| flag("where", &format!("{}={}", table.written[column], row.text(column))));
+        Some(format!(
+            "the two rows differ in column {}, so the file seems to hold several series. Read one with {one} or {other}; if they are one series, pass {}",
+            quoted(&table.written[column]),
+            table.renaming(column, "")
+        ))
+    }
+}

@@ -1,0 +1,211 @@
+//! From a sheet and its header row to a table of nothing but data.
+
+use std::path::PathBuf;
+
+use gauges::{Unit, words::key};
+
+use super::{
+    DecimalMark, PARAMETER_NAMES, Row, Sheet, Spelling, Table, UNIT_NAMES, VALUE_NAMES, When, dates::is_date,
+    header::Start, is_named, numbered, numbers::is_number,
+};
+use crate::{Result, error::quoted};
+
+const MAX_CLOSING_ROWS: usize = 100;
+
+fn starts_with_digit(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_digit())
+}
+
+fn is_unit(text: &str) -> bool {
+    Unit::is_any(text) || ["km2", "mi2", "ha"].contains(&key(text).as_str())
+}
+
+/// With the unit in brackets behind it, unless it ends in that.
+fn with_unit(heading: &str, unit: &str) -> String {
+    let end: String = heading.split(['(', '[', '_', ' ']).skip(1).map(key).collect();
+    if heading.is_empty() || end.ends_with(&key(unit)) {
+        heading.to_owned()
+    } else {
+        format!("{heading} ({unit})")
+    }
+}
+
+impl Table {
+    pub(super) fn new(
+        path: PathBuf,
+        Sheet { name, mut rows, decimal_mark, stamps }: Sheet,
+        start: Start,
+        separator: Option<u8>,
+        spelling: &Spelling,
+    ) -> Result<Self> {
+        let (Start::Header(row) | Start::Bare { row, .. }) = start;
+        let (header_line, preamble) = (rows.row(row).line, rows.take(0..row));
+        let written = match start {
+            Start::Header(_) => rows.take(0..1).remove(0),
+            // A flag or remark may follow only some values.
+            Start::Bare { .. } => (0..rows.row(0).filled_width()).map(numbered).collect(),
+        };
+        let is_rule = |row: Row| row.cells().all(|cell| cell.bytes().all(|byte| b"-=".contains(&byte)));
+        let has_units = rows.first().is_some_and(|row| {
+            !row.cells().any(|cell| starts_with_digit(cell) && !is_unit(cell))
+                && (row.cells().any(is_unit) || row.text(0) == "#")
+        });
+        let units = rows.take(0..usize::from(has_units)).pop().unwrap_or_default();
+        rows.retain(|row| !row.text(0).starts_with('#') && !row.cells().eq(&written) && !is_rule(row));
+        let mut table = Self {
+            path,
+            sheet: name,
+            preamble,
+            header_line,
+            headings: written.clone(),
+            written,
+            rows,
+            notes: Vec::new(),
+            spelling: spelling.clone(),
+            stamps,
+            separator,
+        };
+        table.drop_closing_notes();
+        if let Start::Bare { dates, .. } = start {
+            table.name_bare_columns(dates);
+        }
+        table.keep_asked_rows()?;
+        table.rename(units)?;
+        let shown = separator.map_or(decimal_mark, |separator| DecimalMark::shown_by(&table.rows, separator));
+        table.spelling.decimal = spelling.decimal.or(shown);
+        Ok(table)
+    }
+
+    /// Rows of words after the last date, such as a disclaimer or a mean. A date that is mistyped or cut short is none.
+    fn drop_closing_notes(&mut self) {
+        let Some(first) = self.rows.first() else { return };
+        let is_when =
+            |&column: &usize| is_date(first.text(column)) || When::is_year_heading(&self.written[column]);
+        let Some(column) = (0..self.written.len()).find(is_when) else { return };
+        let is_dated = |row: Row| {
+            is_date(row.text(column)) || row.text(column).len() == 4 && is_number(row.text(column))
+        };
+        let undated = self.rows.iter().rev().take(MAX_CLOSING_ROWS).take_while(|&row| !is_dated(row)).count();
+        let is_words = |&index: &usize| {
+            let row = self.rows.row(index);
+            let first = row.cells().find(|cell| !cell.is_empty());
+            !starts_with_digit(row.text(column)) && first.is_some_and(|cell| !is_number(cell))
+        };
+        if let Some(start) = (1.max(self.rows.len() - undated)..self.rows.len()).find(is_words) {
+            let line = self.rows.row(start).line;
+            let words = quoted(self.rows.take(start..self.rows.len())[0].join(" ").trim());
+            self.notes.push(format!("the closing notes from line {line} on are not used: {words}"));
+        }
+    }
+
+    /// Numbers are the values if no other column has any.
+    fn name_bare_columns(&mut self, dates: usize) {
+        let widest = self.rows.iter().map(Row::filled_width).max().unwrap_or(0).min(self.written.len() + 1);
+        let has_numbers = |&column: &usize| {
+            column > dates && self.rows.iter().take(1000).any(|row| is_number(row.text(column)))
+        };
+        let numbers: Vec<usize> = (0..widest).filter(has_numbers).collect();
+        self.written = (0..widest.max(self.written.len())).map(numbered).collect();
+        self.headings.clone_from(&self.written);
+        "date".clone_into(&mut self.headings[dates]);
+        if let [column] = numbers[..] {
+            "value".clone_into(&mut self.headings[column]);
+        }
+        if let Some(&last) = numbers.last() {
+            self.headings[last + 1..].fill(String::new());
+        }
+    }
+
+    fn keep_asked_rows(&mut self) -> Result<()> {
+        for (heading, text) in &self.spelling.only {
+            let is_it = |&column: &usize| {
+                [&self.written[column], &numbered(column)]
+                    .iter()
+                    .any(|own| own.to_lowercase() == heading.to_lowercase())
+            };
+            let column = (0..self.written.len()).find(is_it);
+            let column = column.ok_or_else(|| {
+                self.error(
+                    self.header_line,
+                    format!("there is no column {} to choose rows by", quoted(heading)),
+                )
+            })?;
+            self.rows.retain(|row| row.text(column) == text);
+        }
+        Ok(())
+    }
+
+    /// Gives the columns their units, and the user's names.
+    fn rename(&mut self, mut units: Vec<String>) -> Result<()> {
+        units.resize(self.written.len(), String::new());
+        let renamed = |column: usize, units: &[String]| {
+            let own = &self.written[column];
+            self.spelling
+                .renaming([own.as_str(), &with_unit(own, &units[column]), &numbered(column)])
+                .map(String::from)
+        };
+        let names: Vec<String> = (0..units.len())
+            .map(|column| renamed(column, &units).unwrap_or_else(|| self.headings[column].clone()))
+            .collect();
+        let has = |wanted: &[&str]| names.iter().position(|name| is_named(name, wanted));
+        // Where each row names its parameter, each parameter has its own unit.
+        let unit_columns: Vec<usize> = (1..names.len())
+            .filter(|&column| is_named(&names[column], &UNIT_NAMES) && has(&PARAMETER_NAMES).is_none())
+            .collect();
+        for &column in &unit_columns {
+            let values = has(&VALUE_NAMES).filter(|_| unit_columns.len() == 1).unwrap_or(column - 1);
+            self.one_unit(column, self.rows.iter())?.clone_into(&mut units[values]);
+        }
+        let mut headings = Vec::new();
+        for (column, name) in names.iter().enumerate() {
+            let new = renamed(column, &units);
+            // The user's own unit stays apart from the file's, so that the two can be compared.
+            let has_unit = new.as_ref().is_some_and(|new| new.split_once(['(', '[', '_']).is_some());
+            let name = new.as_ref().unwrap_or(name);
+            headings.push(match () {
+                () if unit_columns.contains(&column) => String::new(),
+                () if has_unit => name.clone(),
+                () => with_unit(name, &units[column]),
+            });
+        }
+        self.headings = headings;
+        self.written = self.written.iter().zip(&units).map(|(own, unit)| with_unit(own, unit)).collect();
+        Ok(())
+    }
+
+    /// The unit that a column gives for all these rows, which may be none.
+    pub fn one_unit<'a>(&self, column: usize, rows: impl Iterator<Item = Row<'a>>) -> Result<&'a str> {
+        let mut filled = rows.filter(|row| !row.text(column).is_empty());
+        let unit = filled.next().map_or("", |row| row.text(column));
+        match filled.find(|row| row.text(column) != unit && key(row.text(column)) != key(unit)) {
+            Some(row) => Err(self.cell_error(
+                row,
+                column,
+                format!("is another unit than {}; give each its own file", quoted(unit)),
+            )),
+            None => Ok(unit),
+        }
+    }
+
+    /// In text, a field too many or too few may have shifted all the others. A row may end before
+    /// columns that are not used, unless nothing but spaces marks an empty field.
+    pub fn check_widths(&self, last_used: usize) -> Result<()> {
+        let Some(separator) = self.separator else { return Ok(()) };
+        let width = self.headings.iter().rposition(|heading| !heading.is_empty()).map_or(0, |last| last + 1);
+        let needed = if separator == b' ' { width } else { last_used + 1 };
+        let is_ragged = |row: &Row| {
+            row.width() < needed
+                || row.width() > self.written.len() && row.filled_width() > self.written.len()
+        };
+        let Some(row) = self.rows.iter().find(is_ragged) else { return Ok(()) };
+        let advice = if separator == b' ' {
+            "; spaces do not show which is empty, so save the file with commas"
+        } else {
+            ""
+        };
+        Err(self.error(
+            row.line,
+            format!("this row has {} fields and the header {}{advice}", row.width(), width.max(needed)),
+        ))
+    }
+}

@@ -1,0 +1,127 @@
+//! Time series of one or more points in NetCDF.
+
+use std::path::Path;
+
+use gauges::{
+    steps::{Stamp, Stamps},
+    words::key,
+};
+
+use super::{dates, document::Sheet, id_headings};
+use crate::{Result, arrays::Arrays};
+
+const MAX_VALUES: usize = 10_000_000;
+/// CF's names, and ours for them.
+const STANDARD_NAMES: [(&str, &str); 7] = [
+    ("water_volume_transport_in_river_channel", "discharge"),
+    ("river_discharge", "discharge"),
+    ("water_surface_height_above_reference_datum", "level"),
+    ("precipitation_amount", "precipitation"),
+    ("precipitation_flux", "precipitation"),
+    ("lwe_precipitation_rate", "precipitation"),
+    ("lwe_thickness_of_precipitation_amount", "precipitation"),
+];
+
+/// The name of the time coordinate, and those of the dimension and variable that name the stations.
+struct Axes {
+    time: String,
+    stations: Option<(String, String)>,
+}
+
+impl Axes {
+    fn find(arrays: &Arrays) -> Result<Option<Self>> {
+        let (mut time, mut stations, ids) =
+            (None, None, id_headings(&["station", "stationname", "gauge", "id"]));
+        for name in arrays.names()? {
+            let [(dimension, _)] = &arrays.dimensions(&name)?[..] else { continue };
+            if arrays.unit(&name)?.contains(" since ") && (*dimension == name || time.is_none()) {
+                time = Some(name);
+            } else if arrays.text_attribute(&name, "cf_role")?.is_some()
+                || stations.is_none() && ids.contains(&key(&name).as_str())
+            {
+                stations = Some((dimension.clone(), name));
+            }
+        }
+        Ok(time.map(|time| Self { time, stations }))
+    }
+
+    /// The variables that run along time, and along nothing else but the stations.
+    fn series(&self, arrays: &Arrays) -> Result<Vec<String>> {
+        let (time, mut names) = (arrays.dimensions(&self.time)?.remove(0).0, Vec::new());
+        let is_station =
+            |name: &str| self.stations.as_ref().is_some_and(|(own, _)| own == name && *own != time);
+        for name in arrays.names()? {
+            let all = arrays.dimensions(&name)?;
+            if all.iter().any(|(own, _)| *own == time)
+                && all.iter().all(|(own, size)| *own == time || *size == 1 || is_station(own))
+                && !arrays.unit(&name)?.contains(" since ")
+                && arrays.is_numeric(&name)?
+            {
+                names.push(name);
+            }
+        }
+        Ok(names)
+    }
+}
+
+/// Whether a file holds series of points, and no grid.
+pub fn has_points(arrays: &Arrays) -> Result<bool> {
+    let is_field = |name: &String| {
+        arrays
+            .dimensions(name)
+            .is_ok_and(|all| all.len() > 2 && all.iter().filter(|own| own.1 > 1).count() > 1)
+    };
+    let series = Axes::find(arrays)?.map(|axes| axes.series(arrays)).transpose()?.unwrap_or_default();
+    Ok(!series.is_empty() && !arrays.names()?.iter().any(is_field))
+}
+
+/// A row for each station and time, whose line is its count.
+pub fn sheets(path: &Path) -> Result<Vec<Sheet>> {
+    let arrays = Arrays::open(path, "netCDF")?;
+    arrays.check_length()?;
+    let Some(axes) = Axes::find(&arrays)?.filter(|_| has_points(&arrays).is_ok_and(|has| has)) else {
+        return Err(
+            arrays.refusal("it has no time series of points; for a grid, use `floodcast import grid`")
+        );
+    };
+    let (names, (time, steps)) = (axes.series(&arrays)?, arrays.dimensions(&axes.time)?.remove(0));
+    let ids = axes.stations.as_ref().filter(|(own, _)| *own != time).map(|(_, name)| name);
+    let count = ids.map(|name| arrays.dimensions(name)).transpose()?.map_or(1, |all| all[0].1);
+    if count.saturating_mul(steps).saturating_mul(names.len()) > MAX_VALUES {
+        return Err(arrays.refusal(format!("it has more than the limit of {MAX_VALUES} values; split it")));
+    }
+    if axes.stations.is_some() && ids.is_none()
+        || arrays.names()?.iter().any(|name| name.starts_with("row_size"))
+    {
+        return Err(arrays.refusal("its stations share one list of times; store them by station and time"));
+    }
+    let (mut headings, mut columns) =
+        (vec![ids.map_or("", |_| "station_id").to_owned(), "date".into()], Vec::new());
+    for name in &names {
+        let standard = arrays.text_attribute(name, "standard_name")?;
+        let ours = STANDARD_NAMES.iter().find(|known| Some(known.0) == standard.as_deref() && name != "tp");
+        let unit = Some(arrays.unit(name)?).filter(|unit| !unit.is_empty()).map(|unit| format!(" ({unit})"));
+        headings.push(format!("{}{}", ours.map_or(name.as_str(), |known| known.1), unit.unwrap_or_default()));
+        let sizes = arrays.dimensions(name)?;
+        let stride = |axis: &str| {
+            let at = sizes.iter().position(|(own, _)| own == axis);
+            at.map_or(0, |at| sizes[at + 1..].iter().map(|own| own.1).product())
+        };
+        let strides = [axes.stations.as_ref().map_or(0, |(own, _)| stride(own)), stride(&time)];
+        columns.push((arrays.all_numbers(name)?, strides));
+    }
+    let spans = arrays.spans(&axes.time, &time)?;
+    let mut sheet = Sheet::headed(0, headings);
+    sheet.stamps = spans.iter().all(|[from, to]| from < to).then_some(Stamps::Start);
+    let ids = ids.map_or(Ok(vec![String::new()]), |name| arrays.texts(name))?;
+    for (station, id) in ids.iter().enumerate() {
+        for (step, &[start, _]) in spans.iter().enumerate() {
+            let values = columns.iter().map(|(values, [by_station, by_step]): &(Vec<f64>, [usize; 2])| {
+                (values[station * by_station + step * by_step] as f32).to_string()
+            });
+            let cells = [id.clone(), dates::written(Stamp::at(start, 0))].into_iter().chain(values);
+            sheet.rows.push(1 + station * steps + step, cells);
+        }
+    }
+    Ok(vec![sheet])
+}

@@ -1,0 +1,203 @@
+//! The columns that say when.
+
+use std::borrow::Cow;
+
+use gauges::{Date, steps::Stamp, words::key};
+use rayon::prelude::*;
+
+use super::{DateOrder, Row, Spelling, Table, column_called, dates, is_named};
+use crate::{Result, error::quoted};
+
+/// In falling order of preference: a `Date` beside a `Time` or a `Day` is not in doubt.
+const DATE_NAMES: [&str; 21] = [
+    "date",
+    "datetime",
+    "timestamp",
+    "dateutc",
+    "datetimeutc",
+    "datum",
+    "fecha",
+    "dateheure",
+    "zeitpunkt",
+    "zeitstempel",
+    "messdatum",
+    "validtime",
+    "fechayhora",
+    "fechahora",
+    "datahora",
+    "dato",
+    "dateobselab",
+    "yyyymmdd",
+    "data",
+    "time",
+    "day",
+];
+const TIME_NAMES: [&str; 14] = [
+    "time",
+    "timeutc",
+    "timegmt",
+    "timelocal",
+    "localtime",
+    "hour",
+    "hhmm",
+    "uhrzeit",
+    "zeit",
+    "heure",
+    "hora",
+    "ora",
+    "tid",
+    "tijd",
+];
+const PART_NAMES: [&[&str]; 3] = [
+    &["year", "yr", "yyyy", "jahr", "annee", "ano"],
+    &["month", "mnth", "mon", "mo", "mm", "monat", "mois", "mes"],
+    &["day", "dy", "dd", "tag", "jour", "dia"],
+];
+
+const DAY_OF_YEAR_NAMES: [&str; 5] = ["doy", "dayofyear", "yday", "jday", "julianday"];
+
+/// Where a table says when.
+pub struct When {
+    date: DateColumns,
+    time: Option<usize>,
+}
+
+enum DateColumns {
+    Whole(usize),
+    /// Year, month and day. One that is spread over the columns of values is taken as the first.
+    Parts([Option<usize>; 3]),
+    /// The year, and the day in it.
+    Ordinal([usize; 2]),
+}
+
+impl When {
+    pub fn is_heading(heading: &str) -> bool {
+        [&DATE_NAMES[..], &DAY_OF_YEAR_NAMES].iter().chain(&PART_NAMES).any(|names| is_named(heading, names))
+    }
+
+    pub fn is_year_heading(heading: &str) -> bool {
+        is_named(heading, PART_NAMES[0])
+    }
+
+    fn date_columns(&self) -> Vec<usize> {
+        match self.date {
+            DateColumns::Whole(column) => vec![column],
+            DateColumns::Parts(parts) => parts.into_iter().flatten().collect(),
+            DateColumns::Ordinal(both) => both.into(),
+        }
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        self.date_columns().into_iter().chain(self.time)
+    }
+
+    pub fn is_timed(&self, row: Row) -> bool {
+        let has_time = |text: &str| {
+            text.contains(':') || text.len() > 9 && text.bytes().take(8).all(|b| b.is_ascii_digit())
+        };
+        self.time.is_some_and(|column| !row.text(column).is_empty())
+            || matches!(self.date, DateColumns::Whole(column) if has_time(row.text(column)))
+    }
+
+    /// Whether the headings or the first time say so.
+    pub fn is_utc(&self, table: &Table) -> bool {
+        self.columns().any(|column| {
+            let mut words = table.written[column].split(|c: char| !c.is_alphabetic()).map(key);
+            words.any(|word| ["utc", "gmt", "tu"].contains(&word.as_str()))
+                || ["Z", "+00:00", "+0000", "+00", "UTC", "GMT"]
+                    .iter()
+                    .any(|end| table.first_text(column).ends_with(end))
+        })
+    }
+
+    fn written<'a>(&self, row: Row<'a>) -> Cow<'a, str> {
+        match self.date {
+            DateColumns::Whole(column) => row.text(column).into(),
+            DateColumns::Parts(parts) => {
+                parts.map(|part| part.map_or("1", |column| row.text(column))).join("-").into()
+            }
+            DateColumns::Ordinal([year, day]) => {
+                let text = [row.text(year), row.text(day)].join("-");
+                Date::parse_from_str(&text, "%Y-%j").map_or(text, |date| date.to_string()).into()
+            }
+        }
+    }
+}
+
+impl Table {
+    pub fn when(&self) -> Result<Option<When>> {
+        self.when_without(None)
+    }
+
+    /// `spread` is the part of the date that the headings give: 1 for the month, or 2 for the day.
+    pub fn when_without(&self, spread: Option<usize>) -> Result<Option<When>> {
+        let mut parts = [None; 3];
+        for (part, names) in parts.iter_mut().zip(PART_NAMES) {
+            *part = self.first_named("date", names)?;
+        }
+        let has_parts = (0..3).all(|part| parts[part].is_some() != (Some(part) == spread));
+        let ordinal = parts[0].zip(self.first_named("date", &DAY_OF_YEAR_NAMES)?);
+        let date = match (self.first_named("date", &DATE_NAMES[..DATE_NAMES.len() - 3])?, ordinal) {
+            (None, _) if has_parts => Some(DateColumns::Parts(parts)),
+            _ if spread == Some(1) => None,
+            (None, Some(both)) => Some(DateColumns::Ordinal(both.into())),
+            _ => self
+                .first_named("date", &DATE_NAMES)?
+                .or_else(|| self.only_dates().filter(|_| parts[0].is_none()))
+                .map(DateColumns::Whole),
+        };
+        let Some(mut when) = date.map(|date| When { date, time: None }) else { return Ok(None) };
+        let (taken, first) = (when.date_columns(), self.rows.row(0));
+        // Further off, a time may be that of the day's highest value.
+        let next = taken.iter().max().map(|last| last + 1).filter(|&next| {
+            self.headings.get(next).is_some_and(|heading| !heading.is_empty())
+                && !when.is_timed(first)
+                && first.text(next).contains(':')
+                && dates::time_of_day(first.text(next)).is_some()
+        });
+        when.time = self.first_named("time", &TIME_NAMES)?.filter(|time| !taken.contains(time)).or(next);
+        Ok(Some(when))
+    }
+
+    /// The column of dates under a heading that we do not know, if there is just one.
+    fn only_dates(&self) -> Option<usize> {
+        let is_dates = |&column: &usize| {
+            !self.headings[column].is_empty() && dates::is_date(self.rows.row(0).text(column))
+        };
+        let mut found = (0..self.headings.len()).filter(is_dates);
+        found.next().filter(|_| found.next().is_none())
+    }
+
+    /// Those of every row. One date that shows the order of day and month settles it for all.
+    pub fn stamps(&self, when: &When) -> Result<Vec<Stamp>> {
+        let Spelling { date_order, first_year, .. } = self.spelling;
+        let shown = || self.rows.iter().find_map(|row| DateOrder::shown_by(&when.written(row), first_year));
+        let order = if matches!(when.date, DateColumns::Whole(_)) { date_order.or_else(shown) } else { None };
+        let stamp = |row| {
+            let written = when.written(row);
+            let stamp = dates::parse(&written, order, first_year).map_err(|cause| {
+                let heading = column_called(&self.written[when.date_columns()[0]]);
+                self.error(row.line, format!("{} in {heading} {cause}", quoted(&written)))
+            })?;
+            let Some(column) = when.time.filter(|&column| row.text(column).contains(char::is_alphanumeric))
+            else {
+                return Ok(stamp);
+            };
+            let time = dates::time_of_day(row.text(column));
+            let (second, zone_seconds) =
+                time.ok_or_else(|| self.cell_error(row, column, "is not a time like 06:30"))?;
+            Ok(Stamp { second, zone_seconds, ..stamp })
+        };
+        let mut stamps = vec![Stamp::start_of(Date::MIN); self.rows.len()];
+        let failure = stamps
+            .par_iter_mut()
+            .enumerate()
+            .find_map_first(|(index, own)| stamp(self.rows.row(index)).map(|read| *own = read).err());
+        failure.map_or(Ok(stamps), Err)
+    }
+
+    pub fn dates(&self, column: usize) -> Result<Vec<Date>> {
+        let stamps = self.stamps(&When { date: DateColumns::Whole(column), time: None })?;
+        Ok(stamps.iter().map(|stamp| stamp.date).collect())
+    }
+}

@@ -1,0 +1,68 @@
+//! ZRXP, which WISKI exports: blocks of `#KEYvalue|*|` lines, each followed by its values.
+
+use gauges::words::key;
+
+use super::document::Sheet;
+
+const SEPARATORS: [&str; 2] = ["|*|", ";*;"];
+/// Every row repeats its block's names.
+const MAX_NAME_CHARS: usize = 60;
+
+/// A sheet for each block.
+pub fn sheets(text: &str) -> Option<Vec<Sheet>> {
+    let mut lines = (1..)
+        .zip(text.lines().map(str::trim))
+        .filter(|(_, line)| !line.is_empty() && !line.starts_with("##"))
+        .peekable();
+    lines
+        .peek()
+        .filter(|(_, line)| line.starts_with('#') && SEPARATORS.iter().any(|own| line.contains(own)))?;
+    let mut sheets = Vec::new();
+    while let Some(&(header_line, _)) = lines.peek() {
+        let mut fields = Vec::new();
+        while let Some((_, line)) = lines.next_if(|(_, line)| line.starts_with('#')) {
+            // A block with no values is followed at once by the next.
+            if line.starts_with("#ZRXPVERSION") {
+                fields.clear();
+            }
+            fields.extend(
+                line[1..].split(SEPARATORS[0]).flat_map(|part| part.split(SEPARATORS[1])).map(str::trim),
+            );
+        }
+        let field = |names: &[&str]| {
+            let found =
+                names.iter().find_map(|name| fields.iter().rev().find_map(|own| own.strip_prefix(name)));
+            found.unwrap_or_default().trim().chars().take(MAX_NAME_CHARS).collect::<String>()
+        };
+        let (station, unit) = (field(&["SANR", "REXCHANGE", "SNAME"]), field(&["CUNIT"]));
+        let layout: Vec<String> = field(&["LAYOUT"]).split(',').map(key).collect();
+        let kind = key(&(field(&["TSNAME"])
+            + &field(&["RTYPE"])
+            + field(&["TSPATH"]).rsplit('/').next().unwrap_or_default()));
+        let statistic = match () {
+            () if layout.iter().any(|name| ["forecast", "member"].contains(&name.as_str())) => "forecast ",
+            () if kind.contains("max") => "maximum ",
+            () if kind.ends_with("min") && !kind.contains(|c: char| c.is_ascii_digit())
+                || kind.contains("minim") =>
+            {
+                "minimum "
+            }
+            () => "",
+        };
+        let parameter = format!("{statistic}{}", field(&["CNAME", "CNR"]));
+        let place = |name: &str, usual| layout.iter().position(|own| own == name).unwrap_or(usual);
+        let (time, value, gap) =
+            (place("timestamp", 0), place("value", 1), field(&["RINVAL"]).parse::<f64>().ok());
+        let mut sheet = Sheet::of_series(header_line, &station);
+        while let Some((number, line)) = lines.next_if(|(_, line)| !line.starts_with('#')) {
+            let [time, value] =
+                [time, value].map(|column| line.split_whitespace().nth(column).unwrap_or_default());
+            let is_gap = gap.is_some() && value.parse().ok() == gap;
+            sheet
+                .rows
+                .push(number, [station.as_str(), &parameter, &unit, time, if is_gap { "" } else { value }]);
+        }
+        sheets.push(sheet);
+    }
+    Some(sheets)
+}

@@ -1,0 +1,202 @@
+//! Whether values, read in some unit, suit a gauge's place, season and basin. The limits are wide: they are to
+//! catch a wrong unit, and never a rare day.
+
+use chrono::Datelike;
+
+use crate::{Gauge, Unit, Variable, m3s_per_mm, steps::Step};
+
+/// By degrees of latitude, what the air seldom passes: the lowest and highest °C in midwinter, then in midsummer.
+const TEMPERATURES_C: [(f64, [f64; 4]); 6] = [
+    (0.0, [-15.0, 46.0, -15.0, 46.0]),
+    (20.0, [-20.0, 44.0, -10.0, 50.0]),
+    (35.0, [-40.0, 30.0, -10.0, 50.0]),
+    (48.0, [-50.0, 21.0, -8.0, 44.0]),
+    (62.0, [-65.0, 15.0, -10.0, 38.0]),
+    (80.0, [-90.0, 8.0, -45.0, 22.0]),
+];
+/// A unit is doubted if more than this share of its values are odd.
+const MAX_ODD_SHARE: f64 = 0.2;
+/// Few places have more rain on their average wet day: outside the tropics, and inside.
+const WET_DAY_MM: [f64; 2] = [22.0, 35.0];
+/// So many wet days have one above this amount.
+const WET_SPELL: (usize, f64) = (20, 6.0);
+/// A rain gauge shows no less.
+const LEAST_RAIN_MM: f64 = 0.1;
+const USUAL_RUNOFF_MM: f64 = 0.7;
+/// A flood passes this for a day or two, but no river's middling day does.
+const MAX_MEDIAN_RUNOFF_MM: f64 = 60.0;
+/// A year that gives less than this on its highest day is that of a desert.
+const MIN_PEAK_RUNOFF_MM: f64 = 0.02;
+const MAX_LEVEL_RANGE_M: f64 = 35.0;
+/// More values than this tell no more.
+const MAX_VALUES: usize = 2000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    Good,
+    Odd,
+    /// Most of the values cannot be.
+    Impossible,
+}
+
+/// Values as they are written, at a gauge.
+pub struct Sample<'a> {
+    gauge: &'a Gauge,
+    steps: Vec<Step>,
+}
+
+impl<'a> Sample<'a> {
+    /// A long record is sampled in runs from all over it.
+    pub fn new(written: &[Step], gauge: &'a Gauge) -> Self {
+        let runs = written.chunks(100).step_by(written.len().div_ceil(MAX_VALUES).max(1));
+        Self { gauge, steps: runs.flatten().copied().filter(|step| !step.value.is_nan()).collect() }
+    }
+
+    /// Whether no value has more decimals than these.
+    pub fn has_at_most(&self, decimals: i32) -> bool {
+        let shifted = self.steps.iter().map(|step| step.value * 10_f64.powi(decimals));
+        shifted.into_iter().all(|value| (value - value.round()).abs() < 1e-6)
+    }
+
+    /// The usual units in which the values suit the gauge, the likeliest first.
+    pub fn fitting_units(&self, variable: Variable) -> Vec<Unit> {
+        // Tenths are written with no decimals, inches with few, and metres or rates of rain with many.
+        let is_written_so = |unit: &Unit| match unit.to_string().as_str() {
+            "inches" => self.has_at_most(3),
+            "m" | "kg/m2/s" if variable == Variable::Precipitation => !self.has_at_most(2),
+            "mm/h" => false,
+            _ => !unit.is_fraction() || self.has_at_most(0),
+        };
+        let mut units = Unit::usual(variable);
+        units.retain(|unit| {
+            is_written_so(unit) && self.fit(*unit) == Fit::Good && self.odd_share(*unit) < MAX_ODD_SHARE / 4.0
+        });
+        let distance = |unit: Unit| match variable {
+            Variable::Discharge => Some((self.runoff_mm(unit, 0.5)? / USUAL_RUNOFF_MM).ln().abs()),
+            Variable::Precipitation => Some((self.quantile(unit, 1.0)? / WET_DAY_MM[0]).ln().abs()),
+            _ => None,
+        };
+        units.sort_by(|a, b| distance(*a).unwrap_or(0.0).total_cmp(&distance(*b).unwrap_or(0.0)));
+        units
+    }
+
+    pub fn fit(&self, unit: Unit) -> Fit {
+        let is_impossible = |step: &&Step| {
+            let value = self.value(step, unit) * unit.checked_share_of_day();
+            // A negative flow or rain is a code, in any unit.
+            (step.value >= 0.0 || unit.variable().possible().start() < &0.0)
+                && unit.variable().check(value, self.area_km2()).is_err()
+        };
+        if 2 * self.steps.iter().filter(is_impossible).count() > self.steps.len() {
+            return Fit::Impossible;
+        }
+        let is_odd = match unit.variable() {
+            Variable::Precipitation => self.is_odd_rain(unit),
+            Variable::Discharge => self.is_odd_flow(unit),
+            Variable::Level => self
+                .quantile(unit, 0.9)
+                .zip(self.quantile(unit, 0.1))
+                .is_some_and(|(high, low)| high - low > MAX_LEVEL_RANGE_M),
+            _ => self.odd_share(unit) > MAX_ODD_SHARE,
+        };
+        if is_odd { Fit::Odd } else { Fit::Good }
+    }
+
+    /// In our unit.
+    pub fn quantile(&self, unit: Unit, level: f64) -> Option<f64> {
+        let mut values: Vec<f64> = self.steps.iter().map(|step| self.value(step, unit)).collect();
+        let rank = (level * values.len().checked_sub(1)? as f64).round() as usize;
+        Some(*values.select_nth_unstable_by(rank, f64::total_cmp).1)
+    }
+
+    fn area_km2(&self) -> Option<f64> {
+        Some(self.gauge.area_km2).filter(|&area| area > 0.0)
+    }
+
+    fn value(&self, step: &Step, unit: Unit) -> f64 {
+        unit.convert(step.value, self.area_km2())
+    }
+
+    /// Of temperatures, for their place and day. A gauge with no place may be anywhere.
+    fn odd_share(&self, unit: Unit) -> f64 {
+        let Gauge { lat, lon, .. } = *self.gauge;
+        if unit.variable().unit() != "°C" || [lat, lon] == [0.0; 2] || self.steps.is_empty() {
+            return 0.0;
+        }
+        let above = TEMPERATURES_C.partition_point(|row| row.0 <= lat.abs()).min(TEMPERATURES_C.len() - 1);
+        let [(from, nearer), (to, further)] = [TEMPERATURES_C[above - 1], TEMPERATURES_C[above]];
+        let between = |a: f64, b: f64, share: f64| a + (b - a) * share.min(1.0);
+        let limits: [f64; 4] =
+            std::array::from_fn(|at| between(nearer[at], further[at], (lat.abs() - from) / (to - from)));
+        let is_odd = |step: &&Step| {
+            // The coldest day of the north is about the twentieth.
+            let angle = std::f64::consts::TAU * (f64::from(step.stamp.date.ordinal()) - 20.0) / 365.25;
+            let summer = (1.0 - angle.cos() * lat.signum()) / 2.0;
+            let range = between(limits[0], limits[2], summer)..=between(limits[1], limits[3], summer);
+            !range.contains(&self.value(step, unit))
+        };
+        self.steps.iter().filter(is_odd).count() as f64 / self.steps.len() as f64
+    }
+
+    fn is_odd_rain(&self, unit: Unit) -> bool {
+        let day_mm = |day: &[Step]| {
+            let sum: f64 = day.iter().map(|step| self.value(step, unit).max(0.0)).sum();
+            if unit.is_amount() { sum } else { sum / day.len() as f64 }
+        };
+        let days = self.steps.chunk_by(|a, b| a.stamp.date == b.stamp.date);
+        let wet: Vec<f64> = days.map(day_mm).filter(|&mm| mm > 0.0).collect();
+        let (count, most) = (wet.len() as f64, wet.iter().copied().fold(0.0, f64::max));
+        // A few days may be those of one great storm.
+        let limit_mm = WET_DAY_MM[usize::from(self.gauge.lat.abs() < 35.0)] * (1.0 + 3.0 / count.sqrt());
+        let is_inches =
+            wet.len() >= WET_SPELL.0 && most < WET_SPELL.1 && self.has_at_most(2) && !self.has_at_most(1);
+        wet.len() >= 3 && wet.iter().sum::<f64>() / count > limit_mm
+            || !wet.is_empty() && most < LEAST_RAIN_MM * count.min(3.0) && !self.has_at_most(2)
+            || is_inches
+    }
+
+    fn runoff_mm(&self, unit: Unit, level: f64) -> Option<f64> {
+        Some(self.quantile(unit, level)? / m3s_per_mm(self.area_km2()?))
+    }
+
+    fn is_odd_flow(&self, unit: Unit) -> bool {
+        let runoff_mm = |level| self.runoff_mm(unit, level);
+        let days = self.steps.chunk_by(|a, b| a.stamp.date == b.stamp.date).count();
+        runoff_mm(0.5).is_some_and(|mm| mm > MAX_MEDIAN_RUNOFF_MM)
+            || days >= 365 && runoff_mm(1.0).is_some_and(|mm| mm > 0.0 && mm < MIN_PEAK_RUNOFF_MM)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{add_days, new_year, steps::Stamp};
+
+    /// Of days from this one of the year on, at 48° N or S.
+    fn fitting(variable: Variable, lat: f64, first_day: i64, values: &[f64]) -> String {
+        let step =
+            |(day, &value)| Step { stamp: Stamp::start_of(add_days(new_year(2001), day)), value, line: 0 };
+        let steps: Vec<Step> = (first_day..).zip(values).map(step).collect();
+        let gauge = Gauge { lat, lon: 10.0, area_km2: 5000.0, ..Gauge::default() };
+        let units = Sample::new(&steps, &gauge).fitting_units(variable);
+        units.iter().map(Unit::to_string).collect::<Vec<_>>().join(", ")
+    }
+
+    #[test]
+    fn the_season_and_the_hemisphere_decide_which_temperatures_fit() {
+        let warm = [38.5, 33.0, 35.5];
+        assert_eq!(fitting(Variable::TemperatureMax, 48.0, 5, &warm), "°F");
+        assert_eq!(fitting(Variable::TemperatureMax, -48.0, 5, &warm), "°C, °F");
+        assert_eq!(fitting(Variable::Temperature, 48.0, 190, &[284.5, 290.0]), "K");
+        assert_eq!(fitting(Variable::TemperatureMax, 48.0, 190, &[255.0, 231.0, 270.0]), "0.1 °C");
+    }
+
+    #[test]
+    fn a_great_storm_fits_and_tenths_or_metres_do_not() {
+        let fits_mm =
+            |values| fitting(Variable::Precipitation, 48.0, 0, values).split(", ").any(|unit| unit == "mm");
+        assert!(fits_mm(&[312.0]) && fits_mm(&[0.0, 180.0, 95.0]) && fits_mm(&[0.0, 0.1, 0.0]));
+        assert_eq!(fitting(Variable::Precipitation, 48.0, 0, &[97.0, 0.0, 15.0, 288.0]), "0.1 mm");
+        assert!(!fits_mm(&[0.0041, 0.017]));
+    }
+}

@@ -1,0 +1,148 @@
+//! From time steps to days, for tables, grids and feeds alike.
+
+mod readings;
+mod running;
+mod terms;
+
+use chrono::Datelike;
+use serde::{Deserialize, Serialize};
+
+pub use self::{
+    readings::{Timing, WholeDays, whole_days},
+    running::apparent_total,
+    terms::{Terms, means, totals},
+};
+use crate::{Date, add_days, named, new_year};
+
+pub const HOUR_SECONDS: i64 = 3600;
+pub const DAY_SECONDS: i64 = 24 * HOUR_SECONDS;
+
+/// From and to, in seconds since 1970. They are equal for an instant.
+pub type Span = [i64; 2];
+
+pub fn day_of(seconds: i64) -> Date {
+    add_days(new_year(1970), seconds.div_euclid(DAY_SECONDS))
+}
+
+/// A day and a time as they are written. With no time, it is the start of the day.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub date: Date,
+    /// Up to a whole day, for 24:00.
+    pub second: i32,
+    /// How far the clock is ahead of UTC, where that is written.
+    pub zone_seconds: i32,
+}
+
+impl Stamp {
+    pub fn start_of(date: Date) -> Self {
+        Self { date, second: 0, zone_seconds: 0 }
+    }
+
+    /// A moment in seconds since 1970, on a clock that is so far ahead of UTC.
+    pub fn at(instant: i64, zone_seconds: i32) -> Self {
+        let local = instant + i64::from(zone_seconds);
+        Self { date: day_of(local), second: local.rem_euclid(DAY_SECONDS) as i32, zone_seconds }
+    }
+
+    /// In seconds since 1970, to the minute, since loggers drift.
+    pub fn instant(self) -> i64 {
+        const DAYS_BEFORE_1970: i32 = 719_163;
+        i64::from(self.date.num_days_from_ce() - DAYS_BEFORE_1970) * DAY_SECONDS
+            + i64::from((self.second + 30) / 60 * 60 - self.zone_seconds)
+    }
+
+    pub fn is_midnight(self) -> bool {
+        i64::from(self.second) % DAY_SECONDS == 0
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub stamp: Stamp,
+    /// In our unit; NaN if missing.
+    pub value: f64,
+    /// In its file.
+    #[serde(skip)]
+    pub line: u32,
+}
+
+impl Step {
+    pub fn instant(&self) -> i64 {
+        self.stamp.instant()
+    }
+}
+
+/// Which end of its step a time is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stamps {
+    Start,
+    End,
+}
+named!(Stamps { Start => "start", End => "end" });
+
+/// What to keep of two values for one day or time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Duplicates {
+    First,
+    Last,
+    Mean,
+}
+named!(Duplicates { First => "first", Last => "last", Mean => "mean" });
+
+/// The time that an amount of rain fell in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Steps {
+    /// Its own step, which [`Stamps`] places.
+    Each,
+    /// The day of its time.
+    Daily,
+    /// An hour of that day, on average.
+    DailyMean,
+    /// The hour before its time, as in ERA5.
+    Hourly,
+    /// From midnight to its time, as in ERA5-Land.
+    SinceMidnight,
+    /// From some earlier start to its time, as on a rain gauge's counter.
+    Running,
+}
+named!(Steps {
+    Each => "each",
+    Daily => "daily",
+    DailyMean => "daily-mean",
+    Hourly => "hourly",
+    SinceMidnight => "since-midnight",
+    Running => "running"
+});
+
+impl Steps {
+    /// For times in order, of which no two lie further apart than `longest_step` unless some are missing.
+    pub fn spans(self, times: &[i64], stamps: Stamps, longest_step: i64) -> Vec<Span> {
+        let step = times.array_windows().map(|[a, b]| b - a).fold(longest_step, i64::min);
+        let midnight = |time: i64| time - time.rem_euclid(DAY_SECONDS);
+        let span = |&time: &i64| match (self, stamps) {
+            (Self::Each, Stamps::Start) => [time, time + step],
+            (Self::Each, Stamps::End) => [time - step, time],
+            (Self::Daily | Self::DailyMean, _) => [midnight(time), midnight(time) + DAY_SECONDS],
+            (Self::Hourly, _) => [time - HOUR_SECONDS, time],
+            (Self::SinceMidnight, _) => [midnight(time - 1), time],
+            // The start is not known, so it is put where no day starts.
+            (Self::Running, _) => [times[0] - 1, time],
+        };
+        times.iter().map(span).collect()
+    }
+
+    /// From a value to the amount of its span.
+    pub fn factor(self) -> f64 {
+        if self == Self::DailyMean { 24.0 } else { 1.0 }
+    }
+
+    pub fn is_daily(self) -> bool {
+        matches!(self, Self::Daily | Self::DailyMean)
+    }
+
+    /// Whether a value's time is the end of its span, whatever [`Stamps`] says.
+    pub fn ends_at_its_time(self) -> bool {
+        matches!(self, Self::Hourly | Self::SinceMidnight | Self::Running)
+    }
+}

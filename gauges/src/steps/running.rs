@@ -1,0 +1,60 @@
+//! Rain that is written as a running total.
+
+use super::{HOUR_SECONDS, Step, Steps};
+use crate::Date;
+
+/// Rain that stops falls about as often as it rises. So many steps that do not fall, for each that does, show a total.
+const STEPS_PER_FALL: usize = 20;
+/// A tipping bucket often repeats a smaller amount than this.
+const MIN_HELD_MM: f64 = 1.0;
+/// No rain keeps exactly this amount for step after step, as a counter does on a dry day.
+const MIN_CONSTANT_MM: f64 = 5.0;
+/// A gauge that weighs its rain drifts down by this much.
+const DRIFT_MM: f64 = 1.0;
+
+/// The kind of total that amounts in the order of time look like, if any.
+pub fn apparent_total(steps: &[Step]) -> Option<Steps> {
+    let known = || steps.iter().filter(|step| !step.value.is_nan());
+    let (mut rises, mut holds, mut falls, mut falls_after_midnight) = (0, 0, 0, 0);
+    for (before, now) in known().zip(known().skip(1)) {
+        let is_sub_daily = now.instant() - before.instant() <= 12 * HOUR_SECONDS;
+        if now.value > before.value {
+            rises += 1;
+        } else if now.value > 0.95 * before.value {
+            holds += usize::from(now.value >= if is_sub_daily { MIN_HELD_MM } else { MIN_CONSTANT_MM });
+        } else if is_sub_daily && before.stamp.is_midnight() {
+            falls_after_midnight += 1;
+        } else if before.value > 0.0 {
+            // A counter that is reset at midnight falls once on every wet day.
+            falls += usize::from(!(is_sub_daily && now.stamp.is_midnight()));
+        }
+    }
+    let is_constant_counter = || {
+        let (first, last) = (known().next()?, known().next_back()?);
+        Some(
+            first.value >= MIN_CONSTANT_MM
+                && last.instant() - first.instant() <= holds as i64 * 3 * HOUR_SECONDS,
+        )
+    };
+    let is_total = rises + holds >= STEPS_PER_FALL * falls.max(1) && (rises > 0 || is_constant_counter()?);
+    is_total.then_some(if falls_after_midnight > falls { Steps::SinceMidnight } else { Steps::Running })
+}
+
+/// Makes a counter go on rising through its resets. Gives their number, and the days whose rain is lost in one.
+pub(super) fn undo_resets(steps: &mut [Step]) -> (usize, Vec<Date>) {
+    let (mut resets, mut lost, mut offset_mm, mut before) = (0, Vec::new(), 0.0, None::<Step>);
+    for step in steps.iter_mut().filter(|step| !step.value.is_nan()) {
+        if let Some(before) = before.replace(*step) {
+            let is_reset = step.value < before.value / 2.0;
+            if is_reset {
+                (resets, offset_mm) = (resets + 1, offset_mm + before.value);
+            }
+            let is_soon_read = step.instant() - before.instant() <= HOUR_SECONDS;
+            if if is_reset { !is_soon_read } else { step.value < before.value - DRIFT_MM } {
+                lost.push(step.stamp.date);
+            }
+        }
+        step.value += offset_mm;
+    }
+    (resets, lost)
+}
