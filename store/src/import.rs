@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Datelike, Utc};
 use gauges::{Date, Gauge, Period, Record, Series, Station, Variable, add_days, new_year};
 use geo::MultiPolygon;
-use sqlx::{Any, Transaction, query, query_scalar};
+use sqlx::{Any, AssertSqlSafe, Transaction, query, query_scalar};
 
 use crate::{
     Error, Result, Store,
@@ -13,6 +13,9 @@ use crate::{
     encoding::{pack, unpack},
     gauge_queries, series,
 };
+
+/// Each statement costs a round trip to the database.
+const BLOCKS_PER_STATEMENT: usize = 40;
 
 /// Dropping it before [`Import::finish`] leaves the store as it was.
 pub struct Import {
@@ -228,17 +231,28 @@ impl Import {
 
     /// Writes those that have changed.
     async fn put_blocks(&mut self, id: &str, blocks: Blocks) -> Result<()> {
-        let mut first_change = None;
-        for ((year, source, variable), block) in blocks {
-            let Some(day) = block.first_change else { continue };
-            let put = query(
-                "INSERT INTO series_blocks VALUES ($1, $2, $3, $4, $5)
-                 ON CONFLICT (gauge_id, year, source, variable) DO UPDATE SET daily_values = $5",
-            );
-            let put = put.bind(id).bind(i64::from(year)).bind(source).bind(variable).bind(pack(block.values));
+        let changed: Vec<_> = blocks.iter().filter(|(_, block)| block.first_change.is_some()).collect();
+        for blocks in changed.chunks(BLOCKS_PER_STATEMENT) {
+            let row = |at: usize| format!("($1, ${}, ${}, ${}, ${})", at + 2, at + 3, at + 4, at + 5);
+            let mut put = query(AssertSqlSafe(format!(
+                "INSERT INTO series_blocks VALUES {}
+                 ON CONFLICT (gauge_id, year, source, variable) DO UPDATE SET daily_values = excluded.daily_values",
+                (0..4 * blocks.len()).step_by(4).map(row).collect::<Vec<_>>().join(", ")
+            )))
+            .bind(id);
+            for ((year, source, variable), block) in blocks {
+                put = put
+                    .bind(i64::from(*year))
+                    .bind(source)
+                    .bind(variable)
+                    .bind(pack(block.values.iter().copied()));
+            }
             put.execute(&mut *self.transaction).await?;
-            first_change = first_change.into_iter().chain([add_days(new_year(year), day as i64)]).min();
         }
+        let changes = changed
+            .iter()
+            .filter_map(|((year, ..), block)| Some(add_days(new_year(*year), block.first_change? as i64)));
+        let first_change = changes.min();
         if let Some(day) = first_change {
             note_change(&mut self.transaction, id, &day.to_string()).await?;
         }

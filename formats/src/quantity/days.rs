@@ -108,7 +108,9 @@ pub fn checked_days(
 
 /// Totals that would be added up as amounts, and the other way round.
 fn refuse_wrong_totals(steps: &mut [Step], kind: Option<Steps>, what: &str) -> Result<(), String> {
-    steps.sort_by_key(Step::instant);
+    if !steps.is_sorted_by_key(Step::instant) {
+        steps.sort_by_key(Step::instant);
+    }
     let known = || steps.iter().filter(|step| !step.value.is_nan());
     let is_fall = |(a, b): &(&Step, &Step)| {
         b.value < a.value - 0.1

@@ -23,6 +23,9 @@ pub static GAUGE_NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| {
     id_headings(&["locationid", "gauge", "station", "site", "pegel", "estacion", "stationname", "id"])
 });
 
+/// Longer series are read one after another, to save memory.
+const MAX_PARALLEL_ROWS: usize = 1_000_000;
+
 /// The rows of a table, by what they call their gauge, their source and their parameter.
 type Groups<'t> = BTreeMap<[&'t str; 3], Vec<u32>>;
 
@@ -127,8 +130,12 @@ impl<'a> Reader<'a> {
                 ));
             }
         }
-        let read: Vec<_> =
-            all.par_iter().map(|(_, series)| series.read(options.hints, options.unfinished)).collect();
+        let in_turn = if groups.values().any(|rows| rows.len() > MAX_PARALLEL_ROWS) { all.len() } else { 1 };
+        let read: Vec<_> = all
+            .par_iter()
+            .with_min_len(in_turn)
+            .map(|(_, series)| series.read(options.hints, options.unfinished))
+            .collect();
         for ((gauge, series), read) in all.iter().zip(read) {
             self.put(gauge, series.source, read?).map_err(refusal)?;
         }
@@ -148,12 +155,17 @@ impl<'a> Reader<'a> {
 
 /// Rows of one group mostly follow each other.
 fn grouped(table: &Table, columns: [Option<usize>; 3]) -> Groups<'_> {
-    let key =
-        |index: usize| columns.map(|column| column.map_or("", |column| table.rows.row(index).text(column)));
+    let text = |index: usize, column: usize| table.rows.row(index).text(column);
     let (mut groups, mut start) = (Groups::new(), 0);
     while start < table.rows.len() {
-        let own = key(start);
-        let end = (start + 1..table.rows.len()).find(|&index| key(index) != own).unwrap_or(table.rows.len());
+        let own = columns.map(|column| column.map_or("", |column| text(start, column)));
+        let differs = |&index: &usize| {
+            columns
+                .iter()
+                .zip(own)
+                .any(|(column, own)| column.is_some_and(|column| text(index, column) != own))
+        };
+        let end = (start + 1..table.rows.len()).find(differs).unwrap_or(table.rows.len());
         groups.entry(own).or_default().extend(start as u32..end as u32);
         start = end;
     }

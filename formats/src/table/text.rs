@@ -1,4 +1,5 @@
 use std::{
+    borrow::Cow,
     fs::File,
     io::Read,
     path::{Path, PathBuf},
@@ -69,15 +70,22 @@ impl TextFile {
             detector.feed(line, false);
         }
         detector.feed(b"", true);
-        let mut text = detector.guess(None, Utf8Detection::Allow).decode(&bytes).0.into_owned();
-        drop(bytes);
+        let mut bytes = match detector.guess(None, Utf8Detection::Allow).decode(&bytes).0 {
+            Cow::Borrowed(same) if same.len() == bytes.len() => bytes,
+            text => text.into_owned().into_bytes(),
+        };
+        // In place, since a copy of a large file would double the memory.
+        if bytes.contains(&b'\r') {
+            let mut before = 0;
+            bytes.retain_mut(|byte| {
+                let is_second_half = (std::mem::replace(&mut before, *byte), *byte) == (b'\r', b'\n');
+                *byte = if *byte == b'\r' { b'\n' } else { *byte };
+                !is_second_half
+            });
+        }
+        let text = String::from_utf8(bytes).map_err(|error| Error::in_file(path, error))?;
         if text.contains('\0') {
             return Err(Error::in_file(path, "this is not a text file; save it as xlsx, or as CSV in UTF-8"));
-        }
-        for ending in ["\r\n", "\r"] {
-            if text.contains('\r') {
-                text = text.replace(ending, "\n");
-            }
         }
         Ok(Self { path: path.to_owned(), text })
     }

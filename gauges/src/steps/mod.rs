@@ -46,6 +46,7 @@ impl Stamp {
     }
 
     /// In seconds since 1970, to the minute, since loggers drift.
+    #[inline]
     pub fn instant(self) -> i64 {
         const DAYS_BEFORE_1970: i32 = 719_163;
         i64::from(self.date.num_days_from_ce() - DAYS_BEFORE_1970) * DAY_SECONDS
@@ -68,6 +69,7 @@ pub struct Step {
 }
 
 impl Step {
+    #[inline]
     pub fn instant(&self) -> i64 {
         self.stamp.instant()
     }
