@@ -149,7 +149,34 @@ def half_hours():
     assert stored("a", "precipitation_mm", "imerg") == {"2020-01-01": 12}
 
 
-def write_grib(path, centre, member, rain_spans, packing):
+def points():
+    """One point of ERA5, and stations as CF lays them out."""
+    gauges("a,45.1,3.1,100", "007,45,3,100")
+    times = np.datetime64("2020-01-01T00", "ns") + HOUR * np.arange(49)
+    variables = {"tp": ("valid_time", (np.arange(49) == 24) * 0.007, {"units": "m"})}
+    variables["t2m"] = ("valid_time", np.full(49, 278.15), {"units": "K"})
+    xr.Dataset(variables, {"valid_time": times, "latitude": 45.1, "longitude": 3.1}).to_netcdf("a.nc")
+    run("import series a.nc --source era5")
+    assert stored("a", "precipitation_mm", "era5") == {"2020-01-01": 7, "2020-01-02": 0}
+    assert stored("a", "temperature_c", "era5") == {"2020-01-01": 5, "2020-01-02": 5}
+
+    flow = {"units": "L s-1", "standard_name": "water_volume_transport_in_river_channel"}
+    stations = xr.Dataset(
+        {"obs": (("station", "time"), [[1500, np.nan], [2500, 3125]], flow)},
+        {"time": times[:48:24], "code": ("station", ["a", "007"], {"cf_role": "timeseries_id"})},
+    )
+    os.mkdir("inbox")
+    for name, layout, kind in [("one", stations, "NETCDF4"), ("two", stations.transpose(), "NETCDF3_CLASSIC")]:
+        layout.to_netcdf(f"{name}.nc", format=kind)
+        run(f"import series {name}.nc --source {name}")
+        assert stored("a", "discharge_m3s", name) == {"2020-01-01": 1.5}
+        assert stored("007", "discharge_m3s", name) == {"2020-01-01": 2.5, "2020-01-02": 3.12}
+    os.rename("one.nc", "inbox/one.nc")
+    subprocess.run([PROGRAM, "run"], capture_output=True)
+    assert stored("a", "discharge_m3s", "file") == {"2020-01-01": 1.5}
+
+
+def write_grib(path, centre, member, rain_spans, packing, share=1):
     """A run of 18 UTC. At 10° W it rains 1 mm an hour and a tenth more for each member; elsewhere it is dry."""
     import eccodes
 
@@ -191,7 +218,7 @@ def write_grib(path, centre, member, rain_spans, packing):
                     "typeOfFirstFixedSurface": 1,
                 }
                 keys |= {"typeOfStatisticalProcessing": 1, "stepRange": f"{start}-{end}"}
-                values = is_wet * (end - start) * (1 + (member or 0) / 10) / (1000 if centre == "ecmf" else 1)
+                values = share * is_wet * (end - start) * (1 + (member or 0) / 10) / (1000 if centre == "ecmf" else 1)
             for key, value in (keys | {"packingType": packing, "bitsPerValue": 20}).items():
                 eccodes.codes_set(message, key, value)
             eccodes.codes_set_values(message, values)
@@ -220,12 +247,15 @@ def forecasts():
     run("import grid holed --source holed")
     assert "1 degraded" in run("forecast --date 1984-02-08 --weather holed")
     assert [day["lead_days"] for day in table("export forecast --date 1984-02-08")] == ["1", "2"]
+    write_grib("restarted", "ecmf", None, totals[:10], "grid_simple")
+    write_grib("restarted", "ecmf", None, totals[10:], "grid_simple", share=0.01)
+    assert "falls between hours 30 and 33" in run("import grid restarted", code=1)
     Path("cut").write_bytes(Path("gfs").read_bytes()[:-300])
     assert "cannot be read as GRIB2" in run("import grid cut", code=1)
 
 
 if __name__ == "__main__":
-    for check in [workbooks, polygons, reanalyses, half_hours, forecasts]:
+    for check in [workbooks, polygons, reanalyses, half_hours, points, forecasts]:
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)
             check()

@@ -79,6 +79,16 @@ def variants(archive):
             in_pa.assign(pr=with_unit(in_pa.pr / 86400, "kg m-2 s-1"), tas=with_unit(in_pa.tas + 273.15, "K"))
         ],
         "metres": [archive.assign(pr=with_unit(archive.pr / 1000, "m"))],
+        "inches and °F": [
+            archive.assign(pr=with_unit(archive.pr / 25.4, "inches"), tas=with_unit(archive.tas * 1.8 + 32, "degF"))
+        ],
+        "tenths in six hours": [six_hourly(archive, "0.1 mm/6h", 10 / 4)],
+        "dated by attributes": [
+            archive.isel(time=day, drop=True).assign_attrs(
+                time_coverage_start=f"1970-01-{day + 1:02}T00:00:00Z", time_coverage_end=f"1970-01-{day + 1:02}T23:59:59Z"
+            )
+            for day in range(DAYS)
+        ],
         "packed": [encoded(archive, dtype="int32", scale_factor=1e-4, add_offset=100.0, _FillValue=-32767)],
         "missing_value": [encoded(archive, dtype="float32", missing_value=-999.9, _FillValue=None)],
         "a height of 2 m": [archive.assign(tas=archive.tas.expand_dims(height=[2.0], axis=1))],
@@ -97,32 +107,56 @@ def variants(archive):
     }
 
 
+def as_era5(archive):
+    return archive[["pr"]].rename(pr="tp")
+
+
+def advised(archive):
+    """Files that are refused, the flags that were given, and those in the message that read them rightly."""
+    rain, steps = archive[["pr"]], six_hourly(archive, "mm", 1 / 4)[["pr"]]
+    counted = steps.pr.cumsum("time").assign_coords(time=steps.time + 6 * HOUR)
+    counter = with_unit(xr.concat([0 * steps.pr[:1], counted], "time"), "mm").to_dataset()
+    return [
+        ([steps], "", "--stamps start"),
+        ([steps], "--steps daily", "--stamps start"),
+        ([steps.isel(time=[step]) for step in range(4 * DAYS)], "--steps daily", "--stamps start"),
+        ([steps.assign_coords(time=steps.time + 6 * HOUR)], "", "--stamps end"),
+        ([counter], "--stamps end", "--steps running"),
+        ([as_era5(rain.assign(pr=with_unit(rain.pr / 24_000, "m")))], "", "--steps daily-mean"),
+        ([as_era5(rain.assign(pr=with_unit(rain.pr / 1000, "m")))], "", "--steps daily"),
+    ]
+
+
 def refusals(archive):
     return {
-        "give daily totals": [six_hourly(archive, "mm", 1 / 4)[["pr"]]],
+        "pass --stamps start": [six_hourly(archive, "mm", 1 / 4)[["pr"]]],
         "what time each step covers": [six_hourly(archive, "mm", 1 / 4)[["pr"]].isel(time=[step]) for step in range(4)],
         "cover no whole day": [stamped_at_the_end(six_hourly(archive, "mm", 1 / 24)[["pr"]], 1)],
-        "it is an amount": [archive.pr.assign_attrs(cell_methods="time: mean").to_dataset()],
+        "a mean of some shorter steps": [archive.pr.assign_attrs(cell_methods="time: mean").to_dataset()],
         "no whole day": [stamped_at_the_end(six_hourly(archive, "mm/h", 1 / 24).isel(time=[0]), 6)],
         "is a forecast": [archive.assign_coords(step=48 * HOUR)],
         "cannot be": [archive.assign(tas=archive.tas + 273.15)],
-        "is not one like": [archive.assign(pr=with_unit(archive.pr, "inches"))],
+        "is not one like": [archive.assign(pr=with_unit(archive.pr, "mm/month"))],
         "name one with --precipitation": [archive.assign(tp=archive.pr)],
         "do not make up days": [archive.isel(time=slice(None, None, 5))],
         "only real dates": [archive.convert_calendar("noleap")],
         "no latitude axis": [archive.rename(lat="y").assign_coords(y=("y", [0, 1e3, 2e3], {"units": "m"}))],
+        "4 of each day's 24 hours": [as_era5(six_hourly(archive, "m", 1 / 24_000))],
+        "monthly values": [archive.isel(time=[0, 1]).assign_coords(time=archive.time[0].values + HOUR * np.array([0, 744]))],
+        "river discharge": [with_unit(archive.pr, "m**3 s**-1").rename("dis24").to_dataset()],
+        "floodcast import series": [archive[["pr"]].isel(lat=0, lon=0)],
         "its cells are not those": [archive, archive.isel(lon=slice(3))],
     }
 
 
-def imported(program, files, cut_bytes=0, then=()):
+def imported(program, files, cut_bytes=0, flags=(), then=()):
     """The command's errors, and the stored fields."""
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{number}.nc") for number in range(len(files))]
         for file, path in zip(files, paths):
             file.to_netcdf(path, format="NETCDF3_CLASSIC" if cut_bytes else "NETCDF4")
             path.write_bytes(path.read_bytes()[: -cut_bytes or None])
-        ran = subprocess.run([program, "import", "grid", *paths], cwd=folder, capture_output=True, text=True)
+        ran = subprocess.run([program, "import", "grid", *paths, *flags], cwd=folder, capture_output=True, text=True)
         assert ran.returncode in (0, 1), ran.stderr
         if then:
             subprocess.run([program, "import", "grid", *paths, *then], cwd=folder, capture_output=True, check=True)
@@ -146,6 +180,10 @@ def main(program):
     for cause, files in refusals(archive).items():
         errors, fields = imported(program, files)
         assert cause in errors and not fields, (cause, errors)
+    for files, given, advice in advised(archive):
+        errors, fields = imported(program, files, flags=given.split(), then=advice.split())
+        assert errors.startswith("error") and advice in errors and not (given and given in errors), (advice, errors)
+        np.testing.assert_allclose(*fields.values(), archive.pr, atol=1e-3, err_msg=advice)
     assert "cut short" in imported(program, [archive], cut_bytes=2000)[0]
 
     errors, fields = imported(program, [six_hourly(archive, "mm/h", 1 / 24).drop_isel(time=5)])

@@ -3,7 +3,10 @@
 
 use chrono::Datelike;
 
-use crate::{Gauge, Unit, Variable, m3s_per_mm, steps::Step};
+use crate::{
+    Gauge, Unit, Variable, m3s_per_mm,
+    steps::{Step, apparent_total},
+};
 
 /// By degrees of latitude, what the air seldom passes: the lowest and highest °C in midwinter, then in midsummer.
 const TEMPERATURES_C: [(f64, [f64; 4]); 6] = [
@@ -65,6 +68,8 @@ impl<'a> Sample<'a> {
             "inches" => self.has_at_most(3),
             "m" | "kg/m2/s" if variable == Variable::Precipitation => !self.has_at_most(2),
             "mm/h" => false,
+            // Few places spend much time below 0 °F, and many below 0 °C.
+            "°F" => self.quantile(*unit, MAX_ODD_SHARE).is_some_and(|low| low > unit.convert(0.0, None)),
             _ => !unit.is_fraction() || self.has_at_most(0),
         };
         let mut units = Unit::usual(variable);
@@ -150,7 +155,17 @@ impl<'a> Sample<'a> {
         let limit_mm = WET_DAY_MM[usize::from(self.gauge.lat.abs() < 35.0)] * (1.0 + 3.0 / count.sqrt());
         let is_inches =
             wet.len() >= WET_SPELL.0 && most < WET_SPELL.1 && self.has_at_most(2) && !self.has_at_most(1);
-        wet.len() >= 3 && wet.iter().sum::<f64>() / count > limit_mm
+        let is_total = || {
+            apparent_total(
+                &self
+                    .steps
+                    .iter()
+                    .map(|&step| Step { value: self.value(&step, unit), ..step })
+                    .collect::<Vec<_>>(),
+            )
+            .is_some()
+        };
+        wet.len() >= 3 && wet.iter().sum::<f64>() / count > limit_mm && !is_total()
             || !wet.is_empty() && most < LEAST_RAIN_MM * count.min(3.0) && !self.has_at_most(2)
             || is_inches
     }

@@ -46,7 +46,12 @@ static MEASURES: [Measure; 21] = [
     measure("m", Kind::Length, 1000.0, &["m", "metre", "metres", "meter", "meters", "metros"]),
     measure("ft", Kind::Length, 304.8, &["ft", "foot", "feet", "fti"]),
     measure("kg/m2", Kind::Mass, 1.0, &["kgm2", "lm2"]),
-    measure("m3", Kind::Volume, 1.0, &["m3", "mc", "cum", "cubicmetres", "cubicmeters", "cubicmetre"]),
+    measure(
+        "m3",
+        Kind::Volume,
+        1.0,
+        &["m3", "mc", "cum", "cubicmetres", "cubicmeters", "cubicmetre", "cubicmeter"],
+    ),
     measure("L", Kind::Volume, 0.001, &["l", "lt", "litre", "litres", "liter", "liters", "litros"]),
     measure("ML", Kind::Volume, 1000.0, &["ml", "megalitres", "megaliters", "dam3"]),
     measure("hm3", Kind::Volume, 1e6, &["hm3", "gl", "mcm"]),

@@ -1,6 +1,7 @@
 //! The real binary, run as a user would run it.
 #![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
 
+mod agency_files;
 mod api;
 mod archives;
 mod bad_input;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use gauges::{
     Date, Field, Grid, Period, Variable, add_days, days_between,
-    steps::{DAY_SECONDS, HOUR_SECONDS, Span, day_of, means, totals},
+    steps::{DAY_SECONDS, HOUR_SECONDS, Span, Steps, day_of, means, totals},
 };
 
 use super::{Forecast, Part, units::Conversion};
@@ -171,22 +171,17 @@ fn place_steps(parts: &mut [Part]) -> Result<()> {
     for part in parts {
         let Some(kind @ (steps, stamps)) = part.steps else { continue };
         if steps.is_daily() && has_several_a_day {
-            let cause = "has several steps a day, so they cannot be daily. To add them up, pass --stamps start instead if each \
-                         time is the start of its step, or --stamps end";
-            return Err(Error::in_file(
-                &part.given_path,
-                format!(
-                    "{} {}",
-                    part.field.name,
-                    if part.field.name == "tp" {
-                        "has several steps a day, so they cannot be daily; leave out --steps"
-                    } else {
-                        cause
-                    }
-                ),
-            ));
+            // ERA5's steps are not to be added up as they stand.
+            let advice = if part.field.name == "tp" {
+                "leave out --steps"
+            } else {
+                "to add them up, pass --stamps start instead if each time is the start of its step, or --stamps end"
+            };
+            let cause =
+                format!("{} has several steps a day, so they cannot be daily; {advice}", part.field.name);
+            return Err(Error::in_file(&part.given_path, cause));
         }
-        if steps == gauges::steps::Steps::Each && times.len() == 1 {
+        if steps == Steps::Each && times.len() == 1 {
             return Err(Error::in_file(
                 &part.given_path,
                 "one step does not show how long it is; give all of a day's steps at once",

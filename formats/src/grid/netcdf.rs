@@ -7,7 +7,7 @@ use gauges::{Field, Unit, Variable, steps::Steps};
 use super::{
     GridHints, MAX_CELLS, Part, Place,
     axes::{Axes, Frame},
-    rain::{rain_spans, rain_steps},
+    rain::Amounts,
     units::{self, Conversion},
 };
 use crate::{Result, arrays::Arrays};
@@ -140,17 +140,17 @@ impl File<'_> {
         let is_delivered = !self.axes.counts_days
             && !hints.step.steps.is_some_and(Steps::is_daily)
             && self.axes.spans.iter().all(|[from, to]| from == to);
-        let steps = match variable {
-            _ if conversion.is_amount => rain_steps(arrays, &self.axes, &slice(None), hints.step)?,
-            Some(Variable::Precipitation) if !self.axes.is_bounded() => {
-                hints.step.stamps.map(|stamps| (Steps::Each, stamps))
-            }
-            _ => None,
-        };
-        let spans = if conversion.is_amount {
-            rain_spans(&self.axes, steps.is_some())
+        let (steps, spans) = if conversion.is_amount {
+            let amounts =
+                Amounts { arrays, axes: &self.axes, slice: slice(None), mm_per_unit: conversion.factor };
+            let steps = amounts.steps(hints.step)?;
+            (steps, amounts.spans(steps.is_some()))
         } else {
-            self.axes.spans.clone()
+            let is_timed_rate = variable == Some(Variable::Precipitation) && !self.axes.is_bounded();
+            (
+                hints.step.stamps.filter(|_| is_timed_rate).map(|stamps| (Steps::Each, stamps)),
+                self.axes.spans.clone(),
+            )
         };
         let levels = if variable.is_some() {
             vec![(None, String::new())]

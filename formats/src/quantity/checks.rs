@@ -6,7 +6,8 @@ const MISSING_CODES: [f64; 7] = [-99.0, -99.9, -99.99, -9998.0, -6999.0, -32_767
 /// From here on lie only the fill values of NetCDF and GRIB.
 const LEAST_FILL_VALUE: f64 = 1e19;
 /// These may be codes or real values.
-const DOUBTFUL_CODES: [f64; 8] = [99.99, 999.0, 999.9, 999.99, 9999.0, 9999.9, 9999.99, 99_999.0];
+const DOUBTFUL_CODES: [f64; 11] =
+    [888.8, 7777.0, 8888.0, 99.99, 999.0, 999.9, 999.99, 9999.0, 9999.9, 9999.99, 99_999.0];
 
 /// Refuses a reading, in our unit, that cannot be at this gauge. One with no area may be any size.
 pub fn check(variable: Variable, value: f64, gauge: &Gauge, date: Date) -> Result<f64, String> {
@@ -27,13 +28,25 @@ pub fn is_missing_code(written: f64) -> bool {
                 || written <= -777.0 && b"789".iter().copied().any(is_row_of))
 }
 
-/// Where a row of nines stands out as the largest of the written values, by recurring or by its size.
-pub fn doubtful_code(written: &[Step]) -> Option<usize> {
+/// Where a value that is often a code stands out among the written ones: as the largest, by recurring or by its size, or
+/// as a level far below all others, like -7.77.
+pub fn doubtful_code(written: &[Step], variable: Variable) -> Option<usize> {
     let values = || written.iter().map(|step| step.value);
-    let largest = values().reduce(f64::max).filter(|largest| DOUBTFUL_CODES.contains(largest))?;
-    let stands_out = match values().filter(|&value| value < largest).reduce(f64::max) {
-        Some(next) => largest > 2.0 * next || values().filter(|&value| value == largest).count() > 1,
-        None => largest >= 9999.0,
+    let is_high_code = |&largest: &f64| {
+        DOUBTFUL_CODES.contains(&largest)
+            && match values().filter(|&value| value < largest).reduce(f64::max) {
+                Some(next) => largest > 2.0 * next || values().filter(|&value| value == largest).count() > 1,
+                None => largest >= 9999.0,
+            }
     };
-    values().position(|value| value == largest).filter(|_| stands_out)
+    let is_low_code = |&least: &f64| {
+        let digits = least.to_string().replace(['-', '.'], "").into_bytes();
+        least < -5.0
+            && digits.len() > 2
+            && digits.iter().all(|digit| *digit == digits[0])
+            && values().filter(|&value| value > least).reduce(f64::min).is_some_and(|next| next > least / 4.0)
+    };
+    let low = || values().reduce(f64::min).filter(|least| variable == Variable::Level && is_low_code(least));
+    let code = values().reduce(f64::max).filter(is_high_code).or_else(low)?;
+    values().position(|value| value == code)
 }

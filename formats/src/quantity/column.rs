@@ -254,7 +254,9 @@ impl Column {
         }
         let cell = |index| cells.clone().nth(index).map(|(row, column, _)| (row, column));
         let is_real = hints.spelling.missing.iter().any(|code| code == "none");
-        if let Some((row, column)) = doubtful_code(&steps).filter(|_| !is_real).and_then(cell) {
+        if let Some((row, column)) =
+            doubtful_code(&steps, self.variable()).filter(|_| !is_real).and_then(cell)
+        {
             let code = flag("missing", row.text(column));
             return Err(table.cell_error(
                 row,

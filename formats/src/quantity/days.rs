@@ -3,12 +3,15 @@
 use gauges::{
     Gauge, Series, Unit, Variable, add_days, days_between,
     steps::{DAY_SECONDS, HOUR_SECONDS, Stamp, Stamps, Step, Steps, Timing, apparent_total, whole_days},
+    words::key,
 };
 
 use super::check;
 
 /// A time zone is seldom further than this from the sun's time.
 const MAX_ZONE_ERROR_HOURS: f64 = 3.0;
+
+const TOTAL_WORDS: [&str; 5] = ["cum", "counter", "running", "summenlinie", "todate"];
 
 /// What is known of a file's clock.
 #[derive(Clone, Copy)]
@@ -117,7 +120,11 @@ fn refuse_wrong_totals(steps: &mut [Step], kind: Option<Steps>, what: &str) -> R
             && !a.stamp.is_midnight()
             && b.instant() <= Stamp { second: 86_400, ..a.stamp }.instant()
     };
-    match (kind, apparent_total(steps)) {
+    // Where its name says so, a few steps are enough.
+    let is_named_total = TOTAL_WORDS.iter().any(|word| key(what).contains(word))
+        && known().is_sorted_by_key(|step| step.value)
+        && known().zip(known().skip(1)).filter(|(a, b)| a.value < b.value).nth(1).is_some();
+    match (kind, apparent_total(steps).or(is_named_total.then_some(Steps::Running))) {
         (None | Some(Steps::Hourly), Some(total)) if kind.is_none() || total == Steps::SinceMidnight => Err(format!(
             "{what} hardly ever falls, so it looks like a running total, and not like each step's own rain. If it is one, pass --steps {}; if not, pass --steps each",
             total.name()

@@ -3,10 +3,11 @@
 use gauges::{Unit, Variable, words::key};
 
 use super::Quantity;
-use crate::table::{Table, UNIT_NAMES};
+use crate::table::{Table, UNIT_NAMES, YEARS, numbers::is_number};
 
 /// More words than these are prose, and no label.
 const MAX_WORDS: usize = 60;
+const VALUE_WORDS: [&str; 6] = ["values", "data", "werte", "angaben", "valeurs", "valores"];
 
 /// What a text may give as a unit: all that stands in brackets, or else its last words, the longest run first.
 pub fn stated_units(text: &str) -> Vec<&str> {
@@ -27,53 +28,74 @@ fn lines(table: &Table) -> impl Iterator<Item = String> {
     words.filter(|words| words.len() <= MAX_WORDS).map(|words| words.join(" "))
 }
 
-/// What follows the word in a line like `Unit: m3/s`.
-fn labelled_unit(line: &str) -> Option<&str> {
-    let mut words = line.split_inclusive([' ', ':', '=']);
-    let label = words.by_ref().position(|word| UNIT_NAMES.contains(&key(word).as_str()))?;
-    let rest = &line[line.len() - words.map(str::len).sum::<usize>()..];
-    Some(rest.trim_start_matches([' ', ':', '=']).trim_start_matches("of measure")).filter(|_| label < 3)
+/// What follows the label in a line like `Unit: m3/s`, `Unit symbol: cumec` or `All values in cm`.
+fn labelled_units(line: &str) -> impl Iterator<Item = &str> {
+    let is_label = |word: &str| {
+        let word = key(word);
+        UNIT_NAMES.iter().any(|name| word.contains(name)) || VALUE_WORDS.contains(&word.as_str())
+    };
+    let ends = line.match_indices([' ', ':', '=']).map(|(at, _)| line.split_at(at + 1));
+    // A number before the unit is a scale, or a fact about the station.
+    let ends = ends.take_while(|(start, _)| !start.contains(|c: char| c.is_ascii_digit()));
+    ends.filter(move |(start, _)| start.split([' ', ':', '=']).take(3).any(is_label)).map(|(_, unit)| unit)
 }
 
-/// From a legend of the column, from a title like `Daily flow (m3/s)`, or, if the table holds nothing else,
-/// from a line that gives the unit.
+/// From a legend of the column, from a line that gives the unit, or from a title like `Daily flow (m3/s)`.
 pub fn unit_above(table: &Table, quantity: Quantity, heading: &str, is_alone: bool) -> Option<Unit> {
+    let unit = |text: &str| Unit::of(quantity.variable, text);
     let in_legend = |line: String| {
         let start = line.trim_start_matches(|c: char| !c.is_alphabetic());
         let legend = start.strip_prefix(heading).filter(|rest| rest.starts_with([' ', ':', '=']))?;
-        stated_units(legend).into_iter().find_map(|text| Unit::of(quantity.variable, text))
+        stated_units(legend).into_iter().filter(|_| !is_fact(legend)).find_map(unit)
     };
-    // A number after it makes it a fact about the station, as in `Warning level (m): 2.5`.
+    // Beside other series, a length could be that of any.
+    let labelled = |line: String| {
+        labelled_units(&line)
+            .filter(|text| is_alone || Unit::of(Variable::Precipitation, text).is_none())
+            .find_map(unit)
+    };
     let in_title = |line: String| {
         let end = line.find([')', ']']).map_or(line.len(), |bracket| bracket + 1);
-        let is_fact = line[end..].trim_start_matches([' ', ':', '=']).parse::<f64>().is_ok();
-        let starts = line[..end].match_indices(' ').map(|(at, _)| at + 1).chain([0]).filter(|_| !is_fact);
-        starts
-            .map(|start| &line[start..end])
-            .filter(|title| title.bytes().take(3).all(|byte| byte.is_ascii_alphabetic()))
-            .find_map(|title| quantity.unit_in(title))
+        let titles =
+            line[..end].match_indices(' ').map(|(at, _)| at + 1).chain([0]).map(|start| &line[start..end]);
+        let mut titles = titles.filter(|title| title.bytes().take(3).all(|byte| byte.is_ascii_alphabetic()));
+        let of_flow = || stated_units(&line).into_iter().filter(|text| Unit::is_flow(text)).find_map(unit);
+        titles.find_map(|title| quantity.unit_in(title)).or_else(of_flow).filter(|_| !is_fact(&line))
     };
-    let labelled = |line: String| Unit::of(quantity.variable, labelled_unit(&line).filter(|_| is_alone)?);
     lines(table)
         .find_map(in_legend)
         .or_else(|| lines(table).find_map(labelled))
         .or_else(|| lines(table).find_map(in_title))
 }
 
-/// For values under no name: the one variable that the rows above the header name. Temperature is left out, since it
-/// is as often the water's.
+/// Whether it gives a number for the station, as `Warning level (m): 2.5` and `Mean flow 12 m3/s` do.
+fn is_fact(line: &str) -> bool {
+    let words: Vec<&str> = line.split([' ', ':', '=']).filter(|word| !word.is_empty()).collect();
+    let is_amount = |word: &str| is_number(word) && !word.parse().is_ok_and(|year| YEARS.contains(&year));
+    match words[..] {
+        [.., last] if is_amount(last) => true,
+        [.., word, number, unit] => {
+            is_amount(number) && Unit::is_any(unit) && !["in", "en"].contains(&word) && !word.starts_with('(')
+        }
+        _ => false,
+    }
+}
+
+/// For values under no name: the one variable that the rows above the header name, with its unit. Temperature is
+/// left out, since it is as often the water's.
 pub fn variable_above(table: &Table) -> Option<Quantity> {
     let text = lines(table).collect::<Vec<_>>().join(" ");
     let words: Vec<&str> =
         text.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 3 && *word != "height").collect();
+    let is_it = |quantity: &Quantity| {
+        let unit = unit_above(table, *quantity, "\n", true);
+        unit.is_some_and(|unit| {
+            Unit::is_flow(&unit.to_string()) || words.iter().any(|word| quantity.is_name(word))
+        })
+    };
     let mut named = [Variable::Discharge, Variable::Level, Variable::Precipitation]
         .map(Quantity::of)
         .into_iter()
-        .filter(|quantity| words.iter().any(|word| quantity.is_name(word)))
-        .filter(|&quantity| unit_above(table, quantity, "\n", true).is_some());
-    let has_flow_unit = || lines(table).any(|line| labelled_unit(&line).is_some_and(Unit::is_flow));
-    named
-        .next()
-        .filter(|_| named.next().is_none())
-        .or_else(|| has_flow_unit().then(|| Quantity::of(Variable::Discharge)))
+        .filter(is_it);
+    named.next().filter(|_| named.next().is_none())
 }

@@ -270,7 +270,13 @@ impl<'a> Layout<'a> {
                     });
                 }
                 None => {
-                    let renaming = |new: &str| flag("column", &format!("{}={new}", full.trim()));
+                    let renaming = |new: &str| {
+                        if text.is_empty() {
+                            table.renaming(values.index, new)
+                        } else {
+                            flag("column", &format!("{full}={new}"))
+                        }
+                    };
                     self.left_out.push(unnamed(
                         &format!(
                             "the parameter {} in column {}",

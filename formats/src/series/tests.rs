@@ -100,20 +100,20 @@ fn refusals_name_the_file_the_line_and_the_cause() {
     for (text, message) in [
         ("", "river.csv: the file is empty"),
         ("a,b\n1,2\n", "line 1: expected a header"),
-        ("date,value\n2000-01-01,2\n", "line 1: expected the columns"),
+        ("date,value\n2000-01-01,2\n", "line 1: column \"value\" is not known"),
         ("date,p\n", "line 1: no rows"),
         ("date,p\n2000-01-01,90\n2000-02-01,80\n2000-03-01,70\n", "a value a month"),
         (
             "date,rain,unit\n2000-01-01,1,in\n2000-01-02,1,mm\n",
             "line 3: \"mm\" in column \"unit\" is another unit",
         ),
-        ("date,rain\n#,in/24h\n2000-01-01,1\n", "has a unit that is not"),
+        ("date,rain\n#,mm/month\n2000-01-01,1\n", "has a unit that is not"),
         ("date,flow\n2000-01-01,2\n", "line 1: column \"flow\" has no unit; pass --flow-unit"),
         ("date,stage\n2000-01-01,2\n", "line 1: column \"stage\" has no unit; pass --level-unit"),
-        ("date,Q (m)\n2000-01-01,2\n", "line 1: column \"Q (m)\" has a unit that is not"),
+        ("date,Q (m)\n2000-01-01,2\n", "line 1: column \"Q (m)\" is in \"m\", which is no unit of discharge"),
         ("date,rain,p\n2000-01-01,2,2\n", "line 1: columns \"rain\" and \"p\" could both"),
         ("date,p\r\n\r\n\r\n2000-01-01,-2\r\n", "line 4: \"-2\" in column \"p\" (read as mm) cannot be"),
-        ("date,t\n2000-01-01,280\n", "line 2: \"280\" in column \"t\" (read as °C) cannot be"),
+        ("date,t\n2000-01-01,280\n", "line 1: column \"t\" states no unit"),
         ("date,q_m3s\n2000-01-01,9000\n", "runoff of 4500 mm"),
         (
             "date,q_cfs\n2000-01-01,90\n2000-01-02,9999\n",
@@ -131,7 +131,7 @@ fn refusals_name_the_file_the_line_and_the_cause() {
         ),
         ("date,p\n2000-01-01 06:00,1\n2000-01-01 07:00,1\n", "no whole day"),
         ("date,p,t\n2000-01-01,1,5,3\n", "line 2: this row has 4 fields and the header 3"),
-        ("gauge_id,date,p\n008,2000-01-01,1\n", "it holds the gauges \"008\"; name one of them with --gauge"),
+        ("gauge_id,date,p\n008,2000-01-01,1\n", "it holds the gauges \"008\", and none of them is \"007\""),
         ("<TimeSeries><series>", "cannot be read as Delft-FEWS"),
     ] {
         let error = read(text, "").unwrap_err();

@@ -159,8 +159,7 @@ fn date(text: &str, order: Option<DateOrder>, first_year: Option<u32>) -> Result
         _ if month_named(second).is_some() => date(second, first),
         Some(DateOrder::DayFirst) => date(second, first),
         Some(DateOrder::MonthFirst) => date(first, second),
-        // Where dates are written with points, the day comes first.
-        None if text.contains('.') => date(second, first),
+
         None => match (date(first, second), date(second, first)) {
             (Some(a), Some(b)) if a != b => {
                 return Err(

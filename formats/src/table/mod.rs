@@ -31,7 +31,7 @@ pub use when::When;
 use crate::{Error, Result, error::quoted};
 
 /// Of a column that does not say what it holds.
-pub const VALUE_NAMES: [&str; 14] = [
+pub const VALUE_NAMES: [&str; 17] = [
     "value",
     "values",
     "datavalue",
@@ -46,6 +46,9 @@ pub const VALUE_NAMES: [&str; 14] = [
     "valore",
     "waarde",
     "verdi",
+    "mean",
+    "mittelwert",
+    "moyenne",
 ];
 /// Of a column that says what each row's value is.
 pub const PARAMETER_NAMES: [&str; 13] = [

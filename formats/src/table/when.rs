@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use gauges::{Date, steps::Stamp, words::key};
+use gauges::{Date, days_between, steps::Stamp, words::key};
 use rayon::prelude::*;
 
 use super::{DateOrder, Row, Spelling, Table, column_called, dates, is_named};
@@ -32,13 +32,16 @@ const DATE_NAMES: [&str; 21] = [
     "time",
     "day",
 ];
-const TIME_NAMES: [&str; 14] = [
+const TIME_NAMES: [&str; 17] = [
     "time",
     "timeutc",
     "timegmt",
     "timelocal",
     "localtime",
     "hour",
+    "hr",
+    "hh",
+    "stunde",
     "hhmm",
     "uhrzeit",
     "zeit",
@@ -60,6 +63,8 @@ const DAY_OF_YEAR_NAMES: [&str; 5] = ["doy", "dayofyear", "yday", "jday", "julia
 pub struct When {
     date: DateColumns,
     time: Option<usize>,
+    /// Beside a time that is just the hour.
+    minute: Option<usize>,
 }
 
 enum DateColumns {
@@ -88,7 +93,7 @@ impl When {
     }
 
     pub fn columns(&self) -> impl Iterator<Item = usize> {
-        self.date_columns().into_iter().chain(self.time)
+        self.date_columns().into_iter().chain(self.time).chain(self.minute)
     }
 
     pub fn is_timed(&self, row: Row) -> bool {
@@ -113,9 +118,10 @@ impl When {
     fn written<'a>(&self, row: Row<'a>) -> Cow<'a, str> {
         match self.date {
             DateColumns::Whole(column) => row.text(column).into(),
-            DateColumns::Parts(parts) => {
-                parts.map(|part| part.map_or("1", |column| row.text(column))).join("-").into()
-            }
+            DateColumns::Parts(parts) => parts
+                .map(|part| part.map_or("1", |column| row.text(column).trim_end_matches(".0")))
+                .join("-")
+                .into(),
             DateColumns::Ordinal([year, day]) => {
                 let text = [row.text(year), row.text(day)].join("-");
                 Date::parse_from_str(&text, "%Y-%j").map_or(text, |date| date.to_string()).into()
@@ -146,7 +152,9 @@ impl Table {
                 .or_else(|| self.only_dates().filter(|_| parts[0].is_none()))
                 .map(DateColumns::Whole),
         };
-        let Some(mut when) = date.map(|date| When { date, time: None }) else { return Ok(None) };
+        let Some(mut when) = date.map(|date| When { date, time: None, minute: None }) else {
+            return Ok(None);
+        };
         let (taken, first) = (when.date_columns(), self.rows.row(0));
         // Further off, a time may be that of the day's highest value.
         let next = taken.iter().max().map(|last| last + 1).filter(|&next| {
@@ -156,6 +164,12 @@ impl Table {
                 && dates::time_of_day(first.text(next)).is_some()
         });
         when.time = self.first_named("time", &TIME_NAMES)?.filter(|time| !taken.contains(time)).or(next);
+        let hours = when.time.filter(|&time| first.text(time).len() <= 2);
+        when.minute = hours.map(|hours| hours + 1).filter(|&next| {
+            self.headings
+                .get(next)
+                .is_some_and(|heading| is_named(heading, &["minute", "minutes", "min", "mi"]))
+        });
         Ok(Some(when))
     }
 
@@ -168,11 +182,27 @@ impl Table {
         found.next().filter(|_| found.next().is_none())
     }
 
+    /// Where dates are written with points the day comes first, if that makes the rows follow each other day by day.
+    fn order_with_points(&self, when: &When) -> Option<DateOrder> {
+        let date = |row| {
+            let written = Some(when.written(row))
+                .filter(|written| written.get(1..3).is_some_and(|part| part.contains('.')))?;
+            Some(dates::parse(&written, Some(DateOrder::DayFirst), self.spelling.first_year).ok()?.date)
+        };
+        let first = date(self.rows.row(0))?;
+        let next = self.rows.iter().filter_map(date).find(|&date| date != first)?;
+        (days_between(first, next).abs() == 1).then_some(DateOrder::DayFirst)
+    }
+
     /// Those of every row. One date that shows the order of day and month settles it for all.
     pub fn stamps(&self, when: &When) -> Result<Vec<Stamp>> {
         let Spelling { date_order, first_year, .. } = self.spelling;
         let shown = || self.rows.iter().find_map(|row| DateOrder::shown_by(&when.written(row), first_year));
-        let order = if matches!(when.date, DateColumns::Whole(_)) { date_order.or_else(shown) } else { None };
+        let order = if matches!(when.date, DateColumns::Whole(_)) {
+            date_order.or_else(shown).or_else(|| self.order_with_points(when))
+        } else {
+            None
+        };
         let stamp = |row| {
             let written = when.written(row);
             let stamp = dates::parse(&written, order, first_year).map_err(|cause| {
@@ -183,7 +213,10 @@ impl Table {
             else {
                 return Ok(stamp);
             };
-            let time = dates::time_of_day(row.text(column));
+            let time = match when.minute {
+                Some(minute) => dates::time_of_day(&[row.text(column), row.text(minute)].join(":")),
+                None => dates::time_of_day(row.text(column)),
+            };
             let (second, zone_seconds) =
                 time.ok_or_else(|| self.cell_error(row, column, "is not a time like 06:30"))?;
             Ok(Stamp { second, zone_seconds, ..stamp })
@@ -197,7 +230,7 @@ impl Table {
     }
 
     pub fn dates(&self, column: usize) -> Result<Vec<Date>> {
-        let stamps = self.stamps(&When { date: DateColumns::Whole(column), time: None })?;
+        let stamps = self.stamps(&When { date: DateColumns::Whole(column), time: None, minute: None })?;
         Ok(stamps.iter().map(|stamp| stamp.date).collect())
     }
 }
