@@ -20,9 +20,9 @@ const TEMPERATURES_C: [(f64, [f64; 4]); 6] = [
 /// A unit is doubted if more than this share of its values are odd.
 const MAX_ODD_SHARE: f64 = 0.2;
 /// Few places have more rain on their average wet day: outside the tropics, and inside.
-const WET_DAY_MM: [f64; 2] = [22.0, 35.0];
+const WET_DAY_MM: [f64; 2] = [17.0, 30.0];
 /// So many wet days have one above this amount.
-const WET_SPELL: (usize, f64) = (20, 6.0);
+const WET_SPELL: (usize, f64) = (50, 6.0);
 /// A rain gauge shows no less.
 const LEAST_RAIN_MM: f64 = 0.1;
 const USUAL_RUNOFF_MM: f64 = 0.7;

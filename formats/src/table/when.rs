@@ -81,7 +81,7 @@ impl When {
     }
 
     pub fn is_year_heading(heading: &str) -> bool {
-        is_named(heading, PART_NAMES[0])
+        is_named(heading, PART_NAMES[0]) || is_named(heading, &["wateryear", "wy"])
     }
 
     fn date_columns(&self) -> Vec<usize> {
