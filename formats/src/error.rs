@@ -28,7 +28,8 @@ impl Error {
     }
 
     pub(crate) fn at_line(path: &Path, line: usize, cause: impl Display) -> Self {
-        Self { line: Some(line), ..Self::in_file(path, cause) }
+        // Formats that have no lines give their header the number 0.
+        Self { line: Some(line).filter(|&line| line > 0), ..Self::in_file(path, cause) }
     }
 }
 

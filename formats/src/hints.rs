@@ -31,6 +31,9 @@ pub struct Hints {
     /// Turns times in UTC into those of the river's own clock, which is so many hours ahead
     #[arg(long, value_name = "HOURS", allow_hyphen_values = true, value_parser = zone_seconds)]
     pub utc_offset: Option<i32>,
+    /// A code for rain that was too little to measure, like -1
+    #[arg(long, value_name = "CODE", allow_hyphen_values = true)]
+    pub trace: Option<f64>,
     /// Take values that cannot be as missing, and list them, instead of stopping
     #[arg(long)]
     pub skip_impossible: bool,

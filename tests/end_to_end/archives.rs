@@ -82,9 +82,14 @@ fn the_river_model_learns_a_forecasts_errors() {
             .contains("too few training days")
     );
 
+    // One year of forecasts leaves too few days to judge by, so more are held aside from before them.
+    let tuned =
+        project.run("train river --init builtin --from 2012-01-01 --to 2017-01-31 --steps 2 --out tuned");
+    assert!(tuned.out.contains("..2016-01-09 and 2016-07-22..2017-01-31"), "{}", tuned.out);
+
     assert!(
         project
-            .run("train river --init builtin --from 2012-01-01 --to 2017-01-31 --steps 150")
+            .run("train river --from 2005-01-01 --to 2017-01-31 --steps 300")
             .out
             .contains("--weather graphcast")
     );

@@ -25,7 +25,7 @@ pub use self::{
     files::{GridFiles, is_grid_file},
     layer::Layer,
 };
-use crate::{Result, hints::StepHints};
+use crate::{Result, hints::StepHints, quantity::is_missing_code};
 
 /// A little more than a global grid of 0.1°.
 const MAX_CELLS: usize = 7_000_000;
@@ -92,6 +92,11 @@ impl Part {
             }
             Place::Message(index) => grib::values(&self.path, *index, &self.frame, cells),
         };
-        values.map_err(|error| error.named(&self.given_path))
+        let mut values = values.map_err(|error| error.named(&self.given_path))?;
+        // Some archives use a code for a gap without naming it.
+        if self.field.variable.is_some() {
+            values.iter_mut().filter(|value| is_missing_code(**value)).for_each(|value| *value = f64::NAN);
+        }
+        Ok(values)
     }
 }

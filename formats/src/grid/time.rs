@@ -40,7 +40,12 @@ impl TimeUnit {
             let is_julian = is_julian_at_first && (date.year(), date.month()) < (1582, 11);
             let days =
                 days_between(new_year(1970), date) + if is_julian { century - century / 4 - 2 } else { 0 };
-            Some(Self { seconds, origin_seconds: days * DAY_SECONDS + utc_seconds(time)? })
+            // Days that are counted from a local midnight are dates, which must not slip into the UTC day before.
+            let is_dates = seconds == 86_400.0 && time.trim().starts_with("00:00");
+            Some(Self {
+                seconds,
+                origin_seconds: days * DAY_SECONDS + if is_dates { 0 } else { utc_seconds(time)? },
+            })
         };
         parse().ok_or_else(|| format!("its time unit, {unit:?}, is not like \"days since 1961-01-01\""))
     }

@@ -2,7 +2,7 @@
 
 use gauges::{Unit, Variable};
 
-const RAIN_NAMES: [&str; 11] = [
+const RAIN_NAMES: [&str; 14] = [
     "precipitationcal",
     "pr",
     "tp",
@@ -14,6 +14,9 @@ const RAIN_NAMES: [&str; 11] = [
     "precipitation_mm",
     "total_precipitation",
     "rain",
+    "rainfall",
+    "rainfall_amount",
+    "precipitation_amount",
 ];
 const RAIN_STANDARD_NAMES: [&str; 4] = [
     "precipitation_amount",

@@ -6,8 +6,10 @@ const MISSING_CODES: [f64; 7] = [-99.0, -99.9, -99.99, -9998.0, -6999.0, -32_767
 /// From here on lie only the fill values of NetCDF and GRIB.
 const LEAST_FILL_VALUE: f64 = 1e19;
 /// These may be codes or real values.
-const DOUBTFUL_CODES: [f64; 11] =
-    [888.8, 7777.0, 8888.0, 99.99, 999.0, 999.9, 999.99, 9999.0, 9999.9, 9999.99, 99_999.0];
+const DOUBTFUL_CODES: [f64; 14] = [
+    99.999, 999.999, 9999.999, 888.8, 7777.0, 8888.0, 99.99, 999.0, 999.9, 999.99, 9999.0, 9999.9, 9999.99,
+    99_999.0,
+];
 
 /// Refuses a reading, in our unit, that cannot be at this gauge. One with no area may be any size.
 pub fn check(variable: Variable, value: f64, gauge: &Gauge, date: Date) -> Result<f64, String> {

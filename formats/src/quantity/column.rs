@@ -6,7 +6,10 @@ use gauges::{
 };
 
 use super::{
-    Convention, Quantity, check, checked_days, checks::doubtful_code, is_missing_code, stated::unit_above,
+    Convention, Quantity, check, checked_days,
+    checks::doubtful_code,
+    is_missing_code,
+    stated::{has_multiplier, unit_above},
     stated_units,
 };
 use crate::{
@@ -70,13 +73,17 @@ impl Column {
         let (texts, units) = (stated_units(written), Unit::listed(variable));
         let own =
             texts.iter().find_map(|text| Unit::of(variable, text)).filter(|_| !quantity.is_name(written));
-        let own = quantity.unit_in(written).or(own);
+        let own = quantity.unit_in(written).or(own).filter(|_| !has_multiplier(written));
         let named = quantity.unit_in(name).filter(|_| name != written);
-        let has_brackets = !name_and_brackets(name).1.is_empty() && !quantity.is_name(name);
+        let has_brackets =
+            !name_and_brackets(name).1.is_empty() && !quantity.is_name(name) || has_multiplier(written);
         // A flag must not turn `Q (m)` into a flow.
-        if let Some(other) =
-            texts.iter().find(|text| own.is_none() && written.contains(['(', '[']) && Unit::is_any(text))
-        {
+        if let Some(other) = texts.iter().find(|text| {
+            own.is_none()
+                && written.contains(['(', '['])
+                && Unit::is_any(text)
+                && Unit::of(variable, text).is_none()
+        }) {
             return refuse(format!(
                 "is in {}, which is no unit of {}; those are like {units}",
                 quoted(other),
@@ -111,7 +118,15 @@ impl Column {
                 (None, None) => (Unit::usual(variable)[0], Basis::Nobody),
             },
         };
-        Ok(Self { index: *index, heading: written.clone(), unit, basis, overruled: named.filter(differs) })
+        let column =
+            Self { index: *index, heading: written.clone(), unit, basis, overruled: named.filter(differs) };
+        if basis == Basis::Publisher && Convention::of(table).is_doubtful {
+            let advice = column.advice(table, hints, &[unit, Unit::usual(variable)[0]]);
+            return refuse(format!(
+                "states no unit, and files of this layout are often in {unit}; pass {advice}"
+            ));
+        }
+        Ok(column)
     }
 
     pub fn variable(&self) -> Variable {
@@ -243,9 +258,12 @@ impl Column {
             return Err(self.refusal(table, "is in mm, which needs the basin's area; pass --area-km2"));
         }
         let (mut steps, mut refused) = (Vec::with_capacity(count), Refused::default());
+        let is_rain = self.variable() == Variable::Precipitation;
+        let trace = hints.trace.filter(|_| is_rain);
         for (index, (row, column, stamp)) in cells.clone().enumerate() {
             let value = match self.written(table, row.text(column)) {
                 Err(cause) if cause != numbers::NO_NUMBER => return Err(table.cell_error(row, column, cause)),
+                Ok(value) if Some(value) == trace => Ok(0.0),
                 value => {
                     value.inspect_err(|cause| refused.add(index, row.line, f64::NAN, || (*cause).into()))
                 }
@@ -253,6 +271,16 @@ impl Column {
             steps.push(Step { stamp, value: value.unwrap_or(f64::NAN), line: row.line as u32 });
         }
         let cell = |index| cells.clone().nth(index).map(|(row, column, _)| (row, column));
+        // Leaving out every value is no remedy.
+        if let Some((row, column)) = refused
+            .first
+            .as_ref()
+            .filter(|_| refused.count > 1 && steps.iter().all(|step| step.value.is_nan()))
+            .and_then(|first| cell(first.0))
+            && row.text(column).contains(|c: char| c.is_ascii_digit())
+        {
+            return Err(table.cell_error(row, column, "is not a number, nor is any other value there; keep just the numbers, and write any unit in the heading"));
+        }
         let is_real = hints.spelling.missing.iter().any(|code| code == "none");
         if let Some((row, column)) =
             doubtful_code(&steps, self.variable()).filter(|_| !is_real).and_then(cell)
@@ -272,8 +300,7 @@ impl Column {
         }));
 
         // A counter may show any amount.
-        let is_counter = self.variable() == Variable::Precipitation
-            && hints.step.steps == Some(gauges::steps::Steps::Running);
+        let is_counter = is_rain && hints.step.steps == Some(gauges::steps::Steps::Running);
         let share = if is_counter { 1e-6 } else { self.unit.checked_share_of_day() };
         for (index, step) in steps.iter_mut().enumerate().filter(|(_, step)| !step.value.is_nan()) {
             let written = std::mem::replace(&mut step.value, f64::NAN);
@@ -285,7 +312,11 @@ impl Column {
             }
         }
         if let Some((row, column)) = refused.first.as_ref().and_then(|first| cell(first.0)) {
-            let error = table.cell_error(row, column, refused.cause(row.text(column), hints.skip_impossible));
+            let error = table.cell_error(
+                row,
+                column,
+                refused.cause(row.text(column), hints.skip_impossible, is_rain && trace.is_none()),
+            );
             if !hints.skip_impossible {
                 return Err(error);
             }
@@ -335,11 +366,16 @@ impl Refused {
         }
     }
 
-    fn cause(&self, first_text: &str, is_skipped: bool) -> String {
+    fn cause(&self, first_text: &str, is_skipped: bool, may_be_trace: bool) -> String {
         let Some((_, written, cause)) = &self.first else { return String::new() };
         let is_word = written.is_nan() && !first_text.contains(|c: char| c.is_ascii_digit());
         let remedy = if is_skipped {
             "they are left out".into()
+        } else if may_be_trace && [-1.0, -0.1].contains(written) {
+            format!(
+                "if that is the file's code for a dry day or a trace, pass --trace {written}; if it is a gap, pass {}",
+                flag("missing", first_text)
+            )
         } else if is_word || self.alike > 1 {
             format!(
                 "if that is the file's code for a gap, pass {}; to leave out all such values, pass --skip-impossible",

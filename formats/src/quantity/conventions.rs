@@ -17,15 +17,28 @@ pub struct Convention {
     /// For headings and parameters.
     names: &'static [(&'static str, &'static str)],
     units: &'static [(Variable, &'static str)],
+    /// Set if others use the layout too, so that the user must confirm its units.
+    pub is_doubtful: bool,
     /// For rain with several steps a day.
     pub rain_stamps: Option<Stamps>,
 }
 
-const NONE: Convention = Convention { marks: &[], decimals: None, names: &[], units: &[], rain_stamps: None };
+const NONE: Convention =
+    Convention { marks: &[], decimals: None, names: &[], units: &[], is_doubtful: false, rain_stamps: None };
 const ECMWF: Convention =
     Convention { units: &[(Precipitation, "m"), (Temperature, "K")], rain_stamps: Some(Stamps::End), ..NONE };
-const NOAA: Convention = Convention { marks: &["STATION", "NAME", "DATE", "PRCP"], ..NONE };
-const KNOWN: [Convention; 11] = [
+/// NOAA writes the same header over tenths, inches and mm.
+const NOAA_TENTHS: Convention = Convention {
+    decimals: Some(("PRCP", 0)),
+    units: &[(Precipitation, "0.1 mm"), (Temperature, "0.1 °C")],
+    ..NONE
+};
+const NOAA_INCHES: Convention = Convention {
+    decimals: Some(("PRCP", 2)),
+    units: &[(Precipitation, "inches"), (Temperature, "°F")],
+    ..NONE
+};
+const KNOWN: [Convention; 13] = [
     // Water Survey of Canada.
     Convention {
         marks: &["PARAM", "SYM"],
@@ -55,18 +68,10 @@ const KNOWN: [Convention; 11] = [
         units: &[(Discharge, "m3/s")],
         ..NONE
     },
-    // NOAA writes the same header over tenths, inches and mm.
-    Convention {
-        decimals: Some(("PRCP", 0)),
-        units: &[(Precipitation, "0.1 mm"), (Temperature, "0.1 °C")],
-        marks: &["STATION", "DATE", "PRCP", "PRCP_ATTRIBUTES"],
-        ..NOAA
-    },
-    Convention {
-        decimals: Some(("PRCP", 2)),
-        units: &[(Precipitation, "inches"), (Temperature, "°F")],
-        ..NOAA
-    },
+    Convention { marks: &["STATION", "DATE", "PRCP", "PRCP_ATTRIBUTES"], ..NOAA_TENTHS },
+    Convention { marks: &["STATION", "NAME", "DATE", "PRCP"], ..NOAA_INCHES },
+    Convention { marks: &["STATION", "DATE", "PRCP"], is_doubtful: true, ..NOAA_TENTHS },
+    Convention { marks: &["STATION", "DATE", "PRCP"], is_doubtful: true, ..NOAA_INCHES },
     Convention { marks: &["valid_time", "t2m"], ..ECMWF },
     Convention { marks: &["valid_time", "tp"], ..ECMWF },
     // ERA5 at a point, from NetCDF.

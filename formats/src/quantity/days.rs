@@ -1,5 +1,6 @@
 //! The days of a series from any file, with what the user should know of how they were made.
 
+use chrono::{Datelike, Weekday};
 use gauges::{
     Gauge, Series, Unit, Variable, add_days, days_between,
     steps::{DAY_SECONDS, HOUR_SECONDS, Stamp, Stamps, Step, Steps, Timing, apparent_total, whole_days},
@@ -76,6 +77,9 @@ pub fn checked_days(
     let kind = timing.steps.filter(|_| is_rain_amount);
     if is_rain_amount {
         refuse_wrong_totals(&mut steps, kind, what)?;
+        if kind.is_none() {
+            refuse_longer_totals(&steps, what)?;
+        }
     }
     let days = whole_days(steps, unit, timing);
     if kind.is_some_and(Steps::is_daily) && days.stamps.is_some() {
@@ -107,6 +111,49 @@ pub fn checked_days(
     });
     warnings.push(format!("{what} {how}{partial}"));
     Ok((days.series, days.clash))
+}
+
+/// Totals of a week or a dekad, and those of 24 hours that are written every hour. The steps are in order.
+fn refuse_longer_totals(steps: &[Step], what: &str) -> Result<(), String> {
+    let gaps = || steps.array_windows().map(|[a, b]| b.instant() - a.instant()).filter(|&gap| gap > 0);
+    let (Some(least), Some(most)) = (gaps().min(), gaps().max()) else { return Ok(()) };
+    if steps.len() > 2 && least >= 5 * DAY_SECONDS && most <= least + 3 * DAY_SECONDS {
+        return Err(format!(
+            "{what} has a value every {} days, and daily totals are needed; if each is one day's rain, pass --steps daily",
+            least / DAY_SECONDS
+        ));
+    }
+    let name = key(what);
+    let mut named = [72, 48, 24, 12, 6, 3].into_iter().filter(|hours| name.contains(&format!("{hours}h")));
+    match named.next().filter(|hours| 2 * least <= hours * HOUR_SECONDS) {
+        Some(hours) => Err(format!(
+            "{what} is named as a total of {hours} hours, but has rows more often, so its totals overlap; keep only those that do not"
+        )),
+        None => Ok(()),
+    }
+}
+
+/// A logger on the local clock shows one hour twice when summer time ends, early on a Sunday. The steps are in their
+/// file's order, and those from then on are given a zone that keeps them apart.
+pub fn separate_repeated_hour(steps: &mut [Step]) {
+    let (mut zone_seconds, mut last_change) = (0, None);
+    for index in 1..steps.len() {
+        let (before, now) = (steps[index - 1].stamp, steps[index].stamp);
+        let is_change = before.date == now.date
+            && (0..3600).contains(&(before.second - now.second))
+            && (3600..=3 * 3600).contains(&now.second)
+            && (before.zone_seconds, now.zone_seconds) == (zone_seconds, 0)
+            && now.date.weekday() == Weekday::Sun
+            && [4, 10, 11].contains(&now.date.month())
+            // Rows that run backwards in time, or come in pairs, go on doing so.
+            && last_change != Some(now.date)
+            && index > 1 && steps[index - 2].instant() < before.instant()
+            && steps.get(index + 2).is_some_and(|later| now.second < steps[index + 1].stamp.second && steps[index + 1].stamp.second < later.stamp.second);
+        if is_change {
+            (zone_seconds, last_change) = (zone_seconds - 3600, Some(now.date));
+        }
+        steps[index].stamp.zone_seconds += zone_seconds;
+    }
 }
 
 /// Totals that would be added up as amounts, and the other way round.

@@ -11,7 +11,7 @@ pub use self::{
     checks::{check, is_missing_code},
     column::{Cell, Column, Label},
     conventions::Convention,
-    days::{Clock, checked_days, keep_local_days},
+    days::{Clock, checked_days, keep_local_days, separate_repeated_hour},
     names::{DAILY, DAILY_FLOW, LEVEL, MODELLED_FLOW, PEAK_FLOW, Quantity},
     stated::{stated_units, variable_above},
 };

@@ -5,10 +5,11 @@ use gauges::{Unit, Variable, words::key};
 use crate::table::name_and_brackets;
 
 const MAX_HEADING_BYTES: usize = 120;
+const NOT_AIR: [&str; 5] = ["water", "wasser", "agua", "soil", "dew"];
 /// These leave out snow, and give way to a column of all precipitation.
 const RAIN_NAMES: [&str; 6] = ["rain", "rainfall", "pluie", "lluvia", "chuva", "pioggia"];
 /// Words of a heading that leave its meaning as it is.
-const FILLERS: [&str; 23] = [
+const FILLERS: [&str; 24] = [
     "mean",
     "daily",
     "average",
@@ -17,6 +18,7 @@ const FILLERS: [&str; 23] = [
     "obs",
     "measured",
     "total",
+    "tot",
     "sum",
     "air",
     "river",
@@ -189,6 +191,9 @@ pub const DAILY: [Quantity; 8] = [
 ];
 
 fn without_fillers(heading: &str) -> String {
+    // Of a name in two languages, the first is enough.
+    let (name, brackets) = name_and_brackets(heading);
+    let heading = name.split_once(" / ").map_or(heading.into(), |(first, _)| format!("{first} {brackets}"));
     let words = heading.split_inclusive(|c: char| c.is_whitespace() || "_.,([])".contains(c));
     // The bracket after a filler still ends the word before.
     words.map(|word| if FILLERS.contains(&key(word).as_str()) { " " } else { word }).collect()
@@ -234,6 +239,7 @@ impl Quantity {
         // Without its unit, an H or a W is as likely to be the hour or the wind.
         heading.len() <= MAX_HEADING_BYTES
             && heading.contains(char::is_alphabetic)
+            && !(self.variable.unit() == "°C" && NOT_AIR.iter().any(|word| key(heading).contains(word)))
             && (self.is_name(name) && (self.variable != Variable::Level || name.len() > 1)
                 || self.unit_in(heading).is_some())
     }

@@ -20,6 +20,12 @@ pub fn stated_units(text: &str) -> Vec<&str> {
     }
 }
 
+/// Whether it says that the values are scaled, as in `Q (m3/s) x 1000`. That can mean either way.
+pub fn has_multiplier(heading: &str) -> bool {
+    let heading = heading.to_lowercase().replace(' ', "");
+    ["x10", "×10", "*10", ")/10", "]/10", "10^"].iter().any(|mark| heading.contains(mark))
+}
+
 fn lines(table: &Table) -> impl Iterator<Item = String> {
     let words = table
         .preamble

@@ -109,6 +109,10 @@ impl<'a> Layout<'a> {
             spread.as_ref().map(|(spread, _)| if matches!(spread, Spread::Months(_)) { 1 } else { 2 }),
         )?;
         let when = when.ok_or_else(|| no_dates(table, spread.as_ref().map(|found| &found.0)))?;
+        if matches!(&spread, Some((Spread::Months(columns), _)) if !columns.is_sorted()) {
+            let cause = "its months do not start with January, so a row may span two years; give it by calendar years";
+            return Err(table.error(table.header_line, cause));
+        }
         let mut layout = Self { when, series: Vec::new(), parameters: None, left_out: Vec::new() };
         let mut named: Vec<(Option<Quantity>, Label)> = Vec::new();
         if let Some((spread, name)) = &spread {
@@ -349,7 +353,7 @@ fn no_dates(table: &Table, spread: Option<&Spread>) -> Error {
         None => {
             let dated = (0..table.written.len()).filter(|&column| dates::is_date(table.first_text(column)));
             let flags: Vec<String> = dated.take(3).map(|column| table.renaming(column, "date")).collect();
-            format!("{}; name the dates with {}", found(table), if flags.is_empty() { "--column 'HEADING=date'".into() } else { flags.join(" or ") })
+            format!("{}; name the dates with {}", found(table), if flags.is_empty() { "--column 'HEADING=date', or name their parts so: year (of the calendar), month and day".into() } else { flags.join(" or ") })
         }
     };
     table.error(table.header_line, cause)

@@ -12,8 +12,8 @@ use super::{Origin, Read, Unfinished, layout::Wanted};
 use crate::{
     Hints, Result,
     error::quoted,
-    quantity::{Clock, Convention, checked_days, keep_local_days},
-    table::{Row, Table, When, flag},
+    quantity::{Clock, Convention, checked_days, keep_local_days, separate_repeated_hour},
+    table::{Row, Table, When, flag, is_time, name_and_brackets},
 };
 
 /// Rows that differ in a column with one of these words are revisions of one series.
@@ -59,11 +59,15 @@ impl TableSeries<'_> {
         let is_timed = self.rows().next().is_some_and(|row| self.when.is_timed(row));
         if is_timed {
             let clock = Clock { is_utc: self.when.is_utc(table), wanted_seconds: hints.utc_offset };
+            if !clock.is_utc && clock.wanted_seconds.is_none() {
+                separate_repeated_hour(&mut steps);
+            }
             keep_local_days(&mut steps, clock, gauge, &what, &mut warnings);
         }
         let timing = self.timing(&steps, is_timed, hints)?;
         let origin = Origin { heading: column.heading.clone(), unit: column.read_as() };
         let mut read = Read::new(variable, origin, if is_timed { &steps } else { &[] }, timing);
+        let is_loggers = is_regular(&steps);
         if let Some(held) = held {
             read.unfinished = held.join([&gauge.id, self.source], variable, (is_timed, timing), &mut steps);
         }
@@ -74,6 +78,10 @@ impl TableSeries<'_> {
                 hints.duplicates.is_none().then(|| "pass --duplicates first, last or mean".into())
             });
             advice.map_or(Ok(()), |advice| Err(column.clash(table, clash, &advice)))?;
+        }
+        // With no whole day, it counts only as a part that a later file can finish.
+        if series.count() == 0 && !is_loggers {
+            read.unfinished = Unfinished::default();
         }
         Ok(Read { series, warnings, ..read })
     }
@@ -89,7 +97,8 @@ impl TableSeries<'_> {
             .min();
         let is_sub_daily = gap.is_some_and(|gap| gap < 20 * HOUR_SECONDS);
         let usual = if is_rain && is_sub_daily { Convention::of(self.table).rain_stamps } else { None };
-        let stamps = hints.step.stamps.or(self.table.stamps.filter(|_| is_timed)).or(usual);
+        let stated = self.table.stamps.or_else(|| self.when.ends_steps(self.table).then_some(Stamps::End));
+        let stamps = hints.step.stamps.or(stated.filter(|_| is_timed)).or(usual);
         let mut timing = Timing { stamps, steps: hints.step.steps, duplicates: hints.duplicates };
         if is_rain
             && timing.steps.is_none()
@@ -112,30 +121,42 @@ impl TableSeries<'_> {
         Ok(timing)
     }
 
-    /// An observer who was away writes the total of several days on the last, and their number beside it.
+    /// An observer who was away writes the total of several days on the last. A column beside it gives their number or
+    /// a flag, or the days before have a word for it.
     fn drop_longer_totals(&self, steps: &mut [Step]) -> Option<String> {
+        let (table, column) = (self.table, &self.wanted.column);
         let is_count = |heading: &String| {
             let name = key(heading);
             name == "dapr"
                 || name.contains("days")
                     && ["period", "accum", "measured"].iter().any(|word| name.contains(word))
         };
-        let counts =
-            self.table.headings.iter().position(is_count).filter(|_| steps.len() == self.rows.len())?;
-        let is_longer = |row: Row| self.table.parsed(row.text(counts)).is_ok_and(|days| days > Some(1.0));
-        let mut longer =
-            steps.iter_mut().zip(self.rows()).filter(|(step, row)| step.value > 0.0 && is_longer(*row)).map(
-                |(step, _)| {
-                    step.value = f64::NAN;
-                    step.stamp.date
-                },
-            );
-        let first = longer.next()?;
+        let counts = table.headings.iter().position(is_count);
+        // Those of Environment Canada.
+        let flags = table.headings.iter().position(|heading| {
+            heading.starts_with("Total ")
+                && *heading == format!("{} Flag", name_and_brackets(&column.heading).0)
+        });
+        let (mut is_carried, mut dates) = (false, Vec::new());
+        let is_one_a_row = steps.len() == self.rows.len();
+        for (step, row) in steps.iter_mut().zip(self.rows()).filter(|_| is_one_a_row) {
+            if step.value.is_nan() {
+                is_carried |= key(row.text(column.index)).ends_with("cum");
+            } else if std::mem::take(&mut is_carried)
+                || counts.is_some_and(|counts| {
+                    step.value > 0.0 && table.parsed(row.text(counts)).is_ok_and(|days| days > Some(1.0))
+                })
+                || flags.is_some_and(|flags| ["A", "C", "F", "L"].contains(&row.text(flags)))
+            {
+                step.value = f64::NAN;
+                dates.push(step.stamp.date);
+            }
+        }
         Some(format!(
-            "{} has totals of several days, by column {}, and those days are missing: {}, the first on {first}",
-            self.wanted.column.what(),
-            quoted(&self.table.written[counts]),
-            1 + longer.count()
+            "{} has totals of several days, and those days are missing: {}, the first on {}",
+            column.what(),
+            dates.len(),
+            dates.first()?
         ))
     }
 
@@ -158,6 +179,13 @@ impl TableSeries<'_> {
                 && texts[0] != texts[1]
                 && texts.iter().all(|text| is_kind(*column, text))
         })?;
+        if [first, second].iter().all(|row| is_time(row.text(column))) {
+            return Some(format!(
+                "if column {} is the time of day, pass {}",
+                quoted(&table.written[column]),
+                table.renaming(column, "time")
+            ));
+        }
         let [one, other] = [first, second]
             .map(|row| flag("where", &format!("{}={}", table.written[column], row.text(column))));
         Some(format!(
@@ -166,4 +194,13 @@ impl TableSeries<'_> {
             table.renaming(column, "")
         ))
     }
+}
+
+/// Whether the steps are those of a logger over a day or so: some are known, and most lie equally far apart.
+fn is_regular(steps: &[Step]) -> bool {
+    let gaps = || steps.array_windows().map(|[a, b]| (b.instant() - a.instant()).abs());
+    let least = gaps().min();
+    gaps().sum::<i64>() < 48 * HOUR_SECONDS
+        && 2 * gaps().filter(|&gap| Some(gap) == least).count() >= gaps().count()
+        && steps.iter().any(|step| !step.value.is_nan())
 }

@@ -11,6 +11,7 @@ use super::{
 use crate::{Result, error::quoted};
 
 const MAX_CLOSING_ROWS: usize = 100;
+const SUMMARY_WORDS: [&str; 8] = ["mean", "average", "total", "sum", "max", "maximum", "min", "minimum"];
 
 fn starts_with_digit(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_digit())
@@ -46,11 +47,26 @@ impl Table {
             Start::Bare { .. } => (0..rows.row(0).filled_width()).map(numbered).collect(),
         };
         let is_rule = |row: Row| row.cells().all(|cell| cell.bytes().all(|byte| b"-=".contains(&byte)));
-        let has_units = rows.first().is_some_and(|row| {
-            !row.cells().any(|cell| starts_with_digit(cell) && !is_unit(cell))
-                && (row.cells().any(is_unit) || row.text(0) == "#")
-        });
+        let is_words = |row: Row| !row.cells().any(|cell| starts_with_digit(cell) && !is_unit(cell));
+        let has_units =
+            rows.first().is_some_and(|row| is_words(row) && (row.cells().any(is_unit) || row.text(0) == "#"));
         let units = rows.take(0..usize::from(has_units)).pop().unwrap_or_default();
+        // Above dated rows there may be one more of words, which names each column's statistic.
+        if rows.len() > 1
+            && is_words(rows.row(0))
+            && rows.row(1).cells().any(is_date)
+            && !rows.row(0).cells().any(is_date)
+        {
+            rows.take(0..1);
+        }
+        // A yearbook sums up each month below its days.
+        if let Some(days) =
+            written.iter().position(|heading| When::is_day_heading(heading)).filter(|_| written.len() > 12)
+        {
+            rows.retain(|row| {
+                starts_with_digit(row.text(days)) || !SUMMARY_WORDS.contains(&key(row.text(days)).as_str())
+            });
+        }
         rows.retain(|row| !row.text(0).starts_with('#') && !row.cells().eq(&written) && !is_rule(row));
         let mut table = Self {
             path,
@@ -93,8 +109,10 @@ impl Table {
         };
         if let Some(start) = (1.max(self.rows.len() - undated)..self.rows.len()).find(is_words) {
             let line = self.rows.row(start).line;
-            let words = quoted(self.rows.take(start..self.rows.len())[0].join(" ").trim());
-            self.notes.push(format!("the closing notes from line {line} on are not used: {words}"));
+            let notes = self.rows.take(start..self.rows.len());
+            let words = quoted(notes[0].join(" ").trim());
+            self.preamble.extend(notes);
+            self.notes.push(format!("the closing notes from line {line} on hold no values: {words}"));
         }
     }
 

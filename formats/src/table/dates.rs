@@ -52,7 +52,9 @@ pub fn is_date(text: &str) -> bool {
 
 pub fn parse(text: &str, order: Option<DateOrder>, first_year: Option<u32>) -> Result<Stamp, &'static str> {
     let colon = text.bytes().position(|byte| byte == b':');
-    let (day, time) = match colon.and_then(|colon| text[..colon].rfind([' ', 'T'])) {
+    let (day, time) = match colon
+        .and_then(|colon| text[..colon].rfind([' ', 'T']).or(Some(colon).filter(|&colon| colon == 8)))
+    {
         Some(end) => (&text[..end], &text[end + 1..]),
         None if [10, 12, 14].contains(&text.len()) && is_digits(text) => text.split_at(8),
         None if text.get(..8).is_some_and(is_digits) => {

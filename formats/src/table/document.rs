@@ -40,10 +40,16 @@ impl Sheet {
     }
 
     /// For one series of a format that describes each. An empty station is that of no station.
-    pub fn of_series(line: usize, station: &str) -> Self {
+    pub fn of_series(line: usize, station: &str, is_utc: bool) -> Self {
         Self::headed(
             line,
-            [if station.is_empty() { "" } else { "station_id" }, "parameter", "unit", "date", "value"],
+            [
+                if station.is_empty() { "" } else { "station_id" },
+                "parameter",
+                "unit",
+                if is_utc { "date (UTC)" } else { "date" },
+                "value",
+            ],
         )
     }
 }

@@ -90,8 +90,11 @@ fn find(rows: &Rows, is_known: &impl Fn(&str) -> bool) -> Option<Found> {
         above.width() >= first.filled_width()
             && !above.cells().any(|cell| cell.starts_with(|c: char| c.is_ascii_digit()) && !is_known(cell))
     };
-    // A row of units may lie between.
-    let header = [Some(best).filter(|&best| most > 0 && best + 2 == row), row.checked_sub(1)];
+    // Rows of units and statistics may lie between.
+    let header = [
+        Some(best).filter(|&best| most > 0 && best < row && row - best <= 3 && (best..row).all(is_headings)),
+        row.checked_sub(1),
+    ];
     let header = header.into_iter().flatten().find(|&index| is_headings(index));
     Some(Found {
         start: header.map_or(Start::Bare { row, dates }, Start::Header),
@@ -105,17 +108,17 @@ fn split(text: &str, is_known: &impl Fn(&str) -> bool) -> (Sheet, u8) {
         let early = rows(text, separator, Rows::default(), MAX_TITLE_ROWS);
         let Found { start, known, is_above_dates } = find(&early, is_known)?;
         // A title's words can pass for headings, so spaces count only where nothing else does.
-        Some(match start {
-            Start::Header(row) if !is_above_dates => (
-                known > 1,
-                separator != b' ' && known > 1,
-                false,
-                known,
-                separator != b' ',
-                early.row(row).width(),
-            ),
-            _ => (false, false, true, 0, separator != b' ', 0),
-        })
+        let (width, is_marked) =
+            (if let Start::Header(row) = start { early.row(row).width() } else { 0 }, separator != b' ');
+        let is_headed = known > 1 || is_above_dates && width > 0;
+        Some((
+            is_headed && is_marked,
+            known > 1,
+            is_above_dates,
+            if is_above_dates { 0 } else { known },
+            is_marked,
+            if is_above_dates { 0 } else { width },
+        ))
     };
     let best = SEPARATORS
         .into_iter()

@@ -26,7 +26,7 @@ pub use numbers::unambiguous;
 pub use rows::{Row, Rows};
 pub use spelling::{DateOrder, DecimalMark, Spelling, flag};
 pub use text::TextFile;
-pub use when::When;
+pub use when::{When, is_time};
 
 use crate::{Error, Result, error::quoted};
 
@@ -85,7 +85,7 @@ pub struct Table {
     path: PathBuf,
     /// Its name in a workbook.
     pub sheet: Option<String>,
-    /// The cells of the rows above the header.
+    /// The cells of the rows above the header, and of any closing notes.
     pub preamble: Vec<Vec<String>>,
     pub header_line: usize,
     /// As the user has renamed them, with the unit from a units row or column added in brackets.

@@ -5,10 +5,10 @@ use gauges::words::key;
 use super::{DecimalMark, Row, Rows, dates::is_date};
 
 /// As [`key`] leaves them. Dashes and stars have no key, and are missing too.
-const MISSING_WORDS: [&str; 26] = [
+const MISSING_WORDS: [&str; 28] = [
     "", "div0", "na", "nan", "null", "none", "missing", "nodata", "nd", "nr", "m", "gap", "ice", "eis",
     "lucke", "luecke", "fehlwert", "ausfall", "lacune", "lac", "manquant", "sd", "sindato", "sindatos",
-    "semdados", "falha",
+    "semdados", "falha", "acum", "accum",
 ];
 pub const NO_NUMBER: &str = "is not a number";
 /// Rain that was too little to measure.

@@ -101,7 +101,30 @@ pub fn sheets(path: &Path) -> Result<Vec<Sheet>> {
         let standard = arrays.text_attribute(name, "standard_name")?;
         let ours = STANDARD_NAMES.iter().find(|known| Some(known.0) == standard.as_deref() && name != "tp");
         let unit = Some(arrays.unit(name)?).filter(|unit| !unit.is_empty()).map(|unit| format!(" ({unit})"));
-        headings.push(format!("{}{}", ours.map_or(name.as_str(), |known| known.1), unit.unwrap_or_default()));
+        let methods = arrays.text_attribute(name, "cell_methods")?.unwrap_or_default();
+        let said = [standard.clone(), arrays.text_attribute(name, "long_name")?]
+            .map(Option::unwrap_or_default)
+            .join(" ")
+            .to_lowercase()
+            .replace('_', " ");
+        let name_is_plain = !["max", "min", "tx", "tn"].iter().any(|word| name.to_lowercase().contains(word));
+        let kind = [("time: max", "maximum "), ("time: min", "minimum ")]
+            .into_iter()
+            .find(|(method, _)| name_is_plain && methods.contains(method));
+        let medium = ["water", "soil"]
+            .into_iter()
+            .find(|medium| said.contains(&format!("{medium} temp")))
+            .map(|medium| format!("{medium} "));
+        let name_shown = ours.map_or(name.as_str(), |known| known.1);
+        headings.push(
+            [
+                kind.map_or("", |kind| kind.1),
+                &medium.unwrap_or_default(),
+                name_shown,
+                &unit.unwrap_or_default(),
+            ]
+            .concat(),
+        );
         let sizes = arrays.dimensions(name)?;
         let stride = |axis: &str| {
             let at = sizes.iter().position(|(own, _)| own == axis);

@@ -60,7 +60,7 @@ fn read(text: &str) -> Result<Vec<Sheet>, Failure> {
                     "identifier" if is_in_place => series.station = last_part(&content()?),
                     "MeasurementTimeseries" => {
                         open += 1;
-                        sheets.push(Sheet::of_series(line, &series.station));
+                        sheets.push(Sheet::of_series(line, &series.station, false));
                     }
                     "baseTime" => series.next_time = Some(dates::parse(&content()?, None, None)?),
                     "spacing" => series.spacing_seconds = seconds(&content()?),

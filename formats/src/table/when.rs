@@ -9,7 +9,7 @@ use super::{DateOrder, Row, Spelling, Table, column_called, dates, is_named};
 use crate::{Result, error::quoted};
 
 /// In falling order of preference: a `Date` beside a `Time` or a `Day` is not in doubt.
-const DATE_NAMES: [&str; 21] = [
+const DATE_NAMES: [&str; 23] = [
     "date",
     "datetime",
     "timestamp",
@@ -27,12 +27,14 @@ const DATE_NAMES: [&str; 21] = [
     "datahora",
     "dato",
     "dateobselab",
+    "startofinterval",
+    "representativtdygn",
     "yyyymmdd",
     "data",
     "time",
     "day",
 ];
-const TIME_NAMES: [&str; 17] = [
+const TIME_NAMES: [&str; 18] = [
     "time",
     "timeutc",
     "timegmt",
@@ -47,17 +49,27 @@ const TIME_NAMES: [&str; 17] = [
     "zeit",
     "heure",
     "hora",
+    "horautc",
     "ora",
     "tid",
     "tijd",
 ];
 const PART_NAMES: [&[&str]; 3] = [
-    &["year", "yr", "yyyy", "jahr", "annee", "ano"],
-    &["month", "mnth", "mon", "mo", "mm", "monat", "mois", "mes"],
-    &["day", "dy", "dd", "tag", "jour", "dia"],
+    &["year", "yr", "yyyy", "jahr", "annee", "ano", "anno", "jaar", "rok", "vuosi"],
+    &["month", "mnth", "mon", "mo", "mm", "monat", "mois", "mes", "mese", "maand", "miesic", "miesiac", "kk"],
+    &["day", "dy", "dd", "tag", "jour", "dia", "giorno", "dag", "dzie", "dzien", "pv"],
 ];
-
+/// These count only beside the other parts, since they are units too.
+const PART_LETTERS: [&str; 3] = ["y", "m", "d"];
+/// In the heading of the dates.
+const END_WORDS: [&str; 5] = ["end", "ending", "ende", "bis", "fin"];
 const DAY_OF_YEAR_NAMES: [&str; 5] = ["doy", "dayofyear", "yday", "jday", "julianday"];
+
+/// Like `06:30` or `0630 UTC`. Digits alone may be anything.
+pub fn is_time(text: &str) -> bool {
+    (text.get(1..3).is_some_and(|start| start.contains(':')) || text.ends_with(" UTC") && text.len() <= 8)
+        && dates::time_of_day(text).is_some()
+}
 
 /// Where a table says when.
 pub struct When {
@@ -104,6 +116,21 @@ impl When {
             || matches!(self.date, DateColumns::Whole(column) if has_time(row.text(column)))
     }
 
+    /// Whether its heading, or a logger's or a database's own words above the header, say that a time ends its step.
+    pub fn ends_steps(&self, table: &Table) -> bool {
+        let mut words = self
+            .columns()
+            .flat_map(|column| table.written[column].split(|c: char| !c.is_alphabetic()))
+            .map(key);
+        let mut lines = table.preamble.iter().map(|cells| key(&cells.concat()));
+        words.any(|word| END_WORDS.contains(&word.as_str()))
+            || lines.any(|line| line.starts_with("toa5") || line.starts_with("interpolationtypepreceding"))
+    }
+
+    pub fn is_day_heading(heading: &str) -> bool {
+        is_named(heading, PART_NAMES[2])
+    }
+
     /// Whether the headings or the first time say so.
     pub fn is_utc(&self, table: &Table) -> bool {
         self.columns().any(|column| {
@@ -123,7 +150,7 @@ impl When {
                 .join("-")
                 .into(),
             DateColumns::Ordinal([year, day]) => {
-                let text = [row.text(year), row.text(day)].join("-");
+                let text = [year, day].map(|column| row.text(column).trim_end_matches(".0")).join("-");
                 Date::parse_from_str(&text, "%Y-%j").map_or(text, |date| date.to_string()).into()
             }
         }
@@ -137,9 +164,12 @@ impl Table {
 
     /// `spread` is the part of the date that the headings give: 1 for the month, or 2 for the day.
     pub fn when_without(&self, spread: Option<usize>) -> Result<Option<When>> {
+        let is_part = |text: &str| text.len() <= 3 || is_time(text);
         let mut parts = [None; 3];
-        for (part, names) in parts.iter_mut().zip(PART_NAMES) {
-            *part = self.first_named("date", names)?;
+        for ((part, names), letter) in parts.iter_mut().zip(PART_NAMES).zip(PART_LETTERS) {
+            *part = self
+                .first_named("date", names)?
+                .or(self.headings.iter().position(|heading| heading.eq_ignore_ascii_case(letter)));
         }
         let has_parts = (0..3).all(|part| parts[part].is_some() != (Some(part) == spread));
         let ordinal = parts[0].zip(self.first_named("date", &DAY_OF_YEAR_NAMES)?);
@@ -147,8 +177,13 @@ impl Table {
             (None, _) if has_parts => Some(DateColumns::Parts(parts)),
             _ if spread == Some(1) => None,
             (None, Some(both)) => Some(DateColumns::Ordinal(both.into())),
+            // A `Day` or a `Time` may be only a part of a date.
             _ => self
                 .first_named("date", &DATE_NAMES)?
+                .filter(|&column| {
+                    is_named(&self.headings[column], &DATE_NAMES[..DATE_NAMES.len() - 3])
+                        || !is_part(self.first_text(column))
+                })
                 .or_else(|| self.only_dates().filter(|_| parts[0].is_none()))
                 .map(DateColumns::Whole),
         };
@@ -160,8 +195,7 @@ impl Table {
         let next = taken.iter().max().map(|last| last + 1).filter(|&next| {
             self.headings.get(next).is_some_and(|heading| !heading.is_empty())
                 && !when.is_timed(first)
-                && first.text(next).contains(':')
-                && dates::time_of_day(first.text(next)).is_some()
+                && is_time(first.text(next))
         });
         when.time = self.first_named("time", &TIME_NAMES)?.filter(|time| !taken.contains(time)).or(next);
         let hours = when.time.filter(|&time| first.text(time).len() <= 2);

@@ -36,24 +36,34 @@ pub fn sheets(text: &str) -> Option<Vec<Sheet>> {
         };
         let (station, unit) = (field(&["SANR", "REXCHANGE", "SNAME"]), field(&["CUNIT"]));
         let layout: Vec<String> = field(&["LAYOUT"]).split(',').map(key).collect();
-        let kind = key(&(field(&["TSNAME"])
-            + &field(&["RTYPE"])
-            + field(&["TSPATH"]).rsplit('/').next().unwrap_or_default()));
+        let kind = [
+            field(&["TSNAME"]),
+            field(&["RTYPE"]),
+            field(&["TSPATH"]).rsplit('/').next().unwrap_or_default().into(),
+        ]
+        .join(".")
+        .to_lowercase();
+        // In `15min` it is the minute.
+        let has_word = |start: &str| {
+            kind.split(['.', '_', '-']).any(|word| {
+                word.trim_start_matches("tages")
+                    .trim_start_matches("day")
+                    .trim_start_matches("tag")
+                    .starts_with(start)
+            })
+        };
         let statistic = match () {
             () if layout.iter().any(|name| ["forecast", "member"].contains(&name.as_str())) => "forecast ",
             () if kind.contains("max") => "maximum ",
-            () if kind.ends_with("min") && !kind.contains(|c: char| c.is_ascii_digit())
-                || kind.contains("minim") =>
-            {
-                "minimum "
-            }
+            () if has_word("min") && !has_word("minute") => "minimum ",
             () => "",
         };
         let parameter = format!("{statistic}{}", field(&["CNAME", "CNR"]));
         let place = |name: &str, usual| layout.iter().position(|own| own == name).unwrap_or(usual);
         let (time, value, gap) =
             (place("timestamp", 0), place("value", 1), field(&["RINVAL"]).parse::<f64>().ok());
-        let mut sheet = Sheet::of_series(header_line, &station);
+        let is_utc = ["utc", "utc0", "gmt", "gmt0", "etcutc"].contains(&key(&field(&["TZ"])).as_str());
+        let mut sheet = Sheet::of_series(header_line, &station, is_utc);
         while let Some((number, line)) = lines.next_if(|(_, line)| !line.starts_with('#')) {
             let [time, value] =
                 [time, value].map(|column| line.split_whitespace().nth(column).unwrap_or_default());

@@ -83,6 +83,16 @@ pub fn whole_days(mut all: Vec<Step>, unit: Unit, timing: Timing) -> WholeDays {
                 continue;
             }
             _ if lost.binary_search(&day[0].stamp.date).is_ok() => None,
+            // Equal amounts at uneven times are the tips of a bucket, which do not show that it worked all day.
+            Some(step)
+                if DAILY_STEPS.contains(&step)
+                    && is_rain
+                    && is_sub_daily
+                    && known.len() > 1
+                    && known.iter().all(|own| own.value == known[0].value && own.value > 0.0) =>
+            {
+                None
+            }
             // An observer may add readings in a flood.
             Some(step)
                 if DAILY_STEPS.contains(&step)

@@ -16,7 +16,7 @@ const DRIFT_MM: f64 = 1.0;
 pub fn apparent_total(steps: &[Step]) -> Option<Steps> {
     let known = || steps.iter().filter(|step| !step.value.is_nan());
     let (mut rises, mut holds, mut falls, mut falls_after_midnight) = (0, 0, 0, 0);
-    for (before, now) in known().zip(known().skip(1)) {
+    for (before, now) in known().zip(known().skip(1)).filter(|(a, b)| a.instant() < b.instant()) {
         let is_sub_daily = now.instant() - before.instant() <= 12 * HOUR_SECONDS;
         if now.value > before.value {
             rises += 1;

@@ -18,8 +18,8 @@ const BATCHES_PER_BLOCK: usize = 4;
 const MIN_TEST_DAYS: usize = 340;
 /// The loss is about a log-likelihood, so this makes the observed flows 2 % likelier.
 const MIN_GAIN: f32 = 0.02;
-/// Student's t for a one-sided 95 % with these blocks.
-const MIN_STANDARD_ERRORS: f32 = 1.9;
+/// Wilcoxon's signed-rank test with these blocks, at a one-sided 95 %: the ranks of those that lose may add up to this.
+const MAX_LOSING_RANKS: usize = 5;
 const TOO_SHORT: &str = "fine-tuning needs three years of flow, two of them to check the result on, and a year of weather before them";
 
 pub struct Tuned {
@@ -99,8 +99,12 @@ pub fn fine_tune(base: &RiverModel, records: &[Record], plan: &Plan) -> Result<T
 
 /// The gain is large enough to matter, and holds from block to block.
 fn is_clear_gain(losses: &[[f32; 2]]) -> bool {
-    let gain = Moments::of(losses.iter().map(|[before, after]| before - after));
-    gain.mean >= MIN_GAIN && gain.mean >= MIN_STANDARD_ERRORS * gain.std / (losses.len() as f32 - 1.0).sqrt()
+    let mut gains: Vec<f32> = losses.iter().map(|[before, after]| before - after).collect();
+    // By rank, since one flood can give a block a gain that dwarfs the others.
+    gains.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
+    let losing_ranks: usize = (1..).zip(&gains).filter(|(_, gain)| **gain <= 0.0).map(|(rank, _)| rank).sum();
+
+    Moments::of(gains).mean >= MIN_GAIN && losing_ranks <= MAX_LOSING_RANKS
 }
 
 /// Pairs of neighbouring periods, all with as many of the dates that have a flow.
@@ -148,6 +152,7 @@ fn latest_days(pool: &Pool) -> Result<Vec<Period>> {
 fn a_gain_must_be_large_and_steady() {
     let with = |gains: [f32; TEST_BLOCKS]| is_clear_gain(&gains.map(|gain| [1.0, 1.0 - gain]));
     assert!(with([0.05, 0.1, 0.02, 0.08, -0.01, 0.06, 0.04, 0.07]));
+    assert!(with([4.0, 0.03, 0.05, 0.02, 0.04, -0.01, 0.06, 0.03]));
     assert!(!with([0.005; TEST_BLOCKS]));
     assert!(!with([0.9, -0.02, 0.0, -0.03, 0.01, -0.01, 0.0, -0.02]));
 }

@@ -119,6 +119,7 @@ impl Import {
             .transpose()?;
         let (project, mut report) = (trial.as_ref().unwrap_or(project), SeriesReport::default());
         let read = self.what.read(project, &mut report).await;
+        let is_unfinished = matches!(self.what, What::Series { .. }) && report.has_no_day();
         report.print(read.is_ok());
         let (import, path) = read?;
         if self.dry_run {
@@ -127,7 +128,12 @@ impl Import {
             return Ok(());
         }
         let changes = changes(import.finish(&path.display().to_string(), project.clock.now()).await?);
-        say!("{}", changes.as_deref().unwrap_or("Nothing changed: the project already holds all of it"));
+        let unchanged = if is_unfinished {
+            "No day is whole yet. The readings are kept, so that the next file can finish their day"
+        } else {
+            "Nothing changed: the project already holds all of it"
+        };
+        say!("{}", changes.as_deref().unwrap_or(unchanged));
         report.warn_of_suspects(project).await
     }
 }

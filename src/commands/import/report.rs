@@ -38,6 +38,7 @@ pub struct Report {
     pub(super) notes: Vec<String>,
     pub warnings: Vec<String>,
     rows: Vec<[String; HEADINGS.len()]>,
+    has_forecasts: bool,
     /// By gauge id, the days that it was given.
     periods: BTreeMap<String, Period>,
 }
@@ -71,8 +72,14 @@ impl Report {
             .map(|(name, all)| (name, all.len()))
             .chain(record.ensembles.iter().map(|(name, all)| (name, all.len())))
         {
+            self.has_forecasts = true;
             self.notes.push(format!("{id}: forecasts of the weather under the name {name}: {dates}"));
         }
+    }
+
+    /// Nor any forecast.
+    pub(super) fn has_no_day(&self) -> bool {
+        self.rows.is_empty() && !self.has_forecasts
     }
 
     /// The table is left out if the import has failed.
