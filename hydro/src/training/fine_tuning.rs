@@ -18,8 +18,8 @@ const BATCHES_PER_BLOCK: usize = 4;
 const MIN_TEST_DAYS: usize = 340;
 /// The loss is about a log-likelihood, so this makes the observed flows 2 % likelier.
 const MIN_GAIN: f32 = 0.02;
-/// Wilcoxon's signed-rank test with these blocks, at a one-sided 95 %: the ranks of those that lose may add up to this.
-const MAX_LOSING_RANKS: usize = 5;
+/// A model that is no better wins in so many blocks one time in thirty.
+const MIN_WINNING_BLOCKS: usize = 7;
 const TOO_SHORT: &str = "fine-tuning needs three years of flow, two of them to check the result on, and a year of weather before them";
 
 pub struct Tuned {
@@ -50,7 +50,7 @@ pub fn fine_tune(base: &RiverModel, records: &[Record], plan: &Plan) -> Result<T
     let pool_of = |blocks: &[Period]| {
         let within =
             blocks.iter().flat_map(|&block| unlearned.iter().filter_map(move |own| own.overlap(block)));
-        Pool::new(&samples, &inputs, &within.collect::<Vec<_>>(), plan)
+        Ok::<_, Error>(Pool::new(&samples, &inputs, &within.collect::<Vec<_>>(), plan)?.scaled_as(&whole))
     };
     let pool = Pool::new(&samples, &inputs, &learned, plan)?;
     let held = pool_of(&blocks.map(|[picking, _]| picking))?;
@@ -99,12 +99,9 @@ pub fn fine_tune(base: &RiverModel, records: &[Record], plan: &Plan) -> Result<T
 
 /// The gain is large enough to matter, and holds from block to block.
 fn is_clear_gain(losses: &[[f32; 2]]) -> bool {
-    let mut gains: Vec<f32> = losses.iter().map(|[before, after]| before - after).collect();
-    // By rank, since one flood can give a block a gain that dwarfs the others.
-    gains.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
-    let losing_ranks: usize = (1..).zip(&gains).filter(|(_, gain)| **gain <= 0.0).map(|(rank, _)| rank).sum();
-
-    Moments::of(gains).mean >= MIN_GAIN && losing_ranks <= MAX_LOSING_RANKS
+    let gains = || losses.iter().map(|[before, after]| before - after);
+    // They are counted, since one flood can give a block a gain or a loss that dwarfs the others.
+    Moments::of(gains()).mean >= MIN_GAIN && gains().filter(|&gain| gain > 0.0).count() >= MIN_WINNING_BLOCKS
 }
 
 /// Pairs of neighbouring periods, all with as many of the dates that have a flow.

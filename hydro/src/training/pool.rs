@@ -1,6 +1,8 @@
 //! The days that can be learned from, and the loss on whole sequences drawn from them: warm up
 //! once, score every following day, and branch forecasts off the same hindcast.
 
+use std::collections::HashMap;
+
 use candle_core::Tensor;
 use gauges::{Date, LEAD_DAYS, Period};
 use learn::{BATCHES_PER_STEP, Error, Result, Rng, device};
@@ -64,6 +66,16 @@ impl<'a> Pool<'a> {
             sequences_per_batch: plan.sequences_per_step.div_ceil(BATCHES_PER_STEP),
             basins,
         })
+    }
+
+    /// With errors weighed as in a longer pool of the same basins. A few weeks' own flow may hardly vary.
+    pub fn scaled_as(mut self, longer: &Pool) -> Self {
+        let stds: HashMap<&str, f32> =
+            longer.basins.iter().map(|own| (own.basin.record.gauge.id.as_str(), own.flow_std)).collect();
+        for own in &mut self.basins {
+            own.flow_std = stds.get(own.basin.record.gauge.id.as_str()).copied().unwrap_or(own.flow_std);
+        }
+        self
     }
 
     fn draw(&self, is_portable: bool, rng: &mut Rng) -> Example<'_> {
