@@ -14,6 +14,11 @@ pub fn percent(chance: f64) -> String {
     }
 }
 
+/// Rounded to so many significant digits.
+pub fn significant(value: f64, digits: usize) -> f64 {
+    format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
+}
+
 /// A heading or unit with case, accents, spaces and punctuation taken out: `Q (m³/s)` is `qm3s`.
 pub fn key(heading: &str) -> String {
     let plain = |letter| match letter {

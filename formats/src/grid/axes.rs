@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use gauges::{
     Grid,
-    steps::{DAY_SECONDS, Span},
+    steps::{DAY_SECONDS, Span, Stamp},
 };
 
 use crate::{
@@ -152,9 +152,7 @@ fn covered(arrays: &Arrays) -> Result<Option<Span>> {
             .file_attribute(date)?
             .map(|date| format!("{date} {time}"))
             .or(arrays.file_attribute(whole)?);
-        Ok(text
-            .and_then(|text| dates::parse(text.trim(), None, None).ok())
-            .map(gauges::steps::Stamp::instant))
+        Ok(text.and_then(|text| dates::parse(text.trim(), None, None).ok()).map(Stamp::instant))
     };
     let from: Option<i64> = instant(["BeginDate", "BeginTime", "time_coverage_start"])?;
     let to = instant(["EndDate", "EndTime", "time_coverage_end"])?;

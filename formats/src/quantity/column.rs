@@ -1,28 +1,17 @@
-//! The way from a table's cells to values in our unit.
+//! A series of a table, and the unit that it is in.
 
-use gauges::{
-    Fit, Gauge, Sample, Series, Unit, Variable,
-    steps::{Stamp, Step, Timing},
-};
+use gauges::{Fit, Gauge, Sample, Unit, Variable, steps::Step, words::significant};
 
 use super::{
-    Convention, Quantity, check, checked_days,
-    checks::doubtful_code,
-    is_missing_code,
+    Convention, Quantity,
     stated::{has_multiplier, unit_above},
     stated_units,
 };
 use crate::{
     Error, Hints, Result,
     error::quoted,
-    table::{Row, Table, column_called, flag, name_and_brackets, numbers},
+    table::{Table, column_called, name_and_brackets},
 };
-
-/// So many lines are named for values that cannot be.
-const LISTED_LINES: usize = 10;
-
-/// One value's row and column, and when it was.
-pub type Cell<'a> = (Row<'a>, usize, Stamp);
 
 /// What a table calls a series.
 pub struct Label {
@@ -60,7 +49,7 @@ pub struct Column {
     pub unit: Unit,
     basis: Basis,
     /// A unit in the user's name for it, which the file contradicts.
-    overruled: Option<Unit>,
+    pub(super) overruled: Option<Unit>,
 }
 
 impl Column {
@@ -154,7 +143,7 @@ impl Column {
         format!("{} is {}, read as {}", self.what(), self.variable().name(), self.read_as())
     }
 
-    fn refusal(&self, table: &Table, cause: &str) -> Error {
+    pub(super) fn refusal(&self, table: &Table, cause: &str) -> Error {
         table.error(table.header_line, format!("{} {cause}", self.what()))
     }
 
@@ -186,7 +175,7 @@ impl Column {
     }
 
     /// Stops if the values do not suit a unit that nobody has stated, or are mostly impossible, while they suit another.
-    fn check_unit(
+    pub(super) fn check_unit(
         &self,
         table: &Table,
         written: &[Step],
@@ -199,15 +188,20 @@ impl Column {
             self.require_unit(table, hints, &fitting())?;
         }
         let fit = sample.fit(unit);
-        // A counter's values are no amounts.
-        let is_total = self.variable() == Variable::Precipitation && hints.step.steps.is_some();
-        let is_doubted =
-            fit == Fit::Impossible && written.len() > 1 || fit > Fit::Good && self.basis != Basis::File;
-        let others = if is_doubted && !is_total { fitting() } else { Vec::new() };
-        let Some(&other) = others.first() else { return Ok(None) };
+        let others = if fit > Fit::Good { fitting() } else { Vec::new() };
+        let Some(&other) = others.first() else {
+            let cause = format!(
+                "has values of which most cannot be when read as {unit}; check its unit, and the gauge's area"
+            );
+            return if fit == Fit::Impossible && written.len() > 2 {
+                Err(self.refusal(table, &cause))
+            } else {
+                Ok(None)
+            };
+        };
         let highest = |unit: Unit| {
             let value = sample.quantile(unit, 1.0).unwrap_or_default();
-            format!("{} {}", format!("{value:.2e}").parse::<f64>().unwrap_or(value), self.variable().unit())
+            format!("{} {}", significant(value, 3), self.variable().unit())
         };
         let doubt = format!(
             "read as {unit}, its values reach {}, which does not suit this place, season and basin; as {other} they reach {}",
@@ -216,11 +210,15 @@ impl Column {
         );
         let advice = self.advice(table, hints, &others);
         match (self.basis, fit) {
+            // One value is likelier a slip than a wrong unit.
+            (Basis::File, _) if written.len() == 1 => Ok(None),
+            (Basis::File | Basis::User, Fit::Odd) => {
+                Ok(Some(format!("{} may be in another unit: {doubt}", self.what())))
+            }
             (Basis::File, _) => Err(self.refusal(
                 table,
                 &format!("seems to state the wrong unit: {doubt}. Correct the file, or the gauge's area"),
             )),
-            (Basis::User, Fit::Odd) => Ok(Some(format!("{} may be in another unit: {doubt}", self.what()))),
             (Basis::User, _) => Err(self.refusal(
                 table,
                 &format!("cannot be in the unit that was given: {doubt}. Pass {advice} instead"),
@@ -234,159 +232,5 @@ impl Column {
             )),
             _ => Err(self.refusal(table, &format!("states no unit: {doubt}. Pass {advice}"))),
         }
-    }
-
-    /// As it is written, with NaN for the missing. `Err` for text that is no number.
-    fn written(&self, table: &Table, text: &str) -> std::result::Result<f64, &'static str> {
-        match table.parsed(text) {
-            Err(_) if self.variable() == Variable::Precipitation && numbers::is_trace(text) => Ok(0.0),
-            number => Ok(number?.filter(|&value| !is_missing_code(value)).unwrap_or(f64::NAN)),
-        }
-    }
-
-    /// Each cell's value in our unit, with NaN for the missing.
-    pub fn steps<'a>(
-        &self,
-        table: &Table,
-        cells: &(impl Iterator<Item = Cell<'a>> + Clone),
-        count: usize,
-        gauge: &Gauge,
-        hints: &Hints,
-        warnings: &mut Vec<String>,
-    ) -> Result<Vec<Step>> {
-        if self.variable() == Variable::Discharge && self.unit.is_depth() && gauge.area_km2 == 0.0 {
-            return Err(self.refusal(table, "is in mm, which needs the basin's area; pass --area-km2"));
-        }
-        let (mut steps, mut refused) = (Vec::with_capacity(count), Refused::default());
-        let is_rain = self.variable() == Variable::Precipitation;
-        let trace = hints.trace.filter(|_| is_rain);
-        for (index, (row, column, stamp)) in cells.clone().enumerate() {
-            let value = match self.written(table, row.text(column)) {
-                Err(cause) if cause != numbers::NO_NUMBER => return Err(table.cell_error(row, column, cause)),
-                Ok(value) if Some(value) == trace => Ok(0.0),
-                value => {
-                    value.inspect_err(|cause| refused.add(index, row.line, f64::NAN, || (*cause).into()))
-                }
-            };
-            steps.push(Step { stamp, value: value.unwrap_or(f64::NAN), line: row.line as u32 });
-        }
-        let cell = |index| cells.clone().nth(index).map(|(row, column, _)| (row, column));
-        // Leaving out every value is no remedy.
-        if let Some((row, column)) = refused
-            .first
-            .as_ref()
-            .filter(|_| refused.count > 1 && steps.iter().all(|step| step.value.is_nan()))
-            .and_then(|first| cell(first.0))
-            && row.text(column).contains(|c: char| c.is_ascii_digit())
-        {
-            return Err(table.cell_error(row, column, "is not a number, nor is any other value there; keep just the numbers, and write any unit in the heading"));
-        }
-        let is_real = hints.spelling.missing.iter().any(|code| code == "none");
-        if let Some((row, column)) =
-            doubtful_code(&steps, self.variable()).filter(|_| !is_real).and_then(cell)
-        {
-            let code = flag("missing", row.text(column));
-            return Err(table.cell_error(
-                row,
-                column,
-                format!(
-                    "looks like a code for a missing value; pass {code}, or --missing none if it is real"
-                ),
-            ));
-        }
-        warnings.extend(self.check_unit(table, &steps, gauge, hints)?);
-        warnings.extend(self.overruled.map(|named| {
-            format!("{} is read as {}, as the file says, and not as {named}", self.what(), self.unit)
-        }));
-
-        // A counter may show any amount.
-        let is_counter = is_rain && hints.step.steps == Some(gauges::steps::Steps::Running);
-        let share = if is_counter { 1e-6 } else { self.unit.checked_share_of_day() };
-        for (index, step) in steps.iter_mut().enumerate().filter(|(_, step)| !step.value.is_nan()) {
-            let written = std::mem::replace(&mut step.value, f64::NAN);
-            let value = self.unit.convert(written, Some(gauge.area_km2));
-            match check(self.variable(), value * share, gauge, step.stamp.date) {
-                Ok(_) => step.value = value + 0.0,
-                Err(cause) => refused
-                    .add(index, step.line as usize, written, || format!("(read as {}) {cause}", self.unit)),
-            }
-        }
-        if let Some((row, column)) = refused.first.as_ref().and_then(|first| cell(first.0)) {
-            let error = table.cell_error(
-                row,
-                column,
-                refused.cause(row.text(column), hints.skip_impossible, is_rain && trace.is_none()),
-            );
-            if !hints.skip_impossible {
-                return Err(error);
-            }
-            warnings.push(error.to_string());
-        }
-        Ok(steps)
-    }
-
-    /// Of a table that has one series for each day.
-    pub fn days(&self, table: &Table, steps: Vec<Step>, gauge: &Gauge) -> Result<Series> {
-        let days = checked_days(steps, (self.unit, Timing::default()), &self.what(), gauge, &mut Vec::new());
-        match days.map_err(|cause| table.error(table.header_line, cause))? {
-            (_, Some(clash)) => Err(self.clash(table, clash, "keep one")),
-            (series, None) => Ok(series),
-        }
-    }
-
-    pub fn clash(&self, table: &Table, [first, second]: [Step; 2], advice: &str) -> Error {
-        let cause = format!(
-            "{} has a second value for {}, after line {}; {advice}",
-            self.what(),
-            second.stamp.date,
-            first.line
-        );
-        table.error(second.line as usize, cause)
-    }
-}
-
-/// The cells that hold no number, or one that cannot be.
-#[derive(Default)]
-struct Refused {
-    /// Its place among the cells, its value and the cause.
-    first: Option<(usize, f64, String)>,
-    count: usize,
-    /// How many have the first one's value.
-    alike: usize,
-    lines: Vec<String>,
-}
-
-impl Refused {
-    fn add(&mut self, index: usize, line: usize, written: f64, cause: impl FnOnce() -> String) {
-        let first = self.first.get_or_insert_with(|| (index, written, cause()));
-        self.alike += usize::from(first.1 == written);
-        self.count += 1;
-        if self.lines.len() < LISTED_LINES {
-            self.lines.push(line.to_string());
-        }
-    }
-
-    fn cause(&self, first_text: &str, is_skipped: bool, may_be_trace: bool) -> String {
-        let Some((_, written, cause)) = &self.first else { return String::new() };
-        let is_word = written.is_nan() && !first_text.contains(|c: char| c.is_ascii_digit());
-        let remedy = if is_skipped {
-            "they are left out".into()
-        } else if may_be_trace && [-1.0, -0.1].contains(written) {
-            format!(
-                "if that is the file's code for a dry day or a trace, pass --trace {written}; if it is a gap, pass {}",
-                flag("missing", first_text)
-            )
-        } else if is_word || self.alike > 1 {
-            format!(
-                "if that is the file's code for a gap, pass {}; to leave out all such values, pass --skip-impossible",
-                flag("missing", first_text)
-            )
-        } else if written.is_nan() {
-            "correct them, or to leave them out, pass --skip-impossible".into()
-        } else {
-            "to leave them out, pass --skip-impossible".to_owned()
-        };
-        let more = if self.count > self.lines.len() { ", ..." } else { "" };
-        format!("{cause}. Such values: {}, on line {}{more}; {remedy}", self.count, self.lines.join(", "))
     }
 }

@@ -6,14 +6,16 @@ mod conventions;
 mod days;
 mod names;
 mod stated;
+mod values;
 
 pub use self::{
     checks::{check, is_missing_code},
-    column::{Cell, Column, Label},
+    column::{Column, Label},
     conventions::Convention,
     days::{Clock, checked_days, keep_local_days, separate_repeated_hour},
     names::{DAILY, DAILY_FLOW, LEVEL, MODELLED_FLOW, PEAK_FLOW, Quantity},
     stated::{stated_units, variable_above},
+    values::Cell,
 };
 use crate::{Hints, Result, table::Table};
 

@@ -2,7 +2,7 @@
 
 use gauges::{Variable, steps::Timing};
 
-use super::{Origin, Read, Reader, layout::unnamed};
+use super::{Origin, Read, Reader, unknown::unnamed};
 use crate::{
     fews::{Header, PiSeries},
     table::flag,

@@ -10,8 +10,9 @@ use rayon::prelude::*;
 
 use super::{
     Reader, Whose,
-    layout::{EXPECTED, Layout, is_series_heading},
+    layout::{Layout, is_series_heading},
     table_series::TableSeries,
+    unknown::EXPECTED,
 };
 use crate::{
     Document, Result,

@@ -1,37 +1,24 @@
 //! Where a table keeps its series: each in a column, in rows that name their parameter, or across the days
 //! of a month or the months of a year.
 
-use std::collections::BTreeMap;
+use gauges::{Gauge, Unit, Variable};
 
-use chrono::Datelike;
-use gauges::{Gauge, Unit, Variable, steps::Stamp};
-
+use super::{
+    spread::Spread,
+    unknown::{MAIN, implied, no_dates, no_values, unnamed},
+};
 use crate::{
-    Error, Hints, Result,
+    Hints, Result,
     error::quoted,
-    quantity::{Cell, Column, Convention, DAILY, Label, Quantity, stated_units, variable_above},
+    quantity::{Column, Convention, DAILY, Label, Quantity, variable_above},
     table::{
-        PARAMETER_NAMES, Row, Table, UNIT_NAMES, VALUE_NAMES, When, column_called, dates, flag, is_named,
+        PARAMETER_NAMES, Table, UNIT_NAMES, VALUE_NAMES, When, column_called, flag, is_named,
         name_and_brackets,
     },
 };
 
-pub const EXPECTED: &str = "date and any of discharge_m3s, level_m, precipitation_mm and temperature_c";
-/// Those that a column under no name of ours may hold.
-const MAIN: [Variable; 4] =
-    [Variable::Discharge, Variable::Level, Variable::Precipitation, Variable::Temperature];
 /// More than these are no parameters.
 const MAX_PARAMETERS: usize = 200;
-
-/// The columns of one series' values.
-#[derive(Clone)]
-pub enum Spread {
-    One(usize),
-    /// From the first of the month on.
-    Days(Vec<usize>),
-    /// From January on.
-    Months(Vec<usize>),
-}
 
 pub struct Wanted<'a> {
     pub column: Column,
@@ -48,46 +35,6 @@ pub struct Layout<'a> {
     pub parameters: Option<usize>,
     /// With the advice for each.
     pub left_out: Vec<String>,
-}
-
-impl Spread {
-    pub fn columns(&self) -> &[usize] {
-        match self {
-            Self::One(column) => std::slice::from_ref(column),
-            Self::Days(columns) | Self::Months(columns) => columns,
-        }
-    }
-
-    /// A day that the month lacks has no cell.
-    pub fn cells<'a>(&'a self, row: Row<'a>, stamp: Stamp) -> impl Iterator<Item = Cell<'a>> + Clone {
-        (1..).zip(self.columns()).filter_map(move |(count, &column)| {
-            let date = match self {
-                Self::One(_) => stamp.date,
-                Self::Days(_) => stamp.date.with_day(count)?,
-                Self::Months(_) => stamp.date.with_month(count)?,
-            };
-            Some((row, column, Stamp { date, ..stamp }))
-        })
-    }
-
-    /// With the heading that its columns share.
-    fn find(table: &Table, is_gauge: impl Fn(&str) -> bool) -> Option<(Self, &str)> {
-        let mut numbered: BTreeMap<&str, BTreeMap<u32, usize>> = BTreeMap::new();
-        let mut months = BTreeMap::new();
-        for (column, heading) in table.headings.iter().enumerate().filter(|(_, heading)| !is_gauge(heading)) {
-            let name = heading.trim_end_matches(|c: char| c.is_ascii_digit());
-            if let Ok(day) = heading[name.len()..].parse() {
-                numbered.entry(name).or_default().insert(day, column);
-            } else if let Some(month) = dates::month_named(heading).filter(|_| heading.len() <= 10) {
-                months.insert(month, column);
-            }
-        }
-        let days = numbered.into_iter().find(|(_, days)| days.keys().copied().eq(1..=31));
-        let days = days.map(|(name, days)| {
-            (Self::Days(days.into_values().collect()), name.trim_end_matches([' ', '_']))
-        });
-        days.or_else(|| (months.len() == 12).then(|| (Self::Months(months.into_values().collect()), "")))
-    }
 }
 
 /// A heading that tells a table of series from its title.
@@ -313,60 +260,4 @@ impl<'a> Layout<'a> {
         );
         Err(table.error(table.header_line, cause))
     }
-}
-
-/// What values under no name are: by a unit that only flows have, by the rows above the header, or by the one unit flag.
-fn implied(table: &Table, label: &Label, hints: &Hints) -> Option<Quantity> {
-    let mut flagged = MAIN.into_iter().filter(|&variable| hints.unit(variable).1.is_some());
-    let is_flow = stated_units(&label.written).into_iter().any(Unit::is_flow);
-    let by_unit = is_flow.then(|| Quantity::of(Variable::Discharge));
-    by_unit
-        .or_else(|| variable_above(table))
-        .or_else(|| flagged.next().filter(|_| flagged.next().is_none()).map(Quantity::of))
-}
-
-/// Offers only the variables that any unit in `written` allows.
-pub fn unnamed(what: &str, written: &str, renaming: impl Fn(&str) -> String) -> String {
-    let units: Vec<&str> = stated_units(written).into_iter().filter(|text| Unit::is_any(text)).collect();
-    let allowed = MAIN
-        .into_iter()
-        .filter(|&own| units.is_empty() || units.iter().any(|text| Unit::of(own, text).is_some()));
-    let flags: Vec<String> = allowed.map(|own| renaming(Quantity::of(own).name())).collect();
-    format!("{what} is not known; if it holds one of our variables, say which with {}", flags.join(" or "))
-}
-
-fn found(table: &Table) -> String {
-    let shown: Vec<String> = table
-        .written
-        .iter()
-        .filter(|heading| !heading.is_empty())
-        .take(40)
-        .map(|heading| quoted(heading))
-        .collect();
-    format!("expected the columns {EXPECTED}, found {}", shown.join(", "))
-}
-
-fn no_dates(table: &Table, spread: Option<&Spread>) -> Error {
-    let cause = match spread {
-        Some(Spread::Months(_)) => "it has a column for each month, and needs the columns year and day beside them; monthly values cannot be used".into(),
-        Some(_) => "it has a column for each day, and needs a date, or a year and a month, beside them".into(),
-        None => {
-            let dated = (0..table.written.len()).filter(|&column| dates::is_date(table.first_text(column)));
-            let flags: Vec<String> = dated.take(3).map(|column| table.renaming(column, "date")).collect();
-            format!("{}; name the dates with {}", found(table), if flags.is_empty() { "--column 'HEADING=date', or name their parts so: year (of the calendar), month and day".into() } else { flags.join(" or ") })
-        }
-    };
-    table.error(table.header_line, cause)
-}
-
-fn no_values(table: &Table, when: &When) -> Error {
-    let has_numbers = |&column: &usize| {
-        when.columns().all(|own| own != column)
-            && table.parsed(table.first_text(column)).is_ok_and(|number| number.is_some())
-    };
-    let advice = match (0..table.written.len()).filter(has_numbers).collect::<Vec<_>>()[..] {
-        [column] => unnamed(&column_called(&table.written[column]), &table.written[column], |new| table.renaming(column, new)),
-        _ => "name each that you need with --column 'HEADING=NAME', where NAME is discharge, level, precipitation or temperature".into(),
-    };
-    table.error(table.header_line, format!("{}; {advice}", found(table)))
 }

@@ -3,10 +3,12 @@
 mod from_fews;
 mod from_table;
 mod layout;
+mod spread;
 mod table_series;
 #[cfg(test)]
 mod tests;
 mod unfinished;
+mod unknown;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -83,8 +85,10 @@ impl Read {
         let is_daily = known().all(|step| step.stamp.is_midnight())
             || timing.stamps == Some(Stamps::End)
                 && timed.array_windows().all(|[a, b]| a.stamp.second == b.stamp.second);
-        let last = known().map(Step::instant).max().filter(|_| !variable.is_weather() && !is_daily);
-        let latest = known().filter(|step| last.is_some_and(|last| last - step.instant() < 3 * DAY_SECONDS));
+        let last = (!variable.is_weather() && !is_daily).then(|| known().map(Step::instant).max()).flatten();
+        let latest = last
+            .into_iter()
+            .flat_map(|last| known().filter(move |step| last - step.instant() < 3 * DAY_SECONDS));
         let reading = |Step { stamp, value, .. }: &Step| TimedReading {
             time: stamp.date.and_time(NaiveTime::MIN) + TimeDelta::seconds(stamp.second.into()),
             value: *value as f32,

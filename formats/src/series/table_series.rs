@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use gauges::{
     Gauge, Variable,
-    steps::{HOUR_SECONDS, Stamp, Stamps, Step, Steps, Timing},
+    steps::{HOUR_SECONDS, Stamp, Stamps, Step, Steps, Timing, apparent_total},
     words::key,
 };
 
@@ -12,6 +12,7 @@ use super::{Origin, Read, Unfinished, layout::Wanted};
 use crate::{
     Hints, Result,
     error::quoted,
+    grid::era5_doubt,
     quantity::{Clock, Convention, checked_days, keep_local_days, separate_repeated_hour},
     table::{Row, Table, When, flag, is_time, name_and_brackets},
 };
@@ -92,6 +93,7 @@ impl TableSeries<'_> {
         let is_rain = column.variable() == Variable::Precipitation;
         let gap = steps
             .array_windows()
+            .filter(|_| is_rain)
             .map(|[a, b]| (b.instant() - a.instant()).abs())
             .filter(|&gap| gap > 0)
             .min();
@@ -105,8 +107,8 @@ impl TableSeries<'_> {
             && column.unit.to_string() == "m"
             && key(&column.heading).starts_with("tp")
         {
-            let is_total = gauges::steps::apparent_total(steps).is_some();
-            match crate::grid::era5_doubt(gap).filter(|_| !is_total) {
+            let is_total = apparent_total(steps).is_some();
+            match era5_doubt(gap).filter(|_| !is_total) {
                 Some(doubt) => {
                     return Err(self
                         .table
@@ -199,8 +201,10 @@ impl TableSeries<'_> {
 /// Whether the steps are those of a logger over a day or so: some are known, and most lie equally far apart.
 fn is_regular(steps: &[Step]) -> bool {
     let gaps = || steps.array_windows().map(|[a, b]| (b.instant() - a.instant()).abs());
-    let least = gaps().min();
-    gaps().sum::<i64>() < 48 * HOUR_SECONDS
-        && 2 * gaps().filter(|&gap| Some(gap) == least).count() >= gaps().count()
-        && steps.iter().any(|step| !step.value.is_nan())
+    let is_even = |least: i64| 2 * gaps().filter(|&gap| gap == least).count() >= gaps().count();
+    let is_short = steps
+        .first()
+        .zip(steps.last())
+        .is_some_and(|(a, b)| (b.instant() - a.instant()).abs() < 48 * HOUR_SECONDS);
+    is_short && gaps().min().is_none_or(is_even) && steps.iter().any(|step| !step.value.is_nan())
 }

@@ -1,6 +1,7 @@
 //! Numbers with either decimal mark, and with or without thousands separators.
 
 use gauges::words::key;
+use rayon::prelude::*;
 
 use super::{DecimalMark, Row, Rows, dates::is_date};
 
@@ -20,25 +21,27 @@ impl DecimalMark {
     /// The mark that the cells which can be read only one way agree on. With no such cell, a
     /// comma-separated file has points, unless it has commas inside its cells.
     pub(super) fn shown_by(rows: &Rows, separator: u8) -> Option<Self> {
-        let (mut points, mut commas, mut open_commas) = (false, false, false);
-        let has_commas = rows.has(',');
         let has_date_with_points =
             |row: Row| row.cells().any(|cell| cell.get(2..3) == Some(".") && is_date(cell));
-        for cell in rows.iter().flat_map(Row::cells) {
-            let count = |mark| cell.bytes().filter(|&byte| byte == mark).count();
-            match [count(b'.'), count(b',')] {
-                [0, 0] => {}
-                [1, 0] if points => {}
-                [0, 1] if commas => {}
-                _ => match (Self::Point.read(cell), Self::Comma.read(cell)) {
-                    (Some(_), None) if !has_commas && !commas => return Some(Self::Point),
-                    (Some(_), None) => points = true,
-                    (None, Some(_)) => commas = true,
-                    (Some(_), Some(_)) => open_commas |= cell.contains(','),
-                    (None, None) => {}
-                },
-            }
-        }
+        // Whether any cell with this mark is read so with a decimal point, and so with a decimal comma.
+        let shows = |mark: u8, readable: [bool; 2]| {
+            let is_it = |cell: &str| {
+                // A date with points is no number, and is quickly told.
+                cell.as_bytes().contains(&mark)
+                    && !matches!(cell.as_bytes(), [_, _, b'.', _, _, b'.', ..])
+                    && [Self::Point, Self::Comma].map(|own| own.read(cell).is_some()) == readable
+            };
+            rows.has(mark.into())
+                && (0..rows.len()).into_par_iter().any(|index| rows.row(index).cells().any(is_it))
+        };
+        let (points, commas) = (shows(b'.', [true, false]), shows(b',', [false, true]));
+        // 1,234,567 and 1.234.567 show the mark without having it.
+        let (points, commas) = if points || commas {
+            (points, commas)
+        } else {
+            (shows(b',', [true, false]), shows(b'.', [false, true]))
+        };
+        let open_commas = !points && !commas && shows(b',', [true, true]);
         match (points, commas) {
             (true, false) => Some(Self::Point),
             (false, true) => Some(Self::Comma),

@@ -22,7 +22,7 @@ pub use self::{
     rain::MIN_SUSPECT_RAIN_MM,
     running_totals::running_totals,
 };
-use crate::{Date, Period, Record, Variable, add_days};
+use crate::{Date, Period, Record, Variable, add_days, words::significant};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -74,7 +74,7 @@ impl fmt::Display for Suspect {
             Fault::Stuck => "it has not changed for days, so the sensor may be stuck",
             Fault::Rain => "it is far more than this place gets, and nothing confirms it",
         };
-        write!(f, "the {what} of {value} {unit} on {date} is suspect: {why}")
+        write!(f, "the {what} of {} {unit} on {date} is suspect: {why}", significant(f64::from(*value), 4))
     }
 }
 
