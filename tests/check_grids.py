@@ -85,7 +85,8 @@ def variants(archive):
         "tenths in six hours": [six_hourly(archive, "0.1 mm/6h", 10 / 4)],
         "dated by attributes": [
             archive.isel(time=day, drop=True).assign_attrs(
-                time_coverage_start=f"1970-01-{day + 1:02}T00:00:00Z", time_coverage_end=f"1970-01-{day + 1:02}T23:59:59Z"
+                time_coverage_start=f"1970-01-{day + 1:02}T00:00:00Z",
+                time_coverage_end=f"1970-01-{day + 1:02}T23:59:59Z",
             )
             for day in range(DAYS)
         ],
@@ -142,7 +143,9 @@ def refusals(archive):
         "only real dates": [archive.convert_calendar("noleap")],
         "no latitude axis": [archive.rename(lat="y").assign_coords(y=("y", [0, 1e3, 2e3], {"units": "m"}))],
         "4 of each day's 24 hours": [as_era5(six_hourly(archive, "m", 1 / 24_000))],
-        "monthly values": [archive.isel(time=[0, 1]).assign_coords(time=archive.time[0].values + HOUR * np.array([0, 744]))],
+        "monthly values": [
+            archive.isel(time=[0, 1]).assign_coords(time=archive.time[0].values + HOUR * np.array([0, 744]))
+        ],
         "river discharge": [with_unit(archive.pr, "m**3 s**-1").rename("dis24").to_dataset()],
         "floodcast import series": [archive[["pr"]].isel(lat=0, lon=0)],
         "its cells are not those": [archive, archive.isel(lon=slice(3))],
