@@ -163,3 +163,17 @@ fn a_counter_goes_on_from_one_file_to_the_next() {
     }
     assert_eq!(stored(&project)["precipitation_mm"], "2020-05-01: 24 24");
 }
+
+#[test]
+fn a_day_on_which_the_clocks_go_back_may_be_split_over_files() {
+    let hours: Vec<u32> = [0, 1, 2].into_iter().chain(2..24).collect();
+    let project = Project::with_gauge();
+    for (date, split) in [("2018-10-28", 12), ("2019-10-27", 2)] {
+        for part in [&hours[..split], &hours[split..]] {
+            let rows: Vec<String> =
+                part.iter().map(|hour| format!("{date} {hour:02}:00,{}", 1 + hour % 2)).collect();
+            project.import("series --gauge fulda", &format!("time,rain\n{}", rows.join("\n")));
+        }
+    }
+    assert_eq!(stored(&project)["precipitation_mm"], "2018-10-28: 37 -*363 37");
+}

@@ -84,10 +84,22 @@ impl Column {
                 "has a unit that is not one like {units}. Convert its values; or, if it is one of those, respell it with {renaming}"
             ));
         }
-        let own = own.or_else(|| unit_above(table, quantity, name_and_brackets(written).0, label.is_alone));
+        // Notes can be misread, so a unit that the user spells out in a new name comes before theirs.
+        let is_open = own.is_none() && (named.is_none() || name == variable.name());
+        let noted = is_open
+            .then(|| unit_above(table, quantity, name_and_brackets(written).0, label.is_alone))
+            .flatten();
+        let own = own.or(noted);
         let (flag, given) = hints.unit(variable);
         let differs = |unit: &Unit| own.or(named).is_some_and(|own| !own.agrees_with(*unit));
         let (unit, basis) = match (own.or(named), given.filter(differs), named.filter(differs)) {
+            (Some(own), Some(given), _) if noted.is_some() => {
+                let renaming = table.renaming(*index, &format!("{} ({given})", quantity.name()));
+                return refuse(format!(
+                    "is in {own} by the file's notes, but {} says {given}. If the notes speak of this column, leave that flag out; if not, pass {renaming}",
+                    flag.unwrap_or_default()
+                ));
+            }
             (Some(own), Some(given), _) => {
                 return refuse(format!(
                     "is in {own}, but {} says {given}; leave that flag out",
@@ -101,11 +113,10 @@ impl Column {
                 ));
             }
             (Some(unit), ..) => (unit, if own.is_some() { Basis::File } else { Basis::User }),
-            (None, ..) => match (given, Convention::of(table).unit(variable)) {
-                (Some(unit), _) => (unit, Basis::User),
-                (None, Some(unit)) => (unit, Basis::Publisher),
-                (None, None) => (Unit::usual(variable)[0], Basis::Nobody),
-            },
+            (None, ..) => given
+                .map(|unit| (unit, Basis::User))
+                .or_else(|| Some((Convention::of(table).unit(variable)?, Basis::Publisher)))
+                .unwrap_or_else(|| (Unit::usual(variable)[0], Basis::Nobody)),
         };
         let column =
             Self { index: *index, heading: written.clone(), unit, basis, overruled: named.filter(differs) };

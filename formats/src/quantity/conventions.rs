@@ -25,8 +25,12 @@ pub struct Convention {
 
 const NONE: Convention =
     Convention { marks: &[], decimals: None, names: &[], units: &[], is_doubtful: false, rain_stamps: None };
-const ECMWF: Convention =
-    Convention { units: &[(Precipitation, "m"), (Temperature, "K")], rain_stamps: Some(Stamps::End), ..NONE };
+const ECMWF: Convention = Convention {
+    names: &[("tp", "precipitation")],
+    units: &[(Precipitation, "m"), (Temperature, "K")],
+    rain_stamps: Some(Stamps::End),
+    ..NONE
+};
 /// NOAA writes the same header over tenths, inches and mm.
 const NOAA_TENTHS: Convention = Convention {
     decimals: Some(("PRCP", 0)),
@@ -38,7 +42,11 @@ const NOAA_INCHES: Convention = Convention {
     units: &[(Precipitation, "inches"), (Temperature, "°F")],
     ..NONE
 };
-const KNOWN: [Convention; 13] = [
+const EUROPEAN: Convention =
+    Convention { names: &[("TG", "temperature"), ("TX", "tmax"), ("TN", "tmin")], ..NONE };
+/// A wider table has a column for each gauge, and is no publisher's.
+const MAX_COLUMNS: usize = 200;
+const KNOWN: [Convention; 16] = [
     // Water Survey of Canada.
     Convention {
         marks: &["PARAM", "SYM"],
@@ -76,6 +84,10 @@ const KNOWN: [Convention; 13] = [
     Convention { marks: &["valid_time", "tp"], ..ECMWF },
     // ERA5 at a point, from NetCDF.
     Convention { marks: &["tp (m)"], ..ECMWF },
+    // The names of KNMI, ECA&D and Météo-France.
+    Convention { marks: &["YYYYMMDD"], ..EUROPEAN },
+    Convention { marks: &["TN", "TX"], ..EUROPEAN },
+    Convention { marks: &["tp", "t2m"], names: ECMWF.names, ..NONE },
     // Open-Meteo.
     Convention { marks: &["utc_offset_seconds"], rain_stamps: Some(Stamps::End), ..NONE },
 ];
@@ -83,7 +95,7 @@ const KNOWN: [Convention; 13] = [
 impl Convention {
     pub fn of(table: &Table) -> Self {
         let has = |mark: &&str| {
-            table.written.iter().any(|heading| heading == mark)
+            table.written.iter().take(MAX_COLUMNS).any(|heading| heading == mark)
                 || table.preamble.iter().any(|row| row.join(" ").contains(mark))
         };
         let has_decimals = |(heading, count): (&str, usize)| {

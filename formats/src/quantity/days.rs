@@ -2,7 +2,7 @@
 
 use chrono::{Datelike, Weekday};
 use gauges::{
-    Gauge, Series, Unit, Variable, add_days, days_between,
+    Date, Gauge, Series, Unit, Variable, add_days, days_between,
     steps::{DAY_SECONDS, HOUR_SECONDS, Stamp, Stamps, Step, Steps, Timing, apparent_total, whole_days},
     words::key,
 };
@@ -134,8 +134,15 @@ fn refuse_longer_totals(steps: &[Step], what: &str) -> Result<(), String> {
 }
 
 /// A logger on the local clock shows one hour twice when summer time ends, early on a Sunday. The steps are in their
-/// file's order, and those from then on are given a zone that keeps them apart.
-pub fn separate_repeated_hour(steps: &mut [Step]) {
+/// file's order, and those before it are given a zone that keeps them apart.
+pub fn separate_repeated_hour(steps: &mut [Step], gauge: &Gauge) {
+    let is_autumn = |date: Date| {
+        if gauge.lat < 0.0 {
+            date.month() == 4 && date.day() <= 7
+        } else {
+            ((10, 25)..=(11, 7)).contains(&(date.month(), date.day()))
+        }
+    };
     let (mut zone_seconds, mut last_change) = (0, None);
     for index in 1..steps.len() {
         let (before, now) = (steps[index - 1].stamp, steps[index].stamp);
@@ -144,16 +151,18 @@ pub fn separate_repeated_hour(steps: &mut [Step]) {
             && (3600..=3 * 3600).contains(&now.second)
             && (before.zone_seconds, now.zone_seconds) == (zone_seconds, 0)
             && now.date.weekday() == Weekday::Sun
-            && [4, 10, 11].contains(&now.date.month())
+            && is_autumn(now.date)
             // Rows that run backwards in time, or come in pairs, go on doing so.
             && last_change != Some(now.date)
-            && index > 1 && steps[index - 2].instant() < before.instant()
+            && (index == 1 || steps[index - 2].instant() < before.instant())
             && steps.get(index + 2).is_some_and(|later| now.second < steps[index + 1].stamp.second && steps[index + 1].stamp.second < later.stamp.second);
         if is_change {
             (zone_seconds, last_change) = (zone_seconds - 3600, Some(now.date));
         }
         steps[index].stamp.zone_seconds += zone_seconds;
     }
+    // The last steps keep their zone, so that the next file goes on from them.
+    steps.iter_mut().filter(|_| zone_seconds != 0).for_each(|step| step.stamp.zone_seconds -= zone_seconds);
 }
 
 /// Totals that would be added up as amounts, and the other way round.

@@ -2,10 +2,13 @@
 
 use gauges::{Unit, Variable, words::key};
 
+use super::stated::has_multiplier;
 use crate::table::name_and_brackets;
 
 const MAX_HEADING_BYTES: usize = 120;
-const NOT_AIR: [&str; 5] = ["water", "wasser", "agua", "soil", "dew"];
+const NOT_AIR: [&str; 6] = ["river", "water", "wasser", "agua", "soil", "dew"];
+/// These count only with a unit, since they are also the names of phosphorus and nitrogen.
+const SHORT_NAMES: [&str; 4] = ["tp", "tg", "tx", "tn"];
 /// These leave out snow, and give way to a column of all precipitation.
 const RAIN_NAMES: [&str; 6] = ["rain", "rainfall", "pluie", "lluvia", "chuva", "pioggia"];
 /// Words of a heading that leave its meaning as it is.
@@ -236,11 +239,18 @@ impl Quantity {
 
     pub fn is_heading(self, heading: &str) -> bool {
         let name = name_and_brackets(heading).0;
+        // Words after the unit, as in `Q (m3/s) forecast`, make it something else.
+        let after = heading.rsplit_once([')', ']']).map_or("", |(_, after)| after);
+        let is_named = || {
+            self.is_name(name)
+                && !SHORT_NAMES.contains(&key(name).as_str())
+                && (key(&without_fillers(after)).is_empty() || has_multiplier(heading))
+        };
         // Without its unit, an H or a W is as likely to be the hour or the wind.
         heading.len() <= MAX_HEADING_BYTES
             && heading.contains(char::is_alphabetic)
             && !(self.variable.unit() == "°C" && NOT_AIR.iter().any(|word| key(heading).contains(word)))
-            && (self.is_name(name) && (self.variable != Variable::Level || name.len() > 1)
+            && (is_named() && (self.variable != Variable::Level || name.len() > 1)
                 || self.unit_in(heading).is_some())
     }
 

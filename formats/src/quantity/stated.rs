@@ -7,6 +7,26 @@ use crate::table::{Table, UNIT_NAMES, YEARS, numbers::is_number};
 
 /// More words than these are prose, and no label.
 const MAX_WORDS: usize = 60;
+/// A line with a word that starts so gives the unit of something else: the station's height, a statistic, or what the
+/// values once were.
+const OTHER_WORDS: [&str; 16] = [
+    "conver",
+    "multipl",
+    "divid",
+    "original",
+    "factor",
+    "annual",
+    "monthly",
+    "elevation",
+    "altitud",
+    "zero",
+    "nullpunkt",
+    "pegelnull",
+    "warning",
+    "danger",
+    "alert",
+    "threshold",
+];
 const VALUE_WORDS: [&str; 6] = ["values", "data", "werte", "angaben", "valeurs", "valores"];
 
 /// What a text may give as a unit: all that stands in brackets, or else its last words, the longest run first.
@@ -26,12 +46,24 @@ pub fn has_multiplier(heading: &str) -> bool {
     ["x10", "×10", "*10", ")/10", "]/10", "10^"].iter().any(|mark| heading.contains(mark))
 }
 
+/// Those that may speak of the table's own values.
 fn lines(table: &Table) -> impl Iterator<Item = String> {
     let words = table
         .preamble
         .iter()
         .map(|cells| cells.iter().flat_map(|cell| cell.split_whitespace()).collect::<Vec<_>>());
-    words.filter(|words| words.len() <= MAX_WORDS).map(|words| words.join(" "))
+    let is_of_others = |word: &&str| OTHER_WORDS.iter().any(|start| key(word).starts_with(start));
+    words
+        .filter(move |words| words.len() <= MAX_WORDS && !words.iter().any(is_of_others))
+        .map(|words| words.join(" "))
+}
+
+/// In prose, a unit stands in brackets, after `in`, or alone after a colon.
+fn units_in_prose(line: &str) -> impl Iterator<Item = &str> {
+    stated_units(line).into_iter().filter(move |text| {
+        let before = line.strip_suffix(text).unwrap_or_default().trim_end();
+        before.is_empty() || [" in", " en", " em", ":", "="].iter().any(|end| before.ends_with(end))
+    })
 }
 
 /// What follows the label in a line like `Unit: m3/s`, `Unit symbol: cumec` or `All values in cm`.
@@ -52,7 +84,7 @@ pub fn unit_above(table: &Table, quantity: Quantity, heading: &str, is_alone: bo
     let in_legend = |line: String| {
         let start = line.trim_start_matches(|c: char| !c.is_alphabetic());
         let legend = start.strip_prefix(heading).filter(|rest| rest.starts_with([' ', ':', '=']))?;
-        stated_units(legend).into_iter().filter(|_| !is_fact(legend)).find_map(unit)
+        units_in_prose(legend).filter(|_| !is_fact(legend)).find_map(unit)
     };
     // Beside other series, a length could be that of any.
     let labelled = |line: String| {
@@ -65,7 +97,7 @@ pub fn unit_above(table: &Table, quantity: Quantity, heading: &str, is_alone: bo
         let titles =
             line[..end].match_indices(' ').map(|(at, _)| at + 1).chain([0]).map(|start| &line[start..end]);
         let mut titles = titles.filter(|title| title.bytes().take(3).all(|byte| byte.is_ascii_alphabetic()));
-        let of_flow = || stated_units(&line).into_iter().filter(|text| Unit::is_flow(text)).find_map(unit);
+        let of_flow = || units_in_prose(&line).filter(|text| Unit::is_flow(text)).find_map(unit);
         titles.find_map(|title| quantity.unit_in(title)).or_else(of_flow).filter(|_| !is_fact(&line))
     };
     lines(table)
@@ -78,7 +110,11 @@ pub fn unit_above(table: &Table, quantity: Quantity, heading: &str, is_alone: bo
 fn is_fact(line: &str) -> bool {
     let words: Vec<&str> = line.split([' ', ':', '=']).filter(|word| !word.is_empty()).collect();
     let is_amount = |word: &str| is_number(word) && !word.parse().is_ok_and(|year| YEARS.contains(&year));
+    let after_unit = line
+        .split_once([')', ']'])
+        .and_then(|(_, after)| after.split([' ', ':', '=']).find(|word| !word.is_empty()));
     match words[..] {
+        _ if after_unit.is_some_and(is_amount) => true,
         [.., last] if is_amount(last) => true,
         [.., word, number, unit] => {
             is_amount(number) && Unit::is_any(unit) && !["in", "en"].contains(&word) && !word.starts_with('(')

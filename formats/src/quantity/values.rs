@@ -22,6 +22,8 @@ impl Column {
     fn written(&self, table: &Table, text: &str) -> std::result::Result<f64, &'static str> {
         match table.parsed(text) {
             Err(_) if self.variable() == Variable::Precipitation && numbers::is_trace(text) => Ok(0.0),
+            // In tenths, it is an ordinary frost.
+            Ok(Some(-99.0)) if self.unit.is_fraction() && self.variable().unit() == "°C" => Ok(-99.0),
             number => Ok(number?.filter(|&value| !is_missing_code(value)).unwrap_or(f64::NAN)),
         }
     }

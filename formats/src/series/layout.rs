@@ -121,14 +121,11 @@ impl<'a> Layout<'a> {
             if [&gauge.id, &gauge.name].contains(&heading) { "" } else { name_and_brackets(heading).1 };
         let mut fitting: Vec<Variable> =
             MAIN.into_iter().filter(|&own| unit.is_empty() || Unit::of(own, unit).is_some()).collect();
-        // Rain is seldom given in these, and levels often are.
-        if fitting == [Variable::Level, Variable::Precipitation]
-            && hints.precipitation_unit.is_none()
-            && !unit.contains("in")
-        {
-            fitting.pop();
-        } else if fitting == [Variable::Level, Variable::Precipitation] && hints.level_unit.is_none() {
-            fitting.remove(0);
+        // Of the lengths, only inches are usual for rain, and mm for both.
+        let is_length = fitting == [Variable::Level, Variable::Precipitation];
+        if is_length && hints.level_unit.is_none() && hints.precipitation_unit.is_none() {
+            let is_inches = Unit::of(Variable::Level, unit).is_some_and(|unit| unit.to_string() == "inches");
+            fitting.remove(usize::from(!is_inches));
         } else if fitting.len() > 1 {
             fitting.retain(|&variable| hints.unit(variable).1.is_some());
         }

@@ -61,7 +61,7 @@ impl TableSeries<'_> {
         if is_timed {
             let clock = Clock { is_utc: self.when.is_utc(table), wanted_seconds: hints.utc_offset };
             if !clock.is_utc && clock.wanted_seconds.is_none() {
-                separate_repeated_hour(&mut steps);
+                separate_repeated_hour(&mut steps, gauge);
             }
             keep_local_days(&mut steps, clock, gauge, &what, &mut warnings);
         }
@@ -133,9 +133,12 @@ impl TableSeries<'_> {
                 || name.contains("days")
                     && ["period", "accum", "measured"].iter().any(|word| name.contains(word))
         };
-        let counts = table.headings.iter().position(is_count);
+        // The columns beside another gauge's would not be its own.
+        let headings =
+            || table.headings.iter().take(if self.wanted.gauge.is_some() { 0 } else { usize::MAX });
+        let counts = headings().position(is_count);
         // Those of Environment Canada.
-        let flags = table.headings.iter().position(|heading| {
+        let flags = headings().position(|heading| {
             heading.starts_with("Total ")
                 && *heading == format!("{} Flag", name_and_brackets(&column.heading).0)
         });

@@ -50,6 +50,13 @@ impl Unfinished {
                 let is_open = |held: &Step| {
                     held.stamp.date == start.stamp.date || closes && apart(held, &start) <= 24 * HOUR_SECONDS
                 };
+                // A file in which the clocks go back has summer time until then, and the one before did not say so.
+                let is_summer = start.stamp.zone_seconds == 3600
+                    && readings.last().is_some_and(|last| last.stamp.zone_seconds == 0);
+                let held = held.map(|mut held| {
+                    held.stamp.zone_seconds = if is_summer { 3600 } else { held.stamp.zone_seconds };
+                    held
+                });
                 readings.extend(held.filter(|held| is_open(held) && held.instant() < start.instant()));
             }
             _ => return Self::default(),

@@ -6,7 +6,7 @@ use gauges::{Unit, words::key};
 
 use super::{
     DecimalMark, PARAMETER_NAMES, Row, Sheet, Spelling, Table, UNIT_NAMES, VALUE_NAMES, When, dates::is_date,
-    header::Start, is_named, numbered, numbers::is_number,
+    header::Start, is_named, is_time, numbered, numbers::is_number,
 };
 use crate::{Result, error::quoted};
 
@@ -15,6 +15,10 @@ const SUMMARY_WORDS: [&str; 8] = ["mean", "average", "total", "sum", "max", "max
 
 fn starts_with_digit(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_digit())
+}
+
+fn is_summary(text: &str) -> bool {
+    SUMMARY_WORDS.contains(&key(text).as_str())
 }
 
 fn is_unit(text: &str) -> bool {
@@ -47,25 +51,20 @@ impl Table {
             Start::Bare { .. } => (0..rows.row(0).filled_width()).map(numbered).collect(),
         };
         let is_rule = |row: Row| row.cells().all(|cell| cell.bytes().all(|byte| b"-=".contains(&byte)));
-        let is_words = |row: Row| !row.cells().any(|cell| starts_with_digit(cell) && !is_unit(cell));
+        let is_words =
+            |row: Row| !row.cells().any(|cell| starts_with_digit(cell) && !is_unit(cell) || is_date(cell));
         let has_units =
             rows.first().is_some_and(|row| is_words(row) && (row.cells().any(is_unit) || row.text(0) == "#"));
         let units = rows.take(0..usize::from(has_units)).pop().unwrap_or_default();
         // Above dated rows there may be one more of words, which names each column's statistic.
-        if rows.len() > 1
-            && is_words(rows.row(0))
-            && rows.row(1).cells().any(is_date)
-            && !rows.row(0).cells().any(is_date)
-        {
+        if rows.len() > 1 && is_words(rows.row(0)) && rows.row(1).cells().any(is_date) {
             rows.take(0..1);
         }
         // A yearbook sums up each month below its days.
         if let Some(days) =
             written.iter().position(|heading| When::is_day_heading(heading)).filter(|_| written.len() > 12)
         {
-            rows.retain(|row| {
-                starts_with_digit(row.text(days)) || !SUMMARY_WORDS.contains(&key(row.text(days)).as_str())
-            });
+            rows.retain(|row| starts_with_digit(row.text(days)) || !is_summary(row.text(days)));
         }
         rows.retain(|row| !row.text(0).starts_with('#') && !row.cells().eq(&written) && !is_rule(row));
         let mut table = Self {
@@ -95,11 +94,21 @@ impl Table {
     /// Rows of words after the last date, such as a disclaimer or a mean. A date that is mistyped or cut short is none.
     fn drop_closing_notes(&mut self) {
         let Some(first) = self.rows.first() else { return };
-        let is_when =
-            |&column: &usize| is_date(first.text(column)) || When::is_year_heading(&self.written[column]);
-        let Some(column) = (0..self.written.len()).find(is_when) else { return };
-        let is_dated = |row: Row| {
-            is_date(row.text(column)) || row.text(column).len() == 4 && is_number(row.text(column))
+        let columns = || 0..self.written.len();
+        let dated = |column: &usize| is_date(first.text(*column));
+        let column = columns()
+            .filter(dated)
+            .find(|&column| When::is_heading(&self.written[column]))
+            .or_else(|| columns().find(dated));
+        let Some(column) =
+            column.or_else(|| columns().find(|&column| When::is_year_heading(&self.written[column])))
+        else {
+            return;
+        };
+        // A row may leave its date to the one above.
+        let is_dated = |row: Row| match row.text(column) {
+            "" => row.cells().any(|cell| is_number(cell) || is_time(cell)) && !row.cells().any(is_summary),
+            text => is_date(text) || text.len() == 4 && is_number(text),
         };
         let undated = self.rows.iter().rev().take(MAX_CLOSING_ROWS).take_while(|&row| !is_dated(row)).count();
         let is_words = |&index: &usize| {
@@ -166,12 +175,13 @@ impl Table {
             .map(|column| renamed(column, &units).unwrap_or_else(|| self.headings[column].clone()))
             .collect();
         let has = |wanted: &[&str]| names.iter().position(|name| is_named(name, wanted));
+        let (values, has_parameters) = (has(&VALUE_NAMES), has(&PARAMETER_NAMES).is_some());
         // Where each row names its parameter, each parameter has its own unit.
         let unit_columns: Vec<usize> = (1..names.len())
-            .filter(|&column| is_named(&names[column], &UNIT_NAMES) && has(&PARAMETER_NAMES).is_none())
+            .filter(|&column| is_named(&names[column], &UNIT_NAMES) && !has_parameters)
             .collect();
         for &column in &unit_columns {
-            let values = has(&VALUE_NAMES).filter(|_| unit_columns.len() == 1).unwrap_or(column - 1);
+            let values = values.filter(|_| unit_columns.len() == 1).unwrap_or(column - 1);
             self.one_unit(column, self.rows.iter())?.clone_into(&mut units[values]);
         }
         let mut headings = Vec::new();
@@ -181,7 +191,7 @@ impl Table {
             let has_unit = new.as_ref().is_some_and(|new| new.split_once(['(', '[', '_']).is_some());
             let name = new.as_ref().unwrap_or(name);
             headings.push(match () {
-                () if unit_columns.contains(&column) => String::new(),
+                () if unit_columns.binary_search(&column).is_ok() => String::new(),
                 () if has_unit => name.clone(),
                 () => with_unit(name, &units[column]),
             });

@@ -207,11 +207,20 @@ impl Table {
                 None => Error::in_file(&path, "the file is empty"),
             });
         };
+        let unheaded = sheets.iter().zip(&found).filter(|(_, found)| {
+            found.as_ref().is_some_and(|found| found.is_above_dates && found.known < needed)
+        });
+        let notes: Vec<String> = unheaded
+            .filter_map(|(sheet, _)| sheet.name.as_deref())
+            .map(|name| {
+                format!("sheet {} has dates but no header that is known, and is not used", quoted(name))
+            })
+            .collect();
         let tables = sheets.into_iter().zip(found).filter_map(|(sheet, found)| {
             let start = found.filter(|found| found.known >= needed)?.start;
             Some(Self::new(path.clone(), sheet, start, separator, spelling))
         });
-        let (tables, empty): (Vec<_>, Vec<_>) =
+        let (mut tables, empty): (Vec<_>, Vec<_>) =
             tables.collect::<Result<Vec<_>>>()?.into_iter().partition(|table| !table.rows.is_empty());
         if tables.is_empty() {
             let cause = if spelling.only.is_empty() {
@@ -221,6 +230,7 @@ impl Table {
             };
             Err(empty[0].error(empty[0].header_line, cause))
         } else {
+            tables[0].notes.extend(notes);
             Ok(tables)
         }
     }

@@ -34,15 +34,13 @@ const DATE_NAMES: [&str; 23] = [
     "time",
     "day",
 ];
-const TIME_NAMES: [&str; 18] = [
+const TIME_NAMES: [&str; 16] = [
     "time",
     "timeutc",
     "timegmt",
     "timelocal",
     "localtime",
     "hour",
-    "hr",
-    "hh",
     "stunde",
     "hhmm",
     "uhrzeit",
@@ -191,11 +189,13 @@ impl Table {
             return Ok(None);
         };
         let (taken, first) = (when.date_columns(), self.rows.row(0));
-        // Further off, a time may be that of the day's highest value.
+        // Under another heading, a time counts only right after a date that comes twice. It may be that of the day's peak.
+        let early = || self.rows.iter().take(100).map(|row| when.written(row));
         let next = taken.iter().max().map(|last| last + 1).filter(|&next| {
-            self.headings.get(next).is_some_and(|heading| !heading.is_empty())
+            let heading = self.headings.get(next).map_or("", String::as_str);
+            (is_time(first.text(next)) && !heading.is_empty() || is_named(heading, &["hr", "hh"]))
                 && !when.is_timed(first)
-                && is_time(first.text(next))
+                && early().zip(early().skip(1)).any(|(date, next)| date == next)
         });
         when.time = self.first_named("time", &TIME_NAMES)?.filter(|time| !taken.contains(time)).or(next);
         let hours = when.time.filter(|&time| first.text(time).len() <= 2);
