@@ -14,6 +14,13 @@ use gdal::{
 
 use crate::{Error, Result, grid::time::TimeUnit};
 
+/// CF's names for precipitation.
+pub const RAIN_STANDARD_NAMES: [&str; 4] = [
+    "precipitation_amount",
+    "precipitation_flux",
+    "lwe_precipitation_rate",
+    "lwe_thickness_of_precipitation_amount",
+];
 /// Beyond this lie only fill values, such as that of a NetCDF cell that was never written.
 const LARGEST_VALUE: f64 = 1e19;
 

@@ -25,7 +25,7 @@ pub fn read_rating(
         );
     };
     let (columns, mut rows) = (<[_; 2]>::from(columns), Vec::new());
-    columns.iter().try_for_each(|column| column.require_unit(&table, hints, &[]))?;
+    columns.iter().try_for_each(|column| column.require_unit(&table, hints, Vec::new))?;
     for row in table.rows.iter() {
         let [level, flow] = columns.each_ref().map(|column| {
             let value = |written| {

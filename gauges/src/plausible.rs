@@ -56,9 +56,9 @@ impl<'a> Sample<'a> {
     }
 
     /// Whether no value has more decimals than these.
-    pub fn has_at_most(&self, decimals: i32) -> bool {
-        let shifted = self.steps.iter().map(|step| step.value * 10_f64.powi(decimals));
-        shifted.into_iter().all(|value| (value - value.round()).abs() < 1e-6)
+    fn has_at_most(&self, decimals: i32) -> bool {
+        let mut shifted = self.steps.iter().map(|step| step.value * 10_f64.powi(decimals));
+        shifted.all(|value| (value - value.round()).abs() < 1e-6)
     }
 
     /// The usual units in which the values suit the gauge, the likeliest first.
@@ -125,7 +125,7 @@ impl<'a> Sample<'a> {
     /// Of temperatures, for their place and day. A gauge with no place may be anywhere.
     fn odd_share(&self, unit: Unit) -> f64 {
         let Gauge { lat, lon, .. } = *self.gauge;
-        if unit.variable().unit() != "°C" || [lat, lon] == [0.0; 2] || self.steps.is_empty() {
+        if !unit.variable().is_temperature() || [lat, lon] == [0.0; 2] || self.steps.is_empty() {
             return 0.0;
         }
         let above = TEMPERATURES_C.partition_point(|row| row.0 <= lat.abs()).min(TEMPERATURES_C.len() - 1);

@@ -46,6 +46,10 @@ impl Variable {
         !Self::READINGS.contains(&self)
     }
 
+    pub fn is_temperature(self) -> bool {
+        matches!(self, Self::Temperature | Self::TemperatureMax | Self::TemperatureMin)
+    }
+
     /// The name in files and in the store. It ends in the unit.
     pub fn name(self) -> &'static str {
         match self {

@@ -7,7 +7,8 @@ use clap::{Args, value_parser};
 use formats::{Document, Flows, Hints, export::write_levels};
 use gauges::{
     Gauge, MIN_YEARS, POSSIBLE_AREA_KM2,
-    frequency::{CONFIDENCE, Distribution, annual_maxima, low_flow_month, return_levels},
+    frequency::{CONFIDENCE, Distribution, Fit, annual_maxima, low_flow_month, return_levels},
+    skill::median,
 };
 use tracing::{info, warn};
 
@@ -77,10 +78,8 @@ impl Frequency {
 
     /// The 2-year flow is passed in half of all years, so it should lie near the median peak.
     fn misfit(&self, maxima: &[f64]) -> Option<String> {
-        let mut sorted = maxima.to_vec();
-        sorted.sort_by(f64::total_cmp);
-        let median = sorted[sorted.len() / 2].midpoint(sorted[(sorted.len() - 1) / 2]);
-        let fitted = return_levels(self.distribution, maxima, &[2.0]).ok()?.first()?.discharge_m3s;
+        let median = median(maxima.iter().copied())?;
+        let fitted = Fit::new(self.distribution, maxima).ok()?.return_level(2.0).max(0.0);
         let passed = maxima.iter().filter(|&&peak| peak > fitted).count();
         (!(median / MAX_MEDIAN_FACTOR..=median * MAX_MEDIAN_FACTOR).contains(&fitted)).then(|| {
             format!(

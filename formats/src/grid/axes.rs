@@ -87,15 +87,16 @@ impl Axes {
         if has_points(arrays)? {
             return Err(arrays.refusal("it holds the series of one point or more, and no grid; read it with `floodcast import series FILE --gauge ID`"));
         }
-        let (time, spans) = match (find("time", |unit, _| unit.contains(" since ")), covered(arrays)?) {
-            (Ok(time), _) => (time.clone(), arrays.spans(&time, &time)?),
+        let (time, spans) = match find("time", |unit, _| unit.contains(" since ")) {
+            Ok(time) => (time.clone(), arrays.spans(&time, &time)?),
             // The Climate Data Store numbers its months like 20200101.
-            (Err(_), _) if coordinates.iter().any(|(_, name)| ["date", "month"].contains(&name.as_str())) => {
+            Err(_) if coordinates.iter().any(|(_, name)| ["date", "month"].contains(&name.as_str())) => {
                 return Err(arrays.refusal(MONTHLY));
             }
-            (Err(_), Some([from, to])) if to - from > 2 * DAY_SECONDS => return Err(arrays.refusal(MONTHLY)),
-            (Err(_), Some(span)) => (String::new(), vec![span]),
-            (Err(error), None) => return Err(error),
+            Err(error) => match covered(arrays)?.ok_or(error)? {
+                [from, to] if to - from > 2 * DAY_SECONDS => return Err(arrays.refusal(MONTHLY)),
+                span => (String::new(), vec![span]),
+            },
         };
         let lat =
             find("latitude", |unit, name| unit.ends_with("_north") || ["lat", "latitude"].contains(&name))?;

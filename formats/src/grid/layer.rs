@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use gauges::{
     Date, Field, Grid, Period, Variable, add_days, days_between,
-    steps::{DAY_SECONDS, HOUR_SECONDS, Span, Steps, day_of, means, totals},
+    steps::{DAY_SECONDS, HOUR_SECONDS, Span, Steps, day_of, means, midnight, totals},
 };
 
 use super::{Forecast, Part, units::Conversion};
@@ -151,8 +151,7 @@ impl Layer {
             part.values(step..step + 1, &[cell]).ok().map(|values| values[0])
         };
         let [before, after] = near.array_windows().find(|[a, b]| a.0[0] == b.0[0] && value(b) < value(a))?;
-        let start =
-            self.forecast().map_or(before.0[1] - before.0[1].rem_euclid(DAY_SECONDS), |run| run.made_at);
+        let start = self.forecast().map_or(midnight(before.0[1]), |run| run.made_at);
         let [from, to] = [before, after].map(|step| (step.0[1] - start) / HOUR_SECONDS);
         let since = if self.forecast().is_some() { "the run".into() } else { day.to_string() };
         Some(format!(

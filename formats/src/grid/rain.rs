@@ -1,7 +1,7 @@
 //! What each step's amount of rain covers. ERA5, ERA5-Land and their daily statistics write the same header, and mean
 //! different things.
 
-use gauges::steps::{DAY_SECONDS, HOUR_SECONDS, Span, Stamps, Steps};
+use gauges::steps::{DAY_SECONDS, HOUR_SECONDS, Span, Stamps, Steps, midnight};
 
 use super::{axes::Axes, netcdf::Slice};
 use crate::{Result, arrays::Arrays, hints::StepHints};
@@ -48,12 +48,11 @@ impl Amounts<'_> {
     /// The file's own. One that [`Steps`] is to place is just the middle of its bounds.
     pub fn spans(&self, is_placed: bool) -> Vec<Span> {
         let span = |&[from, to]: &Span| {
-            let (middle, midnight) =
-                (from.midpoint(to), from.midpoint(to).div_euclid(DAY_SECONDS) * DAY_SECONDS);
+            let middle = from.midpoint(to);
             // The bounds of a day often end at its last hour, or run from morning to morning.
             match 4 * (to - from) >= 3 * DAY_SECONDS {
                 _ if is_placed => [middle; 2],
-                true => [midnight, midnight + DAY_SECONDS],
+                true => [midnight(middle), midnight(middle) + DAY_SECONDS],
                 false => [from, to],
             }
         };
@@ -113,7 +112,7 @@ impl Amounts<'_> {
     }
 
     fn rises_within_days(&self) -> Result<Option<usize>> {
-        let day = |step: usize| (self.axes.spans[step][1] - 1).div_euclid(DAY_SECONDS);
+        let day = |step: usize| midnight(self.axes.spans[step][1] - 1);
         self.rises(|step| day(step - 1) == day(step))
     }
 

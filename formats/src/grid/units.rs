@@ -2,6 +2,8 @@
 
 use gauges::{Unit, Variable};
 
+use crate::arrays::RAIN_STANDARD_NAMES;
+
 const RAIN_NAMES: [&str; 14] = [
     "precipitationcal",
     "pr",
@@ -17,12 +19,6 @@ const RAIN_NAMES: [&str; 14] = [
     "rainfall",
     "rainfall_amount",
     "precipitation_amount",
-];
-const RAIN_STANDARD_NAMES: [&str; 4] = [
-    "precipitation_amount",
-    "precipitation_flux",
-    "lwe_precipitation_rate",
-    "lwe_thickness_of_precipitation_amount",
 ];
 /// The standard name is no help here: maxima, minima and the upper air share it.
 const HEAT_NAMES: [&str; 9] =

@@ -174,10 +174,15 @@ impl Column {
     }
 
     /// A flow or a level is never assumed to be in some unit. `fitting` are those to offer.
-    pub fn require_unit(&self, table: &Table, hints: &Hints, fitting: &[Unit]) -> Result<()> {
+    pub fn require_unit(
+        &self,
+        table: &Table,
+        hints: &Hints,
+        fitting: impl FnOnce() -> Vec<Unit>,
+    ) -> Result<()> {
         if self.is_unit_assumed() && !self.variable().is_weather() {
-            let usual = Unit::usual(self.variable());
-            let advice = self.advice(table, hints, if fitting.is_empty() { &usual } else { fitting });
+            let (fitting, usual) = (fitting(), Unit::usual(self.variable()));
+            let advice = self.advice(table, hints, if fitting.is_empty() { &usual } else { &fitting });
             return Err(
                 self.refusal(table, &format!("has no unit; pass {advice}, whichever its publisher uses"))
             );
@@ -195,11 +200,12 @@ impl Column {
     ) -> Result<Option<String>> {
         let (sample, unit) = (Sample::new(written, gauge), self.unit);
         let fitting = || sample.fitting_units(self.variable());
-        if self.is_unit_assumed() && !self.variable().is_weather() {
-            self.require_unit(table, hints, &fitting())?;
-        }
+        self.require_unit(table, hints, fitting)?;
         let fit = sample.fit(unit);
-        let others = if fit > Fit::Good { fitting() } else { Vec::new() };
+        if fit == Fit::Good {
+            return Ok(None);
+        }
+        let others = fitting();
         let Some(&other) = others.first() else {
             let cause = format!(
                 "has values of which most cannot be when read as {unit}; check its unit, and the gauge's area"

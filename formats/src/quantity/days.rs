@@ -3,7 +3,10 @@
 use chrono::{Datelike, Weekday};
 use gauges::{
     Date, Gauge, Series, Unit, Variable, add_days, days_between,
-    steps::{DAY_SECONDS, HOUR_SECONDS, Stamp, Stamps, Step, Steps, Timing, apparent_total, whole_days},
+    steps::{
+        DAY_SECONDS, HOUR_SECONDS, MIN_DAILY_STEP_SECONDS, Stamp, Stamps, Step, Steps, Timing,
+        apparent_total, whole_days,
+    },
     words::key,
 };
 
@@ -39,7 +42,7 @@ pub fn keep_local_days(
     // In a British winter, midnight is midnight.
     let is_daily = clock.is_utc
         && steps.iter().all(|step| step.stamp.second == 0 || is_local_midnight(step))
-        && steps.array_windows().all(|[a, b]| (a.instant() - b.instant()).abs() > 20 * HOUR_SECONDS);
+        && steps.array_windows().all(|[a, b]| (a.instant() - b.instant()).abs() > MIN_DAILY_STEP_SECONDS);
     let moved = steps.iter().find(|step| is_daily && step.stamp.second > 0).map(|step| step.stamp);
     match (moved, clock.wanted_seconds) {
         (Some(Stamp { date, second, .. }), None) if steps.len() == 1 => warnings.push(format!(

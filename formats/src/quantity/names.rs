@@ -198,7 +198,6 @@ fn without_fillers(heading: &str) -> String {
     let (name, brackets) = name_and_brackets(heading);
     let heading = name.split_once(" / ").map_or(heading.into(), |(first, _)| format!("{first} {brackets}"));
     let words = heading.split_inclusive(|c: char| c.is_whitespace() || "_.,([])".contains(c));
-    // The bracket after a filler still ends the word before.
     words.map(|word| if FILLERS.contains(&key(word).as_str()) { " " } else { word }).collect()
 }
 
@@ -249,7 +248,7 @@ impl Quantity {
         // Without its unit, an H or a W is as likely to be the hour or the wind.
         heading.len() <= MAX_HEADING_BYTES
             && heading.contains(char::is_alphabetic)
-            && !(self.variable.unit() == "°C" && NOT_AIR.iter().any(|word| key(heading).contains(word)))
+            && !(self.variable.is_temperature() && NOT_AIR.iter().any(|word| key(heading).contains(word)))
             && (is_named() && (self.variable != Variable::Level || name.len() > 1)
                 || self.unit_in(heading).is_some())
     }

@@ -23,7 +23,7 @@ impl Column {
         match table.parsed(text) {
             Err(_) if self.variable() == Variable::Precipitation && numbers::is_trace(text) => Ok(0.0),
             // In tenths, it is an ordinary frost.
-            Ok(Some(-99.0)) if self.unit.is_fraction() && self.variable().unit() == "°C" => Ok(-99.0),
+            Ok(Some(-99.0)) if self.unit.is_fraction() && self.variable().is_temperature() => Ok(-99.0),
             number => Ok(number?.filter(|&value| !is_missing_code(value)).unwrap_or(f64::NAN)),
         }
     }

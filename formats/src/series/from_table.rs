@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::{
     Reader, Whose,
     layout::{Layout, is_series_heading},
-    table_series::TableSeries,
+    table_series::{TableSeries, Times},
     unknown::EXPECTED,
 };
 use crate::{
@@ -101,44 +101,34 @@ impl<'a> Reader<'a> {
             .collect();
         table.check_widths(used.last().copied().unwrap_or(0))?;
 
-        let (stamps, groups) =
-            (table.stamps(&layout.when)?, grouped(table, [ids, sources, layout.parameters]));
+        let (times, groups) =
+            (Times::of(table, &layout.when)?, grouped(table, [ids, sources, layout.parameters]));
         let sheet = table.sheet.as_deref().filter(|name| self.known.contains_key(name)).unwrap_or_default();
         let mut all = Vec::new();
         for (&[id, source, parameter], rows) in &groups {
             for wanted in
                 layout.series.iter().filter(|wanted| wanted.parameter.is_none_or(|own| own == parameter))
             {
-                let named = wanted.gauge.and_then(|gauge| self.known.get(gauge.id.as_str()));
-                let gauge = match named.or_else(|| gauges.get(if ids.is_some() { id } else { sheet })) {
-                    Some(&gauge) => gauge,
+                let gauge = match wanted
+                    .gauge
+                    .or_else(|| gauges.get(if ids.is_some() { id } else { sheet }).copied())
+                {
+                    Some(gauge) => gauge,
                     None if ids.is_some() || !sheet.is_empty() => continue,
                     None => return Err(refusal("it does not say which gauge it is of; pass --gauge".into())),
                 };
                 let source = if source.is_empty() { options.source } else { source };
-                all.push((
-                    gauge,
-                    TableSeries {
-                        table,
-                        when: &layout.when,
-                        used: &used,
-                        stamps: &stamps,
-                        rows,
-                        wanted,
-                        gauge,
-                        source,
-                    },
-                ));
+                all.push(TableSeries { table, times: &times, used: &used, rows, wanted, gauge, source });
             }
         }
         let in_turn = if groups.values().any(|rows| rows.len() > MAX_PARALLEL_ROWS) { all.len() } else { 1 };
         let read: Vec<_> = all
             .par_iter()
             .with_min_len(in_turn)
-            .map(|(_, series)| series.read(options.hints, options.unfinished))
+            .map(|series| series.read(options.hints, options.unfinished))
             .collect();
-        for ((gauge, series), read) in all.iter().zip(read) {
-            self.put(gauge, series.source, read?).map_err(refusal)?;
+        for (series, read) in all.iter().zip(read) {
+            self.put(series.gauge, series.source, read?).map_err(refusal)?;
         }
         self.file.warnings.extend(layout.left_out.iter().map(|cause| format!("{cause}. It is left out")));
         self.file.notes.extend(layout.series.iter().map(|wanted| wanted.column.note()));

@@ -20,18 +20,18 @@ use crate::{
 /// More than these are no parameters.
 const MAX_PARAMETERS: usize = 200;
 
-pub struct Wanted<'a> {
+pub struct Wanted<'a, 'g> {
     pub column: Column,
     pub spread: Spread,
     /// Set if its heading names one.
-    pub gauge: Option<&'a Gauge>,
+    pub gauge: Option<&'g Gauge>,
     /// Set if it has only the rows with this text in the column of parameters.
     pub parameter: Option<&'a str>,
 }
 
-pub struct Layout<'a> {
+pub struct Layout<'a, 'g> {
     pub when: When,
-    pub series: Vec<Wanted<'a>>,
+    pub series: Vec<Wanted<'a, 'g>>,
     pub parameters: Option<usize>,
     /// With the advice for each.
     pub left_out: Vec<String>,
@@ -44,12 +44,12 @@ pub fn is_series_heading(heading: &str) -> bool {
         || DAILY.iter().any(|quantity| quantity.is_heading(heading))
 }
 
-impl<'a> Layout<'a> {
+impl<'a, 'g> Layout<'a, 'g> {
     /// `gauge_of` gives the gauge that a heading names, and whether that is wanted.
     pub fn of(
         table: &'a Table,
         hints: &Hints,
-        gauge_of: impl Fn(&str) -> Option<(&'a Gauge, bool)>,
+        gauge_of: impl Fn(&str) -> Option<(&'g Gauge, bool)>,
     ) -> Result<Self> {
         let spread = Spread::find(table, |heading| gauge_of(heading).is_some());
         let when = table.when_without(
@@ -63,7 +63,7 @@ impl<'a> Layout<'a> {
         let mut layout = Self { when, series: Vec::new(), parameters: None, left_out: Vec::new() };
         let mut named: Vec<(Option<Quantity>, Label)> = Vec::new();
         if let Some((spread, name)) = &spread {
-            // In a table of days by months, any column's new name is that of all.
+            // Its columns are renamed together, by the name that they share or as `value`.
             let first = spread.columns()[0];
             let name = table.spelling.renaming([*name, "value"]).unwrap_or(name);
             let written = if name.is_empty() { "value" } else { name };
@@ -115,7 +115,7 @@ impl<'a> Layout<'a> {
         Ok(layout)
     }
 
-    fn add_gauge(&mut self, table: &Table, index: usize, gauge: &'a Gauge, hints: &Hints) -> Result<()> {
+    fn add_gauge(&mut self, table: &Table, index: usize, gauge: &'g Gauge, hints: &Hints) -> Result<()> {
         let heading = &table.headings[index];
         let unit =
             if [&gauge.id, &gauge.name].contains(&heading) { "" } else { name_and_brackets(heading).1 };

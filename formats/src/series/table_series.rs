@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use gauges::{
     Gauge, Variable,
-    steps::{HOUR_SECONDS, Stamp, Stamps, Step, Steps, Timing, apparent_total},
+    steps::{HOUR_SECONDS, MIN_DAILY_STEP_SECONDS, Stamp, Stamps, Step, Steps, Timing, apparent_total},
     words::key,
 };
 
@@ -21,20 +21,42 @@ use crate::{
 const QUALITY_WORDS: [&str; 9] =
     ["qual", "stat", "flag", "sym", "approv", "remark", "comment", "note", "revis"];
 
-pub struct TableSeries<'t> {
+/// What a table says of its times, which holds for all its series.
+pub struct Times<'t> {
+    when: &'t When,
+    /// Of all its rows.
+    stamps: Vec<Stamp>,
+    is_utc: bool,
+    /// Which end of its step a time is: by the file, and for rain by its publisher's habit.
+    stated: Option<Stamps>,
+    usual_for_rain: Option<Stamps>,
+}
+
+impl<'t> Times<'t> {
+    pub fn of(table: &Table, when: &'t When) -> Result<Self> {
+        Ok(Self {
+            when,
+            stamps: table.stamps(when)?,
+            is_utc: when.is_utc(table),
+            stated: table.stamps.or_else(|| when.ends_steps(table).then_some(Stamps::End)),
+            usual_for_rain: Convention::of(table).rain_stamps,
+        })
+    }
+}
+
+pub struct TableSeries<'t, 'g> {
     pub table: &'t Table,
-    pub when: &'t When,
+    pub times: &'t Times<'t>,
     /// The table's columns that have a meaning.
     pub used: &'t BTreeSet<usize>,
-    /// Of all its rows.
-    pub stamps: &'t [Stamp],
+
     pub rows: &'t [u32],
-    pub wanted: &'t Wanted<'t>,
-    pub gauge: &'t Gauge,
+    pub wanted: &'t Wanted<'t, 'g>,
+    pub gauge: &'g Gauge,
     pub source: &'t str,
 }
 
-impl TableSeries<'_> {
+impl TableSeries<'_, '_> {
     fn rows(&self) -> impl Iterator<Item = Row<'_>> + Clone {
         self.rows.iter().map(|&index| self.table.rows.row(index as usize))
     }
@@ -45,7 +67,7 @@ impl TableSeries<'_> {
         let cells = self
             .rows()
             .zip(self.rows)
-            .flat_map(|(row, &index)| spread.cells(row, self.stamps[index as usize]));
+            .flat_map(|(row, &index)| spread.cells(row, self.times.stamps[index as usize]));
         let mut steps = column.steps(
             table,
             &cells,
@@ -57,9 +79,9 @@ impl TableSeries<'_> {
         if variable == Variable::Precipitation {
             warnings.extend(self.drop_longer_totals(&mut steps));
         }
-        let is_timed = self.rows().next().is_some_and(|row| self.when.is_timed(row));
+        let is_timed = self.rows().next().is_some_and(|row| self.times.when.is_timed(row));
         if is_timed {
-            let clock = Clock { is_utc: self.when.is_utc(table), wanted_seconds: hints.utc_offset };
+            let clock = Clock { is_utc: self.times.is_utc, wanted_seconds: hints.utc_offset };
             if !clock.is_utc && clock.wanted_seconds.is_none() {
                 separate_repeated_hour(&mut steps, gauge);
             }
@@ -97,10 +119,9 @@ impl TableSeries<'_> {
             .map(|[a, b]| (b.instant() - a.instant()).abs())
             .filter(|&gap| gap > 0)
             .min();
-        let is_sub_daily = gap.is_some_and(|gap| gap < 20 * HOUR_SECONDS);
-        let usual = if is_rain && is_sub_daily { Convention::of(self.table).rain_stamps } else { None };
-        let stated = self.table.stamps.or_else(|| self.when.ends_steps(self.table).then_some(Stamps::End));
-        let stamps = hints.step.stamps.or(stated.filter(|_| is_timed)).or(usual);
+        let is_sub_daily = gap.is_some_and(|gap| gap < MIN_DAILY_STEP_SECONDS);
+        let usual = self.times.usual_for_rain.filter(|_| is_rain && is_sub_daily);
+        let stamps = hints.step.stamps.or(self.times.stated.filter(|_| is_timed)).or(usual);
         let mut timing = Timing { stamps, steps: hints.step.steps, duplicates: hints.duplicates };
         if is_rain
             && timing.steps.is_none()

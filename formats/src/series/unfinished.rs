@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use gauges::{
     Variable,
-    steps::{HOUR_SECONDS, Stamps, Step, Timing},
+    steps::{HOUR_SECONDS, MIN_DAILY_STEP_SECONDS, Stamps, Step, Timing},
 };
 use serde::{Deserialize, Serialize};
 
@@ -43,7 +43,7 @@ impl Unfinished {
                     return Self::last_day_of(key, &[others, vec![lone]].concat());
                 }
             }
-            [first, second, ..] if (1..20 * HOUR_SECONDS).contains(&apart(&first, &second)) => {
+            [first, second, ..] if (1..MIN_DAILY_STEP_SECONDS).contains(&apart(&first, &second)) => {
                 let start = readings.iter().copied().min_by_key(Step::instant).unwrap_or(first);
                 // A step that ends at midnight closes the day before.
                 let closes = timing.stamps == Some(Stamps::End) && start.stamp.second == 0;

@@ -47,7 +47,6 @@ impl Table {
         let (header_line, preamble) = (rows.row(row).line, rows.take(0..row));
         let written = match start {
             Start::Header(_) => rows.take(0..1).remove(0),
-            // A flag or remark may follow only some values.
             Start::Bare { .. } => (0..rows.row(0).filled_width()).map(numbered).collect(),
         };
         let is_rule = |row: Row| row.cells().all(|cell| cell.bytes().all(|byte| b"-=".contains(&byte)));

@@ -7,6 +7,9 @@ use gauges::steps::Stamps;
 use super::{DecimalMark, Rows, TextFile, agencies, points, text, waterml, workbook, zrxp};
 use crate::{Error, Result, arrays::is_netcdf};
 
+/// Of a station, a parameter or a unit, which [`Sheet::of_series`] repeats on every row.
+pub const MAX_NAME_CHARS: usize = 60;
+
 #[derive(Clone)]
 pub struct Document {
     pub(crate) path: PathBuf,

@@ -97,7 +97,7 @@ pub struct Table {
     pub notes: Vec<String>,
     pub spelling: Spelling,
     pub stamps: Option<Stamps>,
-    /// That of a text. A table with no header has as many columns as its rows need.
+    /// Set if it is from a text.
     separator: Option<u8>,
 }
 

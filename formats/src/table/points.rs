@@ -8,18 +8,17 @@ use gauges::{
 };
 
 use super::{dates, document::Sheet, id_headings};
-use crate::{Result, arrays::Arrays};
+use crate::{
+    Result,
+    arrays::{Arrays, RAIN_STANDARD_NAMES},
+};
 
 const MAX_VALUES: usize = 10_000_000;
-/// CF's names, and ours for them.
-const STANDARD_NAMES: [(&str, &str); 7] = [
+/// CF's names for the river's own variables, and ours for them.
+const RIVER_STANDARD_NAMES: [(&str, &str); 3] = [
     ("water_volume_transport_in_river_channel", "discharge"),
     ("river_discharge", "discharge"),
     ("water_surface_height_above_reference_datum", "level"),
-    ("precipitation_amount", "precipitation"),
-    ("precipitation_flux", "precipitation"),
-    ("lwe_precipitation_rate", "precipitation"),
-    ("lwe_thickness_of_precipitation_amount", "precipitation"),
 ];
 
 /// The name of the time coordinate, and those of the dimension and variable that name the stations.
@@ -64,27 +63,35 @@ impl Axes {
     }
 }
 
-/// Whether a file holds series of points, and no grid.
-pub fn has_points(arrays: &Arrays) -> Result<bool> {
+/// The axes and the variables of a file that holds series of points, and no grid.
+fn find_series(arrays: &Arrays) -> Result<Option<(Axes, Vec<String>)>> {
     let is_field = |name: &String| {
         arrays
             .dimensions(name)
             .is_ok_and(|all| all.len() > 2 && all.iter().filter(|own| own.1 > 1).count() > 1)
     };
-    let series = Axes::find(arrays)?.map(|axes| axes.series(arrays)).transpose()?.unwrap_or_default();
-    Ok(!series.is_empty() && !arrays.names()?.iter().any(is_field))
+    if arrays.names()?.iter().any(is_field) {
+        return Ok(None);
+    }
+    let Some(axes) = Axes::find(arrays)? else { return Ok(None) };
+    let names = axes.series(arrays)?;
+    Ok((!names.is_empty()).then_some((axes, names)))
+}
+
+pub fn has_points(arrays: &Arrays) -> Result<bool> {
+    Ok(find_series(arrays)?.is_some())
 }
 
 /// A row for each station and time, whose line is its count.
 pub fn sheets(path: &Path) -> Result<Vec<Sheet>> {
     let arrays = Arrays::open(path, "netCDF")?;
     arrays.check_length()?;
-    let Some(axes) = Axes::find(&arrays)?.filter(|_| has_points(&arrays).is_ok_and(|has| has)) else {
+    let Some((axes, names)) = find_series(&arrays)? else {
         return Err(
             arrays.refusal("it has no time series of points; for a grid, use `floodcast import grid`")
         );
     };
-    let (names, (time, steps)) = (axes.series(&arrays)?, arrays.dimensions(&axes.time)?.remove(0));
+    let (time, steps) = arrays.dimensions(&axes.time)?.remove(0);
     let ids = axes.stations.as_ref().filter(|(own, _)| *own != time).map(|(_, name)| name);
     let count = ids.map(|name| arrays.dimensions(name)).transpose()?.map_or(1, |all| all[0].1);
     if count.saturating_mul(steps).saturating_mul(names.len()) > MAX_VALUES {
@@ -99,7 +106,9 @@ pub fn sheets(path: &Path) -> Result<Vec<Sheet>> {
         (vec![ids.map_or("", |_| "station_id").to_owned(), "date".into()], Vec::new());
     for name in &names {
         let standard = arrays.text_attribute(name, "standard_name")?;
-        let ours = STANDARD_NAMES.iter().find(|known| Some(known.0) == standard.as_deref() && name != "tp");
+        let mut known =
+            RIVER_STANDARD_NAMES.into_iter().chain(RAIN_STANDARD_NAMES.map(|name| (name, "precipitation")));
+        let ours = known.find(|known| Some(known.0) == standard.as_deref() && name != "tp");
         let unit = Some(arrays.unit(name)?).filter(|unit| !unit.is_empty()).map(|unit| format!(" ({unit})"));
         let methods = arrays.text_attribute(name, "cell_methods")?.unwrap_or_default();
         let said = [standard.clone(), arrays.text_attribute(name, "long_name")?]

@@ -11,11 +11,12 @@ use quick_xml::{
     events::{BytesStart, Event},
 };
 
-use super::{dates, document::Sheet};
+use super::{
+    dates,
+    document::{MAX_NAME_CHARS, Sheet},
+};
 
 const NAMESPACE: &str = "www.opengis.net/waterml/2.0";
-/// Every row repeats its series' names.
-const MAX_NAME_CHARS: usize = 60;
 
 type Failure = Box<dyn Error>;
 

@@ -2,11 +2,9 @@
 
 use gauges::words::key;
 
-use super::document::Sheet;
+use super::document::{MAX_NAME_CHARS, Sheet};
 
 const SEPARATORS: [&str; 2] = ["|*|", ";*;"];
-/// Every row repeats its block's names.
-const MAX_NAME_CHARS: usize = 60;
 
 /// A sheet for each block.
 pub fn sheets(text: &str) -> Option<Vec<Sheet>> {

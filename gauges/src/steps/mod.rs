@@ -16,12 +16,19 @@ use crate::{Date, add_days, named, new_year};
 
 pub const HOUR_SECONDS: i64 = 3600;
 pub const DAY_SECONDS: i64 = 24 * HOUR_SECONDS;
+/// A daily observer may come this soon after the day before.
+pub const MIN_DAILY_STEP_SECONDS: i64 = 20 * HOUR_SECONDS;
 
 /// From and to, in seconds since 1970. They are equal for an instant.
 pub type Span = [i64; 2];
 
 pub fn day_of(seconds: i64) -> Date {
     add_days(new_year(1970), seconds.div_euclid(DAY_SECONDS))
+}
+
+/// The start of the day that a time lies in.
+pub fn midnight(seconds: i64) -> i64 {
+    seconds - seconds.rem_euclid(DAY_SECONDS)
 }
 
 /// A day and a time as they are written. With no time, it is the start of the day.
@@ -121,7 +128,7 @@ impl Steps {
     /// For times in order, of which no two lie further apart than `longest_step` unless some are missing.
     pub fn spans(self, times: &[i64], stamps: Stamps, longest_step: i64) -> Vec<Span> {
         let step = times.array_windows().map(|[a, b]| b - a).fold(longest_step, i64::min);
-        let midnight = |time: i64| time - time.rem_euclid(DAY_SECONDS);
+
         let span = |&time: &i64| match (self, stamps) {
             (Self::Each, Stamps::Start) => [time, time + step],
             (Self::Each, Stamps::End) => [time - step, time],

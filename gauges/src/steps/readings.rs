@@ -2,11 +2,14 @@
 
 use std::ops::RangeInclusive;
 
-use super::{DAY_SECONDS, Duplicates, HOUR_SECONDS, Stamp, Stamps, Step, Steps, running::undo_resets, terms};
+use super::{
+    DAY_SECONDS, Duplicates, HOUR_SECONDS, MIN_DAILY_STEP_SECONDS, Stamp, Stamps, Step, Steps,
+    running::undo_resets, terms,
+};
 use crate::{Date, Series, Unit, Variable, add_days};
 
 /// Steps of about a day, allowing for an observer who is early or late.
-const DAILY_STEPS: RangeInclusive<i64> = 20 * HOUR_SECONDS..=28 * HOUR_SECONDS;
+const DAILY_STEPS: RangeInclusive<i64> = MIN_DAILY_STEP_SECONDS..=28 * HOUR_SECONDS;
 /// A mean needs readings for this share of its day, so that one lost packet does not cost a flood's
 /// reading. A total needs all.
 const MIN_COVERED_SHARE: f64 = 0.8;
@@ -46,7 +49,7 @@ pub fn whole_days(mut all: Vec<Step>, unit: Unit, timing: Timing) -> WholeDays {
         all = moments.map(|same| one_of(same, timing.duplicates, &mut result.clash)).collect();
     }
     let is_sub_daily = all.array_windows().any(|[a, _, c]| c.instant() - a.instant() <= DAY_SECONDS)
-        || matches!(all[..], [a, b] if b.instant() - a.instant() < *DAILY_STEPS.start());
+        || matches!(all[..], [a, b] if b.instant() - a.instant() < MIN_DAILY_STEP_SECONDS);
     let stamps = match (timing.stamps, &all[..]) {
         _ if kind.ends_at_its_time() => Stamps::End,
         (Some(stamps), _) => stamps,
