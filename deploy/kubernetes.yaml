@@ -1,10 +1,11 @@
-# It needs an image built from the Containerfile, and a Secret `floodcast` with FLOODCAST_DATABASE_URL.
-# The built-in river model is used. For models of your own or an inbox, make `project` a volume that all pods share.
+# Runs floodcast on Kubernetes: two servers, a daily fetch, and a daily forecast in shards.
+# You need an image built from the Containerfile, and a Secret named `floodcast` that sets FLOODCAST_DATABASE_URL.
+# The pods use the built-in river model. To use your own models or an inbox, make `project` a volume that all pods share.
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: floodcast}
 data:
-  # It has no schedule, since the CronJobs keep that.
+  # These settings have no `schedule`, because the CronJobs below start the daily work.
   floodcast.toml: |
     public_url = "https://floods.example.org"
     keep_forecast_days = 400
@@ -43,7 +44,7 @@ spec:
   selector: {app: floodcast}
   ports: [{name: http, port: 80, targetPort: http}]
 ---
-# Put your own imports here if the gauges have no feeds.
+# If the gauges have no feeds, run your own imports in this job.
 apiVersion: batch/v1
 kind: CronJob
 metadata: {name: floodcast-fetch}
@@ -67,7 +68,7 @@ spec:
                 - {name: settings, mountPath: /project/floodcast.toml, subPath: floodcast.toml}
           volumes: [{name: project, emptyDir: {}}, {name: settings, configMap: {name: floodcast}}]
 ---
-# The last shard issues the run. If one never finishes, the servers do so at the deadline.
+# The last shard to finish issues the run. If a shard never finishes, the servers issue the run at the deadline.
 apiVersion: batch/v1
 kind: CronJob
 metadata: {name: floodcast-forecast}

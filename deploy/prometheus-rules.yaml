@@ -1,4 +1,5 @@
-# The scrape job is named floodcast. If reads are not public, it needs a key as its bearer token.
+# Example alerting rules for Prometheus. They assume that the scrape job is named floodcast.
+# If read requests need an API key, give the scrape job a key as its bearer token.
 groups:
   - name: floodcast
     rules:
@@ -6,7 +7,7 @@ groups:
         expr: max(up{job="floodcast"}) == 0 or absent(up{job="floodcast"})
         for: 5m
         labels: {severity: page}
-        annotations: {summary: No server can read its store.}
+        annotations: {summary: No floodcast server returns its metrics.}
       - alert: FloodcastForecastLate
         expr: min(floodcast_forecast_age_seconds) > 26 * 3600
         for: 5m

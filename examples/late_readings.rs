@@ -8,7 +8,6 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use gauges::{Climate, Date, Period, Record, add_days, m3s_per_mm, observed_member, valid_date};
 use hydro::{Basin, Request, RiverModel};
-use learn::Progress;
 use rayon::prelude::*;
 
 const TEST_YEARS: &str = "1989-10-01..1999-09-30";
@@ -44,10 +43,8 @@ fn main() -> Result<()> {
     for record in &mut daymet_alone {
         record.sources.retain(|source, _| source == "daymet" || source == "usgs");
     }
-    let dates: Vec<Date> =
-        TEST_YEARS.parse::<Period>().map_err(anyhow::Error::msg)?.days().step_by(EVERY_NTH_DAY).collect();
+    let dates: Vec<Date> = TEST_YEARS.parse::<Period>()?.days().step_by(EVERY_NTH_DAY).collect();
 
-    let progress = Progress::new("forecasting", CASES.len() * dates.len());
     println!("Mean CRPS in mm/day of {} basins and {} issue dates\n", records.len(), dates.len());
     println!("| Inputs | Lead 1 | Lead 3 | Lead 7 |\n| --- | --- | --- | --- |");
     for (label, age_days, has_all_sources) in CASES {
@@ -60,7 +57,6 @@ fn main() -> Result<()> {
         let mut scores = Vec::new();
         for &date in &dates {
             scores.extend(crps_mm(&model, &basins, date, age_days)?);
-            progress.advance(1);
         }
         let mean = |lead: usize| {
             format!("{:.4}", scores.iter().map(|leads| leads[lead]).sum::<f64>() / scores.len() as f64)
@@ -82,8 +78,10 @@ fn crps_mm(
     for basin in &mut late {
         basin.discharge_m3s = basin.discharge_m3s.within(&known);
     }
-    let members: Vec<_> =
-        basins.iter().map(|basin| [observed_member(basin.record, basin.source, issue_date)]).collect();
+    let members: Vec<_> = basins
+        .iter()
+        .map(|basin| [observed_member(basin.record, basin.source, issue_date, LEADS[2])])
+        .collect();
     let request = |(basin, members): (usize, _)| Request {
         basin,
         issue_date,

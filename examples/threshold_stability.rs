@@ -55,7 +55,7 @@ fn main() -> Result<()> {
             let percent = |part: usize, whole: usize| 100.0 * part as f64 / whole as f64;
             println!(
                 "| {} | {period_years} | {:.1} % | {:.1} % | {:.1} % | {} % |",
-                distribution.name(),
+                distribution.into_str(),
                 100.0 * median(gaps.iter().copied()).unwrap_or(f64::NAN),
                 percent(gaps.iter().filter(|&&gap| gap > 0.5).count(), gaps.len()),
                 percent(above, years),

@@ -9,8 +9,10 @@ use std::time::Instant;
 
 use anyhow::Result;
 use gauges::{Footprint, Period, Variable};
-use learn::{Budget, Schedule, normal};
-use weather::{Archive, BackboneKind, Days, Design, Draw, Emulator, Layout, Objective, Plan, Site};
+use learn::{Budget, Progress, Schedule, normal};
+use weather::{
+    Archive, BackboneKind, DailyFile, Design, Emulator, EnsembleRequest, Layout, Objective, Plan, Site,
+};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -27,7 +29,7 @@ fn archive(points: usize, year: Period) -> Result<Archive> {
     let layout = Layout::Points((0..points).map(site).collect());
     let fields: Vec<_> =
         Variable::ALL.into_iter().filter(|variable| variable.is_weather()).map(Into::into).collect();
-    let mut days = Days::new(&std::env::temp_dir(), year.from, points * fields.len())?;
+    let mut days = DailyFile::new(&std::env::temp_dir(), year.from, points * fields.len())?;
     days.append(
         &(0..year.len_days() * points * fields.len()).map(|_| normal(&mut rng).abs()).collect::<Vec<_>>(),
     )?;
@@ -41,7 +43,12 @@ fn main() -> Result<()> {
     let year = Period::year(2000);
     let plan = Plan {
         periods: vec![year],
-        schedule: Schedule { budget: Budget::Steps(1), seed: 0, checkpoints: None },
+        schedule: Schedule {
+            budget: Budget::Steps(1),
+            seed: 0,
+            checkpoints: None,
+            progress: &Progress::default(),
+        },
         may_end_early: false,
     };
     let design = Design {
@@ -51,7 +58,7 @@ fn main() -> Result<()> {
         max_step_days: 1,
         rollout_steps: 1,
         loss_weights: Vec::new(),
-        storms: 0.0,
+        heavy_rain_weight: 0.0,
     };
     for points in [531, 1_000, 10_000] {
         let archive = archive(points, year)?;
@@ -61,7 +68,8 @@ fn main() -> Result<()> {
             let started = Instant::now();
             emulator.members(
                 &archive,
-                &Draw { issue_date: year.to, members: 0..50, seed: 0 },
+                &EnsembleRequest { issue_date: year.to, members: 0..50, seed: 0 },
+                gauges::DEFAULT_HORIZON_DAYS,
                 &footprints,
             )?;
             Ok(started.elapsed())

@@ -17,7 +17,7 @@ pub const FORMAT_VARIABLE: &str = "FLOODCAST_LOG_FORMAT";
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum LogFormat {
     Text,
-    /// An object on each line, with the time and the level; `serve` adds one for each request
+    /// One JSON object on each line, with the time and the level. `serve` also logs each request
     Json,
 }
 

@@ -1,25 +1,20 @@
-//! The `floodcast` program. `commands` reads what the user asked for, and `cycle` joins the crates to do it.
+//! The `floodcast` program. Each command parses its arguments, calls the engine, and prints the report.
 
 mod commands;
-mod cycle;
 mod logs;
-mod operation;
 mod output;
-mod project;
-mod settings;
+mod progress;
 
-use std::process::ExitCode;
+use std::{process::ExitCode, sync::Arc};
 
 use anyhow::{Result, bail};
 use clap::FromArgMatches;
+use engine::{Progress, Project};
 use tracing::error;
 
-use crate::{
-    commands::{Cli, Device},
-    project::Project,
-};
+use crate::commands::{Cli, Context, Device};
 
-/// The system's allocator returns each large tensor to the kernel, and pays to fault it in again.
+/// The system's allocator returns each large tensor to the kernel, and then pays to fault it in again.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -41,10 +36,14 @@ fn run(cli: Cli) -> Result<()> {
     if cli.device == Device::Cuda {
         learn::use_cuda()?;
     }
-    let project = Project::open(cli.folder, cli.log_format)?;
+    let context = Context {
+        project: Arc::new(Project::open(cli.folder)?),
+        progress: Progress::new(Arc::new(progress::Terminal)),
+        log_format: cli.log_format,
+    };
     tokio::runtime::Runtime::new()?.block_on(async {
-        let outcome = cli.command.run(&project).await;
-        project.close().await;
+        let outcome = cli.command.run(&context).await;
+        context.project.close().await;
         outcome
     })?;
     output::PRINT_FAILURE
@@ -52,8 +51,8 @@ fn run(cli: Cli) -> Result<()> {
         .map_or(Ok(()), |error| bail!("the work is done, but its report could not be printed: {error}"))
 }
 
-/// Whole batches are spread over the cores, which is much faster than splitting each small matrix
-/// product. candle can be told to leave them whole only through the environment.
+/// Spreading whole batches over the cores is much faster than splitting each small matrix product. Only the
+/// environment can tell candle not to split them.
 #[allow(unsafe_code)]
 fn start_threads() -> Result<()> {
     let wanted = std::env::var("RAYON_NUM_THREADS").ok().and_then(|count| count.parse().ok());

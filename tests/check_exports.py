@@ -56,6 +56,7 @@ def files(server):
         )
     table = pd.read_csv("forecast.csv")
     fulda = table[table.gauge_id == "fulda"]
+    assert len(fulda) == 7
     assert table.gauge_id[0] == f"'{ODD}" and table.severity[0] == "unknown"
 
     stations = xr.open_dataset("forecast.netcdf").set_xindex("gauge_id")

@@ -98,11 +98,14 @@ def kills(each=25):
             morning(3, flows[-1], GAUGES, "forecast" if is_delivered_apart else "key list")
             Path("floodcast.toml").write_text(settings if is_delivered_apart else "deliver = false\n" + settings)
             yield command
-            assert set(ask("SELECT COUNT(gauge_id) FROM runs LEFT JOIN forecasts ON run_id = id GROUP BY id")) <= {"8"}
+            gauges_per_run = "SELECT COUNT(gauge_id) FROM runs LEFT JOIN forecasts ON run_id = id GROUP BY id"
+            # The first run may not be stored yet.
+            assert set(ask(gauges_per_run)) <= {"8"}
             assert ask("SELECT COUNT(*) - 24 * (SELECT COUNT(*) FROM runs) FROM notifications") == ["0"], (
                 "news and runs differ"
             )
             yield
+            assert set(ask(gauges_per_run)) == {"8"}
             assert ask("SELECT COUNT(*) FROM alerts WHERE ended_on IS NULL") == ["8" if flows[-1] > 100 else "0"]
             if is_delivered_apart:
                 assert len({headers["webhook-id"] for _, headers, _ in receiver.accepted}) == 24 * (len(flows) - 1)
@@ -221,7 +224,8 @@ def a_database_that_restarts():
             'open_alerts{severity="warning"}': 1,
         }
         assert expected.items() <= metrics(address).items()
-        assert set(re.findall(r"floodcast_(\w+)", RULES.read_text())) <= metrics(address).keys()
+        used_by_rules = set(re.findall(r"floodcast_(\w+)", RULES.read_text()))
+        assert used_by_rules and used_by_rules <= metrics(address).keys()
         subprocess.run(["promtool", "check", "rules", RULES], check=True, stdout=subprocess.DEVNULL)
         wait_for(lambda: receiver.paths)
         subprocess.run([*control, "stop", "--mode", "immediate"], check=True)

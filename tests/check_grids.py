@@ -166,9 +166,10 @@ def imported(program, files, cut_bytes=0, flags=(), then=()):
         if not Path(folder, "floodcast.db").exists():
             return ran.stderr, {}
         with closing(sqlite3.connect(Path(folder, "floodcast.db"))) as store:
-            for (body,) in store.execute("SELECT body FROM grids"):
-                assert json.loads(body)["grid"] == {"lats": [40, 41, 42], "lons": [-2, -1, 0, 1, 2]}
+            grids = [json.loads(body)["grid"] for (body,) in store.execute("SELECT body FROM grids")]
             blocks = store.execute("SELECT field, cell_values FROM grid_blocks WHERE block = 0").fetchall()
+        assert grids or not blocks
+        assert all(grid == {"lats": [40, 41, 42], "lons": [-2, -1, 0, 1, 2]} for grid in grids), grids
         return ran.stderr, {name: np.frombuffer(block, "<f4").reshape(-1, 3, 5)[:DAYS] for name, block in blocks}
 
 

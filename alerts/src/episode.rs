@@ -1,25 +1,32 @@
 //! An alert is an episode: it opens, changes severity and ends, under one id.
 
 use chrono::NaiveDate;
-use gauges::{HighReading, LEAD_DAYS, RunKind, Severity, add_days, days_between};
+use gauges::{ALERT_WINDOW_DAYS, GaugeForecast, HighReading, RunKind, Severity, add_days, days_between};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Peak;
+use crate::{Peak, peak};
 
 /// An alert that comes back this soon after it ended is the same flood, and keeps its id.
 pub const REOPEN_DAYS: i64 = 2;
 
-/// What one run said of a gauge.
+/// One run's result for a gauge.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Judgement {
+pub struct GaugeResult {
     pub run_id: i64,
     pub issue_date: NaiveDate,
     pub severity: Severity,
     pub peak: Option<Peak>,
     pub high_reading: Option<HighReading>,
-    /// The values that the open alert rested on have been excluded.
+    /// The operator has excluded the values that caused the open alert.
     pub withdraws_alert: bool,
+}
+
+impl GaugeResult {
+    pub fn of(run_id: i64, issue_date: NaiveDate, forecast: &GaugeForecast) -> Self {
+        let GaugeForecast { severity, high_reading, withdraws_alert, .. } = *forecast;
+        Self { run_id, issue_date, severity, peak: peak(forecast, issue_date), high_reading, withdraws_alert }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -34,9 +41,10 @@ pub struct Change {
 pub enum Ending {
     /// A forecast found the river normal.
     Normal,
-    /// The run that opened it was corrected by another of the same date, or the values that it rested on were excluded.
+    /// A later run of the same date corrected the run that opened the alert, or the values that caused the
+    /// alert were excluded.
     Withdrawn,
-    /// A replay's alert outlived its forecast: no date in the week after it was replayed.
+    /// The alert came from a replay, and no date in the following week was replayed.
     Lapsed,
 }
 
@@ -50,43 +58,50 @@ pub enum Status {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Alert {
-    /// The same from the day the alert opens until after it has ended.
+    /// The id stays the same from the day the alert opens, also after it has ended.
     pub id: String,
     pub gauge_id: String,
     pub kind: RunKind,
-    /// The latest; an alert that has ended keeps its last.
+    /// The latest severity. An alert that has ended keeps its last one.
     pub severity: Severity,
     pub worst_severity: Severity,
     /// The issue date of the first forecast that alerted.
     pub opened_on: NaiveDate,
-    /// The issue date of the latest forecast that alerted. Runs that cannot judge the gauge leave
-    /// the alert open, and this date behind.
+    /// The issue date of the latest forecast that alerted. A run that cannot assess the gauge leaves the
+    /// alert open and does not change this date.
     pub confirmed_on: NaiveDate,
     pub ended_on: Option<NaiveDate>,
     pub ending: Option<Ending>,
-    /// From the forecast of `confirmed_on`.
+    /// The peak in the forecast issued on `confirmed_on`.
     pub peak: Option<Peak>,
     /// Set if the river was already above an alert level on `confirmed_on` or the day before.
     pub high_reading: Option<HighReading>,
-    /// The opening and each change of severity, to `normal` too.
+    /// The opening and each change of severity, including a return to `normal`.
     pub changes: Vec<Change>,
 }
 
-/// A gauge's alerts, from what the runs of one kind said of it, in order of issue date and then of run.
+impl Alert {
+    /// The issue date and the id of the run that opened the alert.
+    pub fn first_run(&self) -> (NaiveDate, i64) {
+        (self.opened_on, self.changes.first().map_or(0, |change| change.run_id))
+    }
+}
+
+/// Builds a gauge's alerts from the results of runs of one kind, sorted by issue date and then by run.
 ///
-/// An alert is named after the first run made that it includes. Run ids only grow, so replaying
-/// an earlier date can extend an alert backwards but does not rename it.
-pub fn episodes(gauge_id: &str, kind: RunKind, history: &[Judgement]) -> Vec<Alert> {
+/// An alert's id comes from its lowest run id. Run ids only grow, so replaying an earlier date can extend an
+/// alert backwards but does not rename it.
+pub fn episodes(gauge_id: &str, kind: RunKind, history: &[GaugeResult]) -> Vec<Alert> {
     let mut episodes: Vec<Episode> = Vec::new();
     for (index, &judgement) in history.iter().enumerate() {
-        let Judgement { issue_date: date, severity, withdraws_alert, .. } = judgement;
+        let GaugeResult { issue_date: date, severity, withdraws_alert, .. } = judgement;
         let previous_date = history[index.saturating_sub(1)].issue_date;
-        // Only a run that alerts takes a withdrawal back.
+        // A later run of the same date supersedes a withdrawal only if that run alerts.
         let mut later = history[index + 1..].iter().take_while(|next| next.issue_date == date);
         let is_superseded = later.any(|next| !withdraws_alert || next.severity.is_alert());
         if let Some(open) = episodes.last_mut().filter(|episode| episode.end.is_none()) {
-            if kind == RunKind::Replay && days_between(previous_date, date) > LEAD_DAYS as i64 {
-                open.end = Some((add_days(previous_date, LEAD_DAYS as i64), Ending::Lapsed));
+            if kind == RunKind::Replay && days_between(previous_date, date) > ALERT_WINDOW_DAYS as i64 {
+                open.end = Some((add_days(previous_date, ALERT_WINDOW_DAYS as i64), Ending::Lapsed));
             } else if (severity == Severity::Normal || withdraws_alert) && !is_superseded {
                 let is_withdrawn = withdraws_alert || open.judgements[0].issue_date == date;
                 open.end = Some((date, if is_withdrawn { Ending::Withdrawn } else { Ending::Normal }));
@@ -95,7 +110,7 @@ pub fn episodes(gauge_id: &str, kind: RunKind, history: &[Judgement]) -> Vec<Ale
         }
         match episodes.last_mut() {
             _ if !severity.is_alert() => {}
-            Some(episode) if episode.can_go_on(date) => {
+            Some(episode) if episode.can_continue_on(date) => {
                 episode.end = None;
                 episode.judgements.push(judgement);
             }
@@ -106,13 +121,13 @@ pub fn episodes(gauge_id: &str, kind: RunKind, history: &[Judgement]) -> Vec<Ale
 }
 
 struct Episode {
-    /// Those that alerted, and those that ended it.
-    judgements: Vec<Judgement>,
+    /// The results that alerted, and those that ended the episode.
+    judgements: Vec<GaugeResult>,
     end: Option<(NaiveDate, Ending)>,
 }
 
 impl Episode {
-    fn can_go_on(&self, date: NaiveDate) -> bool {
+    fn can_continue_on(&self, date: NaiveDate) -> bool {
         self.end.is_none_or(|(ended_on, ending)| {
             ending == Ending::Normal && days_between(ended_on, date) <= REOPEN_DAYS
         })
@@ -122,7 +137,7 @@ impl Episode {
         let alerting = || self.judgements.iter().filter(|judgement| judgement.severity.is_alert());
         let (first, last) = (alerting().next()?, alerting().next_back()?);
         let change =
-            |j: &Judgement| Change { run_id: j.run_id, issue_date: j.issue_date, severity: j.severity };
+            |j: &GaugeResult| Change { run_id: j.run_id, issue_date: j.issue_date, severity: j.severity };
         let mut changes: Vec<Change> = self.judgements.iter().map(change).collect();
         changes.dedup_by_key(|change| change.severity);
         Some(Alert {
@@ -155,9 +170,9 @@ mod tests {
         add_days(new_year(2000), number)
     }
 
-    /// From (run id, day, severity).
+    /// Builds alerts from (run id, day, severity) tuples.
     fn alerts(kind: RunKind, history: &[(i64, i64, Severity)]) -> Vec<Alert> {
-        let judgement = |&(run_id, number, severity): &_| Judgement {
+        let judgement = |&(run_id, number, severity): &_| GaugeResult {
             run_id,
             issue_date: day(number),
             severity,
@@ -188,8 +203,11 @@ mod tests {
         );
         assert_eq!((first.worst_severity, second.id.as_str(), second.ended_on), (Danger, "g-8", None));
 
-        let dark = &alerts(RunKind::Live, &history[..4])[0];
-        assert_eq!((dark.severity, dark.confirmed_on, dark.ended_on), (Danger, day(3), None));
+        let during_gap = &alerts(RunKind::Live, &history[..4])[0];
+        assert_eq!(
+            (during_gap.severity, during_gap.confirmed_on, during_gap.ended_on),
+            (Danger, day(3), None)
+        );
     }
 
     #[test]

@@ -9,10 +9,10 @@ mod severity;
 mod subscription;
 pub mod trigger;
 
-pub use episode::{Alert, Change, Ending, Judgement, REOPEN_DAYS, Status, episodes};
+pub use episode::{Alert, Change, Ending, GaugeResult, REOPEN_DAYS, Status, episodes};
 pub use peak::{Peak, peak, trend};
 pub use severity::{
-    Assessment, DEFAULT_PROBABILITY, Earlier, Evidence, Readings, as_shown, assess, high_reading,
+    Assessment, DEFAULT_PROBABILITY, Earlier, Evidence, Readings, assess, forecast_to_show, high_reading,
     is_near_alert,
 };
 pub use subscription::{Channel, Subscription, SubscriptionStatus, Watch};

@@ -1,11 +1,11 @@
-//! Where a forecast's flow is heading, and its likeliest day of flood.
+//! The trend of a forecast's flow, and the day on which a flood is most likely.
 
 use chrono::NaiveDate;
 use gauges::{AlertLevel, Date, ForecastDay, GaugeForecast, Trend, valid_date};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// A river is steady while its median stays within this share of where it was.
+/// A river is steady while its median stays within this share of yesterday's flow.
 const STEADY_SHARE: f32 = 0.1;
 const TREND_DAYS: usize = 3;
 
@@ -54,12 +54,12 @@ impl Peak {
     }
 }
 
-/// For a gauge that is not alerting, the level is its lowest.
+/// For a gauge that is not alerting, the peak refers to its lowest alert level.
 pub fn peak(forecast: &GaugeForecast, issue_date: Date) -> Option<Peak> {
     let AlertLevel { discharge_m3s: threshold_m3s, return_period_years, .. } =
-        forecast.alert_levels().into_iter().find(|level| level.severity >= forecast.severity)?;
+        forecast.levels.alerting().into_iter().find(|level| level.severity >= forecast.severity)?;
     let on_day = |day| Peak::on(day, issue_date, threshold_m3s, return_period_years);
-    forecast.days.iter().rev().map(on_day).max_by(|a, b| a.probability.total_cmp(&b.probability))
+    forecast.alert_window().iter().rev().map(on_day).max_by(|a, b| a.probability.total_cmp(&b.probability))
 }
 
 #[cfg(test)]
@@ -67,11 +67,11 @@ mod tests {
     use gauges::{Severity, Station};
 
     use super::*;
-    use crate::{severity::tests::Morning, trigger::tests::days};
+    use crate::{severity::tests::RunInputs, trigger::tests::days};
 
     #[test]
     fn the_peak_is_the_likeliest_day_at_the_severitys_level() {
-        let (danger, _) = Morning::sound(190.0, 5.0).assessed(0, &[], &Station::default());
+        let (danger, _) = RunInputs::complete(190.0, 5.0).assessed(0, &[], &Station::default());
         let danger = GaugeForecast { days: days(&[60.0, 190.0, 170.0]), ..danger };
         let peak = peak(&danger, gauges::new_year(2001)).unwrap();
         assert_eq!(

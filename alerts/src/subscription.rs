@@ -1,4 +1,4 @@
-//! Who wants to hear of what.
+//! Subscriptions: what to watch, and where to send the news.
 
 use chrono::{DateTime, Utc};
 use gauges::{
@@ -14,30 +14,30 @@ use crate::trigger::Rule;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Subscription {
     pub id: String,
-    /// The name of the key that made it; null if the operator did.
+    /// The name of the API key that created the subscription. Null if the operator created it.
     pub owner: Option<String>,
     pub status: SubscriptionStatus,
     #[serde(flatten)]
     pub watch: Watch,
     #[serde(flatten)]
     pub channel: Channel,
-    /// It has no bearing on a trigger.
+    /// The lowest severity to report. It does not apply to triggers.
     pub min_severity: Severity,
     pub language: String,
     pub weekly_all_quiet: bool,
     pub created_at: DateTime<Utc>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str)]
 pub enum SubscriptionStatus {
-    /// The address has not been confirmed, and gets nothing but the request to do so.
+    /// The address has not been confirmed, and receives only the confirmation request.
     Unconfirmed,
     Active,
     /// The reader unsubscribed, or the webhook answered 410.
     Stopped,
 }
-gauges::named!(SubscriptionStatus { Unconfirmed => "unconfirmed", Active => "active", Stopped => "stopped" });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -59,7 +59,7 @@ pub enum Channel {
 }
 
 impl Watch {
-    /// Tells whether a gauge, by its id, longitude and latitude, is one of those watched for alerts.
+    /// Returns a predicate that tells, from a gauge's id, longitude and latitude, whether its alerts are watched.
     pub fn filter(&self) -> impl Fn(&str, [f64; 2]) -> bool + Send + Sync + use<> {
         let (mut ids, mut bbox, mut polygon) = (std::collections::HashSet::new(), None, None);
         match self {

@@ -11,7 +11,7 @@ import { element } from "./dom.js";
  *   flood_list: {from: string, to: string, outcome: string}[],
  *   year_table: {year: number, is_counted: boolean, recorded_share: number | null}[]}} Stage
  * @typedef {Stage & {weather: string, period: {from: string, to: string}, earlier_stages: Stage[]}} Outcome
- * @typedef {Scores & {return_period_years: number | null, discharge_m3s: number | null, probability: number | null}} Swept
+ * @typedef {Scores & {return_period_years: number | null, discharge_m3s: number | null, probability: number | null}} SweepRow
  */
 
 const YEAR_MS = 366 * 86400 * 1000;
@@ -51,8 +51,8 @@ function timeline(outcome) {
     const percent = (/** @type {string} */ date) => 100 * Math.min(Math.max((Date.parse(date) - Date.UTC(year, 0)) / YEAR_MS, 0), 1);
     const marks = events(outcome).filter(({ from, to }) => parseInt(from) <= year && year <= parseInt(to)).map(({ what, from, to, outcome }) =>
       element(`i.${what}`, { title: `${what}, ${from} to ${to}: ${outcome}`, style: `left:${percent(from)}%;width:${percent(to) - percent(from)}%` }));
-    const own = outcome.year_table.find((each) => each.year === year);
-    const hasGaps = own && !(own.is_counted && (own.recorded_share ?? 1) >= 0.8);
+    const yearRow = outcome.year_table.find((each) => each.year === year);
+    const hasGaps = yearRow && !(yearRow.is_counted && (yearRow.recorded_share ?? 1) >= 0.8);
     return element("div.year", {}, String(year), element(hasGaps ? "div.days.gap" : "div.days", {}, ...marks));
   };
   const months = element("div.year", {}, element("span"), element("div.months", {}, ...[..."JFMAMJJASOND"].map((letter) => element("span", {}, letter))));
@@ -60,29 +60,29 @@ function timeline(outcome) {
   return element("div.timeline", { role: "img", "aria-label": "Activations and floods by year. The list below has their dates." }, ...years, months);
 }
 
-/** @param {Outcome & {trigger: {name: string}, perfect_foresight: Outcome | null, sweep: Swept[], notes: string[]}} result */
+/** @param {Outcome & {trigger: {name: string}, perfect_foresight: Outcome | null, sweep: SweepRow[], notes: string[]}} result */
 export function report(result) {
   const { activations, hits, misses, false_alarms, late_activations, period, weather, perfect_foresight, sweep, notes } = result;
-  const times = (/** @type {number | null} */ count, /** @type {string} */ noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
-  const late = late_activations ? ` It fired ${times(late_activations, "time")} only after a flood had begun.` : "";
-  const truth = hits === null ? "" : ` It warned of ${hits} of ${times(hits + (misses ?? 0), "flood")}, with ${times(false_alarms, "false alarm")}.${late}`;
-  const bounds = [result, ...(perfect_foresight ? [perfect_foresight] : [])].flatMap((own) =>
-    [...own.earlier_stages, own].map((stage) => [`${stage.stage}, ${own.weather === "observed" ? "perfect foresight" : `${own.weather} weather`}`, ...cells(stage)]));
-  const swept = sweep.map((row) => [
+  const counted = (/** @type {number | null} */ count, /** @type {string} */ noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+  const late = late_activations ? ` It fired ${counted(late_activations, "time")} only after a flood had begun.` : "";
+  const hitSummary = hits === null ? "" : ` It warned of ${hits} of ${counted(hits + (misses ?? 0), "flood")}, with ${counted(false_alarms, "false alarm")}.${late}`;
+  const scoreRows = [result, ...(perfect_foresight ? [perfect_foresight] : [])].flatMap((outcome) =>
+    [...outcome.earlier_stages, outcome].map((stage) => [`${stage.stage}, ${outcome.weather === "observed" ? "perfect foresight" : `${outcome.weather} weather`}`, ...cells(stage)]));
+  const sweepRows = sweep.map((row) => [
     `${row.return_period_years ? `${row.return_period_years}-year, ` : ""}${row.discharge_m3s?.toFixed(1)} m³/s`,
     row.probability ? `${Math.round(100 * row.probability)} %` : "mean",
     ...cells(row),
   ]);
-  const folded = (/** @type {string} */ name, /** @type {string[]} */ headings, /** @type {string[][]} */ rows) =>
+  const collapsibleTable = (/** @type {string} */ name, /** @type {string[]} */ headings, /** @type {string[][]} */ rows) =>
     element("details", {}, element("summary", {}, name), table(name, headings, rows));
   return [element("section.card", {},
-    element("p.lead", {}, `“${result.trigger.name}” would have fired ${times(activations, "time")}.${truth}`),
+    element("p.lead", {}, `“${result.trigger.name}” would have fired ${counted(activations, "time")}.${hitSummary}`),
     element("p", {}, `Forecasts of ${period.from} to ${period.to}, with ${weather} weather.`),
     timeline(result),
     element("ul.legend", {}, ...["activation", "flood"].map((what) => element("li", {}, element(`i.${what}`), what)), element("li", {}, "Hatched years have gaps.")),
-    table("Scores", ["Stage and weather", ...HEADINGS], bounds),
+    table("Scores", ["Stage and weather", ...HEADINGS], scoreRows),
     ...notes.map((note) => element("p.small", {}, note)),
-    folded("Each activation and flood", ["From", "To", "What", "Outcome"], events(result).map(({ from, to, what, outcome }) => [from, to, what, outcome])),
-    folded("Other thresholds and chances", ["Threshold", "Chance", ...HEADINGS], swept),
+    collapsibleTable("Each activation and flood", ["From", "To", "What", "Outcome"], events(result).map(({ from, to, what, outcome }) => [from, to, what, outcome])),
+    collapsibleTable("Other thresholds and chances", ["Threshold", "Chance", ...HEADINGS], sweepRows),
   )];
 }

@@ -1,4 +1,4 @@
-// A map with its background, whose view is kept in the address.
+// Creates a map with its basemap. The zoom and centre are kept in the URL fragment.
 
 import { fetchJson, root } from "./dom.js";
 
@@ -12,7 +12,7 @@ const LAYERS = [
 ];
 
 /**
- * A ring that jumps at the antimeridian would be drawn right across the world.
+ * Removes longitude jumps at the antimeridian, which would be drawn as lines across the whole map.
  * @param {any[]} coordinates
  */
 function unwrap(coordinates) {
@@ -23,7 +23,7 @@ function unwrap(coordinates) {
 /** @param {L.Map} map */
 async function addLand(map) {
   const world = await fetchJson(`${root}assets/vendor/world_50m.json`);
-  // Below any tiles, so that it stands in where they fail.
+  // The land is drawn below any tiles, so that it shows where tiles fail to load.
   map.createPane("land").style.zIndex = "100";
   const renderer = L.canvas({ pane: "land", padding: 0.5 });
   for (const [name, style] of LAYERS) {
@@ -36,7 +36,7 @@ async function addLand(map) {
 
 /**
  * @param {HTMLElement} container
- * @param {L.LatLngTuple[]} places What to show, unless the address has a view.
+ * @param {L.LatLngTuple[]} places The points to fit in the view, unless the URL sets a view.
  */
 export function createMap(container, places) {
   const { tiles, credit } = container.dataset;
@@ -55,14 +55,14 @@ export function createMap(container, places) {
     history.replaceState(null, "", hash);
     for (const link of document.querySelectorAll(".banner a, .choices a")) if (link instanceof HTMLAnchorElement) link.hash = hash;
   });
-  // Printing leaves no time to draw again, so the map keeps its pixels and is scaled to the paper.
-  const noteSize = () => {
+  // There is no time to redraw before printing, so the map keeps its pixel size and is scaled to fit the paper.
+  const updatePrintSize = () => {
     const { x, y } = map.getSize();
     const sizes = { "--width": `${x}px`, "--height": `${y}px`, "--fit": String(Math.min(PAPER_PX[0] / x, PAPER_PX[1] / y)) };
     for (const [name, value] of Object.entries(sizes)) container.style.setProperty(name, value);
   };
-  map.on("resize", noteSize);
-  noteSize();
+  map.on("resize", updatePrintSize);
+  updatePrintSize();
   addLand(map).catch(() => map.attributionControl.addAttribution("The background could not be loaded"));
   return map;
 }

@@ -1,4 +1,4 @@
-// Building pages and asking the server. Text is only ever added as text.
+// Helpers for building DOM elements and fetching JSON. Strings are always added as text, never as HTML.
 
 export const root = document.body.dataset.root ?? "./";
 
@@ -9,11 +9,11 @@ export const root = document.body.dataset.root ?? "./";
  */
 export function element(name, attributes = {}, ...children) {
   const [tag, ...classes] = name.split(".");
-  const made = document.createElement(tag);
-  made.classList.add(...classes);
-  for (const [key, value] of Object.entries(attributes)) made.setAttribute(key, value);
-  made.append(...children);
-  return made;
+  const node = document.createElement(tag);
+  node.classList.add(...classes);
+  for (const [key, value] of Object.entries(attributes)) node.setAttribute(key, value);
+  node.append(...children);
+  return node;
 }
 
 /** @param {string} id */
@@ -24,7 +24,7 @@ export function byId(id) {
 }
 
 /**
- * A refusal is thrown with the server's own reason.
+ * On an HTTP error, throws the `detail` of the server's problem document.
  * @param {string} url
  * @param {RequestInit} [options]
  * @returns {Promise<any>}

@@ -1,23 +1,23 @@
-// Thousands of symbols on one canvas. An element for each would make the map stutter.
+// Draws thousands of symbols on one canvas. One DOM element for each symbol would make the map slow.
 
 /** @typedef {{lat: number, lon: number, name: string, sprites: HTMLCanvasElement[]}} Dot */
 
 /** Symbols are drawn in a square of 20 units. */
 const UNITS = 20;
-const REACH_PX = 14;
-/** The canvas reaches past the view by this share on each side, so that a drag needs no drawing until it ends. */
+const HIT_RADIUS_PX = 14;
+/** The canvas extends past the view by this fraction on each side, so that a drag needs no redraw until it ends. */
 const MARGIN = 0.3;
 
 /**
  * @param {number} sizePx
- * @param {(pen: CanvasRenderingContext2D) => void} draw
+ * @param {(context: CanvasRenderingContext2D) => void} draw
  */
 export function sprite(sizePx, draw) {
   const canvas = document.createElement("canvas");
   canvas.width = canvas.height = Math.ceil(sizePx * devicePixelRatio);
-  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  pen.scale(canvas.width / UNITS, canvas.width / UNITS);
-  draw(pen);
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  context.scale(canvas.width / UNITS, canvas.width / UNITS);
+  draw(context);
   return canvas;
 }
 
@@ -25,13 +25,13 @@ export function sprite(sizePx, draw) {
  * @template {Dot} T
  * @param {L.Map} map
  * @param {(dot: T) => void} onClick
- * @returns {(dots: T[]) => void} Shows these in place of any before, the last on top.
+ * @returns {(dots: T[]) => void} A function that replaces the layer's dots. Later dots are drawn on top.
  */
 export function dotLayer(map, onClick) {
   const canvas = L.DomUtil.create("canvas", "", map.createPane("dots"));
   Object.assign(/** @type {HTMLElement} */ (canvas.parentElement).style, { zIndex: "450", pointerEvents: "none" });
-  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  /** @type {{dot: T, at: L.Point}[]} Each with its pixel at zoom 0. */
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  /** @type {{dot: T, at: L.Point}[]} Each dot with its pixel position at zoom 0. */
   let placed = [];
 
   function draw() {
@@ -44,14 +44,14 @@ export function dotLayer(map, onClick) {
       const x = (at.x * scale - corner.x) * devicePixelRatio;
       const y = (at.y * scale - corner.y) * devicePixelRatio;
       if (x < -UNITS || y < -UNITS || x > canvas.width + UNITS || y > canvas.height + UNITS) continue;
-      for (const image of dot.sprites) pen.drawImage(image, Math.round(x - image.width / 2), Math.round(y - image.width / 2));
+      for (const image of dot.sprites) context.drawImage(image, Math.round(x - image.width / 2), Math.round(y - image.width / 2));
     }
   }
 
   /** @param {L.LatLng} place */
   function nearest(place) {
     const target = map.project(place, 0);
-    let [found, least] = [/** @type {T | undefined} */ (undefined), REACH_PX / 2 ** map.getZoom()];
+    let [found, least] = [/** @type {T | undefined} */ (undefined), HIT_RADIUS_PX / 2 ** map.getZoom()];
     for (const { dot, at } of placed) {
       const distance = Math.hypot(at.x - target.x, at.y - target.y);
       if (distance <= least) [found, least] = [dot, distance];

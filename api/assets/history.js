@@ -13,7 +13,7 @@ async function draw(container) {
   const { first_day, flows_m3s: [observed, low, median, high] } = await fetchJson(container.dataset.source ?? "");
   const times = observed.map((_, day) => Date.parse(first_day) / 1000 + day * DAY_S);
   const date = (/** @type {number} */ seconds) => new Date(1000 * seconds).toISOString().slice(0, 10);
-  const shared = location.hash.slice(1).split("/").map((day) => Date.parse(day) / 1000);
+  const urlRange = location.hash.slice(1).split("/").map((day) => Date.parse(day) / 1000);
   const chart = new uPlot({
     width: container.clientWidth,
     height: HEIGHT_PX,
@@ -37,7 +37,7 @@ async function draw(container) {
       }],
     },
   }, [times, low, high, observed, median], container);
-  if (shared[0] < shared[1]) chart.setScale("x", { min: shared[0], max: shared[1] });
+  if (urlRange[0] < urlRange[1]) chart.setScale("x", { min: urlRange[0], max: urlRange[1] });
   window.addEventListener("resize", () => chart.setSize({ width: container.clientWidth, height: HEIGHT_PX }));
 
   for (const button of byId("zoom").querySelectorAll("button")) {

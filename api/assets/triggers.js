@@ -1,4 +1,4 @@
-// The trigger form. Its fields are kept in the address, and the key nowhere.
+// The trigger form. Its fields are kept in the URL. The API key is never stored.
 
 import { report } from "./backtest.js";
 import { byId, element, failure, fetchJson } from "./dom.js";
@@ -11,7 +11,7 @@ function fields(from) {
   return /** @type {Record<string, string>} */ (Object.fromEntries(new FormData(from)));
 }
 
-/** As the API and the command line take it. */
+/** Builds the trigger document that the API and the command line accept. */
 function trigger() {
   const given = fields(form);
   const number = (/** @type {string} */ name) => (given[name] ? Number(given[name]) : undefined);
@@ -39,16 +39,16 @@ function showDocument() {
 /**
  * @param {string} path
  * @param {object} body
- * @param {HTMLElement} place Where the answer goes.
- * @param {(reply: any) => Node[]} shown
+ * @param {HTMLElement} output The element that shows the response.
+ * @param {(reply: any) => Node[]} render
  */
-async function send(path, body, place, shown) {
-  place.replaceChildren(element("p", {}, "Working…"));
+async function send(path, body, output, render) {
+  output.replaceChildren(element("p", {}, "Working…"));
   try {
     const headers = { authorization: `Bearer ${key.value.trim()}`, "content-type": "application/json" };
-    place.replaceChildren(...shown(await fetchJson(path, { method: "POST", headers, body: JSON.stringify(body) })));
+    output.replaceChildren(...render(await fetchJson(path, { method: "POST", headers, body: JSON.stringify(body) })));
   } catch (error) {
-    place.replaceChildren(element("p.notice", { role: "alert" }, failure("That did not work", error)));
+    output.replaceChildren(element("p.notice", { role: "alert" }, failure("That did not work", error)));
   }
 }
 
@@ -57,7 +57,7 @@ for (const [name, value] of new URLSearchParams(location.search)) {
   if (!field?.name) continue;
   if (field.type === "checkbox") field.checked = true;
   else field.value = value;
-  // A shared link must not hide a condition.
+  // Open the field's section, so that no condition from a shared link is hidden.
   if (value) field.closest("details")?.setAttribute("open", "");
 }
 showDocument();
@@ -65,12 +65,12 @@ showDocument();
 form.addEventListener("input", ({ target }) => {
   if (target === key) return;
   history.replaceState(null, "", `?${new URLSearchParams(fields(form))}`);
-  // It is no longer the result of what the form says.
+  // Clear the backtest, because it no longer matches the form.
   byId("backtest").replaceChildren();
   showDocument();
 });
 
-// Not while it is typed, since one id can be the start of another.
+// Add the gauge on `change` and not on `input`, because one id can be a prefix of another.
 finder.addEventListener("change", () => {
   if ([...byId("found").querySelectorAll("option")].some((option) => option.value === finder.value)) {
     const list = /** @type {HTMLTextAreaElement} */ (form.elements.namedItem("gauges"));
@@ -95,8 +95,8 @@ subscription.addEventListener("submit", (event) => {
   event.preventDefault();
   if (!form.reportValidity()) return;
   const { address, language } = fields(subscription);
-  const wish = { trigger: trigger(), language, [address.includes("://") ? "webhook" : "email"]: address.trim() };
-  send("v1/subscriptions", wish, byId("subscribed"), ({ id, secret }) => [
+  const newSubscription = { trigger: trigger(), language, [address.includes("://") ? "webhook" : "email"]: address.trim() };
+  send("v1/subscriptions", newSubscription, byId("subscribed"), ({ id, secret }) => [
     element("p", {}, "Subscribed as ", element("code", {}, id), ". Its flows are now pinned."),
     secret
       ? element("p.notice", {}, "Keep this signing secret, which is shown only now: ", element("code", {}, secret))

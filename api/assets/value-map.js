@@ -1,4 +1,4 @@
-// A map of gauges that take the colours of the legend beside it.
+// A map of gauges, coloured with the colours of its legend.
 
 import { createMap } from "./basemap.js";
 import { byId, element } from "./dom.js";
@@ -8,16 +8,16 @@ import { dotLayer, sprite } from "./dots.js";
 function draw(container) {
   /** @type {[string, string, number, number, string, string][]} */
   const rows = JSON.parse(container.dataset.dots ?? "[]");
-  const disc = (/** @type {string} */ key) => sprite(rows.length > 100 ? 10 : 16, (pen) => {
-    Object.assign(pen, { fillStyle: getComputedStyle(byId(`class-${key}`)).backgroundColor, strokeStyle: "#52606d", lineWidth: 1.5 });
-    pen.arc(10, 10, 9, 0, 2 * Math.PI);
-    pen.fill();
-    pen.stroke();
+  const disc = (/** @type {string} */ key) => sprite(rows.length > 100 ? 10 : 16, (context) => {
+    Object.assign(context, { fillStyle: getComputedStyle(byId(`class-${key}`)).backgroundColor, strokeStyle: "#52606d", lineWidth: 1.5 });
+    context.arc(10, 10, 9, 0, 2 * Math.PI);
+    context.fill();
+    context.stroke();
   });
   const sprites = Object.fromEntries(["none", "0", "1", "2", "3", "4"].map((key) => [key, [disc(key)]]));
   const dots = rows.map(([name, link, lon, lat, key, value]) => ({ name, link, lon, lat, value, sprites: sprites[key] }));
   const map = createMap(container, dots.map(({ lat, lon }) => [lat, lon]));
-  // The page scrolls past it.
+  // The mouse wheel scrolls the page instead of zooming the map.
   map.scrollWheelZoom.disable();
   dotLayer(map, (/** @type {(typeof dots)[0]} */ { name, link, lat, lon, value }) => {
     const content = element("div", {}, element("a", { href: link }, name), element("div", {}, `${container.dataset.title}: ${value}`));

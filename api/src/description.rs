@@ -5,7 +5,7 @@ use utoipa::OpenApi;
 
 use crate::{problem::Problem, routes::Format};
 
-/// The routes add their paths to it.
+/// The base of the OpenAPI document, to which the routes add their paths.
 #[derive(OpenApi)]
 #[openapi(
     info(
@@ -16,11 +16,11 @@ use crate::{problem::Problem, routes::Format};
     ),
     components(schemas(alerts::Status, store::DeliveryState, Format, Problem))
 )]
-pub struct Outline;
+pub struct ApiDoc;
 
-/// With what holds for all routes alike.
-pub fn finished(outline: &utoipa::openapi::OpenApi, prefix: &str) -> Value {
-    let mut document = json!(outline);
+/// Adds the parts that all routes share: the security scheme, the server prefix and `allowEmptyValue`.
+pub fn finish(openapi: &utoipa::openapi::OpenApi, prefix: &str) -> Value {
+    let mut document = json!(openapi);
     document["components"]["securitySchemes"] = json!({"key": {"type": "http", "scheme": "bearer"}});
     if !prefix.is_empty() {
         document["servers"] = json!([{"url": prefix}]);

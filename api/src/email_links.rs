@@ -1,4 +1,5 @@
-//! The links in an email. Opening one only shows a button, since mail scanners open every link.
+//! The confirm and unsubscribe links in an email. A GET request only shows a button, because mail scanners open
+//! every link.
 
 use alerts::SubscriptionStatus;
 use askama::Template;
@@ -28,19 +29,21 @@ pub async fn follow(
     method: Method,
     Path((token, action)): Path<(String, String)>,
 ) -> Result<Html<String>, Problem> {
-    let (store, post) = (&service.store, &service.setup.post);
+    let (store, delivery) = (&service.store, &service.delivery);
     let subscription = store
         .subscription_by_token(&token)
         .await?
-        .ok_or_else(|| Problem::not_found("that subscription no longer exists"))?;
+        .ok_or_else(|| Problem::not_found("no_subscription", "that subscription no longer exists"))?;
     let (phrase, is_done) = match (action.as_str(), method == Method::POST) {
         _ if subscription.status == SubscriptionStatus::Stopped => ("page_unsubscribed", true),
         ("confirm", false) => ("page_confirm", false),
         ("unsubscribe", false) => ("page_unsubscribe", false),
-        ("confirm", true) => ("page_confirmed", store.confirm(&token, service.clock.now()).await?.is_some()),
+        ("confirm", true) => {
+            ("page_confirmed", engine::subscriptions::confirm(&service.project, &token).await.map(|_| true)?)
+        }
         ("unsubscribe", true) => ("page_unsubscribed", store.unsubscribe(&token).await?),
-        _ => return Err(Problem::not_found("that link is incomplete")),
+        _ => return Err(Problem::not_found("unknown_link", "that link is incomplete")),
     };
-    let words = post.phrases.speaker(&subscription.language, &post.public_url).say(phrase, &[]);
+    let words = delivery.phrases.formatter(&subscription.language, &delivery.public_url).phrase(phrase, &[]);
     Ok(Html(Page { language: &subscription.language, words, is_done }.render().map_err(Problem::internal)?))
 }

@@ -8,6 +8,7 @@ use axum::{
     },
     response::{IntoResponse, Response},
 };
+use engine::{ErrorKind, selected_run::NotFound};
 use serde::Serialize;
 use tracing::error;
 use utoipa::{IntoResponses, ToSchema};
@@ -19,16 +20,19 @@ pub struct Problem {
     r#type: &'static str,
     pub title: &'static str,
     status: u16,
+    /// A stable identifier of the error. Match on this, because the wording of `detail` may change.
+    code: &'static str,
     pub detail: String,
+    // Boxed to keep `Result<_, Problem>` small.
     #[serde(skip)]
-    header: Option<(HeaderName, String)>,
+    header: Option<Box<(HeaderName, String)>>,
 }
 
 /// Describes the problems in the OpenAPI document.
 #[derive(IntoResponses)]
 #[expect(dead_code, reason = "only its description is used")]
 pub enum Problems {
-    /// A parameter is unknown or wrong.
+    /// A parameter is unknown or invalid.
     #[response(status = 400, content_type = "application/problem+json")]
     BadRequest(Problem),
     /// There is no such gauge, forecast or alert.
@@ -39,7 +43,7 @@ pub enum Problems {
 #[derive(IntoResponses)]
 #[expect(dead_code, reason = "only its description is used")]
 pub enum KeyProblems {
-    /// The key is missing, wrong or revoked.
+    /// The API key is missing, invalid or revoked.
     #[response(status = 401, content_type = "application/problem+json")]
     Unauthorized(Problem),
     /// The body is too large.
@@ -51,56 +55,72 @@ pub enum KeyProblems {
 }
 
 impl Problem {
-    pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
+    pub fn new(status: StatusCode, code: &'static str, detail: impl Into<String>) -> Self {
         let title = status.canonical_reason().unwrap_or_default();
         Self {
             r#type: "about:blank",
             title,
             status: status.as_u16(),
+            code,
             detail: detail.into(),
-            header: (status == StatusCode::UNAUTHORIZED).then(|| (WWW_AUTHENTICATE, "Bearer".into())),
+            header: (status == StatusCode::UNAUTHORIZED)
+                .then(|| Box::new((WWW_AUTHENTICATE, "Bearer".into()))),
         }
     }
 
     pub fn retry_after(self, seconds: u64) -> Self {
-        Self { header: Some((RETRY_AFTER, seconds.to_string())), ..self }
+        Self { header: Some(Box::new((RETRY_AFTER, seconds.to_string()))), ..self }
     }
 
-    /// A browser then asks its user.
-    pub fn asking_for_password(self) -> Self {
-        Self { header: self.header.map(|(name, _)| (name, "Basic realm=\"floodcast\"".into())), ..self }
+    /// Asks for HTTP Basic authentication, so that a browser prompts for a password.
+    pub fn with_basic_challenge(self) -> Self {
+        Self {
+            header: self.header.map(|header| Box::new((header.0, "Basic realm=\"floodcast\"".into()))),
+            ..self
+        }
     }
 
-    /// The cause can hold paths and SQL, so it goes to the log and not to the client.
+    /// The cause can contain file paths and SQL, so it is logged and not sent to the client.
     pub fn internal(cause: impl std::fmt::Display) -> Self {
         error!("{cause}");
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "the server failed; its log has the cause")
+        Self::new(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "internal_error",
+            "the server failed; its log has the cause",
+        )
     }
 
     pub fn bad_request(detail: impl Into<String>) -> Self {
-        Self::new(StatusCode::BAD_REQUEST, detail)
+        Self::new(StatusCode::BAD_REQUEST, "invalid_request", detail)
     }
 
     pub fn no_gauge(id: &str) -> Self {
-        Self::not_found(format!("there is no gauge {id:?}"))
+        engine::Error::from(NotFound::NoGauge(id.to_owned())).into()
     }
 
-    pub fn not_found(detail: impl Into<String>) -> Self {
-        Self::new(StatusCode::NOT_FOUND, detail)
+    pub fn not_found(code: &'static str, detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::NOT_FOUND, code, detail)
+    }
+}
+
+impl From<engine::Error> for Problem {
+    fn from(error: engine::Error) -> Self {
+        match error.kind() {
+            ErrorKind::Invalid => Self::new(StatusCode::BAD_REQUEST, error.code(), error.to_string()),
+            ErrorKind::NotFound => Self::not_found(error.code(), error.to_string()),
+            ErrorKind::Unavailable | ErrorKind::Cancelled => {
+                error!("{error}");
+                let detail = "the store cannot be used just now; try again";
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", detail).retry_after(5)
+            }
+            ErrorKind::Internal => Self::internal(error),
+        }
     }
 }
 
 impl From<store::Error> for Problem {
     fn from(error: store::Error) -> Self {
-        match error {
-            store::Error::Refused(cause) => Self::bad_request(cause),
-            store::Error::Database(_) | store::Error::Removed => {
-                error!("{error}");
-                Self::new(StatusCode::SERVICE_UNAVAILABLE, "the store cannot be used just now; try again")
-                    .retry_after(5)
-            }
-            store::Error::Damaged(_) => Self::internal(error),
-        }
+        engine::Error::from(error).into()
     }
 }
 
@@ -110,8 +130,8 @@ impl IntoResponse for Problem {
         (
             status,
             [(CONTENT_TYPE, "application/problem+json")],
-            self.header.take().map(|header| [header]),
-            // So that a browser can be shown a page instead.
+            self.header.take().map(|header| [*header]),
+            // The middleware uses this extension to show browsers an HTML error page.
             Extension(self.clone()),
             Json(self),
         )

@@ -1,4 +1,4 @@
-//! Connections, and the limits that keep slow clients from holding the server.
+//! Accepts connections, with limits that stop slow clients from exhausting the server.
 
 use std::{pin::pin, time::Duration};
 
@@ -14,19 +14,20 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-/// For a request's head, and again for its body.
+/// The time limit for reading a request's headers. The body has the same limit again.
 pub const READ_TIMEOUT: Duration = Duration::from_secs(10);
-pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
+pub const RESPONSE_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_HEAD_BYTES: usize = 32 * 1024;
 const MAX_CONNECTIONS: usize = 4096;
-/// A connection then finishes its request and ends, so that a client which never reads cannot keep it.
-const LIFETIME: Duration = Duration::from_mins(5);
-const BUSY: &[u8] =
+/// After this time, a connection finishes its current request and closes, so that a client that never reads cannot
+/// keep it open.
+const MAX_CONNECTION_AGE: Duration = Duration::from_mins(5);
+const BUSY_RESPONSE: &[u8] =
     b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 5\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
 
-/// Until `stop` resolves and the requests in flight have been answered.
+/// Serves until `stop` resolves and the requests in flight have been answered.
 pub async fn run(listener: TcpListener, router: Router, stop: impl Future<Output = ()>) {
-    // Each connection holds a receiver.
+    // Each connection holds a receiver of this channel, so the receiver count is the number of open connections.
     let (stopping, mut stop) = (watch::Sender::new(()), pin!(stop));
     loop {
         let accepted = tokio::select! {
@@ -35,10 +36,12 @@ pub async fn run(listener: TcpListener, router: Router, stop: impl Future<Output
         };
         match accepted {
             Ok((stream, _)) if stopping.receiver_count() >= MAX_CONNECTIONS => {
-                tokio::spawn(async move { stream.writable().await.and_then(|()| stream.try_write(BUSY)) });
+                tokio::spawn(async move {
+                    stream.writable().await.and_then(|()| stream.try_write(BUSY_RESPONSE))
+                });
             }
             Ok((stream, _)) => {
-                tokio::spawn(converse(stream, router.clone(), stopping.subscribe()));
+                tokio::spawn(serve_connection(stream, router.clone(), stopping.subscribe()));
             }
             Err(error) => {
                 tracing::warn!("cannot accept a connection: {error}");
@@ -51,7 +54,7 @@ pub async fn run(listener: TcpListener, router: Router, stop: impl Future<Output
     stopping.closed().await;
 }
 
-async fn converse(stream: TcpStream, router: Router, mut stopping: watch::Receiver<()>) {
+async fn serve_connection(stream: TcpStream, router: Router, mut stopping: watch::Receiver<()>) {
     let (_, mut builder) = (stream.set_nodelay(true), http1::Builder::new());
     builder.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT).max_buf_size(MAX_HEAD_BYTES);
     let mut connection =
@@ -59,7 +62,7 @@ async fn converse(stream: TcpStream, router: Router, mut stopping: watch::Receiv
     tokio::select! {
         biased;
         _ = connection.as_mut() => return,
-        _ = timeout(LIFETIME, stopping.changed()) => connection.as_mut().graceful_shutdown(),
+        _ = timeout(MAX_CONNECTION_AGE, stopping.changed()) => connection.as_mut().graceful_shutdown(),
     }
-    let _ = timeout(ANSWER_TIMEOUT + READ_TIMEOUT, connection).await;
+    let _ = timeout(RESPONSE_TIMEOUT + READ_TIMEOUT, connection).await;
 }

@@ -1,8 +1,9 @@
 #!/bin/sh
-# The members of a river model's ensemble, one to each task. From the folder of a project on PostgreSQL:
+# Trains an ensemble of river models, with one network in each array task.
+# Submit it from the folder of a project that uses PostgreSQL:
 #   job=$(sbatch --parsable --array 0-7 train.sbatch --to 2020-12-31 --minutes 60)
 #   sbatch --dependency afterok:$job --wrap 'floodcast train join members/*.safetensors'
-# Give --steps or --minutes. A task that is requeued goes on from its checkpoint.
+# Pass --steps or --minutes. A requeued task continues from its checkpoint.
 #SBATCH --job-name floodcast-train
 #SBATCH --array 0-3
 #SBATCH --requeue

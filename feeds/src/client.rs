@@ -1,4 +1,4 @@
-//! One request at a time, within the quota, and again with backoff if it fails.
+//! Sends one request at a time within the quota, and retries failures with backoff.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -16,9 +16,9 @@ use crate::{
 
 const ATTEMPTS: i32 = 4;
 const MAX_REPLY_MB: usize = 100;
-/// A longer wait is left to a later command.
+/// A command waits at most this long. Otherwise the request is left to a later command.
 const MAX_WAIT_SECONDS: i64 = 2 * MINUTE;
-/// After so many requests in a row have failed every attempt, the address is let be.
+/// After this many requests in a row have failed all their attempts, the client skips that address.
 const FAILURES_WHEN_DOWN: usize = 3;
 const MAX_PAGES: usize = 200;
 
@@ -27,25 +27,25 @@ pub struct Client {
     pub(crate) options: Options,
     pub ledger: Ledger,
     now: Box<dyn Fn() -> DateTime<chrono::Utc> + Send + Sync>,
-    /// By address, up to its first few parts.
+    /// The number of consecutive failed requests, keyed by the start of the URL.
     failures: BTreeMap<String, usize>,
 }
 
 enum Failure {
-    /// With the seconds to wait, if the service names them.
-    Passing(String, Option<f64>),
-    Lasting(String),
+    /// Worth a retry. It holds the seconds to wait, if the service gives them.
+    Transient(String, Option<f64>),
+    Permanent(String),
     QuotaUntil(i64),
 }
 
 impl Client {
-    pub fn new(options: Options, mut ledger: Ledger, clock: Clock) -> reqwest::Result<Self> {
+    pub fn new(options: Options, mut ledger: Ledger, clock: Clock) -> Result<Self> {
         ledger.forget_future(clock.now().timestamp());
-        // A key must not follow a redirect to another host.
+        // Redirects to another host are not followed, because they would leak the API key.
         let redirects = Policy::custom(|attempt| {
-            let is_near =
+            let is_allowed =
                 attempt.previous().len() < 5 && attempt.url().origin() == attempt.previous()[0].origin();
-            if is_near { attempt.follow() } else { attempt.stop() }
+            if is_allowed { attempt.follow() } else { attempt.stop() }
         });
         let timeout = Duration::from_secs_f64(options.timeout_seconds);
         let http = reqwest::Client::builder()
@@ -53,7 +53,8 @@ impl Client {
             .connect_timeout(timeout.min(Duration::from_secs(15)))
             .timeout(timeout)
             .redirect(redirects)
-            .build()?;
+            .build()
+            .map_err(Error::Setup)?;
         Ok(Self { http, options, ledger, now: Box::new(clock.running()), failures: BTreeMap::new() })
     }
 
@@ -82,16 +83,16 @@ impl Client {
             attempt += 1;
             match self.attempt(service, url).await {
                 Ok(body) => break body,
-                Err(Failure::Lasting(cause)) => return Err(failed(cause)),
+                Err(Failure::Permanent(cause)) => return Err(failed(cause)),
                 Err(Failure::QuotaUntil(until)) => {
                     self.ledger.refuse(service, until);
-                    return Err(spent(service, until));
+                    return Err(quota_error(service, until));
                 }
-                Err(Failure::Passing(cause, _)) if attempt == ATTEMPTS => {
+                Err(Failure::Transient(cause, _)) if attempt == ATTEMPTS => {
                     *self.failures.entry(address).or_default() += 1;
                     return Err(failed(format!("{cause}, on the last of {ATTEMPTS} attempts")));
                 }
-                Err(Failure::Passing(_, wait)) => {
+                Err(Failure::Transient(_, wait)) => {
                     let backoff = self.options.retry_seconds * 2_f64.powi(attempt - 1);
                     tokio::time::sleep(Duration::from_secs_f64(wait.unwrap_or(0.0).max(backoff))).await;
                 }
@@ -107,11 +108,11 @@ impl Client {
         match free_at - self.now() {
             ..=0 => Ok(()),
             seconds @ ..=MAX_WAIT_SECONDS => {
-                info!("waiting {seconds} s for the quota of {}", service.name());
+                info!("waiting {seconds} s for the quota of {}", service.into_str());
                 tokio::time::sleep(Duration::from_secs(seconds as u64)).await;
                 Ok(())
             }
-            _ => Err(spent(service, free_at)),
+            _ => Err(quota_error(service, free_at)),
         }
     }
 
@@ -125,21 +126,21 @@ impl Client {
             (_, Some(key)) => self.http.get(url).header("X-Api-Key", key),
             (_, None) => self.http.get(url),
         };
-        let unreached = |error: reqwest::Error| {
+        let no_answer = |error: reqwest::Error| {
             let error = error.without_url();
             let causes =
                 std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-            Failure::Passing(format!("did not answer ({})", causes.last().unwrap_or(&error)), None)
+            Failure::Transient(format!("did not answer ({})", causes.last().unwrap_or(&error)), None)
         };
-        let (mut reply, mut body) = (request.send().await.map_err(unreached)?, Vec::new());
+        let (mut reply, mut body) = (request.send().await.map_err(no_answer)?, Vec::new());
         let announced = reply.content_length().unwrap_or(0) as usize;
         loop {
             if announced.max(body.len()) > MAX_REPLY_MB * 1_000_000 {
-                return Err(Failure::Lasting(format!(
+                return Err(Failure::Permanent(format!(
                     "sent a reply larger than the limit of {MAX_REPLY_MB} MB"
                 )));
             }
-            let Some(chunk) = reply.chunk().await.map_err(unreached)? else { break };
+            let Some(chunk) = reply.chunk().await.map_err(no_answer)? else { break };
             body.extend_from_slice(&chunk);
         }
         if !reply.status().is_success() {
@@ -152,31 +153,32 @@ impl Client {
     }
 
     fn failure(&self, status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Failure {
-        let said: Value = serde_json::from_slice(body).unwrap_or_default();
+        let reply: Value = serde_json::from_slice(body).unwrap_or_default();
         let reason = ["/reason", "/description", "/error/message", "/message"]
             .iter()
-            .find_map(|at| said.pointer(at)?.as_str());
+            .find_map(|at| reply.pointer(at)?.as_str());
         let cause =
             format!("answered {status}{}", reason.map_or(String::new(), |reason| format!(": {reason}")));
-        let (now, says) = (self.now(), |word| reason.is_some_and(|reason| reason.contains(word)));
-        let asked = headers.get("retry-after").and_then(|value| value.to_str().ok()).and_then(|text| {
+        let (now, mentions) = (self.now(), |word| reason.is_some_and(|reason| reason.contains(word)));
+        let retry_after = headers.get("retry-after").and_then(|value| value.to_str().ok()).and_then(|text| {
             text.parse().ok().or_else(|| Some(DateTime::parse_from_rfc2822(text).ok()?.timestamp() - now))
         });
-        match (status.as_u16(), asked) {
+        match (status.as_u16(), retry_after) {
             (429 | 503, Some(seconds)) if seconds > MAX_WAIT_SECONDS => {
                 Failure::QuotaUntil(now + seconds.min(DAY))
             }
-            (429, _) if says("Daily") => Failure::QuotaUntil(now - now.rem_euclid(DAY) + DAY),
-            (429, _) if says("Hourly") => Failure::QuotaUntil(now - now.rem_euclid(HOUR) + HOUR),
-            (429, None) if says("Minutely") => {
-                Failure::Passing(cause, Some(30.0 * self.options.retry_seconds))
+            (429, _) if mentions("Daily") => Failure::QuotaUntil(now - now.rem_euclid(DAY) + DAY),
+            (429, _) if mentions("Hourly") => Failure::QuotaUntil(now - now.rem_euclid(HOUR) + HOUR),
+            (429, None) if mentions("Minutely") => {
+                Failure::Transient(cause, Some(30.0 * self.options.retry_seconds))
             }
-            (408 | 429 | 500.., _) => Failure::Passing(cause, asked.map(|seconds| seconds as f64)),
-            _ => Failure::Lasting(cause),
+            (408 | 429 | 500.., _) => Failure::Transient(cause, retry_after.map(|seconds| seconds as f64)),
+            _ => Failure::Permanent(cause),
         }
     }
 
-    /// Every page of a list. `next` gives a page's link, whose query is sent to the same address as the first.
+    /// Fetches every page of a list. `next` returns the link to the next page. Only the link's query is used,
+    /// with the address of the first page.
     pub(crate) async fn pages<T: DeserializeOwned>(
         &mut self,
         service: Service,
@@ -195,6 +197,6 @@ impl Client {
     }
 }
 
-fn spent(service: Service, until: i64) -> Error {
+fn quota_error(service: Service, until: i64) -> Error {
     Error::Quota { service, until: DateTime::from_timestamp(until, 0).unwrap_or_default() }
 }

@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use crate::{Client, Details, Error, Result, Service, options::address, quota::Cost, station::Row};
 
-/// A reply stops at its limit without a word, so it is asked for in parts of this many rows.
+/// The API silently truncates a reply at its limit, so requests are split to stay below this many rows.
 const PAGE_ROWS: usize = 100_000;
-/// In ten-thousandths: a day with less of it measured is not a day's mean.
+/// The part of a day, in ten-thousandths, that must be measured for its value to count as a daily mean.
 const MIN_VALID: u32 = 9000;
 
 #[derive(Deserialize)]
@@ -23,7 +23,7 @@ struct Measure {
 
 #[derive(Deserialize)]
 struct Day {
-    /// From 09:00 to 09:00 of the next.
+    /// The day runs from 09:00 on this date to 09:00 on the next.
     date: Date,
     value: Option<f64>,
     valid: Option<String>,
@@ -31,7 +31,7 @@ struct Day {
     quality: Option<String>,
 }
 
-/// In linked data, any field may be a list.
+/// Takes the first item if the value is a list. In linked data, any field may be one.
 fn single(value: &Value) -> &Value {
     value.get(0).unwrap_or(value)
 }
@@ -73,7 +73,7 @@ impl Client {
             cause: format!("has no daily mean flow for {code}"),
         })?;
         let mut rows = Vec::new();
-        // A day can appear twice.
+        // Leave room in each page, because a day can appear twice.
         for part in period.chunks(PAGE_ROWS / 3) {
             let [from, to] = [part.from, part.to].map(|date| date.to_string());
             let query =
@@ -86,7 +86,7 @@ impl Client {
                     is_complete || day.valid.and_then(|valid| valid.parse().ok()) >= Some(MIN_VALID);
                 let quality = ["Suspect", "Unchecked", "Estimated", "Good"]
                     .iter()
-                    .position(|&own| Some(own) == day.quality.as_deref());
+                    .position(|&name| Some(name) == day.quality.as_deref());
                 let rank = 4 * usize::from(is_complete) + quality.unwrap_or(0);
                 match day.quality.as_deref() {
                     Some("Missing") => Some(Row { date: day.date, discharge_m3s: None, rank }),

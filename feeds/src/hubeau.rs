@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::{Client, Details, Error, Result, Service, options::address, quota::Cost, station::Row};
 
-/// A station's code is its site's and two more digits.
+/// A station's code is its site's code followed by two digits.
 const SITE_CODE_CHARS: usize = 8;
 
 #[derive(Deserialize)]
@@ -27,7 +27,7 @@ struct Site {
 
 #[derive(Deserialize)]
 struct Day {
-    /// None in the site's own series, which is the one to use of a site with several stations.
+    /// `None` in the series of the site itself, which is preferred if the site has several stations.
     code_station: Option<String>,
     date_obs_elab: Date,
     /// In L/s.

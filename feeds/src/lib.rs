@@ -1,4 +1,4 @@
-//! Clients of the public services for gauge readings and weather. They know nothing of the store.
+//! Clients of the public services for gauge readings and weather. This crate does not use the store.
 
 mod client;
 mod ea;
@@ -12,15 +12,17 @@ mod usgs;
 pub use client::Client;
 pub use options::{EnsembleModel, Options};
 pub use quota::{Ledger, Service};
-pub use station::{Details, Readings, StationId};
+pub use station::{Details, Readings, StationId, StationIdError};
 
-/// No message holds a key.
+/// A failed request. No message contains an API key.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the quota of {} is spent until {}", service.name(), until.format("%F %R UTC"))]
+    #[error("the quota of {} is spent until {}", service.into_str(), until.format("%F %R UTC"))]
     Quota { service: Service, until: chrono::DateTime<chrono::Utc> },
-    #[error("{} {cause}", service.name())]
+    #[error("{} {cause}", service.into_str())]
     Failed { service: Service, cause: String },
+    #[error("the HTTP client cannot be set up: {0}")]
+    Setup(reqwest::Error),
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

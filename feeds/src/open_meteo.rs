@@ -1,30 +1,31 @@
-//! Open-Meteo: ERA5's history, the last days and the coming week of its best model, and ensembles.
+//! Fetches weather from Open-Meteo: ERA5 history, recent days, the best model's forecast, and ensembles.
 
 use std::collections::BTreeMap;
 
 use gauges::{
-    Date, ENSEMBLE_DAYS, LEAD_DAYS, Period, Series, Unit, Variable, footprint_mean,
+    DEFAULT_HORIZON_DAYS, Date, ENSEMBLE_RESERVE_DAYS, Period, Series, Unit, Variable, footprint_mean,
     steps::{Stamp, Step, Timing, whole_days},
 };
 use serde::Deserialize;
 
 use crate::{
     Client, EnsembleModel, Error, Result, Service,
-    options::{Base, address},
+    options::{BaseUrl, address},
     quota::Cost,
 };
 
-/// The names of what it gives, in a project.
+const ENSEMBLE_DAYS: usize = DEFAULT_HORIZON_DAYS + ENSEMBLE_RESERVE_DAYS;
+/// The source names under which a project stores Open-Meteo's data.
 pub const HISTORY: &str = "open-meteo-era5";
 pub const RECENT: &str = "open-meteo-recent";
 pub const FORECAST: &str = "open-meteo";
 
 pub const MAX_PAST_DAYS: usize = 92;
 const RAIN: &str = "precipitation_sum";
-const HEAT: &str = "temperature_2m_mean";
-/// The forecast API documents no daily mean, so their midpoint stands for it.
+const TEMPERATURE: &str = "temperature_2m_mean";
+/// The forecast API documents no daily mean temperature, so the midpoint of these two is used.
 const EXTREMES: [&str; 2] = ["temperature_2m_max", "temperature_2m_min"];
-/// History fills no more of the hour's and the day's quota than this, so that it never costs a forecast.
+/// History may use only this share of the hourly and daily quota, so that it never blocks a forecast.
 const HISTORY_SHARE: f64 = 0.6;
 
 /// The means over a basin's points, in the order of [`Variable::WEATHER`].
@@ -57,7 +58,7 @@ enum Column {
     Other(serde::de::IgnoredAny),
 }
 
-/// As the free tier counts them.
+/// The number of API calls that the free tier charges for a request.
 fn calls(points: usize, variables: usize, days: usize) -> f64 {
     points as f64 * (variables as f64 / 10.0 * (days as f64 / 14.0).max(1.0)).max(1.0)
 }
@@ -66,7 +67,7 @@ pub fn history_calls(points: usize, days: usize) -> f64 {
     calls(points, 2, days)
 }
 
-/// For the newest history, the last days with the week ahead, and the ensemble.
+/// The calls needed each day: for the newest history, the recent days with the forecast, and the ensemble.
 pub fn daily_calls(points: usize, model: EnsembleModel) -> f64 {
     2.0 * calls(points, 3, 14) + calls(points, 2 * model.members(), ENSEMBLE_DAYS)
 }
@@ -84,7 +85,7 @@ fn failed(cause: String) -> Error {
     Error::Failed { service: Service::OpenMeteo, cause }
 }
 
-/// A null is missing, and never zero.
+/// Averages a column over the locations. A null is a missing value, and never zero.
 fn basin_mean(locations: &[Location], column: &str, variable: Variable) -> Result<Series> {
     let series = |Location { daily_units, daily }: &Location| {
         let Some(Column::Numbers(values)) = daily.columns.get(column) else { return Ok(Series::default()) };
@@ -113,15 +114,15 @@ fn basin_mean(locations: &[Location], column: &str, variable: Variable) -> Resul
 fn weather(locations: &[Location], suffix: &str) -> Result<Weather> {
     Ok([
         basin_mean(locations, &format!("{RAIN}{suffix}"), Variable::Precipitation)?,
-        basin_mean(locations, &format!("{HEAT}{suffix}"), Variable::Temperature)?,
+        basin_mean(locations, &format!("{TEMPERATURE}{suffix}"), Variable::Temperature)?,
     ])
 }
 
 impl Client {
-    /// `api` is the start of the host's name and the end of the path.
+    /// Requests the weather at the points. `api` is the host name's prefix and the last segment of the path.
     async fn locations(
         &mut self,
-        (set, api): (Option<Base>, [&str; 2]),
+        (base_url, api): (Option<BaseUrl>, [&str; 2]),
         points: &[[f64; 2]],
         query: &[(&str, &str)],
         cost: Cost,
@@ -129,13 +130,13 @@ impl Client {
         let [lons, lats] = [0, 1].map(|axis| {
             points.iter().map(|point| format!("{:.4}", point[axis])).collect::<Vec<_>>().join(",")
         });
-        // A point stands for its part of a basin, so it is not brought to the height of its own spot.
+        // `nan` turns off the correction for elevation, because a point represents a whole part of a basin.
         let heights = vec!["nan"; points.len()].join(",");
         let place =
             [("latitude", lats.as_str()), ("longitude", &lons), ("elevation", &heights), ("timezone", "GMT")];
         let plan = if Service::OpenMeteo.key().is_some() { "customer-" } else { "" };
         let url = address(
-            set.as_ref(),
+            base_url.as_ref(),
             &format!("https://{plan}{}.open-meteo.com/v1", api[0]),
             &api[1..],
             &[&place, query].concat(),
@@ -151,10 +152,10 @@ impl Client {
         }
     }
 
-    /// ERA5, which is about five days late. What `can_wait` leaves some of the quota.
+    /// Fetches ERA5, which is about five days behind. With `can_wait`, the request leaves some quota unused.
     pub async fn history(&mut self, points: &[[f64; 2]], period: Period, can_wait: bool) -> Result<Weather> {
         let ([from, to], daily) =
-            ([period.from, period.to].map(|date| date.to_string()), format!("{RAIN},{HEAT}"));
+            ([period.from, period.to].map(|date| date.to_string()), format!("{RAIN},{TEMPERATURE}"));
         let query = [("daily", daily.as_str()), ("models", "era5"), ("start_date", &from), ("end_date", &to)];
         let cost = Cost {
             calls: history_calls(points.len(), period.len_days()),
@@ -164,24 +165,24 @@ impl Client {
         weather(&self.locations(api, points, &query, cost).await?, "")
     }
 
-    /// So many days before today, and the week from today.
+    /// Fetches `past_days` days before today, and the week that starts today.
     pub async fn recent_and_forecast(&mut self, points: &[[f64; 2]], past_days: usize) -> Result<Weather> {
         let daily = format!("{RAIN},{}", EXTREMES.join(","));
         let query = [
             ("daily", daily.as_str()),
             ("past_days", &past_days.to_string()),
-            ("forecast_days", &LEAD_DAYS.to_string()),
+            ("forecast_days", &DEFAULT_HORIZON_DAYS.to_string()),
         ];
-        let cost = Cost { calls: calls(points.len(), 3, past_days + LEAD_DAYS), share: 1.0 };
+        let cost = Cost { calls: calls(points.len(), 3, past_days + DEFAULT_HORIZON_DAYS), share: 1.0 };
         let api = (self.options.urls.open_meteo_forecast.clone(), ["api", "forecast"]);
         let locations = self.locations(api, points, &query, cost).await?;
         let [high, low] = EXTREMES.map(|column| basin_mean(&locations, column, Variable::Temperature));
         Ok([basin_mean(&locations, RAIN, Variable::Precipitation)?, high?.midpoint(&low?)])
     }
 
-    /// Each member with its number, from today on.
+    /// Fetches each ensemble member with its number, starting today.
     pub async fn ensemble(&mut self, points: &[[f64; 2]]) -> Result<Vec<(u32, Weather)>> {
-        let (model, daily) = (self.options.ensemble, format!("{RAIN},{HEAT}"));
+        let (model, daily) = (self.options.ensemble, format!("{RAIN},{TEMPERATURE}"));
         let name = match model {
             EnsembleModel::Gefs => "ncep_gefs025",
             EnsembleModel::Ifs => "ecmwf_ifs025_ensemble",

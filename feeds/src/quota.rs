@@ -1,26 +1,32 @@
-//! Keeping within each service's quota, from one command to the next.
+//! Tracks the use of each service's quota across commands.
 
 use std::collections::BTreeMap;
 
-use gauges::named;
 use serde::{Deserialize, Serialize};
 
 pub const MINUTE: i64 = 60;
 pub const HOUR: i64 = 3600;
 pub const DAY: i64 = 86_400;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr,
+)]
+#[strum(const_into_str)]
 pub enum Service {
+    #[strum(serialize = "the USGS")]
     Usgs,
+    #[strum(serialize = "the USGS's NLDI")]
     Nldi,
+    #[strum(serialize = "the Environment Agency")]
     Ea,
+    #[strum(serialize = "Hub'Eau")]
     Hubeau,
+    #[strum(serialize = "Open-Meteo")]
     OpenMeteo,
 }
-named!(Service { Usgs => "the USGS", Nldi => "the USGS's NLDI", Ea => "the Environment Agency", Hubeau => "Hub'Eau", OpenMeteo => "Open-Meteo" });
 
 impl Service {
-    /// From the environment.
+    /// The API key, from an environment variable.
     pub(crate) fn key(self) -> Option<String> {
         let variable = match self {
             Self::Usgs => "USGS_API_KEY",
@@ -30,7 +36,7 @@ impl Service {
         std::env::var(variable).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty())
     }
 
-    /// So many calls in so many seconds. The others publish none, and answer 429 when asked too often.
+    /// The rate limits, as (calls, seconds). The other services publish none, and answer 429 when overused.
     pub(crate) fn limits(self) -> &'static [(f64, i64)] {
         match (self, self.key().is_some()) {
             (Self::OpenMeteo, false) => &[(600.0, MINUTE), (5000.0, HOUR), (10_000.0, DAY)],
@@ -41,11 +47,11 @@ impl Service {
     }
 }
 
-/// What a request takes of the quota.
+/// How much of the quota a request uses.
 #[derive(Clone, Copy)]
 pub struct Cost {
     pub calls: f64,
-    /// The share of the hour's and the day's quota that it may fill. What can wait leaves room for what cannot.
+    /// The share of the hourly and daily quota that it may fill. Below 1, room is left for urgent requests.
     pub share: f64,
 }
 
@@ -53,13 +59,13 @@ impl Cost {
     pub const ONE: Self = Self { calls: 1.0, share: 1.0 };
 }
 
-/// Times are seconds since 1970.
+/// The recent calls to each service. Times are seconds since 1970.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Ledger(BTreeMap<Service, Usage>);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Usage {
-    /// When, and how many.
+    /// The time and number of each batch of calls.
     calls: Vec<(i64, f64)>,
     refused_until: i64,
 }
@@ -74,7 +80,7 @@ impl Ledger {
         }
     }
 
-    /// What was noted while the clock was ahead would hold every fetch back until that date.
+    /// Drops entries made while the system clock was ahead. They would block every fetch until that date.
     pub(crate) fn forget_future(&mut self, now: i64) {
         for usage in self.0.values_mut() {
             usage.calls.retain(|(time, _)| *time <= now + HOUR);
@@ -108,7 +114,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_clock_that_was_ahead_holds_no_fetch_back() {
+    fn entries_from_a_clock_that_was_ahead_do_not_block_fetches() {
         let (mut ledger, service) = (Ledger::default(), Service::OpenMeteo);
         ledger.spend(service, 90 * DAY, 20_000.0);
         ledger.refuse(service, 91 * DAY);

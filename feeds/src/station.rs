@@ -13,25 +13,33 @@ pub struct StationId {
     pub code: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case", const_into_str)]
 enum Agency {
     Usgs,
     Ea,
     Hubeau,
 }
-gauges::named!(Agency { Usgs => "usgs", Ea => "ea", Hubeau => "hubeau" });
+
+#[derive(Debug, thiserror::Error)]
+pub enum StationIdError {
+    #[error("before the colon, {0}")]
+    Agency(gauges::UnknownName),
+    #[error("after the colon, expected the station's code, as in usgs:01031500")]
+    Code,
+}
 
 impl FromStr for StationId {
-    type Err = String;
+    type Err = StationIdError;
 
-    fn from_str(text: &str) -> std::result::Result<Self, String> {
+    fn from_str(text: &str) -> std::result::Result<Self, StationIdError> {
         let (agency, code) = text.split_once(':').unwrap_or_default();
-        let agency = agency.to_lowercase().parse().map_err(|known| format!("before the colon, {known}"))?;
+        let agency = gauges::parse_name(&agency.to_lowercase()).map_err(StationIdError::Agency)?;
         let code = code.trim().trim_start_matches("USGS-");
         if !(1..=100).contains(&code.len())
             || !code.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
         {
-            return Err("after the colon, expected the station's code, as in usgs:01031500".into());
+            return Err(StationIdError::Code);
         }
         Ok(Self { agency, code: code.to_owned() })
     }
@@ -39,13 +47,13 @@ impl FromStr for StationId {
 
 impl StationId {
     pub fn agency(&self) -> &'static str {
-        self.agency.name()
+        self.agency.into_str()
     }
 }
 
 impl fmt::Display for StationId {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:{}", self.agency.name(), self.code)
+        write!(f, "{}:{}", self.agency.into_str(), self.code)
     }
 }
 
@@ -60,16 +68,16 @@ pub struct Details {
 #[derive(Default)]
 pub struct Readings {
     pub discharge_m3s: Series,
-    /// Days whose value the service has taken back.
+    /// Days whose value the service has withdrawn.
     pub withdrawn: Vec<Date>,
-    /// Each value that cannot be, with the reason.
+    /// A message for each impossible value, with the reason.
     pub impossible: Vec<String>,
 }
 
-/// What a service says of one day. Of several, the one with the highest rank counts.
+/// A service's value for one day. If a day has several, the one with the highest rank is used.
 pub(crate) struct Row {
     pub date: Date,
-    /// `None` if it has been taken back.
+    /// `None` if the service has withdrawn the value.
     pub discharge_m3s: Option<f64>,
     pub rank: usize,
 }
@@ -83,12 +91,12 @@ impl Client {
         }
     }
 
-    /// Only the USGS has them.
+    /// Fetches the basin's outline. Only the USGS provides one.
     pub async fn basin(&mut self, station: &StationId) -> Result<Option<MultiPolygon>> {
         if station.agency == Agency::Usgs { self.usgs_basin(&station.code).await.map(Some) } else { Ok(None) }
     }
 
-    /// Daily mean flows.
+    /// Fetches the daily mean flows.
     pub async fn readings(&mut self, station: &StationId, period: Period, area_km2: f64) -> Result<Readings> {
         let mut rows = match station.agency {
             Agency::Usgs => self.usgs_flows(&station.code, period).await,

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use gauges::{Date, KM2_PER_MI2, M3S_PER_CFS, Period, outline};
-use geo::MultiPolygon;
+use geo::{Geometry, MultiPolygon, Point};
 use reqwest::Url;
 use serde::{Deserialize, de::IgnoredAny};
 
@@ -19,15 +19,7 @@ struct Collection<Properties> {
 #[derive(Deserialize)]
 struct Feature<Properties> {
     properties: Option<Properties>,
-    geometry: Option<Geometry>,
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "type", content = "coordinates")]
-enum Geometry {
-    Point([f64; 2]),
-    Polygon(Vec<Vec<[f64; 2]>>),
-    MultiPolygon(Vec<Vec<Vec<[f64; 2]>>>),
+    geometry: Option<geojson::Geometry>,
 }
 
 #[derive(Deserialize)]
@@ -75,7 +67,7 @@ impl Client {
         };
         Ok(Details {
             name: location.monitoring_location_name,
-            position: if let Some(Geometry::Point(position)) = geometry { Some(position) } else { None },
+            position: geometry.and_then(|point| Point::try_from(point).ok()).map(Into::into),
             area_km2: location.drainage_area.map(|area| area * KM2_PER_MI2),
         })
     }
@@ -89,17 +81,10 @@ impl Client {
             &[("simplified", "true")],
         );
         let found: Collection<IgnoredAny> = self.get(Service::Nldi, &url, Cost::ONE).await?;
-        let parts = match found.features.into_iter().find_map(|feature| feature.geometry) {
-            Some(Geometry::Polygon(rings)) => vec![rings],
-            Some(Geometry::MultiPolygon(parts)) => parts,
-            _ => {
-                return Err(Error::Failed {
-                    service: Service::Nldi,
-                    cause: format!("has no basin for {code}"),
-                });
-            }
-        };
-        Ok(outline::normalised(&outline::from_rings(parts)))
+        let geometry =
+            found.features.into_iter().find_map(|feature| Geometry::try_from(feature.geometry?).ok());
+        let no_basin = || Error::Failed { service: Service::Nldi, cause: format!("has no basin for {code}") };
+        geometry.and_then(outline::from_geometry).ok_or_else(no_basin)
     }
 
     pub(crate) async fn usgs_flows(&mut self, code: &str, period: Period) -> Result<Vec<Row>> {
@@ -132,7 +117,7 @@ impl Client {
         for day in &days {
             *lengths.entry(&day.time_series_id).or_insert(0) += 1;
         }
-        // Where a site has several series, the longest counts. A null with a reason, such as ice, takes a value back.
+        // The longest of a site's series is used. A null with a reason, such as ice, withdraws a value.
         let row = |day: &Day| {
             let cfs = day
                 .value

@@ -1,4 +1,4 @@
-//! Points and basin polygons with their attributes, through GDAL.
+//! Reads points and basin polygons with their attributes, using GDAL.
 
 use std::{fs::File, io::Read, path::Path};
 
@@ -17,24 +17,33 @@ use crate::{
 };
 
 const DRIVERS: [&str; 4] = ["ESRI Shapefile", "GPKG", "GeoJSON", "FlatGeobuf"];
-/// The heading of a last column, which stands for the shapes.
+/// The heading of an extra last column, which is a placeholder for the geometry.
 pub(crate) const SHAPE: &str = "(shape)";
 const EXTENSIONS: [&str; 6] = ["shp", "gpkg", "geojson", "json", "fgb", "zip"];
 
-/// In longitude and latitude.
+/// A geometry in longitude and latitude.
 pub enum Shape {
     Point(Point),
     Outline(MultiPolygon),
 }
 
-/// Its attributes are a table whose header is line 0, and whose lines count the shapes from 1.
+#[derive(Debug, thiserror::Error)]
+enum ShapeError {
+    #[error("is not on the globe; does the file name its projection rightly?")]
+    OffGlobe,
+    #[error("is neither a point nor a polygon")]
+    Unsupported,
+}
+
+/// One layer of a vector file. In `attributes`, the header is line 0 and the first shape is line 1.
 pub(crate) struct Layer {
     pub attributes: Sheet,
     pub shapes: Vec<Option<Shape>>,
 }
 
 pub fn is_vector_file(path: &Path) -> bool {
-    path.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)))
+    path.extension()
+        .is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }
 
 pub(crate) fn read_layers(path: &Path) -> Result<Vec<Layer>> {
@@ -58,16 +67,16 @@ pub(crate) fn read_layers(path: &Path) -> Result<Vec<Layer>> {
         if layer.defn().geometry_type() == OGRwkbGeometryType::wkbNone {
             continue;
         }
-        let mut own = layer
+        let mut projection = layer
             .spatial_ref()
             .ok_or_else(|| Error::in_file(path, "it has no projection; is its .prj file missing?"))?;
         let mut wgs84 = SpatialRef::from_epsg(4326).map_err(failed)?;
-        for system in [&mut own, &mut wgs84] {
+        for system in [&mut projection, &mut wgs84] {
             system.set_axis_mapping_strategy(AxisMappingStrategy::TraditionalGisOrder);
         }
-        let transform = CoordTransform::new(&own, &wgs84).map_err(failed)?;
+        let transform = CoordTransform::new(&projection, &wgs84).map_err(failed)?;
         let (mut rows, mut shapes) = (Rows::default(), Vec::new());
-        // A last cell keeps a row that has no attributes.
+        // The placeholder cell stops a row without attributes from being dropped as empty.
         let ended = |cells: Vec<String>| cells.into_iter().chain([SHAPE.into()]);
         rows.push(0, ended(layer.defn().fields().map(|field| field.name()).collect()));
         for (line, feature) in (1..).zip(layer.features()) {
@@ -96,20 +105,20 @@ fn text_of(value: Option<FieldValue>) -> String {
     }
 }
 
-fn shape(geometry: Geometry) -> std::result::Result<Shape, &'static str> {
+fn shape(geometry: Geometry) -> std::result::Result<Shape, ShapeError> {
     if geometry.coords_iter().any(|point| !(point.x.abs() <= 360.0 && point.y.abs() <= 90.0)) {
-        return Err("is not on the globe; does the file name its projection rightly?");
+        return Err(ShapeError::OffGlobe);
     }
     match geometry {
         Geometry::Point(point) => Ok(Shape::Point(point)),
         Geometry::MultiPoint(points) if points.len() == 1 => Ok(Shape::Point(points.0[0])),
         Geometry::Polygon(polygon) => Ok(Shape::Outline(normalised(&polygon.into()))),
         Geometry::MultiPolygon(polygons) => Ok(Shape::Outline(normalised(&polygons))),
-        _ => Err("is neither a point nor a polygon"),
+        _ => Err(ShapeError::Unsupported),
     }
 }
 
-/// Each polygon with its id, from the first of `id_fields` that the file has. With none of them, the id is empty.
+/// Reads each polygon with its id, from the first of `id_fields` that exists. Without one, the id is empty.
 pub fn read_basins(path: &Path, id_fields: &[&str]) -> Result<Vec<(String, MultiPolygon)>> {
     let mut basins = Vec::new();
     for Layer { attributes: Sheet { rows, .. }, shapes } in read_layers(path)? {

@@ -3,7 +3,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// What is wrong with a file, and where.
+/// An error in a file, with its path and, if known, its line.
 #[derive(Debug)]
 pub struct Error {
     path: PathBuf,
@@ -22,13 +22,13 @@ impl Error {
         Self { path: path.to_owned(), line: None, cause: cause.to_string() }
     }
 
-    /// The same, of the file as the user knows it.
+    /// Replaces the path with the one that the user gave, such as that of the ZIP archive that held the file.
     pub(crate) fn named(self, path: &Path) -> Self {
         Self { path: path.to_owned(), ..self }
     }
 
     pub(crate) fn at_line(path: &Path, line: usize, cause: impl Display) -> Self {
-        // Formats that have no lines give their header the number 0.
+        // Line 0 means no line: formats without lines use that number for their header.
         Self { line: Some(line).filter(|&line| line > 0), ..Self::in_file(path, cause) }
     }
 }
@@ -42,7 +42,7 @@ impl Display for Error {
 
 impl std::error::Error for Error {}
 
-/// A user's text, fit to be shown in a message: quoted, escaped and not too long.
+/// Quotes, escapes and shortens a user's text for use in a message.
 pub(crate) fn quoted(text: &str) -> String {
     let shown: String = text.chars().take(60).collect();
     format!("{shown:?}{}", if shown.len() < text.len() { "..." } else { "" })

@@ -1,18 +1,18 @@
-//! A list of dated floods.
+//! Reads a list of dated floods.
 
 use gauges::Date;
 
 use crate::{
-    Document, Result, Spelling,
+    Document, FormatOptions, Result,
     table::{Table, is_named},
 };
 
 const START: [&str; 7] = ["date", "start", "startdate", "from", "began", "datum", "fecha"];
 const END: [&str; 4] = ["end", "enddate", "to", "ended"];
 
-/// Each one's first day, and its last if that is given.
-pub fn read_events(document: Document, spelling: &Spelling) -> Result<Vec<(Date, Option<Date>)>> {
-    let mut table = Table::read(document, spelling, "date, and optionally end", |heading| {
+/// Returns the first day of each flood, and its last day if the file gives one.
+pub fn read_events(document: Document, format: &FormatOptions) -> Result<Vec<(Date, Option<Date>)>> {
+    let mut table = Table::read(document, format, "date, and optionally end", |heading| {
         is_named(heading, &START) || is_named(heading, &END)
     })?;
     let start = table

@@ -2,21 +2,21 @@
 
 use gauges::{
     Date, Gauge, Series, Unit, Variable, add_days,
+    names::key,
     steps::{Stamp, Stamps, Step, Timing},
-    words::key,
 };
 use serde::Deserialize;
 
 use crate::{
-    Document, Error, Hints, Result,
+    Document, Error, ReadOptions, Result,
+    dates::{self, DateError},
     error::quoted,
-    quantity::{DAILY, check, checked_days, is_missing_code},
-    table::dates,
+    quantity::{CheckError, DAILY, DaysError, check, checked_days, is_missing_code},
 };
 
-/// From this flag on, a value is unreliable or missing.
+/// A quality flag of this value or more means unreliable or missing.
 const FIRST_BAD_FLAG: u8 = 6;
-/// The US National Weather Service's names.
+/// The parameter names of the US National Weather Service.
 const PARAMETERS: [(&str, Variable); 7] = [
     ("map", Variable::Precipitation),
     ("fmap", Variable::Precipitation),
@@ -26,6 +26,28 @@ const PARAMETERS: [(&str, Variable); 7] = [
     ("sqin", Variable::Discharge),
     ("sqme", Variable::Discharge),
 ];
+
+/// `name` is that of the series, from [`PiSeries::name`].
+#[derive(Debug, thiserror::Error)]
+pub enum FewsError {
+    #[error("{} {cause}", quoted(text))]
+    Date { text: String, cause: DateError },
+    #[error("{name} is in {stated}, but {flag} says {given}; leave that flag out")]
+    UnitConflict { name: String, stated: Unit, flag: &'static str, given: Unit },
+    #[error("{name} has no unit; pass {flag} with one like {}", Unit::listed(*variable))]
+    NoUnit { name: String, flag: &'static str, variable: Variable },
+    #[error("{name} is in {}, which is not a unit like {}", quoted(unit), Unit::listed(*variable))]
+    UnknownUnit { name: String, unit: String, variable: Variable },
+    /// `event` names the series, the time and the value.
+    #[error("{event} is not a number")]
+    NotANumber { event: String },
+    #[error("{event} {cause}; to leave such values out, pass --skip-impossible")]
+    Impossible { event: String, cause: CheckError },
+    #[error("{name} {cause}")]
+    Days { name: String, cause: DaysError },
+    #[error("{name} has a second value for {date}; pass --duplicates first, last or mean")]
+    Duplicate { name: String, date: Date },
+}
 
 #[derive(Deserialize)]
 struct File {
@@ -95,26 +117,30 @@ struct Event {
     flag: String,
 }
 
-/// `None` if the document is neither XML nor JSON.
+pub fn is_xml_or_json(document: &Document) -> bool {
+    document.text().is_some_and(|text| text.trim_start().starts_with(['<', '{']))
+}
+
+/// Parses the series of a document. `None` if it is neither XML nor JSON.
 pub fn read(document: &Document) -> Option<Result<Vec<PiSeries>>> {
-    let text = document.text()?.trim_start();
-    let file: std::result::Result<File, String> = match text.chars().next()? {
-        '<' => quick_xml::de::from_str(text).map_err(|error| error.to_string()),
-        '{' => serde_json::from_str(text).map_err(|error| error.to_string()),
-        _ => return None,
-    };
-    let refusal = |cause| {
+    let text = document.text().filter(|_| is_xml_or_json(document))?.trim_start();
+    let unreadable = |cause: &dyn std::fmt::Display| {
         Error::in_file(
             &document.path,
             format!("it is no WaterML 2.0, and cannot be read as Delft-FEWS PI time series: {cause}"),
         )
     };
-    Some(file.map(|file| file.series).map_err(refusal))
+    let file: Result<File> = if text.starts_with('<') {
+        quick_xml::de::from_str(text).map_err(|error| unreadable(&error))
+    } else {
+        serde_json::from_str(text).map_err(|error| unreadable(&error))
+    };
+    Some(file.map(|file| file.series))
 }
 
-fn stamp(date: &str, time: &str) -> std::result::Result<Stamp, String> {
+fn stamp(date: &str, time: &str) -> std::result::Result<Stamp, FewsError> {
     let text = format!("{date} {time}");
-    dates::parse(text.trim(), None, None).map_err(|cause| format!("{} {cause}", quoted(&text)))
+    dates::parse(text.trim(), None, None).map_err(|cause| FewsError::Date { text, cause })
 }
 
 impl PiSeries {
@@ -122,10 +148,10 @@ impl PiSeries {
         format!("{} at {}", quoted(&self.header.parameter_id), quoted(&self.header.location_id))
     }
 
-    /// By the start of the parameter's name, as in `Q.obs`, unless `--column` renames it.
-    pub fn variable(&self, hints: &Hints) -> Option<Variable> {
+    /// Recognises the variable by the start of the parameter id, as in `Q.obs`, unless `--column` renames it.
+    pub fn variable(&self, options: &ReadOptions) -> Option<Variable> {
         let id = &self.header.parameter_id;
-        if let Some((_, new)) = hints.spelling.column.iter().find(|(old, _)| old == id) {
+        if let Some((_, new)) = options.format.column.iter().find(|(old, _)| old == id) {
             return DAILY.iter().find(|quantity| quantity.is_heading(new)).map(|quantity| quantity.variable);
         }
         let words: Vec<String> = id.split(['.', '_', ' ']).map(key).collect();
@@ -147,7 +173,7 @@ impl PiSeries {
             || ["sim", "forecast", "fcst", "berekend"].iter().any(|word| id.contains(word))
     }
 
-    /// Like `q05`. It is no member, and must not be averaged with the others.
+    /// Whether the series is a quantile like `q05`, which must not be averaged with the ensemble members.
     pub fn is_quantile(&self) -> bool {
         self.header
             .qualifier_id
@@ -155,19 +181,19 @@ impl PiSeries {
             .any(|id| id.strip_prefix('q').is_some_and(|percent| percent.parse::<u8>().is_ok()))
     }
 
-    /// Of a forecast, as it is written.
+    /// The date and time of a forecast, as the file writes them.
     pub fn made_at(&self) -> Option<[&str; 2]> {
         self.header.forecast_date.as_ref().map(|made| [made.date.as_str(), &made.time])
     }
 
-    /// Of a forecast: its first whole day.
-    pub fn issue_date(&self) -> std::result::Result<Option<Date>, String> {
+    /// The first day that a forecast covers in full. `None` if the series is not a forecast.
+    pub fn issue_date(&self) -> std::result::Result<Option<Date>, FewsError> {
         let made =
             self.header.forecast_date.as_ref().map(|made| stamp(&made.date, &made.time)).transpose()?;
         Ok(made.map(|made| add_days(made.date, i64::from(made.second > 0))))
     }
 
-    /// Members that are named, like `gep08`, are known by their digits.
+    /// The ensemble member's number. For a name like `gep08`, the digits are used.
     pub fn member(&self) -> Option<u32> {
         self.header.ensemble_id.as_ref().filter(|id| *id != "main")?;
         let digits: String =
@@ -175,43 +201,40 @@ impl PiSeries {
         Some(digits.parse().unwrap_or(0))
     }
 
-    pub fn unit(&self, variable: Variable, hints: &Hints) -> std::result::Result<Unit, String> {
-        let ((flag, given), name, units) = (hints.unit(variable), self.name(), &self.header.units);
+    pub fn unit(&self, variable: Variable, options: &ReadOptions) -> std::result::Result<Unit, FewsError> {
+        let ((flag, given), name, units) = (options.unit(variable), self.name(), &self.header.units);
         let flag = flag.unwrap_or_default();
         match (Unit::of(variable, units), given) {
-            (Some(own), Some(given)) if !own.agrees_with(given) => {
-                Err(format!("{name} is in {own}, but {flag} says {given}; leave that flag out"))
+            (Some(stated), Some(given)) if !stated.agrees_with(given) => {
+                Err(FewsError::UnitConflict { name, stated, flag, given })
             }
             (Some(unit), _) => Ok(unit),
-            (None, _) if key(units).is_empty() => given.ok_or_else(|| {
-                format!("{name} has no unit; pass {flag} with one like {}", Unit::listed(variable))
-            }),
-            (None, _) => Err(format!(
-                "{name} is in {}, which is not a unit like {}",
-                quoted(units),
-                Unit::listed(variable)
-            )),
+            (None, _) if key(units).is_empty() => given.ok_or(FewsError::NoUnit { name, flag, variable }),
+            (None, _) => Err(FewsError::UnknownUnit { name, unit: units.clone(), variable }),
         }
     }
 
-    /// By the file's own clock. The readings come with it, unless they are daily means.
+    /// Returns the days, in the file's time zone, and also the readings unless they are daily means.
     pub fn daily(
         &self,
         variable: Variable,
         gauge: &Gauge,
-        hints: &Hints,
+        options: &ReadOptions,
         warnings: &mut Vec<String>,
-    ) -> std::result::Result<(Series, Vec<Step>), String> {
+    ) -> std::result::Result<(Series, Vec<Step>), FewsError> {
         let (name, Header { r#type, miss_val, .. }) = (self.name(), &self.header);
-        let unit = self.unit(variable, hints)?;
+        let unit = self.unit(variable, options)?;
         let mut readings = Vec::new();
         for Event { date, time, value, flag } in &self.events {
             let is_missing = value.is_empty()
                 || value == miss_val
                 || flag.parse().is_ok_and(|flag: u8| flag >= FIRST_BAD_FLAG);
-            let refusal = |cause: &str| format!("{name} on {date} {time}: {} {cause}", quoted(value));
-            let written: f64 =
-                if is_missing { f64::NAN } else { value.parse().map_err(|_| refusal("is not a number"))? };
+            let event = || format!("{name} on {date} {time}: {}", quoted(value));
+            let written: f64 = if is_missing {
+                f64::NAN
+            } else {
+                value.parse().map_err(|_| FewsError::NotANumber { event: event() })?
+            };
             let (stamp, mut value) = (stamp(date, time)?, unit.convert(written, Some(gauge.area_km2)));
             if miss_val.parse() == Ok(written) || is_missing_code(written) {
                 value = f64::NAN;
@@ -220,12 +243,10 @@ impl PiSeries {
                     .err()
                     .filter(|_| !value.is_nan())
             {
-                if !hints.skip_impossible {
-                    return Err(refusal(&format!(
-                        "{cause}; to leave such values out, pass --skip-impossible"
-                    )));
+                if !options.skip_impossible {
+                    return Err(FewsError::Impossible { event: event(), cause });
                 }
-                warnings.push(refusal(&format!("{cause}; it is left out")));
+                warnings.push(format!("{} {cause}; it is left out", event()));
                 value = f64::NAN;
             }
             readings.push(Step { stamp, value, line: 0 });
@@ -235,20 +256,21 @@ impl PiSeries {
             return Ok((Series::default(), readings));
         }
         // A total or a mean is stamped at the end of its step.
-        let stamps = hints.step.stamps.unwrap_or(if r#type == "instantaneous" && !unit.is_amount() {
+        let stamps = options.step.stamps.unwrap_or(if r#type == "instantaneous" && !unit.is_amount() {
             Stamps::Start
         } else {
             Stamps::End
         });
         let is_daily = readings.array_windows().all(|[a, b]| a.stamp.second == b.stamp.second);
         let timed = if is_daily && stamps == Stamps::End { Vec::new() } else { readings.clone() };
-        let timing = Timing { stamps: Some(stamps), steps: hints.step.steps, duplicates: hints.duplicates };
-        match checked_days(readings, (unit, timing), &name, gauge, warnings)? {
-            (_, Some([_, second])) if hints.duplicates.is_none() => Err(format!(
-                "{name} has a second value for {}; pass --duplicates first, last or mean",
-                second.stamp.date
-            )),
-            (series, _) => Ok((series, timed)),
+        let timing =
+            Timing { stamps: Some(stamps), steps: options.step.steps, duplicates: options.duplicates };
+        match checked_days(readings, (unit, timing), &name, gauge, warnings) {
+            Err(cause) => Err(FewsError::Days { name, cause }),
+            Ok((_, Some([_, second]))) if options.duplicates.is_none() => {
+                Err(FewsError::Duplicate { name, date: second.stamp.date })
+            }
+            Ok((series, _)) => Ok((series, timed)),
         }
     }
 }

@@ -1,18 +1,18 @@
-//! A file for flood frequency: a flow series, or a list of annual peaks.
+//! Reads the input of a flood frequency analysis: a flow series, or a list of annual peaks.
 
 use std::collections::HashMap;
 
 use gauges::{Date, Gauge, Series, steps::Stamp};
 
 use crate::{
-    Document, Error, Hints, Result, SeriesOptions, Whose, fews,
+    Document, Error, GaugeChoice, ReadOptions, Result, SeriesOptions, fews,
     quantity::{Convention, DAILY_FLOW, PEAK_FLOW},
     read_series,
     series::{GAUGE_NAMES, is_series_heading, with_grdc_flows},
-    table::{Table, When, is_named},
+    table::{Table, TimeColumns, is_named},
 };
 
-/// No river has a longer list of annual peaks, so more rows than this are days.
+/// No river has more annual peaks than this, so a longer table must hold daily values.
 const MAX_PEAKS: usize = 1000;
 const YEAR_NAMES: [&str; 3] = ["wateryear", "year", "wy"];
 const EXPECTED: &str = "date and discharge_m3s, or peak_m3s";
@@ -22,31 +22,37 @@ pub enum Flows {
     PeaksM3s(Vec<f64>),
 }
 
-/// A flow column beside dates is a series. One that is named as peaks, or has no dates, is annual. The
-/// gauge may lack its id and its area. Warnings come with the flows.
-pub fn read_flows(document: Document, gauge: &Gauge, hints: &Hints) -> Result<(Flows, Vec<String>)> {
+/// Reads flows, and returns them with any warnings. A flow column with dates is a daily series. A column that
+/// is named as peaks, or has no dates, holds annual peaks. The gauge's id and area may be unset.
+pub fn read_flows(document: Document, gauge: &Gauge, options: &ReadOptions) -> Result<(Flows, Vec<String>)> {
     let is_known = |heading: &str| {
         is_series_heading(heading) || PEAK_FLOW.is_heading(heading) || is_named(heading, &YEAR_NAMES)
     };
-    if fews::read(&document).is_none() {
+    if !fews::is_xml_or_json(&document) {
         let mut tables =
-            Table::read_all(with_grdc_flows(document.clone())?, &hints.spelling, EXPECTED, is_known)?;
+            Table::read_all(with_grdc_flows(document.clone())?, &options.format, EXPECTED, is_known)?;
         Convention::name_columns(&mut tables[0]);
         let is_spread = tables[0].headings.len() > 12
             && tables[0]
                 .headings
                 .iter()
-                .any(|heading| When::is_heading(heading) && !When::is_year_heading(heading));
+                .any(|heading| TimeColumns::is_heading(heading) && !TimeColumns::is_year_heading(heading));
         let has_flow = tables[0].headings.iter().any(|heading| DAILY_FLOW.is_heading(heading));
         let has_peaks = tables[0].headings.iter().any(|heading| PEAK_FLOW.is_heading(heading));
-        if tables[0].when()?.is_none() && (has_flow || !is_spread) || has_peaks && !has_flow {
-            return read_peaks(&Table::only(tables)?, has_peaks, gauge, hints);
+        if tables[0].time_columns()?.is_none() && (has_flow || !is_spread) || has_peaks && !has_flow {
+            return read_peaks(&Table::only(tables)?, has_peaks, gauge, options);
         }
     }
     let (path, gauges) = (document.path.clone(), std::slice::from_ref(gauge));
     let file = read_series(
         document,
-        SeriesOptions { gauges, whose: Whose::Only(gauge), source: "file", hints, unfinished: None },
+        SeriesOptions {
+            gauges,
+            gauge: GaugeChoice::Only(gauge),
+            source: "file",
+            read: options,
+            unfinished: None,
+        },
     )?;
     let flows = Some(file.records[0].discharge_m3s()).filter(|flows| flows.count() > 0);
     let flows = flows
@@ -58,9 +64,9 @@ fn read_peaks(
     table: &Table,
     is_named_peaks: bool,
     gauge: &Gauge,
-    hints: &Hints,
+    options: &ReadOptions,
 ) -> Result<(Flows, Vec<String>)> {
-    let column = if is_named_peaks { PEAK_FLOW } else { DAILY_FLOW }.find(table, hints)?;
+    let column = if is_named_peaks { PEAK_FLOW } else { DAILY_FLOW }.find(table, options)?;
     let column =
         column.ok_or_else(|| table.error(table.header_line, format!("expected the columns {EXPECTED}")))?;
     let mut rows: Vec<_> = table.rows.iter().collect();
@@ -97,7 +103,7 @@ fn read_peaks(
         warnings
             .push("the file lists rejected years; their peaks are used unless you delete those rows".into());
     }
-    let peaks = column.steps(table, &cells, rows.len(), gauge, hints, &mut warnings)?;
+    let peaks = column.steps(table, &cells, rows.len(), gauge, options, &mut warnings)?;
     Ok((
         Flows::PeaksM3s(peaks.iter().map(|peak| peak.value).filter(|peak| !peak.is_nan()).collect()),
         warnings,

@@ -1,14 +1,14 @@
-//! Pictures: panels of curves as PNG, and maps side by side as an animated GIF.
+//! Draws panels of curves as a PNG, and maps side by side as an animated GIF.
 
 use std::{error::Error, io::Write, ops::Range};
 
 use plotters::{coord::Shift, prelude::*, style::register_font};
 
-type Outcome = Result<(), Box<dyn Error + Send + Sync>>;
+type PlotResult = Result<(), Box<dyn Error + Send + Sync>>;
 type Area<'a> = DrawingArea<BitMapBackend<'a>, Shift>;
 
 const FONT: &str = "sans-serif";
-/// Okabe and Ito's colours, which the colour-blind can tell apart.
+/// Okabe and Ito's colours, which colour-blind readers can tell apart.
 const CURVE_COLOURS: [RGBColor; 3] = [RGBColor(0, 114, 178), RGBColor(230, 159, 0), RGBColor(0, 158, 115)];
 const PANEL_PIXELS: (u32, u32) = (330, 230);
 const MAP_PIXELS: (u32, u32) = (400, 270);
@@ -18,16 +18,16 @@ const FRAME_CENTISECONDS: u16 = 120;
 pub struct Panel {
     pub title: String,
     pub x_label: &'static str,
-    /// Each with its name for the legend. NaN is left out.
+    /// Each curve's name for the legend, and its points. NaN points are skipped.
     pub curves: Vec<(&'static str, Vec<(f64, f64)>)>,
 }
 
-/// Gives rows of RGB pixels, with their width and height.
+/// Draws a title above a grid of panels. Returns the RGB pixels, the width and the height.
 fn draw(
     title: &str,
     (rows, columns): (usize, usize),
     pixels: (u32, u32),
-    one: impl Fn(&Area, usize) -> Outcome,
+    draw_panel: impl Fn(&Area, usize) -> PlotResult,
 ) -> Result<(Vec<u8>, u32, u32), Box<dyn Error + Send + Sync>> {
     register_font(FONT, FontStyle::Normal, dejavu::sans::regular()).map_err(|_| "the font is damaged")?;
     let (width, height) = (columns as u32 * pixels.0, rows as u32 * pixels.1 + TITLE_PIXELS);
@@ -39,7 +39,7 @@ fn draw(
         rest.split_evenly((rows, columns))
             .iter()
             .enumerate()
-            .try_for_each(|(index, area)| one(area, index))?;
+            .try_for_each(|(index, area)| draw_panel(area, index))?;
     }
     Ok((image, width, height))
 }
@@ -65,8 +65,8 @@ fn short(value: f64) -> String {
     }
 }
 
-/// The panels fill the rows in turn. Each vertical axis includes zero.
-pub fn write_panels(out: impl Write, title: &str, columns: usize, panels: &[Panel]) -> Outcome {
+/// Draws the panels row by row. Each vertical axis includes zero.
+pub fn write_panels(out: impl Write, title: &str, columns: usize, panels: &[Panel]) -> PlotResult {
     let (image, width, height) =
         draw(title, (panels.len().div_ceil(columns), columns), PANEL_PIXELS, |area, index| {
             let Some(Panel { title, x_label, curves }) = panels.get(index) else { return Ok(()) };
@@ -109,10 +109,10 @@ pub enum Places {
 
 pub struct Map {
     pub title: String,
-    /// One for each place.
+    /// One value for each place.
     pub values: Vec<f32>,
-    /// The colours run from white at zero to dark blue at this value, or if it `diverges` from blue
-    /// at minus this value to red at plus it.
+    /// The end of the colour scale. The scale runs from white at zero to dark blue at `limit`, or, if it
+    /// `diverges`, from blue at `-limit` to red at `limit`.
     pub limit: f32,
     pub diverges: bool,
 }
@@ -130,7 +130,7 @@ impl Map {
         RGBColor(red, green, blue)
     }
 
-    fn draw(&self, area: &Area, places: &Places) -> Outcome {
+    fn draw(&self, area: &Area, places: &Places) -> PlotResult {
         let corners: Vec<[f64; 2]> = match places {
             Places::Points(points) => {
                 points.iter().flat_map(|&[x, y]| [[x - 1.0, y - 1.0], [x + 1.0, y + 1.0]]).collect()
@@ -164,13 +164,13 @@ impl Map {
     }
 }
 
-/// Each frame is a title and its maps, which fill the rows in turn.
+/// Each frame is a title and its maps, which are drawn row by row.
 pub fn write_animation(
     out: impl Write,
     places: &Places,
     columns: usize,
     frames: &[(String, Vec<Map>)],
-) -> Outcome {
+) -> PlotResult {
     let rows = frames.first().map_or(0, |(_, maps)| maps.len().div_ceil(columns));
     let size =
         [columns as u32 * MAP_PIXELS.0, rows as u32 * MAP_PIXELS.1 + TITLE_PIXELS].map(|side| side as u16);

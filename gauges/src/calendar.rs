@@ -8,8 +8,24 @@ use utoipa::ToSchema;
 
 pub type Date = chrono::NaiveDate;
 
-/// How many days a forecast covers.
-pub const LEAD_DAYS: usize = 7;
+pub const HOUR_SECONDS: i64 = 3600;
+pub const DAY_SECONDS: i64 = 24 * HOUR_SECONDS;
+
+/// Severities, alerts and triggers look at this many leads, however far a forecast reaches.
+pub const ALERT_WINDOW_DAYS: usize = 7;
+/// The number of leads that a run asks its weather source for, and that imports keep of a weather forecast.
+pub const DEFAULT_HORIZON_DAYS: usize = 7;
+pub const MAX_HORIZON_DAYS: usize = 15;
+/// A forecast needs the weather of each of this many days before its issue date.
+pub const RECENT_DAYS: usize = 14;
+
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum DateError {
+    #[error("expected a real date like 1984-02-08")]
+    Date,
+    #[error("expected two dates in order, like 1989-10-01..1999-09-30")]
+    Period,
+}
 
 /// Saturates at the ends of the calendar.
 pub fn add_days(date: Date, days: i64) -> Date {
@@ -29,7 +45,7 @@ pub fn valid_date(issue_date: Date, lead_days: usize) -> Date {
     add_days(issue_date, lead_days as i64 - 1)
 }
 
-/// Where the time comes from. Tests fix it, to live through past dates.
+/// The source of the current time. Tests fix it to simulate past dates.
 #[derive(Clone, Copy, Debug)]
 pub enum Clock {
     System,
@@ -44,7 +60,7 @@ impl Clock {
         }
     }
 
-    /// For work that waits: even a fixed clock then moves on, from the moment of this call.
+    /// Returns a clock that advances from the moment of this call, even if it is fixed. Use it for work that waits.
     pub fn running(self) -> impl Fn() -> DateTime<Utc> + Copy + Send + Sync {
         let started = std::time::Instant::now();
         move || match self {
@@ -53,16 +69,16 @@ impl Clock {
         }
     }
 
-    /// In UTC.
+    /// Today's date in UTC.
     pub fn today(self) -> Date {
         self.now().date_naive()
     }
 }
 
 /// Only an ISO date with a four-digit year: chrono alone would take `84-02-08` for the year 84.
-pub fn parse_date(text: &str) -> Result<Date, String> {
+pub fn parse_date(text: &str) -> Result<Date, DateError> {
     let has_full_year = text.split('-').next().is_some_and(|year| year.len() == 4);
-    text.parse().ok().filter(|_| has_full_year).ok_or_else(|| "expected a real date like 1984-02-08".into())
+    text.parse().ok().filter(|_| has_full_year).ok_or(DateError::Date)
 }
 
 /// A range of days that includes both ends.
@@ -92,7 +108,7 @@ impl Period {
         self.from.iter_days().take(self.len_days())
     }
 
-    /// The period in runs of so many days, and at least one.
+    /// Splits the period into chunks of `days` days. A size of 0 is treated as 1.
     pub fn chunks(self, days: usize) -> impl Iterator<Item = Self> {
         let days = days.max(1);
         self.days()
@@ -121,7 +137,7 @@ impl Period {
                 Self { from: Date::MIN, to: add_days(hole.from, -1) },
                 Self { from: add_days(hole.to, 1), to: Date::MAX },
             ];
-            // At the ends of the calendar a side is the hole's own last day.
+            // `add_days` saturates at the ends of the calendar, so a side can fall inside the hole.
             let sides = || sides.iter().filter(|side| !hole.contains(side.from));
             parts.iter().flat_map(|part| sides().filter_map(|side| part.overlap(*side))).collect()
         })
@@ -135,13 +151,13 @@ impl fmt::Display for Period {
 }
 
 impl FromStr for Period {
-    type Err = String;
+    type Err = DateError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, DateError> {
         let parse =
             |(from, to): (&str, &str)| Some(Self { from: parse_date(from).ok()?, to: parse_date(to).ok()? });
         let period = text.split_once("..").and_then(parse).filter(|period| period.from <= period.to);
-        period.ok_or_else(|| "expected two dates in order, like 1989-10-01..1999-09-30".into())
+        period.ok_or(DateError::Period)
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Basis, Climate, Date, Series, Station, ThresholdError, Thresholds,
+    Basis, Climate, Date, MissingInput, NoThresholds, Series, Station, ThresholdError, Thresholds,
     frequency::{AnnualMaximum, Fit},
     screening::Norms,
 };
@@ -13,7 +13,7 @@ const MIN_OVERLAP_DAYS: usize = 365;
 /// The share of days that count as high flow in that scaling.
 const HIGH_FLOW_SHARE: f64 = 0.02;
 
-/// What the river model is given for a gauge.
+/// The weather source and climate indices that the river model uses for a gauge.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Driver {
     /// The source of its precipitation and temperature.
@@ -25,18 +25,18 @@ pub struct Driver {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Calibration {
-    /// The reason, if the model cannot run on this gauge.
-    pub driver: Result<Driver, String>,
+    /// The model's inputs, or the reason why it cannot run on this gauge.
+    pub driver: Result<Driver, MissingInput>,
     pub record: Result<Thresholds, ThresholdError>,
     pub model: Result<Thresholds, ThresholdError>,
-    /// The model's thresholds in the frame of the real river, for a record that is too short.
+    /// The model's thresholds scaled to the real river, for a record that is too short.
     pub scaled_model: Option<Thresholds>,
-    /// What each was fitted to.
+    /// The annual maxima that `record` and `model` were fitted to.
     #[serde(default)]
     pub record_maxima: Vec<AnnualMaximum>,
     #[serde(default)]
     pub model_maxima: Vec<AnnualMaximum>,
-    /// Those of the whole record, which new values are screened against.
+    /// Statistics of the whole record, which new values are screened against.
     #[serde(default)]
     pub norms: Norms,
 }
@@ -60,8 +60,8 @@ impl Calibration {
         matches!(self.record, Err(ThresholdError::TooShort { .. }))
     }
 
-    /// Readings pull a forecast to the real river. They are left out where only the model's own,
-    /// unscaled thresholds exist to judge it by.
+    /// Whether a forecast may use readings. They move it to the scale of the real river, so they are not
+    /// allowed if the only thresholds are the model's unscaled ones.
     pub fn allows_readings(&self, station: &Station, date: Date) -> bool {
         !self.has_short_record()
             || self.scaled_model.is_some()
@@ -69,15 +69,18 @@ impl Calibration {
             || station.official_levels(date).is_ok_and(|levels| !levels.is_empty())
     }
 
-    /// The thresholds in the frame of a forecast made with or without readings. A record that shows
-    /// the river to be dry or regulated rules out the model's too.
-    pub fn thresholds(&self, uses_readings: bool) -> Result<&Thresholds, String> {
-        let whose = if self.is_judged_by_record(uses_readings) {
-            "the gauge's record"
+    /// The thresholds for a forecast made with or without readings. If the record shows that the river is dry
+    /// or regulated, the model's thresholds are not used either.
+    pub fn thresholds(&self, uses_readings: bool) -> Result<&Thresholds, NoThresholds> {
+        self.fit(uses_readings).map_err(|error| self.no_thresholds(uses_readings, error.clone()))
+    }
+
+    fn no_thresholds(&self, uses_readings: bool, error: ThresholdError) -> NoThresholds {
+        if self.is_judged_by_record(uses_readings) {
+            NoThresholds::Record(error)
         } else {
-            "the model's simulation"
-        };
-        self.fit(uses_readings).map_err(|error| format!("no thresholds from {whose}: {error}"))
+            NoThresholds::Model(error)
+        }
     }
 
     pub fn thresholds_if_any(&self, uses_readings: bool) -> Option<&Thresholds> {
@@ -100,16 +103,17 @@ impl Calibration {
         if basis == Basis::Record { &self.record_maxima } else { &self.model_maxima }
     }
 
-    /// The flow of any return period, in the frame of a forecast made with or without readings.
-    pub fn return_level_m3s(&self, years: f64, uses_readings: bool) -> Result<f64, String> {
+    /// The flow of any return period, for a forecast made with or without readings.
+    pub fn return_level_m3s(&self, years: f64, uses_readings: bool) -> Result<f64, NoThresholds> {
         let thresholds = self.thresholds(uses_readings)?;
         let maxima: Vec<f64> = self.maxima(thresholds.basis).iter().map(|year| year.discharge_m3s).collect();
-        let fit = Fit::new(thresholds.distribution, &maxima).map_err(|error| error.to_string())?;
+        let fit = Fit::new(thresholds.distribution, &maxima)
+            .map_err(|error| self.no_thresholds(uses_readings, error.into()))?;
         Ok(fit.return_level(years).max(0.0) * thresholds.scaled_by.unwrap_or(1.0))
     }
 
-    /// A flow of the real river over what the model gives for it without readings: their ratio at the nearest
-    /// level. It is not known without a record.
+    /// The ratio of the real river's flow to the model's flow without readings, at the threshold nearest to
+    /// `flow_m3s`. `None` without a record.
     pub fn bias_factor(&self, flow_m3s: f64) -> Option<f64> {
         let (real, model) = (self.thresholds_if_any(true)?, self.thresholds_if_any(false)?);
         let pairs = real

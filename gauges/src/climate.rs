@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Date, Moments, Period, Series};
 
-/// A calendar month needs this many days before it stands for its season.
+/// Each calendar month needs this many days of data.
 const MIN_DAYS_PER_MONTH: usize = 20;
 
 /// A basin's climate. No index depends on the hemisphere.
@@ -46,24 +46,30 @@ impl Climate {
         if months.iter().any(|month| month.len() < MIN_DAYS_PER_MONTH) {
             return None;
         }
-        // Months count equally, so that a record of a year and a half is not tilted to one season.
+        // Months have equal weight, so that a record of a year and a half is not biased towards one season.
         let monthly = |f: fn(f32, f32) -> f32| {
-            months.each_ref().map(|month| Moments::of(month.iter().map(|&(rain, heat)| f(rain, heat))).mean)
+            months
+                .each_ref()
+                .map(|month| Moments::of(month.iter().map(|&(rain, temperature)| f(rain, temperature))).mean)
         };
-        let (rain_by_month, heat_by_month) = (monthly(|rain, _| rain), monthly(|_, heat| heat));
-        let (rain, heat) = (Moments::of(rain_by_month), Moments::of(heat_by_month));
+        let (rain_by_month, temperature_by_month) =
+            (monthly(|rain, _| rain), monthly(|_, temperature| temperature));
+        let (rain, temperature) = (Moments::of(rain_by_month), Moments::of(temperature_by_month));
         let rain_mm = rain.mean.max(0.01);
-        let snow_mm = Moments::of(monthly(|rain, heat| if heat < 0.0 { rain } else { 0.0 })).mean;
+        let snow_mm =
+            Moments::of(monthly(|rain, temperature| if temperature < 0.0 { rain } else { 0.0 })).mean;
         let evaporation_mm =
-            Moments::of(monthly(|_, heat| Self::potential_evaporation_mm(heat))).mean.max(0.01);
-        let wet_when_warm =
-            rain_by_month.iter().zip(heat_by_month).map(|(rain, t)| rain / rain_mm * heat.standardise(t));
+            Moments::of(monthly(|_, temperature| Self::potential_evaporation_mm(temperature))).mean.max(0.01);
+        let wet_when_warm = rain_by_month
+            .iter()
+            .zip(temperature_by_month)
+            .map(|(rain, t)| rain / rain_mm * temperature.standardise(t));
         Some(Self {
             period: Period { from: days.first()?.0, to: days.last()?.0 },
             indices: [
                 rain_mm.ln(),
-                heat.mean,
-                heat.std,
+                temperature.mean,
+                temperature.std,
                 (evaporation_mm / rain_mm).ln(),
                 snow_mm / rain_mm,
                 rain.std / rain_mm,
@@ -96,7 +102,7 @@ mod tests {
     }
 
     #[test]
-    fn half_a_year_is_no_climate() {
+    fn half_a_year_is_too_short_for_climate_indices() {
         assert!(climate(0, 180).is_none());
     }
 }

@@ -1,4 +1,4 @@
-//! The one stored form of a day's flow forecast.
+//! The distribution of a day's forecast flow, stored as a mean and quantiles.
 
 use serde::{Deserialize, Serialize};
 
@@ -109,14 +109,14 @@ mod tests {
         }
 
         #[test]
-        fn exceedance_undoes_quantile(level in 0.002..0.9999_f64) {
+        fn exceedance_is_the_inverse_of_quantile(level in 0.002..0.9999_f64) {
             let flow = stored(&Exp::new(0.1).unwrap());
             prop_assert!((flow.exceedance(flow.quantile_m3s(level).into()) - (1.0 - level)).abs() < 1e-5);
         }
     }
 
     #[test]
-    fn a_dry_river_passes_nothing() {
+    fn a_dry_river_has_zero_exceedance_probability() {
         let dry = FlowDistribution::certain(0.0);
         assert_eq!([dry.exceedance(0.0), dry.exceedance(1.0), dry.crps_m3s(0.0)], [0.0; 3]);
         assert!((dry.crps_m3s(2.0) - 2.0).abs() < 1e-9);

@@ -1,4 +1,4 @@
-//! Where a gauge's readings and weather are fetched from, and how that last went.
+//! Where a gauge's readings and weather are fetched from, and the results of the last fetches.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ pub struct Feed {
     pub station: Option<String>,
     /// Longitude and latitude of the points whose mean is the basin's weather.
     pub points: Vec<[f64; 2]>,
-    /// By what was fetched.
+    /// The last attempt for each kind of data.
     pub attempts: BTreeMap<String, Attempt>,
 }
 

@@ -9,11 +9,6 @@ use crate::Station;
 /// From a hectare to the Amazon.
 pub const POSSIBLE_AREA_KM2: RangeInclusive<f64> = 0.01..=7e6;
 
-/// The flow that a runoff of 1 mm/day from this area gives.
-pub fn m3s_per_mm(area_km2: f64) -> f64 {
-    area_km2 / 86.4
-}
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Gauge {
     pub id: String,
@@ -24,12 +19,12 @@ pub struct Gauge {
     pub area_km2: f64,
     /// Where it is not set, the water year starts in the low-flow season.
     pub water_year_start_month: Option<u32>,
-    /// Named `set.attribute`, like `camels_landscape.clay_frac`.
+    /// Keys have the form `set.attribute`, like `camels_landscape.clay_frac`.
     pub attributes: BTreeMap<String, f32>,
     pub station: Station,
 }
 
-/// In degrees. A box whose west lies east of its east crosses the antimeridian.
+/// A box in degrees. It crosses the antimeridian if `west` is greater than `east`.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct BoundingBox {
@@ -49,22 +44,24 @@ impl BoundingBox {
     }
 }
 
-impl TryFrom<String> for BoundingBox {
-    type Error = String;
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[error("expected west,south,east,north in degrees, like 5.8,47.2,15.1,55.1")]
+pub struct BoundingBoxError;
 
-    fn try_from(text: String) -> Result<Self, String> {
-        let edges: Result<Vec<f64>, _> = text.split(',').map(|edge| edge.trim().parse()).collect();
-        match edges.as_deref() {
-            Ok(&[west, south, east, north])
-                if west.abs() <= 180.0
-                    && east.abs() <= 180.0
-                    && -90.0 <= south
-                    && south <= north
-                    && north <= 90.0 =>
-            {
-                Ok(Self { west, south, east, north })
-            }
-            _ => Err("expected west,south,east,north in degrees, like 5.8,47.2,15.1,55.1".into()),
-        }
+impl TryFrom<[f64; 4]> for BoundingBox {
+    type Error = BoundingBoxError;
+
+    fn try_from([west, south, east, north]: [f64; 4]) -> Result<Self, BoundingBoxError> {
+        let is_valid = west.abs() <= 180.0 && east.abs() <= 180.0 && [-90.0, south, north, 90.0].is_sorted();
+        is_valid.then_some(Self { west, south, east, north }).ok_or(BoundingBoxError)
+    }
+}
+
+impl TryFrom<String> for BoundingBox {
+    type Error = BoundingBoxError;
+
+    fn try_from(text: String) -> Result<Self, BoundingBoxError> {
+        let edges: Option<Vec<f64>> = text.split(',').map(|edge| edge.trim().parse().ok()).collect();
+        edges.and_then(|edges| <[f64; 4]>::try_from(edges).ok()).ok_or(BoundingBoxError)?.try_into()
     }
 }

@@ -13,7 +13,7 @@ const MIN_COVERED_SHARE: f64 = 0.5;
 pub struct Field {
     pub name: String,
     pub unit: String,
-    /// Set if it is one of ours, and then in our unit.
+    /// Set if the field is a floodcast variable. Its values are then in that variable's unit.
     pub variable: Option<Variable>,
 }
 
@@ -34,7 +34,7 @@ pub struct Grid {
 /// Cells, each with its share of a place. The shares sum to 1.
 pub type Footprint = Vec<(usize, f32)>;
 
-/// From halfway to the centre before to halfway to the next.
+/// A cell's edges along one axis, halfway to the neighbouring centres.
 fn span(centres: &[f64], index: usize) -> [f64; 2] {
     let gap = |after: usize| centres[after + 1] - centres[after];
     let centre = centres[index];
@@ -74,7 +74,7 @@ impl Grid {
         area_sr(self.bounds(cell))
     }
 
-    /// The cells under the outline by their area inside it or, with no outline, the gauge's cell.
+    /// The cells under the outline, weighted by their area inside it. Without an outline, the gauge's own cell.
     pub fn footprint(&self, lon: f64, lat: f64, outline: Option<&MultiPolygon>) -> Option<Footprint> {
         let Some(outline) = outline.filter(|outline| outline.unsigned_area() > 0.0) else {
             return self
@@ -92,7 +92,7 @@ impl Grid {
             .then(|| parts.iter().map(|&(cell, _, area)| (cell, (area / total) as f32)).collect())
     }
 
-    /// The cells that touch a box, each with its bounds in the box's own count of longitude.
+    /// The cells that touch a box. Their bounds are shifted by 360° where needed to match the box's longitudes.
     fn touching(&self, area: Rect) -> impl Iterator<Item = (usize, Rect)> {
         let within = |centres: &[f64], low: f64, high: f64| -> Vec<usize> {
             (0..centres.len())
@@ -144,7 +144,7 @@ mod tests {
     }
 
     #[test]
-    fn a_basin_over_the_seam_takes_each_cell_by_its_area() {
+    fn a_basin_across_longitude_zero_weights_each_cell_by_area() {
         let grid = globe();
         let footprint = grid.footprint(0.0, 0.0, Some(&outline(-8.0, 55.0, -4.0, 75.0))).unwrap();
         let share = |centre| footprint.iter().find(|part| grid.centre(part.0) == centre).unwrap().1;

@@ -1,4 +1,4 @@
-//! The vocabulary of floodcast and its statistics. No I/O and no tensors.
+//! The domain types of floodcast and their statistics. This crate has no I/O and no tensors.
 
 mod bridge;
 mod calendar;
@@ -7,20 +7,27 @@ mod cause;
 mod climate;
 mod correction;
 mod distribution;
-mod ensemble;
 mod feed;
 mod forecast;
+mod forecast_inputs;
+mod forecast_levels;
 pub mod frequency;
 mod gauge;
 mod grid;
-mod inputs;
-mod named;
+mod input_summary;
+mod member;
+mod missing_input;
+pub mod names;
 pub mod outline;
 mod plausible;
 mod rating;
+mod reading;
 mod record;
+mod record_members;
+mod run;
 pub mod screening;
 mod series;
+mod severity;
 mod shard;
 pub mod skill;
 mod station;
@@ -28,34 +35,43 @@ pub mod steps;
 mod thresholds;
 mod unit;
 mod variable;
-pub mod words;
 
-pub use bridge::{Bridged, Filling, RECENT_DAYS, guessed_days};
+pub use bridge::{Bridged, Filling, guessed_days};
 pub use calendar::{
-    Clock, Date, LEAD_DAYS, Period, add_days, days_between, new_year, parse_date, valid_date,
+    ALERT_WINDOW_DAYS, Clock, DEFAULT_HORIZON_DAYS, Date, DateError, MAX_HORIZON_DAYS, Period, RECENT_DAYS,
+    add_days, days_between, new_year, parse_date, valid_date,
 };
 pub use calibration::{Calibration, Driver};
-pub use cause::Cause;
+pub use cause::{Cause, Loss};
 pub use climate::Climate;
 pub use correction::{COMPARED_DAYS, Correction};
 pub use distribution::{FlowDistribution, QUANTILE_LEVELS};
-pub use ensemble::{
-    DayWeather, ENSEMBLE_DAYS, Ensemble, Member, archived_member, climatology, corrected_weeks, days_from,
-    distinct_members, ensemble_mean, ensemble_members, known_days, observed_member, rain_spread_mm,
-};
 pub use feed::{Attempt, Feed};
-pub use forecast::{
-    ForecastDay, GaugeForecast, HighReading, Reading, Reforecast, Run, RunKind, Severity, Trend,
-};
-pub use gauge::{BoundingBox, Gauge, POSSIBLE_AREA_KM2, m3s_per_mm};
+pub use forecast::{ForecastDay, GaugeForecast, Reforecast};
+pub use forecast_inputs::{ForecastInputs, FutureWeather, PastWeather};
+pub use forecast_levels::ForecastLevels;
+pub use frequency::Level;
+pub use gauge::{BoundingBox, BoundingBoxError, Gauge, POSSIBLE_AREA_KM2};
 pub use grid::{Field, Footprint, Grid, footprint_mean};
-pub use inputs::{ExcludedDays, InputSummary, Loss};
+pub use input_summary::InputSummary;
+pub use member::{
+    DayWeather, ENSEMBLE_RESERVE_DAYS, Ensemble, Member, days_from, distinct_members, ensemble_mean,
+    ensemble_members, known_days, rain_spread_mm,
+};
+pub use missing_input::MissingInput;
+pub use names::{UnknownName, parse_name};
 pub use plausible::{Fit, Sample};
-pub use rating::{Rating, WaterLevels};
+pub use rating::{Rating, RatingError, WaterLevels};
+pub use reading::{HighReading, Reading, TimedReading};
 pub use record::Record;
+pub use record_members::{archived_member, climatology, corrected_forecasts, observed_member};
+pub use run::{Run, RunKind};
 pub use series::{Moments, Series};
-pub use shard::Shard;
-pub use station::{Mark, MarkedDays, Station};
-pub use thresholds::{AlertLevel, Basis, Level, MIN_YEARS, RETURN_PERIODS_YEARS, ThresholdError, Thresholds};
+pub use severity::{Severity, Trend};
+pub use shard::{Shard, ShardError};
+pub use station::{ExcludedDays, Mark, MarkedDays, OfficialLevelError, Station};
+pub use thresholds::{
+    AlertLevel, Basis, MIN_YEARS, NoThresholds, RETURN_PERIODS_YEARS, ThresholdError, Thresholds,
+};
 pub use unit::Unit;
-pub use variable::{KM2_PER_MI2, M3S_PER_CFS, Variable};
+pub use variable::{KM2_PER_MI2, M3S_PER_CFS, UnknownVariable, ValueError, Variable, m3s_per_mm};

@@ -1,19 +1,19 @@
 //! A basin's outline in longitude and latitude, cut at the antimeridian as GeoJSON has it.
 
 use geo::{
-    BooleanOps, BoundingRect, Closest, Contains, Coord, Distance, GeodesicArea, Haversine,
+    BooleanOps, BoundingRect, Closest, Contains, Coord, Distance, GeodesicArea, Geometry, Haversine,
     HaversineClosestPoint, InteriorPoint, LineString, MultiPolygon, Orient, Point, Polygon, Rect, Translate,
     orient::Direction,
 };
 
-/// The lattice that stands for a basin has this many points along each side of its box.
+/// A basin is sampled on a lattice with this many points along each side of its bounding box.
 const LATTICE: usize = 48;
 
-fn near(lon: f64, to: f64) -> f64 {
+fn wrap_longitude_near(lon: f64, to: f64) -> f64 {
     lon + 360.0 * ((to - lon) / 360.0).round()
 }
 
-/// As GeoJSON has a `MultiPolygon`: polygons, their rings, and each point's longitude and latitude.
+/// The coordinates of a GeoJSON `MultiPolygon`: polygons, their rings, and each point's longitude and latitude.
 pub type Rings = Vec<Vec<Vec<[f64; 2]>>>;
 
 pub fn from_rings(parts: Rings) -> MultiPolygon {
@@ -32,13 +32,22 @@ pub fn to_rings(outline: &MultiPolygon) -> Rings {
         .collect()
 }
 
-/// From polygons whose longitudes may jump at 180° or run past it.
+/// The normalised outline of a polygon or a multipolygon, and `None` for any other geometry.
+pub fn from_geometry(geometry: Geometry) -> Option<MultiPolygon> {
+    match geometry {
+        Geometry::Polygon(polygon) => Some(normalised(&polygon.into())),
+        Geometry::MultiPolygon(polygons) => Some(normalised(&polygons)),
+        _ => None,
+    }
+}
+
+/// Cuts polygons at the antimeridian and orients their rings. The input's longitudes may jump at 180° or pass it.
 pub fn normalised(outline: &MultiPolygon) -> MultiPolygon {
     let cut = |part: &Polygon| {
-        let start = part.exterior().0.first().map_or(0.0, |first| near(first.x, 0.0));
+        let start = part.exterior().0.first().map_or(0.0, |first| wrap_longitude_near(first.x, 0.0));
         let unbroken = |ring: &LineString| -> LineString {
             let step = |last: &mut f64, point: &Coord| {
-                *last = near(point.x, *last);
+                *last = wrap_longitude_near(point.x, *last);
                 Some(Coord { x: *last, y: point.y })
             };
             ring.coords().scan(start, step).collect()
@@ -60,7 +69,7 @@ pub fn area_km2(outline: &MultiPolygon) -> f64 {
     outline.geodesic_area_signed().abs() / 1e6
 }
 
-/// From a longitude and latitude; zero inside.
+/// The distance from a longitude and latitude to the outline. It is zero inside.
 pub fn distance_km(outline: &MultiPolygon, position: [f64; 2]) -> f64 {
     let point = Point::from(position);
     match outline.haversine_closest_point(&point) {
@@ -74,7 +83,7 @@ pub fn spread_points(outline: &MultiPolygon, count: usize) -> Vec<[f64; 2]> {
     let Some(inner) = outline.interior_point() else { return Vec::new() };
     let beside = |part: &Polygon| {
         let lon = part.exterior().0.first().map_or(0.0, |first| first.x);
-        part.translate(near(lon, inner.x()) - lon, 0.0)
+        part.translate(wrap_longitude_near(lon, inner.x()) - lon, 0.0)
     };
     let joined: MultiPolygon = outline.iter().map(beside).collect();
     let Some(bounds) = joined.bounding_rect() else { return Vec::new() };
@@ -90,10 +99,10 @@ pub fn spread_points(outline: &MultiPolygon, count: usize) -> Vec<[f64; 2]> {
         inside.push([inner.x(), inner.y()]);
     }
     let count = count.clamp(1, inside.len());
-    centres(&mut inside, count).into_iter().map(|[lon, lat]| [near(lon, 0.0), lat]).collect()
+    centres(&mut inside, count).into_iter().map(|[lon, lat]| [wrap_longitude_near(lon, 0.0), lat]).collect()
 }
 
-/// Splits the points across their longer side, again and again, into groups of equal size.
+/// Splits the points recursively across their longer side into `count` equal groups, and returns their centres.
 fn centres(points: &mut [[f64; 2]], count: usize) -> Vec<[f64; 2]> {
     let centre = [0, 1].map(|axis| points.iter().map(|point| point[axis]).sum::<f64>() / points.len() as f64);
     if count == 1 {
@@ -119,6 +128,7 @@ mod tests {
             // A degree is 111.32 km along the equator and 110.57 km across it.
             assert!((area_km2(&outline) - 111.32 * 110.57).abs() < 5.0);
             let points = spread_points(&outline, 4);
+            assert_eq!(points.len(), 4);
             assert!(
                 points.iter().all(|[lon, lat]| (lon.abs() - 179.75).abs() + (lat.abs() - 0.25).abs() < 1e-3)
             );

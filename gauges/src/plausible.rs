@@ -1,5 +1,5 @@
-//! Whether values, read in some unit, suit a gauge's place, season and basin. The limits are wide: they are to
-//! catch a wrong unit, and never a rare day.
+//! Checks whether values in a given unit are plausible for a gauge's location, season and basin. The limits
+//! are wide, so that they catch a wrong unit but not a rare event.
 
 use chrono::Datelike;
 
@@ -8,7 +8,7 @@ use crate::{
     steps::{Step, apparent_total},
 };
 
-/// By degrees of latitude, what the air seldom passes: the lowest and highest °C in midwinter, then in midsummer.
+/// Air temperatures that are seldom passed, by latitude: the lowest and highest °C in midwinter, then in midsummer.
 const TEMPERATURES_C: [(f64, [f64; 4]); 6] = [
     (0.0, [-15.0, 46.0, -15.0, 46.0]),
     (20.0, [-20.0, 44.0, -10.0, 50.0]),
@@ -17,64 +17,66 @@ const TEMPERATURES_C: [(f64, [f64; 4]); 6] = [
     (62.0, [-65.0, 15.0, -10.0, 38.0]),
     (80.0, [-90.0, 8.0, -45.0, 22.0]),
 ];
-/// A unit is doubted if more than this share of its values are odd.
+/// A unit is doubtful if more than this share of the values are implausible in it.
 const MAX_ODD_SHARE: f64 = 0.2;
-/// Few places have more rain on their average wet day: outside the tropics, and inside.
+/// Few places have more rain on their average wet day. The values are for outside and inside the tropics.
 const WET_DAY_MM: [f64; 2] = [17.0, 30.0];
-/// So many wet days have one above this amount.
+/// (days, mm): among this many wet days, at least one should have more than this amount.
 const WET_SPELL: (usize, f64) = (50, 6.0);
-/// A rain gauge shows no less.
+/// The smallest amount that a rain gauge reports.
 const LEAST_RAIN_MM: f64 = 0.1;
 const USUAL_RUNOFF_MM: f64 = 0.7;
-/// A flood passes this for a day or two, but no river's middling day does.
+/// A flood can pass this runoff for a day or two, but no river's median does.
 const MAX_MEDIAN_RUNOFF_MM: f64 = 60.0;
-/// A year that gives less than this on its highest day is that of a desert.
+/// Only a desert has less runoff than this on the highest day of a year.
 const MIN_PEAK_RUNOFF_MM: f64 = 0.02;
 const MAX_LEVEL_RANGE_M: f64 = 35.0;
-/// More values than this tell no more.
+/// The approximate sample size. More values would not improve the check.
 const MAX_VALUES: usize = 2000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fit {
     Good,
     Odd,
-    /// Most of the values cannot be.
+    /// Most of the values are physically impossible.
     Impossible,
 }
 
-/// Values as they are written, at a gauge.
+/// A sample of a gauge's values, before unit conversion.
 pub struct Sample<'a> {
     gauge: &'a Gauge,
     steps: Vec<Step>,
 }
 
 impl<'a> Sample<'a> {
-    /// A long record is sampled in runs from all over it.
+    /// A long record is sampled in evenly spaced blocks.
     pub fn new(written: &[Step], gauge: &'a Gauge) -> Self {
         let runs = written.chunks(100).step_by(written.len().div_ceil(MAX_VALUES).max(1));
         Self { gauge, steps: runs.flatten().copied().filter(|step| !step.value.is_nan()).collect() }
     }
 
-    /// Whether no value has more decimals than these.
-    fn has_at_most(&self, decimals: i32) -> bool {
+    /// Whether every value has at most this many decimals.
+    fn has_at_most_decimals(&self, decimals: i32) -> bool {
         let mut shifted = self.steps.iter().map(|step| step.value * 10_f64.powi(decimals));
         shifted.all(|value| (value - value.round()).abs() < 1e-6)
     }
 
-    /// The usual units in which the values suit the gauge, the likeliest first.
+    /// The common units in which the values are plausible for the gauge, the most likely first.
     pub fn fitting_units(&self, variable: Variable) -> Vec<Unit> {
         // Tenths are written with no decimals, inches with few, and metres or rates of rain with many.
-        let is_written_so = |unit: &Unit| match unit.to_string().as_str() {
-            "inches" => self.has_at_most(3),
-            "m" | "kg/m2/s" if variable == Variable::Precipitation => !self.has_at_most(2),
+        let has_matching_format = |unit: &Unit| match unit.to_string().as_str() {
+            "inches" => self.has_at_most_decimals(3),
+            "m" | "kg/m2/s" if variable == Variable::Precipitation => !self.has_at_most_decimals(2),
             "mm/h" => false,
             // Few places spend much time below 0 °F, and many below 0 °C.
             "°F" => self.quantile(*unit, MAX_ODD_SHARE).is_some_and(|low| low > unit.convert(0.0, None)),
-            _ => !unit.is_fraction() || self.has_at_most(0),
+            _ => !unit.is_fraction() || self.has_at_most_decimals(0),
         };
         let mut units = Unit::usual(variable);
         units.retain(|unit| {
-            is_written_so(unit) && self.fit(*unit) == Fit::Good && self.odd_share(*unit) < MAX_ODD_SHARE / 4.0
+            has_matching_format(unit)
+                && self.fit(*unit) == Fit::Good
+                && self.odd_share(*unit) < MAX_ODD_SHARE / 4.0
         });
         let distance = |unit: Unit| match variable {
             Variable::Discharge => Some((self.runoff_mm(unit, 0.5)? / USUAL_RUNOFF_MM).ln().abs()),
@@ -88,7 +90,7 @@ impl<'a> Sample<'a> {
     pub fn fit(&self, unit: Unit) -> Fit {
         let is_impossible = |step: &&Step| {
             let value = self.value(step, unit) * unit.checked_share_of_day();
-            // A negative flow or rain is a code, in any unit.
+            // A negative flow or rain is a missing-value code in any unit.
             (step.value >= 0.0 || unit.variable().possible().start() < &0.0)
                 && unit.variable().check(value, self.area_km2()).is_err()
         };
@@ -107,7 +109,7 @@ impl<'a> Sample<'a> {
         if is_odd { Fit::Odd } else { Fit::Good }
     }
 
-    /// In our unit.
+    /// A quantile of the values, converted to the variable's standard unit.
     pub fn quantile(&self, unit: Unit, level: f64) -> Option<f64> {
         let mut values: Vec<f64> = self.steps.iter().map(|step| self.value(step, unit)).collect();
         let rank = (level * values.len().checked_sub(1)? as f64).round() as usize;
@@ -122,7 +124,8 @@ impl<'a> Sample<'a> {
         unit.convert(step.value, self.area_km2())
     }
 
-    /// Of temperatures, for their place and day. A gauge with no place may be anywhere.
+    /// The share of temperatures that are implausible for the latitude and season. Zero if the gauge has no
+    /// position.
     fn odd_share(&self, unit: Unit) -> f64 {
         let Gauge { lat, lon, .. } = *self.gauge;
         if !unit.variable().is_temperature() || [lat, lon] == [0.0; 2] || self.steps.is_empty() {
@@ -134,7 +137,7 @@ impl<'a> Sample<'a> {
         let limits: [f64; 4] =
             std::array::from_fn(|at| between(nearer[at], further[at], (lat.abs() - from) / (to - from)));
         let is_odd = |step: &&Step| {
-            // The coldest day of the north is about the twentieth.
+            // The coldest day in the northern hemisphere is about 20 January.
             let angle = std::f64::consts::TAU * (f64::from(step.stamp.date.ordinal()) - 20.0) / 365.25;
             let summer = (1.0 - angle.cos() * lat.signum()) / 2.0;
             let range = between(limits[0], limits[2], summer)..=between(limits[1], limits[3], summer);
@@ -151,10 +154,12 @@ impl<'a> Sample<'a> {
         let days = self.steps.chunk_by(|a, b| a.stamp.date == b.stamp.date);
         let wet: Vec<f64> = days.map(day_mm).filter(|&mm| mm > 0.0).collect();
         let (count, most) = (wet.len() as f64, wet.iter().copied().fold(0.0, f64::max));
-        // A few days may be those of one great storm.
+        // The limit is higher for a small sample, which may be one large storm.
         let limit_mm = WET_DAY_MM[usize::from(self.gauge.lat.abs() < 35.0)] * (1.0 + 3.0 / count.sqrt());
-        let is_inches =
-            wet.len() >= WET_SPELL.0 && most < WET_SPELL.1 && self.has_at_most(2) && !self.has_at_most(1);
+        let is_inches = wet.len() >= WET_SPELL.0
+            && most < WET_SPELL.1
+            && self.has_at_most_decimals(2)
+            && !self.has_at_most_decimals(1);
         let is_total = || {
             apparent_total(
                 &self
@@ -166,7 +171,7 @@ impl<'a> Sample<'a> {
             .is_some()
         };
         wet.len() >= 3 && wet.iter().sum::<f64>() / count > limit_mm && !is_total()
-            || !wet.is_empty() && most < LEAST_RAIN_MM * count.min(3.0) && !self.has_at_most(2)
+            || !wet.is_empty() && most < LEAST_RAIN_MM * count.min(3.0) && !self.has_at_most_decimals(2)
             || is_inches
     }
 
@@ -187,7 +192,7 @@ mod tests {
     use super::*;
     use crate::{add_days, new_year, steps::Stamp};
 
-    /// Of days from this one of the year on, at 48° N or S.
+    /// The plausible units for daily values that start on `first_day` of the year.
     fn fitting(variable: Variable, lat: f64, first_day: i64, values: &[f64]) -> String {
         let step =
             |(day, &value)| Step { stamp: Stamp::start_of(add_days(new_year(2001), day)), value, line: 0 };
@@ -207,7 +212,7 @@ mod tests {
     }
 
     #[test]
-    fn a_great_storm_fits_and_tenths_or_metres_do_not() {
+    fn a_large_storm_is_plausible_in_mm_but_tenths_and_metres_are_not() {
         let fits_mm =
             |values| fitting(Variable::Precipitation, 48.0, 0, values).split(", ").any(|unit| unit == "mm");
         assert!(fits_mm(&[312.0]) && fits_mm(&[0.0, 180.0, 95.0]) && fits_mm(&[0.0, 0.1, 0.0]));

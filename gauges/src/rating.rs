@@ -1,4 +1,4 @@
-//! Between water level and flow.
+//! Conversion between water level and flow.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,16 +8,16 @@ use crate::{Date, FlowDistribution};
 
 const MAX_FLOOD_M: f64 = 10.0;
 
-/// Manning's formula for a wide channel. It is taken where two rows cannot show the table's own exponent.
+/// The exponent of Manning's formula for a wide channel. It is used for a table of only two rows.
 const USUAL_EXPONENT: f64 = 5.0 / 3.0;
-/// From a straight line to a channel that widens fast.
+/// The range of exponents, from a straight line to a channel that widens fast.
 const EXPONENTS: [f64; 2] = [1.0, 3.5];
 
 /// A rating table. It is linear between its rows and below them. Above them it goes on as the power law
 /// Q = a (h - h0)^b of its upper part.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rating {
-    /// Floods reshape a river's bed, so a table holds from one day until the next table's.
+    /// Floods reshape a river's bed, so a table is valid from this date until the next table starts.
     pub valid_from: Option<Date>,
     /// Level in m and flow in m³/s, both rising.
     rows: Vec<[f64; 2]>,
@@ -31,27 +31,42 @@ pub struct WaterLevels {
     pub q50_m: f64,
     pub q75_m: f64,
     pub q95_m: f64,
-    /// Some of these lie outside the rating table, and are extrapolated.
+    /// Some of the levels lie outside the rating table, and are extrapolated.
     pub beyond_rating: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum RatingError {
+    /// Each row is a level in m and a flow in m³/s.
+    #[error(
+        "the flow must rise with the level, but it is {} m³/s at {} m and {} m³/s at {} m",
+        lower[1], lower[0], upper[1], upper[0]
+    )]
+    NotRising { lower: [f32; 2], upper: [f32; 2] },
+    #[error("a rating table needs two or more different flows")]
+    TooFewRows,
+    #[error(
+        "{level_m} m is far outside the rating table's {low_m} to {high_m} m; check the unit and the datum"
+    )]
+    FarOutside { level_m: f32, low_m: f32, high_m: f32 },
+}
+
 impl Rating {
-    /// From rows of level and flow in any order.
-    pub fn new(mut rows: Vec<[f64; 2]>, valid_from: Option<Date>) -> Result<Self, String> {
+    /// Builds a table from rows of level and flow in any order.
+    pub fn new(mut rows: Vec<[f64; 2]>, valid_from: Option<Date>) -> Result<Self, RatingError> {
         rows.sort_by(|a, b| a[0].total_cmp(&b[0]));
         rows.dedup();
         if let Some([low, high]) = rows.array_windows().find(|[a, b]| a[0] == b[0] || a[1] > b[1]) {
-            return Err(format!(
-                "the flow must rise with the level, but it is {} m³/s at {} m and {} m³/s at {} m",
-                low[1] as f32, low[0] as f32, high[1] as f32, high[0] as f32
-            ));
+            let [lower, upper] = [low, high].map(|row| row.map(|value| value as f32));
+            return Err(RatingError::NotRising { lower, upper });
         }
-        // Rounding gives several levels one flow. The highest is where the flow starts to rise.
+        // Rounding can give several levels the same flow. Keep the highest, where the flow starts to rise.
         rows.reverse();
         rows.dedup_by_key(|row| row[1]);
         rows.reverse();
         if rows.len() < 2 {
-            return Err("a rating table needs two or more different flows".into());
+            return Err(RatingError::TooFewRows);
         }
         Ok(Self { valid_from, rows })
     }
@@ -64,7 +79,7 @@ impl Rating {
         self.rows[self.rows.len() - 1]
     }
 
-    fn along(&self, from: usize, value: f64) -> f64 {
+    fn interpolate(&self, from: usize, value: f64) -> f64 {
         let upper = self.rows.partition_point(|row| row[from] < value).clamp(1, self.rows.len() - 1);
         let (low, high, to) = (self.rows[upper - 1], self.rows[upper], 1 - from);
         low[to] + (high[to] - low[to]) * (value - low[from]) / (high[from] - low[from])
@@ -95,27 +110,25 @@ impl Rating {
         (exponent, slope(exponent, self.rows[upper], top))
     }
 
-    /// A level far from the table has another unit or datum, and no flow. Floods go well above
-    /// a table that was gauged in ordinary flows.
-    pub fn discharge_m3s(&self, level_m: f64) -> Result<f64, String> {
+    /// Fails for a level far outside the table, which suggests a wrong unit or datum. The margin above the
+    /// table is wide, because floods go well above a table that was measured in ordinary flows.
+    pub fn discharge_m3s(&self, level_m: f64) -> Result<f64, RatingError> {
         let (low, high) = (self.lowest()[0], self.highest()[0]);
         if (2.0 * low - high..=high).contains(&level_m) {
-            Ok(self.along(0, level_m).max(0.0))
+            Ok(self.interpolate(0, level_m).max(0.0))
         } else if (high..=high + (high - low).max(MAX_FLOOD_M)).contains(&level_m) {
             let (exponent, slope) = self.power_law();
             Ok((self.highest()[1].powf(exponent.recip()) + slope * (level_m - high)).powf(exponent))
         } else {
-            let [level, low, high] = [level_m, low, high].map(|metres| metres as f32);
-            Err(format!(
-                "{level} m is far outside the rating table's {low} to {high} m; check the unit and the datum"
-            ))
+            let [level_m, low_m, high_m] = [level_m, low, high].map(|metres| metres as f32);
+            Err(RatingError::FarOutside { level_m, low_m, high_m })
         }
     }
 
     pub fn level_m(&self, discharge_m3s: f64) -> f64 {
         let [top_m, top_m3s] = self.highest();
         if discharge_m3s <= top_m3s {
-            return self.along(1, discharge_m3s);
+            return self.interpolate(1, discharge_m3s);
         }
         let (exponent, slope) = self.power_law();
         top_m + (discharge_m3s.powf(exponent.recip()) - top_m3s.powf(exponent.recip())) / slope
@@ -150,12 +163,12 @@ mod tests {
     }
 
     #[test]
-    fn a_flood_above_the_table_is_still_a_flood() {
+    fn a_level_above_the_table_is_extrapolated() {
         let flows = [0.2, 1.5, 2.5, 4.0].map(|level| table().discharge_m3s(level).unwrap().round());
         // The rows lie on 20 (h - 1)^2.32.
         assert_eq!(flows, [0.0, 10.0, 60.0, 256.0]);
         assert!(table().covers(100.0) && !table().covers(180.0));
-        assert!(table().discharge_m3s(250.0).unwrap_err().contains("datum"));
+        assert!(matches!(table().discharge_m3s(250.0), Err(RatingError::FarOutside { .. })));
         assert!(Rating::new(vec![[1.0, 5.0], [2.0, 4.0]], None).is_err());
     }
 
@@ -173,7 +186,7 @@ mod tests {
         }
 
         #[test]
-        fn a_level_comes_back(level in 1.0..5.0_f64) {
+        fn level_to_flow_and_back_gives_the_same_level(level in 1.0..5.0_f64) {
             prop_assert!((table().level_m(table().discharge_m3s(level).unwrap()) - level).abs() < 1e-9);
         }
     }

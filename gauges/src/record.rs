@@ -3,8 +3,8 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use crate::{
-    Date, DayWeather, ENSEMBLE_DAYS, Ensemble, Gauge, LEAD_DAYS, MIN_YEARS, Member, Period, RECENT_DAYS,
-    Series, Variable, days_between, screening::TimedReading,
+    DEFAULT_HORIZON_DAYS, Date, DayWeather, ENSEMBLE_RESERVE_DAYS, Ensemble, Gauge, MIN_YEARS, Member,
+    Period, RECENT_DAYS, Series, TimedReading, Variable, days_between,
 };
 
 /// A gauge with its series, by source and variable.
@@ -14,7 +14,7 @@ pub struct Record {
     pub sources: BTreeMap<String, BTreeMap<Variable, Series>>,
     /// Archived weather forecasts, by source and issue date. Temperature may be missing.
     pub archives: BTreeMap<String, BTreeMap<Date, Member>>,
-    /// The members of those that are ensembles, whose archive is their mean.
+    /// The members of ensemble forecasts. For these, `archives` holds the ensemble mean.
     pub ensembles: BTreeMap<String, BTreeMap<Date, Ensemble>>,
     /// By source and variable: the latest flows and levels that came with a time of day.
     pub timed: BTreeMap<(String, Variable), Vec<TimedReading>>,
@@ -38,19 +38,20 @@ impl Record {
         variable: Variable,
         series: &Series,
     ) {
-        let days: &mut [DayWeather] = if let Some(member) = member {
+        let missing = |days| vec![DayWeather::MISSING; days];
+        let days = if let Some(member) = member {
             let ensemble = self.ensembles.entry(name.to_owned()).or_default().entry(issue_date).or_default();
-            ensemble.entry(member).or_insert([DayWeather::MISSING; ENSEMBLE_DAYS])
+            ensemble.entry(member).or_insert_with(|| missing(DEFAULT_HORIZON_DAYS + ENSEMBLE_RESERVE_DAYS))
         } else {
             let archive = self.archives.entry(name.to_owned()).or_default();
-            archive.entry(issue_date).or_insert([DayWeather::MISSING; LEAD_DAYS])
+            archive.entry(issue_date).or_insert_with(|| missing(DEFAULT_HORIZON_DAYS))
         };
         for (day, date) in days.iter_mut().zip(issue_date.iter_days()) {
             *day.get_mut(variable) = series.get(date).unwrap_or(day.get(variable));
         }
     }
 
-    /// The gauge with its observations of these periods alone.
+    /// A copy with only the observations in these periods.
     pub fn within(&self, periods: &[Period]) -> Self {
         let kept = |all: &BTreeMap<Variable, Series>| {
             all.iter().map(|(&own, series)| (own, series.within(periods))).collect()
@@ -77,7 +78,8 @@ impl Record {
         DayWeather { precipitation_mm, temperature_c }
     }
 
-    /// One of [`Variable::READINGS`]. Imports see to it that its sources agree on each day that is not excluded.
+    /// Merges all sources of one of [`Variable::READINGS`]. Imports ensure that the sources agree on each day
+    /// that is not excluded.
     pub fn readings(&self, variable: Variable) -> Series {
         let each = self.sources.values().filter_map(|series| series.get(&variable));
         each.fold(Series::default(), |merged, series| merged.or(series))
@@ -95,20 +97,20 @@ impl Record {
         if rated.is_empty() { given } else { given.or(&Series::from_days(&rated)) }
     }
 
-    /// The sources that have precipitation and temperature, the longest first. Of those long enough
-    /// for thresholds, any that are kept up come before any that have ended.
+    /// The sources that have precipitation and temperature, the longest first. Sources that are long enough
+    /// for thresholds and still up to date come before all others.
     pub fn weather_sources(&self) -> Vec<&str> {
         let extent = |source: &str| {
-            let (rain, heat) = self.weather(source)?;
-            Some((rain.count().min(heat.count()), rain.period()?.to.min(heat.period()?.to)))
+            let (rain, temperature) = self.weather(source)?;
+            Some((rain.count().min(temperature.count()), rain.period()?.to.min(temperature.period()?.to)))
         };
         let mut sources: Vec<_> =
             self.sources.keys().filter_map(|source| Some((source.as_str(), extent(source)?))).collect();
         let is_long = |days: usize| days > 365 * (MIN_YEARS + 1);
         let newest = sources.iter().filter(|(_, (days, _))| is_long(*days)).map(|(_, (_, last))| *last).max();
         sources.sort_by_key(|&(_, (days, last))| {
-            let is_kept_up = newest.is_some_and(|newest| days_between(last, newest) < RECENT_DAYS as i64);
-            Reverse((is_long(days) && is_kept_up, days))
+            let is_up_to_date = newest.is_some_and(|newest| days_between(last, newest) < RECENT_DAYS as i64);
+            Reverse((is_long(days) && is_up_to_date, days))
         });
         sources.into_iter().map(|(source, _)| source).collect()
     }

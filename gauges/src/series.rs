@@ -16,7 +16,7 @@ impl Series {
         Self { start, values }
     }
 
-    /// From days in any order. Of two values for one day, the later wins.
+    /// Builds a series from days in any order. If a day appears twice, the later value is kept.
     pub fn from_days(days: &[(Date, f32)]) -> Self {
         let Some(period) = days.iter().map(|&(day, _)| Period { from: day, to: day }).reduce(Period::hull)
         else {
@@ -91,7 +91,7 @@ impl Series {
         Self::new(period.from, pairs.map(|(own, other)| if own.is_nan() { other } else { own }).collect())
     }
 
-    /// Halfway between the two, on the days that both have.
+    /// The mean of the two series, on the days that both have.
     pub fn midpoint(&self, other: &Self) -> Self {
         let days: Vec<_> =
             self.days().filter_map(|(day, value)| Some((day, value.midpoint(other.get(day)?)))).collect();

@@ -6,13 +6,13 @@ const MAX_COUNT: usize = 10_000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Shard {
-    /// From 0.
+    /// Counted from 0.
     pub index: usize,
     pub count: usize,
 }
 
 impl Shard {
-    /// By the id alone (FNV-1a), so that no gauge changes its shard when another is added.
+    /// Uses only a hash of the id (FNV-1a), so that no gauge changes its shard when another is added.
     pub fn has(self, gauge_id: &str) -> bool {
         let hash = gauge_id
             .bytes()
@@ -22,17 +22,19 @@ impl Shard {
     }
 }
 
-impl FromStr for Shard {
-    type Err = String;
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[error("expected a shard like 0/4, from 0 to one less than their number, of up to {MAX_COUNT}")]
+pub struct ShardError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl FromStr for Shard {
+    type Err = ShardError;
+
+    fn from_str(text: &str) -> Result<Self, ShardError> {
         let shard = text
             .split_once('/')
             .and_then(|(index, count)| Some(Self { index: index.parse().ok()?, count: count.parse().ok()? }));
         let shard = shard.filter(|shard| shard.index < shard.count && shard.count <= MAX_COUNT);
-        shard.ok_or(format!(
-            "expected a shard like 0/4, from 0 to one less than their number, of up to {MAX_COUNT}"
-        ))
+        shard.ok_or(ShardError)
     }
 }
 

@@ -1,13 +1,15 @@
-//! What its operator says of a gauge: rating tables, official flood levels and days not to be trusted.
+//! The operator's settings for a gauge: rating tables, official flood levels, and excluded or accepted days.
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AlertLevel, Date, Period, Rating, Series, Severity, Variable};
+use crate::{
+    AlertLevel, Date, Period, RECENT_DAYS, Rating, RatingError, Series, Severity, Variable, add_days,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Station {
-    /// By their first day.
+    /// Sorted by `valid_from`.
     pub ratings: Vec<Rating>,
     /// By rising severity.
     pub official: Vec<(Severity, Mark)>,
@@ -17,7 +19,7 @@ pub struct Station {
     pub accepted: Vec<MarkedDays>,
     /// The operator has confirmed that the river's water balance is real, however unlikely it is.
     pub accepts_balance: bool,
-    /// The source that is to drive the river model, in place of the one it would take.
+    /// A weather source for the river model that overrides the automatic choice.
     pub weather_source: Option<String>,
 }
 
@@ -34,9 +36,42 @@ pub enum Mark {
 pub struct MarkedDays {
     pub period: Period,
     pub variables: Vec<Variable>,
-    /// By default all.
+    /// `None` means all sources.
     pub source: Option<String>,
     pub reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum OfficialLevelError {
+    #[error("they are water levels, and there is no rating table; run `floodcast import rating`")]
+    NoRating,
+    #[error(transparent)]
+    Rating(#[from] RatingError),
+    #[error("their flows must be above zero, and rise from warning to danger to extreme")]
+    NotRising,
+}
+
+/// How many of the days around an issue date the operator had excluded by then.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ExcludedDays {
+    pub(crate) readings: usize,
+    pub(crate) rain: usize,
+}
+
+impl ExcludedDays {
+    pub fn of(station: &Station, issue_date: Date) -> Self {
+        let recent = Period::before(issue_date, RECENT_DAYS);
+        Self {
+            readings: station
+                .excluded_days(Variable::Discharge, Period { to: add_days(issue_date, 1), ..recent }),
+            rain: station.excluded_days(Variable::Precipitation, recent),
+        }
+    }
+
+    pub fn is_none(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 impl MarkedDays {
@@ -50,7 +85,7 @@ impl Station {
         self.accepted.iter().any(|days| days.applies_to(source, variable) && days.period.contains(date))
     }
 
-    /// How many of these days are excluded, counting each source's exclusions apart.
+    /// How many days of the period are excluded. A day counts once for each exclusion that covers it.
     pub fn excluded_days(&self, variable: Variable, period: Period) -> usize {
         let own = self.exclusions.iter().filter(|days| days.variables.contains(&variable));
         own.filter_map(|days| days.period.overlap(period)).map(Period::len_days).sum()
@@ -60,43 +95,40 @@ impl Station {
         self.ratings.iter().rfind(|rating| rating.valid_from <= Some(date))
     }
 
-    /// It replaces a table of the same first day.
+    /// Adds a table, and replaces any with the same `valid_from`.
     pub fn put_rating(&mut self, rating: Rating) {
         self.ratings.retain(|held| held.valid_from != rating.valid_from);
         self.ratings.push(rating);
         self.ratings.sort_by_key(|rating| rating.valid_from);
     }
 
-    /// The flow of each level that has a table, or why that table cannot be the level's.
+    /// Converts each water level to a flow or a rating error. Days without a rating table are left out.
     pub fn rated<'a>(
         &'a self,
         level_m: &'a Series,
-    ) -> impl Iterator<Item = (Date, Result<f64, String>)> + 'a {
+    ) -> impl Iterator<Item = (Date, Result<f64, RatingError>)> + 'a {
         level_m
             .days()
             .filter_map(|(day, level)| Some((day, self.rating_on(day)?.discharge_m3s(level.into()))))
     }
 
     /// The official levels as flows, or why they cannot be used.
-    pub fn official_levels(&self, date: Date) -> Result<Vec<AlertLevel>, String> {
+    pub fn official_levels(&self, date: Date) -> Result<Vec<AlertLevel>, OfficialLevelError> {
         let level = |&(severity, mark): &(Severity, Mark)| {
             let discharge_m3s = match mark {
                 Mark::DischargeM3s(flow) => flow,
-                Mark::LevelM(level) => self
-                    .rating_on(date)
-                    .ok_or(
-                        "they are water levels, and there is no rating table; run `floodcast import rating`",
-                    )?
-                    .discharge_m3s(level)?,
+                Mark::LevelM(level) => {
+                    self.rating_on(date).ok_or(OfficialLevelError::NoRating)?.discharge_m3s(level)?
+                }
             };
-            Ok::<_, String>(AlertLevel { severity, discharge_m3s, return_period_years: None })
+            Ok::<_, OfficialLevelError>(AlertLevel { severity, discharge_m3s, return_period_years: None })
         };
         let levels: Vec<AlertLevel> = self.official.iter().map(level).collect::<Result<_, _>>()?;
         let flows = [0.0].into_iter().chain(levels.iter().map(|level| level.discharge_m3s));
         if flows.is_sorted_by(|low, high| low < high) {
             Ok(levels)
         } else {
-            Err("their flows must be above zero, and rise from warning to danger to extreme".into())
+            Err(OfficialLevelError::NotRising)
         }
     }
 

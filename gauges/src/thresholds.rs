@@ -5,8 +5,7 @@ use utoipa::ToSchema;
 
 use crate::{
     Period, Series, Severity,
-    frequency::{Distribution, FitError, annual_maxima, return_levels},
-    named,
+    frequency::{Distribution, FitError, Level, annual_maxima, return_levels},
 };
 
 pub const RETURN_PERIODS_YEARS: [f64; 5] = [2.0, 5.0, 10.0, 20.0, 50.0];
@@ -15,14 +14,15 @@ const ALERT_YEARS: [(Severity, f64); 3] =
     [(Severity::Warning, 2.0), (Severity::Danger, 5.0), (Severity::Extreme, 20.0)];
 /// The fewest complete water years that give thresholds.
 pub const MIN_YEARS: usize = 8;
-/// A threshold passed on a larger share of days than this marks no flood.
+/// A threshold that is passed on a larger share of days than this is too common to indicate a flood.
 const MAX_SHARE_OF_DAYS_ABOVE: f64 = 0.1;
 /// Each level must lie this factor above the one before.
 const MIN_RISE: f64 = 1.001;
 
-/// Whose flows the thresholds describe.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+/// The source of the thresholds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Basis {
     /// The agency's own flood levels.
     Official,
@@ -30,16 +30,6 @@ pub enum Basis {
     Record,
     /// The river model's median under observed weather, so that its bias cancels.
     Model,
-}
-named!(Basis { Official => "official", Record => "record", Model => "model" });
-
-/// A daily mean flow and how rare it is, with a 90 % confidence interval.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Level {
-    pub return_period_years: f64,
-    pub discharge_m3s: f64,
-    pub lower_m3s: f64,
-    pub upper_m3s: f64,
 }
 
 /// A daily mean flow above which a gauge has this severity.
@@ -52,8 +42,8 @@ pub struct AlertLevel {
 }
 
 impl AlertLevel {
-    /// The official levels, and the fitted ones of the severities that those do not name, by rising severity.
-    /// A fitted level never alerts below an official one of a lower severity: it is lifted to that.
+    /// Merges official levels with the fitted levels of the other severities, by rising severity. A fitted
+    /// level that lies below an official level of a lower severity is raised to it.
     pub fn merged(official: &[Self], fitted: Option<&Thresholds>) -> Vec<Self> {
         let kept = |level: Self| {
             let is_replaced = |own: &Self| {
@@ -81,7 +71,7 @@ pub struct Thresholds {
     pub period: Period,
     /// How many complete water years that period holds.
     pub years: usize,
-    /// Set where the model's levels were scaled to the real river.
+    /// The factor by which the model's levels were scaled to the real river, if they were.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scaled_by: Option<f64>,
     pub levels: Vec<Level>,
@@ -100,6 +90,16 @@ pub enum ThresholdError {
     Ordinary { percent: f64 },
     #[error(transparent)]
     Fit(#[from] FitError),
+}
+
+/// Why a gauge has no thresholds, and whether the record or the simulation failed to give them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum NoThresholds {
+    #[error("no thresholds from the gauge's record: {0}")]
+    Record(ThresholdError),
+    #[error("no thresholds from the model's simulation: {0}")]
+    Model(ThresholdError),
 }
 
 impl Thresholds {
@@ -124,11 +124,11 @@ impl Thresholds {
         }
         let period = years[0].period.hull(years[years.len() - 1].period);
         Self { basis, distribution, period, years: years.len(), scaled_by: None, levels }
-            .rare_in(discharge_m3s)
+            .if_rarely_exceeded_in(discharge_m3s)
     }
 
     /// Refuses thresholds that these flows pass on ordinary days, which would be a permanent alert.
-    pub fn rare_in(self, discharge_m3s: &Series) -> Result<Self, ThresholdError> {
+    pub fn if_rarely_exceeded_in(self, discharge_m3s: &Series) -> Result<Self, ThresholdError> {
         let above =
             discharge_m3s.values().filter(|&flow| f64::from(flow) > self.levels[0].discharge_m3s).count();
         let share = above as f64 / discharge_m3s.count() as f64;
@@ -197,7 +197,7 @@ mod tests {
             let official = [AlertLevel { severity, discharge_m3s, return_period_years: None }];
             let levels = AlertLevel::merged(&official, Some(&fitted)).into_iter();
             levels
-                .map(|level| format!("{} {:.0}", level.severity.name(), level.discharge_m3s))
+                .map(|level| format!("{} {:.0}", level.severity.into_str(), level.discharge_m3s))
                 .collect::<Vec<_>>()
         };
         assert_eq!(merged(Severity::Warning, 90.0), ["warning 90", "danger 155", "extreme 187"]);

@@ -3,18 +3,19 @@
 use std::fmt;
 
 use crate::{
-    M3S_PER_CFS, Variable, m3s_per_mm,
-    steps::{DAY_SECONDS, HOUR_SECONDS},
-    words::key,
+    M3S_PER_CFS, Variable,
+    calendar::{DAY_SECONDS, HOUR_SECONDS},
+    m3s_per_mm,
+    names::key,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Kind {
     /// In mm. Rain, runoff and levels are all given in these.
     Depth,
-    /// In mm too, but never of runoff: `Q (m)` is a slip, and `Q_in` an inflow.
+    /// Also in mm, but never used for runoff: `Q (m)` is a mistake, and `Q_in` means inflow.
     Length,
-    /// Of water on a square metre, in kg, which is a mm.
+    /// In kg of water per square metre, which equals mm.
     Mass,
     /// In m³.
     Volume,
@@ -31,7 +32,7 @@ struct Measure {
     kind: Kind,
     factor: f64,
     offset: f64,
-    /// As [`key`] leaves them.
+    /// In the normalised form that [`key`] returns.
     spellings: &'static [&'static str],
 }
 
@@ -67,7 +68,7 @@ static MEASURES: [Measure; 21] = [
     measure("hPa", Kind::Pressure, 100.0, &["hpa", "mbar"]),
     measure("kPa", Kind::Pressure, 1000.0, &["kpa"]),
 ];
-/// With their seconds.
+/// The spellings of each unit of time, and its length in seconds.
 const TIMES: [(&[&str], i64); 4] = [
     (&["s", "sec", "seg", "sek", "second", "seconde", "segundo"], 1),
     (&["min", "minute", "minutes"], 60),
@@ -77,7 +78,7 @@ const TIMES: [(&[&str], i64); 4] = [
 const PER: [&str; 6] = ["", "per", "par", "por", "pro", "p"];
 const DEGREES: [&str; 8] = ["", "deg", "degree", "degrees", "degres", "grad", "graden", "grados"];
 const SCALES: [(&str, f64); 4] = [("tenths", 0.1), ("tenth", 0.1), ("hundredths", 0.01), ("thousands", 1e3)];
-/// What a level may be counted from, as in `m AOD` or `m ü. M.`
+/// Vertical datums that may follow the unit of a level, as in `m AOD` or `m ü. M.`
 const DATUMS: [&str; 16] = [
     "asl", "amsl", "aod", "ahd", "nhn", "nn", "ngf", "nap", "ua", "um", "unn", "unhn", "snm", "slm",
     "navd88", "ngvd29",
@@ -94,7 +95,7 @@ pub struct Unit {
 }
 
 impl Unit {
-    /// Ours comes first.
+    /// The common units of a variable. Its standard unit comes first.
     pub fn usual(variable: Variable) -> Vec<Self> {
         let names: &[&str] = match variable {
             Variable::Discharge => &["m3/s", "L/s", "cfs", "ML/day", "mm/day"],
@@ -116,7 +117,7 @@ impl Unit {
     pub fn of(variable: Variable, text: &str) -> Option<Self> {
         let text = text.to_lowercase();
         let text = text.trim_matches(|c: char| c.is_whitespace() || "()[]_,:".contains(c));
-        // In `in mm` the first word is no inch.
+        // In `in mm`, the word `in` does not mean inches.
         let after = |word: &&str| text.strip_prefix(word).filter(|rest| rest.starts_with([' ', '_']));
         let mut texts = [text].into_iter().chain(["in", "en", "em"].iter().filter_map(after));
         let (scale, measure, per_seconds) = texts.find_map(parsed)?;
@@ -143,7 +144,7 @@ impl Unit {
         Variable::ALL.iter().any(|&variable| Self::of(variable, text).is_some())
     }
 
-    /// Whether it is a volume in a time, which nothing but a flow is given in.
+    /// Whether the text is a volume per time, which can only be the unit of a flow.
     pub fn is_flow(text: &str) -> bool {
         Self::of(Variable::Discharge, text).is_some_and(|unit| !unit.is_depth())
     }
@@ -152,7 +153,7 @@ impl Unit {
         self.variable
     }
 
-    /// Whether a day's values add up, where those of a rate or a state are averaged.
+    /// Whether a day's values are summed. Those of a rate or a state are averaged.
     pub fn is_amount(self) -> bool {
         self.is_depth() && self.per_seconds.is_none()
     }
@@ -168,7 +169,8 @@ impl Unit {
         self.scale < 1.0
     }
 
-    /// An hour's cloudburst is more than any day could keep up, so a rate is checked for this part of a day.
+    /// The share of a day over which a rate is checked against daily limits. One hour of a cloudburst has a
+    /// rate that no whole day could have.
     pub fn checked_share_of_day(self) -> f64 {
         let seconds = self.per_seconds.filter(|_| self.is_depth());
         seconds.map_or(1.0, |seconds| seconds.max(HOUR_SECONDS) as f64 / DAY_SECONDS as f64)
@@ -191,7 +193,8 @@ impl Unit {
             }
     }
 
-    /// To the variable's own unit. A rate of rain becomes mm in a day, and runoff needs the area.
+    /// Converts a value to the variable's standard unit. A rate of rain becomes mm per day, and runoff needs
+    /// the area.
     pub fn convert(self, value: f64, area_km2: Option<f64>) -> f64 {
         let is_runoff = self.variable == Variable::Discharge && self.is_depth();
         (value * self.factor() + self.measure.offset) * area_km2.filter(|_| is_runoff).map_or(1.0, m3s_per_mm)
@@ -211,12 +214,13 @@ fn parsed(text: &str) -> Option<(f64, &'static Measure, Option<i64>)> {
             Some((end.len(), measure, if end.is_empty() || is_height { None } else { Some(seconds(end)?) }))
         })
     });
-    // The longest spelling counts: `m3/h` is not metres in three hours.
+    // The longest spelling wins: `m3/h` is not metres per three hours.
     let (_, measure, per_seconds) = readings.min_by_key(|reading| reading.0)?;
     Some((scale, measure, per_seconds))
 }
 
-/// As in `0.1 mm`, `1/10 mm`, `tenths of mm` or `mm/10`, with the rest of the text. Only powers of ten are scales.
+/// Splits off a scale, as in `0.1 mm`, `1/10 mm`, `tenths of mm` or `mm/10`, and returns it with the rest of
+/// the text. Only powers of ten are scales.
 fn scale(text: &str) -> Option<(f64, &str)> {
     if let Some((scale, rest)) =
         SCALES.iter().find_map(|&(word, scale)| Some((scale, text.strip_prefix(word)?)))
@@ -242,7 +246,7 @@ fn scale(text: &str) -> Option<(f64, &str)> {
     Some((scale, rest))
 }
 
-/// Of a key's end such as `s`, `perday`, `3h`, or the `s1` of `s-1`.
+/// The seconds in a unit's normalised suffix, such as `s`, `perday`, `3h`, or the `s1` of `s-1`.
 fn seconds(end: &str) -> Option<i64> {
     PER.iter().filter_map(|per| end.strip_prefix(per)).find_map(|end| {
         let (count, name) = end.split_at(end.find(|c: char| !c.is_ascii_digit())?);

@@ -1,4 +1,4 @@
-//! The daily variables, with their units and the values that nature allows.
+//! The daily variables, with their units and physically possible ranges.
 
 use std::ops::RangeInclusive;
 
@@ -8,8 +8,29 @@ pub const M3S_PER_CFS: f64 = 0.028_316_846_592;
 pub const KM2_PER_MI2: f64 = 2.589_988;
 /// No basin has been seen to yield more in a day.
 const MAX_RUNOFF_MM: f64 = 1_500.0;
-/// Weather models and packing give a little less than no rain. Further below zero it is a code or an error.
+/// Weather models and packed values can give slightly negative rain. A value below this is a missing-value
+/// code or an error.
 const LEAST_RAIN_MM: f64 = -5.0;
+
+/// The flow that a runoff of 1 mm/day from this area gives.
+pub fn m3s_per_mm(area_km2: f64) -> f64 {
+    area_km2 / 86.4
+}
+
+/// Why a value is impossible. The message continues a sentence that starts with the value.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum ValueError {
+    #[error("cannot be: {} lies between {} and {}", .0.name(), .0.possible().start(), .0.possible().end())]
+    OutOfRange(Variable),
+    #[error(
+        "is a runoff of {runoff_mm:.0} mm in a day from {area_km2} km², more than any basin gives; check the unit and the area"
+    )]
+    Runoff { runoff_mm: f64, area_km2: f64 },
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("unknown variable {0}")]
+pub struct UnknownVariable(String);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "&str", try_from = "String")]
@@ -37,7 +58,7 @@ impl Variable {
         Self::VapourPressure,
         Self::Level,
     ];
-    /// What a gauge measures of its river. All else is weather.
+    /// The variables that a gauge measures in the river. All others are weather.
     pub const READINGS: [Self; 2] = [Self::Discharge, Self::Level];
     /// The weather that every forecast needs.
     pub const WEATHER: [Self; 2] = [Self::Precipitation, Self::Temperature];
@@ -75,7 +96,7 @@ impl Variable {
         }
     }
 
-    /// A little wider than the world records.
+    /// The range of possible values, a little wider than the world records.
     pub fn possible(self) -> RangeInclusive<f64> {
         match self {
             Self::Discharge => 0.0..=500_000.0,
@@ -88,29 +109,22 @@ impl Variable {
         }
     }
 
-    /// Refuses a value, in our unit, that cannot be.
-    pub fn check(self, value: f64, area_km2: Option<f64>) -> Result<f64, String> {
-        let possible = self.possible();
-        if !possible.contains(&value) {
-            return Err(format!(
-                "cannot be: {} lies between {} and {}",
-                self.name(),
-                possible.start(),
-                possible.end()
-            ));
+    /// Rejects a physically impossible value. `value` is in the variable's standard unit.
+    pub fn check(self, value: f64, area_km2: Option<f64>) -> Result<f64, ValueError> {
+        if !self.possible().contains(&value) {
+            return Err(ValueError::OutOfRange(self));
         }
         match area_km2.filter(|_| self == Self::Discharge) {
-            Some(area) if value > MAX_RUNOFF_MM * crate::m3s_per_mm(area) => Err(format!(
-                "is a runoff of {:.0} mm in a day from {area} km², more than any basin gives; check the unit and the area",
-                value / crate::m3s_per_mm(area)
-            )),
+            Some(area_km2) if value > MAX_RUNOFF_MM * m3s_per_mm(area_km2) => {
+                Err(ValueError::Runoff { runoff_mm: value / m3s_per_mm(area_km2), area_km2 })
+            }
             // Adding zero turns a written -0 into 0.
             _ => Ok(value + 0.0),
         }
     }
 
     /// As [`Self::check`], for a weather model's value, which is NaN if missing.
-    pub fn check_modelled(self, value: f64) -> Result<f32, String> {
+    pub fn check_modelled(self, value: f64) -> Result<f32, ValueError> {
         let is_rounding = self == Self::Precipitation && (LEAST_RAIN_MM..0.0).contains(&value);
         Ok(if value.is_nan() { value } else { self.check(if is_rounding { 0.0 } else { value }, None)? }
             as f32)
@@ -124,9 +138,9 @@ impl From<Variable> for &str {
 }
 
 impl TryFrom<String> for Variable {
-    type Error = String;
+    type Error = UnknownVariable;
 
-    fn try_from(name: String) -> Result<Self, String> {
-        Self::ALL.into_iter().find(|v| v.name() == name).ok_or_else(|| format!("unknown variable {name}"))
+    fn try_from(name: String) -> Result<Self, UnknownVariable> {
+        Self::ALL.into_iter().find(|v| v.name() == name).ok_or(UnknownVariable(name))
     }
 }

@@ -1,13 +1,16 @@
 //! A gauge's record as the network reads it.
 
 use chrono::Datelike;
-use gauges::{Climate, Date, Period, RECENT_DAYS, Reading, Record, Series, add_days, days_between, new_year};
+use gauges::{
+    Climate, Date, MissingInput, Period, RECENT_DAYS, Reading, Record, Series, add_days, days_between,
+    new_year,
+};
 
 use crate::inputs::Inputs;
 
-/// A forecast may lack weather on this many of the last 365 days. The model is trained on gaps up to this length.
+/// A forecast may lack weather on this many of the last 365 days. Training includes gaps up to this length.
 pub const MAX_GAP_DAYS: usize = 30;
-/// An older reading says too little about the river for the forecast to count as using readings.
+/// A forecast whose latest reading is older than this does not count as using readings.
 pub const READING_MAX_AGE_DAYS: usize = 8;
 
 /// Every forecast of a year starts its hindcast on the same day, so that a live run and a
@@ -16,51 +19,28 @@ pub fn hindcast_start(issue_date: Date) -> Date {
     new_year(issue_date.year() - 1)
 }
 
-/// Why a basin's weather cannot carry a forecast.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum WeatherGap {
-    Recent { day: Date },
-    Long { days: usize },
-}
-
-impl std::fmt::Display for WeatherGap {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::Recent { day } => write!(
-                f,
-                "no precipitation and temperature for {day}; the {RECENT_DAYS} days before the issue date are needed"
-            ),
-            Self::Long { days } => write!(
-                f,
-                "no precipitation and temperature on {days} of the last 365 days; at most {MAX_GAP_DAYS} may be missing"
-            ),
-        }
-    }
-}
-
 #[derive(Clone)]
 pub struct Basin<'a> {
     pub record: &'a Record,
-    /// Gives the precipitation and temperature that are always there.
+    /// The forcing source, which supplies the required precipitation and temperature.
     pub source: &'a str,
     pub climate: &'a Climate,
     pub discharge_m3s: Series,
     /// The days that both precipitation and temperature span.
     pub weather_period: Option<Period>,
-    /// How many days have both, before each day of that period and after its last.
+    /// The cumulative count of days with both variables, before each day of `weather_period` and at its end.
     complete_days_before: Vec<u32>,
 }
 
 impl<'a> Basin<'a> {
     pub fn new(record: &'a Record, source: &'a str, climate: &'a Climate) -> Self {
         let weather = record.weather(source);
-        let shared = weather.and_then(|(rain, heat)| rain.period()?.overlap(heat.period()?));
-        let days = weather
-            .zip(shared)
-            .into_iter()
-            .flat_map(|((rain, heat), days)| rain.window(days).into_iter().zip(heat.window(days)));
-        let counts = days.scan(0, |count, (rain, heat)| {
-            *count += u32::from(!rain.is_nan() && !heat.is_nan());
+        let shared = weather.and_then(|(rain, temperature)| rain.period()?.overlap(temperature.period()?));
+        let days = weather.zip(shared).into_iter().flat_map(|((rain, temperature), days)| {
+            rain.window(days).into_iter().zip(temperature.window(days))
+        });
+        let counts = days.scan(0, |count, (rain, temperature)| {
+            *count += u32::from(!rain.is_nan() && !temperature.is_nan());
             Some(*count)
         });
         let complete_days_before = [0].into_iter().chain(counts).collect();
@@ -74,7 +54,7 @@ impl<'a> Basin<'a> {
         }
     }
 
-    /// How many of so many days before the issue date lack precipitation or temperature.
+    /// How many of the `days` days before the issue date lack precipitation or temperature.
     fn missing_days(&self, issue_date: Date, days: usize) -> usize {
         let end = self.weather_period.map_or(0, |period| days_between(period.from, issue_date));
         let before = |day: i64| {
@@ -83,16 +63,21 @@ impl<'a> Basin<'a> {
         days - (before(end) - before(end - days as i64)) as usize
     }
 
-    /// How many of the 365 days before the issue date lack weather, if a forecast can bear that.
-    pub fn weather_gap_days(&self, issue_date: Date) -> Result<usize, WeatherGap> {
+    /// How many of the 365 days before the issue date lack weather, or an error if that prevents a forecast.
+    pub fn weather_gap_days(&self, issue_date: Date) -> Result<usize, MissingInput> {
         if self.missing_days(issue_date, RECENT_DAYS) > 0 {
             let age = (1..RECENT_DAYS).find(|&days| self.missing_days(issue_date, days) > 0);
-            return Err(WeatherGap::Recent {
-                day: add_days(issue_date, -(age.unwrap_or(RECENT_DAYS) as i64)),
+            return Err(MissingInput::RecentWeatherGap {
+                source: self.source.to_owned(),
+                date: add_days(issue_date, -(age.unwrap_or(RECENT_DAYS) as i64)),
             });
         }
         match self.missing_days(issue_date, 365) {
-            days if days > MAX_GAP_DAYS => Err(WeatherGap::Long { days }),
+            days if days > MAX_GAP_DAYS => Err(MissingInput::LongWeatherGap {
+                source: self.source.to_owned(),
+                days,
+                max_days: MAX_GAP_DAYS,
+            }),
             days => Ok(days),
         }
     }
@@ -103,7 +88,7 @@ impl<'a> Basin<'a> {
         dates.find_map(|date| Some(Reading { date, discharge_m3s: self.discharge_m3s.get(date)? }))
     }
 
-    /// The flow in m³/s of one unit of the network's flow.
+    /// The factor that converts the network's scaled flow to m³/s.
     pub(crate) fn unit_m3s(&self, inputs: &Inputs) -> f64 {
         f64::from(inputs.runoff_std_mm) * gauges::m3s_per_mm(self.record.gauge.area_km2)
     }
@@ -120,7 +105,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn gaps_are_counted_as_a_walk_over_the_days_would(
+        fn gap_counts_match_a_day_by_day_count(
             holes in prop::collection::vec((0..2_usize, 0..480_usize, 1..20_usize), 0..5),
             issued in -10..530_i64,
         ) {
@@ -132,12 +117,13 @@ mod tests {
             for (variable, values) in Variable::WEATHER.into_iter().zip(values) {
                 record.insert("a", variable, Series::new(new_year(2000), values));
             }
-            let (issue_date, (rain, heat)) = (add_days(new_year(2000), issued), record.weather("a").unwrap());
-            let missing: Vec<Date> =
-                Period::before(issue_date, 365).days().filter(|&day| rain.get(day).and(heat.get(day)).is_none()).collect();
+            let issue_date = add_days(new_year(2000), issued);
+            let (rain, temperature) = record.weather("a").unwrap();
+            let is_missing = |&day: &Date| rain.get(day).and(temperature.get(day)).is_none();
+            let missing: Vec<Date> = Period::before(issue_date, 365).days().filter(is_missing).collect();
             let expected = match missing.last() {
-                Some(&day) if days_between(day, issue_date) <= 14 => Err(WeatherGap::Recent { day }),
-                _ if missing.len() > 30 => Err(WeatherGap::Long { days: missing.len() }),
+                Some(&day) if days_between(day, issue_date) <= 14 => Err(MissingInput::RecentWeatherGap { source: "a".into(), date: day }),
+                _ if missing.len() > 30 => Err(MissingInput::LongWeatherGap { source: "a".into(), days: missing.len(), max_days: 30 }),
                 _ => Ok(missing.len()),
             };
             let climate = Climate { period: Period::ALL, indices: [0.0; 8] };

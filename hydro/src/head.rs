@@ -5,22 +5,22 @@ use candle_nn::{Linear, ops};
 use learn::{Weights, softplus};
 
 use crate::{
-    mixture::Component,
+    component::Component,
     throughput::{RAIN_DAYS, THROUGHPUT_WIDTH, Throughput},
 };
 
-/// The likelihood alone is content with a wide tail where a peak should be. The squared error of
-/// the mean, weighted as in the NSE, makes the model place the peak.
+/// The likelihood alone can cover a flood peak with a wide tail. The squared error of the mean, weighted as
+/// in the NSE, makes the model predict the peak itself.
 const SQUARED_ERROR_WEIGHT: f64 = 6.0;
 
-/// Above 1, because rain gauges catch too little and a river can rise from its last reading.
+/// The largest throughput share. It is above 1 since rain gauges undercatch and a river can keep rising.
 const MAX_SHARE: f64 = 1.5;
 
 pub struct Head(Linear);
 
-/// Each `[components, rows]`, in units of the scaled flow.
+/// A batch of mixtures. Each tensor is `[components, rows]`, in units of the scaled flow.
 pub struct Mixtures {
-    /// Their exponentials sum to 1.
+    /// The weights sum to 1 over the components.
     log_weight: Tensor,
     location: Tensor,
     /// At least 0.001.
@@ -29,23 +29,23 @@ pub struct Mixtures {
     asymmetry: Tensor,
 }
 
-/// What the rows of a batch should have been; each `[rows]` and finite.
+/// The training targets of a batch. Each tensor is `[rows]` and finite.
 pub struct Targets {
     pub flow: Tensor,
     /// Sums to 1 over the scored rows, and is 0 on the others.
     pub weight: Tensor,
-    /// The spread of the flow in the row's basin.
+    /// The standard deviation of the flow in the row's basin.
     pub basin_std: Tensor,
 }
 
 impl Head {
     pub fn new(weights: &mut Weights, cells: usize, components: usize) -> Result<Self> {
-        // Little rain gets through at first.
+        // The rain's throughput shares start near zero.
         let bias = |output| if output < RAIN_DAYS { -3.0 } else { 0.0 };
         Ok(Self(weights.linear("head", [cells, THROUGHPUT_WIDTH + 4 * components], 1.0, bias)?))
     }
 
-    /// From `hidden [rows, cells]` and each row's throughput.
+    /// Computes the mixtures from `hidden [rows, cells]` and each row's throughput.
     pub fn forward(&self, hidden: &Tensor, throughput: impl Iterator<Item = Throughput>) -> Result<Mixtures> {
         // With the rows last, every later operation runs over long contiguous stretches.
         let raw = hidden.apply(&self.0)?.t()?.contiguous()?;
@@ -123,7 +123,9 @@ mod tests {
         let flows = weights.get("flows", &[50], 1.0, |_| 1.0)?;
         let (means, likelihoods) =
             (mixtures.mean()?.to_vec1::<f32>()?, mixtures.log_likelihood(&flows)?.to_vec1::<f32>()?);
-        for (row, components) in mixtures.components()?.chunks(3).enumerate() {
+        let components = mixtures.components()?;
+        assert_eq!(components.len(), 50 * 3);
+        for (row, components) in components.chunks(3).enumerate() {
             let mixture = Mixture { components: components.to_vec() };
             let density = mixture.cdf_and_density(flows.to_vec1::<f32>()?[row].into()).1;
             assert!((mixture.mean_m3s() - f64::from(means[row])).abs() < 1e-4);

@@ -1,34 +1,34 @@
 //! The model's inputs by name, with their scalers.
 //!
-//! Precipitation, mean temperature, the area and the climate indices are always there. All else
-//! comes in optional groups: each named weather source, further weather variables, each attribute
-//! set, gauge readings, and each archive of weather forecasts.
+//! Precipitation, mean temperature, the area and the climate indices are required. All other inputs come in
+//! optional groups: each named weather source, extra weather variables, each attribute set, gauge readings,
+//! and each archive of weather forecasts.
 
 use std::collections::BTreeMap;
 
 use gauges::{Climate, DayWeather, Gauge, Moments, Period, Record, Series, Variable};
 use serde::{Deserialize, Serialize};
 
-use crate::further::FURTHER_VARIABLES;
+use crate::extra_weather::EXTRA_VARIABLES;
 
-/// Precipitation, temperature, and a flag that they are there.
+/// Precipitation, temperature, and a presence flag.
 pub const WEATHER_WIDTH: usize = 3;
-/// The flow, its logarithm, and a flag that it is there.
+/// The flow, its logarithm, and a presence flag.
 pub const READING_WIDTH: usize = 3;
-/// In standard deviations. A lake or glacier far beyond any in training would drown the other statics.
+/// In standard deviations. A lake or glacier far larger than any in training would dominate the statics.
 const MAX_ATTRIBUTE: f32 = 5.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Inputs {
     pub precipitation_mm: Moments,
     pub temperature_c: Moments,
-    /// Flow is divided by this, the spread of all basins' runoff.
+    /// The standard deviation of all basins' runoff. Flow is scaled by dividing by it.
     pub runoff_std_mm: f32,
     /// The log of the area, then the climate indices.
     pub descriptors: Vec<Descriptor>,
     pub sources: Vec<Group<Variable>>,
     pub attribute_sets: Vec<Group<String>>,
-    /// Of the source that drives a basin, whatever its name.
+    /// Whether the model reads the extra weather variables of a basin's forcing source, whatever its name.
     #[serde(default)]
     pub reads_further_weather: bool,
     /// The sources of weather forecasts whose errors the forecast LSTM has learned.
@@ -51,18 +51,18 @@ pub struct Group<Name: Ord> {
 }
 
 impl<Name: Ord> Group<Name> {
-    /// Its inputs, and a flag that they are there.
+    /// The number of inputs, plus one for the presence flag.
     pub fn width(&self) -> usize {
         self.inputs.len() + 1
     }
 }
 
-/// A training gauge with the source that drives it, and its climate over the training years.
+/// A training gauge with its forcing source, and its climate over the training years.
 pub struct Sample<'a> {
     pub record: &'a Record,
     pub source: &'a str,
     pub climate: Climate,
-    /// Only on the training days.
+    /// Runoff on the training days only.
     pub runoff_mm: Series,
 }
 
@@ -71,7 +71,7 @@ fn descriptors(gauge: &Gauge, climate: &Climate) -> Vec<f32> {
 }
 
 impl Inputs {
-    /// Fits every scaler to the training `periods` alone.
+    /// Fits every scaler on the training `periods` only.
     pub fn fit(
         samples: &[Sample],
         periods: &[Period],
@@ -83,10 +83,10 @@ impl Inputs {
             Moments::of(series.flat_map(|series| series.within(periods).values().collect::<Vec<_>>()))
         };
         let source = |name: &String| {
-            let holders =
+            let with_source =
                 || samples.iter().filter(|s| s.record.series(name, Variable::Precipitation).is_some());
             let shared =
-                |&v: &Variable| v.is_weather() && holders().all(|s| s.record.series(name, v).is_some());
+                |&v: &Variable| v.is_weather() && with_source().all(|s| s.record.series(name, v).is_some());
             let inputs = Variable::ALL.into_iter().filter(shared).map(|v| (v, moments(Some(name), v)));
             Group { name: name.clone(), inputs: inputs.collect() }
         };
@@ -129,8 +129,8 @@ impl Inputs {
     }
 
     pub fn hindcast_width(&self) -> usize {
-        let further = if self.reads_further_weather { 2 * FURTHER_VARIABLES } else { 0 };
-        WEATHER_WIDTH + READING_WIDTH + further + self.sources.iter().map(Group::width).sum::<usize>()
+        let extra = if self.reads_further_weather { 2 * EXTRA_VARIABLES } else { 0 };
+        WEATHER_WIDTH + READING_WIDTH + extra + self.sources.iter().map(Group::width).sum::<usize>()
     }
 
     pub fn forecast_width(&self) -> usize {
@@ -141,7 +141,7 @@ impl Inputs {
         self.descriptors.len() + self.attribute_sets.iter().map(Group::width).sum::<usize>()
     }
 
-    /// All zeros, flag included, if either is missing.
+    /// A day's scaled weather inputs. All are zero, including the flag, if either variable is missing.
     pub fn weather(&self, day: DayWeather) -> [f32; WEATHER_WIDTH] {
         let rain = self.precipitation_mm.standardise(day.precipitation_mm);
         if day.is_known() {
@@ -151,18 +151,18 @@ impl Inputs {
         }
     }
 
-    /// In units of the scaled flow; zero if it is missing.
+    /// A day's precipitation in units of the scaled flow; zero if it is missing.
     pub fn rain(&self, day: DayWeather) -> f32 {
         day.precipitation_mm.max(0.0) / self.runoff_std_mm
     }
 
-    /// From a scaled flow. All zeros, flag included, if it is missing.
+    /// The inputs for a reading of scaled flow. All are zero, including the flag, if it is missing.
     pub fn reading(flow: f32) -> [f32; READING_WIDTH] {
         if flow.is_nan() { [0.0; READING_WIDTH] } else { [flow, 0.5 * (flow + 0.01).ln() + 1.0, 1.0] }
     }
 
-    /// The scaled descriptors. A basin outside the training range is given the nearest one inside it.
-    pub fn described(&self, gauge: &Gauge, climate: &Climate) -> Vec<f32> {
+    /// The scaled descriptors, each clamped to its range in training.
+    pub fn scaled_descriptors(&self, gauge: &Gauge, climate: &Climate) -> Vec<f32> {
         let described = self.descriptors.iter().zip(descriptors(gauge, climate));
         described.map(|(d, value)| d.moments.standardise(value.max(d.least).min(d.most))).collect()
     }

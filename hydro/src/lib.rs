@@ -4,7 +4,8 @@
 //! asymmetric Laplacians gives each day's flow (Klotz et al. 2022).
 
 mod basin;
-mod further;
+mod component;
+mod extra_weather;
 mod head;
 mod inputs;
 mod lstm;
@@ -17,10 +18,10 @@ mod sequence;
 mod throughput;
 mod training;
 
-pub use basin::{Basin, READING_MAX_AGE_DAYS, WeatherGap, hindcast_start};
+pub use basin::{Basin, READING_MAX_AGE_DAYS, hindcast_start};
 pub use lstm::{Lstm, Outputs};
 pub use mixture::Mixture;
 pub use model::{Card, RiverModel, TrainingData};
 pub use network::Config;
 pub use predict::Request;
-pub use training::{Design, InputGroups, Plan, Tuned, fine_tune, train};
+pub use training::{Design, FineTuningResult, InputGroups, Plan, fine_tune, train};

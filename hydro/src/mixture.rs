@@ -3,47 +3,10 @@
 
 use gauges::{FlowDistribution, QUANTILE_LEVELS};
 
-use crate::quantiles::{LANES, solve};
-
-/// Its density is τ(1-τ)/b · exp(-τ(y-μ)/b) above the location μ and τ(1-τ)/b · exp(-(1-τ)(μ-y)/b)
-/// below it, with scale b and asymmetry τ.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Component {
-    pub weight: f64,
-    pub location: f64,
-    pub scale: f64,
-    pub asymmetry: f64,
-}
-
-impl Component {
-    /// With the same mean, and the added variance of an error of this share of the mean.
-    pub(crate) fn widened(self, share: f64) -> Self {
-        if share == 0.0 {
-            return self;
-        }
-        let (upper, lower) = (1.0 / self.asymmetry, 1.0 / (1.0 - self.asymmetry));
-        let mean = self.location + self.scale * (upper - lower);
-        let scale =
-            (self.scale.powi(2) + (share * mean.max(0.0)).powi(2) / (upper * upper + lower * lower)).sqrt();
-        Self { location: mean - scale * (upper - lower), scale, ..self }
-    }
-
-    #[cfg(test)]
-    fn cdf_and_density(&self, flow: f64) -> (f64, f64) {
-        let (z, tau) = ((flow - self.location) / self.scale, self.asymmetry);
-        let decay = (z * if z < 0.0 { 1.0 - tau } else { -tau }).exp();
-        let cdf = if z < 0.0 { tau * decay } else { 1.0 - (1.0 - tau) * decay };
-        (cdf, tau * (1.0 - tau) / self.scale * decay)
-    }
-
-    /// The mean of max(flow, 0), which is the integral of 1 - CDF from zero up.
-    fn mean(&self) -> f64 {
-        let &Self { location, scale, asymmetry: tau, .. } = self;
-        let (above, below) = (location.max(0.0), location.min(0.0));
-        let upper = (1.0 - tau) * scale / tau * (tau * below / scale).exp();
-        above + upper + tau * scale / (1.0 - tau) * (-(1.0 - tau) * above / scale).exp_m1()
-    }
-}
+use crate::{
+    component::Component,
+    quantiles::{LANES, solve},
+};
 
 /// One day's flow in m³/s. Pooling weather members averages their CDFs, so a pooled forecast is
 /// just a mixture with more components.
@@ -57,7 +20,7 @@ impl Mixture {
         self.components.iter().map(|component| component.weight * component.mean()).sum()
     }
 
-    /// What the solver and the loss are checked against.
+    /// The reference that tests compare the quantile solver and the loss with.
     #[cfg(test)]
     pub(crate) fn cdf_and_density(&self, flow_m3s: f64) -> (f64, f64) {
         self.components.iter().fold((0.0, 0.0), |sum, component| {
@@ -74,7 +37,7 @@ impl Mixture {
     }
 
     pub fn distribution(&self) -> FlowDistribution {
-        // Rounding must not let two close quantiles change places.
+        // Keeps the quantiles sorted, since rounding could swap two close ones.
         let mut highest = 0.0;
         let quantiles_m3s = self.quantiles_m3s(QUANTILE_LEVELS).map(|flow| {
             highest = flow.max(highest);
@@ -103,7 +66,7 @@ mod tests {
         })
     }
 
-    /// The integral of `f` times the density of Klotz et al. (2022), written out on its own.
+    /// The integral of `f` times the density of Klotz et al. (2022), implemented independently.
     fn integral(mixture: &Mixture, up_to: f64, f: impl Fn(f64) -> f64) -> f64 {
         const SLICES: usize = 20_000;
         let side = |c: &Component, from: f64, to: f64| {
@@ -145,7 +108,7 @@ mod tests {
         }
 
         #[test]
-        fn quantiles_solve_the_cdf_even_between_narrow_humps(mixture in mixtures(-9.0..2.0)) {
+        fn quantiles_solve_the_cdf_even_between_narrow_modes(mixture in mixtures(-9.0..2.0)) {
             assert_solved(&mixture);
         }
 

@@ -13,35 +13,35 @@ use crate::{
 
 const KIND: &str = "river";
 const KM_PER_DEGREE: f32 = 111.2;
-/// How far apart two lists can place one gauge: under any id, and under the same.
+/// How far apart two data sets may place the same gauge: with any id, and with the same id.
 const SAME_PLACE_KM: f32 = 2.0;
 const SAME_ID_KM: f32 = 100.0;
 const MAX_AREA_RATIO: f32 = 1.25;
 
-/// Everything in the model file but the weights.
+/// The model's metadata: everything in its file except the weights.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Card {
     pub config: Config,
     pub(crate) inputs: Inputs,
-    /// The sources that drove its training, in the order in which a gauge takes them. A portable model has none.
+    /// The forcing sources of the training, in order of preference. A portable model has none.
     #[serde(default)]
     pub(crate) drivers: Vec<String>,
     #[serde(flatten)]
     pub data: TrainingData,
-    /// For a fine-tuned model, that of the trainings before, the latest first.
+    /// For a fine-tuned model, the data of the earlier trainings, the latest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier_data: Vec<TrainingData>,
-    /// That of the last network.
+    /// The training report of the last network.
     pub training: Report,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TrainingData {
-    /// The days whose flows the model learned from, or was chosen by.
+    /// The days whose flows were used for training or for model selection.
     pub periods: Vec<Period>,
-    /// Their ids, sorted.
+    /// The ids of the training gauges, sorted.
     pub gauges: Vec<String>,
-    /// One for each of them, or none in a file that does not say.
+    /// The place of each gauge. Empty if the model file does not record places.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub places: Vec<Place>,
 }
@@ -61,21 +61,25 @@ impl Place {
             && north_km.hypot(KM_PER_DEGREE * (self.0 - other.0) * self.1.to_radians().cos()) <= distance_km
     }
 
-    fn has_like_area(self, other: Self) -> bool {
+    fn has_similar_area(self, other: Self) -> bool {
         (self.2 / other.2).max(other.2 / self.2) <= MAX_AREA_RATIO
     }
 }
 
 impl TrainingData {
-    /// Data sets give one gauge different ids, and two gauges the same id.
+    /// Matches by place and area too: data sets can give one gauge different ids, or two gauges the same id.
     fn has(&self, gauge: &Gauge) -> bool {
-        let own = Place::of(gauge);
+        let gauge_place = Place::of(gauge);
         let by_id = self.gauges.binary_search(&gauge.id).is_ok_and(|index| {
-            self.places
-                .get(index)
-                .is_none_or(|place| place.is_near(own, SAME_ID_KM) || place.has_like_area(own))
+            self.places.get(index).is_none_or(|place| {
+                place.is_near(gauge_place, SAME_ID_KM) || place.has_similar_area(gauge_place)
+            })
         });
-        by_id || self.places.iter().any(|place| place.is_near(own, SAME_PLACE_KM) && place.has_like_area(own))
+        by_id
+            || self
+                .places
+                .iter()
+                .any(|place| place.is_near(gauge_place, SAME_PLACE_KM) && place.has_similar_area(gauge_place))
     }
 }
 
@@ -84,13 +88,13 @@ impl Card {
         [&self.data].into_iter().chain(&self.earlier_data)
     }
 
-    /// The trainings that had this gauge, the latest first.
+    /// The data of each training that included this gauge, the latest first.
     pub fn data_of(&self, gauge: &Gauge) -> impl Iterator<Item = &TrainingData> {
         self.all_data().filter(|data| data.has(gauge))
     }
 
-    /// Gives their places to the trainings that had just these gauges.
-    pub fn locate(&mut self, places: &BTreeMap<String, Place>) {
+    /// Fills in missing places, for each training whose gauges are exactly the keys of `places`.
+    pub fn fill_places(&mut self, places: &BTreeMap<String, Place>) {
         for data in [&mut self.data].into_iter().chain(&mut self.earlier_data) {
             if data.places.is_empty() && data.gauges.iter().eq(places.keys()) {
                 data.places = places.values().copied().collect();
@@ -98,8 +102,8 @@ impl Card {
         }
     }
 
-    /// Whether the networks of both can stand in one ensemble.
-    pub(crate) fn is_like(&self, other: &Self) -> bool {
+    /// Whether both models have the same inputs and training data, so that they can form one ensemble.
+    pub(crate) fn is_compatible(&self, other: &Self) -> bool {
         let shared = |card: &Self| {
             let data: Vec<_> = card.all_data().map(|data| (&data.periods, &data.gauges)).collect();
             serde_json::json!([card.inputs, card.drivers, data])
@@ -116,7 +120,7 @@ impl Card {
     }
 }
 
-/// That of a network's weights in the file.
+/// The prefix of a network's weight names in the model file.
 fn prefix(network: usize) -> String {
     if network == 0 { String::new() } else { format!("{network}/") }
 }
@@ -147,9 +151,9 @@ impl RiverModel {
         })
     }
 
-    /// The file of one model with the networks of them all.
-    pub fn joined(first: &Self, others: &[Self]) -> Result<Vec<u8>> {
-        if !others.iter().all(|other| other.card.is_like(&first.card)) {
+    /// Combines the models' networks into one ensemble, and returns its file.
+    pub fn encode_ensemble(first: &Self, others: &[Self]) -> Result<Vec<u8>> {
+        if !others.iter().all(|other| other.card.is_compatible(&first.card)) {
             return Err(learn::Error::Data(
                 "the models have other gauges, days or inputs than each other".into(),
             ));
@@ -159,37 +163,37 @@ impl RiverModel {
         )
     }
 
-    /// The model as a basin with only precipitation, mean temperature and an area would find it.
-    /// Its flows differ, so it goes by another hash and has thresholds and scores of its own.
+    /// Restricts the model to precipitation, mean temperature, the area and readings. That changes its flows,
+    /// so it gets another hash, and with it separate thresholds and scores.
     pub fn with_basic_inputs(self) -> Self {
         Self { hash: format!("{}-basic", self.hash), reads_basic_inputs: true, ..self }
     }
 
-    /// The sources of weather forecasts whose errors it has learned.
+    /// The sources of weather forecasts whose errors the model has learned.
     pub fn archives(&self) -> &[String] {
         &self.card.inputs.archives
     }
 
-    /// The source that drives this gauge: its own choice, else as in training, else the longest.
+    /// The gauge's forcing source: the one set for it, else one used in training, else the longest.
     pub fn weather_source<'a>(&self, record: &'a Record) -> Option<&'a str> {
         let available = record.weather_sources();
         let mut wanted = record.gauge.station.weather_source.iter().chain(&self.card.drivers);
         wanted.find_map(|name| available.iter().find(|&source| source == name)).or(available.first()).copied()
     }
 
-    /// A training gauge keeps the climate that the model knows it by; others use their whole record.
+    /// The climate indices: over the training periods for a training gauge, else over the whole record.
     pub fn climate(&self, record: &Record, source: &str) -> Option<Climate> {
-        let (rain, heat) = record.weather(source)?;
+        let (rain, temperature) = record.weather(source)?;
         let known = self
             .card
             .data_of(&record.gauge)
             .next()
-            .map(|data| Climate::fit(&rain.within(&data.periods), heat));
-        known.flatten().or_else(|| Climate::fit(rain, heat))
+            .map(|data| Climate::fit(&rain.within(&data.periods), temperature));
+        known.flatten().or_else(|| Climate::fit(rain, temperature))
     }
 
-    /// Whether the model knows its own basins' biases by heart, and this is not one of them.
-    pub(crate) fn is_stranger(&self, gauge: &Gauge) -> bool {
+    /// Whether the model is specialised to its training basins (not portable), and this is not one of them.
+    pub(crate) fn is_unseen_basin(&self, gauge: &Gauge) -> bool {
         !self.card.inputs.reads_further_weather && self.card.data_of(gauge).next().is_none()
     }
 

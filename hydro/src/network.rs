@@ -2,7 +2,6 @@
 
 use candle_core::{DType, Result, Tensor};
 use candle_nn::Linear;
-use gauges::LEAD_DAYS;
 use learn::{Weights, device};
 use serde::{Deserialize, Serialize};
 
@@ -15,10 +14,10 @@ use crate::{
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Config {
-    /// In each LSTM.
+    /// The hidden size of each LSTM.
     pub cells: usize,
     pub static_embedding: usize,
-    /// Laplacians in the mixture.
+    /// The number of Laplace distributions in the mixture.
     pub components: usize,
 }
 
@@ -38,9 +37,9 @@ pub struct Network {
 }
 
 pub struct Hindcast {
-    /// `[days from the first wanted, basins, cells]`
+    /// `[requested days, basins, cells]`
     pub hidden: Tensor,
-    /// `[branch days × basins, features]`: all that a forecast takes over, day by day.
+    /// `[branch days × basins, features]`: the states and inputs that a forecast starts from.
     pub handoffs: Tensor,
 }
 
@@ -76,13 +75,13 @@ impl Network {
         })
     }
 
-    /// Makes room for more archives than the `inputs` have. At first their forecasts are taken as true.
+    /// Adds inputs for `count` more archives. Their weights are zero, so their forecasts start out trusted.
     pub fn add_archives(weights: &mut Weights, inputs: &Inputs, count: usize) -> Result<()> {
         weights.insert_rows("forecast.gates", inputs.forecast_width(), count * WEATHER_WIDTH)
     }
 
-    /// Runs each basin's sequence over the `days` wanted, after warming up on those before.
-    /// A forecast can branch off after each of the `branch_days`.
+    /// Runs each basin's sequence over `days`, with all earlier days as warm-up. A forecast can branch off
+    /// after each of the `branch_days`.
     pub fn hindcast(
         &self,
         sequences: &[&Sequence],
@@ -119,20 +118,19 @@ impl Network {
         })
     }
 
-    /// From rows of [`Hindcast::handoffs`] and a branch for each, gives the hidden states
-    /// `[leads, rows, cells]`.
+    /// Runs one branch from each row of [`Hindcast::handoffs`]. Returns hidden states `[leads, rows, cells]`.
     pub fn forecast(&self, handoffs: &Tensor, branches: &[Branch]) -> Result<Tensor> {
-        let mut weather = Vec::new();
-        for lead in 1..=LEAD_DAYS {
+        let (mut weather, horizon_days) = (Vec::new(), Branch::horizon_days(branches));
+        for lead in 1..=horizon_days {
             for branch in branches {
                 branch.push_inputs(lead, &mut weather);
             }
         }
-        let weather = Tensor::from_vec(weather, (LEAD_DAYS, branches.len(), ()), device())?;
+        let weather = Tensor::from_vec(weather, (horizon_days, branches.len(), ()), device())?;
         let state_width = 2 * self.cells;
         let state = handoffs.narrow(1, 0, state_width)?;
         let constants = handoffs.narrow(1, state_width, handoffs.dim(1)? - state_width)?.contiguous()?;
-        // Cells that store snow or groundwater grow without bound, so the handoff reads them squashed.
+        // Cell states that store snow or groundwater grow without bound, so a softsign bounds them first.
         let squashed = (&state / state.abs()?.affine(0.25, 1.0)?)?;
         let change = Tensor::cat(&[&squashed, &constants], 1)?
             .apply(&self.handoff[0])?

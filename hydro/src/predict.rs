@@ -1,5 +1,5 @@
-//! Forecasts for any set of basins and issue dates. Live runs, reforecasts and the simulations
-//! behind thresholds all come through here, so they agree.
+//! Forecasts for any set of basins and issue dates. Live runs, reforecasts and the simulations for thresholds
+//! all use this code, so they agree.
 
 use std::collections::BTreeMap;
 
@@ -9,8 +9,9 @@ use learn::{Result, device};
 use rayon::prelude::*;
 
 use crate::{
-    Basin, Mixture, RiverModel, hindcast_start,
-    mixture::Component,
+    Basin, Mixture, RiverModel,
+    component::Component,
+    hindcast_start,
     network::{Hindcast, Network},
     sequence::{Branch, Sequence},
 };
@@ -19,11 +20,11 @@ use crate::{
 const HINDCASTS_PER_BATCH: usize = 16;
 /// Weather members that share one pass, unless a single forecast has more.
 const MEMBERS_PER_BATCH: usize = 256;
-/// How far a specialised model's flows are off on a basin that it has not met, as a share of them, until
-/// readings correct it. With this, the band held 88 % on left-out CAMELS-US basins in 1988-89.
-const STRANGER_BIAS: f64 = 0.4;
+/// The relative flow error of a specialised model on an unseen basin without readings. With this value, the
+/// prediction interval covered 88 % of flows on held-out CAMELS-US basins in 1988-89.
+const UNSEEN_BASIN_BIAS: f64 = 0.4;
 
-/// One forecast. The caller has checked [`Basin::weather_gap_days`].
+/// A request for one forecast. The caller must have checked [`Basin::weather_gap_days`].
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     /// An index into the basins.
@@ -36,11 +37,11 @@ pub struct Request<'a> {
     pub archive: Option<usize>,
 }
 
-/// The requests, by index, that branch off one hindcast: of one basin, with or without readings.
-type Branches = ((usize, bool), Vec<usize>);
+/// `((basin, uses_readings), request indices)`: the requests that share one hindcast.
+type HindcastGroup = ((usize, bool), Vec<usize>);
 
 impl RiverModel {
-    /// Gives `summarise` each request's flows from lead 0 on, as far as its members have weather.
+    /// Calls `summarise` on each request's flows, from lead 0 to the last lead that its members cover.
     pub fn predict<T: Send>(
         &self,
         basins: &[Basin],
@@ -52,7 +53,8 @@ impl RiverModel {
             let hindcasts = years.entry(hindcast_start(request.issue_date)).or_default();
             hindcasts.entry((request.basin, request.uses_readings)).or_default().push(index);
         }
-        let years: Vec<Vec<Branches>> = years.into_values().map(|year| year.into_iter().collect()).collect();
+        let years: Vec<Vec<HindcastGroup>> =
+            years.into_values().map(|year| year.into_iter().collect()).collect();
         let batches = years.par_iter().flat_map(|year| year.par_chunks(HINDCASTS_PER_BATCH));
         let batches: Vec<_> = batches
             .map(|batch| self.predict_batch(basins, requests, batch, &summarise))
@@ -93,31 +95,36 @@ impl RiverModel {
         &self,
         basins: &[Basin],
         requests: &[Request],
-        batch: &[Branches],
+        batch: &[HindcastGroup],
         summarise: &(impl Fn(&[Mixture]) -> T + Sync),
     ) -> Result<Vec<(usize, T)>> {
-        let asked = || batch.iter().flat_map(|(_, indices)| indices).map(|&index| &requests[index]);
-        let dates = || asked().map(|request| request.issue_date);
+        let batch_requests = || batch.iter().flat_map(|(_, indices)| indices).map(|&index| &requests[index]);
+        let dates = || batch_requests().map(|request| request.issue_date);
         let issues =
             Period { from: dates().min().unwrap_or_default(), to: dates().max().unwrap_or_default() };
-        let branches = asked().any(|request| !request.members.is_empty());
+        let branches = batch_requests().any(|request| !request.members.is_empty());
         let (hindcasts, sequences) = self.hindcast(basins, batch, issues, branches)?;
-        // The sequence and the day behind a row of the hindcast's `[days × hindcasts]` outputs.
-        let first_eve = sequences[0].weather.len() - issues.len_days();
-        let eve = |row: usize| (&sequences[row % batch.len()], first_eve + row / batch.len());
-        let throughput =
-            || (0..issues.len_days() * batch.len()).map(eve).map(|(sequence, day)| sequence.throughput(day));
-        let lead_0 = self.side_by_side(&hindcasts, |network, hindcast| {
+        // Maps a row of the hindcast's `[days × hindcasts]` outputs to its sequence and day.
+        let first_branch_day = sequences[0].weather.len() - issues.len_days();
+        let branch_day = |row: usize| (&sequences[row % batch.len()], first_branch_day + row / batch.len());
+        let throughput = || {
+            (0..issues.len_days() * batch.len())
+                .map(branch_day)
+                .map(|(sequence, day)| sequence.throughput(day))
+        };
+        let lead_0 = self.concat_networks(&hindcasts, |network, hindcast| {
             network.head.forward(&hindcast.hidden.flatten_to(1)?, throughput())?.components()
         })?;
-        let is_blind = |&((basin, uses_readings), _): &Branches| {
-            !uses_readings && self.is_stranger(&basins[basin].record.gauge)
+        let has_unknown_bias = |&((basin, uses_readings), _): &HindcastGroup| {
+            !uses_readings && self.is_unseen_basin(&basins[basin].record.gauge)
         };
-        let biases: Vec<f64> =
-            batch.iter().map(|column| if is_blind(column) { STRANGER_BIAS } else { 0.0 }).collect();
+        let biases: Vec<f64> = batch
+            .iter()
+            .map(|column| if has_unknown_bias(column) { UNSEEN_BASIN_BIAS } else { 0.0 })
+            .collect();
         let components = self.card.config.components * self.networks.len();
 
-        // Each request, with its row.
+        // Pairs each request's index with its row.
         let row = |column, index: usize| {
             days_between(issues.from, requests[index].issue_date) as usize * batch.len() + column
         };
@@ -128,11 +135,15 @@ impl RiverModel {
         let most_members = rows.iter().map(|&(index, _)| requests[index].members.len()).fold(1, usize::max);
         let finish = |rows: &[(usize, usize)]| {
             let branches = |&(index, row): &(usize, usize)| {
-                let (Request { members, archive, .. }, (sequence, eve)) = (requests[index], eve(row));
-                members.iter().map(move |&weather| (row as u32, Branch { sequence, eve, weather, archive }))
+                let (Request { members, archive, .. }, (sequence, branch_day)) =
+                    (requests[index], branch_day(row));
+                members.iter().map(move |member| {
+                    (row as u32, Branch { sequence, day: branch_day, weather: member.into(), archive })
+                })
             };
-            let (handed, rolled): (Vec<u32>, Vec<Branch>) = rows.iter().flat_map(branches).unzip();
-            let ahead = self.roll_out(&hindcasts, &handed, &rolled)?;
+            let (handoff_rows, member_branches): (Vec<u32>, Vec<Branch>) =
+                rows.iter().flat_map(branches).unzip();
+            let ahead = self.roll_out(&hindcasts, &handoff_rows, &member_branches)?;
             let mut first_member = 0;
             let summary = |&(index, row): &(usize, usize)| {
                 let Request { basin, members, .. } = requests[index];
@@ -140,7 +151,7 @@ impl RiverModel {
                 let pooled = |components| pooled(components, unit_m3s, biases[row % batch.len()]);
                 let mut days = vec![pooled(&lead_0[row * components..][..components])];
                 days.extend((0..leads_with_weather(members)).map(|day| {
-                    let from = (day * rolled.len() + first_member) * components;
+                    let from = (day * member_branches.len() + first_member) * components;
                     pooled(&ahead[from..][..members.len() * components])
                 }));
                 first_member += members.len();
@@ -153,17 +164,17 @@ impl RiverModel {
         Ok(parts.into_iter().flatten().collect())
     }
 
-    /// Each network's states on the eve of each issue date. The last day read is the eve of the last.
+    /// Each network's states on the day before each issue date. No later day is read.
     fn hindcast(
         &self,
         basins: &[Basin],
-        batch: &[Branches],
+        batch: &[HindcastGroup],
         issues: Period,
         branches: bool,
     ) -> Result<(Vec<Hindcast>, Vec<Sequence<'_>>)> {
         let inputs = &self.card.inputs;
         let read = Period { from: hindcast_start(issues.from), to: add_days(issues.to, -1) };
-        let sequence = |&((basin, uses_readings), _): &Branches| {
+        let sequence = |&((basin, uses_readings), _): &HindcastGroup| {
             let mut sequence = Sequence::new(inputs, &basins[basin], basins[basin].source, read);
             if !uses_readings {
                 sequence.readings.fill(f32::NAN);
@@ -174,28 +185,29 @@ impl RiverModel {
             sequence
         };
         let sequences: Vec<Sequence> = batch.iter().map(sequence).collect();
-        let eves = read.len_days() - issues.len_days()..read.len_days();
-        let branch_days: Vec<usize> = eves.clone().take(if branches { eves.len() } else { 1 }).collect();
+        let output_days = read.len_days() - issues.len_days()..read.len_days();
+        let branch_days: Vec<usize> =
+            output_days.clone().take(if branches { output_days.len() } else { 1 }).collect();
         let run = |network: &Network| {
-            Ok(network.hindcast(&sequences.iter().collect::<Vec<_>>(), eves.clone(), &branch_days)?)
+            Ok(network.hindcast(&sequences.iter().collect::<Vec<_>>(), output_days.clone(), &branch_days)?)
         };
         Ok((self.networks.iter().map(run).collect::<Result<_>>()?, sequences))
     }
 
-    /// Runs each branch from its row of the hindcast. Gives `[leads, branches, components]`.
+    /// Runs each branch from its row of the hindcast. Returns `[leads, branches, components]`.
     fn roll_out(&self, hindcasts: &[Hindcast], rows: &[u32], branches: &[Branch]) -> Result<Vec<Component>> {
         if branches.is_empty() {
             return Ok(Vec::new());
         }
         let rows = Tensor::new(rows, device())?;
-        self.side_by_side(hindcasts, |network, hindcast| {
+        self.concat_networks(hindcasts, |network, hindcast| {
             let hidden = network.forecast(&hindcast.handoffs.index_select(&rows, 0)?, branches)?;
             network.head.forward(&hidden.flatten_to(1)?, Branch::throughputs(branches))?.components()
         })
     }
 
-    /// From each network's `[rows, components]` to `[rows, networks × components]`.
-    fn side_by_side(
+    /// Concatenates each network's `[rows, components]` into `[rows, networks × components]`.
+    fn concat_networks(
         &self,
         hindcasts: &[Hindcast],
         run: impl Fn(&Network, &Hindcast) -> candle_core::Result<Vec<Component>>,
@@ -211,10 +223,10 @@ impl RiverModel {
 }
 
 fn leads_with_weather(members: &[Member]) -> usize {
-    members.iter().map(gauges::known_days).min().unwrap_or(0)
+    members.iter().map(|member| gauges::known_days(member)).min().unwrap_or(0)
 }
 
-/// The members' components as one mixture in m³/s, with the doubt of an unknown relative `bias`.
+/// Pools the members' components into one mixture in m³/s, widened for an unknown relative `bias`.
 fn pooled(components: &[Component], unit_m3s: f64, bias: f64) -> Mixture {
     let total: f64 = components.iter().map(|component| component.weight).sum();
     let convert = |c: &Component| Component {

@@ -1,30 +1,30 @@
-//! Solving a mixture's CDF for all levels at once, one to each SIMD lane. One level after the
-//! other, this costs more than the LSTM.
+//! Inverts a mixture's CDF at all quantile levels at once, one per SIMD lane. Solving the levels one by one
+//! would cost more than the LSTM.
 #![expect(clippy::inline_always, reason = "only inlined code is compiled for the wider instruction sets")]
 
 use std::array::from_fn;
 
 use learn::simd::{exp, ln, vectorised};
 
-use crate::mixture::Component;
+use crate::component::Component;
 
 pub const LANES: usize = 32;
-/// A level is met when its log-odds are this close, or the flow can move by no more than rounding.
+/// A level has converged when its log-odds are this close, or when the flow changes only by rounding.
 const TOLERANCE: f32 = 4e-6;
 const ROUNDING: f32 = 2e-7;
 
 type Lanes = [f32; LANES];
 
-/// A component in the form in which it is cheapest to evaluate.
+/// A mixture component, rearranged for fast evaluation.
 struct Term {
     location: f32,
-    /// Each below the location, then above it.
+    /// This field and the next are `[below the location, above the location]`.
     mass: [f32; 2],
     decay_rate: [f32; 2],
 }
 
-/// The flows at the `levels`, by Newton's method on the log-odds, which are nearly straight in both
-/// tails. Each is kept inside a bracket, and is zero where the mixture has that much below zero.
+/// The flows at the `levels`, by Newton's method on the log-odds, which are nearly linear in both tails. Each
+/// root stays bracketed. A flow is zero if the probability below zero already reaches its level.
 pub fn solve(components: &[Component], levels: Lanes) -> Lanes {
     let term = |&Component { weight, location, scale, asymmetry: tau }: &Component| Term {
         location: location as f32,
@@ -46,8 +46,8 @@ fn newton(terms: &[Term], levels: &Lanes) -> Lanes {
     let (mut has_floor, mut is_done) = ([false; LANES], [false; LANES]);
     for attempt in 0..100 {
         let [below, above, density] = evaluate(terms, &flows);
-        // Newton can circle between two humps, so after a fair try every other step halves.
-        let trusts_newton = attempt < 8 || attempt % 2 == 1;
+        // Newton's method can oscillate between two modes, so after 8 attempts every other step bisects.
+        let uses_newton = attempt < 8 || attempt % 2 == 1;
         for i in 0..LANES {
             let (flow, gap) = (flows[i], ln(below[i] * (1.0 - levels[i]) / (above[i] * levels[i])));
             (low[i], high[i]) = if gap < 0.0 { (flow, high[i]) } else { (low[i], flow) };
@@ -57,7 +57,7 @@ fn newton(terms: &[Term], levels: &Lanes) -> Lanes {
             is_done[i] |=
                 (gap.abs() < TOLERANCE) | ((step - flow).abs().min(high[i] - low[i]) <= ROUNDING * flow);
             let fallback = if has_floor[i] { 0.5 * (low[i] + high[i]) } else { 0.0 };
-            let next = if is_inside & trusts_newton { step } else { fallback };
+            let next = if is_inside & uses_newton { step } else { fallback };
             flows[i] = if is_done[i] { flow } else { next };
         }
         if is_done == [true; LANES] {
@@ -85,8 +85,8 @@ fn first_guess(terms: &[Term], levels: &Lanes) -> Lanes {
     from_fn(|i| flows[i].max(0.0))
 }
 
-/// The mass below each flow, the mass above it, and the density. Neither mass is taken as 1 less the
-/// other, which would lose the far tail.
+/// The probability below each flow, the probability above it, and the density. Both probabilities are summed
+/// directly, because computing one as 1 minus the other would lose the far tail.
 #[inline(always)]
 fn evaluate(terms: &[Term], flows: &Lanes) -> [Lanes; 3] {
     let [mut below, mut above, mut density] = [[1e-20; LANES]; 3];

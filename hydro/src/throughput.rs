@@ -1,4 +1,4 @@
-//! The water that can reach a day's flow without passing through the LSTM.
+//! A skip connection: the water that can reach a day's flow without passing through the LSTM.
 //!
 //! An LSTM's state is bounded, and so is any flow computed from that state alone. So the head also
 //! lets through a share of the last days' rain and of the latest reading. The LSTM chooses the
@@ -8,7 +8,7 @@
 pub const RAIN_DAYS: usize = 4;
 pub const THROUGHPUT_WIDTH: usize = RAIN_DAYS + 1;
 
-/// In units of the scaled flow, with zero for what is missing.
+/// Recent rain and the latest reading, in units of the scaled flow. A missing value is zero.
 #[derive(Clone, Copy, Debug)]
 pub struct Throughput {
     /// The newest first.

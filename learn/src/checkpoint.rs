@@ -1,4 +1,4 @@
-//! A training's state on disk, so that an interrupted one can go on.
+//! Training state on disk, so that an interrupted training can resume.
 
 use std::{
     fs::{self, File},
@@ -8,15 +8,14 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use tracing::info;
 
-use crate::{Error, ModelFile, Report, Result, Weights, file_hash};
+use crate::{Error, ModelFile, Progress, Report, Result, Weights, file_hash};
 
 const KIND: &str = "checkpoint";
 
 pub struct Checkpoints {
     pub folder: PathBuf,
-    /// Go on from a checkpoint of the same training, if there is one.
+    /// Resume from a checkpoint of the same training, if there is one.
     pub resume: bool,
 }
 
@@ -32,25 +31,25 @@ pub(crate) struct Checkpoint {
 }
 
 impl Checkpoint {
-    /// The file is named after all that defines the training, so no other can be mistaken for it.
+    /// The file name is a hash of the training's data and settings, so no other training can load it.
     pub fn new(checkpoints: &Checkpoints, identity: &impl Serialize) -> Result<Self> {
         let identity = serde_json::to_vec(identity).map_err(|error| Error::Data(error.to_string()))?;
         Ok(Self { path: checkpoints.folder.join(file_hash(&identity)), resume: checkpoints.resume })
     }
 
-    pub fn load(&self) -> Result<Option<(Position, Weights)>> {
+    pub fn load(&self, progress: &Progress) -> Result<Option<(Position, Weights)>> {
         match (self.resume, self.path.exists()) {
             (true, true) => {
                 let bytes = fs::read(&self.path).map_err(|error| self.failed(error))?;
                 let file = ModelFile::<Position>::decode(KIND, &bytes).map_err(|error| self.failed(error))?;
-                info!("going on from step {}", file.card.report.steps);
+                progress.note(format_args!("going on from step {}", file.card.report.steps));
                 return Ok(Some((file.card, file.weights)));
             }
             (true, false) => {
-                info!("no checkpoint has these options and data; starting from the beginning");
+                progress.note("no checkpoint has these options and data; starting from the beginning");
             }
             (false, true) => {
-                info!("this training was interrupted before; --resume would go on from there");
+                progress.note("this training was interrupted before; --resume would go on from there");
             }
             (false, false) => {}
         }
@@ -58,12 +57,13 @@ impl Checkpoint {
     }
 
     pub fn save(&self, position: Position, state: &Weights) -> Result<()> {
-        let (bytes, draft) = (ModelFile::encode(KIND, &position, state)?, self.path.with_extension("draft"));
+        let (bytes, temporary) =
+            (ModelFile::encode(KIND, &position, state)?, self.path.with_extension("draft"));
         let write = || {
-            let mut file = File::create(&draft)?;
+            let mut file = File::create(&temporary)?;
             file.write_all(&bytes)?;
             file.sync_all()?;
-            fs::rename(&draft, &self.path)
+            fs::rename(&temporary, &self.path)
         };
         write().map_err(|error| self.failed(error))
     }

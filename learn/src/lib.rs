@@ -7,6 +7,7 @@ mod model_file;
 mod optimiser;
 mod progress;
 mod random;
+mod report;
 pub mod simd;
 mod training;
 mod weights;
@@ -14,9 +15,10 @@ mod weights;
 pub use checkpoint::Checkpoints;
 pub use device::{device, use_cuda};
 pub use model_file::{ModelFile, file_hash};
-pub use progress::Progress;
+pub use progress::{Cancelled, Observer, Progress, Task, TaskObserver};
 pub use random::{Rng, normal, seeded};
-pub use training::{BATCHES_PER_STEP, Budget, Objective, Report, Schedule, mean_loss, train};
+pub use report::Report;
+pub use training::{BATCHES_PER_STEP, Budget, Objective, Schedule, mean_loss, train};
 pub use weights::{Weights, softplus};
 
 #[derive(Debug, thiserror::Error)]
@@ -31,6 +33,8 @@ pub enum Error {
     Device(String),
     #[error("training diverged at step {0}: the loss or its gradient is not a number")]
     Diverged(usize),
+    #[error(transparent)]
+    Cancelled(#[from] Cancelled),
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

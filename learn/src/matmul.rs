@@ -1,4 +1,4 @@
-//! Matrix products on plain slices, without a tensor's cost per call.
+//! Matrix products on plain slices, which avoid the per-call overhead of tensors.
 
 /// A row-major matrix, or the transpose of one.
 #[derive(Clone, Copy)]
@@ -32,7 +32,7 @@ impl<'a> Matrix<'a> {
 #[expect(unsafe_code, reason = "gemm takes raw pointers")]
 pub fn add_product(sum: &mut [f32], left: Matrix, right: Matrix) {
     assert_eq!((left.columns, sum.len()), (right.rows, left.rows * right.columns));
-    // SAFETY: a `Matrix` never reaches past its slice, and the assertion ties the three shapes.
+    // SAFETY: a `Matrix` never reaches past its slice, and the assertion checks that the three shapes agree.
     unsafe {
         gemm::gemm(
             left.rows,

@@ -1,4 +1,4 @@
-//! A trained model as one safetensors file: its weights, and in the header all else that it needs.
+//! A trained model as one safetensors file: the weights, with all metadata in the header.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use crate::{Error, Result, Weights, device};
 
 const FORMAT_VERSION: u32 = 1;
-/// The header has this one entry. Several would be written in random order and change the hash.
+/// The header's only entry. Several entries would be written in random order and change the file's hash.
 const HEADER_KEY: &str = "floodcast";
 
 #[derive(Serialize, Deserialize)]
@@ -23,7 +23,7 @@ pub struct ModelFile<Card> {
     /// Configuration, scalers, input names and what the model was trained on.
     pub card: Card,
     pub weights: Weights,
-    /// Names this exact file in runs and evaluations.
+    /// Identifies this exact file in runs and evaluations.
     pub hash: String,
 }
 
@@ -70,7 +70,7 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
 mod tests {
     use super::*;
 
-    fn refusal(kind: &str, bytes: &[u8]) -> String {
+    fn decode_error(kind: &str, bytes: &[u8]) -> String {
         ModelFile::<u8>::decode(kind, bytes).err().unwrap().to_string()
     }
 
@@ -85,12 +85,12 @@ mod tests {
         assert_eq!(file.weights.get("w", &[3], 0.0, |_| 0.0).unwrap().to_vec1::<f32>().unwrap(), drawn);
         assert!(file.weights.get("absent", &[3], 0.0, |_| 0.0).is_err());
 
-        assert!(refusal("weather", &bytes).contains("is a river model"));
-        assert!((0..bytes.len()).all(|cut| refusal("river", &bytes[..cut]).contains("not a whole")));
+        assert!(decode_error("weather", &bytes).contains("is a river model"));
+        assert!((0..bytes.len()).all(|cut| decode_error("river", &bytes[..cut]).contains("not a whole")));
         let mut newer = bytes.clone();
         let version = br#"format_version\":1"#;
         newer[bytes.windows(version.len()).position(|text| text == version).unwrap() + version.len() - 1] =
             b'9';
-        assert!(refusal("river", &newer).contains("model format 9"));
+        assert!(decode_error("river", &newer).contains("model format 9"));
     }
 }

@@ -9,13 +9,13 @@ use crate::Weights;
 const MIN_MATRIX_SIDE: usize = 24;
 const MOMENTUM: f64 = 0.9;
 const SQUARES_MOMENTUM: f64 = 0.99;
-/// The only regulariser of the weights. Dropout scored worse, and left the river's bands too wide.
+/// The only regularisation. Dropout scored worse, and made the river's prediction intervals too wide.
 const WEIGHT_DECAY: f64 = 0.1;
-/// The size of an element of Muon's update. It is like Adam's, so that one learning rate serves both.
+/// The root mean square of Muon's update. It is close to Adam's, so one learning rate serves both.
 const UPDATE_RMS: f64 = 0.5;
 
 /// A weight with the running means of its gradient and of its squared gradient.
-struct Slot {
+struct Parameter {
     name: String,
     weight: Var,
     mean: Tensor,
@@ -23,25 +23,25 @@ struct Slot {
 }
 
 pub struct Optimiser {
-    slots: Vec<Slot>,
+    parameters: Vec<Parameter>,
 }
 
 impl Optimiser {
     pub fn new(weights: &Weights) -> Result<Self> {
-        let slot = |(name, weight): (&str, &Tensor)| {
+        let parameter = |(name, weight): (&str, &Tensor)| {
             let (mean, squares) = (weight.zeros_like()?, weight.zeros_like()?);
-            Ok(Slot { name: name.to_owned(), weight: Var::from_tensor(weight)?, mean, squares })
+            Ok(Parameter { name: name.to_owned(), weight: Var::from_tensor(weight)?, mean, squares })
         };
-        Ok(Self { slots: weights.iter().map(slot).collect::<Result<_>>()? })
+        Ok(Self { parameters: weights.iter().map(parameter).collect::<Result<_>>()? })
     }
 
     pub fn variables(&self) -> Vec<Var> {
-        self.slots.iter().map(|slot| slot.weight.clone()).collect()
+        self.parameters.iter().map(|parameter| parameter.weight.clone()).collect()
     }
 
     /// The weights and the running means, for a checkpoint.
     pub fn state(&self) -> Weights {
-        let named = self.slots.iter().flat_map(|Slot { name, weight, mean, squares }| {
+        let named = self.parameters.iter().flat_map(|Parameter { name, weight, mean, squares }| {
             [("now", weight.as_tensor()), ("mean", mean), ("squares", squares)]
                 .map(|(part, tensor)| (format!("{part}/{name}"), tensor.clone()))
         });
@@ -50,28 +50,29 @@ impl Optimiser {
 
     pub fn restore(&mut self, state: &Weights) -> Result<()> {
         let mut state = state.clone();
-        for slot in &mut self.slots {
-            let mut part =
-                |part: &str| state.get(&format!("{part}/{}", slot.name), slot.weight.dims(), 0.0, |_| 0.0);
-            slot.weight.set(&part("now")?)?;
-            (slot.mean, slot.squares) = (part("mean")?, part("squares")?);
+        for parameter in &mut self.parameters {
+            let mut part = |part: &str| {
+                state.get(&format!("{part}/{}", parameter.name), parameter.weight.dims(), 0.0, |_| 0.0)
+            };
+            parameter.weight.set(&part("now")?)?;
+            (parameter.mean, parameter.squares) = (part("mean")?, part("squares")?);
         }
         Ok(())
     }
 
-    /// The gradients are in the order of the variables, and `steps` counts this one.
+    /// `gradients` are in the order of [`Self::variables`], and `steps` includes the current step.
     pub fn step(&mut self, gradients: &[Tensor], learning_rate: f64, steps: usize) -> Result<()> {
-        self.slots.par_iter_mut().zip(gradients).with_max_len(1).try_for_each(|(slot, gradient)| {
-            let update = slot.update(&gradient.detach(), steps as i32)?;
-            let decayed = (slot.weight.detach() * (1.0 - learning_rate * WEIGHT_DECAY))?;
-            slot.weight.set(&(decayed - (update * learning_rate)?)?)
+        self.parameters.par_iter_mut().zip(gradients).with_max_len(1).try_for_each(|(parameter, gradient)| {
+            let update = parameter.update(&gradient.detach(), steps as i32)?;
+            let decayed = (parameter.weight.detach() * (1.0 - learning_rate * WEIGHT_DECAY))?;
+            parameter.weight.set(&(decayed - (update * learning_rate)?)?)
         })
     }
 }
 
-impl Slot {
+impl Parameter {
     fn update(&mut self, gradient: &Tensor, steps: i32) -> Result<Tensor> {
-        let blend = |old: &Tensor, new: &Tensor, kept: f64| (old * kept)? + (new * (1.0 - kept))?;
+        let blend = |old: &Tensor, new: &Tensor, decay: f64| (old * decay)? + (new * (1.0 - decay))?;
         self.mean = blend(&self.mean, gradient, MOMENTUM)?;
         match *gradient.dims() {
             [rows, columns] if rows.min(columns) >= MIN_MATRIX_SIDE => {
@@ -80,8 +81,8 @@ impl Slot {
             }
             _ => {
                 self.squares = blend(&self.squares, &gradient.sqr()?, SQUARES_MOMENTUM)?;
-                let spread = ((&self.squares / (1.0 - SQUARES_MOMENTUM.powi(steps)))?.sqrt()? + 1e-8)?;
-                (&self.mean / (1.0 - MOMENTUM.powi(steps)))? / spread
+                let rms = ((&self.squares / (1.0 - SQUARES_MOMENTUM.powi(steps)))?.sqrt()? + 1e-8)?;
+                (&self.mean / (1.0 - MOMENTUM.powi(steps)))? / rms
             }
         }
     }
@@ -110,6 +111,7 @@ mod tests {
         let sizes = Tensor::from_iter((0..24).map(|row| 0.9_f32.powi(row)), &candle_core::Device::Cpu)?;
         let matrix = Weights::fresh(1).get("m", &[96, 24], 1.0, |_| 0.0)?.broadcast_mul(&sizes)?;
         let even = orthogonalised(&matrix)?;
+        assert_eq!(even.dims(), matrix.dims());
         for (row, products) in even.t()?.matmul(&even)?.to_vec2::<f32>()?.iter().enumerate() {
             for (column, product) in products.iter().enumerate() {
                 assert!((product - f32::from(row == column)).abs() < 0.55, "{row}, {column}: {product}");

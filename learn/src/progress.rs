@@ -1,60 +1,90 @@
-//! Progress on standard error: a bar on a terminal, and a line now and then in a log.
+//! The handle through which long work reports its progress, and through which it can be cancelled.
 
 use std::{
-    io::IsTerminal,
-    sync::atomic::{AtomicU64, Ordering},
+    fmt::Display,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicUsize, Ordering},
+    },
 };
 
-use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
-use tracing::info;
+/// Shows or records what the work reports. Each interface has its own.
+pub trait Observer: Send + Sync {
+    /// A task of `length` units starts at `position`, which is above zero if the task is resumed.
+    fn start_task(&self, label: &'static str, position: usize, length: usize) -> Box<dyn TaskObserver>;
+    fn note(&self, text: &str);
+    fn warning(&self, text: &str);
+}
 
-const SECONDS_PER_LINE: u64 = 10;
+/// It is dropped when its task ends.
+pub trait TaskObserver: Send + Sync {
+    /// `detail` may be empty.
+    fn update(&self, position: usize, detail: &str);
+}
 
-/// The bar is cleared when this is dropped.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[error("the work was cancelled")]
+pub struct Cancelled;
+
+/// Clones share their observer and their cancellation. The default handle reports nothing.
+#[derive(Clone, Default)]
 pub struct Progress {
-    bar: ProgressBar,
-    start: usize,
-    length: usize,
-    lines: AtomicU64,
+    observer: Option<Arc<dyn Observer>>,
+    is_cancelled: Arc<AtomicBool>,
 }
 
 impl Progress {
-    pub fn new(label: &'static str, length: usize) -> Self {
-        let style = ProgressStyle::with_template("{prefix} {wide_bar} {percent:>3} % {msg}{eta} left")
-            .unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = ProgressBar::new(length as u64).with_style(style).with_prefix(label);
-        Self { bar: bar.with_finish(ProgressFinish::AndClear), start: 0, length, lines: AtomicU64::new(0) }
+    pub fn new(observer: Arc<dyn Observer>) -> Self {
+        Self { observer: Some(observer), ..Self::default() }
     }
 
-    /// For work that goes on from where it was left.
-    pub fn start_at(&mut self, position: usize) {
-        self.start = position;
-        self.bar.set_position(position as u64);
-        self.bar.reset_eta();
+    /// The work stops with [`Cancelled`] when it next reports progress.
+    pub fn cancel(&self) {
+        self.is_cancelled.store(true, Ordering::Relaxed);
     }
 
-    pub fn advance(&self, steps: usize) {
-        self.bar.inc(steps as u64);
-        self.log();
+    pub fn check(&self) -> Result<(), Cancelled> {
+        if self.is_cancelled.load(Ordering::Relaxed) { Err(Cancelled) } else { Ok(()) }
     }
 
-    pub fn set(&self, position: usize, message: &str) {
-        self.bar.set_message(format!("{message}, "));
-        self.bar.set_position(position as u64);
-        self.log();
-    }
-
-    fn log(&self) {
-        let (elapsed, position) = (self.bar.elapsed(), self.bar.position() as usize);
-        let due = elapsed.as_secs() / SECONDS_PER_LINE;
-        if position > self.start
-            && self.lines.fetch_max(due, Ordering::Relaxed) < due
-            && !std::io::stderr().is_terminal()
-        {
-            let left =
-                elapsed.mul_f64(self.length.saturating_sub(position) as f64 / (position - self.start) as f64);
-            let (label, percent) = (self.bar.prefix(), 100 * position / self.length);
-            info!("{label} {percent:3} %: {}{} left", self.bar.message(), HumanDuration(left));
+    pub fn note(&self, text: impl Display) {
+        if let Some(observer) = &self.observer {
+            observer.note(&text.to_string());
         }
+    }
+
+    pub fn warn(&self, text: impl Display) {
+        if let Some(observer) = &self.observer {
+            observer.warning(&text.to_string());
+        }
+    }
+
+    pub fn task(&self, label: &'static str, length: usize) -> Task<'_> {
+        self.resumed_task(label, 0, length)
+    }
+
+    pub fn resumed_task(&self, label: &'static str, position: usize, length: usize) -> Task<'_> {
+        let observer = self.observer.as_ref().map(|observer| observer.start_task(label, position, length));
+        Task { progress: self, observer, position: position.into() }
+    }
+}
+
+/// One stage of the work, with a known length.
+pub struct Task<'a> {
+    progress: &'a Progress,
+    observer: Option<Box<dyn TaskObserver>>,
+    position: AtomicUsize,
+}
+
+impl Task<'_> {
+    pub fn advance(&self, units: usize) -> Result<(), Cancelled> {
+        self.update(self.position.fetch_add(units, Ordering::Relaxed) + units, "")
+    }
+
+    pub fn update(&self, position: usize, detail: &str) -> Result<(), Cancelled> {
+        if let Some(observer) = &self.observer {
+            observer.update(position, detail);
+        }
+        self.progress.check()
     }
 }

@@ -5,13 +5,13 @@ use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 /// Runs `work`, which must be `#[inline(always)]`, with the widest instructions that the CPU has.
 ///
-/// Handed straight to `pulp`, a closure is called through a shim that is not inlined, and stays SSE.
+/// A closure passed directly to `pulp` is called through a shim that is not inlined, so it only uses SSE.
 #[inline(always)]
 pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     pulp::Arch::new().dispatch(work)
 }
 
-/// eˣ, as a power of two times a short series in the remainder. It stays between e⁻³⁰ and e³⁰.
+/// eˣ, as a power of two times a Taylor series of the remainder. The result is clamped to [e⁻³⁰, e³⁰].
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {
     // Adding 1.5 × 2²³ rounds to a whole number, which is left in the low bits.
@@ -38,7 +38,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn both_match_the_standard_library() {
+    fn exp_and_ln_match_the_standard_library() {
         for x in (-2900..2900).map(|i| i as f32 / 100.0) {
             assert!((exp(x) / x.exp() - 1.0).abs() < 2e-6, "exp {x}");
             assert!((ln(x.exp()) - x).abs() < 1e-4, "ln {x}");

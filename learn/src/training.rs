@@ -1,26 +1,26 @@
-//! The training loop, on a schedule that fits a number of steps or minutes.
+//! The training loop, with a learning-rate schedule that fits a budget of steps or time.
 
 use std::time::{Duration, Instant};
 
 use candle_core::{Tensor, Var, backprop::GradStore};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::{
-    Checkpoints, Error, Progress, Result, Rng, Weights,
+    Checkpoints, Error, Progress, Report, Result, Rng, Weights,
     checkpoint::{Checkpoint, Position},
     optimiser::Optimiser,
     seeded,
 };
 
-/// A step averages this many batches, each on a thread of its own. The number is fixed so that a
-/// seed gives the same model on any number of cores.
+/// A step averages this many batches, one per thread. The number is fixed so that a seed gives the same model
+/// on any number of cores.
 pub const BATCHES_PER_STEP: usize = 2;
 /// The learning rate rises over this share of the budget, then falls linearly to zero.
 const WARM_UP_SHARE: f64 = 0.02;
 const MAX_GRADIENT_NORM: f64 = 1.0;
-/// How often in a training its validation loss is taken.
-const CHECKS: f64 = 20.0;
+/// How many times the validation loss is computed during a training.
+const VALIDATION_COUNT: f64 = 20.0;
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -47,52 +47,41 @@ pub struct Schedule<'a> {
     pub budget: Budget,
     pub seed: u64,
     pub checkpoints: Option<&'a Checkpoints>,
+    pub progress: &'a Progress,
 }
 
-/// What a network is to minimise.
+/// The loss function that training minimises.
 pub trait Objective: Sync {
     fn peak_learning_rate(&self) -> f64;
 
     /// The loss of one random batch. `progress` runs from 0 to 1 over the training.
     fn batch_loss(&self, rng: &mut Rng, progress: f64) -> Result<Tensor>;
 
-    /// Weights from the start of a training must beat those from its end by this share of the
-    /// validation loss. Until the learning rate has fallen, a low loss is often luck.
-    fn early_handicap(&self) -> f64 {
+    /// The fraction added to the validation loss at the start of training; it falls to zero by the end. While
+    /// the learning rate is high, a low loss is often just noise.
+    fn early_penalty(&self) -> f64 {
         0.0
     }
 
-    /// The loss of these weights on days held aside. If there is one, the best weights are kept.
+    /// The loss of these weights on the validation days. If it is `Some`, training keeps the best weights.
     fn validation_loss(&self, _weights: &Weights) -> Result<Option<f64>> {
         Ok(None)
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Report {
-    pub seed: u64,
-    pub steps: usize,
-    /// A running mean over the last steps.
-    pub loss: f64,
-    /// That of the weights that were kept, with any handicap.
-    pub validation_loss: Option<f64>,
-    /// That of the weights at the start.
-    pub first_validation_loss: Option<f64>,
-}
-
-/// Trains the `weights` that `objective` was built on, and returns the ones to keep. `identity`
-/// tells this training's checkpoint from those of other data and settings.
+/// Trains the `weights` that `objective` was built on, and returns the best ones. `identity` distinguishes
+/// this training's checkpoint from checkpoints of other data and settings.
 pub fn train(
     objective: &impl Objective,
     weights: &Weights,
     schedule: Schedule,
     identity: &impl Serialize,
 ) -> Result<(Weights, Report)> {
-    let Schedule { budget, seed, checkpoints } = schedule;
+    let Schedule { budget, seed, checkpoints, .. } = schedule;
     let checkpoint = checkpoints.map(|all| Checkpoint::new(all, &(identity, budget, seed))).transpose()?;
     let mut optimiser = Optimiser::new(weights)?;
     let (Position { mut report, elapsed: earlier }, mut best) = if let Some((position, state)) =
-        checkpoint.as_ref().map(Checkpoint::load).transpose()?.flatten()
+        checkpoint.as_ref().map(|saved| saved.load(schedule.progress)).transpose()?.flatten()
     {
         optimiser.restore(&state)?;
         (position, state.part("best/"))
@@ -103,20 +92,23 @@ pub fn train(
         (Position { report, elapsed: Duration::ZERO }, first)
     };
 
-    let (mut bar, started, mut saved) = (Progress::new("training", 1000), Instant::now(), Instant::now());
+    let (started, mut saved) = (Instant::now(), Instant::now());
     let mut progress = budget.share_used(report.steps, earlier);
-    bar.start_at((1000.0 * progress) as usize);
+    let task = schedule.progress.resumed_task("training", (1000.0 * progress) as usize, 1000);
     while progress < 1.0 {
         let loss = step(objective, &mut optimiser, &report, progress)?;
         report.steps += 1;
         report.loss += (loss - report.loss) / report.steps.min(100) as f64;
         let elapsed = earlier + started.elapsed();
         let before = std::mem::replace(&mut progress, budget.share_used(report.steps, elapsed).min(1.0));
-        bar.set((1000.0 * progress) as usize, &format!("step {}, loss {:.4}", report.steps, report.loss));
-        if (progress * CHECKS).floor() > (before * CHECKS).floor() {
+        task.update(
+            (1000.0 * progress) as usize,
+            &format!("step {}, loss {:.4}", report.steps, report.loss),
+        )?;
+        if (progress * VALIDATION_COUNT).floor() > (before * VALIDATION_COUNT).floor() {
             let snapshot = weights.snapshot()?;
-            let handicap = objective.early_handicap() * (1.0 - progress);
-            let validation = objective.validation_loss(&snapshot)?.map(|loss| loss + handicap * loss.abs());
+            let penalty = objective.early_penalty() * (1.0 - progress);
+            let validation = objective.validation_loss(&snapshot)?.map(|loss| loss + penalty * loss.abs());
             if validation.zip(report.validation_loss).is_none_or(|(now, best)| now < best) {
                 (best, report.validation_loss) = (snapshot, validation);
             }
@@ -130,14 +122,14 @@ pub fn train(
     Ok((best, report))
 }
 
-/// The mean loss of some batches that are the same each time, for [`Objective::validation_loss`].
+/// The mean loss over a fixed set of batches, for [`Objective::validation_loss`].
 pub fn mean_loss(batches: usize, loss: impl Fn(&mut Rng) -> Result<Tensor> + Sync) -> Result<f64> {
     let batch = |batch| Ok(f64::from(loss(&mut seeded("validation", &[batch as u64]))?.to_scalar::<f32>()?));
     let losses: Vec<f64> = (0..batches).into_par_iter().map(batch).collect::<Result<_>>()?;
     Ok(losses.iter().sum::<f64>() / batches as f64)
 }
 
-/// Moves the weights once, and gives the loss that they had.
+/// Takes one optimiser step, and returns the loss before the step.
 fn step(
     objective: &impl Objective,
     optimiser: &mut Optimiser,
@@ -159,7 +151,7 @@ fn step(
     Ok(loss)
 }
 
-/// The batches' mean gradient, shortened to the largest allowed norm; `None` if it is not finite.
+/// The batches' mean gradient, clipped to `MAX_GRADIENT_NORM`; `None` if it is not finite.
 fn clipped_mean(variables: &[Var], batches: &[GradStore]) -> Result<Option<Vec<Tensor>>> {
     let share = 1.0 / batches.len() as f64;
     let mut sums = Vec::new();
@@ -167,11 +159,11 @@ fn clipped_mean(variables: &[Var], batches: &[GradStore]) -> Result<Option<Vec<T
     for variable in variables {
         let mut sum = variable.zeros_like()?;
         for batch in batches {
-            // A few of candle's layers cut the gradient, and its optimiser would not say so.
-            let cut = || {
+            // A few of candle's layers pass no gradient, and candle's optimiser would not report that.
+            let no_gradient = || {
                 candle_core::Error::msg(format!("a weight of shape {:?} has no gradient", variable.dims()))
             };
-            sum = (sum + batch.get(variable).ok_or_else(cut)?)?;
+            sum = (sum + batch.get(variable).ok_or_else(no_gradient)?)?;
         }
         squares += f64::from(sum.sqr()?.sum_all()?.to_scalar::<f32>()?);
         sums.push(sum);
@@ -187,17 +179,17 @@ mod tests {
     use super::*;
     use crate::normal;
 
-    /// Pulls a weight to 3, while the days held aside would have it at `held_aside`.
-    struct Pull {
+    /// A quadratic loss with its minimum at 3. The validation loss is lowest at `validation_optimum`.
+    struct Quadratic {
         weight: Tensor,
-        held_aside: Option<f32>,
+        validation_optimum: Option<f32>,
     }
 
     fn value(weights: &Weights) -> f32 {
         weights.tensors["w"].to_vec1::<f32>().unwrap()[0]
     }
 
-    impl Objective for Pull {
+    impl Objective for Quadratic {
         fn peak_learning_rate(&self) -> f64 {
             0.05
         }
@@ -207,21 +199,26 @@ mod tests {
         }
 
         fn validation_loss(&self, weights: &Weights) -> Result<Option<f64>> {
-            Ok(self.held_aside.map(|best| f64::from(value(weights) - best).abs()))
+            Ok(self.validation_optimum.map(|best| f64::from(value(weights) - best).abs()))
         }
     }
 
-    fn trained(held_aside: Option<f32>, with_idle_weight: bool) -> Result<f32> {
+    fn trained(validation_optimum: Option<f32>, with_unused_weight: bool) -> Result<f32> {
         let mut weights = Weights::fresh(0);
-        let pull = Pull { weight: weights.get("w", &[1], 0.0, |_| 0.0)?, held_aside };
-        if with_idle_weight {
+        let quadratic = Quadratic { weight: weights.get("w", &[1], 0.0, |_| 0.0)?, validation_optimum };
+        if with_unused_weight {
             weights.get("idle", &[2], 0.0, |_| 0.0)?;
         }
         Ok(value(
             &train(
-                &pull,
+                &quadratic,
                 &weights,
-                Schedule { budget: Budget::Steps(300), seed: 0, checkpoints: None },
+                Schedule {
+                    budget: Budget::Steps(300),
+                    seed: 0,
+                    checkpoints: None,
+                    progress: &Progress::default(),
+                },
                 &(),
             )?
             .0,

@@ -1,4 +1,4 @@
-//! Named weights, either drawn fresh for training or read from a model file.
+//! Named weights, either randomly initialised for training or read from a model file.
 
 use std::collections::BTreeMap;
 
@@ -8,11 +8,11 @@ use rand::Rng as _;
 
 use crate::{device, seeded};
 
-/// A network asks for its weights by name, and is built the same way for training and for use.
+/// A network requests its weights by name, so the same code builds it for training and for inference.
 #[derive(Clone, Default)]
 pub struct Weights {
     pub(crate) tensors: BTreeMap<String, Tensor>,
-    /// Set for a fresh network: missing weights are then drawn, and collect gradients.
+    /// Set for a new network: missing weights are then randomly initialised and track gradients.
     seed: Option<u64>,
 }
 
@@ -25,13 +25,13 @@ impl Weights {
         Self { tensors, seed: None }
     }
 
-    /// A copy of the present values that collects no gradients.
+    /// A copy of the current values that does not track gradients.
     pub fn snapshot(&self) -> Result<Self> {
         let copy = |(name, tensor): (&String, &Tensor)| Ok((name.clone(), tensor.detach().copy()?));
         Ok(Self::fixed(self.tensors.iter().map(copy).collect::<Result<_>>()?))
     }
 
-    /// A copy from which a training can start.
+    /// A copy that tracks gradients, so that training can start from it.
     pub fn trainable(&self) -> Result<Self> {
         let variable = |(name, tensor): (&String, &Tensor)| {
             Ok((name.clone(), Var::from_tensor(&tensor.detach())?.into_inner()))
@@ -45,15 +45,15 @@ impl Weights {
         self
     }
 
-    /// The way back from [`Weights::with_part`].
+    /// The weights under `prefix`: the inverse of [`Weights::with_part`].
     pub fn part(&self, prefix: &str) -> Self {
-        let own = |(name, tensor): (&str, &Tensor)| {
+        let in_part = |(name, tensor): (&str, &Tensor)| {
             Some((name.strip_prefix(prefix).filter(|rest| !rest.contains('/'))?.to_owned(), tensor.clone()))
         };
-        Self::fixed(self.iter().filter_map(own).collect())
+        Self::fixed(self.iter().filter_map(in_part).collect())
     }
 
-    /// Puts rows of zeros into a matrix, before its row `at`.
+    /// Inserts `count` rows of zeros into a matrix, before row `at`.
     pub fn insert_rows(&mut self, name: &str, at: usize, count: usize) -> Result<()> {
         let Some(matrix) = self.tensors.get_mut(name) else { bail!("the model has no weight {name}") };
         let (before, after) = (matrix.narrow(0, 0, at)?, matrix.narrow(0, at, matrix.dim(0)? - at)?);
@@ -61,7 +61,7 @@ impl Weights {
         Ok(())
     }
 
-    /// Adds a tensor that is not learned. A `/` in its name keeps it out of the network's part.
+    /// Adds a tensor that is not learned. A `/` in its name excludes it from the network's [`Weights::part`].
     pub fn with(mut self, name: &str, tensor: Tensor) -> Self {
         self.tensors.insert(name.to_owned(), tensor);
         self
@@ -75,7 +75,7 @@ impl Weights {
         self.tensors.iter().map(|(name, tensor)| (name.as_str(), tensor))
     }
 
-    /// A fresh weight's element `i` starts uniformly within `spread` of `centre(i)`.
+    /// Returns the named weight. In a new one, element `i` is drawn uniformly within `spread` of `centre(i)`.
     pub fn get(
         &mut self,
         name: &str,
@@ -97,7 +97,7 @@ impl Weights {
         }
     }
 
-    /// A layer whose outputs start at `gain` times the usual size, around `bias(output)`.
+    /// A linear layer, with initial weights scaled by `gain` and initial biases `bias(output)`.
     pub fn linear(
         &mut self,
         name: &str,

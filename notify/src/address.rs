@@ -1,4 +1,4 @@
-//! Where a webhook may point.
+//! The addresses that notifications may be sent to.
 
 use std::{
     net::{IpAddr, Ipv4Addr},
@@ -12,8 +12,18 @@ use reqwest::{
 };
 
 const MAX_URL_CHARS: usize = 2000;
-const FORBIDDEN: &str =
-    "is a private, loopback or link-local address; the operator can allow its range under [webhooks]";
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum AddressError {
+    #[error("a webhook starts with https:// or http://, and has up to {MAX_URL_CHARS} characters")]
+    NotUrl,
+    #[error(
+        "{0} is a private, loopback or link-local address; the operator can allow its range under [webhooks]"
+    )]
+    NotPublic(String),
+    #[error("email: expected a plain address like name@example.org")]
+    NotEmail,
+}
 
 /// The IANA's special-purpose ranges, and all of IPv6 outside `2000::/3`.
 static NOT_PUBLIC: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
@@ -26,8 +36,8 @@ static NOT_PUBLIC: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
 pub fn is_allowed(address: IpAddr, allowed: &[IpNet]) -> bool {
     let address = match address.to_canonical() {
         // NAT64 carries an IPv4 address in its last bits.
-        IpAddr::V6(own) if own.segments()[..6] == [0x64, 0xff9b, 0, 0, 0, 0] => {
-            Ipv4Addr::from_bits(own.to_bits() as u32).into()
+        IpAddr::V6(v6) if v6.segments()[..6] == [0x64, 0xff9b, 0, 0, 0, 0] => {
+            Ipv4Addr::from_bits(v6.to_bits() as u32).into()
         }
         other => other,
     };
@@ -35,24 +45,29 @@ pub fn is_allowed(address: IpAddr, allowed: &[IpNet]) -> bool {
     is_in(allowed) || !is_in(&NOT_PUBLIC)
 }
 
-/// As far as it can be told without looking its name up.
-pub fn checked_url(text: &str, allowed: &[IpNet]) -> Result<Url, String> {
+/// Parses a webhook URL and checks its host, without a DNS lookup. [`GuardedResolver`] checks host names later.
+pub fn checked_url(text: &str, allowed: &[IpNet]) -> Result<Url, AddressError> {
     let url = Url::parse(text)
         .ok()
         .filter(|url| ["http", "https"].contains(&url.scheme()) && text.len() <= MAX_URL_CHARS);
-    let url = url.ok_or_else(|| {
-        format!("a webhook starts with https:// or http://, and has up to {MAX_URL_CHARS} characters")
-    })?;
+    let url = url.ok_or(AddressError::NotUrl)?;
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     let address = if host == "localhost" { Some(Ipv4Addr::LOCALHOST.into()) } else { host.parse().ok() };
     if address.is_some_and(|address| !is_allowed(address, allowed)) {
-        Err(format!("{host} {FORBIDDEN}"))
+        Err(AddressError::NotPublic(host.to_owned()))
     } else {
         Ok(url)
     }
 }
 
-/// The client connects only to what this gives it, so a name cannot be checked as one address and used as another.
+pub fn checked_email(text: &str) -> Result<String, AddressError> {
+    let address =
+        text.trim().parse::<lettre::Address>().ok().filter(|address| !address.user().contains(['"', '/']));
+    address.map(|address| address.to_string()).ok_or(AddressError::NotEmail)
+}
+
+/// A DNS resolver that returns only allowed addresses. The client connects to exactly these, which prevents DNS
+/// rebinding.
 pub struct GuardedResolver(pub Vec<IpNet>);
 
 impl Resolve for GuardedResolver {
@@ -62,7 +77,7 @@ impl Resolve for GuardedResolver {
             let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
             let kept: Vec<_> = found.filter(|address| is_allowed(address.ip(), &allowed)).collect();
             if kept.is_empty() {
-                Err(format!("{} {FORBIDDEN}", name.as_str()).into())
+                Err(AddressError::NotPublic(name.as_str().to_owned()).into())
             } else {
                 Ok(Box::new(kept.into_iter()) as Addrs)
             }
@@ -115,11 +130,11 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn a_name_is_held_to_the_same_rule() {
+    async fn resolver_returns_private_addresses_only_if_allowed() {
         let resolve = |allowed| GuardedResolver(allowed).resolve("localhost".parse().unwrap());
         assert!(resolve(Vec::new()).await.is_err());
-        assert!(
-            resolve(vec!["127.0.0.0/8".parse().unwrap()]).await.unwrap().all(|address| address.is_ipv4())
-        );
+        let addresses: Vec<_> = resolve(vec!["127.0.0.0/8".parse().unwrap()]).await.unwrap().collect();
+        assert!(!addresses.is_empty());
+        assert!(addresses.iter().all(std::net::SocketAddr::is_ipv4));
     }
 }

@@ -1,4 +1,4 @@
-//! All of one address's news as one email, by SMTP with TLS.
+//! Sends all pending notifications of one address as one email, by SMTP with TLS.
 
 use std::{error::Error, path::PathBuf, time::Duration};
 
@@ -18,10 +18,10 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use store::{Notification, StoredSubscription};
 
-use crate::{Post, courier::Refusal};
+use crate::{DeliveryConfig, SendError};
 
 const PASSWORD_VARIABLE: &str = "FLOODCAST_SMTP_PASSWORD";
-/// The port on which TLS starts at once. On any other, STARTTLS is required.
+/// The port for implicit TLS. On any other port, STARTTLS is required.
 const TLS_PORT: u16 = 465;
 const TIMEOUT: Duration = Duration::from_mins(1);
 
@@ -35,23 +35,34 @@ pub struct EmailOptions {
     host: String,
     port: Option<u16>,
     username: Option<String>,
-    /// A further authority to trust, as PEM, for a server inside an organisation.
+    /// A PEM file with an extra certificate authority to trust, for an organisation's internal mail server.
     pub ca_file: Option<PathBuf>,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum EmailSetupError {
+    #[error("there is no [email] in the settings")]
+    NoSettings,
+    #[error("{}: {}", .0.display(), .1)]
+    CaFile(PathBuf, std::io::Error),
+    #[error("{PASSWORD_VARIABLE} is not set")]
+    NoPassword,
+    #[error(transparent)]
+    Tls(#[from] lettre::transport::smtp::Error),
+}
+
 impl EmailOptions {
-    pub(crate) fn transport(&self) -> Result<Transport, Box<dyn Error>> {
+    pub(crate) fn transport(&self) -> Result<Transport, EmailSetupError> {
         let (mut tls, port) = (TlsParameters::builder(self.host.clone()), self.port.unwrap_or(587));
         if let Some(path) = &self.ca_file {
             tls = tls.add_root_certificate(Certificate::from_pem(
-                &std::fs::read(path).map_err(|error| format!("{}: {error}", path.display()))?,
+                &std::fs::read(path).map_err(|error| EmailSetupError::CaFile(path.clone(), error))?,
             )?);
         }
         let tls = if port == TLS_PORT { Tls::Wrapper(tls.build()?) } else { Tls::Required(tls.build()?) };
         let mut builder = Transport::builder_dangerous(&self.host).port(port).tls(tls);
         if let Some(username) = &self.username {
-            let password =
-                std::env::var(PASSWORD_VARIABLE).map_err(|_| format!("{PASSWORD_VARIABLE} is not set"))?;
+            let password = std::env::var(PASSWORD_VARIABLE).map_err(|_| EmailSetupError::NoPassword)?;
             builder = builder.credentials(Credentials::new(username.clone(), password));
         }
         Ok(builder.build())
@@ -59,16 +70,18 @@ impl EmailOptions {
 }
 
 fn compose(
-    post: &Post,
+    config: &DeliveryConfig,
     from: &Mailbox,
     all: &[(&Notification, &StoredSubscription)],
 ) -> Result<Message, Box<dyn Error>> {
-    let speaker_of =
-        |stored: &StoredSubscription| post.phrases.speaker(&stored.subscription.language, &post.public_url);
-    let link = |stored: &StoredSubscription, action: &str| {
-        format!("{}/email/{}/{action}", post.public_url, stored.secret)
+    let formatter_for = |stored: &StoredSubscription| {
+        config.phrases.formatter(&stored.subscription.language, &config.public_url)
     };
-    // What is current and real comes first, and of that the worst.
+    let link = |stored: &StoredSubscription, action: &str| {
+        format!("{}/email/{}/{action}", config.public_url, stored.secret)
+    };
+    // Sort overtaken news and exercises last. Within each group, trigger activations come first, then the highest
+    // severity.
     let mut all = all.to_vec();
     all.sort_by_key(|(Notification { news, overtaken, .. }, _)| {
         (
@@ -80,22 +93,23 @@ fn compose(
     });
     let (mut parts, mut seen) = (Vec::new(), std::collections::HashSet::new());
     for (Notification { news, overtaken, .. }, stored) in &all {
-        let speaker = speaker_of(stored);
+        let formatter = formatter_for(stored);
         let text = if news.kind == NewsKind::Confirm {
-            speaker.say("confirm", &[("link", &link(stored, "confirm"))])
+            formatter.phrase("confirm", &[("link", &link(stored, "confirm"))])
         } else {
-            speaker.text(news)
+            formatter.text(news)
         };
-        let part = (speaker.headline(news.kind.name(), news, *overtaken), text);
+        let part = (formatter.headline(news.kind.into_str(), news, *overtaken), text);
         parts.extend(seen.insert(part.clone()).then_some(part));
     }
-    let (first, speaker) = (all[0].1, speaker_of(all[0].1));
+    let (first, formatter) = (all[0].1, formatter_for(all[0].1));
     let subject = if parts.len() > 1 {
-        speaker.say("several", &[("headline", &parts[0].0), ("count", &(parts.len() - 1).to_string())])
+        formatter.phrase("several", &[("headline", &parts[0].0), ("count", &(parts.len() - 1).to_string())])
     } else {
         parts[0].0.clone()
     };
-    let footer = format!("-- \n{}\n", speaker.say("unsubscribe", &[("link", &link(first, "unsubscribe"))]));
+    let footer =
+        format!("-- \n{}\n", formatter.phrase("unsubscribe", &[("link", &link(first, "unsubscribe"))]));
     let body: Vec<String> =
         parts.iter().map(|(headline, text)| format!("{headline}\n{text}")).chain([footer]).collect();
 
@@ -120,18 +134,18 @@ fn compose(
     Ok(message.body(body.join("\n\n"))?)
 }
 
-pub async fn send(
-    transport: &Result<Transport, String>,
-    post: &Post,
+pub(crate) async fn send(
+    transport: &Result<Transport, EmailSetupError>,
+    config: &DeliveryConfig,
     all: &[(&Notification, &StoredSubscription)],
-) -> Result<(), Refusal> {
+) -> Result<(), SendError> {
     let (transport, options) = (
-        transport.as_ref().map_err(Refusal::of)?,
-        post.email.as_ref().ok_or_else(|| Refusal::of("there is no [email] in the settings"))?,
+        transport.as_ref().map_err(SendError::temporary)?,
+        config.email.as_ref().ok_or_else(|| SendError::temporary(EmailSetupError::NoSettings))?,
     );
-    let message = compose(post, &options.from, all).map_err(Refusal::of)?;
+    let message = compose(config, &options.from, all).map_err(SendError::temporary)?;
     let sent = tokio::time::timeout(TIMEOUT, transport.send(message))
         .await
-        .map_err(|_| Refusal::of("the mail server did not answer in time"))?;
-    sent.map(drop).map_err(|error| Refusal::of(format!("the mail server failed: {error}")))
+        .map_err(|_| SendError::temporary("the mail server did not answer in time"))?;
+    sent.map(drop).map_err(|error| SendError::temporary(format!("the mail server failed: {error}")))
 }

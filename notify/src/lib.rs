@@ -1,19 +1,18 @@
-//! Delivery of stored notifications, by webhook and email, and the words that they are put in.
+//! Formats stored notifications as text, and delivers them by webhook and email.
 
 mod address;
-mod courier;
+mod dispatcher;
 mod email;
 mod phrases;
 mod webhook;
-mod wish;
 
 use serde::Deserialize;
 
 pub use self::{
-    courier::{Courier, Until},
+    address::{AddressError, checked_email, checked_url},
+    dispatcher::{Dispatcher, Until},
     email::EmailOptions,
-    phrases::{Phrases, Speaker},
-    wish::{Area, Wish},
+    phrases::{MessageFormatter, PhraseError, Phrases, UnknownLanguage},
 };
 
 /// The `[webhooks]` table of the settings.
@@ -24,12 +23,30 @@ pub struct WebhookOptions {
     pub allow: Vec<ipnet::IpNet>,
 }
 
-/// All that delivery is set up with.
+/// The configuration of notification delivery.
 #[derive(Clone)]
-pub struct Post {
-    /// Where readers reach the server, with no slash at the end.
+pub struct DeliveryConfig {
+    /// The server's public URL, with no trailing slash.
     pub public_url: String,
     pub phrases: Phrases,
     pub webhooks: WebhookOptions,
     pub email: Option<EmailOptions>,
 }
+
+/// Why one attempt to send a notification failed.
+enum SendError {
+    /// `wait_seconds` comes from the receiver's `Retry-After` header.
+    Temporary { error: String, wait_seconds: Option<i64> },
+    /// The receiver wants no more notifications.
+    Gone,
+}
+
+impl SendError {
+    fn temporary(error: impl std::fmt::Display) -> Self {
+        Self::Temporary { error: error.to_string(), wait_seconds: None }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the client for webhooks cannot be set up: {0}")]
+pub struct SetupError(#[from] reqwest::Error);

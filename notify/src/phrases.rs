@@ -1,6 +1,10 @@
-//! Putting news into words.
+//! Formats news as text in the subscriber's language.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
 
 use alerts::{
     cap::escaped,
@@ -16,20 +20,38 @@ const BUILT_IN: [(&str, &str); 3] = [
 
 type Language = BTreeMap<String, String>;
 
-/// By language. Each has every phrase, in English where it lacks its own.
+/// The phrase templates of each language. A phrase that a language lacks falls back to English.
 #[derive(Clone)]
 pub struct Phrases(BTreeMap<String, Language>);
 
-fn blanks(phrase: &str) -> impl Iterator<Item = &str> {
+#[derive(Debug, thiserror::Error)]
+pub enum PhraseError {
+    #[error(transparent)]
+    Unreadable(#[from] std::io::Error),
+    #[error(transparent)]
+    Syntax(#[from] toml::de::Error),
+    #[error("there is no phrase {0:?}")]
+    UnknownPhrase(String),
+    #[error("{key:?} has no {{{name}}}")]
+    UnknownPlaceholder { key: String, name: String },
+}
+
+/// The error for an unsupported language. It lists the available languages.
+#[derive(Debug, thiserror::Error)]
+#[error("language: expected one of {}", .0.join(", "))]
+pub struct UnknownLanguage(Vec<String>);
+
+fn placeholders(phrase: &str) -> impl Iterator<Item = &str> {
     phrase.split('{').skip(1).map(|rest| rest.split_once('}').map_or("", |(name, _)| name))
 }
 
 impl Phrases {
-    /// The built-in ones, with those of a folder laid over them. A wrong file is left out, and named in the warnings.
-    pub fn load(folder: &Path) -> (Self, Vec<String>) {
+    /// Loads the built-in phrases, and overrides them with the files in `folder`. An invalid file is skipped and
+    /// reported in the warnings.
+    pub fn load(folder: &Path) -> (Self, Vec<(PathBuf, PhraseError)>) {
         let (mut phrases, mut warnings) = (Self(BTreeMap::new()), Vec::new());
         for (language, text) in BUILT_IN {
-            warnings.extend(phrases.add(language, text).err());
+            warnings.extend(phrases.add(language, text).err().map(|error| (language.into(), error)));
         }
         for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
             let Some(language) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".toml"))
@@ -37,23 +59,25 @@ impl Phrases {
                 continue;
             };
             let added = fs::read_to_string(&path)
-                .map_err(|error| error.to_string())
+                .map_err(PhraseError::from)
                 .and_then(|text| phrases.add(language, &text));
-            warnings.extend(added.err().map(|cause| format!("{} is not used: {cause}", path.display())));
+            warnings.extend(added.err().map(|error| (path.clone(), error)));
         }
         (phrases, warnings)
     }
 
-    fn add(&mut self, language: &str, text: &str) -> Result<(), String> {
-        let parse = |text| toml::from_str::<Language>(text).map_err(|error| error.to_string());
-        let (english, own) = (parse(BUILT_IN[0].1)?, parse(text)?);
-        for (key, phrase) in &own {
-            let model = english.get(key).ok_or_else(|| format!("there is no phrase {key:?}"))?;
-            if let Some(name) = blanks(phrase).find(|name| blanks(model).all(|known| known != *name)) {
-                return Err(format!("{key:?} has no {{{name}}}"));
+    fn add(&mut self, language: &str, text: &str) -> Result<(), PhraseError> {
+        let parse = toml::from_str::<Language>;
+        let (english, overrides) = (parse(BUILT_IN[0].1)?, parse(text)?);
+        for (key, phrase) in &overrides {
+            let english_phrase = english.get(key).ok_or_else(|| PhraseError::UnknownPhrase(key.clone()))?;
+            if let Some(name) =
+                placeholders(phrase).find(|name| placeholders(english_phrase).all(|known| known != *name))
+            {
+                return Err(PhraseError::UnknownPlaceholder { key: key.clone(), name: name.to_owned() });
             }
         }
-        self.0.entry(language.to_owned()).or_insert(english).extend(own);
+        self.0.entry(language.to_owned()).or_insert(english).extend(overrides);
         Ok(())
     }
 
@@ -61,38 +85,36 @@ impl Phrases {
         self.0.keys().map(String::as_str)
     }
 
-    /// By default English.
-    pub fn checked(&self, asked: Option<String>) -> Result<String, String> {
-        let language =
-            Some(asked.unwrap_or_else(|| "en".into())).filter(|language| self.0.contains_key(language));
-        language.ok_or_else(|| {
-            format!("language: expected one of {}", self.languages().collect::<Vec<_>>().join(", "))
-        })
+    /// Returns the requested language, by default English. Fails if there are no phrases for it.
+    pub fn language(&self, requested: Option<&str>) -> Result<String, UnknownLanguage> {
+        let language = Some(requested.unwrap_or("en")).filter(|&language| self.0.contains_key(language));
+        language.map(String::from).ok_or_else(|| UnknownLanguage(self.0.keys().cloned().collect()))
     }
 
-    pub fn speaker<'a>(&'a self, language: &str, public_url: &'a str) -> Speaker<'a> {
-        Speaker { phrases: self.0.get(language).unwrap_or(&self.0["en"]), public_url }
+    pub fn formatter<'a>(&'a self, language: &str, public_url: &'a str) -> MessageFormatter<'a> {
+        MessageFormatter { phrases: self.0.get(language).unwrap_or(&self.0["en"]), public_url }
     }
 }
 
 #[derive(Clone, Copy)]
-pub struct Speaker<'a> {
+pub struct MessageFormatter<'a> {
     phrases: &'a Language,
     public_url: &'a str,
 }
 
-/// To three figures or so, which is more than any forecast knows.
-fn flow(m3s: f64) -> String {
+/// Formats a flow to about three significant digits, which is more than the accuracy of any forecast.
+fn format_flow(m3s: f64) -> String {
     format!("{m3s:.*}", if m3s < 1.0 { 3 } else { usize::from(m3s < 100.0) })
 }
 
-impl Speaker<'_> {
-    /// In one pass, so that braces in a gauge's name stay text.
-    pub fn say(self, key: &str, values: &[(&str, &str)]) -> String {
+impl MessageFormatter<'_> {
+    /// Fills in the placeholders of the phrase `key`. It makes one pass, so braces in a gauge's name are not
+    /// expanded.
+    pub fn phrase(self, key: &str, values: &[(&str, &str)]) -> String {
         let mut parts = self.phrases.get(key).map_or(key, String::as_str).split('{');
         let start = parts.next().unwrap_or_default().to_owned();
-        parts.filter_map(|part| part.split_once('}')).fold(start, |said, (name, rest)| {
-            said + values.iter().find(|value| value.0 == name).map_or("", |value| value.1) + rest
+        parts.filter_map(|part| part.split_once('}')).fold(start, |text, (name, rest)| {
+            text + values.iter().find(|value| value.0 == name).map_or("", |value| value.1) + rest
         })
     }
 
@@ -107,7 +129,7 @@ impl Speaker<'_> {
         }
     }
 
-    /// `key` is a kind of news, or `alert` for one that goes on.
+    /// `key` is a kind of news, or `alert` for an ongoing alert.
     pub fn headline(self, key: &str, news: &News, is_overtaken: bool) -> String {
         let first = news.gauges.first();
         let high = first.and_then(|gauge| gauge.high_reading);
@@ -118,87 +140,91 @@ impl Speaker<'_> {
         let is_now = high.is_some_and(|high| Some(high.severity) == severity)
             || !severity.is_some_and(Severity::is_alert) && news.trigger.is_none();
         let when = match news.gauges.iter().filter_map(|gauge| Some(gauge.peak?.valid_date)).min() {
-            Some(date) if !is_now => self.say("on_day", &[("date", &date.to_string())]),
-            _ => self.say("now", &[]),
+            Some(date) if !is_now => self.phrase("on_day", &[("date", &date.to_string())]),
+            _ => self.phrase("now", &[]),
         };
-        let is_held = news.kind == NewsKind::Dark && first.is_some_and(|gauge| gauge.alert_id.is_some());
+        let is_unknown_in_alert =
+            news.kind == NewsKind::Dark && first.is_some_and(|gauge| gauge.alert_id.is_some());
         let suspect = first.and_then(|gauge| gauge.suspect.as_ref());
-        let (date, carried) =
-            suspect.map(|own| (own.date.to_string(), flow(own.value.into()))).unwrap_or_default();
+        let (date, flow_text) = suspect
+            .map(|suspect| (suspect.date.to_string(), format_flow(suspect.value.into())))
+            .unwrap_or_default();
         let stage = news.stage.iter().filter(|&stage| Some(stage) != news.trigger.as_ref());
         let trigger = news.trigger.iter().chain(stage).cloned().collect::<Vec<_>>().join(", ");
-        let headline = self.say(
-            if is_held { "dark_in_alert" } else { key },
+        let headline = self.phrase(
+            if is_unknown_in_alert { "dark_in_alert" } else { key },
             &[
                 ("gauge", first.map_or("", |gauge| &gauge.name)),
-                ("severity", &self.say(severity.map_or("", Severity::name), &[])),
+                ("severity", &self.phrase(severity.map_or("", |severity| severity.into_str()), &[])),
                 ("trigger", &trigger),
                 ("when", &when),
                 ("date", &date),
-                ("flow", &carried),
+                ("flow", &flow_text),
             ],
         );
         let marks =
             [("overtaken", is_overtaken), ("exercise", news.exercise)].into_iter().filter(|mark| mark.1);
-        marks.fold(headline, |headline, (key, _)| self.say(key, &[("headline", &headline)]))
+        marks.fold(headline, |headline, (key, _)| self.phrase(key, &[("headline", &headline)]))
     }
 
     pub fn text(self, news: &News) -> String {
         let issued = news
             .issue_date
             .filter(|_| !news.gauges.is_empty())
-            .map(|date| self.say("issued", &[("date", &date.to_string())]));
-        let link = (news.kind != NewsKind::Confirm).then(|| self.say("link", &[("link", &self.link(news))]));
+            .map(|date| self.phrase("issued", &[("date", &date.to_string())]));
+        let link =
+            (news.kind != NewsKind::Confirm).then(|| self.phrase("link", &[("link", &self.link(news))]));
         news.gauges
             .iter()
-            .flat_map(|gauge| self.of_gauge(gauge))
+            .flat_map(|gauge| self.gauge_lines(gauge))
             .chain(issued)
             .chain(link)
             .collect::<Vec<_>>()
             .join("\n")
     }
 
-    fn of_gauge(self, gauge: &GaugeNews) -> impl Iterator<Item = String> {
+    fn gauge_lines(self, gauge: &GaugeNews) -> impl Iterator<Item = String> {
         let level = |years: Option<f64>, threshold_m3s: f64| {
             let key = if years.is_some() { "level_of_years" } else { "level_of_flow" };
-            self.say(
+            self.phrase(
                 key,
-                &[("years", &years.unwrap_or_default().to_string()), ("flow", &flow(threshold_m3s))],
+                &[("years", &years.unwrap_or_default().to_string()), ("flow", &format_flow(threshold_m3s))],
             )
         };
         let [lat, lon] = [gauge.lat, gauge.lon].map(|degrees| format!("{degrees:.3}"));
         let reading = gauge.high_reading.map(|high| {
-            let (date, carried) = (high.reading.date.to_string(), flow(high.reading.discharge_m3s.into()));
-            self.say(
+            let (date, flow_text) =
+                (high.reading.date.to_string(), format_flow(high.reading.discharge_m3s.into()));
+            self.phrase(
                 "reading",
                 &[
                     ("date", &date),
-                    ("flow", &carried),
+                    ("flow", &flow_text),
                     ("level", &level(high.return_period_years, high.threshold_m3s)),
                 ],
             )
         });
         let chance = gauge.peak.map(|peak| {
-            let percent = gauges::words::percent(peak.probability);
+            let percent = wording::percent(peak.probability);
             let (date, level) =
                 (peak.valid_date.to_string(), level(peak.return_period_years, peak.threshold_m3s));
-            self.say(
+            self.phrase(
                 "chance",
                 &[
                     ("date", &date),
                     ("level", &level),
                     ("percent", &percent),
-                    ("flow", &flow(peak.q50_m3s.into())),
+                    ("flow", &format_flow(peak.q50_m3s.into())),
                 ],
             )
         });
         [
-            Some(self.say("place", &[("gauge", &gauge.name), ("lat", &lat), ("lon", &lon)])),
+            Some(self.phrase("place", &[("gauge", &gauge.name), ("lat", &lat), ("lon", &lon)])),
             reading,
             chance,
-            gauge.reason.as_ref().map(|reason| self.say("reason", &[("reason", reason)])),
-            gauge.degraded.then(|| self.say("degraded", &[])),
-            gauge.peak.map(|_| self.say(gauge.confidence.name(), &[])),
+            gauge.reason.as_ref().map(|reason| self.phrase("reason", &[("reason", reason)])),
+            gauge.degraded.then(|| self.phrase("degraded", &[])),
+            gauge.peak.map(|_| self.phrase(gauge.confidence.into_str(), &[])),
         ]
         .into_iter()
         .flatten()
@@ -210,21 +236,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_language_has_every_phrase_with_its_blanks() {
+    fn every_language_has_the_same_phrases_and_placeholders() {
         let shape = |text| {
-            let sorted =
-                |phrase: &str| blanks(phrase).map(String::from).collect::<std::collections::BTreeSet<_>>();
+            let sorted = |phrase: &str| {
+                placeholders(phrase).map(String::from).collect::<std::collections::BTreeSet<_>>()
+            };
             toml::from_str::<Language>(text)
                 .unwrap()
                 .into_iter()
                 .map(|(key, phrase)| (key, sorted(&phrase)))
                 .collect::<Vec<_>>()
         };
+        assert!(!shape(BUILT_IN[0].1).is_empty());
         assert!(BUILT_IN.iter().all(|(_, text)| shape(text) == shape(BUILT_IN[0].1)));
     }
 
     #[test]
-    fn a_headline_says_now_or_the_day() {
+    fn headline_says_now_or_gives_the_peak_date() {
         let (phrases, _) = Phrases::load(Path::new("nowhere"));
         let headline = |kind: NewsKind, passed: Option<&str>| {
             let high = passed.map(|severity| {
@@ -236,7 +264,7 @@ mod tests {
                 "high_reading": high,
             });
             let news = News { gauges: vec![serde_json::from_value(gauge).unwrap()], ..News::new(kind) };
-            phrases.speaker("en", "").headline(kind.name(), &news, false)
+            phrases.formatter("en", "").headline(kind.into_str(), &news, false)
         };
         assert_eq!(headline(NewsKind::Opened, None), "Flood alert (danger): Fulda, on 1984-02-11");
         assert_eq!(
@@ -251,12 +279,12 @@ mod tests {
     }
 
     #[test]
-    fn a_replaced_phrase_is_checked_and_names_stay_text() {
+    fn custom_phrases_are_validated_and_values_are_not_expanded() {
         let (mut phrases, _) = Phrases::load(Path::new("nowhere"));
-        assert!(phrases.add("de", "place = '{river}'").unwrap_err().contains("{river}"));
+        assert!(phrases.add("de", "place = '{river}'").unwrap_err().to_string().contains("{river}"));
         phrases.add("de", "place = '{gauge} bei {lat}'").unwrap();
-        let speaker = phrases.speaker("de", "");
-        assert_eq!(speaker.say("place", &[("gauge", "{lat}"), ("lat", "5")]), "{lat} bei 5");
-        assert_eq!(speaker.say("event", &[]), "River flood");
+        let formatter = phrases.formatter("de", "");
+        assert_eq!(formatter.phrase("place", &[("gauge", "{lat}"), ("lat", "5")]), "{lat} bei 5");
+        assert_eq!(formatter.phrase("event", &[]), "River flood");
     }
 }

@@ -1,4 +1,4 @@
-//! One attempt at one webhook, as Standard Webhooks has it.
+//! Makes one delivery attempt to a webhook, following the Standard Webhooks specification.
 
 use std::{sync::Arc, time::Duration};
 
@@ -10,31 +10,30 @@ use standardwebhooks::Webhook;
 use store::Notification;
 
 use crate::{
-    Post,
+    DeliveryConfig, SendError,
     address::{GuardedResolver, checked_url},
-    courier::Refusal,
 };
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 
-/// With no proxy, since the address that is checked must be the one that is connected to.
-pub fn client(post: &Post) -> reqwest::Result<Client> {
+/// The client uses no proxy, because it must connect to exactly the address that was checked.
+pub fn client(config: &DeliveryConfig) -> reqwest::Result<Client> {
     Client::builder()
         .user_agent(concat!("floodcast/", env!("CARGO_PKG_VERSION")))
         .no_proxy()
         .redirect(Policy::none())
-        .dns_resolver(Arc::new(GuardedResolver(post.webhooks.allow.clone())))
+        .dns_resolver(Arc::new(GuardedResolver(config.webhooks.allow.clone())))
         .timeout(TIMEOUT)
         .pool_idle_timeout(Duration::from_secs(2))
         .build()
 }
 
 fn body(
-    post: &Post,
+    config: &DeliveryConfig,
     subscription: &Subscription,
     Notification { news, overtaken, created_at, .. }: &Notification,
 ) -> String {
-    let speaker = post.phrases.speaker(&subscription.language, &post.public_url);
+    let formatter = config.phrases.formatter(&subscription.language, &config.public_url);
     let data = json!({
         "subscription_id": subscription.id,
         "exercise": news.exercise,
@@ -43,11 +42,11 @@ fn body(
         "trigger": news.trigger,
         "stage": news.stage,
         "gauges": news.gauges,
-        "headline": speaker.headline(news.kind.name(), news, *overtaken),
-        "text": speaker.text(news),
-        "link": speaker.link(news),
+        "headline": formatter.headline(news.kind.into_str(), news, *overtaken),
+        "text": formatter.text(news),
+        "link": formatter.link(news),
     });
-    // A receiver that looks at nothing but the type must not act on an exercise, or on old news.
+    // The prefix stops a receiver that checks only `type` from acting on an exercise or an overtaken notification.
     let prefix = if news.exercise {
         "exercise."
     } else if *overtaken {
@@ -55,23 +54,24 @@ fn body(
     } else {
         ""
     };
-    json!({"type": format!("{prefix}{}", news.kind.name()), "timestamp": created_at, "data": data})
+    json!({"type": format!("{prefix}{}", news.kind.into_str()), "timestamp": created_at, "data": data})
         .to_string()
 }
 
-pub async fn send(
+pub(crate) async fn send(
     client: &Client,
-    post: &Post,
+    config: &DeliveryConfig,
     subscription: &Subscription,
     secret: &str,
     notification: &Notification,
-) -> Result<(), Refusal> {
-    let url = checked_url(subscription.channel.address(), &post.webhooks.allow).map_err(Refusal::of)?;
-    // Receivers hold the time against their own clock, so it is always the real one.
-    let (body, now) = (body(post, subscription, notification), Utc::now().timestamp());
+) -> Result<(), SendError> {
+    let url =
+        checked_url(subscription.channel.address(), &config.webhooks.allow).map_err(SendError::temporary)?;
+    // Receivers compare the timestamp with their own clock, so always use the system time.
+    let (body, now) = (body(config, subscription, notification), Utc::now().timestamp());
     let signature = Webhook::new(secret)
         .and_then(|signer| signer.sign(&notification.id, now, body.as_bytes()))
-        .map_err(Refusal::of)?;
+        .map_err(SendError::temporary)?;
     let request = client
         .post(url)
         .header("content-type", "application/json")
@@ -81,7 +81,7 @@ pub async fn send(
     let reply = request.body(body).send().await.map_err(|error| {
         let error = error.without_url();
         let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-        Refusal::of(format!("the receiver did not answer: {}", causes.last().unwrap_or(&error)))
+        SendError::temporary(format!("the receiver did not answer: {}", causes.last().unwrap_or(&error)))
     })?;
     let wait_seconds =
         reply.headers().get("retry-after").and_then(|value| value.to_str().ok()).and_then(|text| {
@@ -89,9 +89,10 @@ pub async fn send(
         });
     match reply.status().as_u16() {
         200..300 => Ok(()),
-        410 => Err(Refusal::Gone),
-        _ => {
-            Err(Refusal::Passing { error: format!("the receiver answered {}", reply.status()), wait_seconds })
-        }
+        410 => Err(SendError::Gone),
+        _ => Err(SendError::Temporary {
+            error: format!("the receiver answered {}", reply.status()),
+            wait_seconds,
+        }),
     }
 }

@@ -4,17 +4,15 @@ use std::{ffi::OsString, fs};
 
 use anyhow::{Result, ensure};
 use clap::{Args, Parser};
+use engine::Project;
 use gauges::{Period, RunKind};
 use store::{AlertFilter, View};
 
 use super::{
-    Cli,
+    Cli, Context,
     serve::{Serve, serve},
 };
-use crate::{
-    output::{say, table},
-    project::Project,
-};
+use crate::output::{say, table};
 
 const GAUGES: &str = include_str!("../../assets/demo/gauges.csv");
 /// Each gauge's id, its file as published, and the flow unit where the file does not give it.
@@ -32,7 +30,7 @@ const FLOOD_DATE: &str = "1984-02-08";
 
 #[derive(Args)]
 pub struct Demo {
-    /// Stop once the project is made
+    /// Make the project, but do not serve its pages
     #[arg(long)]
     no_serve: bool,
     #[command(flatten)]
@@ -40,11 +38,11 @@ pub struct Demo {
 }
 
 impl Demo {
-    pub async fn run(self, project: &Project) -> Result<()> {
+    pub async fn run(self, context @ Context { project, .. }: &Context) -> Result<()> {
         let listener = if self.no_serve { None } else { Some(self.serve.bind().await?) };
-        let held = project.store_or_new().await?.gauges().await?;
+        let gauges = project.store_or_new().await?.gauges().await?;
         ensure!(
-            held.iter().all(|gauge| GAUGES.contains(&format!("\n{},{},", gauge.id, gauge.name))),
+            gauges.iter().all(|gauge| GAUGES.contains(&format!("\n{},{},", gauge.id, gauge.name))),
             "the project in {} has gauges of its own; give the demo another folder with -C",
             project.folder.display()
         );
@@ -55,14 +53,14 @@ impl Demo {
             let path = files.path().join(name);
             fs::write(&path, bytes)?;
             say!("\n$ floodcast import {what} {name}");
-            run(project, format!("import {what}").split(' ').map(OsString::from).chain([path.into()])).await
+            run(context, format!("import {what}").split(' ').map(OsString::from).chain([path.into()])).await
         };
         import("gauges", "gauges.csv", GAUGES.as_bytes()).await?;
         for (id, bytes, unit) in RIVERS {
             import(&format!("series --gauge {id}{unit}"), &format!("{id}.csv"), bytes).await?;
         }
 
-        let dates: Period = ISSUE_DATES.parse().map_err(anyhow::Error::msg)?;
+        let dates: Period = ISSUE_DATES.parse()?;
         let forecasts = dates.days().map(|date| format!("forecast --date {date} --model builtin"));
         let train = "train weather --to 1983-12-31 --steps 600".to_owned();
         let scored =
@@ -70,7 +68,7 @@ impl Demo {
         let evaluations = scored.map(|what| format!("evaluate {what} --from 1984-01-01 --to 1988-12-31"));
         for command in [train].into_iter().chain(forecasts).chain(evaluations) {
             say!("\n$ floodcast {command}");
-            run(project, command.split(' ').map(OsString::from)).await?;
+            run(context, command.split(' ').map(OsString::from)).await?;
         }
 
         print_fulda(project, dates).await?;
@@ -80,7 +78,7 @@ impl Demo {
             store.revoke_key("demo").await?;
             let key = store.create_key("demo", project.clock.now()).await?.unwrap_or_default();
             say!("A key for the trigger form: {key}");
-            serve(listener, project).await
+            serve(listener, context).await
         } else {
             say!("To serve this project: floodcast -C {} serve", project.folder.display());
             Ok(())
@@ -88,9 +86,9 @@ impl Demo {
     }
 }
 
-async fn run(project: &Project, arguments: impl Iterator<Item = OsString>) -> Result<()> {
+async fn run(context: &Context, arguments: impl Iterator<Item = OsString>) -> Result<()> {
     let cli = Cli::try_parse_from([OsString::from("floodcast")].into_iter().chain(arguments))?;
-    Box::pin(cli.command.run(project)).await
+    Box::pin(cli.command.run(context)).await
 }
 
 /// Each morning's forecast for the day of the flood, beside what the gauge then recorded.
@@ -109,7 +107,7 @@ async fn print_fulda(project: &Project, issue_dates: Period) -> Result<()> {
                 low,
                 median,
                 high,
-                forecast.severity.name().into(),
+                forecast.severity.into_str().into(),
             ]);
         }
     }
@@ -125,7 +123,13 @@ async fn print_alerts(project: &Project) -> Result<()> {
     let alerts =
         project.store().await?.find_alerts(View::WORLD, &filter).await?.into_iter().map(|(alert, found)| {
             let status = alert.ended_on.map_or("open".into(), |date| format!("ended {date}"));
-            [alert.id, found.gauge.name, alert.severity.name().into(), alert.opened_on.to_string(), status]
+            [
+                alert.id,
+                found.gauge.name,
+                alert.severity.into_str().into(),
+                alert.opened_on.to_string(),
+                status,
+            ]
         });
     say!("\nAlerts:");
     table(["id", "gauge", "severity", "opened_on", "status"], alerts);

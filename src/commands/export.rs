@@ -1,159 +1,117 @@
 //! `floodcast export`.
 
-use std::{
-    io::{BufWriter, Write},
-    path::{Path, PathBuf},
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use clap::Subcommand;
+use engine::{
+    Output,
+    export::{self, ForecastExportOptions, ForecastFormat},
+    forecast::ForecastOptions,
+    selected_run::NotFound,
 };
+use gauges::{Date, RunKind, parse_date, parse_name};
 
-use anyhow::{Context, Result, ensure};
-use clap::{Subcommand, ValueEnum};
-use formats::export::{Csv, Issued, write_series};
-use gauges::{Date, Gauge, Member, RunKind, parse_date};
-use store::{GaugeFilter, StoredRun, View};
-use tracing::warn;
-
-use super::{cycle_options::CycleOptions, options::Dates};
-use crate::{
-    output::{Output, ending},
-    project::Project,
+use super::{
+    Context,
+    options::{DateArgs, PipelineArgs},
 };
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Format {
-    Csv,
-    Geojson,
-    /// CF time series
-    Netcdf,
-    /// Delft-FEWS PI
-    FewsXml,
-    FewsJson,
-}
-
-impl Format {
-    /// The one that was asked for, or else the one that the file's name promises. The two must agree.
-    fn chosen(asked: Option<Self>, out: Option<&Path>) -> Result<Self> {
-        let fitting: &[Self] = match out.map(ending).as_deref() {
-            Some("csv") => &[Self::Csv],
-            Some("geojson") => &[Self::Geojson],
-            Some("nc" | "nc4") => &[Self::Netcdf],
-            Some("xml") => &[Self::FewsXml],
-            Some("json") => &[Self::Geojson, Self::FewsJson],
-            _ => return Ok(asked.unwrap_or(Self::Csv)),
-        };
-        let format = asked.unwrap_or(fitting[0]);
-        ensure!(
-            fitting.contains(&format),
-            "--format and the ending of --out name different formats; change one of them"
-        );
-        Ok(format)
-    }
-
-    fn write(self, issued: &Issued, mut out: impl Write) -> std::io::Result<()> {
-        match self {
-            Self::Csv => issued.write_csv(&mut out),
-            Self::Geojson => issued.write_geojson(&mut out),
-            Self::Netcdf => issued.write_netcdf(&mut out),
-            Self::FewsXml => issued.write_fews_xml(&mut out),
-            Self::FewsJson => issued.write_fews_json(&mut out),
-        }?;
-        out.flush()
-    }
-}
+use crate::output::{csv_or_stdout, stdout};
 
 #[derive(Subcommand)]
 pub enum Export {
-    /// A stored forecast of each gauge
+    /// Write a stored forecast of each gauge
     Forecast {
         /// The issue date [default: the latest]
         #[arg(long, value_parser = parse_date)]
         date: Option<Date>,
         /// live or replay [default: live, if there is such a run]
-        #[arg(long)]
+        #[arg(long, value_parser = parse_name::<RunKind>)]
         kind: Option<RunKind>,
         /// Only this gauge
         #[arg(long, value_name = "ID")]
         gauge: Option<String>,
-        /// [default: by the ending of --out, else csv]
-        #[arg(long)]
-        format: Option<Format>,
-        /// [default: standard output]
+        /// csv, geojson, netcdf (CF time series), or fews-xml or fews-json (Delft-FEWS PI) [default: the format that
+        /// the extension of --out names, or else csv]
+        #[arg(long, value_parser = parse_name::<ForecastFormat>)]
+        format: Option<ForecastFormat>,
+        /// The file to write [default: standard output]
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
-    /// The weather members that a forecast takes: a row for each gauge, member and lead
+    /// Write the weather members that a forecast uses, with a row for each gauge, member and lead
     Weather {
-        /// The issue date [default: today, UTC]
+        /// The issue date [default: today, in UTC]
         #[arg(long, value_parser = parse_date)]
         date: Option<Date>,
         /// Only this gauge
         #[arg(long, value_name = "ID")]
         gauge: Option<String>,
         #[command(flatten)]
-        options: CycleOptions,
-        /// [default: standard output]
+        pipeline: PipelineArgs,
+        /// The file to write [default: standard output]
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
-    /// What the store holds for a gauge: a row for each source and day
+    /// Write the stored series of a gauge, with a row for each source and day
     Series {
+        /// The gauge
         #[arg(long, value_name = "ID")]
         gauge: String,
         #[command(flatten)]
-        dates: Dates,
-        /// [default: standard output]
+        dates: DateArgs,
+        /// The file to write [default: standard output]
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
 }
 
 impl Export {
-    pub async fn run(self, project: &Project) -> Result<()> {
-        let store = project.store().await?;
-        match self {
+    pub async fn run(self, Context { project, progress, .. }: &Context) -> Result<()> {
+        project.store().await?;
+        let output = match self {
             Self::Forecast { date, kind, gauge, format, out } => {
-                let issued = date.map_or(String::new(), |date| format!(" issued on {date}"));
-                let run = store.run(kind, date).await?;
-                let StoredRun { id, run } = run.with_context(|| {
-                    format!("the project has no forecast{issued}; run `floodcast forecast`")
-                })?;
-                let view = View { run_id: Some(id), ..View::WORLD };
-                let found = match gauge {
-                    Some(id) => Vec::from_iter(store.find_gauge(view, &project.gauge(&id).await?.id).await?),
-                    None => store.find_gauges(view, &GaugeFilter::first(i64::MAX as usize)).await?,
+                if let Some(id) = &gauge {
+                    project.gauge(id).await?;
+                }
+                let format = export::forecast_format(format, out.as_deref())?;
+                let open = if format == ForecastFormat::Csv { Output::csv } else { Output::file };
+                let mut output = out.as_deref().map_or_else(|| Ok(stdout()), open)?;
+                let options = ForecastExportOptions {
+                    format,
+                    issue_date: date,
+                    kind,
+                    gauge_id: gauge,
+                    bbox: None,
+                    max_gauges: None,
                 };
-                let format = Format::chosen(format, out.as_deref())?;
-                let open = if format == Format::Csv { Output::csv_or_stdout } else { Output::file_or_stdout };
-                let mut output = open(out.as_deref())?;
-                let stale_on =
-                    Some(project.clock.today()).filter(|&today| date.is_none() && run.is_stale_on(today));
-                let gauges = store.with_records(&run, stale_on, found).await?;
-                let issued = Issued { run: &run, is_stale: stale_on.is_some(), gauges };
-                format.write(&issued, BufWriter::new(output.writer()))?;
-                output.finish()
+                export::export_forecast(project, &options, &mut output).await.map_err(with_advice)?;
+                output
             }
-            Self::Weather { date, gauge, options, out } => {
-                let date = date.unwrap_or(project.clock.today());
-                let cycle = options.run_cycle(project, date).await?;
-                let (mut output, mut has_rows) = (Output::csv_or_stdout(out.as_deref())?, false);
-                let mut csv = Csv::members(output.writer())?;
-                let on_gauge = |gauge: &Gauge, members: Result<Vec<Member>, String>| {
-                    has_rows |= members.is_ok();
-                    let members =
-                        members.inspect_err(|reason| warn!("{} has no members: {reason}", gauge.id));
-                    Ok(csv.member_rows(&gauge.id, date, &members.unwrap_or_default())?)
-                };
-                cycle.future_weather(&project.one_or_all(gauge.as_deref()).await?, date, on_gauge).await?;
-                ensure!(has_rows, "no gauge has members issued on {date}");
-                csv.finish()?;
-                output.finish()
+            Self::Weather { date, gauge, pipeline, out } => {
+                let mut output = csv_or_stdout(out.as_deref())?;
+                let options = ForecastOptions { issue_date: date, pipeline: pipeline.into() };
+                export::export_weather(project, &options, gauge.as_deref(), &mut output, progress).await?;
+                output
             }
             Self::Series { gauge, dates, out } => {
-                let gauge = project.gauge(&gauge).await?;
-                let record = store.record(&gauge, dates.period()?).await?;
-                let mut output = Output::csv_or_stdout(out.as_deref())?;
-                write_series(output.writer(), &record, &store.suspects(&gauge).await?)?;
-                output.finish()
+                let (gauge, mut output) = (project.gauge(&gauge).await?, csv_or_stdout(out.as_deref())?);
+                export::export_series(project, &gauge, dates.into(), &mut output).await?;
+                output
             }
+        };
+        Ok(output.finish()?)
+    }
+}
+
+fn with_advice(error: engine::Error) -> anyhow::Error {
+    match error {
+        engine::Error::NotFound(NotFound::NoRun) => {
+            anyhow!("the project has no forecast; run `floodcast forecast`")
         }
+        engine::Error::NotFound(NotFound::NoRunOnDate(date)) => {
+            anyhow!("the project has no forecast issued on {date}; run `floodcast forecast`")
+        }
+        other => other.into(),
     }
 }

@@ -1,27 +1,26 @@
 //! `floodcast key`.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::Subcommand;
+use engine::{Project, keys};
 use tracing::info;
+use wording::counted;
 
-use crate::{
-    output::{counted, say, table},
-    project::Project,
-};
+use crate::output::{say, table};
 
 #[derive(Subcommand)]
 pub enum Key {
-    /// Make a key and print it, this once
+    /// Create a key and print it. It cannot be shown again
     Create {
         #[arg(value_parser = formats::plain_text)]
         name: String,
     },
-    /// The names of the keys in force
+    /// List the names of the valid keys
     List,
-    /// End a key. Its subscriptions go on, and pass to a new key of the same name
+    /// Revoke a key. Its subscriptions stay active, and a new key of the same name owns them
     Revoke {
         name: String,
-        /// Delete its subscriptions too
+        /// Delete the key's subscriptions too
         #[arg(long)]
         with_subscriptions: bool,
     },
@@ -29,35 +28,26 @@ pub enum Key {
 
 impl Key {
     pub async fn run(self, project: &Project) -> Result<()> {
-        let store = project.store().await?;
         match self {
             Self::Create { name } => {
-                ensure!(!name.is_empty(), "a key needs a name");
-                let key = store
-                    .create_key(&name, project.clock.now())
-                    .await?
-                    .with_context(|| format!("{name} has a key already; revoke that first"))?;
+                let key = keys::create(project, &name).await?;
                 info!(
                     "This key is not stored, and cannot be shown again. Send it as `Authorization: Bearer KEY`."
                 );
                 say!("{key}");
             }
-            Self::List => table(
-                ["name", "made", "subscriptions"],
-                store.keys().await?.into_iter().map(|(name, made, count)| [name, made, count.to_string()]),
-            ),
-            Self::Revoke { name, with_subscriptions } => {
-                let owned = store.subscriptions(Some(&name), None).await?;
-                ensure!(
-                    store.revoke_key(&name).await? || with_subscriptions && !owned.is_empty(),
-                    "there is no key named {name:?}"
+            Self::List => {
+                let rows = keys::list(project).await?.into_iter();
+                table(
+                    ["name", "made", "subscriptions"],
+                    rows.map(|key| [key.name, key.created_at, key.subscriptions.to_string()]),
                 );
-                for stored in owned.iter().filter(|_| with_subscriptions) {
-                    store.delete_subscription(&stored.subscription.id).await?;
-                }
+            }
+            Self::Revoke { name, with_subscriptions } => {
+                let subscriptions =
+                    counted(keys::revoke(project, &name, with_subscriptions).await?, "subscription");
                 say!(
-                    "The key is revoked, with {} {}",
-                    counted(owned.len(), "subscription"),
+                    "The key is revoked, with {subscriptions} {}",
                     if with_subscriptions { "deleted" } else { "left in force" }
                 );
             }

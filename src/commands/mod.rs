@@ -1,65 +1,58 @@
-//! The command line, one file to a command.
+//! The command line, with one file for each command.
 
 mod add;
 mod backtest;
 mod backup;
-mod copy;
-mod cycle_options;
 mod deliveries;
 mod demo;
 mod evaluate_river;
 mod evaluate_weather;
 mod export;
+mod flag_args;
 mod forecast;
 mod frequency;
 pub mod help;
-pub mod import;
-mod init;
+mod import;
+mod import_report;
 mod key;
 mod options;
 mod review;
 mod run;
-mod selection;
+mod run_report;
 mod serve;
 mod simulate;
 mod status;
-mod subscribe;
 mod subscription;
 mod train;
-mod weather_sources;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand, ValueEnum};
+use engine::{Progress, Project};
 
 use crate::{
     logs::{FORMAT_VARIABLE, LogFormat},
     output::say,
-    project::Project,
 };
+
+const GLOBAL_HEADING: &str = "Options of every command";
 
 /// Seven-day river forecasts and return-period flood alerts.
 ///
-/// Dates are ISO, and ranges include both ends. Results go to standard output, progress and warnings
-/// to standard error. `floodcast demo` shows the whole chain on three real rivers.
+/// Dates are written like 1984-02-08, and a range of dates includes both ends. Results go to standard output.
+/// Progress and warnings go to standard error. `floodcast demo` shows the whole system on three real rivers.
 #[derive(Parser)]
 #[command(name = "floodcast", version)]
 pub struct Cli {
     /// The project folder
-    #[arg(
-        short = 'C',
-        global = true,
-        help_heading = "Of every command",
-        value_name = "DIR",
-        default_value = "."
-    )]
+    #[arg(short = 'C', global = true, help_heading = GLOBAL_HEADING, value_name = "DIR", default_value = ".")]
     pub folder: PathBuf,
-    /// Where the networks run
-    #[arg(long, global = true, help_heading = "Of every command", default_value = "cpu")]
+    /// Where the neural networks run
+    #[arg(long, global = true, help_heading = GLOBAL_HEADING, default_value = "cpu")]
     pub device: Device,
     /// How warnings and progress are written
-    #[arg(long, global = true, help_heading = "Of every command", env = FORMAT_VARIABLE, value_name = "FORMAT", default_value = "text")]
+    #[arg(long, global = true, help_heading = GLOBAL_HEADING, env = FORMAT_VARIABLE, value_name = "FORMAT", default_value = "text")]
     pub log_format: LogFormat,
     #[command(subcommand)]
     pub command: Command,
@@ -68,32 +61,39 @@ pub struct Cli {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Device {
     Cpu,
-    /// An NVIDIA GPU, in a build with the feature `cuda`
+    /// An NVIDIA GPU. This needs a build with the feature `cuda`
     Cuda,
+}
+
+/// What every command works with.
+pub struct Context {
+    pub project: Arc<Project>,
+    pub progress: Progress,
+    pub log_format: LogFormat,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Forecast a real flood on three embedded rivers, and serve the alert
+    /// Forecast a real flood on three built-in rivers, and serve the pages
     Demo(demo::Demo),
-    /// Start a project: write a commented floodcast.toml, and make the inbox
+    /// Start a project: write a floodcast.toml with comments, and create the inbox folder
     Init,
-    /// Add a gauge or an ungauged place, with its history from public feeds
+    /// Add a gauge or an ungauged place, and fetch its history from public feeds
     Add(add::Add),
-    /// Bring the added gauges' readings, recent weather and weather forecasts up to date
+    /// Fetch new readings, recent weather and weather forecasts for the gauges that were added
     Fetch(run::Fetch),
-    /// One whole cycle: import the inbox, fetch, forecast, update the alerts and deliver
+    /// Make the daily run: import the inbox, fetch, forecast, update the alerts and send notifications
     Run,
-    /// How fresh each gauge's data are, and what stands between it and a forecast
+    /// Show how fresh each gauge's data are, and what blocks or degrades its forecast
     Status(status::Status),
-    /// Mask a broken sensor's days, or list those that are masked
+    /// Leave out the days of a broken sensor, or list the days that are left out
     Exclude(review::Exclude),
-    /// Take suspect values as true, or list those that are suspect
+    /// Accept suspect values as true, or list the suspect values
     Accept(review::Accept),
     /// Delete a gauge, with its series, forecasts and alerts
     Remove {
         id: String,
-        /// Without this, nothing is deleted
+        /// Confirm the deletion. Without this, nothing is deleted
         #[arg(long)]
         yes: bool,
     },
@@ -104,35 +104,35 @@ pub enum Command {
     Train(train::Train),
     /// Forecast every gauge for seven days, and update the alerts
     Forecast(forecast::Forecast),
-    /// Score a model against what happened
+    /// Score a model against what really happened
     #[command(subcommand)]
     Evaluate(Evaluate),
-    /// Replay a trigger over the stored reforecasts: how often would it have fired, and rightly?
+    /// Test a trigger on the stored reforecasts: how often would it have fired, and how often was it right?
     Backtest(backtest::Backtest),
-    /// Have alerts or a trigger's activations sent to a webhook or an email address
-    Subscribe(subscribe::Subscribe),
+    /// Send alerts, or the activations of a trigger, to a webhook or an email address
+    Subscribe(subscription::Subscribe),
     /// List, test, confirm or remove subscriptions
     #[command(subcommand)]
     Subscription(subscription::Subscriptions),
     /// List, send or retry notifications
     #[command(subcommand)]
     Deliveries(deliveries::Deliveries),
-    /// Keys for the API's subscriptions and backtests
+    /// Create, list or revoke the keys that the API needs for subscriptions and backtests
     #[command(subcommand)]
     Key(key::Key),
-    /// Write forecasts as CSV, GeoJSON, NetCDF or Delft-FEWS PI; series or weather members as CSV
+    /// Write forecasts as CSV, GeoJSON, NetCDF or Delft-FEWS PI, or write series or weather members as CSV
     #[command(subcommand)]
     Export(export::Export),
-    /// Daily weather in, flow out; needs no project
+    /// Simulate a river's flow from a file of daily weather. This needs no project
     Simulate(simulate::Simulate),
-    /// Return levels of a daily flow series or a list of annual peaks; needs no project
+    /// Estimate return levels from daily flows or annual peaks. This needs no project
     Frequency(frequency::Frequency),
-    /// Serve the pages and the API, deliver notifications, and run the cycle on its schedule
+    /// Serve the pages and the API, send notifications, and make the daily run on its schedule
     Serve(serve::Serve),
-    /// Copy the store as it is at one moment, with the models and settings. It can run beside anything
+    /// Copy the store, the models and the settings to a new folder. Other commands can run meanwhile
     Backup(backup::Backup),
     /// Copy the folder's floodcast.db into PostgreSQL, to move a project there or to restore a backup
-    Copy(copy::Copy),
+    Copy(backup::Copy),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -141,51 +141,59 @@ pub enum Command {
 pub enum Evaluate {
     /// Reforecast every day of a period, and score the flows by gauge and lead
     River(evaluate_river::EvaluateRiver),
-    /// Score a weather ensemble by variable and lead, beside climatology and persistence, and plot it
+    /// Score a weather ensemble by variable and lead, compare it with climatology and persistence, and plot it
     Weather(evaluate_weather::EvaluateWeather),
 }
 
 impl Command {
-    pub async fn run(self, project: &Project) -> Result<()> {
+    pub async fn run(self, context: &Context) -> Result<()> {
         match self {
-            Self::Demo(command) => command.run(project).await,
-            Self::Init => init::run(project).await,
-            Self::Add(command) => command.run(project).await,
-            Self::Fetch(command) => command.run(project).await,
-            Self::Run => run::cycle(project).await,
-            Self::Status(command) => command.run(project).await,
-            Self::Exclude(command) => command.run(project).await,
-            Self::Accept(command) => command.run(project).await,
+            Self::Demo(command) => command.run(context).await,
+            Self::Init => init(&context.project).await,
+            Self::Add(command) => command.run(context).await,
+            Self::Fetch(command) => command.run(context).await,
+            Self::Run => run::daily_run(context).await,
+            Self::Status(command) => command.run(context).await,
+            Self::Exclude(command) => command.run(context).await,
+            Self::Accept(command) => command.run(context).await,
             Self::Remove { id, yes } => {
-                project.gauge(&id).await?;
-                anyhow::ensure!(
+                context.project.gauge(&id).await?;
+                ensure!(
                     yes,
                     "this would delete {id} with all its series, forecasts and alerts; pass --yes to do so"
                 );
-                Ok(project.store().await?.remove_gauge(&id).await?)
+                Ok(context.project.remove_gauge(&id).await?)
             }
-            Self::Import(command) => command.run(project).await,
-            Self::Train(command) => command.run(project).await,
-            Self::Forecast(command) => command.run(project).await,
-            Self::Evaluate(Evaluate::River(command)) => command.run(project).await,
-            Self::Evaluate(Evaluate::Weather(command)) => command.run(project).await,
-            Self::Backtest(command) => command.run(project).await,
-            Self::Subscribe(command) => command.run(project).await,
-            Self::Subscription(command) => command.run(project).await,
-            Self::Deliveries(command) => command.run(project).await,
-            Self::Key(command) => command.run(project).await,
-            Self::Export(command) => command.run(project).await,
-            Self::Simulate(command) => command.run(project),
-            Self::Frequency(command) => command.run(),
-            Self::Backup(command) => command.run(project).await,
-            Self::Copy(command) => command.run(project).await,
+            Self::Import(command) => command.run(context).await,
+            Self::Train(command) => command.run(context).await,
+            Self::Forecast(command) => command.run(context).await,
+            Self::Evaluate(Evaluate::River(command)) => command.run(context).await,
+            Self::Evaluate(Evaluate::Weather(command)) => command.run(context).await,
+            Self::Backtest(command) => command.run(context).await,
+            Self::Subscribe(command) => command.run(context).await,
+            Self::Subscription(command) => command.run(context).await,
+            Self::Deliveries(command) => command.run(context).await,
+            Self::Key(command) => command.run(&context.project).await,
+            Self::Export(command) => command.run(context).await,
+            Self::Simulate(command) => command.run(context),
+            Self::Frequency(command) => command.run(context),
+            Self::Serve(command) => command.run(context).await,
+            Self::Backup(command) => command.run(context).await,
+            Self::Copy(command) => command.run(context).await,
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut help::command(), "floodcast", &mut script);
                 say!("{}", String::from_utf8_lossy(&script).trim_end());
                 Ok(())
             }
-            Self::Serve(command) => command.run(project).await,
         }
     }
+}
+
+async fn init(project: &Project) -> Result<()> {
+    say!(
+        "Wrote {} and made the inbox. Next, add a river:\n  floodcast add usgs:01031500\n  floodcast add ID --lat LAT --lon LON --area-km2 AREA\n  floodcast import gauges FILE",
+        engine::init(project).await?.display()
+    );
+    Ok(())
 }

@@ -1,64 +1,107 @@
-//! Options that several commands share.
+//! Arguments that several commands share.
 
-use anyhow::{Context, Result, ensure};
-use clap::Args;
-use gauges::{Date, Period, Variable, parse_date};
-use serde::{Deserialize, Serialize};
-use store::Store;
-use weather::{Domain, Layout};
+use std::{ops::RangeInclusive, path::PathBuf};
 
-use crate::cycle::Loader;
+use clap::{Args, builder::RangedI64ValueParser};
+use engine::{Dates, Fold, GaugeSelection, PipelineOptions, WeatherChoice, settings::MEMBERS};
+use gauges::{Date, parse_date};
 
-#[derive(Args, Default, PartialEq, Serialize, Deserialize)]
-pub struct Dates {
-    /// The first day [default: that of the data]
+#[derive(Args)]
+pub struct DateArgs {
+    /// The first day [default: the first day of the data]
     #[arg(long, value_name = "DATE", value_parser = parse_date)]
     from: Option<Date>,
-    /// The last day [default: that of the data]
+    /// The last day [default: the last day of the data]
     #[arg(long, value_name = "DATE", value_parser = parse_date)]
     to: Option<Date>,
 }
 
-impl Dates {
-    pub fn period(&self) -> Result<Period> {
-        let (from, to) = (self.from.unwrap_or(Date::MIN), self.to.unwrap_or(Date::MAX));
-        ensure!(from <= to, "--from {from} is after --to {to}");
-        Ok(Period { from, to })
+impl From<DateArgs> for Dates {
+    fn from(DateArgs { from, to }: DateArgs) -> Self {
+        Self { from, to }
     }
+}
 
-    /// The period, cut to the days that the project has of `what`.
-    pub fn within(&self, held: Period, what: &str) -> Result<Period> {
-        self.period()?.overlap(held).with_context(|| {
-            format!("the project has {what} only within {held}, and none on the dates asked for")
-        })
+#[derive(Args)]
+pub struct SelectionArgs {
+    /// Use only the gauges in this file, which has an id on each line or is a table with an id column
+    #[arg(long, value_name = "FILE")]
+    gauges: Option<PathBuf>,
+    /// Fold K of N, which is every Nth gauge. `train` leaves the fold out, and `evaluate` scores only the fold
+    #[arg(long, value_name = "K/N")]
+    holdout: Option<Fold>,
+}
+
+impl From<SelectionArgs> for GaugeSelection {
+    fn from(SelectionArgs { gauges, holdout }: SelectionArgs) -> Self {
+        Self { gauges, holdout }
     }
+}
 
-    /// Cut to the years in which the store has this variable.
-    pub async fn within_data(&self, store: &Store, variable: Variable) -> Result<Period> {
-        let (name, years) = (variable.name(), store.years_with(variable).await?);
-        self.within(
-            years.with_context(|| format!("the project has no {name}; add it with `floodcast import`"))?,
-            name,
-        )
-    }
+#[derive(Args)]
+pub struct PipelineArgs {
+    /// The weather of the next seven days: emulator, climatology (the same dates in earlier years), or the names of
+    /// one or two imported forecasts. `evaluate` also takes observed, which is perfect foresight [default: the best
+    /// weather that each gauge has; in `evaluate`, emulator]
+    #[arg(long, value_name = "SOURCE")]
+    weather: Option<WeatherChoice>,
+    /// The number of weather members [default: the project's setting, which is 50 unless changed; in `evaluate`, 16]
+    #[arg(long, value_name = "N", value_parser = count_in(MEMBERS))]
+    members: Option<u16>,
+    /// The seed of the members' random numbers
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// A river model's file, or builtin [default: the project's own model if it has one, or else builtin]
+    #[arg(long, value_name = "FILE")]
+    model: Option<PathBuf>,
+    /// The file of an emulator or a seeds model [default: the project's own]
+    #[arg(long, value_name = "FILE")]
+    weather_model: Option<PathBuf>,
+    /// Use no gauge readings
+    #[arg(long)]
+    no_assimilation: bool,
+    /// Use only the basin's area, the readings, and the precipitation and mean temperature of one source
+    #[arg(long)]
+    basic_inputs: bool,
+    /// Fit all thresholds again, even those that are still valid
+    #[arg(long)]
+    refit: bool,
+}
 
-    /// Cut to the weather that a model reads.
-    pub async fn within_weather(&self, loader: Loader<'_>, domain: &Domain) -> Result<Period> {
-        let Domain { source, layout, fields, .. } = domain;
-        match layout {
-            Layout::Points(_) => self.within_data(loader.store, Variable::Precipitation).await,
-            Layout::Grid(_) => self.within(
-                loader.grid_of(source, layout, fields).await?.period,
-                &format!("the grid {source:?}"),
-            ),
+impl From<PipelineArgs> for PipelineOptions {
+    fn from(arguments: PipelineArgs) -> Self {
+        let PipelineArgs {
+            weather,
+            members,
+            seed,
+            model,
+            weather_model,
+            no_assimilation,
+            basic_inputs,
+            refit,
+        } = arguments;
+        Self {
+            weather,
+            members,
+            seed,
+            horizon_days: None,
+            model,
+            weather_model,
+            no_assimilation,
+            basic_inputs,
+            refit,
         }
     }
 }
 
-/// Reads a number above `floor` and up to `ceiling`.
-pub fn number_in(floor: f64, ceiling: f64) -> impl Fn(&str) -> Result<f64, String> + Clone {
+pub fn count_in(allowed: RangeInclusive<u16>) -> RangedI64ValueParser<u16> {
+    RangedI64ValueParser::new().range(i64::from(*allowed.start())..=i64::from(*allowed.end()))
+}
+
+/// Parses a number above `floor` and up to `ceiling`.
+pub fn number_in(floor: f64, ceiling: f64) -> impl Fn(&str) -> anyhow::Result<f64> + Clone {
     move |text| {
         let number = text.trim().parse().ok().filter(|&number| floor < number && number <= ceiling);
-        number.ok_or_else(|| format!("expected a number above {floor} and up to {ceiling}"))
+        number.ok_or_else(|| anyhow::anyhow!("expected a number above {floor} and up to {ceiling}"))
     }
 }

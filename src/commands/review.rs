@@ -1,190 +1,114 @@
-//! `floodcast exclude` and `floodcast accept`: the operator's word on a gauge's data.
+//! `floodcast exclude` and `floodcast accept`.
 
-use anyhow::{Context, Result, ensure};
-use clap::{Args, ValueEnum};
-use gauges::{
-    Date, Gauge, MarkedDays, Period, RECENT_DAYS, RunKind, Severity, Station, Variable, add_days, parse_date,
-    screening::Norms,
+use anyhow::Result;
+use clap::Args;
+use engine::{
+    Dates,
+    forecast::ForecastOptions,
+    review::{self, AcceptOptions, Effect, ExcludeOptions, Sensor},
 };
+use gauges::{Date, MarkedDays, parse_date, parse_name, screening::Suspect};
+use wording::Describe;
 
-use super::{cycle_options::CycleOptions, deliveries::deliver, forecast};
-use crate::{
-    output::{say, table},
-    project::Project,
-};
+use super::{Context, deliveries::deliver, forecast::forecast_and_print};
+use crate::output::{say, table};
 
 #[derive(Args)]
 pub struct Exclude {
+    /// The gauge
     #[arg(long, value_name = "ID")]
     gauge: String,
-    /// The first day. Without it, the gauge's exclusions are listed
+    /// The first day to leave out. Without this option, the gauge's exclusions are listed
     #[arg(long, value_name = "DATE", value_parser = parse_date)]
     from: Option<Date>,
-    /// The last day [default: until it is undone]
+    /// The last day to leave out [default: every later day, until the exclusion is undone]
     #[arg(long, value_name = "DATE", value_parser = parse_date, requires = "from")]
     to: Option<Date>,
-    #[arg(long, default_value = "readings")]
+    /// What to leave out: readings (flow and level), precipitation, or temperature (the mean and the extremes)
+    #[arg(long, default_value = "readings", value_parser = parse_name::<Sensor>)]
     what: Sensor,
-    /// Only this source's values [default: those of all]
+    /// Leave out only the values of this source [default: all sources]
     #[arg(long, value_name = "NAME", requires = "from")]
     source: Option<String>,
-    /// A note for whoever reads the list
+    /// A note that is shown in the list of exclusions
     #[arg(long, value_name = "TEXT", value_parser = formats::plain_text, requires = "from")]
     reason: Option<String>,
-    /// Trust these days again
+    /// Use these days again
     #[arg(long, requires = "from")]
     undo: bool,
 }
 
 #[derive(Args)]
 pub struct Accept {
+    /// The gauge
     #[arg(long, value_name = "ID")]
     gauge: String,
-    /// The first day. Without it, the gauge's suspect values are listed
+    /// The first day to accept. Without this option, the gauge's suspect values are listed
     #[arg(long, visible_alias = "date", value_name = "DATE", value_parser = parse_date, group = "subject")]
     from: Option<Date>,
-    /// The last day [default: the first]
+    /// The last day to accept [default: the first day]
     #[arg(long, value_name = "DATE", value_parser = parse_date, requires = "from")]
     to: Option<Date>,
-    /// [default: all that is suspect on those days]
-    #[arg(long, requires = "from")]
+    /// What to accept: readings (flow and level), precipitation or temperature [default: all that is suspect on those days]
+    #[arg(long, requires = "from", value_parser = parse_name::<Sensor>)]
     what: Option<Sensor>,
-    /// The river really carries so much more or less water than falls, as below a transfer or in karst
+    /// Accept that the river carries much more or less water than falls on its basin, as below a transfer or in karst
     #[arg(long, group = "subject")]
     water_balance: bool,
-    /// A note for whoever reads the list
+    /// A note that is shown in the list of accepted days
     #[arg(long, value_name = "TEXT", value_parser = formats::plain_text, requires = "from")]
     reason: Option<String>,
-    /// Let these be suspect again
+    /// Take the acceptance back, so that these values can be suspect again
     #[arg(long, requires = "subject")]
     undo: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Sensor {
-    /// Flow and level
-    Readings,
-    Precipitation,
-    /// The mean and the extremes
-    Temperature,
-}
-
-impl Sensor {
-    fn variables(self) -> Vec<Variable> {
-        match self {
-            Self::Readings => Variable::READINGS.to_vec(),
-            Self::Precipitation => vec![Variable::Precipitation],
-            Self::Temperature => {
-                vec![Variable::Temperature, Variable::TemperatureMax, Variable::TemperatureMin]
-            }
-        }
-    }
-}
-
 impl Exclude {
-    pub async fn run(self, project: &Project) -> Result<()> {
-        let (store, mut gauge) = (project.store().await?, project.gauge(&self.gauge).await?);
-        let period = self.from.map(|from| checked_period(from, self.to.unwrap_or(Date::MAX))).transpose()?;
-        if let Some(period) = period {
-            if let Some(source) = &self.source {
-                ensure!(
-                    store.record(&gauge, Period::ALL).await?.sources.contains_key(source),
-                    "the gauge has no source {source:?}"
-                );
-            }
-            let days = MarkedDays {
-                period,
-                variables: self.what.variables(),
-                source: self.source,
-                reason: self.reason,
-            };
-            change(project, &mut gauge, "exclude", |station| mark(&mut station.exclusions, days, self.undo))
-                .await?;
+    pub async fn run(self, context: &Context) -> Result<()> {
+        let Self { gauge, from, to, what, source, reason, undo } = self;
+        let options =
+            ExcludeOptions { gauge_id: gauge, dates: Dates { from, to }, sensor: what, source, reason, undo };
+        let report = review::exclude(&context.project, &options).await?;
+        if report.excluded.is_empty() {
+            say!("No day of {} is excluded", options.gauge_id);
         }
-        if gauge.station.exclusions.is_empty() {
-            say!("No day of {} is excluded", gauge.id);
-        }
-        print_marked("excluded", &gauge.station.exclusions);
-        forecast_again(project, &gauge, period).await
+        print_marked("excluded", &report.excluded);
+        apply(context, report.effect).await
     }
 }
 
 impl Accept {
-    pub async fn run(self, project: &Project) -> Result<()> {
-        let (store, mut gauge) = (project.store().await?, project.gauge(&self.gauge).await?);
-        let period = self.from.map(|from| checked_period(from, self.to.unwrap_or(from))).transpose()?;
-        if let Some(period) = period {
-            let sensors =
-                self.what.map_or(vec![Sensor::Readings, Sensor::Precipitation], |sensor| vec![sensor]);
-            let days = |sensor: Sensor| MarkedDays {
-                period,
-                variables: sensor.variables(),
-                source: None,
-                reason: self.reason.clone(),
-            };
-            let accept = |station: &mut Station| {
-                for sensor in sensors {
-                    mark(&mut station.accepted, days(sensor), self.undo);
-                }
-            };
-            change(project, &mut gauge, "accept", accept).await?;
+    pub async fn run(self, context: &Context) -> Result<()> {
+        let Self { gauge, from, to, what, water_balance, reason, undo } = self;
+        let options = AcceptOptions {
+            gauge_id: gauge,
+            dates: Dates { from, to },
+            sensor: what,
+            water_balance,
+            reason,
+            undo,
+        };
+        let report = review::accept(&context.project, &options).await?;
+        print_marked("accepted", &report.accepted);
+        if let Some(balance) = report.impossible_balance {
+            say!("{}: {}", options.gauge_id, balance.describe());
         }
-        if self.water_balance {
-            change(project, &mut gauge, "accept", |station| station.accepts_balance = !self.undo).await?;
-        }
-        print_marked("accepted", &gauge.station.accepted);
-        let record = store.record_to_screen(&gauge).await?;
-        if let Some(balance) = Norms::fit(&record).impossible_balance(&gauge.station) {
-            say!("{}: {balance}", gauge.id);
-        }
-        let suspects = record.suspects();
-        if suspects.is_empty() {
-            say!("No day of {} is suspect", gauge.id);
+        if report.suspects.is_empty() {
+            say!("No day of {} is suspect", options.gauge_id);
         } else {
-            let rows = suspects.iter().map(|own| {
-                let unit = if own.is_flow() { "m³/s" } else { "mm" };
-                let source = own.source.as_deref().unwrap_or("-").escape_debug();
-                [
-                    own.date.to_string(),
-                    own.fault.name().into(),
-                    format!("{} {unit}", own.value),
-                    source.to_string(),
-                ]
-            });
-            table(["date", "suspect", "value", "source"], rows);
+            table(["date", "suspect", "value", "source"], report.suspects.iter().map(suspect_row));
         }
-        forecast_again(project, &gauge, period).await
+        apply(context, report.effect).await
     }
 }
 
-fn checked_period(from: Date, to: Date) -> Result<Period> {
-    ensure!(from <= to, "--from {from} is after --to {to}");
-    Ok(Period { from, to })
-}
-
-async fn change(
-    project: &Project,
-    gauge: &mut Gauge,
-    command: &str,
-    change: impl FnOnce(&mut Station),
-) -> Result<()> {
-    let mut import = project.store().await?.begin_import().await?;
-    gauge.station = import.change_station(&gauge.id, change).await?.context("the gauge is gone")?;
-    import.finish(command, project.clock.now()).await?;
-    Ok(())
-}
-
-/// Takes the days out of the list's periods of the same variables, and then adds them unless `undo`.
-fn mark(list: &mut Vec<MarkedDays>, days: MarkedDays, undo: bool) {
-    let left = |held: &MarkedDays| {
-        let is_cut =
-            held.variables == days.variables && (held.source == days.source || days.source.is_none());
-        let parts = if is_cut { held.period.without(&[days.period]) } else { vec![held.period] };
-        parts.into_iter().map(|period| MarkedDays { period, ..held.clone() }).collect::<Vec<_>>()
-    };
-    *list = list.iter().flat_map(left).collect();
-    list.extend((!undo).then_some(days));
-    list.sort_by_key(|days| days.period.from);
+fn suspect_row(suspect: &Suspect) -> [String; 4] {
+    [
+        suspect.date.to_string(),
+        suspect.fault.into_str().into(),
+        format!("{} {}", suspect.value, if suspect.is_flow() { "m³/s" } else { "mm" }),
+        suspect.source.as_deref().unwrap_or("-").escape_debug().to_string(),
+    ]
 }
 
 fn print_marked(heading: &str, list: &[MarkedDays]) {
@@ -204,24 +128,14 @@ fn print_marked(heading: &str, list: &[MarkedDays]) {
     }
 }
 
-/// A wrong alert, or a flood that was doubted, must not wait for tomorrow's run.
-async fn forecast_again(project: &Project, gauge: &Gauge, changed: Option<Period>) -> Result<()> {
-    let (store, today) = (project.store().await?, project.clock.today());
-    let recent = Period { to: add_days(today, 1), ..Period::before(today, RECENT_DAYS) };
-    let (Some(latest), Some(_)) =
-        (store.run(Some(RunKind::Live), None).await?, changed.and_then(|days| days.overlap(recent)))
-    else {
-        return Ok(());
-    };
-    let is_quiet =
-        store.forecast(latest.id, &gauge.id).await?.is_none_or(|own| own.severity == Severity::Normal);
-    let is_repeatable = latest.run.issue_date == today
-        && latest.run.assimilation
-        && latest.run.model == project.river_model(None)?.hash;
-    if is_quiet || !is_repeatable {
-        say!("This takes effect with the next `floodcast run` or `floodcast forecast`");
-        return Ok(());
+async fn apply(context: &Context, effect: Effect) -> Result<()> {
+    match effect {
+        Effect::None => {}
+        Effect::AtNextRun => say!("This takes effect with the next `floodcast run` or `floodcast forecast`"),
+        Effect::ForecastAgain => {
+            let issued = forecast_and_print(context, &ForecastOptions::default()).await;
+            return deliver(context).await.and(issued);
+        }
     }
-    let issued = forecast::issue(project, &CycleOptions::default(), today).await;
-    deliver(project).await.and(issued)
+    Ok(())
 }

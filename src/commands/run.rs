@@ -1,18 +1,21 @@
 //! `floodcast run` and `floodcast fetch`.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
-use tracing::warn;
-
-use super::{cycle_options::CycleOptions, deliveries::deliver, forecast, import::changes};
-use crate::{
-    operation::{
-        fetch::{Fetcher, Report},
-        inbox,
-    },
-    output::say,
-    project::Project,
+use engine::{
+    daily_run::{self, DailyReport},
+    fetch::{FetchReport, fetch},
+    inbox::InboxReport,
 };
+use wording::counted;
+
+use super::{
+    Context,
+    deliveries::print_delivery,
+    import_report::{changes, print_grid},
+    run_report::print_run,
+};
+use crate::output::say;
 
 #[derive(Args)]
 pub struct Fetch {
@@ -22,42 +25,34 @@ pub struct Fetch {
 }
 
 impl Fetch {
-    pub async fn run(self, project: &Project) -> Result<()> {
-        let (store, _lock) = (project.store().await?, project.lock().await?);
-        let is_wanted = |id: &str| self.gauge.as_ref().is_none_or(|wanted| wanted == id);
-        ensure!(
-            store.feeds().await?.keys().any(|id| is_wanted(id)),
-            "there is nothing to fetch; give a gauge its feeds with `floodcast add`"
+    pub async fn run(self, Context { project, progress, .. }: &Context) -> Result<()> {
+        let report = fetch(project, self.gauge.as_deref(), progress).await?;
+        print_fetch(&report);
+        Ok(report.check_complete()?)
+    }
+}
+
+pub async fn daily_run(Context { project, progress, .. }: &Context) -> Result<()> {
+    let DailyReport { inbox, fetch, forecast, delivery } = daily_run::daily_run(project, progress).await?;
+    print_inbox(&inbox);
+    fetch.iter().for_each(print_fetch);
+    let issued = async { print_run(project, &forecast?).await }.await;
+    print_delivery(delivery?);
+    issued
+}
+
+pub fn print_fetch(report: &FetchReport) {
+    say!("Fetched: {}", changes(report.counts, "nothing new"));
+}
+
+fn print_inbox(InboxReport { imported_files, counts, refused, grids }: &InboxReport) {
+    grids.iter().for_each(print_grid);
+    if imported_files + refused.len() > 0 {
+        say!(
+            "Inbox: {} imported, {} refused; {}",
+            counted(*imported_files, "file"),
+            refused.len(),
+            changes(*counts, "nothing new")
         );
-        conclude(&Fetcher::new(project, store).await?.fetch(is_wanted).await?)
     }
-}
-
-/// Says what a fetch brought, and fails if any of it did.
-pub fn conclude(report: &Report) -> Result<()> {
-    report.warn();
-    say!("Fetched: {}", changes(report.outcome).unwrap_or_else(|| "nothing new".into()));
-    ensure!(
-        !report.has_failed,
-        "not everything could be fetched; the next `floodcast fetch` or `run` goes on from here"
-    );
-    Ok(())
-}
-
-/// The forecast is made whatever fails before it, and says itself what it had to do without.
-pub async fn cycle(project: &Project) -> Result<()> {
-    let (store, lock) = (project.store().await?, project.lock().await?);
-    if let Err(error) = inbox::import(project).await {
-        warn!("the inbox: {error:#}");
-    }
-    let fetch = async || conclude(&Fetcher::new(project, store).await?.fetch(|_| true).await?);
-    if store.has_feeds().await?
-        && let Err(error) = fetch().await
-    {
-        warn!("{error:#}");
-    }
-    let issued = forecast::issue(project, &CycleOptions::default(), project.clock.today()).await;
-    drop(lock);
-    // A run that could judge no gauge is news too.
-    deliver(project).await.and(issued)
 }

@@ -2,15 +2,12 @@
 
 use anyhow::Result;
 use clap::Args;
-use gauges::{Date, Gauge, GaugeForecast, Period, RunKind, Variable, add_days, days_between};
-use store::{DeliveryState, StoredRun};
+use engine::status::{GaugeReadiness, ProjectStatus, project_status, readiness};
+use gauges::{Date, Gauge, GaugeForecast, Run, RunKind, days_between};
+use wording::{Describe, counted};
 
-use super::cycle_options::CycleOptions;
-use crate::{
-    operation::inbox,
-    output::{counted, say, table},
-    project::Project,
-};
+use super::Context;
+use crate::output::{say, table};
 
 #[derive(Args)]
 pub struct Status {
@@ -20,118 +17,94 @@ pub struct Status {
 }
 
 impl Status {
-    pub async fn run(self, project: &Project) -> Result<()> {
-        let (store, today) = (project.store().await?, project.clock.today());
-        match store.run(None, None).await? {
-            None => say!("No forecast has been issued yet."),
-            Some(StoredRun { run, .. }) if run.kind == RunKind::Replay => {
-                say!("No live forecast has been issued. The latest replay is of {}.", run.issue_date);
-            }
-            Some(StoredRun { run, .. }) => say!(
-                "The latest forecast was issued at {} with {} weather{}{}.",
-                run.issued_at.format("%F %R UTC"),
-                run.weather,
-                if run.degraded_gauges > 0 {
-                    format!(", degraded at {}", counted(run.degraded_gauges, "gauge"))
-                } else {
-                    String::new()
-                },
-                if run.is_stale_on(today) { ". It is stale, and every gauge shows as unknown" } else { "" }
-            ),
+    pub async fn run(self, context @ Context { project, .. }: &Context) -> Result<()> {
+        print_project(&project_status(project).await?, project.clock.today());
+        let gauges = project.gauges(self.gauge.as_deref()).await?;
+        if gauges.is_empty() {
+            say!("The project has no gauges; add them with `floodcast add` or `floodcast import gauges`.");
+            return Ok(());
         }
-        match project
-            .settings
-            .schedule
-            .as_ref()
-            .map(|schedule| schedule.find_next_occurrence(&project.clock.now(), false))
-        {
-            Some(Ok(next)) => {
-                say!("If `floodcast serve` is running, the next cycle is at {}.", next.format("%F %R UTC"));
-            }
-            _ => say!("There is no schedule in floodcast.toml; `floodcast run` makes a forecast."),
-        }
-        for date in store.awaited_runs().await? {
-            say!("The run of {date} waits for shards; `floodcast forecast --gather` issues it without them.");
-        }
-        for state in [DeliveryState::Pending, DeliveryState::Failed] {
-            if let count @ 1.. = store.count_notifications(state).await? {
-                say!("Notifications {}: {count}. `floodcast deliveries list` has them.", state.name());
-            }
-        }
-        for path in inbox::failed(project) {
-            say!("{} was not imported; the .why.txt beside it says why.", path.display());
-        }
-        match project.one_or_all(self.gauge.as_deref()).await?.as_slice() {
-            [] => {
-                say!(
-                    "The project has no gauges; add them with `floodcast add` or `floodcast import gauges`."
-                );
-                Ok(())
-            }
-            gauges => {
-                say!("What a forecast would have to go on today:");
-                print_gauges(project, gauges).await
-            }
-        }
+        say!("Data available for a forecast today:");
+        print_readiness(context, &gauges).await
     }
 }
 
-/// How fresh each gauge's data are, and what a forecast would come to now. None is stored.
-pub async fn print_gauges(project: &Project, gauges: &[Gauge]) -> Result<()> {
-    let (store, today) = (project.store().await?, project.clock.today());
-    let forecasts = CycleOptions::default()
-        .run_cycle(project, today)
-        .await?
-        .forecasts(gauges, today, RunKind::Live)
-        .await?;
+fn print_project(status: &ProjectStatus, today: Date) {
+    match &status.latest_run {
+        None => say!("No forecast has been issued yet."),
+        Some(Run { kind: RunKind::Replay, issue_date, .. }) => {
+            say!("No live forecast has been issued. The latest replay is of {issue_date}.");
+        }
+        Some(run) => say!(
+            "The latest forecast was issued at {} with {} weather{}{}.",
+            run.issued_at.format("%F %R UTC"),
+            run.weather,
+            if run.degraded_gauges > 0 {
+                format!(", degraded at {}", counted(run.degraded_gauges, "gauge"))
+            } else {
+                String::new()
+            },
+            if run.is_stale_on(today) { ". It is stale, and every gauge shows as unknown" } else { "" }
+        ),
+    }
+    match status.next_scheduled_run {
+        Some(next) => {
+            say!("If `floodcast serve` is running, the next cycle is at {}.", next.format("%F %R UTC"));
+        }
+        None => say!("There is no schedule in floodcast.toml; `floodcast run` makes a forecast."),
+    }
+    for date in &status.awaited_runs {
+        say!("The run of {date} waits for shards; `floodcast forecast --gather` issues it without them.");
+    }
+    for (state, count) in [("pending", status.pending_notifications), ("failed", status.failed_notifications)]
+    {
+        if count > 0 {
+            say!("Notifications {state}: {count}. `floodcast deliveries list` has them.");
+        }
+    }
+    for path in &status.refused_files {
+        say!("{} was not imported; the .why.txt beside it says why.", path.display());
+    }
+}
+
+pub async fn print_readiness(Context { project, progress, .. }: &Context, gauges: &[Gauge]) -> Result<()> {
+    let (all, today) = (readiness(project, gauges, progress).await?, project.clock.today());
     let dated = |date: Option<Date>| {
         date.map_or("none".into(), |date| format!("{date} ({} d)", days_between(date, today)))
     };
-    let (feeds, mut rows, mut remarks) = (store.feeds().await?, Vec::new(), Vec::new());
-    for (gauge, forecast) in gauges.iter().zip(&forecasts) {
-        let GaugeForecast { gauge_id: id, reason, degraded, weather, weather_source, .. } = forecast;
-        let record = store.record(gauge, Period { from: Date::MIN, to: add_days(today, -1) }).await?;
-        let source = weather_source.as_deref().or(record.weather_sources().first().copied());
-        let end = |variable| Some(record.series(source?, variable)?.period()?.to);
-        let state = if reason.is_some() {
-            "blocked"
-        } else if degraded.is_empty() {
-            "ready"
-        } else {
-            "degraded"
+    let name = |name: &Option<String>| name.as_deref().unwrap_or("-").escape_debug().to_string();
+    let row = |gauge: &GaugeReadiness| {
+        let GaugeForecast { gauge_id, reason, degraded, levels, inputs, .. } = &gauge.forecast;
+        let state = match (reason, degraded.is_empty()) {
+            (Some(_), _) => "blocked",
+            (None, false) => "degraded",
+            (None, true) => "ready",
         };
-        rows.push([
-            id.clone(),
+        [
+            gauge_id.clone(),
             state.into(),
-            dated(record.discharge_m3s().period().map(|period| period.to)),
-            source.unwrap_or("-").escape_debug().to_string(),
-            dated(end(Variable::Precipitation).min(end(Variable::Temperature))),
-            weather.as_deref().unwrap_or("-").escape_debug().to_string(),
-            forecast.basis().map_or("-", gauges::Basis::name).into(),
-        ]);
-        let attempts = feeds.get(id).into_iter().flat_map(|feed| &feed.attempts);
-        let failures = attempts.filter_map(|(part, attempt)| {
-            Some(format!("the last fetch of its {part} failed: {}", attempt.error.as_ref()?))
-        });
-        let chosen = gauge.station.weather_source.as_ref().filter(|&chosen| Some(chosen.as_str()) != source);
-        let chosen = chosen
-            .map(|chosen| format!("its weather_source {chosen:?} has no precipitation and temperature"));
-        remarks.extend(
-            reason
-                .iter()
-                .chain(degraded)
-                .map(ToString::to_string)
-                .chain(chosen)
-                .chain(failures)
-                .map(|remark| format!("{id}: {remark}")),
-        );
-    }
+            dated(gauge.last_reading_on),
+            name(&gauge.weather_source),
+            dated(gauge.last_weather_on),
+            name(&inputs.future_weather.source),
+            levels.basis().map_or("-", |basis| basis.into_str()).into(),
+        ]
+    };
     table(
         ["gauge", "today", "last_reading", "weather_source", "last_weather", "week_ahead", "thresholds"],
-        rows,
+        all.iter().map(row),
     );
-    for remark in remarks {
-        say!("{remark}");
+    for GaugeReadiness { forecast, unusable_chosen_source, failed_fetches, .. } in &all {
+        let id = &forecast.gauge_id;
+        for cause in forecast.reason.iter().chain(&forecast.degraded) {
+            say!("{id}: {}", cause.describe());
+        }
+        if let Some(source) = unusable_chosen_source {
+            say!("{id}: its weather_source {source:?} has no precipitation and temperature");
+        }
+        for (part, error) in failed_fetches {
+            say!("{id}: the last fetch of its {part} failed: {error}");
+        }
     }
     Ok(())
 }

@@ -1,63 +1,137 @@
-//! `floodcast subscription`.
+//! `floodcast subscribe` and `floodcast subscription`.
 
-use anyhow::{Context, Result};
-use clap::Subcommand;
+use std::path::PathBuf;
+
+use alerts::{Subscription, Watch};
+use anyhow::Result;
+use clap::{ArgGroup, Args, Subcommand};
+use engine::subscriptions::{self, NewSubscription};
+use gauges::{BoundingBox, Severity, parse_name};
+use geo::MultiPolygon;
 use store::StoredSubscription;
 
-use super::{deliveries::deliver, subscribe::watched};
-use crate::{
-    output::{say, table},
-    project::Project,
-};
+use super::{Context, deliveries::deliver};
+use crate::output::{say, table};
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("what").required(true)), group(ArgGroup::new("how").required(true)))]
+pub struct Subscribe {
+    /// Watch this gauge. This option can be repeated
+    #[arg(long, value_name = "ID", group = "what")]
+    gauge: Vec<String>,
+    /// Watch all gauges in this box, including those that are added later
+    #[arg(long, value_name = "W,S,E,N", group = "what", allow_hyphen_values = true, value_parser = |text: &str| BoundingBox::try_from(text.to_owned()))]
+    bbox: Option<BoundingBox>,
+    /// Watch all gauges inside the polygons of this Shapefile, GeoPackage or GeoJSON
+    #[arg(long, value_name = "FILE", group = "what")]
+    polygon: Option<PathBuf>,
+    /// Watch a trigger, given as TOML or JSON. Its thresholds are fixed at today's flows
+    #[arg(long, value_name = "FILE", group = "what")]
+    trigger: Option<PathBuf>,
+    /// Send the notifications to this URL
+    #[arg(long, value_name = "URL", group = "how")]
+    webhook: Option<String>,
+    /// Send the notifications to this address. It first gets a link to confirm the subscription
+    #[arg(long, value_name = "ADDRESS", group = "how")]
+    email: Option<String>,
+    /// The lowest severity to be notified of: warning, danger or extreme [default: warning]
+    #[arg(long, value_name = "SEVERITY", value_parser = parse_name::<Severity>)]
+    min_severity: Option<Severity>,
+    /// The language of the messages: en, fr, es, or one that the project has added [default: en]
+    #[arg(long)]
+    language: Option<String>,
+    /// Also send a message after each week without news
+    #[arg(long)]
+    weekly_all_quiet: bool,
+}
 
 #[derive(Subcommand)]
 pub enum Subscriptions {
-    /// All of them, whoever made them
+    /// List all subscriptions, including those that were made through the API
     List,
     /// Send a test message
     Test { id: String },
-    /// Confirm an address with the link from its email, where its reader cannot reach the server
+    /// Confirm an address with the link from its email, if its owner cannot reach the server
     Confirm { link: String },
-    /// Delete one, with what waits to be delivered to it
+    /// Delete a subscription and the notifications that wait for it
     Remove { id: String },
 }
 
+impl Subscribe {
+    pub async fn run(self, context @ Context { project, progress, .. }: &Context) -> Result<()> {
+        let basins = self.polygon.as_deref().map(|file| formats::read_basins(file, &[])).transpose()?;
+        let polygons =
+            basins.map(|all| all.into_iter().flat_map(|(_, basin)| basin).collect::<MultiPolygon>());
+        let new = NewSubscription {
+            gauges: Some(self.gauge).filter(|ids| !ids.is_empty()),
+            bbox: self.bbox.map(|bbox| [bbox.west, bbox.south, bbox.east, bbox.north]),
+            polygon: polygons.as_ref().map(Into::into),
+            trigger: self.trigger.as_deref().map(formats::read_json_or_toml).transpose()?,
+            webhook: self.webhook,
+            email: self.email,
+            min_severity: self.min_severity,
+            language: self.language,
+            weekly_all_quiet: self.weekly_all_quiet,
+        };
+        let (subscription, secret) = new.create(project, None, progress).await?;
+        say!("{} is {}: {}", subscription.id, subscription.status.into_str(), watched(&subscription));
+        if let Some(secret) = secret {
+            // The receiver does not know the secret yet, so its first notifications wait for the next delivery.
+            say!("Its signing secret is shown only now: {secret}");
+            return Ok(());
+        }
+        deliver(context).await.map(drop)
+    }
+}
+
 impl Subscriptions {
-    pub async fn run(self, project: &Project) -> Result<()> {
-        let (store, now) = (project.store().await?, project.clock.now());
+    pub async fn run(self, context @ Context { project, .. }: &Context) -> Result<()> {
+        let find = async |id: String| {
+            subscriptions::find(project, None, &id).await.map(|stored| stored.subscription)
+        };
         match self {
             Self::List => {
-                let row = |StoredSubscription { subscription, heard, .. }| {
-                    let verdicts =
-                        heard.verdicts().iter().map(|verdict| verdict.name()).collect::<Vec<_>>().join(", ");
-                    let (watch, address) =
-                        (watched(&subscription), subscription.channel.address().to_owned());
-                    [
-                        subscription.id,
-                        subscription.owner.unwrap_or_else(|| "-".into()),
-                        subscription.status.name().into(),
-                        address,
-                        watch,
-                        verdicts,
-                    ]
-                };
                 table(
                     ["id", "key", "status", "to", "watches", "trigger"],
-                    store.subscriptions(None, None).await?.into_iter().map(row),
+                    subscriptions::list(project, None).await?.into_iter().map(row),
                 );
                 return Ok(());
             }
-            Self::Remove { id } => {
-                return Ok(store.delete_subscription(&project.subscription(&id).await?.id).await?);
-            }
-            Self::Test { id } => store.send_test(&project.subscription(&id).await?, now).await?,
+            Self::Remove { id } => return Ok(subscriptions::remove(project, &find(id).await?).await?),
+            Self::Test { id } => subscriptions::send_test(project, &find(id).await?).await?,
             Self::Confirm { link } => {
                 let token = link.split('/').find(|part| part.starts_with("eml_")).unwrap_or_default();
-                let subscription =
-                    store.confirm(token, now).await?.context("that is not the link of any subscription")?;
-                say!("{} is {}", subscription.id, subscription.status.name());
+                let subscription = subscriptions::confirm(project, token).await?;
+                say!("{} is {}", subscription.id, subscription.status.into_str());
             }
         }
-        deliver(project).await
+        deliver(context).await.map(drop)
     }
+}
+
+fn row(StoredSubscription { subscription, state, .. }: StoredSubscription) -> [String; 6] {
+    let verdicts: Vec<&str> = state.verdicts().iter().map(alerts::trigger::Verdict::into_str).collect();
+    let (watch, address) = (watched(&subscription), subscription.channel.address().to_owned());
+    let owner = subscription.owner.unwrap_or_else(|| "-".into());
+    [subscription.id, owner, subscription.status.into_str().into(), address, watch, verdicts.join(", ")]
+}
+
+fn watched(subscription: &Subscription) -> String {
+    let place = match &subscription.watch {
+        Watch::Gauges(ids) => ids.join(", "),
+        Watch::Bbox(edges) => format!("the box {edges:?}"),
+        Watch::Polygon(_) => "a polygon".into(),
+        Watch::Trigger(rule) => {
+            let flows = rule.stages.iter().flat_map(|stage| &stage.flows);
+            let flows = flows.filter_map(|flow| {
+                Some(format!(
+                    "{} {:.1} m³/s",
+                    flow.gauge_id,
+                    flow.with_readings_m3s.or(flow.without_readings_m3s)?
+                ))
+            });
+            return format!("{} ({})", rule.name, flows.collect::<Vec<_>>().join(", "));
+        }
+    };
+    format!("{} or worse at {place}", subscription.min_severity.into_str())
 }

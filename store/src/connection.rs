@@ -1,24 +1,22 @@
-//! Opening a store, and all that differs between the two databases in doing so.
+//! Opens a store and begins transactions, with the differences between SQLite and PostgreSQL.
 
 use std::{fmt::Write, fs::File, path::Path, time::Duration};
 
-use sqlx::{
-    Any, AnyConnection, Connection, Executor, Transaction, any::AnyPoolOptions, migrate::MigrateError,
-};
+use sqlx::{Any, AnyConnection, Connection, Executor, Transaction, any::AnyPoolOptions};
 
-use crate::{Error, Result, Store};
+use crate::{Error, Refusal, Result, Store, migrations};
 
 /// Large pages hold year blocks without waste. With a write-ahead log, reads go on during a write,
 /// and a second writer waits for the first.
 const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 1800000; PRAGMA page_size = 16384; \
     PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 67108864";
-/// Compiling a query would take longer than any of ours does. A plan that scans an empty table would be kept while
-/// an import fills it. The probes free the locks of a machine that has died.
+/// JIT compilation would take longer than any of our queries. Sequential scans are off because a plan made for an
+/// empty table would stay cached while an import fills it. TCP keepalives release the locks of a dead client.
 const POSTGRES_SETTINGS: &str = "SET jit = off; SET enable_seqscan = off; \
     SET client_min_messages = warning; SET tcp_keepalives_idle = 60; \
     SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 6";
-/// A database that restarts within this goes unnoticed.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long to wait for a connection. A database restart that is shorter than this causes no error.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Store {
     /// Opens an SQLite file, creating it if need be.
@@ -34,7 +32,7 @@ impl Store {
 
     pub async fn open_postgres(url: &str) -> Result<Self> {
         if !["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme)) {
-            return Err(Error::Refused("expected a URL like postgres://user@host/database".into()));
+            return Err(Refusal::PostgresUrl.into());
         }
         Self::open(url, None, POSTGRES_SETTINGS).await
     }
@@ -42,43 +40,37 @@ impl Store {
     /// Connects, and brings the schema up to date.
     async fn open(url: &str, file: Option<&Path>, settings: &'static str) -> Result<Self> {
         sqlx::any::install_default_drivers();
-        // A pool would hide the cause of a refusal behind its own timeout.
-        let first = tokio::time::timeout(PATIENCE, AnyConnection::connect(url)).await;
+        // Connect directly first, because a pool would report a refused connection only as a timeout.
+        let first = tokio::time::timeout(CONNECT_TIMEOUT, AnyConnection::connect(url)).await;
         let mut first = first.map_err(|_| Error::Database("it does not answer".into()))??;
-        // sqlx has migrations take turns on PostgreSQL only.
-        let turn = file
+        // sqlx locks migrations only on PostgreSQL, so for SQLite we lock the database's folder.
+        let migration_lock = file
             .and_then(|file| File::open(std::path::absolute(file).ok()?.parent()?).ok())
             .filter(|folder| folder.lock().is_ok());
         first.execute(settings).await?;
-        sqlx::migrate!("../migrations").run(&mut first).await.map_err(|error| match error {
-            MigrateError::VersionMissing(version) => {
-                Error::Database(format!("it has schema {version}, from a newer floodcast; upgrade floodcast"))
-            }
-            other => Error::Database(other.to_string()),
-        })?;
-        drop(turn);
+        migrations::run(&mut first).await?;
+        drop(migration_lock);
         let pool = |connections| {
             let options =
                 AnyPoolOptions::new().max_connections(connections).test_before_acquire(file.is_none());
             let options = options.after_connect(move |connection, _| {
                 Box::pin(async move { connection.execute(settings).await.map(drop) })
             });
-            options.acquire_timeout(PATIENCE).connect_lazy(url)
+            options.acquire_timeout(CONNECT_TIMEOUT).connect_lazy(url)
         };
         let store = Self { pool: pool(8)?, writers: pool(4)?, file: file.map(Into::into) };
-        store.derive_missing_confidences().await?;
         first.close().await?;
         Ok(store)
     }
 
-    /// Waits for the connections to end, which folds SQLite's log back into its one file.
+    /// Waits for the connections to close, which checkpoints SQLite's write-ahead log into the database file.
     pub async fn close(&self) {
         self.writers.close().await;
         self.pool.close().await;
     }
 
-    /// Writers take turns on both databases, so each sees all that came before it. The turn is taken at
-    /// once, since SQLite would not wait for it halfway through.
+    /// Begins a transaction that holds the store's single write lock, so it sees all earlier writes. The lock is
+    /// taken at the start, because SQLite does not wait for it in the middle of a transaction.
     pub(crate) async fn begin_write(&self) -> Result<Transaction<'static, Any>> {
         if self.file.is_some() {
             return Ok(self.writers.begin_with("BEGIN IMMEDIATE").await?);
@@ -88,7 +80,7 @@ impl Store {
         Ok(transaction)
     }
 
-    /// Sees the store as it was at one moment, and holds up no writer.
+    /// Begins a read transaction that sees a consistent snapshot and blocks no writer.
     pub(crate) async fn begin_snapshot(&self) -> Result<Transaction<'static, Any>> {
         let begin =
             if self.file.is_some() { "BEGIN" } else { "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" };
@@ -96,8 +88,9 @@ impl Store {
     }
 }
 
-/// Until PostgreSQL has counted a run's forecasts it takes them for one, and searches them all for each gauge.
-pub(crate) async fn note_new_run(connection: &mut AnyConnection) -> Result<()> {
+/// Updates PostgreSQL's statistics after a new run. Without them, the planner assumes that the run has one
+/// forecast, and scans all of the run's forecasts for each gauge.
+pub(crate) async fn analyze_forecasts(connection: &mut AnyConnection) -> Result<()> {
     if connection.backend_name() == "PostgreSQL" {
         connection.execute("ANALYZE forecasts (run_id, gauge_id, severity)").await?;
     }

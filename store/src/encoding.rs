@@ -1,6 +1,6 @@
-//! Values as they are stored.
+//! Converts values to and from their stored form.
 
-use gauges::{DayWeather, FlowDistribution, QUANTILE_LEVELS};
+use gauges::{DayWeather, FlowDistribution, Member, QUANTILE_LEVELS, days_from};
 use serde::de::DeserializeOwned;
 
 use crate::{Error, Result};
@@ -13,15 +13,14 @@ pub fn unpack(bytes: &[u8]) -> Vec<f32> {
     bytes.as_chunks().0.iter().map(|&value| f32::from_le_bytes(value)).collect()
 }
 
-pub fn weather_values(days: impl IntoIterator<Item = DayWeather>) -> impl Iterator<Item = f32> {
-    days.into_iter().flat_map(|day| [day.precipitation_mm, day.temperature_c])
+pub fn weather_from(values: &[f32]) -> Member {
+    let day = |&[precipitation_mm, temperature_c]: &[f32; 2]| DayWeather { precipitation_mm, temperature_c };
+    values.as_chunks().0.iter().map(day).collect()
 }
 
-pub fn weather_from<const DAYS: usize>(values: &[f32]) -> [DayWeather; DAYS] {
-    std::array::from_fn(|day| DayWeather {
-        precipitation_mm: values[2 * day],
-        temperature_c: values[2 * day + 1],
-    })
+/// The values of exactly `lead_days` days. A shorter forecast is padded with NaN.
+pub fn weather_values(days: &[DayWeather], lead_days: usize) -> impl Iterator<Item = f32> + use<> {
+    days_from(days, 0, lead_days).into_iter().flat_map(|day| [day.precipitation_mm, day.temperature_c])
 }
 
 pub const FLOW_WIDTH: usize = 1 + QUANTILE_LEVELS.len();

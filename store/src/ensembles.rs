@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use gauges::{Date, ENSEMBLE_DAYS, Ensemble, Period};
-use sqlx::{query, query_as, query_scalar};
+use gauges::{Date, Ensemble, Period};
+use sqlx::{query, query_as};
 
 use crate::{
     Import, Result, Store,
@@ -11,15 +11,15 @@ use crate::{
     import::Block,
 };
 
-const MEMBER_WIDTH: usize = 1 + 2 * ENSEMBLE_DAYS;
-
-fn decode(bytes: &[u8]) -> Ensemble {
-    let member = |[number, days @ ..]: &[f32; MEMBER_WIDTH]| (*number as u32, weather_from(days));
-    unpack(bytes).as_chunks().0.iter().map(member).collect()
+/// Each member is stored as its number, and then precipitation and temperature for each day.
+fn decode(bytes: &[u8], lead_days: i64) -> Ensemble {
+    let member = |values: &[f32]| (values[0] as u32, weather_from(&values[1..]));
+    unpack(bytes).chunks(1 + 2 * lead_days as usize).map(member).collect()
 }
 
 impl Import {
-    /// Lays the members over those stored, and gives them all. A missing value never erases one.
+    /// Merges the new members into the stored ensemble, and returns the result. A missing value never erases a
+    /// stored value.
     pub(crate) async fn put_ensemble(
         &mut self,
         gauge_id: &str,
@@ -27,27 +27,33 @@ impl Import {
         issue_date: Date,
         new: &Ensemble,
     ) -> Result<Ensemble> {
-        let stored = query_scalar(
-            "SELECT members FROM weather_ensembles WHERE gauge_id = $1 AND issue_date = $2 AND source = $3",
+        let stored = query_as(
+            "SELECT members, lead_days FROM weather_ensembles WHERE gauge_id = $1 AND issue_date = $2 AND source = $3",
         );
         let stored = stored.bind(gauge_id).bind(issue_date.to_string()).bind(source);
-        let stored: Option<Vec<u8>> = stored.fetch_optional(&mut *self.transaction).await?;
-        let mut ensemble = decode(&stored.unwrap_or_default());
+        let stored: Option<(Vec<u8>, i64)> = stored.fetch_optional(&mut *self.transaction).await?;
+        let mut ensemble = stored.map_or_else(Ensemble::new, |(bytes, lead_days)| decode(&bytes, lead_days));
+        // Shorter members are padded to the length of the longest.
+        let lead_days = ensemble.values().chain(new.values()).map(Vec::len).fold(0, usize::max);
         for (&number, days) in new {
-            let mut block = Block::new(
-                ensemble.get(&number).map_or_else(Vec::new, |held| weather_values(*held).collect()),
-            );
-            block.overlay(&weather_values(*days).collect::<Vec<_>>(), &mut self.outcome);
-            ensemble.insert(number, weather_from(&block.values));
+            let member = ensemble.entry(number).or_default();
+            let mut block = Block::new(weather_values(member, lead_days).collect());
+            block.overlay(&weather_values(days, lead_days).collect::<Vec<_>>(), &mut self.counts);
+            *member = weather_from(&block.values);
         }
         let values = ensemble
             .iter()
-            .flat_map(|(&number, &days)| [number as f32].into_iter().chain(weather_values(days)));
+            .flat_map(|(&number, days)| [number as f32].into_iter().chain(weather_values(days, lead_days)));
         let put = query(
-            "INSERT INTO weather_ensembles VALUES ($1, $2, $3, $4)
-             ON CONFLICT (gauge_id, issue_date, source) DO UPDATE SET members = $4",
+            "INSERT INTO weather_ensembles VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (gauge_id, issue_date, source) DO UPDATE SET members = $4, lead_days = $5",
         );
-        let put = put.bind(gauge_id).bind(issue_date.to_string()).bind(source).bind(pack(values));
+        let put = put
+            .bind(gauge_id)
+            .bind(issue_date.to_string())
+            .bind(source)
+            .bind(pack(values))
+            .bind(lead_days as i64);
         put.execute(&mut *self.transaction).await?;
         Ok(ensemble)
     }
@@ -61,11 +67,13 @@ impl Store {
         issued: Period,
     ) -> Result<BTreeMap<Date, Ensemble>> {
         let rows = query_as(
-            "SELECT issue_date, members FROM weather_ensembles
+            "SELECT issue_date, members, lead_days FROM weather_ensembles
              WHERE gauge_id = $1 AND issue_date BETWEEN $2 AND $3 AND source = $4",
         );
         let rows = rows.bind(gauge_id).bind(issued.from.to_string()).bind(issued.to.to_string()).bind(source);
-        let rows: Vec<(String, Vec<u8>)> = rows.fetch_all(&self.pool).await?;
-        rows.iter().map(|(date, members)| Ok((parse_date(date)?, decode(members)))).collect()
+        let rows: Vec<(String, Vec<u8>, i64)> = rows.fetch_all(&self.pool).await?;
+        rows.iter()
+            .map(|(date, members, lead_days)| Ok((parse_date(date)?, decode(members, *lead_days))))
+            .collect()
     }
 }

@@ -10,66 +10,69 @@ use gauges::{
 use sqlx::{AnyConnection, query, query_as, query_scalar};
 
 use crate::{
-    Error, Result, Store,
+    EvaluationId, Refusal, Result, Store,
     encoding::{FLOW_WIDTH, flow_from, flow_values, pack, unpack},
-    gauge_queries,
-    scores::derive_confidences,
+    gauge_queries, track_records,
 };
 
-/// An evaluation that is being made. It is written in many short transactions, so that a live run
-/// need not wait for it, and nobody sees it before [`Store::finish_evaluation`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Draft(pub i64);
-
 const SCORES_PER_TRANSACTION: usize = 8192;
-const DEGRADED: u8 = 16;
+const DEGRADED_FLAG: u8 = 16;
 
-/// The third value of a stored day: the age of its reading or 0, and 16 more if it was degraded.
+/// Encodes the third stored value of a day: the reading's age in days (0 if none), plus 16 if the forecast was
+/// degraded.
 fn inputs_code(reforecast: &Reforecast) -> f32 {
-    (reforecast.reading_age_days.unwrap_or(0) + DEGRADED * u8::from(reforecast.is_degraded)).into()
+    (reforecast.reading_age_days.unwrap_or(0) + DEGRADED_FLAG * u8::from(reforecast.is_degraded)).into()
 }
 
 impl Store {
-    /// Clears away an earlier draft of this name, which was interrupted.
-    pub async fn begin_evaluation(&self, name: &str) -> Result<Draft> {
+    /// An evaluation is written in many short transactions, so that a live run need not wait for it. Readers do not
+    /// see it before [`Store::finish_evaluation`]. This deletes any unfinished evaluation of the same name.
+    pub async fn begin_evaluation(&self, name: &str) -> Result<EvaluationId> {
         let mut transaction = self.begin_write().await?;
-        let draft = new_draft(&mut transaction, name).await?;
+        let evaluation_id = insert_unfinished(&mut transaction, name).await?;
         transaction.commit().await?;
-        Ok(draft)
+        Ok(evaluation_id)
     }
 
-    /// Joins the draft of the shards with this name and `options`, and clears away an earlier attempt at these gauges.
+    /// Finds or creates the unfinished evaluation that all shards with this name and `options` share. Deletes any
+    /// results of an earlier attempt at these gauges.
     pub async fn begin_evaluation_shard(
         &self,
         name: &str,
         options: &str,
         shard: Shard,
         gauges: &[Gauge],
-    ) -> Result<Draft> {
+    ) -> Result<EvaluationId> {
         let (mut transaction, name) =
             (self.begin_write().await?, format!("{name}\n{options} in {}", shard.count));
-        let held = query_scalar("SELECT id FROM evaluations WHERE name = $1 AND body IS NULL").bind(&name);
-        let draft = match held.fetch_optional(&mut *transaction).await? {
-            Some(id) => Draft(id),
-            None => new_draft(&mut transaction, &name).await?,
+        let existing =
+            query_scalar("SELECT id FROM evaluations WHERE name = $1 AND body IS NULL").bind(&name);
+        let evaluation_id = match existing.fetch_optional(&mut *transaction).await? {
+            Some(id) => EvaluationId(id),
+            None => insert_unfinished(&mut transaction, &name).await?,
         };
-        let undo =
-            query("DELETE FROM evaluation_shards WHERE evaluation_id = $1 AND shard = $2").bind(draft.0);
-        undo.bind(shard.index as i64).execute(&mut *transaction).await?;
+        let delete = query("DELETE FROM evaluation_shards WHERE evaluation_id = $1 AND shard = $2")
+            .bind(evaluation_id.0);
+        delete.bind(shard.index as i64).execute(&mut *transaction).await?;
         for gauge in gauges {
             for sql in [
                 "DELETE FROM reforecasts WHERE evaluation_id = $1 AND gauge_id = $2",
                 "DELETE FROM scores WHERE evaluation_id = $1 AND gauge_id = $2",
             ] {
-                query(sql).bind(draft.0).bind(&gauge.id).execute(&mut *transaction).await?;
+                query(sql).bind(evaluation_id.0).bind(&gauge.id).execute(&mut *transaction).await?;
             }
         }
         transaction.commit().await?;
-        Ok(draft)
+        Ok(evaluation_id)
     }
 
-    /// By gauge id. All of a gauge's reforecasts that are issued in one year come in one call.
-    pub async fn put_reforecasts(&self, draft: Draft, gauges: &[(String, Vec<Reforecast>)]) -> Result<()> {
+    /// `gauges` pairs each gauge id with its reforecasts. All of a gauge's reforecasts that are issued in one year
+    /// must be passed in one call.
+    pub async fn put_reforecasts(
+        &self,
+        evaluation_id: EvaluationId,
+        gauges: &[(String, Vec<Reforecast>)],
+    ) -> Result<()> {
         let mut transaction = self.begin_write().await?;
         for (gauge_id, reforecasts) in gauges {
             if !gauge_queries::exists(&mut transaction, gauge_id).await? {
@@ -84,26 +87,28 @@ impl Store {
                     .extend(key.into_iter().chain(flow_values(&day.flow)));
             }
             for (year, values) in years {
-                let put =
-                    query("INSERT INTO reforecasts VALUES ($1, $2, $3, $4)").bind(draft.0).bind(gauge_id);
+                let put = query("INSERT INTO reforecasts VALUES ($1, $2, $3, $4)")
+                    .bind(evaluation_id.0)
+                    .bind(gauge_id);
                 put.bind(i64::from(year)).bind(pack(values)).execute(&mut *transaction).await?;
             }
         }
         Ok(transaction.commit().await?)
     }
 
-    /// In the order in which they were put, year by year.
-    pub async fn reforecasts(&self, draft: Draft, gauge_id: &str) -> Result<Vec<Reforecast>> {
+    /// The gauge's reforecasts, sorted by year and then in the order in which they were stored.
+    pub async fn reforecasts(&self, evaluation_id: EvaluationId, gauge_id: &str) -> Result<Vec<Reforecast>> {
         let years = query_as(
             "SELECT year, days FROM reforecasts WHERE evaluation_id = $1 AND gauge_id = $2 ORDER BY year",
         );
-        let years: Vec<(i64, Vec<u8>)> = years.bind(draft.0).bind(gauge_id).fetch_all(&self.pool).await?;
+        let years: Vec<(i64, Vec<u8>)> =
+            years.bind(evaluation_id.0).bind(gauge_id).fetch_all(&self.pool).await?;
         let mut reforecasts = Vec::new();
         for (year, bytes) in years {
             let reforecast = |&[day, lead_days, inputs, ref flow @ ..]: &[f32; 3 + FLOW_WIDTH]| Reforecast {
                 issue_date: add_days(new_year(year as i32), day as i64),
-                reading_age_days: Some(inputs as u8 % DEGRADED).filter(|&days| days > 0),
-                is_degraded: inputs as u8 >= DEGRADED,
+                reading_age_days: Some(inputs as u8 % DEGRADED_FLAG).filter(|&days| days > 0),
+                is_degraded: inputs as u8 >= DEGRADED_FLAG,
                 day: ForecastDay { lead_days: lead_days as usize, flow: flow_from(flow) },
             };
             reforecasts.extend(unpack(&bytes).as_chunks().0.iter().map(reforecast));
@@ -111,20 +116,22 @@ impl Store {
         Ok(reforecasts)
     }
 
-    /// Takes the place of any evaluation of the same name. The scores are by gauge id.
+    /// Stores the scores, each paired with its gauge id, and replaces any evaluation of the same name.
     pub async fn finish_evaluation(
         &self,
-        draft: Draft,
+        evaluation_id: EvaluationId,
         evaluation: &Evaluation,
         scores: &[(String, Score)],
     ) -> Result<()> {
-        self.finish_evaluation_shard(draft, evaluation, scores, Shard { index: 0, count: 1 }).await.map(drop)
+        self.finish_evaluation_shard(evaluation_id, evaluation, scores, Shard { index: 0, count: 1 })
+            .await
+            .map(drop)
     }
 
-    /// Gives how many shards are still to come. The last finishes the evaluation.
+    /// Returns the number of unfinished shards. The last shard finishes the evaluation.
     pub async fn finish_evaluation_shard(
         &self,
-        draft: Draft,
+        evaluation_id: EvaluationId,
         evaluation: &Evaluation,
         scores: &[(String, Score)],
         shard: Shard,
@@ -133,7 +140,7 @@ impl Store {
             let mut transaction = self.begin_write().await?;
             for (gauge_id, score) in scores {
                 let put = query("INSERT INTO scores SELECT $1, id, $3, $4 FROM gauges WHERE id = $2")
-                    .bind(draft.0)
+                    .bind(evaluation_id.0)
                     .bind(gauge_id);
                 put.bind(score.lead_days as i64)
                     .bind(serde_json::to_string(score)?)
@@ -143,26 +150,27 @@ impl Store {
             transaction.commit().await?;
         }
         let mut transaction = self.begin_write().await?;
-        let put =
-            query("INSERT INTO evaluation_shards VALUES ($1, $2)").bind(draft.0).bind(shard.index as i64);
+        let put = query("INSERT INTO evaluation_shards VALUES ($1, $2)")
+            .bind(evaluation_id.0)
+            .bind(shard.index as i64);
         put.execute(&mut *transaction).await?;
         let done = query_scalar::<_, i64>("SELECT COUNT(*) FROM evaluation_shards WHERE evaluation_id = $1")
-            .bind(draft.0);
-        let awaited = shard.count - done.fetch_one(&mut *transaction).await? as usize;
-        if awaited == 0 {
-            publish(&mut transaction, draft, evaluation).await?;
+            .bind(evaluation_id.0);
+        let remaining = shard.count - done.fetch_one(&mut *transaction).await? as usize;
+        if remaining == 0 {
+            publish(&mut transaction, evaluation_id, evaluation).await?;
         }
         transaction.commit().await?;
-        Ok(awaited)
+        Ok(remaining)
     }
 
-    pub async fn discard_evaluation(&self, draft: Draft) -> Result<()> {
-        query("DELETE FROM evaluations WHERE id = $1").bind(draft.0).execute(&self.writers).await?;
+    pub async fn discard_evaluation(&self, evaluation_id: EvaluationId) -> Result<()> {
+        query("DELETE FROM evaluations WHERE id = $1").bind(evaluation_id.0).execute(&self.writers).await?;
         Ok(())
     }
 }
 
-async fn new_draft(connection: &mut AnyConnection, name: &str) -> Result<Draft> {
+async fn insert_unfinished(connection: &mut AnyConnection, name: &str) -> Result<EvaluationId> {
     let id =
         query_scalar("SELECT COALESCE(MAX(id), 0) + 1 FROM evaluations").fetch_one(&mut *connection).await?;
     query("DELETE FROM evaluations WHERE name = $1 AND body IS NULL")
@@ -170,31 +178,36 @@ async fn new_draft(connection: &mut AnyConnection, name: &str) -> Result<Draft> 
         .execute(&mut *connection)
         .await?;
     query("INSERT INTO evaluations VALUES ($1, $2, NULL)").bind(id).bind(name).execute(connection).await?;
-    Ok(Draft(id))
+    Ok(EvaluationId(id))
 }
 
-async fn publish(connection: &mut AnyConnection, draft: Draft, evaluation: &Evaluation) -> Result<()> {
-    let has_days = query("SELECT 1 FROM reforecasts WHERE evaluation_id = $1 LIMIT 1").bind(draft.0);
+async fn publish(
+    connection: &mut AnyConnection,
+    evaluation_id: EvaluationId,
+    evaluation: &Evaluation,
+) -> Result<()> {
+    let has_days = query("SELECT 1 FROM reforecasts WHERE evaluation_id = $1 LIMIT 1").bind(evaluation_id.0);
     if !evaluation.is_of_other_model() && has_days.fetch_optional(&mut *connection).await?.is_none() {
-        return Err(Error::Refused(format!("no day of {} can be forecast", evaluation.period)));
+        return Err(Refusal::NoReforecasts(evaluation.period).into());
     }
-    let touched = query_scalar(
+    let affected_gauges = query_scalar(
         "SELECT DISTINCT gauge_id FROM scores WHERE evaluation_id IN (SELECT id FROM evaluations WHERE name = $1 OR id = $2)",
     );
-    let touched = touched.bind(&evaluation.name).bind(draft.0).fetch_all(&mut *connection).await?;
-    // The one that it replaces, and any shards of its name that were begun before it and given up.
+    let affected_gauges =
+        affected_gauges.bind(&evaluation.name).bind(evaluation_id.0).fetch_all(&mut *connection).await?;
+    // Delete the finished evaluation of this name, and any older sharded attempts that never finished.
     let replaced = query(
         "DELETE FROM evaluations WHERE name = $1 AND body IS NOT NULL OR body IS NULL AND id < $2 AND SUBSTR(name, 1, LENGTH($3)) = $3",
     );
     replaced
         .bind(&evaluation.name)
-        .bind(draft.0)
+        .bind(evaluation_id.0)
         .bind(format!("{}\n", evaluation.name))
         .execute(&mut *connection)
         .await?;
     let finish = query("UPDATE evaluations SET name = $2, body = $3 WHERE id = $1")
-        .bind(draft.0)
+        .bind(evaluation_id.0)
         .bind(&evaluation.name);
     finish.bind(serde_json::to_string(evaluation)?).execute(&mut *connection).await?;
-    derive_confidences(connection, touched).await
+    track_records::update(connection, affected_gauges).await
 }

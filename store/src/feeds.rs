@@ -1,4 +1,4 @@
-//! What fetching has to remember.
+//! Each gauge's feed, which is kept from one fetch to the next.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use sqlx::{query, query_as};
 use crate::{Result, Store, encoding::parse};
 
 impl Store {
-    /// By gauge id.
+    /// All feeds, keyed by gauge id.
     pub async fn feeds(&self) -> Result<BTreeMap<String, Feed>> {
         let rows: Vec<(String, String)> =
             query_as("SELECT gauge_id, body FROM feeds").fetch_all(&self.pool).await?;

@@ -7,7 +7,7 @@ use gauges::{
 use geo::MultiPolygon;
 use sqlx::{AnyConnection, Row, any::AnyRow, query, query_scalar};
 
-use crate::{Result, Store, encoding::parse};
+use crate::{Result, Store, Transaction, encoding::parse};
 
 fn from_row(row: &AnyRow) -> Result<Gauge> {
     Ok(Gauge {
@@ -29,9 +29,19 @@ pub(crate) async fn gauge(connection: &mut AnyConnection, id: &str) -> Result<Op
     row.as_ref().map(from_row).transpose()
 }
 
-/// Work that began before a gauge was removed stores nothing of it.
+/// Writers check this so that they store nothing for a gauge that was removed while they worked.
 pub(crate) async fn exists(connection: &mut AnyConnection, id: &str) -> Result<bool> {
     Ok(query("SELECT 1 FROM gauges WHERE id = $1").bind(id).fetch_optional(connection).await?.is_some())
+}
+
+impl Transaction {
+    pub async fn gauge(&mut self, id: &str) -> Result<Option<Gauge>> {
+        gauge(self.connection(), id).await
+    }
+
+    pub async fn gauge_ids(&mut self) -> Result<Vec<String>> {
+        Ok(query_scalar("SELECT id FROM gauges").fetch_all(self.connection()).await?)
+    }
 }
 
 impl Store {
@@ -39,7 +49,8 @@ impl Store {
         gauge(&mut *self.pool.acquire().await?, id).await
     }
 
-    /// By id, whatever the database's collation: folds and the emulator's sites follow this order.
+    /// Sorted by id in Rust, independent of the database's collation. Folds and the emulator's sites depend on this
+    /// order.
     pub async fn gauges(&self) -> Result<Vec<Gauge>> {
         let mut gauges: Vec<Gauge> = query("SELECT * FROM gauges")
             .fetch_all(&self.pool)
@@ -51,14 +62,14 @@ impl Store {
         Ok(gauges)
     }
 
-    /// With all that is stored of it.
+    /// Deletes the gauge and all of its data.
     pub async fn remove_gauge(&self, id: &str) -> Result<()> {
         let mut transaction = self.begin_write().await?;
-        // If the gauge comes back, the same run must be stored again.
-        let altered = query(
+        // Clear the hashes of its runs, so that an identical run is stored again if the gauge is added back.
+        let clear_hashes = query(
             "UPDATE runs SET inputs_hash = '' WHERE EXISTS (SELECT 1 FROM forecasts WHERE run_id = runs.id AND gauge_id = $1)",
         );
-        altered.bind(id).execute(&mut *transaction).await?;
+        clear_hashes.bind(id).execute(&mut *transaction).await?;
         for table in [
             "basins",
             "series_blocks",
@@ -100,7 +111,7 @@ impl Store {
         Ok(text.fetch_optional(&self.pool).await?.as_deref().map(parse).transpose()?.map(outline::from_rings))
     }
 
-    /// The cells of a grid that make up the gauge's basin, if it lies inside.
+    /// The cells of a grid that make up the gauge's basin, or `None` if the basin is outside the grid.
     pub async fn footprint(&self, gauge: &Gauge, grid: &Grid) -> Result<Option<Footprint>> {
         Ok(grid.footprint(gauge.lon, gauge.lat, self.basin(&gauge.id).await?.as_ref()))
     }

@@ -1,4 +1,4 @@
-//! Gridded archives, in blocks of one field and some days.
+//! Gridded archives, stored in blocks that each hold one field for a range of days.
 
 use gauges::{Date, Field, Grid, Period, add_days, days_between, new_year};
 use serde::{Deserialize, Serialize};
@@ -21,7 +21,7 @@ pub struct StoredGrid {
 }
 
 impl StoredGrid {
-    /// The blocks that hold these days. Each has its number and its own days.
+    /// The number and period of each block that overlaps `days`.
     fn blocks(&self, days: Period) -> impl Iterator<Item = (i64, Period)> + use<> {
         let length = (VALUES_PER_BLOCK / self.grid.cells()).clamp(1, 366) as i64;
         let number = |day: Date| days_between(new_year(1970), day).div_euclid(length);
@@ -31,7 +31,7 @@ impl StoredGrid {
         })
     }
 
-    /// Copies the days that two runs of `[days, cells]` share.
+    /// Copies the overlapping days from one `[days, cells]` array to another.
     fn copy(&self, (from, from_days): (&[f32], Period), (to, to_days): (&mut [f32], Period)) {
         let Some(shared) = from_days.overlap(to_days).filter(|_| !from.is_empty()) else { return };
         let start = |days: Period| days_between(days.from, shared.from) as usize * self.grid.cells();
@@ -59,7 +59,7 @@ impl Import {
         Ok(grids(&mut self.transaction).await?.into_iter().find(|grid| grid.name == name))
     }
 
-    /// Its axes must be those that it had before, if any.
+    /// If the grid is already stored, its axes must not change.
     pub async fn put_grid(&mut self, grid: &StoredGrid) -> Result<()> {
         let put = query("INSERT INTO grids VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET body = $2");
         put.bind(&grid.name).bind(serde_json::to_string(grid)?).execute(&mut *self.transaction).await?;
@@ -70,11 +70,12 @@ impl Import {
         let delete =
             query("DELETE FROM grid_blocks WHERE grid = $1 AND field = $2").bind(&grid.name).bind(field);
         delete.execute(&mut *self.transaction).await?;
-        grid.fields.retain(|held| held.name != field);
+        grid.fields.retain(|stored| stored.name != field);
         Ok(())
     }
 
-    /// Lays `values [days, cells]` over those stored. A missing value never erases one.
+    /// Merges `values`, of shape `[days, cells]`, into the stored values. A missing value never erases a stored
+    /// value.
     pub async fn put_grid_days(
         &mut self,
         grid: &StoredGrid,
@@ -82,11 +83,11 @@ impl Import {
         days: Period,
         values: &[f32],
     ) -> Result<()> {
-        for (number, own_days) in grid.blocks(days) {
-            let mut new = vec![f32::NAN; own_days.len_days() * grid.grid.cells()];
-            grid.copy((values, days), (&mut new, own_days));
+        for (number, block_days) in grid.blocks(days) {
+            let mut new = vec![f32::NAN; block_days.len_days() * grid.grid.cells()];
+            grid.copy((values, days), (&mut new, block_days));
             let mut block = Block::new(grid.block(&mut self.transaction, field, number).await?);
-            block.overlay(&new, &mut self.outcome);
+            block.overlay(&new, &mut self.counts);
             if block.first_change.is_some() {
                 let put = query(
                     "INSERT INTO grid_blocks VALUES ($1, $2, $3, $4)
@@ -105,12 +106,12 @@ impl Store {
         grids(&mut *self.pool.acquire().await?).await
     }
 
-    /// `[days, cells]`
+    /// Returns an array of shape `[days, cells]`.
     pub async fn grid_days(&self, grid: &StoredGrid, field: &str, days: Period) -> Result<Vec<f32>> {
         let mut values = vec![f32::NAN; days.len_days() * grid.grid.cells()];
         let mut connection = self.pool.acquire().await?;
-        for (number, own_days) in grid.blocks(days) {
-            grid.copy((&grid.block(&mut connection, field, number).await?, own_days), (&mut values, days));
+        for (number, block_days) in grid.blocks(days) {
+            grid.copy((&grid.block(&mut connection, field, number).await?, block_days), (&mut values, days));
         }
         Ok(values)
     }

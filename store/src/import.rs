@@ -1,4 +1,4 @@
-//! Writing gauges and series. An import is one transaction: it lands whole or not at all.
+//! Writes gauges and series. An import is one transaction, so it is stored completely or not at all.
 
 use std::collections::BTreeMap;
 
@@ -8,8 +8,8 @@ use geo::MultiPolygon;
 use sqlx::{Any, AssertSqlSafe, Transaction, query, query_scalar};
 
 use crate::{
-    Error, Result, Store,
-    calibrations::{EVERYTHING, note_change},
+    Refusal, Result, Store,
+    calibrations::{ALL_DAYS, REVISION, mark_changed_from},
     encoding::{pack, unpack},
     gauge_queries, series,
 };
@@ -21,12 +21,12 @@ const BLOCKS_PER_STATEMENT: usize = 40;
 pub struct Import {
     pub(crate) transaction: Transaction<'static, Any>,
     revision: i64,
-    pub(crate) outcome: Outcome,
+    pub(crate) counts: ImportCounts,
     pub(crate) has_memo: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Outcome {
+pub struct ImportCounts {
     pub gauges_added: usize,
     pub gauges_changed: usize,
     pub outlines_written: usize,
@@ -35,11 +35,11 @@ pub struct Outcome {
     pub values_erased: usize,
     pub timed_readings_added: usize,
     pub alert_areas_written: usize,
-    /// Flows and levels of other sources that gave way to different ones.
+    /// Flows and levels that were erased because another source gave a different value for the same day.
     pub readings_replaced: usize,
 }
 
-impl std::ops::AddAssign for Outcome {
+impl std::ops::AddAssign for ImportCounts {
     fn add_assign(&mut self, other: Self) {
         self.gauges_added += other.gauges_added;
         self.gauges_changed += other.gauges_changed;
@@ -57,26 +57,16 @@ impl Store {
     pub async fn begin_import(&self) -> Result<Import> {
         let mut transaction = self.begin_write().await?;
         let last: i64 = query_scalar(REVISION).fetch_one(&mut *transaction).await?;
-        Ok(Import { transaction, revision: last + 1, outcome: Outcome::default(), has_memo: false })
-    }
-
-    /// The number of the last import that changed something.
-    pub async fn revision(&self) -> Result<i64> {
-        Ok(query_scalar(REVISION).fetch_one(&self.pool).await?)
+        Ok(Import { transaction, revision: last + 1, counts: ImportCounts::default(), has_memo: false })
     }
 }
 
-pub(crate) const REVISION: &str = "SELECT COALESCE(MAX(revision), 0) FROM imports";
-
 impl Import {
-    /// Adds or updates a gauge, and gives it as it was. What the new one leaves unsaid is kept,
-    /// and so is its station.
+    /// Adds or updates a gauge, and returns its previous version. The stored station is kept, and so are the stored
+    /// water year and attributes where `gauge` does not set them.
     pub async fn put_gauge(&mut self, gauge: &Gauge) -> Result<Option<Gauge>> {
         if [".", ".."].contains(&gauge.id.as_str()) {
-            return Err(Error::Refused(format!(
-                "a gauge cannot have the id {:?}, which no address can hold",
-                gauge.id
-            )));
+            return Err(Refusal::GaugeId(gauge.id.clone()).into());
         }
         let before = gauge_queries::gauge(&mut self.transaction, &gauge.id).await?;
         let mut gauge = gauge.clone();
@@ -88,11 +78,8 @@ impl Import {
                 return Ok(Some(gauge));
             }
         }
-        *(if before.is_some() {
-            &mut self.outcome.gauges_changed
-        } else {
-            &mut self.outcome.gauges_added
-        }) += 1;
+        *(if before.is_some() { &mut self.counts.gauges_changed } else { &mut self.counts.gauges_added }) +=
+            1;
         query(
             "INSERT INTO gauges VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
              ON CONFLICT (id) DO UPDATE SET name = $2, search_text = $3, lat = $4, lon = $5, area_km2 = $6,
@@ -109,11 +96,11 @@ impl Import {
         .bind(serde_json::to_string(&gauge.station)?)
         .execute(&mut *self.transaction)
         .await?;
-        note_change(&mut self.transaction, &gauge.id, EVERYTHING).await?;
+        mark_changed_from(&mut self.transaction, &gauge.id, ALL_DAYS).await?;
         Ok(before)
     }
 
-    /// Gives the gauge's station as `change` leaves it, if there is such a gauge.
+    /// Applies `change` to the gauge's station and returns the result, or `None` if there is no such gauge.
     pub async fn change_station(
         &mut self,
         gauge_id: &str,
@@ -127,8 +114,8 @@ impl Import {
         if station != gauge.station {
             let put = query("UPDATE gauges SET station = $2 WHERE id = $1").bind(gauge_id);
             put.bind(serde_json::to_string(&station)?).execute(&mut *self.transaction).await?;
-            note_change(&mut self.transaction, gauge_id, EVERYTHING).await?;
-            self.outcome.gauges_changed += 1;
+            mark_changed_from(&mut self.transaction, gauge_id, ALL_DAYS).await?;
+            self.counts.gauges_changed += 1;
         }
         Ok(Some(station))
     }
@@ -140,7 +127,7 @@ impl Import {
              ON CONFLICT (gauge_id) DO UPDATE SET coordinates = $2 WHERE basins.coordinates <> $2",
         );
         let written = written.bind(gauge_id).bind(serde_json::to_string(&coordinates)?);
-        self.outcome.outlines_written +=
+        self.counts.outlines_written +=
             written.execute(&mut *self.transaction).await?.rows_affected() as usize;
         Ok(())
     }
@@ -151,13 +138,14 @@ impl Import {
              ON CONFLICT (gauge_id) DO UPDATE SET coordinates = $2 WHERE alert_areas.coordinates <> $2",
         );
         let written = written.bind(gauge_id).bind(serde_json::to_string(&gauges::outline::to_rings(area))?);
-        self.outcome.alert_areas_written +=
+        self.counts.alert_areas_written +=
             written.execute(&mut *self.transaction).await?.rows_affected() as usize;
         Ok(())
     }
 
-    /// Lays the record's values over those stored. A missing day never erases one. A river has one
-    /// flow and level a day, so a reading that is not excluded also replaces a different one from another source.
+    /// Merges the record's values into the stored ones. A missing day never erases a stored value. A river has one
+    /// flow and one level a day, so a reading that is not excluded also replaces a different reading from another
+    /// source.
     pub async fn put_series(&mut self, record: &Record) -> Result<()> {
         self.put_forecasts(record).await?;
         self.put_timed_readings(record).await?;
@@ -171,7 +159,7 @@ impl Import {
                     series.period().into_iter().flat_map(|period| period.from.year()..=period.to.year())
                 {
                     let block = blocks.entry((year, source.clone(), variable.name().to_owned())).or_default();
-                    block.overlay(&series.window(Period::year(year)), &mut self.outcome);
+                    block.overlay(&series.window(Period::year(year)), &mut self.counts);
                 }
             }
         }
@@ -195,13 +183,13 @@ impl Import {
             });
             let new = trusted.fold(Series::default(), |merged, series| merged.or(&series));
             for ((year, ..), block) in blocks.iter_mut().filter(|(key, _)| key.2 == variable.name()) {
-                block.give_way(&new.window(Period::year(*year)), &mut self.outcome);
+                block.erase_conflicting(&new.window(Period::year(*year)), &mut self.counts);
             }
         }
         Ok(())
     }
 
-    /// Takes out all that a source has for these days.
+    /// Erases a source's values on the days that `is_erased` selects.
     pub async fn erase(
         &mut self,
         gauge_id: &str,
@@ -213,7 +201,7 @@ impl Import {
             for (index, day) in Period::year(*year).days().enumerate() {
                 if is_erased(day) && !block.values[index].is_nan() {
                     block.set(index, f32::NAN);
-                    self.outcome.values_erased += 1;
+                    self.counts.values_erased += 1;
                 }
             }
         }
@@ -229,7 +217,7 @@ impl Import {
             .collect())
     }
 
-    /// Writes those that have changed.
+    /// Writes the blocks that have changed.
     async fn put_blocks(&mut self, id: &str, blocks: Blocks) -> Result<()> {
         let changed: Vec<_> = blocks.iter().filter(|(_, block)| block.first_change.is_some()).collect();
         for blocks in changed.chunks(BLOCKS_PER_STATEMENT) {
@@ -254,36 +242,36 @@ impl Import {
             .filter_map(|((year, ..), block)| Some(add_days(new_year(*year), block.first_change? as i64)));
         let first_change = changes.min();
         if let Some(day) = first_change {
-            note_change(&mut self.transaction, id, &day.to_string()).await?;
+            mark_changed_from(&mut self.transaction, id, &day.to_string()).await?;
         }
         Ok(())
     }
 
-    /// So far.
-    pub fn outcome(&self) -> Outcome {
-        self.outcome
+    /// The counts of changes so far.
+    pub fn outcome(&self) -> ImportCounts {
+        self.counts
     }
 
-    pub async fn finish(mut self, description: &str, now: DateTime<Utc>) -> Result<Outcome> {
-        if self.outcome == Outcome::default() && !self.has_memo {
+    pub async fn finish(mut self, description: &str, now: DateTime<Utc>) -> Result<ImportCounts> {
+        if self.counts == ImportCounts::default() && !self.has_memo {
             self.transaction.rollback().await?;
         } else {
             let log = query("INSERT INTO imports VALUES ($1, $2, $3)").bind(self.revision).bind(description);
             log.bind(now.to_rfc3339()).execute(&mut *self.transaction).await?;
             self.transaction.commit().await?;
         }
-        Ok(self.outcome)
+        Ok(self.counts)
     }
 }
 
-/// By year, source and variable.
+/// Keyed by year, source and variable.
 type Blocks = BTreeMap<(i32, String, String), Block>;
 
 /// One year of one series or archive.
 #[derive(Default)]
 pub(crate) struct Block {
     pub values: Vec<f32>,
-    /// An index into the values.
+    /// The index of the first changed value, if any.
     pub first_change: Option<usize>,
 }
 
@@ -297,24 +285,24 @@ impl Block {
         self.first_change = Some(self.first_change.map_or(day, |first| first.min(day)));
     }
 
-    pub fn overlay(&mut self, new: &[f32], outcome: &mut Outcome) {
+    pub fn overlay(&mut self, new: &[f32], counts: &mut ImportCounts) {
         self.values.resize(new.len(), f32::NAN);
         for (day, &value) in new.iter().enumerate() {
             if !value.is_nan() && value != self.values[day] {
                 *(if self.values[day].is_nan() {
-                    &mut outcome.values_added
+                    &mut counts.values_added
                 } else {
-                    &mut outcome.values_changed
+                    &mut counts.values_changed
                 }) += 1;
                 self.set(day, value);
             }
         }
     }
 
-    fn give_way(&mut self, new: &[f32], outcome: &mut Outcome) {
+    fn erase_conflicting(&mut self, new: &[f32], counts: &mut ImportCounts) {
         for (day, &value) in new.iter().enumerate().take(self.values.len()) {
             if (value - self.values[day]).abs() > 0.0 {
-                outcome.readings_replaced += 1;
+                counts.readings_replaced += 1;
                 self.set(day, f32::NAN);
             }
         }

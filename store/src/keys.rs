@@ -14,12 +14,12 @@ fn random<const BYTES: usize>() -> Result<[u8; BYTES]> {
     Ok(bytes)
 }
 
-/// 128 random bits behind a prefix, safe in any address or header.
+/// A prefix followed by 128 random bits in hex, safe to use in any URL or header.
 pub(crate) fn token(prefix: &str) -> Result<String> {
     Ok(format!("{prefix}_{:032x}", u128::from_le_bytes(random()?)))
 }
 
-/// As Standard Webhooks has it.
+/// A signing secret in the Standard Webhooks format.
 pub(crate) fn webhook_secret() -> Result<String> {
     Ok(format!("whsec_{}", base64::engine::general_purpose::STANDARD.encode(random::<32>()?)))
 }
@@ -30,7 +30,7 @@ fn hash(key: &str) -> String {
 }
 
 impl Store {
-    /// `None` if the name has a key already.
+    /// Returns the new key, or `None` if a key with this name already exists.
     pub async fn create_key(&self, name: &str, now: DateTime<Utc>) -> Result<Option<String>> {
         let (key, put) =
             (token("fck")?, query("INSERT INTO api_keys VALUES ($1, $2, $3) ON CONFLICT DO NOTHING"));
@@ -47,7 +47,7 @@ impl Store {
             > 0)
     }
 
-    /// Each one's name, when it was made, and how many subscriptions it has.
+    /// Each key's name, creation time and number of subscriptions.
     pub async fn keys(&self) -> Result<Vec<(String, String, i64)>> {
         let sql = "SELECT name, created_at, (SELECT COUNT(*) FROM subscriptions WHERE owner = name) FROM api_keys ORDER BY name";
         Ok(query_as(sql).fetch_all(&self.pool).await?)

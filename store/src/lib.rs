@@ -2,7 +2,6 @@
 
 mod alert_queries;
 mod archives;
-mod backtests;
 mod calibrations;
 mod connection;
 mod copy;
@@ -10,42 +9,40 @@ mod encoding;
 mod ensembles;
 mod evaluations;
 mod feeds;
+mod forecast_rows;
 mod gauge_queries;
 mod grids;
 mod import;
 mod keys;
 mod locks;
 mod memos;
-mod misdated;
+mod migrations;
 mod notifications;
 mod overview;
-mod pinning;
 mod runs;
 mod scores;
 mod series;
 mod shards;
 mod subscriptions;
-mod telling;
 mod timed_readings;
+mod track_records;
+mod transaction;
 
 use std::{path::Path, sync::Arc};
 
 pub use alert_queries::AlertFilter;
 pub use archives::ForecastSource;
-pub use backtests::BacktestRequest;
 pub use calibrations::StoredCalibration;
-pub use evaluations::Draft;
 pub use grids::StoredGrid;
-pub use import::{Import, Outcome};
+pub use import::{Import, ImportCounts};
 pub use locks::{Lock, Task};
-pub use misdated::ClockFault;
 pub use notifications::{Attempt, DeliveryState, Notification};
-pub use overview::{Dot, FoundGauge, GaugeFilter, View};
-pub use runs::{Issued, Saved, StoredRun};
-pub use scores::PlacedScore;
-pub use shards::Gathered;
+pub use overview::{FoundGauge, GaugeFilter, MapMarker, View};
+pub use runs::{Saved, StoredRun};
+pub use scores::{EvaluationId, PlacedScore};
 use sqlx::AnyPool;
 pub use subscriptions::StoredSubscription;
+pub use transaction::Transaction;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -57,9 +54,29 @@ pub enum Error {
         "another command has removed a gauge or an evaluation that this one was working on; run it again"
     )]
     Removed,
-    /// What was asked for is wrong, and not the store.
-    #[error("{0}")]
-    Refused(String),
+    #[error("the store failed: it has schema {0}, from a newer floodcast; upgrade floodcast")]
+    NewerSchema(i64),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+}
+
+/// An error caused by the request, and not by a failure of the store.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("expected a URL like postgres://user@host/database")]
+    PostgresUrl,
+    #[error("the database to copy to is not empty: it has {0}")]
+    TargetNotEmpty(&'static str),
+    #[error("a gauge cannot have the id {0:?}, which no address can hold")]
+    GaugeId(String),
+    #[error("no day of {0} can be forecast")]
+    NoReforecasts(gauges::Period),
+}
+
+impl Error {
+    fn damaged(cause: impl std::fmt::Display) -> Self {
+        Self::Damaged(cause.to_string())
+    }
 }
 
 impl From<sqlx::Error> for Error {
@@ -73,7 +90,7 @@ impl From<sqlx::Error> for Error {
 
 impl From<serde_json::Error> for Error {
     fn from(error: serde_json::Error) -> Self {
-        Self::Damaged(error.to_string())
+        Self::damaged(error)
     }
 }
 
@@ -82,8 +99,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Clone)]
 pub struct Store {
     pool: AnyPool,
-    /// Apart, so that writers who wait their turn never take a reader's connection.
+    /// A separate pool, so that writers waiting for the write lock never take a reader's connection.
     writers: AnyPool,
-    /// That of SQLite; `None` on PostgreSQL.
+    /// The path of the SQLite database, or `None` on PostgreSQL.
     file: Option<Arc<Path>>,
 }

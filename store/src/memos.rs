@@ -1,4 +1,4 @@
-//! Small things that one command leaves for the next.
+//! A key-value table of small JSON values (memos) that persist between commands.
 
 use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{AnyConnection, query, query_scalar};
@@ -17,7 +17,7 @@ impl Store {
 }
 
 impl Import {
-    /// It is a change, so that the import lands even if it has no other.
+    /// A memo counts as a change, so the import is committed even if nothing else changed.
     pub async fn put_memo(&mut self, name: &str, value: &impl Serialize) -> Result<()> {
         self.has_memo = true;
         put_memo(&mut self.transaction, name, value).await

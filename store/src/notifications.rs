@@ -1,45 +1,57 @@
-//! The outbox: news that waits to be delivered, and how its delivery went.
+//! The outbox: queued notifications and their delivery state.
 
 use alerts::{Subscription, news::News};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use sqlx::{AnyConnection, Row, any::AnyRow, query, query_as, query_scalar};
+use sqlx::{Row, any::AnyRow, query, query_as, query_scalar};
 use utoipa::ToSchema;
 
 use crate::{
-    Error, Result, Store, StoredSubscription,
+    Error, Result, Store, StoredSubscription, Transaction,
     encoding::parse,
     keys::token,
     subscriptions::{in_lane, lane, stop_lane},
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::IntoStaticStr,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "snake_case", const_into_str)]
 pub enum DeliveryState {
     Pending,
     Sent,
-    /// Every attempt failed. It can be retried.
+    /// Every attempt failed. The notification can be retried.
     Failed,
-    /// Its subscription was stopped first.
+    /// The subscription was stopped before the notification was delivered.
     Dropped,
 }
-gauges::named!(DeliveryState { Pending => "pending", Sent => "sent", Failed => "failed", Dropped => "dropped" });
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Notification {
-    /// It rises with each one.
+    /// A sequence number, which is higher for later notifications.
     pub number: i64,
-    /// The same on every attempt.
+    /// The message id, which is the same on every delivery attempt.
     pub id: String,
     pub subscription_id: String,
     pub state: DeliveryState,
-    /// There is later news on the same matter.
+    /// True if a later notification on the same topic replaced this one before it was delivered.
     pub overtaken: bool,
     pub attempts: usize,
     pub created_at: DateTime<Utc>,
     pub due_at: DateTime<Utc>,
     pub sent_at: Option<DateTime<Utc>>,
-    /// That of the last attempt.
+    /// The error of the last delivery attempt.
     pub error: Option<String>,
     pub news: News,
 }
@@ -50,7 +62,7 @@ fn from_row(row: &AnyRow) -> Result<Notification> {
         number: row.try_get("number")?,
         id: row.try_get("id")?,
         subscription_id: row.try_get("subscription_id")?,
-        state: row.try_get::<String, _>("state")?.parse().map_err(Error::Damaged)?,
+        state: row.try_get::<String, _>("state")?.parse().map_err(Error::damaged)?,
         overtaken: row.try_get::<i64, _>("is_overtaken")? == 1,
         attempts: row.try_get::<i64, _>("attempts")? as usize,
         created_at: time(row.try_get("created_at")?),
@@ -61,31 +73,17 @@ fn from_row(row: &AnyRow) -> Result<Notification> {
     })
 }
 
-/// For one writing transaction.
-pub(crate) struct Outbox {
-    last_number: i64,
-    pub now: DateTime<Utc>,
-}
-
-impl Outbox {
-    pub async fn open(connection: &mut AnyConnection, now: DateTime<Utc>) -> Result<Self> {
-        Ok(Self {
-            last_number: query_scalar("SELECT COALESCE(MAX(number), 0) FROM notifications")
-                .fetch_one(connection)
-                .await?,
-            now,
-        })
-    }
-
-    pub async fn put(
+impl Transaction {
+    /// Adds news to the outbox, due at once. Earlier unsent news on the same topic is marked as overtaken.
+    pub async fn put_news(
         &mut self,
-        connection: &mut AnyConnection,
         subscription: &Subscription,
         all: &[News],
+        now: DateTime<Utc>,
     ) -> Result<()> {
-        let (lane, now) = (lane(subscription), self.now.timestamp());
+        let (connection, lane, now) = (self.connection(), lane(subscription), now.timestamp());
         if !all.is_empty() {
-            // New news must not wait out the backoff of old.
+            // Cancel the lane's backoff, so that earlier failures do not delay the new notifications.
             query("UPDATE notifications SET due_at = $2 WHERE state = 'pending' AND lane = $1")
                 .bind(&lane)
                 .bind(now)
@@ -98,37 +96,39 @@ impl Outbox {
                  WHERE state IN ('pending', 'failed') AND lane = $1 AND subscription_id = $2 AND topic IN ($3, '')",
             );
             overtake.bind(&lane).bind(&subscription.id).bind(news.topic()).execute(&mut *connection).await?;
-            self.last_number += 1;
             let put = query(
-                "INSERT INTO notifications VALUES ($1, $2, $3, $4, $5, 'pending', 0, 0, $6, $6, NULL, NULL, $7)",
+                "INSERT INTO notifications VALUES ((SELECT COALESCE(MAX(number), 0) + 1 FROM notifications),
+                 $1, $2, $3, $4, 'pending', 0, 0, $5, $5, NULL, NULL, $6)",
             );
-            let put = put
-                .bind(self.last_number)
-                .bind(token("msg")?)
-                .bind(&subscription.id)
-                .bind(&lane)
-                .bind(news.topic());
+            let put = put.bind(token("msg")?).bind(&subscription.id).bind(&lane).bind(news.topic());
             put.bind(now).bind(serde_json::to_string(news)?).execute(&mut *connection).await?;
         }
         Ok(())
     }
+
+    /// Makes every pending notification due no later than `now`.
+    pub async fn make_pending_due(&mut self, now: DateTime<Utc>) -> Result<()> {
+        let due = query("UPDATE notifications SET due_at = $1 WHERE state = 'pending' AND due_at > $1");
+        due.bind(now.timestamp()).execute(self.connection()).await?;
+        Ok(())
+    }
 }
 
-/// How one attempt went.
+/// The result of one delivery attempt.
 #[derive(Clone, Debug)]
 pub enum Attempt {
     Sent,
-    /// With no time for another, it has failed for good.
+    /// If `retry_at` is `None`, the notification is not retried automatically.
     Failed {
         error: String,
         retry_at: Option<DateTime<Utc>>,
     },
-    /// The receiver wants no more.
+    /// The receiver answered 410 Gone, so it wants no more notifications.
     Gone,
 }
 
 impl Store {
-    /// Each lane with pending news: when its first is due, and the address that it goes to.
+    /// Each lane (delivery queue) with pending notifications, with the due time and the channel of its first one.
     pub async fn lanes(&self) -> Result<Vec<(String, i64, alerts::Channel)>> {
         let rows = query_as(
             "SELECT n.lane, n.due_at, s.address FROM notifications n JOIN subscriptions s ON s.id = n.subscription_id
@@ -166,8 +166,9 @@ impl Store {
         Ok((pending, in_lane(&mut connection, lane).await?))
     }
 
-    /// Each with its notification's id. A number could have passed to another since.
-    pub async fn note_attempts(&self, attempts: &[(String, Attempt)], now: DateTime<Utc>) -> Result<()> {
+    /// Records delivery attempts, each paired with its notification's id. Ids are used because a number can be
+    /// reused after a deletion.
+    pub async fn record_attempts(&self, attempts: &[(String, Attempt)], now: DateTime<Utc>) -> Result<()> {
         let mut transaction = self.begin_write().await?;
         for (id, attempt) in attempts {
             let (state, error, retry_at) = match attempt {
@@ -180,12 +181,13 @@ impl Store {
                 }
                 Attempt::Gone => (DeliveryState::Dropped, Some("the receiver answered 410 Gone"), None),
             };
-            let note = query_scalar(
+            let update = query_scalar(
                 "UPDATE notifications SET state = $2, error = $3, due_at = $4, sent_at = $5, attempts = attempts + 1
                  WHERE id = $1 AND state = 'pending' RETURNING lane",
             );
-            let note = note.bind(id).bind(state.name()).bind(error).bind(retry_at.unwrap_or(now).timestamp());
-            let lane: Option<String> = note
+            let update =
+                update.bind(id).bind(state.into_str()).bind(error).bind(retry_at.unwrap_or(now).timestamp());
+            let lane: Option<String> = update
                 .bind(error.is_none().then_some(now.timestamp()))
                 .fetch_optional(&mut *transaction)
                 .await?;
@@ -196,7 +198,7 @@ impl Store {
         Ok(transaction.commit().await?)
     }
 
-    /// The newest first, from before this number.
+    /// The notifications with a number below `before`, the newest first.
     pub async fn notifications(
         &self,
         subscription_id: Option<&str>,
@@ -210,15 +212,15 @@ impl Store {
         );
         let rows = rows
             .bind(subscription_id)
-            .bind(state.map(DeliveryState::name))
+            .bind(state.map(|state| state.into_str()))
             .bind(before.unwrap_or(i64::MAX))
             .bind(limit as i64);
         rows.fetch_all(&self.pool).await?.iter().map(from_row).collect()
     }
 
     pub async fn count_notifications(&self, state: DeliveryState) -> Result<usize> {
-        let count =
-            query_scalar::<_, i64>("SELECT COUNT(*) FROM notifications WHERE state = $1").bind(state.name());
+        let count = query_scalar::<_, i64>("SELECT COUNT(*) FROM notifications WHERE state = $1")
+            .bind(state.into_str());
         Ok(count.fetch_one(&self.pool).await? as usize)
     }
 
@@ -229,7 +231,7 @@ impl Store {
         Ok(oldest.fetch_one(&self.pool).await?.and_then(|seconds| DateTime::from_timestamp(seconds, 0)))
     }
 
-    /// Makes all that have failed or are waiting due now, and gives their number.
+    /// Makes all failed and pending notifications due now, and returns their count.
     pub async fn retry_notifications(
         &self,
         subscription_id: Option<&str>,

@@ -1,4 +1,4 @@
-//! Gauges with what a run says of them, as lists and maps show them.
+//! Queries for lists and maps: gauges with their forecast and severity in one run.
 
 use gauges::{BoundingBox, Gauge, GaugeForecast, RunKind, Severity, skill::TrackRecord};
 use sqlx::{
@@ -8,18 +8,18 @@ use sqlx::{
     query::Query,
 };
 
-use crate::{Error, Result, Store, encoding::parse, runs::decode_forecast};
+use crate::{Error, Result, Store, encoding::parse, forecast_rows};
 
-/// What gauges are looked at under. A gauge that the run does not have is `unknown`.
+/// The area and the run that a gauge query uses. A gauge that is not in the run is `unknown`.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     pub bbox: BoundingBox,
     pub run_id: Option<i64>,
-    /// Every gauge is then `unknown`.
+    /// If the run is stale, every gauge is `unknown`.
     pub is_stale: bool,
     /// The hash of the run's river model.
     pub model: &'a str,
-    /// The kind whose open alerts count too, so that a gauge that goes dark in a flood stays in sight.
+    /// Open alerts of this kind also count, so that a gauge stays listed if its data stop during a flood.
     pub alerts: Option<RunKind>,
 }
 
@@ -27,11 +27,15 @@ impl View<'_> {
     pub const WORLD: Self =
         Self { bbox: BoundingBox::WORLD, run_id: None, is_stale: false, model: "", alerts: None };
 
-    /// Binds `$1` to `$8`, which the pieces of SQL below use. The gauge is `g` in all of them.
+    /// Binds `$1` to `$8` for the fragments of the `sql!` macro. All fragments use the alias `g` for the gauge.
     pub(crate) fn query(self, sql: &'static str) -> Query<'static, Any, AnyArguments> {
         let Self { bbox, run_id, is_stale, model, alerts } = self;
         let boxed = query(sql).bind(bbox.west).bind(bbox.south).bind(bbox.east).bind(bbox.north);
-        boxed.bind(run_id).bind(model).bind(alerts.map(RunKind::name)).bind(run_id.filter(|_| !is_stale))
+        boxed
+            .bind(run_id)
+            .bind(model)
+            .bind(alerts.map(|kind| kind.into_str()))
+            .bind(run_id.filter(|_| !is_stale))
     }
 }
 
@@ -39,7 +43,7 @@ macro_rules! sql {
     (in_box) => {
         " g.lat BETWEEN $2 AND $4 AND (g.lon BETWEEN $1 AND $3 OR ($1 > $3 AND (g.lon >= $1 OR g.lon <= $3))) "
     };
-    // Nearly all gauges are normal, and an index alone tells that.
+    // Test for `normal` first: nearly all gauges are normal, and that test needs only an index.
     (severity) => {
         " CASE WHEN $8 IS NULL THEN 0
           WHEN (SELECT 1 FROM forecasts WHERE run_id = $8 AND severity = 1 AND gauge_id = g.id) = 1 THEN 1
@@ -51,7 +55,7 @@ macro_rules! sql {
             " UNION SELECT gauge_id FROM alerts WHERE kind = $7 AND ended_on IS NULL AND severity >= ", $least, ") "
         )
     };
-    // One in `$9`, evenly over the map and the same each time; none for 0.
+    // A deterministic sample of one gauge in `$9`, spread evenly over the map. Matches none if `$9` is 0.
     (sampled) => {
         " CAST(g.lon * 99991 + g.lat * 77773 AS BIGINT) % NULLIF($9, 0) = 0 "
     };
@@ -66,13 +70,13 @@ macro_rules! sql {
 pub(crate) use sql;
 
 pub struct GaugeFilter<'a> {
-    /// Part of the id or name, in any case.
+    /// Part of the id or name, case-insensitive.
     pub text: &'a str,
     pub min_severity: Severity,
     pub only_unknown: bool,
     /// Only ids after this one.
     pub after: &'a str,
-    /// Only about one gauge in so many.
+    /// Samples about one gauge in this many.
     pub one_in: usize,
     pub limit: usize,
 }
@@ -84,15 +88,15 @@ impl GaugeFilter<'_> {
 }
 
 pub struct FoundGauge {
-    /// Less its attributes and its water year.
+    /// The gauge, without its attributes and water year.
     pub gauge: Gauge,
     pub forecast: Option<GaugeForecast>,
     pub track_record: TrackRecord,
     pub open_alert_id: Option<String>,
 }
 
-/// From a row that starts with `found_columns`.
-pub(crate) fn found(row: &AnyRow) -> Result<FoundGauge> {
+/// Decodes a row that starts with `found_columns`.
+pub(crate) fn found_gauge(row: &AnyRow) -> Result<FoundGauge> {
     let text = |column| row.try_get::<Option<String>, usize>(column);
     let forecast = text(6)?.zip(row.try_get::<Option<Vec<u8>>, _>(7)?);
     Ok(FoundGauge {
@@ -105,20 +109,20 @@ pub(crate) fn found(row: &AnyRow) -> Result<FoundGauge> {
             station: parse(&row.try_get::<String, _>(5)?)?,
             ..Gauge::default()
         },
-        forecast: forecast.map(|(body, days)| decode_forecast(&body, &days)).transpose()?,
+        forecast: forecast.map(|(body, days)| forecast_rows::decode(&body, &days)).transpose()?,
         track_record: text(8)?.as_deref().map(parse).transpose()?.unwrap_or_default(),
         open_alert_id: text(9)?,
     })
 }
 
 /// A gauge on a map.
-pub struct Dot {
+pub struct MapMarker {
     pub id: String,
     pub name: String,
     pub lon: f64,
     pub lat: f64,
     pub severity: Severity,
-    /// That of its open alert, if it is `unknown` and has one.
+    /// The severity of the gauge's open alert if the gauge is `unknown` and has one, and otherwise `unknown`.
     pub held_severity: Severity,
 }
 
@@ -126,10 +130,10 @@ impl Store {
     pub async fn find_gauge(&self, view: View<'_>, id: &str) -> Result<Option<FoundGauge>> {
         let row =
             view.query(concat!("SELECT", sql!(found_columns), "FROM gauges g WHERE g.id = $9")).bind(id);
-        row.fetch_optional(&self.pool).await?.as_ref().map(found).transpose()
+        row.fetch_optional(&self.pool).await?.as_ref().map(found_gauge).transpose()
     }
 
-    /// In order of id.
+    /// The matching gauges, sorted by id.
     pub async fn find_gauges(&self, view: View<'_>, filter: &GaugeFilter<'_>) -> Result<Vec<FoundGauge>> {
         let rows = view.query(concat!(
             "SELECT",
@@ -154,11 +158,11 @@ impl Store {
             .bind(filter.min_severity as i64)
             .bind(filter.limit as i64)
             .bind(i64::from(filter.only_unknown));
-        rows.fetch_all(&self.pool).await?.iter().map(found).collect()
+        rows.fetch_all(&self.pool).await?.iter().map(found_gauge).collect()
     }
 
-    /// Every gauge that is alerting, and about one in so many of the others; none of them for 0.
-    pub async fn dots(&self, view: View<'_>, one_in: usize) -> Result<Vec<Dot>> {
+    /// Every alerting gauge, and a sample of about one in `one_in` of the others. With 0, only the alerting gauges.
+    pub async fn dots(&self, view: View<'_>, one_in: usize) -> Result<Vec<MapMarker>> {
         let rows = view.query(concat!(
             "SELECT g.id, g.name, g.lon, g.lat,", sql!(severity),
             ", COALESCE((SELECT severity FROM alerts WHERE gauge_id = g.id AND kind = $7 AND ended_on IS NULL), 0)
@@ -167,7 +171,7 @@ impl Store {
         let dot = |row: &AnyRow| {
             let severity =
                 |column| Ok::<_, Error>(Severity::ALL[row.try_get::<i64, usize>(column)? as usize]);
-            Ok(Dot {
+            Ok(MapMarker {
                 id: row.try_get(0)?,
                 name: row.try_get(1)?,
                 lon: row.try_get(2)?,
@@ -188,21 +192,22 @@ impl Store {
         Ok(count.fetch_one(&self.pool).await?.try_get::<i64, _>(0)? as usize)
     }
 
-    /// Of all gauges in the box, or just the one named.
+    /// Counts the `unknown` gauges in the bounding box. With `gauge_id`, only that gauge is considered.
     pub async fn count_unknown(&self, view: View<'_>, gauge_id: Option<&str>) -> Result<usize> {
         let count = view.query(concat!(
             "SELECT COUNT(*) FROM gauges g WHERE",
             sql!(in_box),
-            // PostgreSQL makes one join of these. SQLite settles nearly all gauges by the first, from an index alone.
+            // PostgreSQL merges the two subqueries into one join. In SQLite, the first rules out nearly all gauges
+            // using only an index.
             "AND ($9 IS NULL OR g.id = $9)
              AND NOT EXISTS (SELECT 1 FROM forecasts WHERE run_id = $8 AND severity = 1 AND gauge_id = g.id)
              AND NOT EXISTS (SELECT 1 FROM forecasts WHERE run_id = $8 AND severity > 0 AND gauge_id = g.id)"
         ));
-        // A plan that is kept would be that of some other box.
+        // Do not cache the statement, because a plan made for one bounding box may be slow for another.
         Ok(count.persistent(false).bind(gauge_id).fetch_one(&self.pool).await?.try_get::<i64, _>(0)? as usize)
     }
 
-    /// The box around all gauges.
+    /// The bounding box of all gauges.
     pub async fn extent(&self) -> Result<Option<BoundingBox>> {
         let edges =
             sqlx::query_as("SELECT MIN(lon), MIN(lat), MAX(lon), MAX(lat) FROM gauges HAVING COUNT(*) > 0");

@@ -1,17 +1,15 @@
 //! Runs and their forecasts.
 
-use std::collections::HashSet;
-
 use chrono::DateTime;
-use gauges::{
-    Date, ForecastDay, GaugeForecast, LEAD_DAYS, Period, Record, Run, RunKind, add_days, valid_date,
-};
+use gauges::{Date, GaugeForecast, Run, RunKind, Severity};
 use sha2::{Digest, Sha256};
 use sqlx::{AnyConnection, query, query_as, query_scalar};
 
 use crate::{
-    FoundGauge, Result, Store, alert_queries,
-    encoding::{flow_from, flow_values, pack, parse, parse_date, unpack},
+    Result, Store, Transaction,
+    connection::analyze_forecasts,
+    encoding::{parse, parse_date},
+    forecast_rows,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,90 +24,101 @@ pub enum Saved {
         id: i64,
         supersedes: Option<i64>,
     },
-    /// The run in force for that kind and date had the same inputs.
+    /// The current run for that kind and date had the same inputs.
     Unchanged {
         id: i64,
     },
 }
 
-pub struct Issued {
-    pub run: Run,
-    pub saved: Saved,
-    /// In order of gauge id.
-    pub forecasts: Vec<GaugeForecast>,
-}
-
-pub(crate) fn decode_forecast(body: &str, days: &[u8]) -> Result<GaugeForecast> {
-    let day = |(flow, lead_days)| ForecastDay { lead_days, flow: flow_from(flow) };
-    Ok(GaugeForecast { days: unpack(days).as_chunks().0.iter().zip(1..).map(day).collect(), ..parse(body)? })
-}
-
-pub(crate) fn packed_days(forecast: &GaugeForecast) -> Vec<u8> {
-    pack(forecast.days.iter().flat_map(|day| flow_values(&day.flow)))
-}
-
-/// Stores a run, its forecasts, what they do to the alerts, and a live run's news.
-pub(crate) async fn issue(
-    connection: &mut AnyConnection,
-    run: Run,
-    mut forecasts: Vec<GaugeForecast>,
-) -> Result<Issued> {
-    // A gauge may have been removed while the run was made.
-    let ids = query_scalar::<_, String>("SELECT id FROM gauges").fetch_all(&mut *connection).await?;
-    let ids: HashSet<String> = ids.into_iter().collect();
-    forecasts.retain(|forecast| ids.contains(&forecast.gauge_id));
-    forecasts.sort_by(|a, b| a.gauge_id.cmp(&b.gauge_id));
-    let (run, mut hash) = (run.summing_up(&forecasts), Sha256::new());
-    serde_json::to_writer(
-        &mut hash,
-        &(env!("CARGO_PKG_VERSION"), Run { issued_at: DateTime::UNIX_EPOCH, ..run.clone() }, &forecasts),
-    )?;
-    let (kind, date, hash) = (run.kind.name(), run.issue_date.to_string(), format!("{:x}", hash.finalize()));
-    let in_force = query_as(
-        "SELECT id, inputs_hash FROM runs WHERE kind = $1 AND issue_date = $2 ORDER BY id DESC LIMIT 1",
-    );
-    let in_force: Option<(i64, String)> =
-        in_force.bind(kind).bind(&date).fetch_optional(&mut *connection).await?;
-    if let Some((id, _)) = in_force.as_ref().filter(|(_, held)| *held == hash) {
-        return Ok(Issued { run, saved: Saved::Unchanged { id: *id }, forecasts });
+impl Transaction {
+    /// Stores a run and its forecasts, unless the current run for its kind and date has the same content.
+    pub async fn put_run(&mut self, run: &Run, forecasts: &[GaugeForecast]) -> Result<Saved> {
+        let (connection, mut hash) = (self.connection(), Sha256::new());
+        let undated = Run { issued_at: DateTime::UNIX_EPOCH, ..run.clone() };
+        serde_json::to_writer(&mut hash, &(env!("CARGO_PKG_VERSION"), undated))?;
+        for forecast in forecasts {
+            hash.update(forecast_rows::encode(forecast)?.0);
+        }
+        let (kind, date, hash) =
+            (run.kind.into_str(), run.issue_date.to_string(), format!("{:x}", hash.finalize()));
+        let current_run = query_as(
+            "SELECT id, inputs_hash FROM runs WHERE kind = $1 AND issue_date = $2 ORDER BY id DESC LIMIT 1",
+        );
+        let current_run: Option<(i64, String)> =
+            current_run.bind(kind).bind(&date).fetch_optional(&mut *connection).await?;
+        if let Some(&(id, _)) = current_run.as_ref().filter(|(_, stored)| *stored == hash) {
+            return Ok(Saved::Unchanged { id });
+        }
+        let id: i64 =
+            query_scalar("SELECT COALESCE(MAX(id), 0) + 1 FROM runs").fetch_one(&mut *connection).await?;
+        let put = query("INSERT INTO runs VALUES ($1, $2, $3, $4, $5)").bind(id).bind(kind).bind(&date);
+        put.bind(hash).bind(serde_json::to_string(run)?).execute(&mut *connection).await?;
+        for forecast in forecasts {
+            let (body, days) = forecast_rows::encode(forecast)?;
+            let put =
+                query("INSERT INTO forecasts VALUES ($1, $2, $3, $4, $5)").bind(id).bind(&forecast.gauge_id);
+            put.bind(forecast.severity as i64).bind(body).bind(days).execute(&mut *connection).await?;
+        }
+        analyze_forecasts(connection).await?;
+        Ok(Saved::New { id, supersedes: current_run.map(|(id, _)| id) })
     }
-    let id: i64 =
-        query_scalar("SELECT COALESCE(MAX(id), 0) + 1 FROM runs").fetch_one(&mut *connection).await?;
-    let put = query("INSERT INTO runs VALUES ($1, $2, $3, $4, $5)").bind(id).bind(kind).bind(&date);
-    put.bind(hash).bind(serde_json::to_string(&run)?).execute(&mut *connection).await?;
-    for forecast in &forecasts {
-        let put =
-            query("INSERT INTO forecasts VALUES ($1, $2, $3, $4, $5)").bind(id).bind(&forecast.gauge_id);
-        let put = put
-            .bind(forecast.severity as i64)
-            .bind(serde_json::to_string(forecast)?)
-            .bind(packed_days(forecast));
-        put.execute(&mut *connection).await?;
+
+    /// The current (not superseded) run for an issue date, by default the latest date.
+    pub async fn run(&mut self, kind: RunKind, issue_date: Option<Date>) -> Result<Option<StoredRun>> {
+        current_run(self.connection(), Some(kind), issue_date).await
     }
-    crate::connection::note_new_run(connection).await?;
-    let alerting = forecasts.iter().filter(|forecast| forecast.severity.is_alert());
-    let alerting: Vec<String> = alerting.map(|forecast| forecast.gauge_id.clone()).collect();
-    alert_queries::derive_again(connection, run.kind, (run.issue_date, id), alerting).await?;
-    // An earlier day's run that comes late is no news.
-    if self::in_force(connection, RunKind::Live, None).await?.is_some_and(|latest| latest.id == id) {
-        crate::telling::tell_all(connection, StoredRun { id, run: run.clone() }, run.issued_at).await?;
+
+    pub async fn forecast(&mut self, run_id: i64, gauge_id: &str) -> Result<Option<GaugeForecast>> {
+        forecast(self.connection(), run_id, gauge_id).await
     }
-    Ok(Issued { run, saved: Saved::New { id, supersedes: in_force.map(|(id, _)| id) }, forecasts })
+
+    /// The id, longitude and latitude of each gauge of a run, leaving out gauges with the severity `except`.
+    pub async fn gauges_of_run(
+        &mut self,
+        run_id: i64,
+        except: Option<Severity>,
+    ) -> Result<Vec<(String, f64, f64)>> {
+        let rows = query_as(
+            "SELECT g.id, g.lon, g.lat FROM forecasts f JOIN gauges g ON g.id = f.gauge_id WHERE f.run_id = $1 AND f.severity <> $2",
+        );
+        Ok(rows
+            .bind(run_id)
+            .bind(except.map_or(-1, |severity| severity as i64))
+            .fetch_all(self.connection())
+            .await?)
+    }
+
+    /// The live runs whose issue date is after `date`, in order of that date.
+    pub async fn live_runs_after(&mut self, date: Date) -> Result<Vec<StoredRun>> {
+        let rows =
+            query_as("SELECT id, body FROM runs WHERE kind = 'live' AND issue_date > $1 ORDER BY issue_date");
+        let rows: Vec<(i64, String)> = rows.bind(date.to_string()).fetch_all(self.connection()).await?;
+        rows.iter().map(|(id, body)| Ok(StoredRun { id: *id, run: parse(body)? })).collect()
+    }
+
+    /// The run stays in the table with the kind `misdated`, which no query reads.
+    pub async fn mark_misdated(&mut self, run_id: i64) -> Result<()> {
+        query("UPDATE runs SET kind = 'misdated' WHERE id = $1")
+            .bind(run_id)
+            .execute(self.connection())
+            .await?;
+        Ok(())
+    }
+
+    /// After this, a run with the same content is stored as a new run.
+    pub async fn clear_run_hash(&mut self, run_id: i64) -> Result<()> {
+        query("UPDATE runs SET inputs_hash = '' WHERE id = $1")
+            .bind(run_id)
+            .execute(self.connection())
+            .await?;
+        Ok(())
+    }
 }
 
 impl Store {
-    /// In one transaction.
-    pub async fn put_run(&self, run: Run, forecasts: Vec<GaugeForecast>) -> Result<Issued> {
-        let mut transaction = self.begin_write().await?;
-        let issued = issue(&mut transaction, run, forecasts).await?;
-        crate::shards::forget(&mut transaction, &issued.run, add_days(issued.run.issue_date, 1)).await?;
-        transaction.commit().await?;
-        Ok(issued)
-    }
-
-    /// Deletes the live forecasts and the weather members that were issued before a date, and gives the number
-    /// of forecasts. Those that an alert rests on stay.
-    pub async fn forget_forecasts_before(&self, date: Date) -> Result<u64> {
+    /// Deletes the live forecasts and the weather members that were issued before a date, and returns the number of
+    /// deleted forecasts. Forecasts that belong to an alert are kept.
+    pub async fn delete_forecasts_before(&self, date: Date) -> Result<u64> {
         let runs = query_as(
             "SELECT id, issue_date FROM runs WHERE kind = 'live' AND issue_date < $1
              AND EXISTS (SELECT 1 FROM forecasts WHERE run_id = runs.id)",
@@ -118,11 +127,11 @@ impl Store {
         let (runs, mut count): (Vec<(i64, String)>, _) = (runs.fetch_all(&self.pool).await?, 0);
         for (id, issue_date) in runs {
             let mut transaction = self.begin_write().await?;
-            let forget = query(
+            let delete = query(
                 "DELETE FROM forecasts WHERE run_id = $1 AND NOT EXISTS (SELECT 1 FROM alerts a WHERE a.gauge_id = forecasts.gauge_id
                  AND a.kind = 'live' AND a.opened_on <= $2 AND COALESCE(a.ended_on, $2) >= $2)",
             );
-            count += forget.bind(id).bind(issue_date).execute(&mut *transaction).await?.rows_affected();
+            count += delete.bind(id).bind(issue_date).execute(&mut *transaction).await?.rows_affected();
             transaction.commit().await?;
         }
         query("DELETE FROM weather_ensembles WHERE issue_date < $1")
@@ -132,9 +141,10 @@ impl Store {
         Ok(count)
     }
 
-    /// The run in force for a date, by default the latest. Without a kind, live runs come first.
+    /// The current (not superseded) run for an issue date, by default the latest date. Without a kind, a live run
+    /// is preferred to a replay.
     pub async fn run(&self, kind: Option<RunKind>, issue_date: Option<Date>) -> Result<Option<StoredRun>> {
-        in_force_of(&mut *self.pool.acquire().await?, kind, issue_date).await
+        current_run(&mut *self.pool.acquire().await?, kind, issue_date).await
     }
 
     /// The nearest issue dates of a kind before and after this one.
@@ -144,27 +154,8 @@ impl Store {
                     (SELECT MIN(issue_date) FROM runs WHERE kind = $1 AND issue_date > $2)",
         );
         let (before, after): (Option<String>, Option<String>) =
-            dates.bind(kind.name()).bind(date.to_string()).fetch_one(&self.pool).await?;
+            dates.bind(kind.into_str()).bind(date.to_string()).fetch_one(&self.pool).await?;
         Ok([before.as_deref().map(parse_date).transpose()?, after.as_deref().map(parse_date).transpose()?])
-    }
-
-    /// What is shown of each gauge, with its trusted flows of the forecast's week.
-    pub async fn with_records(
-        &self,
-        run: &Run,
-        stale_on: Option<Date>,
-        found: Vec<FoundGauge>,
-    ) -> Result<Vec<(GaugeForecast, Record)>> {
-        let (week, mut all) =
-            (Period { from: run.issue_date, to: valid_date(run.issue_date, LEAD_DAYS) }, Vec::new());
-        for FoundGauge { gauge, forecast, .. } in found {
-            let mut record = self.readings(&gauge, week).await?;
-            if !record.sources.is_empty() {
-                record.mask(&self.suspects(&gauge).await?);
-            }
-            all.push((alerts::as_shown(forecast, &gauge.id, run, stale_on), record));
-        }
-        Ok(all)
     }
 
     pub async fn forecast(&self, run_id: i64, gauge_id: &str) -> Result<Option<GaugeForecast>> {
@@ -172,15 +163,7 @@ impl Store {
     }
 }
 
-pub(crate) async fn in_force(
-    connection: &mut AnyConnection,
-    kind: RunKind,
-    issue_date: Option<Date>,
-) -> Result<Option<StoredRun>> {
-    in_force_of(connection, Some(kind), issue_date).await
-}
-
-async fn in_force_of(
+async fn current_run(
     connection: &mut AnyConnection,
     kind: Option<RunKind>,
     issue_date: Option<Date>,
@@ -190,7 +173,7 @@ async fn in_force_of(
             (SELECT id FROM runs WHERE kind = $1 AND ($3 IS NULL OR issue_date = $3) ORDER BY issue_date DESC, id DESC LIMIT 1),
             (SELECT id FROM runs WHERE kind = $2 AND ($3 IS NULL OR issue_date = $3) ORDER BY issue_date DESC, id DESC LIMIT 1))",
     );
-    let [first, second] = [RunKind::Live, RunKind::Replay].map(|each| kind.unwrap_or(each).name());
+    let [first, second] = [RunKind::Live, RunKind::Replay].map(|each| kind.unwrap_or(each).into_str());
     let latest: Option<(i64, String)> = latest
         .bind(first)
         .bind(second)
@@ -200,12 +183,12 @@ async fn in_force_of(
     latest.map(|(id, body)| Ok(StoredRun { id, run: parse(&body)? })).transpose()
 }
 
-pub(crate) async fn forecast(
+async fn forecast(
     connection: &mut AnyConnection,
     run_id: i64,
     gauge_id: &str,
 ) -> Result<Option<GaugeForecast>> {
     let row = query_as("SELECT body, days FROM forecasts WHERE run_id = $1 AND gauge_id = $2");
     let row: Option<(String, Vec<u8>)> = row.bind(run_id).bind(gauge_id).fetch_optional(connection).await?;
-    row.map(|(body, days)| decode_forecast(&body, &days)).transpose()
+    row.map(|(body, days)| forecast_rows::decode(&body, &days)).transpose()
 }

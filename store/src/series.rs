@@ -11,7 +11,7 @@ use crate::{Error, Result, Store, encoding::unpack};
 /// Year, source, variable, packed values.
 type Block = (i64, String, String, Vec<u8>);
 
-/// Those of gauge `$1`, in the years `$2` to `$3`.
+/// Selects the blocks of gauge `$1` in the years `$2` to `$3`.
 macro_rules! blocks_where {
     ($condition:literal) => {
         concat!("SELECT year, source, variable, daily_values FROM series_blocks WHERE gauge_id = $1 AND year BETWEEN $2 AND $3 ", $condition, " ORDER BY year")
@@ -31,20 +31,20 @@ pub(crate) async fn blocks(
     Ok(query_as(blocks_where!("")).bind(gauge_id).bind(from).bind(to).fetch_all(connection).await?)
 }
 
-/// The gauge's record from its blocks, with nothing from outside the period and no excluded day.
-fn joined(gauge: Gauge, blocks: Vec<Block>, period: Period) -> Result<Record> {
-    let mut joined = BTreeMap::new();
+/// Joins blocks into a record, leaving out excluded days and days outside the period.
+fn join_blocks(gauge: Gauge, blocks: Vec<Block>, period: Period) -> Result<Record> {
+    let mut by_series = BTreeMap::new();
     for (year, source, variable, values) in blocks {
         let first_day = new_year(year as i32);
-        let (start, all) = joined.entry((source, variable)).or_insert((first_day, Vec::new()));
+        let (start, all) = by_series.entry((source, variable)).or_insert((first_day, Vec::new()));
         all.resize(days_between(*start, first_day) as usize, f32::NAN);
         all.extend(unpack(&values));
     }
     let mut record = Record::new(gauge);
-    for ((source, variable), (start, values)) in joined {
+    for ((source, variable), (start, values)) in by_series {
         let series = Series::new(start, values);
-        if let Some(kept) = series.period().and_then(|held| held.overlap(period)) {
-            let variable = Variable::try_from(variable).map_err(Error::Damaged)?;
+        if let Some(kept) = series.period().and_then(|stored| stored.overlap(period)) {
+            let variable = Variable::try_from(variable).map_err(Error::damaged)?;
             let series = Series::new(kept.from, series.window(kept));
             let series = record.gauge.station.without_excluded(&source, variable, series);
             record.insert(&source, variable, series);
@@ -54,23 +54,23 @@ fn joined(gauge: Gauge, blocks: Vec<Block>, period: Period) -> Result<Record> {
 }
 
 impl Store {
-    /// Every series of the gauge, with nothing from outside the period.
+    /// Every series of the gauge, limited to the period.
     pub async fn record(&self, gauge: &Gauge, period: Period) -> Result<Record> {
-        joined(gauge.clone(), blocks(&mut *self.pool.acquire().await?, &gauge.id, period).await?, period)
+        join_blocks(gauge.clone(), blocks(&mut *self.pool.acquire().await?, &gauge.id, period).await?, period)
     }
 
-    /// As [`Store::record`], without the cost of the other sources.
+    /// Like [`Store::record`], but faster because it reads only one source.
     pub async fn record_from(&self, gauge: &Gauge, source: &str, period: Period) -> Result<Record> {
         let (blocks, [from, to]) = (query_as(blocks_where!("AND source = $4")), years(period));
         let blocks = blocks.bind(&gauge.id).bind(from).bind(to).bind(source).fetch_all(&self.pool).await?;
-        joined(gauge.clone(), blocks, period)
+        join_blocks(gauge.clone(), blocks, period)
     }
 
-    /// As [`Store::record`], without the cost of the weather.
+    /// Like [`Store::record`], but faster because it reads only flows and levels.
     pub async fn readings(&self, gauge: &Gauge, period: Period) -> Result<Record> {
         let ([from, to], [flow, level]) = (years(period), Variable::READINGS.map(Variable::name));
         let blocks = query_as(blocks_where!("AND variable IN ($4, $5)")).bind(&gauge.id).bind(from).bind(to);
-        joined(gauge.clone(), blocks.bind(flow).bind(level).fetch_all(&self.pool).await?, period)
+        join_blocks(gauge.clone(), blocks.bind(flow).bind(level).fetch_all(&self.pool).await?, period)
     }
 
     /// The suspect values of the gauge's whole record.
@@ -85,18 +85,18 @@ impl Store {
         Ok(record.discharge_m3s())
     }
 
-    /// All that screening reads.
+    /// The whole record of the variables that screening needs: readings and weather.
     pub async fn record_to_screen(&self, gauge: &Gauge) -> Result<Record> {
         let ([from, to], variables) = (years(Period::ALL), [Variable::READINGS, Variable::WEATHER]);
         let blocks =
             query_as(blocks_where!("AND variable IN ($4, $5, $6, $7)")).bind(&gauge.id).bind(from).bind(to);
         let blocks =
             variables.as_flattened().iter().fold(blocks, |blocks, variable| blocks.bind(variable.name()));
-        joined(gauge.clone(), blocks.fetch_all(&self.pool).await?, Period::ALL)
+        join_blocks(gauge.clone(), blocks.fetch_all(&self.pool).await?, Period::ALL)
     }
 
-    /// The sources of precipitation: first those with temperature too, then those that are no
-    /// grid's means, then those with the most years.
+    /// The sources of precipitation. Sorts first by whether a source also has temperature, then puts basin means of
+    /// grids last, then prefers more years.
     pub async fn weather_sources(&self) -> Result<Vec<String>> {
         let sources = query_as(
             "SELECT -COUNT(DISTINCT variable), (SELECT COUNT(*) FROM grids WHERE name = source), -COUNT(*), source

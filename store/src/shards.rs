@@ -1,83 +1,24 @@
-//! A run that several machines make. It is issued once it is whole, or when its deadline has passed. Its shards
-//! are kept until a later day's run, so that one which comes late or again takes effect at once.
+//! The shards of a run that several machines make. All shards of one run have the same `batch`.
 
 use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
-use gauges::{Cause, Date, GaugeForecast, Run, Shard};
-use sqlx::{AnyConnection, query, query_as, query_scalar};
+use gauges::{Date, GaugeForecast, Run};
+use sqlx::{Any, AnyConnection, any::AnyArguments, query, query::Query, query_as, query_scalar};
 
-use crate::{
-    Issued, Result, Store,
-    encoding::parse,
-    runs::{self, decode_forecast, packed_days},
-};
+use crate::{Result, Store, Transaction, encoding::parse, forecast_rows};
 
-pub enum Gathered {
-    Issued(Box<Issued>),
-    Waiting {
-        /// Their numbers.
-        awaited: Vec<usize>,
-        /// Shards of that date with other options wait too, and can never join these.
-        has_rival: bool,
-    },
+/// Binds the run's kind to `$1` and its issue date to `$2`.
+fn query_for_run(sql: &'static str, run: &Run) -> Query<'static, Any, AnyArguments> {
+    query(sql).bind(run.kind.into_str()).bind(run.issue_date.to_string())
+}
+
+async fn overdue(connection: &mut AnyConnection, due_by: DateTime<Utc>) -> Result<Vec<String>> {
+    let batches = "SELECT batch FROM run_shards WHERE due_at <= $1 GROUP BY batch ORDER BY MIN(issue_date), MIN(due_at)";
+    Ok(query_scalar(batches).bind(due_by.timestamp()).fetch_all(connection).await?)
 }
 
 impl Store {
-    /// `batch` is the same for all shards of one run. A shard that comes again replaces itself.
-    pub async fn put_shard(
-        &self,
-        batch: &str,
-        shard: Shard,
-        run: &Run,
-        forecasts: &[GaugeForecast],
-        due_at: DateTime<Utc>,
-    ) -> Result<Gathered> {
-        let (mut transaction, index) = (self.begin_write().await?, shard.index as i64);
-        let issued = query("SELECT 1 FROM run_shards WHERE batch = $1 AND due_at IS NULL").bind(batch);
-        let is_late = issued.fetch_optional(&mut *transaction).await?.is_some();
-        let replace = query("DELETE FROM run_shards WHERE batch = $1 AND shard = $2").bind(batch).bind(index);
-        replace.execute(&mut *transaction).await?;
-        let put = query("INSERT INTO run_shards VALUES ($1, $2, $3, $4, $5, $6)").bind(batch).bind(index);
-        let put = put.bind(run.kind.name()).bind(run.issue_date.to_string()).bind(due_at.timestamp());
-        put.bind(serde_json::to_string(run)?).execute(&mut *transaction).await?;
-        for forecast in forecasts {
-            let put =
-                query("INSERT INTO shard_forecasts VALUES ($1, $2, $3, $4, $5)").bind(batch).bind(index);
-            let put = put
-                .bind(&forecast.gauge_id)
-                .bind(serde_json::to_string(forecast)?)
-                .bind(packed_days(forecast));
-            put.execute(&mut *transaction).await?;
-        }
-        let done = query_scalar("SELECT shard FROM run_shards WHERE batch = $1 ORDER BY shard").bind(batch);
-        let done: Vec<i64> = done.fetch_all(&mut *transaction).await?;
-        let awaited: Vec<usize> =
-            (0..shard.count).filter(|&index| done.binary_search(&(index as i64)).is_err()).collect();
-        if awaited.is_empty() && !is_late {
-            // Or an attempt that was given up would be issued over this run at its deadline.
-            let rivals = query("DELETE FROM run_shards WHERE kind = $1 AND issue_date = $2 AND batch <> $3");
-            rivals
-                .bind(run.kind.name())
-                .bind(run.issue_date.to_string())
-                .bind(batch)
-                .execute(&mut *transaction)
-                .await?;
-        }
-        let gathered = if awaited.is_empty() || is_late {
-            gather(&mut transaction, batch, run.issued_at).await?.map(Box::new)
-        } else {
-            None
-        };
-        let rival = query(
-            "SELECT 1 FROM run_shards WHERE kind = $1 AND issue_date = $2 AND batch <> $3 AND due_at IS NOT NULL",
-        );
-        let rival = rival.bind(run.kind.name()).bind(run.issue_date.to_string()).bind(batch);
-        let has_rival = rival.fetch_optional(&mut *transaction).await?.is_some();
-        transaction.commit().await?;
-        Ok(gathered.map_or(Gathered::Waiting { awaited, has_rival }, Gathered::Issued))
-    }
-
     /// The issue dates of the runs that wait for shards.
     pub async fn awaited_runs(&self) -> Result<Vec<String>> {
         let dates = query_scalar(
@@ -86,75 +27,86 @@ impl Store {
         Ok(dates.fetch_all(&self.pool).await?)
     }
 
-    /// Issues each run whose deadline is no later than `due_by`, with the shards that it has.
-    pub async fn issue_overdue(&self, due_by: DateTime<Utc>, now: DateTime<Utc>) -> Result<Vec<Issued>> {
-        let overdue = || {
-            let batches = "SELECT batch FROM run_shards WHERE due_at <= $1 GROUP BY batch ORDER BY MIN(issue_date), MIN(due_at)";
-            query_scalar::<_, String>(batches).bind(due_by.timestamp())
-        };
-        let mut issued = Vec::new();
-        if overdue().fetch_optional(&self.pool).await?.is_some() {
-            let mut transaction = self.begin_write().await?;
-            for batch in overdue().fetch_all(&mut *transaction).await? {
-                issued.extend(gather(&mut transaction, &batch, now).await?);
-            }
-            transaction.commit().await?;
+    pub async fn has_overdue_batches(&self, due_by: DateTime<Utc>) -> Result<bool> {
+        Ok(!overdue(&mut *self.pool.acquire().await?, due_by).await?.is_empty())
+    }
+}
+
+impl Transaction {
+    /// The waiting batches whose deadline is no later than `due_by`, the oldest first.
+    pub async fn overdue_batches(&mut self, due_by: DateTime<Utc>) -> Result<Vec<String>> {
+        overdue(self.connection(), due_by).await
+    }
+
+    pub async fn is_batch_issued(&mut self, batch: &str) -> Result<bool> {
+        let issued = query("SELECT 1 FROM run_shards WHERE batch = $1 AND due_at IS NULL").bind(batch);
+        Ok(issued.fetch_optional(self.connection()).await?.is_some())
+    }
+
+    pub async fn mark_batch_issued(&mut self, batch: &str) -> Result<()> {
+        query("UPDATE run_shards SET due_at = NULL WHERE batch = $1")
+            .bind(batch)
+            .execute(self.connection())
+            .await?;
+        Ok(())
+    }
+
+    /// Replaces any earlier shard with this index. Returns the indices of all shards of the batch, in order.
+    pub async fn put_shard(
+        &mut self,
+        batch: &str,
+        index: usize,
+        run: &Run,
+        forecasts: &[GaugeForecast],
+        due_at: DateTime<Utc>,
+    ) -> Result<Vec<usize>> {
+        let (connection, index) = (self.connection(), index as i64);
+        let replace = query("DELETE FROM run_shards WHERE batch = $1 AND shard = $2").bind(batch).bind(index);
+        replace.execute(&mut *connection).await?;
+        let put = query_for_run("INSERT INTO run_shards VALUES ($3, $4, $1, $2, $5, $6)", run)
+            .bind(batch)
+            .bind(index);
+        put.bind(due_at.timestamp()).bind(serde_json::to_string(run)?).execute(&mut *connection).await?;
+        for forecast in forecasts {
+            let (body, days) = forecast_rows::encode(forecast)?;
+            let put =
+                query("INSERT INTO shard_forecasts VALUES ($1, $2, $3, $4, $5)").bind(batch).bind(index);
+            put.bind(&forecast.gauge_id).bind(body).bind(days).execute(&mut *connection).await?;
         }
-        Ok(issued)
+        let stored = query_scalar::<_, i64>("SELECT shard FROM run_shards WHERE batch = $1 ORDER BY shard")
+            .bind(batch);
+        Ok(stored.fetch_all(connection).await?.into_iter().map(|index| index as usize).collect())
     }
-}
 
-/// A gauge that no shard has keeps what an earlier run of that date and model said of it, or else is `unknown`.
-async fn gather(connection: &mut AnyConnection, batch: &str, now: DateTime<Utc>) -> Result<Option<Issued>> {
-    let runs = query_scalar::<_, String>("SELECT body FROM run_shards WHERE batch = $1").bind(batch);
-    let runs: Vec<Run> =
-        runs.fetch_all(&mut *connection).await?.iter().map(|body| parse(body)).collect::<Result<_>>()?;
-    let Some(run) = runs.into_iter().max_by_key(|run| run.weather_model.is_some()) else { return Ok(None) };
-    let rows = query_as("SELECT gauge_id, body, days FROM shard_forecasts WHERE batch = $1").bind(batch);
-    let rows: Vec<(String, String, Vec<u8>)> = rows.fetch_all(&mut *connection).await?;
-    let mut made: HashMap<_, _> = rows.into_iter().map(|(id, body, days)| (id, (body, days))).collect();
-    let earlier = runs::in_force(connection, run.kind, Some(run.issue_date))
-        .await?
-        .filter(|earlier| earlier.run.model == run.model);
-
-    let (mut forecasts, mut weather_model) = (Vec::new(), run.weather_model.clone());
-    for id in query_scalar::<_, String>("SELECT id FROM gauges").fetch_all(&mut *connection).await? {
-        let forecast = match (made.remove(&id), &earlier) {
-            (Some((body, days)), _) => Some(decode_forecast(&body, &days)?),
-            (None, Some(earlier)) => {
-                weather_model = weather_model.or(earlier.run.weather_model.clone());
-                runs::forecast(connection, earlier.id, &id).await?.map(carried_over)
-            }
-            (None, None) => None,
-        };
-        forecasts.push(forecast.unwrap_or_else(|| GaugeForecast::unknown(&id, Cause::ShardMissing)));
+    /// The run as each shard stored it, and the forecasts of all shards by gauge id.
+    pub async fn shards(&mut self, batch: &str) -> Result<(Vec<Run>, HashMap<String, GaugeForecast>)> {
+        let runs = query_scalar::<_, String>("SELECT body FROM run_shards WHERE batch = $1").bind(batch);
+        let runs =
+            runs.fetch_all(self.connection()).await?.iter().map(|body| parse(body)).collect::<Result<_>>()?;
+        let rows = query_as("SELECT gauge_id, body, days FROM shard_forecasts WHERE batch = $1").bind(batch);
+        let rows: Vec<(String, String, Vec<u8>)> = rows.fetch_all(self.connection()).await?;
+        let forecasts =
+            rows.into_iter().map(|(id, body, days)| Ok((id, forecast_rows::decode(&body, &days)?)));
+        Ok((runs, forecasts.collect::<Result<_>>()?))
     }
-    query("UPDATE run_shards SET due_at = NULL WHERE batch = $1")
-        .bind(batch)
-        .execute(&mut *connection)
-        .await?;
-    forget(connection, &run, run.issue_date).await?;
-    runs::issue(connection, Run { issued_at: now, weather_model, ..run }, forecasts).await.map(Some)
-}
 
-fn carried_over(mut forecast: GaugeForecast) -> GaugeForecast {
-    let cause = Cause::FromEarlierRun;
-    if !forecast.days.is_empty() && !forecast.degraded.contains(&cause) {
-        forecast.degraded.push(cause);
+    /// Whether another batch with the run's kind and date is waiting.
+    pub async fn has_other_batch(&mut self, batch: &str, run: &Run) -> Result<bool> {
+        let other = "SELECT 1 FROM run_shards WHERE kind = $1 AND issue_date = $2 AND batch <> $3 AND due_at IS NOT NULL";
+        Ok(query_for_run(other, run).bind(batch).fetch_optional(self.connection()).await?.is_some())
     }
-    forecast
-}
 
-/// The shards of this kind from before a date, but for those of other days that still wait.
-pub(crate) async fn forget(connection: &mut AnyConnection, run: &Run, before: Date) -> Result<()> {
-    let needless = query(
-        "DELETE FROM run_shards WHERE kind = $1 AND issue_date < $2 AND (due_at IS NULL OR issue_date = $3)",
-    );
-    needless
-        .bind(run.kind.name())
-        .bind(before.to_string())
-        .bind(run.issue_date.to_string())
-        .execute(connection)
-        .await?;
-    Ok(())
+    pub async fn delete_other_batches(&mut self, batch: &str, run: &Run) -> Result<()> {
+        let others = "DELETE FROM run_shards WHERE kind = $1 AND issue_date = $2 AND batch <> $3";
+        query_for_run(others, run).bind(batch).execute(self.connection()).await?;
+        Ok(())
+    }
+
+    /// Deletes the shards of the run's kind from before a date. Waiting shards with another issue date than the
+    /// run's are kept.
+    pub async fn delete_shards_before(&mut self, run: &Run, date: Date) -> Result<()> {
+        let old = "DELETE FROM run_shards WHERE kind = $1 AND issue_date < $3 AND (due_at IS NULL OR issue_date = $2)";
+        query_for_run(old, run).bind(date.to_string()).execute(self.connection()).await?;
+        Ok(())
+    }
 }

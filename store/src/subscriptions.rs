@@ -1,30 +1,24 @@
-//! Making, finding and ending subscriptions.
+//! Creates, finds and stops subscriptions.
 
-use alerts::{
-    Channel, Subscription, SubscriptionStatus,
-    news::{Heard, News, NewsKind},
-};
-use chrono::{DateTime, Utc};
+use alerts::{Channel, Subscription, SubscriptionStatus, news::SubscriberState};
 use gauges::RunKind;
 use sqlx::{AnyConnection, query, query_as, query_scalar};
 
 use crate::{
-    Error, Result, Store,
+    Result, Store, Transaction,
     encoding::parse,
     keys::{token, webhook_secret},
-    notifications::Outbox,
-    runs,
-    telling::Scene,
 };
-
-const MAX_PER_KEY: i64 = 1000;
 
 pub struct StoredSubscription {
     pub subscription: Subscription,
     pub secret: String,
-    pub heard: Heard,
+    /// What the subscriber has already been notified of, for live runs.
+    pub state: SubscriberState,
 }
 
+/// The key of the subscription's lane: a queue whose notifications are delivered in order.
+/// Each webhook subscription has its own lane. All subscriptions of one email address share a lane.
 pub(crate) fn lane(subscription: &Subscription) -> String {
     match &subscription.channel {
         Channel::Webhook(_) => subscription.id.clone(),
@@ -32,13 +26,13 @@ pub(crate) fn lane(subscription: &Subscription) -> String {
     }
 }
 
-fn stored((body, secret, heard): (String, String, String)) -> Result<StoredSubscription> {
-    Ok(StoredSubscription { subscription: parse(&body)?, secret, heard: parse(&heard)? })
+fn from_row((body, secret, state): (String, String, String)) -> Result<StoredSubscription> {
+    Ok(StoredSubscription { subscription: parse(&body)?, secret, state: parse(&state)? })
 }
 
 pub(crate) async fn in_lane(connection: &mut AnyConnection, lane: &str) -> Result<Vec<StoredSubscription>> {
     let rows = query_as("SELECT body, secret, heard_live FROM subscriptions WHERE lane = $1").bind(lane);
-    rows.fetch_all(connection).await?.into_iter().map(stored).collect()
+    rows.fetch_all(connection).await?.into_iter().map(from_row).collect()
 }
 
 async fn by_token(connection: &mut AnyConnection, token: &str) -> Result<Option<Subscription>> {
@@ -64,7 +58,7 @@ async fn set_status(
     Ok(())
 }
 
-/// Every subscription of the lane, and what still waits to go out on it.
+/// Stops every subscription of the lane, and drops its unsent notifications.
 pub(crate) async fn stop_lane(connection: &mut AnyConnection, lane: &str) -> Result<()> {
     for StoredSubscription { mut subscription, .. } in in_lane(connection, lane).await? {
         set_status(connection, &mut subscription, SubscriptionStatus::Stopped).await?;
@@ -76,86 +70,82 @@ pub(crate) async fn stop_lane(connection: &mut AnyConnection, lane: &str) -> Res
     Ok(())
 }
 
-/// A new subscriber hears how things stand.
-async fn welcome(
-    connection: &mut AnyConnection,
-    subscription: &Subscription,
-    now: DateTime<Utc>,
-) -> Result<()> {
-    let Some(run) = runs::in_force(connection, RunKind::Live, None).await? else { return Ok(()) };
-    let mut outbox = Outbox::open(connection, now).await?;
-    Scene::new(connection, run, now)
-        .await?
-        .tell(connection, &mut outbox, subscription, &Heard::default())
-        .await
-}
-
-impl Store {
-    /// Gives it an id and its status, and gives a webhook's secret.
-    pub async fn subscribe(&self, subscription: &mut Subscription) -> Result<Option<String>> {
-        let (is_email, now) = (matches!(subscription.channel, Channel::Email(_)), subscription.created_at);
+impl Transaction {
+    /// Gives the subscription an id and stores it. Returns a webhook's signing secret, or the token of an email's links.
+    pub async fn put_subscription(&mut self, subscription: &mut Subscription) -> Result<String> {
         subscription.id = token("sub")?;
-        subscription.status =
-            if is_email { SubscriptionStatus::Unconfirmed } else { SubscriptionStatus::Active };
-        let (lane, secret) = (lane(subscription), if is_email { token("eml")? } else { webhook_secret()? });
-
-        let mut transaction = self.begin_write().await?;
-        let owned = query_scalar::<_, i64>("SELECT COUNT(*) FROM subscriptions WHERE owner = $1")
-            .bind(&subscription.owner);
-        if owned.fetch_one(&mut *transaction).await? >= MAX_PER_KEY {
-            return Err(Error::Refused(format!("a key may have up to {MAX_PER_KEY} subscriptions")));
-        }
-        let waits = |held: &&StoredSubscription| {
-            held.subscription.owner == subscription.owner
-                && held.subscription.status == SubscriptionStatus::Unconfirmed
+        let secret = match subscription.channel {
+            Channel::Email(_) => token("eml")?,
+            Channel::Webhook(_) => webhook_secret()?,
         };
-        if subscription.owner.is_some()
-            && in_lane(&mut transaction, &lane).await?.iter().filter(waits).count() >= 3
-        {
-            return Err(Error::Refused(
-                "that address has three subscriptions that it has yet to confirm".into(),
-            ));
-        }
-        let put = query("INSERT INTO subscriptions VALUES ($1, $2, $3, $4, $5, $6, '{}', '{}')")
+        query("INSERT INTO subscriptions VALUES ($1, $2, $3, $4, $5, $6, '{}', '{}')")
             .bind(&subscription.id)
-            .bind(&subscription.owner);
-        put.bind(&lane)
+            .bind(&subscription.owner)
+            .bind(lane(subscription))
             .bind(subscription.channel.address())
             .bind(&secret)
             .bind(serde_json::to_string(subscription)?)
-            .execute(&mut *transaction)
+            .execute(self.connection())
             .await?;
-        if is_email {
-            Outbox::open(&mut transaction, now)
-                .await?
-                .put(&mut transaction, subscription, &[News::new(NewsKind::Confirm)])
-                .await?;
-        } else {
-            welcome(&mut transaction, subscription, now).await?;
-        }
-        transaction.commit().await?;
-        Ok((!is_email).then_some(secret))
+        Ok(secret)
     }
 
+    pub async fn count_subscriptions(&mut self, owner: &str) -> Result<usize> {
+        let count = query_scalar::<_, i64>("SELECT COUNT(*) FROM subscriptions WHERE owner = $1").bind(owner);
+        Ok(count.fetch_one(self.connection()).await? as usize)
+    }
+
+    /// The stored subscriptions that share this subscription's lane.
+    pub async fn subscriptions_to_same_address(
+        &mut self,
+        subscription: &Subscription,
+    ) -> Result<Vec<StoredSubscription>> {
+        in_lane(self.connection(), &lane(subscription)).await
+    }
+
+    pub async fn subscription_by_token(&mut self, token: &str) -> Result<Option<Subscription>> {
+        by_token(self.connection(), token).await
+    }
+
+    pub async fn set_status(
+        &mut self,
+        subscription: &mut Subscription,
+        status: SubscriptionStatus,
+    ) -> Result<()> {
+        set_status(self.connection(), subscription, status).await
+    }
+
+    /// Every subscription, with what it has already been notified of for this kind of run.
+    pub async fn subscribers(&mut self, kind: RunKind) -> Result<Vec<(Subscription, SubscriberState)>> {
+        let rows = match kind {
+            RunKind::Live => query_as("SELECT body, heard_live FROM subscriptions ORDER BY id"),
+            RunKind::Replay => query_as("SELECT body, heard_replay FROM subscriptions ORDER BY id"),
+        };
+        let rows: Vec<(String, String)> = rows.fetch_all(self.connection()).await?;
+        rows.iter().map(|(body, state)| Ok((parse(body)?, parse(state)?))).collect()
+    }
+
+    pub async fn put_subscriber_state(
+        &mut self,
+        id: &str,
+        kind: RunKind,
+        state: &SubscriberState,
+    ) -> Result<()> {
+        let put = match kind {
+            RunKind::Live => query("UPDATE subscriptions SET heard_live = $2 WHERE id = $1"),
+            RunKind::Replay => query("UPDATE subscriptions SET heard_replay = $2 WHERE id = $1"),
+        };
+        put.bind(id).bind(serde_json::to_string(state)?).execute(self.connection()).await?;
+        Ok(())
+    }
+}
+
+impl Store {
     pub async fn subscription_by_token(&self, token: &str) -> Result<Option<Subscription>> {
         by_token(&mut *self.pool.acquire().await?, token).await
     }
 
-    /// One that has been stopped stays so.
-    pub async fn confirm(&self, token: &str, now: DateTime<Utc>) -> Result<Option<Subscription>> {
-        let mut transaction = self.begin_write().await?;
-        let mut found = by_token(&mut transaction, token).await?;
-        if let Some(subscription) =
-            found.as_mut().filter(|found| found.status == SubscriptionStatus::Unconfirmed)
-        {
-            set_status(&mut transaction, subscription, SubscriptionStatus::Active).await?;
-            welcome(&mut transaction, subscription, now).await?;
-        }
-        transaction.commit().await?;
-        Ok(found)
-    }
-
-    /// Stops all email to the token's address, since one email speaks for all its subscriptions.
+    /// Stops all subscriptions of the token's email address, because one email covers all of them.
     pub async fn unsubscribe(&self, token: &str) -> Result<bool> {
         let mut transaction = self.begin_write().await?;
         let Some(subscription) = by_token(&mut transaction, token).await? else { return Ok(false) };
@@ -164,7 +154,7 @@ impl Store {
         Ok(true)
     }
 
-    /// Those of one key, or else all. With an id, just that one.
+    /// All subscriptions, optionally filtered by the owning API key's name and by id.
     pub async fn subscriptions(
         &self,
         owner: Option<&str>,
@@ -173,24 +163,12 @@ impl Store {
         let rows = query_as(
             "SELECT body, secret, heard_live FROM subscriptions WHERE ($1 IS NULL OR owner = $1) AND ($2 IS NULL OR id = $2) ORDER BY id",
         );
-        rows.bind(owner).bind(id).fetch_all(&self.pool).await?.into_iter().map(stored).collect()
+        rows.bind(owner).bind(id).fetch_all(&self.pool).await?.into_iter().map(from_row).collect()
     }
 
     pub async fn delete_subscription(&self, id: &str) -> Result<()> {
         let mut transaction = self.begin_write().await?;
         query("DELETE FROM subscriptions WHERE id = $1").bind(id).execute(&mut *transaction).await?;
-        Ok(transaction.commit().await?)
-    }
-
-    pub async fn send_test(&self, subscription: &Subscription, now: DateTime<Utc>) -> Result<()> {
-        if subscription.status != SubscriptionStatus::Active {
-            return Err(Error::Refused(format!("the subscription is {}", subscription.status.name())));
-        }
-        let mut transaction = self.begin_write().await?;
-        Outbox::open(&mut transaction, now)
-            .await?
-            .put(&mut transaction, subscription, &[News::new(NewsKind::Test)])
-            .await?;
         Ok(transaction.commit().await?)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gauges::{Record, Variable, screening::TimedReading};
+use gauges::{Record, TimedReading, Variable};
 use sqlx::{AnyConnection, query, query_as};
 
 use crate::{Error, Import, Result, Store, encoding::parse};
@@ -13,13 +13,13 @@ async fn timed_readings(connection: &mut AnyConnection, gauge_id: &str) -> Resul
     let rows =
         query_as("SELECT source, variable, body FROM timed_readings WHERE gauge_id = $1").bind(gauge_id);
     let decode = |(source, variable, body): (String, String, String)| {
-        Ok(((source, variable.try_into().map_err(Error::Damaged)?), parse(&body)?))
+        Ok(((source, variable.try_into().map_err(Error::damaged)?), parse(&body)?))
     };
     rows.fetch_all(connection).await?.into_iter().map(decode).collect()
 }
 
 impl Import {
-    /// Lays the record's timed readings over those stored.
+    /// Merges the record's timed readings into the stored ones.
     pub(crate) async fn put_timed_readings(&mut self, record: &Record) -> Result<()> {
         if record.timed.is_empty() {
             return Ok(());
@@ -28,7 +28,7 @@ impl Import {
         for (key @ (source, variable), new) in &record.timed {
             let before = stored.remove(key).unwrap_or_default();
             let after = TimedReading::latest([&before[..], new].concat());
-            self.outcome.timed_readings_added +=
+            self.counts.timed_readings_added +=
                 after.iter().filter(|reading| !before.contains(reading)).count();
             let put = query(
                 "INSERT INTO timed_readings VALUES ($1, $2, $3, $4) ON CONFLICT (gauge_id, source, variable) DO UPDATE SET body = $4",

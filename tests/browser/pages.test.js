@@ -28,7 +28,8 @@ after(() => Promise.all([browser.close(), project.stop()]));
 async function assertSound(page) {
   await page.waitForLoadState("networkidle");
   await page.evaluate(axe.source);
-  const { violations } = await page.evaluate(() => window.axe.run());
+  const { passes, violations } = await page.evaluate(() => window.axe.run());
+  assert.ok(passes.length > 0, `axe checked nothing on ${page.url()}`);
   const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
   assert.deepEqual(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`), [], page.url());
   assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${page.url()} is too wide`);
@@ -88,6 +89,7 @@ for (const width of [1280, 360]) {
     project.write("trigger.json", await page.locator("#document").textContent());
     const { activations, activation_list, flood_list } = JSON.parse(project.run("backtest trigger.json --json"));
     assert.equal((await text(page, "#backtest .lead")).split(" time")[0], `“${HOSTILE}” would have fired ${activations}`);
+    assert.ok(activation_list.length > 0 && flood_list.length > 0);
     assert.equal(await page.locator(".timeline i").count(), activation_list.length + flood_list.length);
     await page.getByLabel("Webhook address").fill(`${address}/nobody`);
     await page.keyboard.press("Enter");

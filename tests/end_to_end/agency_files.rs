@@ -1,4 +1,5 @@
-//! Files in the layouts that agencies publish. Each is read rightly, or is refused with advice that leads to the right values.
+//! Files in the layouts that agencies publish. Each is read correctly, or is refused with advice on flags
+//! that then give the correct values.
 
 use std::{collections::BTreeMap, fmt::Write, process::Command};
 
@@ -12,22 +13,22 @@ use crate::harness::{Project, Ran, finish, rows};
 #[serde(deny_unknown_fields)]
 struct Case {
     text: String,
-    /// Rows to add: the hours from the start of May 2020, and after each time these values in turn.
+    /// Hourly rows to append, starting on 1 May 2020: the number of rows, and the values to cycle through.
     hourly: Option<(u32, String)>,
     #[serde(default)]
     flags: String,
-    /// What each refusal in turn must suggest, word for word.
+    /// The exact flags that each successive error message must suggest.
     #[serde(default)]
     advice: Vec<String>,
-    /// What the last run must say.
+    /// Text that the last import must print on stderr.
     #[serde(default)]
     says: String,
-    /// By variable: the first date, and each day's value or a dash. With none, the file stays refused.
+    /// By variable: the first date, and each day's value or a dash. If empty, the last import must fail.
     #[serde(default)]
     stored: BTreeMap<String, String>,
 }
 
-/// Through a shell, as a user would paste the flags.
+/// Imports through a shell, so that the suggested flags are parsed as if a user had pasted them.
 fn import(project: &Project, flags: &str) -> (bool, Ran) {
     let command = project.command("import series file --gauge fulda");
     let mut shell = Command::new("sh");
@@ -75,7 +76,7 @@ fn check(Case { mut text, hourly, mut flags, advice, says, stored: expected }: C
                 "with {flags:?} it should suggest {flag}, and no flag that was given:\n{err}"
             ));
         }
-        // A flag that takes one value is changed, and not given twice.
+        // A suggested flag replaces the earlier one of that name, unless it can be repeated.
         let name =
             flag.split(' ').next().filter(|name| !["--column", "--missing"].contains(name)).unwrap_or("\n");
         let kept = flags
@@ -91,9 +92,10 @@ fn check(Case { mut text, hourly, mut flags, advice, says, stored: expected }: C
 }
 
 #[test]
-fn each_is_read_rightly_or_its_advice_leads_there() {
+fn each_file_is_read_correctly_at_once_or_with_the_suggested_flags() {
     let cases: BTreeMap<String, Case> =
         toml::from_str(include_str!("../fixtures/agency-files.toml")).unwrap();
+    assert!(!cases.is_empty());
     let failures: Vec<String> = cases
         .into_par_iter()
         .filter_map(|(name, case)| Some(format!("{name}: {}", check(case).err()?)))
@@ -123,7 +125,7 @@ fn a_dry_run_shows_what_an_import_does_and_stores_nothing() {
 }
 
 #[test]
-fn a_list_of_gauges_with_nothing_known_is_refused_and_keeps_its_units() {
+fn a_gauge_list_is_refused_if_no_column_is_known_or_a_mapping_changes_the_unit() {
     let project = Project::with_gauge();
     project.write("file", "id,minor_stage_ft,major_stage_ft\nfulda,9,15\n");
     assert!(project.refusal("import gauges file").contains("warning_ft, danger_ft and extreme_ft"));
@@ -152,7 +154,7 @@ fn an_endless_line_is_refused_at_the_limit() {
 }
 
 #[test]
-fn a_counter_goes_on_from_one_file_to_the_next() {
+fn a_running_rain_total_continues_from_one_file_to_the_next() {
     let project = Project::with_gauge();
     for day in 1..=3 {
         let hours = (0..24).map(|hour| format!("2020-05-0{day} {hour:02}:00,{}", 2400 + 24 * day + hour));

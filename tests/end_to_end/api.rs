@@ -21,7 +21,7 @@ fn the_demo_serves_the_alert_that_it_prints() {
 }
 
 #[test]
-fn a_forecast_is_whole_ordered_and_the_same_as_its_export() {
+fn a_forecast_has_seven_days_of_sorted_quantiles_and_matches_its_export() {
     let project = Project::demo();
     let forecast = project.serve().get("/v1/gauges/fulda/forecast?issued=1984-02-07");
     assert_eq!(
@@ -30,7 +30,9 @@ fn a_forecast_is_whole_ordered_and_the_same_as_its_export() {
     );
     let days = forecast["days"].as_array().unwrap();
     assert_eq!([&days[0]["valid_date"], &days[6]["valid_date"]], ["1984-02-07", "1984-02-13"]);
-    for (day, row) in days.iter().zip(project.forecast_of("fulda", "1984-02-07")) {
+    let exported = project.forecast_of("fulda", "1984-02-07");
+    assert_eq!((days.len(), exported.len()), (7, 7));
+    for (day, row) in days.iter().zip(exported) {
         let names = ["q05_m3s", "q25_m3s", "q50_m3s", "q75_m3s", "q95_m3s"];
         let quantiles = names.map(|name| day[name].as_f64().unwrap());
         assert!(quantiles.is_sorted() && quantiles == names.map(|name| number(&row, name)), "{day}");
@@ -96,7 +98,7 @@ fn skill_says_how_it_was_measured() {
 }
 
 #[test]
-fn no_forecast_and_an_old_forecast_are_not_normal() {
+fn a_gauge_with_no_forecast_or_a_stale_one_is_unknown() {
     let mut project = Project::fulda();
     assert_eq!(project.serve().get("/v1/alerts")["unknown_gauges"], 1);
     project.now = "1985-09-01T06:00:00Z".into();
@@ -144,7 +146,7 @@ fn errors_are_problem_documents() {
 }
 
 #[test]
-fn the_openapi_document_has_every_read_and_no_loose_reference() {
+fn the_openapi_document_lists_the_read_endpoints_and_its_references_resolve() {
     let project = Project::with_gauge();
     let document = project.serve().get("/openapi.json");
     for path in [
@@ -161,7 +163,10 @@ fn the_openapi_document_has_every_read_and_no_loose_reference() {
             "{path}"
         );
     }
-    for reference in document.to_string().split("\"$ref\":\"#").skip(1) {
+    let text = document.to_string();
+    let references: Vec<&str> = text.split("\"$ref\":\"#").skip(1).collect();
+    assert!(!references.is_empty());
+    for reference in references {
         let pointer = reference.split('"').next().unwrap();
         assert!(document.pointer(pointer).is_some(), "{pointer}");
     }

@@ -23,7 +23,13 @@ fn multimet_is_read_as_zarr_python_reads_it() {
     let weeks: Vec<_> = archives["graphcast"].values().collect();
     // The store has -0.08875 at lead 3.
     let expected = [0.177_849_3, 0.040_619_526, 0.0, 3.747_226_7, 13.569_103, 2.720_019_8, 3.736_21];
-    assert_eq!(weeks.iter().map(|week| week.map(|day| day.precipitation_mm)).collect::<Vec<_>>(), [expected]);
+    assert_eq!(
+        weeks
+            .iter()
+            .map(|week| week.iter().map(|day| day.precipitation_mm).collect::<Vec<_>>())
+            .collect::<Vec<_>>(),
+        [expected]
+    );
 }
 
 fn copy(from: &Path, to: &Path) {
@@ -38,7 +44,7 @@ fn with_copy_of_caravan() -> Project {
 
 #[test]
 #[ignore = "needs FLOODCAST_TEST_DATA_SETS"]
-fn no_other_variable_or_unit_passes_for_rain_or_temperature() {
+fn other_variables_and_units_are_not_read_as_rain_or_temperature() {
     let project = with_copy_of_caravan();
     let store = project.path("caravan/ERA5_LAND/timeseries.zarr");
     let rain = store.join("era5land_total_precipitation");
@@ -82,7 +88,7 @@ fn the_river_model_learns_a_forecasts_errors() {
             .contains("too few training days")
     );
 
-    // One year of forecasts leaves too few days to judge by, so more are held aside from before them.
+    // One year of forecasts gives too few validation days, so earlier days are held out too.
     let tuned =
         project.run("train river --init builtin --from 2012-01-01 --to 2017-01-31 --steps 2 --out tuned");
     assert!(tuned.out.contains("..2016-01-09 and 2016-07-22..2017-01-31"), "{}", tuned.out);

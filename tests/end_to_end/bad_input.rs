@@ -77,7 +77,7 @@ fn a_mistyped_folder_does_not_become_an_empty_project() {
 }
 
 #[test]
-fn a_reader_that_stops_early_is_no_error() {
+fn a_closed_output_pipe_is_not_an_error() {
     let project = Project::fulda();
     let mut export = project.command("export series --gauge fulda");
     let mut child = export.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();

@@ -1,4 +1,4 @@
-//! From an empty folder through a month of mornings, as docs/your-rivers.md tells it.
+//! Daily runs, starting from an empty folder, as docs/your-rivers.md describes them.
 
 use std::{fs, time::Duration};
 
@@ -16,7 +16,7 @@ fn severity(reply: &Value) -> Severity {
     reply["severity"].as_str().unwrap().parse().unwrap()
 }
 
-/// That of a real flow, by the record's thresholds.
+/// The severity of an observed flow, according to the forecast's thresholds.
 fn severity_of(flow_m3s: f64, forecast: &Value) -> Severity {
     let levels = forecast["thresholds"]["levels"].as_array().unwrap();
     let is_above = |years: f64| {
@@ -99,7 +99,7 @@ fn thirty_mornings_over_a_real_flood_with_failing_feeds() {
     assert!(project.run("run").out.contains("unchanged"));
 }
 
-/// A spike raises an alert, and the revision takes it back.
+/// A spike raises an alert, and the corrected reading withdraws it.
 fn a_wrong_reading_is_revised(project: &Project, services: &Services, today: Date) {
     let (yesterday, server) = (add_days(today, -1), project.serve());
     let real = services.world().days[&yesterday];
@@ -149,7 +149,7 @@ fn a_long_outage_steps_down_to_unknown_and_leaves_the_alert_open() {
 }
 
 #[test]
-fn the_inbox_feeds_a_schedule_that_catches_up() {
+fn the_server_makes_up_a_missed_scheduled_run_and_imports_the_inbox() {
     let mut project = Project::with_gauge();
     project.run("init");
     assert!(project.refusal("init").contains("left as it is"));
@@ -181,25 +181,26 @@ fn the_inbox_feeds_a_schedule_that_catches_up() {
 }
 
 #[test]
-fn a_source_that_has_ended_gives_way_to_the_fetched_one() {
+fn fetched_weather_replaces_an_imported_source_that_has_ended() {
     let mut project = Project::empty();
     let services = Services::for_project(&mut project, "1998-07-20", "history_years = 12");
     let own = asset("au-saumon.csv");
     project.import("gauges", "id,lat,lon,area_km2\n0123,-71.3,45.48,740\n");
     project.import("series --gauge 0123 --column Qo=", &own[..own.find("1998-07-15").unwrap()]);
     project.run("add --all");
-    // Its weather follows a corrected position.
+    // After the position is corrected, weather must be fetched for the new position.
     project.import("gauges", "id,lat,lon\n0123,45.48,-71.3\n");
     for (today, source) in [("1998-07-21", "file"), ("1998-08-20", "open-meteo-era5")] {
         services.go_to(&mut project, today.parse().unwrap());
         project.run("run");
         assert_eq!(project.serve().get(FORECAST)["inputs"]["weather_source"], source);
+        assert!(services.count("/") > 0, "{today}");
         assert_eq!(services.count("latitude=45.48"), services.count("/"));
     }
 }
 
 #[test]
-fn a_loggers_morning_files_make_whole_days_and_a_flood_that_goes_dark_is_not_normal() {
+fn partial_logger_files_join_into_days_and_a_gauge_whose_readings_stop_in_a_flood_is_unknown() {
     let (mut project, fulda) = (Project::with_gauge(), asset("fulda.csv"));
     project.import("series --gauge fulda", &fulda[..fulda.find("29.08.1988").unwrap()]);
     project.run("init");
@@ -231,7 +232,7 @@ fn a_loggers_morning_files_make_whole_days_and_a_flood_that_goes_dark_is_not_nor
 }
 
 #[test]
-fn feeds_do_not_degrade_a_gauge_without_one_and_forget_a_former_place() {
+fn a_gauge_without_feeds_is_not_degraded_and_a_moved_gauge_loses_its_old_weather() {
     let mut project = Project::empty();
     let services = Services::for_project(&mut project, "1998-07-20", "history_years = 12");
     project.import("gauges", "id,lat,lon,area_km2\nown,45.48,-71.3,740\n");

@@ -22,11 +22,14 @@ fn a_member_is_the_same_in_an_ensemble_of_any_size() {
 }
 
 #[test]
-fn a_month_long_roll_out_keeps_the_climate_and_is_drawn() {
+fn a_30_day_rollout_stays_realistic_and_is_plotted() {
     let project = Project::demo();
     project
         .run("evaluate weather --from 1984-01-01 --to 1988-12-31 --every 3 --leads 1,30 --scores scores.csv");
-    for score in project.table("scores.csv").iter().filter(|row| row["lead_days"] == "30") {
+    let last_day: Vec<_> =
+        project.table("scores.csv").into_iter().filter(|row| row["lead_days"] == "30").collect();
+    assert_eq!(last_day.len(), 2, "one row each for precipitation and temperature");
+    for score in &last_day {
         assert!(
             (0.7..1.3).contains(&number(score, "activity")) && number(score, "outside_range") < 0.01,
             "{score:?}"
@@ -40,7 +43,7 @@ fn a_month_long_roll_out_keeps_the_climate_and_is_drawn() {
 }
 
 #[test]
-fn a_best_guess_reaches_the_river_only_as_the_seed_of_an_ensemble() {
+fn an_mse_emulator_can_drive_the_river_model_only_as_the_seed_of_an_ensemble() {
     let project = Project::fulda();
     project.run("train weather --to 1981-12-31 --objective mse --steps 150");
     assert!(
@@ -49,21 +52,28 @@ fn a_best_guess_reaches_the_river_only_as_the_seed_of_an_ensemble() {
     assert!(project.refusal("import emulator --name climatology").contains("other than emulator"));
     project.run("import emulator --name guess --from 1982-01-01");
     assert!(project.refusal("forecast --date 1987-03-10 --weather guess --members 1").contains("as certain"));
-    assert!(project.run("forecast --date 1987-03-10 --weather guess").err.contains("default error model"));
+    assert!(
+        project.run("forecast --date 1987-03-10 --weather guess").err.contains("so the default error model")
+    );
     assert!(project.refusal("train seeds --from 1982-01-01 --to 1982-04-30").contains("365 days"));
 
     project.run("train seeds --from 1982-01-01 --to 1986-12-31 --steps 500");
     let issued = project.run("forecast --date 1987-03-10 --weather guess");
-    assert!(issued.err.contains("seeds model") && issued.out.contains("supersedes"), "{}", issued.err);
+    assert!(
+        issued.err.contains("note: the seeds model") && issued.out.contains("supersedes"),
+        "{}",
+        issued.err
+    );
     project.run("evaluate weather --weather guess --from 1987-01-01 --every 2 --scores scores.csv");
     let heat: Vec<_> =
         project.table("scores.csv").into_iter().filter(|row| row["variable"] == "temperature_c").collect();
+    assert_eq!(heat.len(), 7);
     assert!(number(&heat[0], "crps") < 0.8 * number(&heat[0], "crps_climatology"), "{:?}", heat[0]);
     assert!(heat.iter().all(|lead| (0.7..1.3).contains(&number(lead, "spread_skill"))), "{heat:?}");
 }
 
 #[test]
-fn either_of_two_seeds_serves_alone() {
+fn a_seeds_model_of_two_forecasts_also_works_with_only_one() {
     let project = Project::fulda();
     project.run("train weather --to 1981-12-31 --steps 20");
     project.run("import emulator --name first --from 1982-01-01 --to 1987-12-31");
@@ -71,7 +81,10 @@ fn either_of_two_seeds_serves_alone() {
     assert!(project.refusal("train seeds").contains("name one or two"));
     project.run("train seeds --weather first,second --to 1985-12-31 --steps 20");
     let members = |date: &str, names: &str| {
-        project.run(&format!("export weather --date {date} --weather {names} --members 2")).out
+        let days =
+            rows(&project.run(&format!("export weather --date {date} --weather {names} --members 2")).out);
+        assert_eq!(days.len(), 2 * 7);
+        days
     };
     assert!(members("1986-05-01", "second,first") != members("1986-05-01", "first"));
     assert!(members("1987-05-01", "second,first") == members("1987-05-01", "first"));

@@ -13,7 +13,7 @@ pub fn nse(pairs: &[(f64, f64)]) -> f64 {
 #[test]
 fn a_reforecast_is_the_forecast_of_that_day() {
     let project = Project::demo();
-    // The period runs over New Year, where the hindcast starts anew.
+    // The period runs over New Year, where the hindcast restarts.
     project.run("evaluate river --from 1983-12-20 --to 1984-02-20 --members 50 --series series.csv");
     project.run("forecast --date 1983-12-30");
     for date in ["1983-12-30", "1984-02-07"] {

@@ -40,7 +40,7 @@ fn each_agency_gives_the_whole_record_in_our_unit() {
     }
     assert!(project.serve().get("/v1/gauges/0123")["properties"]["basin"].is_object());
 
-    // A reply of nulls erases nothing, but a value that is taken back for ice goes.
+    // A reply of nulls deletes nothing, but a value that the agency withdraws because of ice is deleted.
     services.fail("daily", Fault::Nulls, 9);
     assert!(project.refusal("fetch --gauge 0123").contains("has no daily flow"));
     services.go_to(&mut project, services_today());
@@ -54,7 +54,7 @@ fn services_today() -> gauges::Date {
 }
 
 #[test]
-fn history_comes_newest_first_and_goes_on_after_the_quota() {
+fn history_is_fetched_newest_first_and_resumes_when_the_quota_resets() {
     let mut project = Project::empty();
     let services = Services::for_project(&mut project, "1998-03-13", "history_years = 22");
     assert!(
@@ -115,7 +115,7 @@ fn forecasts_that_are_twice_too_wet_are_corrected_once_they_overlap_the_history(
 }
 
 #[test]
-fn failures_are_named_and_keys_are_not() {
+fn errors_name_their_cause_and_never_show_an_api_key() {
     const KEY: &str = "s3cr3t-key";
     let mut project = Project::empty();
     let services =
@@ -164,7 +164,8 @@ fn recorded_replies_are_read() {
     replay("basin", 200, "usgs/nldi-basin.json");
     let refusal = project.refusal("add usgs:01646500");
     assert!(
-        refusal.contains("are not the gauge's area") && refusal.contains("29940 km² needs its polygon"),
+        refusal.contains("does not match the gauge's area")
+            && refusal.contains("29940 km² needs its polygon"),
         "{refusal}"
     );
 

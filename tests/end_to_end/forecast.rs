@@ -24,7 +24,7 @@ fn storm(days: &str) -> String {
     })
 }
 
-/// The Fulda's file, with a column emptied on the lines that `is_cut`.
+/// The Fulda's file, with a column emptied on the dates for which `is_cut` is true.
 fn fulda_without(column: usize, is_cut: impl Fn(&str) -> bool) -> String {
     let line = |(index, line): (usize, &str)| {
         let mut cells: Vec<&str> = line.split(',').collect();
@@ -37,7 +37,7 @@ fn fulda_without(column: usize, is_cut: impl Fn(&str) -> bool) -> String {
 }
 
 #[test]
-fn nothing_from_the_issue_date_on_reaches_a_forecast() {
+fn a_forecast_uses_no_data_from_its_issue_date_or_later() {
     for weather in ["emulator", "climatology"] {
         let forecast = format!("forecast --date 1986-03-10 --weather {weather}");
         let (untouched, changed) = (Project::demo(), Project::demo());
@@ -128,6 +128,7 @@ fn one_flood_is_one_alert_that_opens_and_ends() {
     let mut project = Project::demo();
     let server = project.serve();
     let replayed = server.list("/v1/alerts?status=all&kind=replay", "alerts");
+    assert!(!replayed.is_empty());
     let mut open = Vec::new();
     for day in "1984-02-02..1984-02-16".parse::<Period>().unwrap().days() {
         project.now = format!("{day}T06:00:00Z");
@@ -186,7 +187,7 @@ fn correcting_a_typo_corrects_the_thresholds() {
 }
 
 #[test]
-fn when_all_feeds_fail_gauges_turn_unknown_and_alerts_stay_in_sight() {
+fn when_all_feeds_fail_gauges_turn_unknown_and_alerts_stay_listed() {
     let mut project = Project::fulda();
     project.import("series --gauge fulda", "date,discharge_m3s\n1988-12-30,700\n1988-12-31,900\n");
     project.now = "1989-01-01T06:00:00Z".into();

@@ -1,4 +1,4 @@
-//! What is missing or broken never shows as "no flood".
+//! Missing or broken data must never be shown as "no flood".
 
 use crate::harness::{Project, asset, rows};
 
@@ -52,7 +52,7 @@ fn an_excluded_sensor_does_not_erase_the_readings_that_replace_it() {
 }
 
 #[test]
-fn a_file_an_hour_makes_a_days_total_and_an_observers_file_a_day() {
+fn hourly_logger_files_and_daily_observer_files_both_give_daily_totals() {
     let project = Project::with_gauge();
     let send = |source: &str, time: String| {
         project.import(

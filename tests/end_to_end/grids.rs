@@ -47,7 +47,7 @@ fn every_backbone_and_objective_beats_persistence_and_climatology() {
 
 #[test]
 #[ignore = "needs FLOODCAST_TEST_DATA_SETS"]
-fn long_steps_reach_a_lead_once_they_are_learned() {
+fn steps_of_several_days_work_only_if_the_emulator_was_trained_on_them() {
     let project = iberia();
     project
         .run("train weather --from 1985-01-01 --to 1994-12-31 --steps 300 --objective mse --max-step-days 3");
@@ -65,7 +65,7 @@ fn long_steps_reach_a_lead_once_they_are_learned() {
 
 #[test]
 #[ignore = "needs FLOODCAST_TEST_DATA_SETS"]
-fn a_grids_forecast_reaches_the_rivers_under_it_in_their_own_climate() {
+fn a_grid_forecast_is_corrected_to_the_climate_of_each_basin() {
     let project = iberia();
     project.import("gauges", &fs::read_to_string(data_set("iberia/gauges.csv")).unwrap());
     for river in RIVERS {

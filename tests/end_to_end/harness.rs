@@ -77,7 +77,7 @@ impl Project {
         dump.lines().filter(|line| !line.starts_with('\\')).collect()
     }
 
-    /// For what no command shows.
+    /// Reads the store directly, for data that no command prints.
     pub fn with_store<T>(&self, read: impl AsyncFnOnce(&store::Store) -> T) -> T {
         tokio::runtime::Runtime::new().unwrap().block_on(async {
             let store = match &self.database {

@@ -42,7 +42,7 @@ fn flow_in_mm_is_converted_with_the_gauges_area() {
 }
 
 #[test]
-fn the_flow_imported_last_counts_whatever_its_source_is_called() {
+fn the_flow_imported_last_is_used_whatever_its_source() {
     let project = Project::fulda();
     for (source, flow) in [("revised", 400.0), ("backup", 380.0), ("file", 360.0)] {
         let ran = project.import(

@@ -1,4 +1,4 @@
-//! What is stored lasts: through upgrades, backups and the retention setting.
+//! Stored data survive upgrades, backups and the retention setting.
 
 use std::{collections::BTreeMap, fs, path::Path};
 
@@ -8,7 +8,7 @@ use crate::harness::{Project, number, rows};
 
 /// Never change a fixture: add one for each release that changes a format.
 #[test]
-fn the_store_and_models_of_version_0_1_open_whole() {
+fn the_store_and_models_of_version_0_1_open_without_loss() {
     let (mut project, fixture) =
         (Project::empty(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/0.1"));
     fs::create_dir(project.path("models")).unwrap();
@@ -30,10 +30,12 @@ fn the_store_and_models_of_version_0_1_open_whole() {
         project.run("deliveries list").out.contains("alert.opened")
             && project.run("key list").out.contains("relief")
     );
-    // As it was stored, and then as the stored models make it today.
+    // First check the stored forecast, and then a new one made with the stored models.
     for command in ["status", "forecast"] {
         project.run(command);
-        for (now, then) in rows(&project.run("export forecast").out).iter().zip(&then) {
+        let now = rows(&project.run("export forecast").out);
+        assert_eq!((now.len(), then.len()), (7, 7), "{command}");
+        for (now, then) in now.iter().zip(&then) {
             assert!(
                 ["q50_m3s", "q95_m3s"]
                     .iter()
@@ -57,9 +59,9 @@ fn assert_holds(new: &Value, old: &Value, path: &str) {
     }
 }
 
-/// The replies and exports beside it are those of version 0.1, less `confidence`, whose meaning has changed.
+/// The fixture has the replies and exports of version 0.1, without `confidence`, whose meaning has changed.
 #[test]
-fn a_store_of_version_0_1_with_a_row_in_every_table_opens_whole() {
+fn a_store_of_version_0_1_with_a_row_in_every_table_opens_without_loss() {
     let (mut project, fixtures) =
         (Project::empty(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures"));
     let read = |name: &str| fs::read_to_string(fixtures.join("0.1-every-table").join(name)).unwrap();
@@ -135,7 +137,7 @@ fn a_backup_that_is_made_while_serving_restores() {
         fs::read_to_string(restored.path("floodcast.toml")).unwrap(),
         "database = \"floodcast.db\"\nmembers = 7\n\n[inbox]\n"
     );
-    // It is itself, whatever the environment says.
+    // The restored project uses its own database file, even if the environment names another database.
     assert!(restored.run("key list").out.contains("relief"));
     restored.adopt_file();
     restored.write("floodcast.toml", "");
@@ -153,7 +155,7 @@ fn a_backup_that_is_made_while_serving_restores() {
 }
 
 #[test]
-fn old_forecasts_are_deleted_only_on_request_and_never_an_alerts() {
+fn old_forecasts_are_deleted_only_on_request_and_those_of_an_alert_are_kept() {
     let mut project = Project::demo();
     for (day, settings, expected) in
         [("02-09", "", "normal"), ("03-10", "", "normal"), ("03-11", "keep_forecast_days = 14", "unknown")]
@@ -188,7 +190,7 @@ fn no_error_shows_the_databases_password() {
 }
 
 #[test]
-fn a_project_that_has_moved_starts_no_second_store() {
+fn a_project_copied_to_postgresql_does_not_create_a_new_database_file() {
     let project = Project::on_sqlite();
     project.write("floodcast.copied.db", "");
     project.write("gauges.csv", "id,lat,lon,area_km2\na,1,1,100\n");

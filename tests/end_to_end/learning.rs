@@ -22,8 +22,9 @@ fn every_weight_of_both_networks_gets_a_gradient() {
             project.run(&format!("train {network} --to 1983-12-31 --steps {steps} --out model"));
             weights(&project, "model")
         });
-        assert!(early.len() > 10);
-        for (name, values) in early.iter().filter(|(name, _)| !name.starts_with("domain/")) {
+        let trained: Vec<_> = early.iter().filter(|(name, _)| !name.starts_with("domain/")).collect();
+        assert!(early.len() > 10 && !trained.is_empty());
+        for (name, values) in trained {
             let moved = values.iter().zip(&late[name]).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
             // Weight decay alone moves a weight by less than 0.001 in these steps.
             assert!(moved > 0.002, "{network}: {name} moved by {moved}");
@@ -39,7 +40,9 @@ fn the_river_model_beats_the_seasonal_mean_and_gains_from_readings() {
         project.run(&format!(
             "evaluate river --from 1986-01-01 --weather observed --leads 0,1 --scores scores.csv{flag}"
         ));
-        project.table("scores.csv").iter().map(|row| number(row, "nse")).fold(1.0, f64::min)
+        let scores = project.table("scores.csv");
+        assert_eq!(scores.len(), 2);
+        scores.iter().map(|row| number(row, "nse")).fold(1.0, f64::min)
     });
 
     let days = rows(&project.run("export series --gauge fulda").out);
@@ -69,7 +72,7 @@ fn the_emulator_of_one_basin_beats_climatology_on_day_one() {
 }
 
 #[test]
-fn days_outside_the_training_period_do_not_reach_a_model() {
+fn days_outside_the_training_period_do_not_affect_a_model() {
     let (untouched, changed) = (Project::fulda(), Project::fulda());
     changed.import("series --gauge fulda", "date,discharge_m3s\n1979-06-01,900\n1983-06-01,900\n");
     changed.import("series --gauge fulda", "date,discharge_m3s,precipitation_mm\n1986-01-01,900,90\n");

@@ -12,7 +12,7 @@ use crate::{
 const STORM: [f64; 7] = [0.0, 60.0, 90.0, 40.0, 0.0, 0.0, 0.0];
 
 #[test]
-fn worse_weather_holds_an_alert_and_its_trigger() {
+fn a_run_with_a_worse_weather_source_keeps_an_alert_and_its_trigger() {
     let mut fulda = Fulda::new();
     assert_eq!(fulda.go_to("1988-01-10").weather(vec![rain(&STORM)]).after("run")["severity"], "extreme");
     for (date, weather) in
@@ -83,7 +83,8 @@ fn yesterdays_forecast_and_a_short_one_are_used_for_the_days_that_they_cover() {
         for format in ["csv", "geojson", "netcdf", "fews-xml"] {
             fulda.project.run(&format!("export forecast --format {format} --out short"));
         }
-        assert!(!fulda.project.run("export weather").out.contains("NaN"));
+        let weather = fulda.project.run("export weather").out;
+        assert!(weather.lines().count() > 1 && !weather.contains("NaN"), "{weather}");
     }
 }
 
@@ -133,7 +134,7 @@ fn this_mornings_readings_raise_the_severity_and_one_spike_among_them_does_not()
 }
 
 #[test]
-fn an_official_warning_level_leaves_the_higher_severities_and_is_met_by_corrected_flows() {
+fn an_official_warning_level_keeps_the_higher_fitted_levels_and_is_compared_with_corrected_flows() {
     let mut fulda = Fulda::new();
     fulda.project.import("gauges", "id,warning_m3s\nfulda,200\n");
     let forecast = fulda.go_to("1984-02-09").after("run");
@@ -169,7 +170,7 @@ fn an_official_warning_level_leaves_the_higher_severities_and_is_met_by_correcte
 }
 
 #[test]
-fn a_gauge_without_a_record_cannot_judge_a_flow() {
+fn a_gauge_without_a_flow_record_cannot_use_a_threshold_given_as_a_flow() {
     let project = Project::with_gauge();
     project.import("series --gauge fulda --column Q=", &asset("fulda.csv"));
     project.import("gauges", "id,warning_m3s\nfulda,230\n");
@@ -184,7 +185,7 @@ fn a_gauge_without_a_record_cannot_judge_a_flow() {
 }
 
 #[test]
-fn a_river_that_passes_a_forecast_level_is_news() {
+fn subscribers_are_notified_when_the_river_reaches_the_forecast_level() {
     let mut fulda = Fulda::new();
     fulda.go_to("1984-02-07").weather(vec![rain(&[60.0, 40.0, 5.0, 0.0, 0.0, 0.0, 0.0])]).after("run");
     fulda.go_to("1984-02-09").weather(vec![rain(&[60.0, 40.0, 5.0, 0.0, 0.0, 0.0, 0.0])]).after("run");
@@ -203,7 +204,7 @@ fn a_gauge_is_verified_only_for_the_weather_and_readings_that_were_scored() {
 }
 
 #[test]
-fn a_training_basin_is_known_by_its_place_and_area_and_not_by_a_strangers_id() {
+fn a_training_basin_is_recognised_by_position_and_area_and_not_by_id() {
     let project = Project::empty();
     // The Piscataquis, which the built-in model knows as 01031500, and a German gauge with a Swiss one's id.
     project.import("gauges", "id,lat,lon,area_km2\nours,45.175,-69.315,772\n2009,51.19,9.5,2976\n");

@@ -1,4 +1,4 @@
-//! Living through the Fulda's mornings, with one subscriber to its alerts and one to a trigger.
+//! A helper for daily runs on the Fulda, with one subscriber to its alerts and one to a trigger.
 
 use serde_json::{Value, json};
 
@@ -16,7 +16,7 @@ pub struct Fulda {
     subscriptions: [String; 2],
 }
 
-/// At 12 °C.
+/// Days with these amounts of rain, all at 12 °C.
 pub fn rain(mm: &[f64]) -> Days {
     mm.iter().map(|&mm| [mm, 12.0]).collect()
 }
@@ -45,7 +45,7 @@ impl Fulda {
         self
     }
 
-    /// Today's forecast of the source `nwp`.
+    /// Imports these members as today's weather forecast from the source `nwp`.
     pub fn weather(&mut self, members: Vec<Days>) -> &mut Self {
         let today = self.project.now[..10].parse().unwrap();
         self.project.import("series --source nwp", &pi_forecast(today, &[("fulda", members)]));
@@ -62,7 +62,7 @@ impl Fulda {
         self.project.serve().list("/v1/alerts", "alerts")
     }
 
-    /// That of the alerts' subscriber, and that of the trigger's.
+    /// The notifications of the alert subscription, and those of the trigger subscription.
     pub fn news(&self) -> [Vec<Value>; 2] {
         let server = self.project.serve();
         self.subscriptions.each_ref().map(|id| news(&server, &self.key, id))

@@ -64,6 +64,7 @@ fn levels_become_readings_and_thresholds_only_through_a_rating() {
     assert!(level["level_m"] == 2.2 && (level["discharge_m3s"].as_f64().unwrap() - 120.0).abs() < 1e-6);
     assert!((forecast["inputs"]["reading"]["discharge_m3s"].as_f64().unwrap() - 162.0).abs() < 1e-3);
     let days = project.forecast_of("fulda", "1984-02-08");
+    assert_eq!(days.len(), 7);
     for day in &days {
         assert!(
             (number(day, "q50_m") - 1.0 - number(day, "q50_m3s") / 100.0).abs() < 1e-3
@@ -79,7 +80,7 @@ fn levels_become_readings_and_thresholds_only_through_a_rating() {
 }
 
 #[test]
-fn excluded_days_stay_out_through_an_import_until_that_is_undone() {
+fn excluded_days_stay_excluded_after_an_import_until_the_exclusion_is_undone() {
     let project = Project::fulda();
     let spike = "date,q_m3s\n1984-06-30,2000\n";
     let severity = || {
@@ -136,13 +137,9 @@ fn a_fews_ensemble_of_hourly_rain_drives_the_forecast() {
         (members.len(), number(&members[83], "precipitation_mm"), number(&members[83], "temperature_c")),
         (84, 26.4, 1.1)
     );
-    assert_eq!(
-        rows(&project.run("export series --gauge fulda").out)
-            .iter()
-            .filter(|row| row["source"] != "file")
-            .count(),
-        0
-    );
+    let observed = rows(&project.run("export series --gauge fulda").out);
+    assert_eq!(observed.len(), 3653);
+    assert!(observed.iter().all(|row| row["source"] == "file"));
 }
 
 #[test]
@@ -172,7 +169,8 @@ fn agencies_own_files_are_read() {
     assert!(with_file("import series", "fews/timeseries.json", 1).err.contains("its parameter is not known"));
     assert!(with_file("import series", "fews/timeseries.xml", 1).err.contains("no gauge \"CMB_03751-21\""));
 
-    // ERA5-Land's rain at 00 UTC is the whole day before. The hours after it make no day, and one temperature no mean.
+    // ERA5-Land's rain at 00 UTC is the total of the day before. The later hours do not complete a day, and
+    // a single temperature does not give a daily mean.
     with_file("import grid --source rwanda", "ecmwf/era5-land-20160101-hourly.nc", 0);
     with_file("import grid --source salvador", "ecmwf/era5-land-20251012-zipped.nc", 0);
     let shown = |gauge| {

@@ -1,4 +1,4 @@
-//! Wrong clocks, closed outputs and commands that cross each other change nothing that they should not.
+//! Wrong clocks, closed outputs and concurrent commands must not damage the stored data.
 
 use std::{fs, process::Stdio};
 
@@ -8,8 +8,8 @@ use crate::{
 };
 
 #[test]
-fn a_run_with_the_clock_ahead_is_stale_and_silences_nothing() {
-    // With the whole record it finds a quiet river, and past its end no weather.
+fn a_run_with_the_clock_ahead_is_stale_and_does_not_block_later_alerts() {
+    // The first date is within the record, at low flow. The second is after its end, so it has no weather.
     for ahead in ["1984-08-01", "1991-01-01"] {
         let mut fulda = Fulda::new();
         let settings = fs::read_to_string(fulda.project.path("floodcast.toml")).unwrap();
@@ -40,6 +40,7 @@ fn a_run_with_the_clock_behind_ends_no_alert() {
         fulda.go_to(&format!("1984-02-0{day}")).after("run");
     }
     let told = fulda.kinds();
+    assert!(told[0].contains("alert.opened"), "{told:?}");
     assert!(fulda.go_to("1983-08-01").project.run("run").err.contains("seems to be behind"));
     assert!(fulda.go_to("1984-02-09").open_alerts().len() == 1 && fulda.kinds() == told);
 }
@@ -90,7 +91,7 @@ fn a_gauge_that_is_removed_during_an_evaluation_is_left_out_of_it() {
 }
 
 #[test]
-fn a_files_name_never_promises_another_format() {
+fn an_output_file_extension_must_match_the_format() {
     let project = Project::demo();
     for command in [
         "evaluate river --series x.nc",

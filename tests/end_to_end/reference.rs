@@ -55,7 +55,7 @@ fn flood_frequency_matches_published_and_independent_values() {
             | ("skew_log10", Fit::Lp3 { skew_log10: value, .. }) => value,
             _ => {
                 let mut command =
-                    project.command(&format!("frequency --distribution {}", distribution.name()));
+                    project.command(&format!("frequency --distribution {}", distribution.into_str()));
                 let levels = rows(&finish(command.arg(folder.join(format!("{series}.csv"))), &[0]).out);
                 let level =
                     levels.iter().find(|level| level["return_period_years"] == quantity[1..]).unwrap();

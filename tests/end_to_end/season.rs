@@ -13,7 +13,7 @@ const RIVERS: [&str; 3] = ["fulda", "au-saumon", "baskatong"];
 /// It has the Fulda's flood of February, and the spring floods of Québec.
 const SEASON: &str = "1984-01-20..1984-05-05";
 
-/// What is stored in the place of a day's flow and rain.
+/// A day's flow and rain, with faults added on some dates.
 fn faulty(id: &str, date: Date, [flow, rain]: [f64; 2]) -> [f64; 2] {
     let is_in = |days: &str| days.parse::<Period>().unwrap().contains(date);
     match id {
@@ -28,7 +28,7 @@ fn faulty(id: &str, date: Date, [flow, rain]: [f64; 2]) -> [f64; 2] {
     }
 }
 
-/// By issue date and gauge. The weather forecast is the weather that came.
+/// The severities by issue date and gauge. The observed weather is used as the weather forecast.
 fn season(has_faults: bool) -> BTreeMap<(Date, String), Severity> {
     let (mut project, mut severities) = (Project::demo(), BTreeMap::new());
     let records = RIVERS.map(|id| {
@@ -85,6 +85,8 @@ fn a_season_with_faults_raises_the_same_alerts_or_says_unknown() {
     });
     let count =
         |all: &BTreeMap<_, Severity>, is: fn(Severity) -> bool| all.values().filter(|&&own| is(own)).count();
+    assert_eq!(clean.len(), RIVERS.len() * SEASON.parse::<Period>().unwrap().len_days());
+    assert!(clean.keys().eq(faulted.keys()));
     let differing: Vec<_> =
         clean.iter().zip(faulted.values()).filter(|((_, clean), faulted)| clean != faulted).collect();
     assert!(differing.iter().all(|(_, faulted)| **faulted == Severity::Unknown), "{differing:?}");

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use crate::harness::{Project, Row, asset, number, rows};
 
 pub const AREA_KM2: f64 = 740.0;
-/// It pages far sooner than the real ones, so that paging is used.
+/// Much smaller than the real services' pages, so that the tests cover paging.
 const PAGE_ROWS: usize = 3000;
 const ERA5_DELAY_DAYS: i64 = 5;
 
@@ -38,7 +38,7 @@ pub struct World {
     pub today: Date,
     /// Precipitation in mm, temperature in °C and flow in m³/s.
     pub days: BTreeMap<Date, [f64; 3]>,
-    /// For addresses that hold the text, so many times.
+    /// Each has a text that the URL must contain, the fault, and the number of requests still to fail.
     pub faults: Vec<(String, Fault, usize)>,
     /// What the forecasts' rain is, as a multiple of the truth.
     pub wetness: f64,
@@ -94,7 +94,7 @@ impl Services {
         self.world.lock().unwrap()
     }
 
-    /// The faults end with the day.
+    /// Sets the date, and clears the faults and the list of requests.
     pub fn go_to(&self, project: &mut Project, today: Date) {
         project.now = format!("{today}T09:30:00Z");
         let mut world = self.world();
@@ -260,7 +260,9 @@ impl World {
             return Err("the locations or the variables are wrong".into());
         }
         let period = match api {
-            "archive" => format!("{}..{}", params["start_date"], params["end_date"]).parse()?,
+            "archive" => format!("{}..{}", params["start_date"], params["end_date"])
+                .parse()
+                .map_err(|_| "the dates are wrong")?,
             _ => Period {
                 from: add_days(self.today, -(at_most(params, "past_days", 0, 92)? as i64)),
                 to: add_days(self.today, at_most(params, "forecast_days", 7, 10)? as i64 - 1),
@@ -304,7 +306,7 @@ impl World {
     }
 }
 
-/// The link names another path, since a client must keep to the address that it was given.
+/// The next-page link has a wrong path, to check that the client keeps using its configured URL.
 fn page(all: Vec<Value>, params: &Params, size: usize) -> (Vec<Value>, Option<String>) {
     let start = params.get("cursor").map_or(0, |cursor| cursor.parse().unwrap());
     let end = start + size.min(PAGE_ROWS);

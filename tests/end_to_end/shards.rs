@@ -12,8 +12,8 @@ fn on_the_flood_day() -> Project {
     project
 }
 
-fn assert_alike(ours: &[Row], theirs: &[Row], columns: &[&str]) {
-    assert_eq!(ours.len(), theirs.len());
+fn assert_alike(ours: &[Row], theirs: &[Row], count: usize, columns: &[&str]) {
+    assert_eq!((ours.len(), theirs.len()), (count, count));
     for (ours, theirs) in ours.iter().zip(theirs) {
         let is_near = |column: &&str| (number(ours, column) / number(theirs, column) - 1.0).abs() < 1e-5;
         assert!(
@@ -24,7 +24,7 @@ fn assert_alike(ours: &[Row], theirs: &[Row], columns: &[&str]) {
 }
 
 #[test]
-fn shards_give_the_unsharded_run_and_nothing_shows_before_the_last() {
+fn shards_give_the_unsharded_run_which_appears_only_after_the_last_shard() {
     let [whole, split] = [(); 2].map(|()| on_the_flood_day());
     whole.run("forecast");
     let server = split.serve();
@@ -33,11 +33,13 @@ fn shards_give_the_unsharded_run_and_nothing_shows_before_the_last() {
         assert!(server.get("/v1/alerts?kind=live")["run"].is_null());
     }
     assert!(split.run("forecast --shard 2/5").out.contains("1 danger"));
-    assert_eq!(server.get("/v1/alerts")["run"], whole.serve().get("/v1/alerts")["run"]);
+    let run = server.get("/v1/alerts")["run"].take();
+    assert!(!run.is_null());
+    assert_eq!(run, whole.serve().get("/v1/alerts")["run"]);
     let [ours, theirs] = [&split, &whole].map(|project| rows(&project.run("export forecast").out));
-    assert_alike(&ours, &theirs, &["mean_m3s", "q05_m3s", "q95_m3s"]);
+    assert_alike(&ours, &theirs, 3 * 7, &["mean_m3s", "q05_m3s", "q95_m3s"]);
 
-    // A task that is requeued once too often changes nothing, and holds no later correction back.
+    // Running a finished shard again changes nothing, and does not block a later correction.
     assert!(split.run("forecast --shard 1/5").out.contains("unchanged"));
     split.import("series --gauge au-saumon", "date,discharge_m3s\n1984-02-07,700\n1984-02-08,900\n");
     assert!(split.run("forecast --shard 1/5").out.contains("1 extreme"));
@@ -114,7 +116,7 @@ fn members_that_are_trained_apart_join_into_the_same_ensemble() {
             .run(&format!("evaluate river --from 1988-12-01 --leads 0 --model {model} --series series.csv"));
         project.table("series.csv")
     });
-    assert_alike(&joined, &together, &["mean_m3s", "q95_m3s"]);
+    assert_alike(&joined, &together, 31, &["mean_m3s", "q95_m3s"]);
     assert!(project.refusal("train join a odd").contains("other gauges, days or inputs"));
 }
 
@@ -141,18 +143,19 @@ fn a_late_shard_alerts_without_waiting_for_another() {
 }
 
 #[test]
-fn an_attempt_that_was_given_up_is_not_issued_over_a_whole_run() {
+fn an_abandoned_set_of_shards_does_not_supersede_a_complete_run() {
     let project = on_the_flood_day();
     for shard in ["1/3", "0/2", "1/2"] {
         project.run(&format!("forecast --shard {shard}"));
     }
     let whole = project.run("export forecast").out;
+    assert_eq!(rows(&whole).len(), 3 * 7);
     project.command("forecast --gather").output().unwrap();
     assert_eq!(project.run("export forecast").out, whole);
 }
 
 #[test]
-fn an_evaluation_whose_shards_saw_different_data_is_not_taken_for_done() {
+fn an_evaluation_whose_shards_saw_different_data_can_be_run_again() {
     let project = Project::demo();
     let shard = |index| {
         project.run(&format!("evaluate river --from 1986-01-01 --to 1986-01-31 --leads 0 --shard {index}/2"))

@@ -11,7 +11,7 @@ fn simulate(project: &Project, text: &str, options: &str) -> Vec<Row> {
 }
 
 #[test]
-fn one_file_gives_every_day_as_a_project_would() {
+fn simulating_a_file_gives_every_day_and_matches_a_project() {
     let bare = Project::empty();
     let days = simulate(&bare, &asset("fulda.csv"), "--area-km2 2976.41");
     assert_eq!(fs::read_dir(bare.path("")).unwrap().count(), 1);
@@ -31,7 +31,7 @@ fn one_file_gives_every_day_as_a_project_would() {
 }
 
 #[test]
-fn further_weather_is_read_unless_basic_inputs_are_asked_for() {
+fn extra_weather_variables_are_used_unless_basic_inputs_are_asked_for() {
     let project = Project::fulda();
     let [further, basic] = ["", " --basic-inputs"].map(|option| {
         project.run(&format!("evaluate river --from 1984-06-01 --to 1984-06-01 --leads 0 --no-assimilation --series day.csv{option}"));

@@ -14,7 +14,7 @@ use crate::{
 const SPIKE: &str = "date,q_m3s\n1988-08-09,1500\n";
 
 #[test]
-fn a_spike_in_dry_weather_is_unknown_and_told_until_it_is_confirmed_or_accepted() {
+fn a_spike_in_dry_weather_is_unknown_and_notified_until_it_is_confirmed_or_accepted() {
     let mut fulda = Fulda::new();
     let forecast = fulda.go_to("1988-08-10").series(SPIKE).after("run");
     assert!(
@@ -77,7 +77,11 @@ fn a_sensor_that_dies_or_sticks_at_the_peak_ends_no_alert() {
             assert_eq!(fulda.open_alerts()[0]["ending"], Value::Null);
         }
         assert!(forecast["severity"] == "unknown" && says(&forecast, "reason", "is suspect"), "{forecast}");
-        assert!(!fulda.kinds()[0].contains("ended") && !fulda.kinds()[0].contains("fell"));
+        let [alerts, _] = fulda.kinds();
+        assert!(
+            alerts.contains("alert.opened") && !alerts.contains("ended") && !alerts.contains("fell"),
+            "{alerts}"
+        );
     }
 }
 
@@ -110,11 +114,12 @@ fn running_totals_are_refused_and_identical_members_are_one_forecast() {
     let week = rain(&[2.0, 30.0, 12.0, 0.0, 4.0, 0.0, 1.0]);
     let copies = fulda.weather(vec![week.clone(); 31]).after("run");
     let single = Fulda::new().go_to("1988-08-10").weather(vec![week]).after("run");
+    assert_eq!(copies["days"].as_array().unwrap().len(), 7);
     assert_eq!(copies["days"], single["days"]);
 }
 
 #[test]
-fn an_impossible_water_balance_is_said_and_never_verified() {
+fn an_impossible_water_balance_is_reported_and_the_forecast_is_not_verified() {
     for (area_km2, factor) in [(2976.0, 35.3), (29760.0, 1.0)] {
         let mut project = Project::empty();
         project.import("gauges", &format!("id,lat,lon,area_km2\nfulda,51.19,9.5,{area_km2}\n"));

@@ -38,7 +38,7 @@ fn an_ensemble_pools_the_networks_of_its_seeds() {
         project.run("evaluate river --from 1987-01-01 --to 1987-01-31 --weather climatology --leads 0,2 --series series.csv");
         project.table("series.csv")
     });
-    assert_eq!(both.len(), 62);
+    assert_eq!([first.len(), second.len(), both.len()], [62; 3]);
     for ((first, second), both) in first.iter().zip(&second).zip(&both) {
         let mean = f64::midpoint(number(first, "mean_m3s"), number(second, "mean_m3s"));
         assert!(
@@ -48,7 +48,7 @@ fn an_ensemble_pools_the_networks_of_its_seeds() {
 }
 
 #[test]
-fn a_fold_is_left_out_of_training_and_scored_alone() {
+fn a_held_out_fold_is_not_trained_on_and_can_be_scored_alone() {
     let project = Project::demo();
     project.write("two.txt", "fulda\r\n\r\nbaskatong\r\n");
     project.write("typo.csv", "name;id\nFulda;fulda\nElbe;elbe\n");

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::harness::{Project, Server, number};
 
 const SIMPLEST: &str = include_str!("../../examples/triggers/fulda.toml");
-/// Nothing listens there, and nothing is let through to it.
+/// Nothing listens at this address, and the tests never deliver to it.
 const HOOK: &str = "http://127.0.0.1:1/hook";
 const STAGED: &str = "name = 'both'\ngauges = ['fulda', 'au-saumon']\nreturn_period_years = 1.3\nprobability = 0.1\nrearm_days = 2\n\
     [[stages]]\nname = 'ready'\nforecasts_running = 2\n\
@@ -23,7 +23,7 @@ pub fn key(project: &Project, name: &str) -> String {
     project.run(&format!("key create {name}")).out.trim().to_owned()
 }
 
-/// Nothing is delivered, so its news stays in the outbox.
+/// Creates a subscription with delivery turned off, so that its notifications stay in the outbox.
 pub fn held_subscription(project: &Project, key: &str, mut wish: Value) -> String {
     project.write("floodcast.toml", "members = 16\ndeliver = false\nwebhooks.allow = ['127.0.0.1/32']");
     wish["webhook"] = HOOK.into();
@@ -75,7 +75,7 @@ fn a_backtest_and_day_by_day_live_runs_give_the_same_activations() {
 }
 
 #[test]
-fn a_backtest_counts_the_records_floods_or_the_given_ones() {
+fn a_backtest_takes_its_floods_from_the_record_or_from_an_events_file() {
     let project = Project::demo();
     let report = backtest(&project, SIMPLEST, " --sweep --years years.csv");
     let count = |report: &Value, name: &str| report[name].as_u64().unwrap();
@@ -89,6 +89,7 @@ fn a_backtest_counts_the_records_floods_or_the_given_ones() {
     onsets.dedup_by(|later, first| gauges::days_between(*first, *later) < 10);
     let listed: Vec<&Value> =
         report["flood_list"].as_array().unwrap().iter().map(|flood| &flood["from"]).collect();
+    assert!(!onsets.is_empty());
     assert_eq!(json!(listed), json!(onsets));
     assert_eq!(
         (count(&report, "hits") + count(&report, "misses"), count(&report, "years")),
@@ -116,7 +117,7 @@ fn a_backtest_counts_the_records_floods_or_the_given_ones() {
     assert!(
         ["activation_list", "flood_list", "perfect_foresight"]
             .iter()
-            .all(|name| served[name] == report[name]),
+            .all(|name| !served[name].is_null() && served[name] == report[name]),
         "{served}"
     );
 
@@ -131,13 +132,14 @@ fn a_backtest_counts_the_records_floods_or_the_given_ones() {
 }
 
 #[test]
-fn a_subscription_keeps_its_flows_and_a_degraded_forecast_clears_nothing() {
+fn a_subscription_keeps_its_thresholds_and_a_degraded_forecast_clears_nothing() {
     let mut project = Project::demo();
     let (key, trigger) = (key(&project, "relief"), toml::from_str::<Value>(SIMPLEST).unwrap());
     let id = held_subscription(&project, &key, json!({"trigger": trigger}));
     let shown =
         |project: &Project| project.serve().send("GET", &format!("/v1/subscriptions/{id}"), Some(&key), "").2;
     let before = shown(&project);
+    assert!(before["trigger"].is_object(), "{before}");
     project.import("series --gauge fulda", "date,q_m3s\n1981-06-01,3000\n");
     for (day, command) in [
         ("1988-12-31", "forecast"),
@@ -166,7 +168,10 @@ fn every_example_is_a_valid_trigger() {
     let project = Project::fulda();
     project.import("rating --gauge fulda", "level_m,flow_m3s\n10,0\n22,900\n");
     project.run("evaluate river --from 1988-01-01 --weather climatology --members 5");
-    for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/triggers")).unwrap() {
+    let examples: Vec<_> =
+        fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/triggers")).unwrap().collect();
+    assert!(!examples.is_empty());
+    for entry in examples {
         let mut trigger: Value = toml::from_str(&fs::read_to_string(entry.unwrap().path()).unwrap()).unwrap();
         (trigger["gauges"], trigger["min_gauges"]) = (json!(["fulda"]), json!(1));
         assert!(backtest(&project, &trigger.to_string(), "")["activations"].is_u64());
@@ -174,7 +179,7 @@ fn every_example_is_a_valid_trigger() {
 }
 
 #[test]
-fn a_key_is_needed_limited_and_sees_only_its_own() {
+fn an_api_key_is_required_rate_limited_and_sees_only_its_own_subscriptions() {
     let project = Project::demo();
     let [ours, theirs] = ["ours", "theirs"].map(|name| key(&project, name));
     assert!(!project.stored().contains(&ours));
@@ -210,7 +215,7 @@ fn a_key_is_needed_limited_and_sees_only_its_own() {
 }
 
 #[test]
-fn a_flow_is_scaled_to_the_model_and_a_gap_is_no_year_without_floods() {
+fn a_flow_threshold_is_scaled_to_the_model_and_a_year_without_readings_is_not_scored() {
     let project = Project::demo();
     let flows = |report: &Value| {
         ["with_readings_m3s", "without_readings_m3s"]
@@ -230,7 +235,7 @@ fn a_flow_is_scaled_to_the_model_and_a_gap_is_no_year_without_floods() {
 }
 
 #[test]
-fn a_late_subscriber_has_the_season_that_others_had_and_hears_of_a_removed_gauge() {
+fn once_per_season_counts_activations_before_subscribing_and_a_removed_gauge_is_notified() {
     let mut project = Project::demo();
     let once = format!("{SIMPLEST}season = {{ from = '01-01', to = '12-31' }}\nonce_per_season = true")
         .replace("return_period_years = 2", "discharge_m3s = 80");

@@ -7,8 +7,8 @@ use learn::{Error, Result};
 
 use crate::Layout;
 
-/// A row of values for each day, in a nameless file that is gone once this is dropped.
-pub struct Days {
+/// One row of values per day, in an anonymous temporary file that is deleted on drop.
+pub struct DailyFile {
     file: File,
     width: usize,
     period: Period,
@@ -18,7 +18,7 @@ fn failed(error: impl std::fmt::Display) -> Error {
     Error::Data(format!("the working copy of the weather failed: {error}"))
 }
 
-impl Days {
+impl DailyFile {
     pub fn new(folder: &Path, first_day: Date, width: usize) -> Result<Self> {
         let period = Period { from: first_day, to: add_days(first_day, -1) };
         Ok(Self { file: tempfile::tempfile_in(folder).map_err(failed)?, width, period })
@@ -42,7 +42,7 @@ impl Days {
         Ok(())
     }
 
-    /// All NaN outside the period.
+    /// One day's row. It is all NaN for a date outside the period.
     pub fn get(&self, date: Date) -> Result<Vec<f32>> {
         if !self.period.contains(date) {
             return Ok(vec![f32::NAN; self.width]);
@@ -58,6 +58,6 @@ pub struct Archive {
     pub source: String,
     pub layout: Layout,
     pub fields: Vec<Field>,
-    /// Each is `[cells, fields]`, in the fields' units.
-    pub days: Days,
+    /// Each day is `[cells, fields]`, in the fields' units.
+    pub days: DailyFile,
 }

@@ -8,37 +8,37 @@ use learn::{Rng, device, normal};
 
 use crate::network::Network;
 
-/// How the network is told σ.
+/// The number of inputs that encode the noise level σ.
 pub const LEVEL_WIDTH: usize = 3;
-/// A dry day is this far below zero wetness, so that what noise is left does not make it drizzle.
+/// The wetness of a dry day. It is below zero so that residual noise does not turn into drizzle.
 pub const DRY: f32 = -0.4;
-/// The mean and the spread of ln σ in training.
-const TRAINING_LEVELS: [f32; 2] = [0.3, 1.5];
-/// Sampling goes from the first σ to the second, in even steps of ln σ. The first must drown a pattern
-/// that spans all cells and days, which is some tens in size; at 40 the members had too little spread.
-const SAMPLING_LEVELS: [f32; 2] = [300.0, 0.04];
+/// The mean and the standard deviation of ln σ in training.
+const TRAINING_LOG_SIGMA: [f32; 2] = [0.3, 1.5];
+/// The first and last σ of sampling, with even steps of ln σ between. The first must hide a pattern that
+/// spans all cells and days, whose norm is some tens. At 40 the members had too little spread.
+const SAMPLING_SIGMAS: [f32; 2] = [300.0, 0.04];
 const STEPS: usize = 20;
 
-/// `[samples, cells, width]`, each sample from its own generator.
-fn white(rngs: &mut [Rng], cells: usize, width: usize) -> Result<Tensor> {
+/// White noise `[samples, cells, width]`, each sample from its own generator.
+fn white_noise(rngs: &mut [Rng], cells: usize, width: usize) -> Result<Tensor> {
     let samples = rngs.len();
     let values = rngs.iter_mut().flat_map(|rng| std::iter::repeat_with(|| normal(rng)).take(cells * width));
     Tensor::from_iter(values, device())?.reshape((samples, cells, width))
 }
 
-/// The shares of the target and of the noise.
-fn shares(sigma: f32) -> [f32; 2] {
+/// The coefficients of the target and of the noise in the network's input.
+fn coefficients(sigma: f32) -> [f32; 2] {
     [1.0, sigma].map(|part| part / sigma.hypot(1.0))
 }
 
-fn predict(network: &Network, conditions: &[Tensor], seen: &Tensor, sigmas: &[f32]) -> Result<Tensor> {
-    let cells = seen.dim(1)?;
+fn predict(network: &Network, conditions: &[Tensor], input: &Tensor, sigmas: &[f32]) -> Result<Tensor> {
+    let cells = input.dim(1)?;
     let levels: Vec<f32> = sigmas
         .iter()
-        .flat_map(|&sigma| [shares(sigma)[0], shares(sigma)[1], sigma.ln() / 2.0].repeat(cells))
+        .flat_map(|&sigma| [coefficients(sigma)[0], coefficients(sigma)[1], sigma.ln() / 2.0].repeat(cells))
         .collect();
     let levels = Tensor::from_vec(levels, (sigmas.len(), cells, LEVEL_WIDTH), device())?;
-    network.forward(&[conditions, &[seen.clone(), levels]].concat())
+    network.forward(&[conditions, &[input.clone(), levels]].concat())
 }
 
 /// The network's errors at a random σ for each sample of `targets [samples, cells, width]`.
@@ -48,42 +48,49 @@ pub fn errors(
     targets: &Tensor,
     rngs: &mut [Rng],
 ) -> Result<Tensor> {
-    let sigmas: Vec<f32> =
-        rngs.iter_mut().map(|rng| (TRAINING_LEVELS[0] + TRAINING_LEVELS[1] * normal(rng)).exp()).collect();
+    let sigmas: Vec<f32> = rngs
+        .iter_mut()
+        .map(|rng| (TRAINING_LOG_SIGMA[0] + TRAINING_LOG_SIGMA[1] * normal(rng)).exp())
+        .collect();
     let share = |part: usize| {
-        Tensor::from_iter(sigmas.iter().map(|&sigma| shares(sigma)[part]), device())?.reshape(((), 1, 1))
+        Tensor::from_iter(sigmas.iter().map(|&sigma| coefficients(sigma)[part]), device())?.reshape((
+            (),
+            1,
+            1,
+        ))
     };
-    let (clean, noisy, noise) = (share(0)?, share(1)?, white(rngs, targets.dim(1)?, targets.dim(2)?)?);
-    let seen = (targets.broadcast_mul(&clean)? + noise.broadcast_mul(&noisy)?)?;
-    predict(network, conditions, &seen, &sigmas)?
+    let (clean, noisy, noise) = (share(0)?, share(1)?, white_noise(rngs, targets.dim(1)?, targets.dim(2)?)?);
+    let input = (targets.broadcast_mul(&clean)? + noise.broadcast_mul(&noisy)?)?;
+    predict(network, conditions, &input, &sigmas)?
         - (noise.broadcast_mul(&clean)? - targets.broadcast_mul(&noisy)?)?
 }
 
-/// One draw for each generator, `[samples, cells, width]`. `held [cells, width]` is 0 where the target never has a value.
-pub fn sample(network: &Network, conditions: &[Tensor], held: &Tensor, rngs: &mut [Rng]) -> Result<Tensor> {
-    solve(&white(rngs, held.dim(0)?, held.dim(1)?)?, held, |seen, sigma| {
-        predict(network, conditions, seen, &vec![sigma; rngs.len()])
+/// One sample per generator, `[samples, cells, width]`. `mask [cells, width]` is 0 for absent fields.
+pub fn sample(network: &Network, conditions: &[Tensor], mask: &Tensor, rngs: &mut [Rng]) -> Result<Tensor> {
+    solve(&white_noise(rngs, mask.dim(0)?, mask.dim(1)?)?, mask, |input, sigma| {
+        predict(network, conditions, input, &vec![sigma; rngs.len()])
     })
 }
 
 /// DPM-Solver++(2M) of Lu et al. (2022).
-fn solve(noise: &Tensor, held: &Tensor, predict: impl Fn(&Tensor, f32) -> Result<Tensor>) -> Result<Tensor> {
-    let [first, last] = SAMPLING_LEVELS;
+fn solve(noise: &Tensor, mask: &Tensor, predict: impl Fn(&Tensor, f32) -> Result<Tensor>) -> Result<Tensor> {
+    let [first, last] = SAMPLING_SIGMAS;
     let ratio = (last / first).powf(1.0 / (STEPS - 1) as f32);
     let mut noisy = (noise * f64::from(first))?;
-    let mut guess = noise.zeros_like()?;
+    let mut denoised = noise.zeros_like()?;
     for step in 0..STEPS {
         let sigma = first * ratio.powi(step as i32);
-        let [clean, rest] = shares(sigma).map(f64::from);
-        let seen = (&noisy * clean)?;
+        let [clean, rest] = coefficients(sigma).map(f64::from);
+        let input = (&noisy * clean)?;
         let earlier = std::mem::replace(
-            &mut guess,
-            ((&seen * clean)? - (predict(&seen, sigma)? * rest)?)?.broadcast_mul(held)?,
+            &mut denoised,
+            ((&input * clean)? - (predict(&input, sigma)? * rest)?)?.broadcast_mul(mask)?,
         );
-        let aim = if step == 0 { guess.clone() } else { ((&guess * 1.5)? - (earlier * 0.5)?)? };
-        noisy = ((noisy * f64::from(ratio))? + (aim * f64::from(1.0 - ratio))?)?;
+        let extrapolated =
+            if step == 0 { denoised.clone() } else { ((&denoised * 1.5)? - (earlier * 0.5)?)? };
+        noisy = ((noisy * f64::from(ratio))? + (extrapolated * f64::from(1.0 - ratio))?)?;
     }
-    Ok(guess)
+    Ok(denoised)
 }
 
 #[cfg(test)]
@@ -93,10 +100,10 @@ mod tests {
     #[test]
     fn a_perfect_denoiser_gives_back_its_normal_distribution() -> Result<()> {
         for (mean, std) in [(0.0, 1.0), (1.0, 0.4)] {
-            let perfect = |seen: &Tensor, sigma: f32| {
-                let ([clean, rest], sigma) = (shares(sigma).map(f64::from), f64::from(sigma));
-                let trust = std * std / (std * std + sigma * sigma);
-                ((seen * clean)? - seen.affine(trust / clean, (1.0 - trust) * mean)?)? / rest
+            let perfect = |input: &Tensor, sigma: f32| {
+                let ([clean, rest], sigma) = (coefficients(sigma).map(f64::from), f64::from(sigma));
+                let shrinkage = std * std / (std * std + sigma * sigma);
+                ((input * clean)? - input.affine(shrinkage / clean, (1.0 - shrinkage) * mean)?)? / rest
             };
             let drawn =
                 solve(&Tensor::new(&[0_f32, 1.0], device())?, &Tensor::new(1_f32, device())?, perfect)?

@@ -1,7 +1,7 @@
 //! The cells and fields that a model covers, their climate, and their scaling.
 //!
-//! A network sees a *state*. Smooth fields are departures from the season in units of their spread.
-//! Rain is a *wetness* w from zero up, and w(0.4 + 0.6w) is the amount in units of its spread.
+//! A network sees a *state*. Smooth fields are anomalies from the seasonal cycle, in standard deviations.
+//! Rain is a *wetness* w ≥ 0, where w(0.4 + 0.6w) is the amount in standard deviations.
 
 use candle_core::Tensor;
 use gauges::{Date, Field, Period, Variable, add_days};
@@ -13,14 +13,14 @@ use crate::{
     seasons::{SeasonSums, Seasons, TERMS, harmonics},
 };
 
-/// Cells times fields.
+/// The limit on cells × fields.
 pub const MAX_VALUES_PER_DAY: usize = 2_000_000;
-/// A cell needs this many days of a field for its seasons to be known.
+/// A cell needs this many days of a field to fit its seasonal cycle.
 const MIN_DAYS: usize = 365;
 /// A member's rain is capped at this many times the cell's wettest training day.
 const MAX_RAIN_FACTOR: f32 = 3.0;
-/// Smooth fields are held within this many spreads, so that no roll-out can run away.
-const LIMIT: f32 = 8.0;
+/// Smooth fields are clamped to this many standard deviations, so that no roll-out can diverge.
+const MAX_ANOMALY: f32 = 8.0;
 const RAIN_CURVE: [f32; 2] = [0.4, 0.6];
 const SCALES: &str = "domain/scales";
 const SCALE_WIDTH: usize = TERMS + 4;
@@ -29,7 +29,7 @@ const SCALE_WIDTH: usize = TERMS + 4;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Scale {
     pub seasons: Seasons,
-    /// The spread around the seasons. It is NaN for a field that the cell lacks, such as soil at sea.
+    /// The standard deviation of the anomalies. NaN for a field that the cell lacks, such as soil at sea.
     pub std: f32,
     /// The correlation from one day to the next.
     pub persistence: f32,
@@ -42,9 +42,9 @@ pub struct Domain {
     pub source: String,
     pub layout: Layout,
     pub fields: Vec<Field>,
-    /// The days that it was fitted on.
+    /// The periods that the climate was fitted on.
     pub periods: Vec<Period>,
-    /// `[cells, fields]`. A model file has them among its tensors.
+    /// `[cells, fields]`. A model file stores the scales as a tensor, not in its header.
     #[serde(skip)]
     pub(crate) scales: Vec<Scale>,
 }
@@ -55,14 +55,14 @@ fn wetness(amount: f32) -> f32 {
 }
 
 impl Domain {
-    /// Reads only the archive's days within the periods.
-    pub fn fit(archive: &Archive, periods: &[Period]) -> Result<Self> {
+    /// Fits the climate on the archive's days within the periods.
+    pub fn fit(archive: &Archive, periods: &[Period], progress: &Progress) -> Result<Self> {
         let periods: Vec<Period> =
             periods.iter().filter_map(|period| period.overlap(archive.days.period())).collect();
         let dates: Vec<Date> = periods.iter().flat_map(|period| period.days()).collect();
-        let (width, progress) = (
+        let (width, task) = (
             archive.layout.cells() * archive.fields.len(),
-            Progress::new("reading the climate", 2 * dates.len()),
+            progress.task("reading the climate", 2 * dates.len()),
         );
         let mut sums = vec![SeasonSums::default(); width];
         for &date in &dates {
@@ -72,7 +72,7 @@ impl Domain {
             {
                 sum.add(&terms, value);
             }
-            progress.advance(1);
+            task.advance(1)?;
         }
         let start = |sum: &SeasonSums| Scale {
             seasons: sum.solve(),
@@ -83,20 +83,19 @@ impl Domain {
         };
         let mut scales: Vec<Scale> = sums.iter().map(start).collect();
 
-        // The sums of squared departures, and of each times that of the day before.
+        // The sums of squared anomalies, and of each anomaly times the previous day's.
         let (mut products, mut before) = (vec![[0.0_f64; 2]; width], vec![0.0; width]);
         for &date in &dates {
             let (terms, follows) = (harmonics(date), dates.binary_search(&add_days(date, -1)).is_ok());
             for (index, value) in archive.days.get(date)?.into_iter().enumerate() {
                 let scale = &mut scales[index];
-                let departure =
-                    if value.is_nan() { 0.0 } else { f64::from(value - scale.seasons.at(&terms)) };
-                let last = std::mem::replace(&mut before[index], departure) * f64::from(follows);
+                let anomaly = if value.is_nan() { 0.0 } else { f64::from(value - scale.seasons.at(&terms)) };
+                let last = std::mem::replace(&mut before[index], anomaly) * f64::from(follows);
                 products[index] =
-                    [products[index][0] + departure * departure, products[index][1] + departure * last];
+                    [products[index][0] + anomaly * anomaly, products[index][1] + anomaly * last];
                 (scale.lowest, scale.highest) = (scale.lowest.min(value), scale.highest.max(value));
             }
-            progress.advance(1);
+            task.advance(1)?;
         }
         for (index, field) in archive.fields.iter().enumerate() {
             let known =
@@ -109,7 +108,7 @@ impl Domain {
                 )));
             };
             for each in known() {
-                // Rounding must not pass for weather where a field hardly varies.
+                // A floor, so that rounding errors are not magnified where a field hardly varies.
                 scales[each].std =
                     std(each).max(0.01 * widest).max(1e-4 * scales[each].highest.abs()).max(1e-20);
                 scales[each].persistence =
@@ -131,7 +130,7 @@ impl Domain {
         })
     }
 
-    /// Tells this climate from that of other data.
+    /// A hash of the fitted climate, which identifies the training data.
     pub(crate) fn hash(&self) -> String {
         learn::file_hash(&self.scale_values().flat_map(f32::to_le_bytes).collect::<Vec<_>>())
     }
@@ -158,45 +157,45 @@ impl Domain {
         self.fields.iter().position(|field| field.variable == Some(variable))
     }
 
-    /// The mean over the cells of a field's spread around the seasons.
-    pub fn usual_spread(&self, field: usize) -> f32 {
+    /// The standard deviation of a field's anomalies, averaged over the cells.
+    pub fn mean_anomaly_std(&self, field: usize) -> f32 {
         gauges::Moments::of(self.scales.iter().skip(field).step_by(self.fields.len()).map(|scale| scale.std))
             .mean
     }
 
-    pub fn has_learned(&self, date: Date) -> bool {
+    pub fn is_training_day(&self, date: Date) -> bool {
         self.periods.iter().any(|period| period.contains(date))
     }
 
-    /// Each scale, and whether it is that of rain.
+    /// Each scale, and whether its field is precipitation.
     pub(crate) fn each(&self) -> impl Iterator<Item = (&Scale, bool)> + Clone {
         let rain = self.field_of(Variable::Precipitation);
         self.scales.iter().zip((0..self.fields.len()).map(move |field| Some(field) == rain).cycle())
     }
 
-    /// The usual weather of that day of the year, `[cells, fields]`.
+    /// The seasonal mean weather on that day of the year, `[cells, fields]`.
     pub fn climatology(&self, date: Date) -> Vec<f32> {
         let terms = harmonics(date);
-        let usual = |(scale, is_rain): (&Scale, bool)| {
+        let seasonal_mean = |(scale, is_rain): (&Scale, bool)| {
             scale.seasons.at(&terms).max(if is_rain { 0.0 } else { f32::MIN }) + 0.0 * scale.std
         };
-        self.each().map(usual).collect()
+        self.each().map(seasonal_mean).collect()
     }
 
-    /// From a day's weather to its state, both `[cells, fields]`.
+    /// Converts a day's weather to its state, both `[cells, fields]`.
     pub(crate) fn state(&self, weather: &[f32], date: Date) -> Vec<f32> {
         let terms = harmonics(date);
         let scaled = |((scale, is_rain), value): ((&Scale, bool), &f32)| {
             if is_rain {
                 wetness(value / scale.std)
             } else {
-                ((value - scale.seasons.at(&terms)) / scale.std).clamp(-LIMIT, LIMIT)
+                ((value - scale.seasons.at(&terms)) / scale.std).clamp(-MAX_ANOMALY, MAX_ANOMALY)
             }
         };
         self.each().zip(weather).map(scaled).collect()
     }
 
-    /// The way back from [`Domain::state`].
+    /// Converts a state to weather: the inverse of [`Domain::state`].
     pub(crate) fn weather<'a>(&'a self, state: &'a [f32], date: Date) -> impl Iterator<Item = f32> + 'a {
         let terms = harmonics(date);
         self.each().zip(state).map(move |((scale, is_rain), &value)| {
@@ -215,15 +214,15 @@ impl Domain {
         Tensor::from_iter(values, device())?.reshape(((), self.fields.len()))
     }
 
-    /// The least and the most that a state may be.
+    /// The lower and upper bounds of a state.
     pub(crate) fn bounds(&self) -> candle_core::Result<[Tensor; 2]> {
-        let most = |scale: &Scale, is_rain| {
-            if is_rain { wetness(MAX_RAIN_FACTOR * scale.highest / scale.std) } else { LIMIT }
+        let upper = |scale: &Scale, is_rain| {
+            if is_rain { wetness(MAX_RAIN_FACTOR * scale.highest / scale.std) } else { MAX_ANOMALY }
         };
-        Ok([self.tensor(|_, is_rain| if is_rain { 0.0 } else { -LIMIT })?, self.tensor(most)?])
+        Ok([self.tensor(|_, is_rain| if is_rain { 0.0 } else { -MAX_ANOMALY })?, self.tensor(upper)?])
     }
 
-    /// A state times (first + second × state) is linear in the weather, rain too.
+    /// Coefficients `[a, b]` such that state × (a + b × state) is linear in the weather, even for rain.
     pub(crate) fn curve(&self) -> candle_core::Result<[Tensor; 2]> {
         let term = |power: usize| {
             self.tensor(|_, is_rain| if is_rain { RAIN_CURVE[power] } else { [1.0, 0.0][power] })
@@ -231,15 +230,20 @@ impl Domain {
         Ok([term(0)?, term(1)?])
     }
 
-    /// For each cell: the season's sine and cosine, and its usual rain and temperature, scaled.
+    /// For each cell: the season's sine and cosine, and the seasonal mean rain and temperature, scaled.
     pub(crate) fn season(&self, date: Date) -> impl Iterator<Item = [f32; SEASON_WIDTH]> {
         let terms = harmonics(date);
-        let [rain, heat] = Variable::WEATHER.map(|variable| self.field_of(variable));
+        let [rain, temperature] = Variable::WEATHER.map(|variable| self.field_of(variable));
         self.scales.chunks(self.fields.len()).map(move |cell| {
             let known =
                 |field: Option<usize>| field.map(|field| &cell[field]).filter(|scale| !scale.std.is_nan());
             let rain = known(rain).map_or(0.0, |scale| 6.0 * scale.seasons.at(&terms) / scale.std - 2.0);
-            [terms[1], terms[2], rain, known(heat).map_or(0.0, |scale| scale.seasons.at(&terms) / 10.0 - 1.0)]
+            [
+                terms[1],
+                terms[2],
+                rain,
+                known(temperature).map_or(0.0, |scale| scale.seasons.at(&terms) / 10.0 - 1.0),
+            ]
         })
     }
 }

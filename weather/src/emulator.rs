@@ -4,44 +4,21 @@ use std::ops::Range;
 
 use candle_core::Tensor;
 use chrono::Datelike;
-use gauges::{
-    Date, DayWeather, Footprint, LEAD_DAYS, Member, Variable, add_days, footprint_mean, valid_date,
-};
-use learn::{Error, ModelFile, Report, Result, Rng, Weights, seeded};
+use gauges::{Date, DayWeather, Footprint, Member, Variable, add_days, footprint_mean, valid_date};
+use learn::{Error, ModelFile, Result, Rng, seeded};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use crate::{
-    Archive, Domain, Objective,
-    network::Config,
+    Archive, Domain,
+    card::{Card, KIND},
     rollout::{Rollout, Start, Stepper},
 };
 
-const KIND: &str = "weather";
-/// Members go through a network together until they have about this many cells between them.
+/// A batch holds enough members to have about this many cells in total.
 const CELLS_PER_BATCH: usize = 4096;
-/// No more values of members than this are held at once, if a group of two allows.
+/// The most member values held in memory at once. A group may always have up to three members.
 const VALUES_PER_GROUP: usize = 1 << 23;
 const MAX_MEMBERS_PER_GROUP: usize = 64;
-
-/// Everything in the model file but the tensors.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Card {
-    pub domain: Domain,
-    pub(crate) config: Config,
-    pub objective: Objective,
-    /// It has learned steps of up to this many days.
-    pub max_step_days: usize,
-    /// The most steps in a roll-out of its training.
-    pub rollout_steps: usize,
-    pub training: Report,
-}
-
-impl Card {
-    pub(crate) fn encode(&self, weights: Weights) -> Result<Vec<u8>> {
-        ModelFile::encode(KIND, self, &self.domain.save_scales(weights)?)
-    }
-}
 
 pub struct Emulator {
     pub card: Card,
@@ -50,15 +27,15 @@ pub struct Emulator {
     stepper: Stepper,
 }
 
-/// Which members to draw. Each depends on nothing but the weather, the seed, the date and its number.
+/// Which members to draw. A member depends only on the weather, the seed, the date and its number.
 #[derive(Clone)]
-pub struct Draw {
+pub struct EnsembleRequest {
     pub issue_date: Date,
     pub members: Range<usize>,
     pub seed: u64,
 }
 
-impl Draw {
+impl EnsembleRequest {
     pub(crate) fn rngs(&self) -> Vec<Rng> {
         let day = self.issue_date.num_days_from_ce() as u64;
         self.members
@@ -67,7 +44,7 @@ impl Draw {
             .collect()
     }
 
-    /// The members in about equal parts of at most `size`.
+    /// Splits the members into about equal parts of at most `size`.
     fn parts(&self, size: usize) -> Vec<Self> {
         let (first, count) = (self.members.start, self.members.len());
         let parts = count.div_ceil(size);
@@ -79,12 +56,12 @@ impl Draw {
             .collect()
     }
 
-    /// Parts to work through one by one, so that memory does not grow with the members.
+    /// Groups of members to process one at a time, so that memory does not grow with the ensemble size.
     pub(crate) fn groups(&self, values_per_member: usize) -> Vec<Self> {
         self.parts((VALUES_PER_GROUP / values_per_member).clamp(3, MAX_MEMBERS_PER_GROUP))
     }
 
-    /// Runs batches of the members side by side, and joins what they give.
+    /// Runs batches of the members in parallel, and concatenates the results.
     pub(crate) fn in_batches(
         &self,
         cells: usize,
@@ -115,12 +92,12 @@ impl Emulator {
         Ok(Self { stepper: Stepper::new(&card, &mut weights)?, card, hash, parameters })
     }
 
-    /// The weather `[members, leads, cells, fields]`, from the two days before the issue date alone.
-    /// Each of the rising `leads` is reached by steps of `step_days`, and one of the days left over.
+    /// Forecasts `[members, leads, cells, fields]` from only the two days before the issue date. `leads` must
+    /// ascend. Each is reached by steps of `step_days`, plus one shorter step for any remainder.
     pub fn draw(
         &self,
         archive: &Archive,
-        draw: &Draw,
+        draw: &EnsembleRequest,
         leads: &[usize],
         step_days: usize,
     ) -> Result<Vec<f32>> {
@@ -155,28 +132,32 @@ impl Emulator {
         })
     }
 
-    /// Each footprint's members, in one-day steps. It has none unless its precipitation and
-    /// temperature were observed on the day before.
+    /// Each footprint's members, in one-day steps. `None` for a footprint whose precipitation and temperature
+    /// were not observed on the day before.
     pub fn members(
         &self,
         archive: &Archive,
-        draw: &Draw,
+        draw: &EnsembleRequest,
+        horizon_days: usize,
         footprints: &[Footprint],
     ) -> Result<Vec<Option<Vec<Member>>>> {
-        let leads: [usize; LEAD_DAYS] = std::array::from_fn(|day| day + 1);
-        let eve = archive.days.get(add_days(draw.issue_date, -1))?;
-        let is_observed = |footprint| self.card.domain.day_weather(&eve, footprint).is_known();
-        let weeks = self.card.domain.weeks(draw, footprints, |group| self.draw(archive, group, &leads, 1))?;
-        Ok(weeks
+        let leads: Vec<usize> = (1..=horizon_days).collect();
+        let day_before = archive.days.get(add_days(draw.issue_date, -1))?;
+        let is_observed = |footprint| self.card.domain.day_weather(&day_before, footprint).is_known();
+        let members = self
+            .card
+            .domain
+            .members(draw, horizon_days, footprints, |group| self.draw(archive, group, &leads, 1))?;
+        Ok(members
             .into_iter()
             .zip(footprints)
-            .map(|(weeks, footprint)| weeks.filter(|_| is_observed(footprint)))
+            .map(|(members, footprint)| members.filter(|_| is_observed(footprint)))
             .collect())
     }
 }
 
 impl Domain {
-    /// A footprint's part of one day's `[cells, fields]`.
+    /// The mean weather over a footprint, from one day's `[cells, fields]`.
     fn day_weather(&self, day: &[f32], footprint: &Footprint) -> DayWeather {
         let mean = |variable| {
             self.field_of(variable).map_or(f32::NAN, |field| {
@@ -189,27 +170,28 @@ impl Domain {
         }
     }
 
-    /// Each footprint's members, if they are whole, from groups of `[members, LEAD_DAYS, cells, fields]`.
-    pub(crate) fn weeks(
+    /// Each footprint's members, or `None` if a value is missing.
+    /// `weather` returns a group of members, `[members, horizon_days, cells, fields]`.
+    pub(crate) fn members(
         &self,
-        draw: &Draw,
+        draw: &EnsembleRequest,
+        horizon_days: usize,
         footprints: &[Footprint],
-        weather: impl Fn(&Draw) -> Result<Vec<f32>>,
+        weather: impl Fn(&EnsembleRequest) -> Result<Vec<f32>>,
     ) -> Result<Vec<Option<Vec<Member>>>> {
         let width = self.scales.len();
-        let mut weeks: Vec<Vec<Member>> =
+        let mut members: Vec<Vec<Member>> =
             footprints.iter().map(|_| Vec::with_capacity(draw.members.len())).collect();
-        for group in draw.groups(LEAD_DAYS * width) {
-            for member in weather(&group)?.chunks(LEAD_DAYS * width) {
-                for (weeks, footprint) in weeks.iter_mut().zip(footprints) {
-                    weeks
-                        .push(std::array::from_fn(|day| self.day_weather(&member[day * width..], footprint)));
+        for group in draw.groups(horizon_days * width) {
+            for member in weather(&group)?.chunks(horizon_days * width) {
+                for (members, footprint) in members.iter_mut().zip(footprints) {
+                    members.push(member.chunks(width).map(|day| self.day_weather(day, footprint)).collect());
                 }
             }
         }
-        Ok(weeks
+        Ok(members
             .into_iter()
-            .map(|weeks| weeks.as_flattened().iter().all(|day| day.is_known()).then_some(weeks))
+            .map(|members| members.iter().flatten().all(|day| day.is_known()).then_some(members))
             .collect())
     }
 }

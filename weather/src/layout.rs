@@ -20,7 +20,7 @@ pub enum Layout {
     Grid(Grid),
 }
 
-/// In km from the Earth's centre, where neither the poles nor the antimeridian are special.
+/// Cartesian coordinates in km from the Earth's centre, so the poles and the antimeridian are not special.
 pub type Position = [f32; 3];
 
 pub fn position_km([lon, lat]: [f64; 2]) -> Position {
@@ -48,7 +48,7 @@ impl Layout {
         self.centres().into_iter().map(position_km).collect()
     }
 
-    /// Each cell's area over the mean. Points count alike.
+    /// Each cell's area divided by the mean area. Every point has an area of 1.
     pub fn areas(&self) -> Vec<f32> {
         let Self::Grid(grid) = self else { return vec![1.0; self.cells()] };
         let areas = || (0..grid.cells()).map(|cell| grid.area_sr(cell));
@@ -57,13 +57,13 @@ impl Layout {
     }
 }
 
-/// For each of the `spots`, the nearest `count` of the `places`, nearest first.
-pub fn nearest(places: &[Position], spots: &[Position], count: usize) -> Vec<Vec<u32>> {
+/// For each of the `queries`, the indices of the nearest `count` of the `places`, nearest first.
+pub fn nearest(places: &[Position], queries: &[Position], count: usize) -> Vec<Vec<u32>> {
     let tree = RTree::bulk_load(
         places.iter().zip(0..).map(|(&place, index)| GeomWithData::new(place, index)).collect(),
     );
-    spots
+    queries
         .iter()
-        .map(|&spot| tree.nearest_neighbor_iter(spot).take(count).map(|found| found.data).collect())
+        .map(|&query| tree.nearest_neighbor_iter(query).take(count).map(|found| found.data).collect())
         .collect()
 }

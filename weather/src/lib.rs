@@ -1,8 +1,9 @@
-//! Future weather: an emulator that rolls the last two days on, a diffusion model that draws
-//! members around outside forecasts, and their scores.
+//! Future weather: an autoregressive emulator that starts from the last two days, a diffusion model that
+//! draws members around outside forecasts, and their scores.
 
 mod archive;
 mod backbone;
+mod card;
 mod diffusion;
 mod domain;
 mod emulator;
@@ -18,11 +19,12 @@ mod seeds;
 pub mod spread;
 mod training;
 
-pub use archive::{Archive, Days};
+pub use archive::{Archive, DailyFile};
 pub use backbone::BackboneKind;
+pub use card::Objective;
 pub use domain::{Domain, MAX_VALUES_PER_DAY};
-pub use emulator::{Draw, Emulator};
+pub use emulator::{Emulator, EnsembleRequest};
 pub use layout::{Layout, Site};
-pub use rollout::{MAX_STEP_DAYS, Objective};
+pub use rollout::MAX_STEP_DAYS;
 pub use seeds::{Seeds, train_seeds};
 pub use training::{Design, Plan, train};

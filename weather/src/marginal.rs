@@ -1,26 +1,26 @@
-//! A place's rain and temperature at one season, each as a function of a standard normal score.
+//! The marginal distributions of a place's rain and temperature in one season, as normal-score transforms.
 
 use gauges::{Date, DayWeather, Moments, Period, Series, add_days, valid_date};
 use statrs::distribution::{Continuous, ContinuousCDF, Normal};
 
 /// A season reaches this far to either side of the forecast's middle day.
 const HALF_SEASON_DAYS: i64 = 20;
-/// It is taken from up to this many earlier years.
-pub const YEARS: i32 = 15;
+/// A season's sample comes from up to this many earlier years.
+pub const CLIMATE_YEARS: i32 = 15;
 const MIN_DAYS: usize = 30;
-/// Rain below this share of the squared scale is a trace.
+/// Rain below this fraction of `scale²` counts as a trace.
 const TRACE: f64 = 0.02;
-/// A season that was all but dry still has rare showers of a usual size.
-const LEAST_MEAN_MM: f64 = 0.05;
-const LEAST_STD_MM: f64 = 1.0;
+/// Lower bounds for the rain's moments, so that an almost dry season still has rare showers of normal size.
+const MIN_MEAN_MM: f64 = 0.05;
+const MIN_STD_MM: f64 = 1.0;
 
 /// Precipitation and mean temperature.
 pub type Weather<'a> = (&'a Series, &'a Series);
 
-/// The season's days in earlier years. None is as late as the issue date.
+/// The values of the same season in earlier years, all from before the issue date.
 pub fn season(series: &Series, issue_date: Date) -> Vec<f32> {
-    let middles =
-        (1..=YEARS).map(|years| add_days(valid_date(issue_date, 4), -(365.25 * f64::from(years)) as i64));
+    let middles = (1..=CLIMATE_YEARS)
+        .map(|years| add_days(valid_date(issue_date, 4), -(365.25 * f64::from(years)) as i64));
     middles
         .flat_map(|middle| {
             series.window(Period {
@@ -42,25 +42,26 @@ pub struct Marginal {
 
 /// The mean of max(0, score + wetness) to the second and to the fourth power.
 fn even_moments(wetness: f64) -> [f64; 2] {
-    let (wet, edge, square) =
+    let (wet, density, square) =
         (Normal::standard().cdf(wetness), Normal::standard().pdf(wetness), wetness * wetness);
     [
-        (1.0 + square) * wet + wetness * edge,
-        (square * square + 6.0 * square + 3.0) * wet + wetness * (square + 5.0) * edge,
+        (1.0 + square) * wet + wetness * density,
+        (square * square + 6.0 * square + 3.0) * wet + wetness * (square + 5.0) * density,
     ]
 }
 
 impl Marginal {
-    pub fn at((rain, heat): Weather, issue_date: Date) -> Option<Self> {
-        let [rain, heat] = [rain, heat].map(|series| season(series, issue_date));
+    pub fn at((rain, temperature): Weather, issue_date: Date) -> Option<Self> {
+        let [rain, temperature] = [rain, temperature].map(|series| season(series, issue_date));
         let is_enough = |days: &[f32]| days.iter().filter(|day| !day.is_nan()).count() >= MIN_DAYS;
-        (is_enough(&rain) && is_enough(&heat)).then(|| Self::new(Moments::of(rain), Moments::of(heat)))
+        (is_enough(&rain) && is_enough(&temperature))
+            .then(|| Self::new(Moments::of(rain), Moments::of(temperature)))
     }
 
-    /// It has these means and spreads.
+    /// Fits the distributions to these means and standard deviations (method of moments).
     fn new(rain: Moments, temperature: Moments) -> Self {
         let (mean, variance) =
-            (f64::from(rain.mean).max(LEAST_MEAN_MM), f64::from(rain.std).max(LEAST_STD_MM).powi(2));
+            (f64::from(rain.mean).max(MIN_MEAN_MM), f64::from(rain.std).max(MIN_STD_MM).powi(2));
         let (mut low, mut high) = (-3.0_f64, 3.0);
         for _ in 0..14 {
             let [second, fourth] = even_moments(low.midpoint(high));
@@ -75,7 +76,8 @@ impl Marginal {
         }
     }
 
-    /// A dry day could have any score below the least wet one. `pick`, a standard normal, chooses among them.
+    /// The day's normal scores. A dry day can have any score below the wet threshold, so the standard normal
+    /// `pick` chooses one.
     pub fn scores(&self, day: DayWeather, pick: f32) -> [f32; 2] {
         let (normal, rain_mm) = (Normal::standard(), f64::from(day.precipitation_mm));
         // Weather models drizzle where nature is dry, so traces count as mostly dry.
@@ -86,10 +88,10 @@ impl Marginal {
         [rain as f32, (day.temperature_c - self.temperature.mean) / self.temperature.std]
     }
 
-    pub fn weather(&self, [rain, heat]: [f32; 2]) -> DayWeather {
+    pub fn weather(&self, [rain, temperature]: [f32; 2]) -> DayWeather {
         DayWeather {
             precipitation_mm: (self.scale * (f64::from(rain) + self.wetness).max(0.0)).powi(2) as f32,
-            temperature_c: self.temperature.mean + self.temperature.std * heat,
+            temperature_c: self.temperature.mean + self.temperature.std * temperature,
         }
     }
 }

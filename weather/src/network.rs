@@ -1,4 +1,4 @@
-//! A network over all cells: each encodes its own inputs, hears from the backbone, and decodes.
+//! The network over all cells: a per-cell encoder, a backbone that mixes cells, and a per-cell decoder.
 
 use candle_core::{Result, Tensor};
 use learn::Weights;
@@ -10,13 +10,13 @@ use crate::{
     layers::{Dense, Mlp},
 };
 
-/// A learned description of each cell, which stands for its position and terrain.
+/// The width of each cell's learned embedding, which represents its position and terrain.
 const EMBEDDING_WIDTH: usize = 8;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Config {
     pub backbone: BackboneKind,
-    /// The channels of a cell.
+    /// The number of channels per cell.
     pub width: usize,
     mesh: Mesh,
 }
@@ -56,7 +56,7 @@ impl Network {
         })
     }
 
-    /// From parts of `[batch, cells, inputs]` to `[batch, cells, outputs]`.
+    /// Concatenates the `parts` into `[batch, cells, inputs]`, and returns `[batch, cells, outputs]`.
     pub fn forward(&self, parts: &[Tensor]) -> Result<Tensor> {
         let embedding = self.embedding.broadcast_left(parts[0].dim(0)?)?.contiguous()?;
         let cells = Tensor::cat(&[parts, &[embedding]].concat(), 2)?.apply(&self.encode)?;

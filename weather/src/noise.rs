@@ -53,7 +53,7 @@ impl Noise {
         for Waves { cycles_per_km: [along_x, along_y, along_z], phases } in &self.0 {
             for field in 0..FIELDS {
                 let cycles = phases[field] + along_x[field] * x + along_y[field] * y + along_z[field] * z;
-                // Two parabolas stand in for a sine, at a small part of its cost. Their variance is 8/15.
+                // Two parabolas approximate a sine at a fraction of its cost. Their variance is 8/15.
                 let part = cycles - (cycles + ROUNDER - ROUNDER);
                 sums[field] += 8.0 * part * (1.0 - 2.0 * part.abs());
             }

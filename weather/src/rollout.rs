@@ -1,55 +1,40 @@
-//! Stepping the weather on, for training and for forecasts alike.
+//! Autoregressive roll-outs of the weather, for both training and forecasts.
 
 use candle_core::{Result, Tensor};
 use gauges::{Date, add_days};
 use learn::{Rng, Weights, device};
-use serde::{Deserialize, Serialize};
 
 use crate::{
     Domain,
+    card::{Card, Objective},
     diffusion::{self, LEVEL_WIDTH},
     domain::SEASON_WIDTH,
-    emulator::Card,
     layout::Position,
     network::Network,
     noise::{self, Noise},
 };
 
-/// The season, the share of the cell's fields that were missing, the step's length, whether the last
-/// day's change is unknown, and whether the state is the network's own.
+/// The season, the share of the cell's fields that were missing, the step's length, whether the last day's
+/// change is unknown, and whether the state is predicted rather than observed.
 const CONTEXT_WIDTH: usize = SEASON_WIDTH + 4;
-/// Rain starts out wet: a member that is always dry would get no gradient.
+/// Rain is initialised above zero, because a member that is always dry would get no gradient.
 const RAIN_OFFSET: f32 = 0.2;
-/// Steps whose size is worked out ahead.
+/// The longest step whose scale is precomputed.
 pub const MAX_STEP_DAYS: usize = 10;
 
-/// What an emulator is trained for, which is also how it makes a step.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Objective {
-    /// One best guess.
-    Mse,
-    /// Noise goes in, and each pass gives a member (as in Lang et al. 2024, AIFS-CRPS).
-    #[default]
-    Crps,
-    Diffusion,
-}
-
-gauges::named!(Objective { Mse => "mse", Crps => "crps", Diffusion => "diffusion" });
-
-/// A network with all that it needs to make a step. Each tensor is `[cells, fields]`.
+/// A network with the constants that it needs to make a step. Each tensor is `[cells, fields]`.
 pub struct Stepper {
     pub network: Network,
     pub objective: Objective,
-    /// Whether it was trained on roll-outs, and so can allow for how its own states differ from real ones.
-    knows_own_states: bool,
+    /// Whether the network was trained on roll-outs, and so can correct for the bias of its predicted states.
+    is_trained_on_rollouts: bool,
     positions: Vec<Position>,
-    /// 1 for the smooth fields, which move by a step, and 0 for rain, which is given directly.
-    kept: Tensor,
+    /// 1 for smooth fields, which are predicted as a change, and 0 for rain, which is predicted directly.
+    residual_mask: Tensor,
     /// 0 for a field that the cell lacks.
-    held: Tensor,
+    mask: Tensor,
     offset: Tensor,
-    /// For each length from one day on, the usual size of a step.
+    /// The standard deviation of a step's change, for steps of 1, 2, ... days.
     step_sizes: Vec<Tensor>,
     bounds: [Tensor; 2],
 }
@@ -58,7 +43,7 @@ impl Stepper {
     pub fn new(card: &Card, weights: &mut Weights) -> Result<Self> {
         let &Card { ref domain, ref config, objective, max_step_days, rollout_steps, .. } = card;
         let fields = domain.fields.len();
-        let chance = match objective {
+        let noise_width = match objective {
             Objective::Mse => 0,
             Objective::Crps => noise::FIELDS,
             Objective::Diffusion => fields + LEVEL_WIDTH,
@@ -72,14 +57,14 @@ impl Stepper {
             network: Network::new(
                 config,
                 &domain.layout,
-                [2 * fields + CONTEXT_WIDTH + chance, fields],
+                [2 * fields + CONTEXT_WIDTH + noise_width, fields],
                 weights,
             )?,
             objective,
-            knows_own_states: rollout_steps > 1,
+            is_trained_on_rollouts: rollout_steps > 1,
             positions: domain.layout.positions(),
-            kept: domain.tensor(|_, is_rain| f32::from(!is_rain))?,
-            held: domain.tensor(|_, _| 1.0)?,
+            residual_mask: domain.tensor(|_, is_rain| f32::from(!is_rain))?,
+            mask: domain.tensor(|_, _| 1.0)?,
             offset: domain.tensor(|_, is_rain| RAIN_OFFSET * f32::from(is_rain))?,
             step_sizes: (1..=max_step_days.min(MAX_STEP_DAYS)).map(step_size).collect::<Result<_>>()?,
             bounds: domain.bounds()?,
@@ -94,25 +79,25 @@ pub struct Start<'a> {
     pub days: [&'a [f32]; 2],
 }
 
-/// Members on their way. States are `[members, cells, fields]`.
+/// A roll-out in progress. States are `[members, cells, fields]`.
 #[derive(Clone)]
 pub struct Rollout<'a> {
     stepper: &'a Stepper,
     domain: &'a Domain,
-    /// Each member's own, which no other member's draws can disturb.
+    /// One generator per member, so that members do not affect each other's random numbers.
     pub rngs: Vec<Rng>,
-    /// Those of `now`.
+    /// The date of each member's `now`.
     dates: Vec<Date>,
     pub now: Tensor,
-    /// Since the day before, and zero for a member that `lacks_change`, as after a longer step.
+    /// The change since the day before. It is zero for a member that `lacks_change`, as after a longer step.
     change: Tensor,
     lacks_change: Vec<bool>,
-    /// `[members, cells]`. It is empty after the first step.
+    /// `[members, cells]`: the share of fields missing from the initial state. Empty after the first step.
     missing: Vec<f32>,
 }
 
 impl<'a> Rollout<'a> {
-    /// A missing value enters as a dry day of the usual weather, and is flagged.
+    /// Starts a roll-out. A missing value is flagged, and replaced by no rain or by the seasonal mean.
     pub fn new(stepper: &'a Stepper, domain: &'a Domain, starts: &[Start], rngs: Vec<Rng>) -> Result<Self> {
         let (cells, fields) = (domain.layout.cells(), domain.fields.len());
         let tensor = |value: fn(f32, f32) -> f32| {
@@ -148,13 +133,13 @@ impl<'a> Rollout<'a> {
         })
     }
 
-    /// The network's inputs for a step of so many days, less any that diffusion adds.
+    /// The network's inputs for a step of `days` days, without the inputs that diffusion adds.
     pub fn conditions(&mut self, days: usize) -> Result<Vec<Tensor>> {
         let (positions, takes_noise) = (&self.stepper.positions, self.stepper.objective == Objective::Crps);
         let mut context =
             Vec::with_capacity(self.rngs.len() * positions.len() * (CONTEXT_WIDTH + noise::FIELDS));
         let (mut missing, length) = (self.missing.iter(), (days as f32).ln());
-        let is_own = f32::from(self.missing.is_empty() && self.stepper.knows_own_states);
+        let is_predicted = f32::from(self.missing.is_empty() && self.stepper.is_trained_on_rollouts);
         for ((&date, &lacks_change), rng) in self.dates.iter().zip(&self.lacks_change).zip(&mut self.rngs) {
             let noise = takes_noise.then(|| Noise::draw(rng));
             for (season, &position) in self.domain.season(add_days(date, days as i64)).zip(positions) {
@@ -163,7 +148,7 @@ impl<'a> Rollout<'a> {
                     missing.next().copied().unwrap_or(0.0),
                     length,
                     lacks_change.into(),
-                    is_own,
+                    is_predicted,
                 ]);
                 if let Some(noise) = &noise {
                     context.extend_from_slice(&noise.at(position));
@@ -178,18 +163,18 @@ impl<'a> Rollout<'a> {
     }
 
     pub fn step(&mut self, days: usize) -> Result<()> {
-        let (conditions, Stepper { network, objective, step_sizes, bounds: [least, most], .. }) =
+        let (conditions, Stepper { network, objective, step_sizes, bounds: [lower, upper], .. }) =
             (self.conditions(days)?, self.stepper);
         let output = match objective {
             Objective::Diffusion => {
-                diffusion::sample(network, &conditions, &self.stepper.held, &mut self.rngs)?
+                diffusion::sample(network, &conditions, &self.stepper.mask, &mut self.rngs)?
             }
             _ => network.forward(&conditions)?,
         };
         let next = (self.base()? + output.broadcast_mul(&step_sizes[days - 1])?)?;
-        let bounded =
-            (next.broadcast_sub(least)?.relu()? - next.broadcast_sub(most)?.relu()?)?.broadcast_add(least)?;
-        // Bounds would turn NaN into a dry day. Zero times it brings it back, to be noticed.
+        let bounded = (next.broadcast_sub(lower)?.relu()? - next.broadcast_sub(upper)?.relu()?)?
+            .broadcast_add(lower)?;
+        // Clamping would turn NaN into a dry day. Adding zero times the value restores NaN for detection.
         let next = (bounded + (next.detach() * 0.0)?)?;
         self.change = if days == 1 { (&next - &self.now)? } else { next.zeros_like()? };
         self.lacks_change.fill(days > 1);
@@ -202,10 +187,10 @@ impl<'a> Rollout<'a> {
     }
 
     fn base(&self) -> Result<Tensor> {
-        self.now.broadcast_mul(&self.stepper.kept)?.broadcast_add(&self.stepper.offset)
+        self.now.broadcast_mul(&self.stepper.residual_mask)?.broadcast_add(&self.stepper.offset)
     }
 
-    /// The output that would lead to this state.
+    /// The network output that would lead to the state `next`.
     pub fn output_for(&self, next: &Tensor, days: usize) -> Result<Tensor> {
         (next - self.base()?)?.broadcast_div(&self.stepper.step_sizes[days - 1].maximum(1e-3)?)
     }

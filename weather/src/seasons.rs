@@ -38,7 +38,7 @@ impl SeasonSums {
     pub fn solve(&self) -> Seasons {
         let mut system = self.0;
         for pivot in 0..TERMS {
-            // A slight ridge keeps a record with a season missing solvable.
+            // A small ridge term keeps the system solvable when the record lacks a season.
             system[pivot][pivot] += if pivot == 0 { 1e-9 } else { 1e-3 };
             let unit_row = system[pivot].map(|value| value / system[pivot][pivot]);
             system =

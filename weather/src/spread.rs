@@ -1,77 +1,81 @@
-//! Members for a basin from weather that is not quite its own: a single outside forecast, or a grid's cells.
+//! Builds a basin's ensemble from a single outside forecast, or from the members of a grid's cells.
 //!
-//! Both go through normal scores of the season. A member's score is the given one times a
-//! correlation, plus the noise that makes up the rest. So at a correlation of zero the members are
-//! the basin's climate, and at any correlation they keep that climate.
+//! Both use the season's normal scores. A member's score is the given score times a correlation, plus noise
+//! that restores unit variance. So the members keep the basin's climate at any correlation, and at a
+//! correlation of zero they are pure climatology.
 
-use gauges::{
-    Date, DayWeather, Gauge, LEAD_DAYS, Member, Moments, Record, days_from, known_days, valid_date,
-};
+use gauges::{Date, DayWeather, Gauge, Member, Moments, Record, days_from, known_days, valid_date};
 use learn::Rng;
 use rand::SeedableRng;
 
-pub use crate::marginal::YEARS;
+pub use crate::marginal::CLIMATE_YEARS;
 use crate::{
-    Draw,
+    EnsembleRequest,
     layout::position_km,
     marginal::{Marginal, Weather, season},
     noise::{FIELDS, Noise},
 };
 
-/// The default error model: by lead, how far a global forecast's daily basin mean is trusted.
+/// The noise and the correlations cover this many leads, so no member of this module is longer.
+const LEAD_DAYS: usize = 7;
+/// The default error model: by lead, the correlation of a global forecast's daily basin mean with the truth.
 const RAIN_CORRELATIONS: [f32; LEAD_DAYS] = [0.88, 0.85, 0.81, 0.76, 0.69, 0.61, 0.52];
 const TEMPERATURE_CORRELATIONS: [f32; LEAD_DAYS] = [0.95, 0.93, 0.90, 0.86, 0.80, 0.73, 0.65];
-/// Where a forecast has no temperature, that of the day before stands in for it.
+/// Used when a forecast has no temperature, and the temperature of the day before replaces it.
 const PERSISTENCE_CORRELATIONS: [f32; LEAD_DAYS] = [0.75, 0.45, 0.31, 0.23, 0.18, 0.14, 0.10];
 /// The correlation of the noise from one day to the next, for rain and temperature.
-const MEMORY: [f32; 2] = [0.2, 0.65];
-/// The distance over which that noise is shared.
+const AUTOCORRELATIONS: [f32; 2] = [0.2, 0.65];
+/// The spatial correlation length of the noise, for rain and temperature.
 const LENGTHS_KM: [f32; 2] = [200.0, 600.0];
-/// One draw of noise is bounded. The sum of so many has nearly the tails of a normal.
-const LAYERS: usize = 4;
-/// A season's record cannot say how rare anything beyond this is, and the basin's tail would magnify the error.
+/// One draw of noise is bounded. The sum of this many draws has nearly normal tails.
+const NOISE_DRAWS: usize = 4;
+/// Normal scores are clamped to this. A season's record is too short to estimate rarer events, and the
+/// basin's tail would magnify the error.
 const MAX_SCORE: f32 = 4.5;
-/// Fewer shared days than this say nothing of how well two records agree.
+/// The fewest overlapping days from which the correlation of two records is estimated.
 const MIN_SHARED_DAYS: usize = 60;
 
 /// One member's noise at one place, all standard normal.
-struct Luck {
+struct MemberNoise {
     /// For rain and temperature: of the day before, then of each lead.
-    fresh: [f32; FIELDS],
-    /// For each lead, how dry a dry day is.
+    innovations: [f32; FIELDS],
+    /// For each lead, the random number that picks a dry day's normal score.
     picks: [f32; FIELDS],
 }
 
-impl Luck {
-    /// `correlations` are by day, for rain and temperature.
+impl MemberNoise {
+    /// Mixes the normal `scores` with this noise. `correlations` are by day, for rain and temperature.
     fn member(
         &self,
         scores: impl Fn(usize, f32) -> [f32; 2],
         to: &Marginal,
         correlations: impl Fn(usize) -> [f32; 2],
     ) -> Member {
-        let mut noise = [self.fresh[0], self.fresh[1]];
+        let mut noise = [self.innovations[0], self.innovations[1]];
         let blend =
             |share: f32, known: f32, unknown: f32| share * known + (1.0 - share * share).sqrt() * unknown;
-        std::array::from_fn(|day| {
-            noise = [0, 1].map(|field| blend(MEMORY[field], noise[field], self.fresh[2 * (day + 1) + field]));
+        let weather_on = |day: usize| {
+            noise = [0, 1].map(|field| {
+                blend(AUTOCORRELATIONS[field], noise[field], self.innovations[2 * (day + 1) + field])
+            });
             let (scores, correlations) = (scores(day, self.picks[day]), correlations(day));
             to.weather([0, 1].map(|field| blend(correlations[field], scores[field], noise[field])))
-        })
+        };
+        (0..LEAD_DAYS).map(weather_on).collect()
     }
 }
 
 /// The noise of a draw's members. Neighbouring basins share it.
-pub struct Chance {
+pub struct EnsembleNoise {
     issue_date: Date,
     first_member: usize,
-    members: Vec<[Noise; LAYERS + 1]>,
+    members: Vec<[Noise; NOISE_DRAWS + 1]>,
 }
 
-impl Chance {
-    pub fn new(draw: &Draw) -> Self {
+impl EnsembleNoise {
+    pub fn new(draw: &EnsembleRequest) -> Self {
         let layers = |rng: &mut Rng| {
-            // A generator of its own, so that this noise is not the emulator's again.
+            // A separate generator, so that this noise does not repeat the emulator's.
             let mut rng = Rng::from_rng(rng);
             std::array::from_fn(|_| {
                 Noise::with_lengths(std::array::from_fn(|field| LENGTHS_KM[field % 2]), &mut rng)
@@ -84,20 +88,22 @@ impl Chance {
         }
     }
 
-    /// Each member's, at the gauge.
-    fn at(&self, gauge: &Gauge) -> impl Iterator<Item = Luck> {
+    /// Each member's noise at the gauge.
+    fn at(&self, gauge: &Gauge) -> impl Iterator<Item = MemberNoise> {
         let position = position_km([gauge.lon, gauge.lat]);
         self.members.iter().map(move |[picks, layers @ ..]| {
             let layers = layers.each_ref().map(|layer| layer.at(position));
-            let sum =
-                |field: usize| layers.iter().map(|layer| layer[field]).sum::<f32>() / (LAYERS as f32).sqrt();
-            Luck { fresh: std::array::from_fn(sum), picks: picks.at(position) }
+            let sum = |field: usize| {
+                layers.iter().map(|layer| layer[field]).sum::<f32>() / (NOISE_DRAWS as f32).sqrt()
+            };
+            MemberNoise { innovations: std::array::from_fn(sum), picks: picks.at(position) }
         })
     }
 
-    /// Members that take turns around forecasts which were made `age_days` ago, for as many days as the longest of
-    /// them has rain. There are none without such a forecast, or without this season in the basin's record.
-    pub fn around(
+    /// Perturbs each of the `forecasts` in turn into members. The forecasts are `age_days` old, and the
+    /// members are as long as their longest run of rain values. `None` if no forecast is usable, or if the
+    /// basin's record lacks this season.
+    pub fn perturb(
         &self,
         forecasts: &[Member],
         age_days: usize,
@@ -108,34 +114,40 @@ impl Chance {
         let (marginal, yesterday_c) =
             (Marginal::at(basin, self.issue_date)?, basin.1.get(valid_date(self.issue_date, 0)));
         let rain_days = |week: &Member| week.iter().take_while(|day| !day.precipitation_mm.is_nan()).count();
-        let days = forecasts.iter().map(rain_days).max().filter(|&days| days > 0)?;
+        let days = forecasts.iter().map(rain_days).max().filter(|&days| days > 0)?.min(LEAD_DAYS);
         let aged = |correlations: [f32; LEAD_DAYS]| -> [f32; LEAD_DAYS] {
             std::array::from_fn(|day| correlations[(day + age_days).min(LEAD_DAYS - 1)])
         };
         let seed = |week: &Member| {
             let persisting =
                 |day: DayWeather| DayWeather { temperature_c: yesterday_c.unwrap_or(f32::NAN), ..day };
-            let (week, trust) = if known_days(week) >= days {
-                (*week, aged(TEMPERATURE_CORRELATIONS))
+            let (week, temperature_correlations) = if known_days(week) >= days {
+                (week.clone(), aged(TEMPERATURE_CORRELATIONS))
             } else {
-                (week.map(persisting), PERSISTENCE_CORRELATIONS)
+                (week.iter().copied().map(persisting).collect(), PERSISTENCE_CORRELATIONS)
             };
-            (known_days(&week) >= days).then_some((week, trust))
+            (known_days(&week) >= days).then_some((week, temperature_correlations))
         };
-        let (seeds, rain_trust): (Vec<_>, _) =
+        let (seeds, rain_correlations): (Vec<_>, _) =
             (forecasts.iter().filter_map(seed).collect(), aged(RAIN_CORRELATIONS));
         let members = seeds.iter().cycle().skip(self.first_member).zip(self.at(&record.gauge)).map(
-            |((week, trust), luck)| {
+            |((week, temperature_correlations), member_noise)| {
                 let scores = |day: usize, pick| marginal.scores(week[day.min(days - 1)], pick);
-                days_from(&luck.member(scores, &marginal, |day| [rain_trust[day], trust[day]])[..days], 0)
+                days_from(
+                    &member_noise.member(scores, &marginal, |day| {
+                        [rain_correlations[day], temperature_correlations[day]]
+                    })[..days],
+                    0,
+                    LEAD_DAYS,
+                )
             },
         );
         (!seeds.is_empty()).then(|| members.collect())
     }
 
-    /// Members of a grid's cells, brought to the basin's climate. Where the two records overlap, they
-    /// gain as much noise as those differ. There are none without this season in both.
-    pub fn corrected(
+    /// Bias-corrects members of a grid's cells to the basin's climate. The less the two records correlate
+    /// where they overlap, the more noise is added. `None` if either record lacks this season.
+    pub fn bias_correct(
         &self,
         members: &[Member],
         cells: Weather,
@@ -144,19 +156,24 @@ impl Chance {
     ) -> Option<Vec<Member>> {
         let basin = record.weather(source)?;
         let (from, to) = (Marginal::at(cells, self.issue_date)?, Marginal::at(basin, self.issue_date)?);
-        let past = |marginal: &Marginal, (rain, heat): Weather| -> Vec<[f32; 2]> {
-            let days = season(rain, self.issue_date).into_iter().zip(season(heat, self.issue_date));
+        let past = |marginal: &Marginal, (rain, temperature): Weather| -> Vec<[f32; 2]> {
+            let days = season(rain, self.issue_date).into_iter().zip(season(temperature, self.issue_date));
             days.map(|(precipitation_mm, temperature_c)| {
                 marginal.scores(DayWeather { precipitation_mm, temperature_c }, 0.0)
             })
             .collect()
         };
-        let (theirs, ours) = (past(&from, cells), past(&to, basin));
+        let (grid_scores, basin_scores) = (past(&from, cells), past(&to, basin));
         let agreement = [0, 1].map(|field| {
-            correlation(theirs.iter().zip(&ours).map(|(theirs, ours)| [theirs[field], ours[field]]))
+            correlation(
+                grid_scores
+                    .iter()
+                    .zip(&basin_scores)
+                    .map(|(grid_scores, basin_scores)| [grid_scores[field], basin_scores[field]]),
+            )
         });
-        let member = |(week, luck): (&Member, Luck)| {
-            luck.member(
+        let member = |(week, member_noise): (&Member, MemberNoise)| {
+            member_noise.member(
                 |day, pick| from.scores(week[day], pick).map(|score| score.clamp(-MAX_SCORE, MAX_SCORE)),
                 &to,
                 |_| agreement,
@@ -166,7 +183,7 @@ impl Chance {
     }
 }
 
-/// From 0 to 1, and 1 if it cannot be known.
+/// The Pearson correlation, clamped to [0, 1]. It is 1 if there are too few pairs.
 fn correlation(pairs: impl Iterator<Item = [f32; 2]>) -> f32 {
     let pairs: Vec<[f32; 2]> = pairs.filter(|[a, b]| !(a + b).is_nan()).collect();
     let [first, second] = [0, 1].map(|side| Moments::of(pairs.iter().map(|pair| pair[side])));
@@ -181,7 +198,7 @@ mod tests {
 
     use super::*;
 
-    /// Twenty years in which it rains on the days whose score passes `dryness`.
+    /// Twenty years of weather, with rain on the days whose normal score exceeds `dryness`.
     fn record(dryness: f32, scale_mm: f32, seed: u64) -> Record {
         let (mut rng, mut record) = (learn::seeded("test", &[seed]), Record::default());
         let mut series = |value: &dyn Fn(f32) -> f32| {
@@ -202,19 +219,19 @@ mod tests {
             let (basin, cells, mut drawn) =
                 (record(dryness, 9.0, 1), record(0.3, 2.0, 2), [Vec::new(), Vec::new()]);
             for issue_date in (0..520).map(|week| add_days(new_year(1990), 7 * week)) {
-                let chance = Chance::new(&Draw { issue_date, members: 0..8, seed: 0 });
-                let perfect = observed_member(&basin, "own", issue_date);
-                drawn[0].extend(chance.around(&[perfect], 0, &basin, "own").unwrap());
-                let members = [observed_member(&cells, "own", issue_date); 8];
+                let chance = EnsembleNoise::new(&EnsembleRequest { issue_date, members: 0..8, seed: 0 });
+                let perfect = observed_member(&basin, "own", issue_date, LEAD_DAYS);
+                drawn[0].extend(chance.perturb(&[perfect], 0, &basin, "own").unwrap());
+                let members = vec![observed_member(&cells, "own", issue_date, LEAD_DAYS); 8];
                 drawn[1].extend(
-                    chance.corrected(&members, cells.weather("own").unwrap(), &basin, "own").unwrap(),
+                    chance.bias_correct(&members, cells.weather("own").unwrap(), &basin, "own").unwrap(),
                 );
             }
-            let usual_mm = Moments::of(basin.weather("own").unwrap().0.values()).mean;
+            let mean_mm = Moments::of(basin.weather("own").unwrap().0.values()).mean;
             for members in &drawn {
                 let mean =
-                    |pick: fn(&DayWeather) -> f32| Moments::of(members.as_flattened().iter().map(pick)).mean;
-                let ratio = mean(|day| day.precipitation_mm) / usual_mm;
+                    |pick: fn(&DayWeather) -> f32| Moments::of(members.iter().flatten().map(pick)).mean;
+                let ratio = mean(|day| day.precipitation_mm) / mean_mm;
                 assert!(
                     (ratio - 1.0).abs() < 0.1 && (mean(|day| day.temperature_c) - 9.0).abs() < 0.2,
                     "{dryness}: {ratio}"
@@ -226,9 +243,9 @@ mod tests {
     #[test]
     fn a_storm_in_a_season_that_was_always_dry_lies_within_its_members() {
         let (basin, issue_date) = (record(9.0, 1.0, 1), new_year(1995));
-        let storm = [DayWeather { precipitation_mm: 60.0, temperature_c: 1.0 }; LEAD_DAYS];
-        let members = Chance::new(&Draw { issue_date, members: 0..200, seed: 0 })
-            .around(&[storm], 0, &basin, "own")
+        let storm = vec![DayWeather { precipitation_mm: 60.0, temperature_c: 1.0 }; LEAD_DAYS];
+        let members = EnsembleNoise::new(&EnsembleRequest { issue_date, members: 0..200, seed: 0 })
+            .perturb(&[storm], 0, &basin, "own")
             .unwrap();
         assert!((10..190).contains(&members.iter().filter(|week| week[0].precipitation_mm > 60.0).count()));
     }

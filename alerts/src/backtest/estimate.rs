@@ -1,11 +1,11 @@
-//! Shares of a few events, with intervals that show how few they were.
+//! Proportions estimated from few events, with confidence intervals.
 
 use gauges::frequency::CONFIDENCE;
 use serde::Serialize;
 use statrs::distribution::{Beta, ContinuousCDF};
 use utoipa::ToSchema;
 
-/// With a 90 % interval, by Clopper and Pearson. A null value or upper end is infinite.
+/// An estimate with its 90 % Clopper-Pearson confidence interval. A null `value` or `upper` is infinite.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, ToSchema)]
 pub struct Estimate {
     pub value: Option<f64>,
@@ -25,7 +25,7 @@ impl Estimate {
         (of > 0).then_some(Self { value: Some(count as f64 / of as f64), lower, upper: Some(upper) })
     }
 
-    /// As donors reckon it: the years and one more, over those with an activation.
+    /// Uses the formula that donors use: (years + 1) / (years with an activation).
     pub fn return_period_years(activated: usize, years: usize) -> Option<Self> {
         let [rarest, commonest] = bounds(activated, years);
         let value = (activated > 0).then(|| (years + 1) as f64 / activated as f64);

@@ -1,4 +1,4 @@
-//! Replaying a trigger over past forecasts, and holding its activations against the floods.
+//! Replays a trigger over past forecasts, and compares its activations with the floods that happened.
 
 mod estimate;
 mod notes;
@@ -16,17 +16,20 @@ pub use self::{
     estimate::Estimate,
     outcome::{Floods, Scores, StageOutcome},
 };
-use crate::trigger::{Frame, GaugeDay, Memory, Rule, Stage, Tally, Threshold, Verdict, Verdicts, spells};
+use crate::trigger::{
+    GaugeDay, InputHistory, Rule, Stage, Threshold, TriggerGauge, Verdict, VerdictCounts, Verdicts, spells,
+};
 
-/// The same for every trigger, so that none changes the truth that it is held against.
+/// Floods are separate if this many days lie between them. It is the same for every trigger, so that a
+/// trigger cannot change the floods that it is scored against.
 pub const FLOODS_APART_DAYS: usize = 7;
 
 const SWEPT_YEARS: [f64; 7] = [1.25, 1.5, 2.0, 3.0, 5.0, 10.0, 20.0];
-/// Of the threshold, where that is a flow or a level.
+/// The sweep multiplies the threshold by these factors if it is a flow or a water level.
 const SWEPT_FACTORS: [f64; 7] = [0.6, 0.7, 0.8, 0.9, 1.0, 1.2, 1.5];
 const SWEPT_CHANCES: [f64; 6] = [0.1, 0.2, 0.3, 0.5, 0.7, 0.9];
 
-/// A flood that is known from elsewhere than the gauge.
+/// A flood that is known from a source other than the gauge's record.
 #[derive(Clone, Copy, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Event {
@@ -36,16 +39,18 @@ pub struct Event {
 
 #[derive(Serialize, ToSchema)]
 pub struct Backtest {
-    /// With the flows that it was pinned to.
+    /// The trigger, with its thresholds converted to fixed flows.
     pub trigger: Rule,
-    /// `record` or `events`. With neither it is null, and so are hits, misses and false alarms.
+    /// The source of the floods: `record` or `events`. If there is neither, it is null, and so are the hits,
+    /// misses and false alarms.
     pub truth: Option<&'static str>,
     #[serde(flatten)]
     pub outcome: Outcome,
-    /// The same with the weather that really came. It is the other bound on what live runs do.
+    /// The same backtest with observed weather in place of forecasts. Live runs are expected to score between
+    /// the two results.
     pub perfect_foresight: Option<Outcome>,
-    /// The last stage with other thresholds and probabilities, if that was asked for.
-    pub sweep: Vec<Swept>,
+    /// Scores of the last stage with other thresholds and probabilities. Empty unless a sweep was requested.
+    pub sweep: Vec<SweepRow>,
     pub notes: Vec<String>,
 }
 
@@ -56,51 +61,51 @@ pub struct Outcome {
     pub evaluation: Evaluation,
     /// The issue dates that were replayed.
     pub period: Period,
-    /// That of the last stage.
+    /// The outcome of the last stage.
     #[serde(flatten)]
     pub last: StageOutcome,
     pub earlier_stages: Vec<StageOutcome>,
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct Swept {
+pub struct SweepRow {
     /// Null where the trigger's threshold is a flow or a level.
     pub return_period_years: Option<f64>,
-    /// At the first gauge.
+    /// The threshold at the first gauge.
     pub discharge_m3s: Option<f64>,
     pub probability: Option<f64>,
-    /// Against the floods of the trigger as it is written.
+    /// These scores use the floods defined by the original trigger, not by this row's threshold.
     #[serde(flatten)]
     pub scores: Scores,
 }
 
-/// How each stage of a rule stood on each day, as gauge after gauge is added.
+/// Collects the daily verdicts of each stage of a rule, one gauge at a time.
 pub struct Replay {
     pub rule: Rule,
     period: Period,
-    /// `[stage, day]`: as a live run would have judged it, and by the flows alone. The second tells which days
-    /// had a forecast that could have fired it.
-    tallies: Vec<Vec<[Tally; 2]>>,
+    /// Indexed by `[stage][day]`. The first tally is what a live run would have decided. The second uses only
+    /// the flows, and shows which days had a forecast that could have fired the trigger.
+    tallies: Vec<Vec<[VerdictCounts; 2]>>,
 }
 
 impl Replay {
     pub fn new(rule: Rule, period: Period) -> Self {
         Self {
-            tallies: vec![vec![[Tally::default(); 2]; period.len_days()]; rule.stages.len()],
+            tallies: vec![vec![[VerdictCounts::default(); 2]; period.len_days()]; rule.stages.len()],
             rule,
             period,
         }
     }
 
-    /// The rule with its last stage at each threshold and probability.
-    pub fn swept(rule: &Rule, frames: &[Frame], period: Period) -> Vec<Self> {
+    /// One replay for each threshold and probability that the sweep tries in the last stage.
+    pub fn swept(rule: &Rule, gauges: &[TriggerGauge], period: Period) -> Vec<Self> {
         let Some((last, earlier)) = rule.stages.split_last() else { return Vec::new() };
         let at = |step: usize| {
             let mut stage = last.clone();
             if let Threshold::ReturnPeriodYears(years) = &mut stage.threshold {
                 *years = SWEPT_YEARS[step];
                 stage.flows =
-                    frames.iter().map(|frame| stage.threshold.pin(frame).ok()).collect::<Option<_>>()?;
+                    gauges.iter().map(|gauge| stage.threshold.pin(gauge).ok()).collect::<Option<_>>()?;
             } else {
                 let flows = stage
                     .flows
@@ -120,11 +125,11 @@ impl Replay {
             .collect()
     }
 
-    /// All of one gauge's, in order of issue date.
+    /// Adds all reforecasts of one gauge. They must be in order of issue date.
     pub fn add(&mut self, gauge: usize, reforecasts: &[Reforecast]) {
-        // Reforecasts are made without the values that were excluded by then, so none is retracted.
+        // Reforecasts already leave out the excluded values, so no verdict needs to be retracted.
         let (mut days, station) = (Vec::new(), Station::default());
-        let mut memories = vec![Memory::default(); self.rule.stages.len()];
+        let mut memories = vec![InputHistory::default(); self.rule.stages.len()];
         for issue in reforecasts
             .chunk_by(|a, b| a.issue_date == b.issue_date)
             .filter(|issue| self.period.contains(issue[0].issue_date))
@@ -136,25 +141,29 @@ impl Replay {
             for ((stage, tallies), memory) in
                 self.rule.stages.iter().zip(&mut self.tallies).zip(&mut memories)
             {
-                let ([live, by_flows], flow) = (&mut tallies[index], &stage.flows[gauge]);
+                let ([live, flow_verdict], flow) = (&mut tallies[index], &stage.flows[gauge]);
                 let verdict = stage.judge(flow, &day, memory);
                 live.add(verdict);
-                by_flows.add(if verdict == Verdict::Unknown { stage.by_flows(flow, &day) } else { verdict });
+                flow_verdict.add(if verdict == Verdict::Unknown {
+                    stage.flow_verdict(flow, &day)
+                } else {
+                    verdict
+                });
             }
         }
     }
 
-    /// `floods` are those of the last stages, as many as there are.
+    /// `floods` may be longer than the list of stages. Its last entries are used, one for each stage.
     fn stages(&self, floods: &[Option<Floods>], tolerance_days: usize) -> Vec<StageOutcome> {
-        let [live, by_flows] = [0, 1].map(|way| {
-            let alone = |(stage, tallies): (&Stage, &Vec<[Tally; 2]>)| {
+        let [live, flow_verdict] = [0, 1].map(|way| {
+            let alone = |(stage, tallies): (&Stage, &Vec<[VerdictCounts; 2]>)| {
                 self.period.days().zip(tallies).map(|(date, both)| (date, both[way].verdict(stage))).collect()
             };
             self.rule
                 .follow(&self.rule.stages.iter().zip(&self.tallies).map(alone).collect::<Vec<Verdicts>>())
         });
         let floods = &floods[floods.len() - self.rule.stages.len()..];
-        let each = self.rule.stages.iter().zip(live.into_iter().zip(by_flows)).zip(floods);
+        let each = self.rule.stages.iter().zip(live.into_iter().zip(flow_verdict)).zip(floods);
         each.map(|((stage, ((_, activations), (verdicts, _))), floods)| {
             StageOutcome::new(&self.rule, stage, &verdicts, &activations, floods.as_ref(), tolerance_days)
         })
@@ -172,9 +181,9 @@ impl Replay {
         Outcome { weather: evaluation.weather.clone(), evaluation, period: self.period, last, earlier_stages }
     }
 
-    pub fn sweep_row(&self, floods: &[Option<Floods>], tolerance_days: usize) -> Option<Swept> {
+    pub fn sweep_row(&self, floods: &[Option<Floods>], tolerance_days: usize) -> Option<SweepRow> {
         let stage = self.rule.stages.last()?;
-        Some(Swept {
+        Some(SweepRow {
             return_period_years: stage.threshold.return_period_years(),
             discharge_m3s: stage.flows[0].with_readings_m3s.or(stage.flows[0].without_readings_m3s),
             probability: stage.probability,
@@ -184,7 +193,7 @@ impl Replay {
 }
 
 impl Floods {
-    /// Every other day is taken to have had none.
+    /// Assumes that there was no flood on any day that the events do not list.
     pub fn of_events(events: &[Event]) -> Self {
         let mut periods: Vec<Period> = events
             .iter()
@@ -201,11 +210,12 @@ impl Floods {
         Self { periods, days: None }
     }
 
-    /// The days on which the rivers did what the stage looks for. There are none to tell without enough records.
+    /// Finds the periods in which the recorded flows met the stage's condition. Returns `None` if the records
+    /// are too incomplete to decide any day.
     pub fn of_records(stage: &Stage, records: &[Series], period: Period) -> Option<Self> {
         // Several gauges count together if they pass within one window of leads.
         let window = if stage.min_gauges > 1 { stage.max_lead_days - stage.min_lead_days } else { 0 } as i64;
-        let (mut tallies, running) = (BTreeMap::<Date, Tally>::new(), stage.days_running as i64);
+        let (mut tallies, running) = (BTreeMap::<Date, VerdictCounts>::new(), stage.days_running as i64);
         for (flow, record) in stage.flows.iter().zip(records) {
             let above = |date| {
                 Verdict::of(

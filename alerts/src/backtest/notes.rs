@@ -1,4 +1,4 @@
-//! What a reader of a backtest must be told.
+//! The caveats that are shown with a backtest.
 
 use super::{Backtest, outcome::MIN_JUDGED_SHARE};
 

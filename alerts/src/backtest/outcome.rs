@@ -1,4 +1,4 @@
-//! One stage's activations against the floods.
+//! Compares one stage's activations with the floods.
 
 use std::collections::BTreeSet;
 
@@ -12,44 +12,47 @@ use crate::trigger::{Activation, Rule, Season, Stage, Verdict, Verdicts};
 
 /// A year counts towards the activation return period if this share of its season could be judged.
 pub(super) const MIN_JUDGED_SHARE: f64 = 0.8;
-/// A trigger that is met again later than this warns of nothing by its old activation.
+/// If a trigger is met again more than this many days after it fired, that does not extend the activation's
+/// warning period.
 const MAX_WARNING_DAYS: i64 = 30;
 
 pub struct Floods {
-    /// In order.
+    /// In order of date.
     pub(super) periods: Vec<Period>,
-    /// With a record, which has gaps.
+    /// Each day's verdict, which shows the gaps in the record. `None` if the floods come from events.
     pub(super) days: Option<Verdicts>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, ToSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
-pub enum Fate {
+#[strum(serialize_all = "snake_case", const_into_str)]
+pub enum EventOutcome {
     /// The activation came on or before the flood's first day.
     Hit,
     /// The activation came only once the flood had begun. That flood is a miss.
     Late,
+    #[strum(serialize = "false alarm")]
     FalseAlarm,
     Miss,
-    /// A gap in the record, or in the forecasts before a flood, leaves it open. It is not counted.
+    /// A gap in the record, or in the forecasts before a flood, leaves the outcome unknown. It is not counted.
     Unknown,
-    /// A flood later in a season whose one activation was a hit. It is not counted.
+    /// A later flood in a season whose only allowed activation was a hit. It is not counted.
+    #[strum(serialize = "after a hit")]
     AfterHit,
 }
-gauges::named!(Fate { Hit => "hit", Late => "late", FalseAlarm => "false alarm", Miss => "miss", Unknown => "unknown", AfterHit => "after a hit" });
 
 #[derive(Debug, Serialize, ToSchema)]
-pub struct Fired {
+pub struct ScoredActivation {
     #[serde(flatten)]
     pub activation: Activation,
-    pub outcome: Fate,
+    pub outcome: EventOutcome,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Flood {
     #[serde(flatten)]
     pub period: Period,
-    pub outcome: Fate,
+    pub outcome: EventOutcome,
     pub activated_on: Option<NaiveDate>,
     /// From the activation to the flood's first day; 0 is the same day.
     pub days_of_warning: Option<i64>,
@@ -58,29 +61,30 @@ pub struct Flood {
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Scores {
     pub activations: usize,
-    /// Floods that were warned of.
+    /// The number of floods that an activation warned of.
     pub hits: Option<usize>,
     pub misses: Option<usize>,
     pub false_alarms: Option<usize>,
     pub late_activations: Option<usize>,
-    /// The median over the hits.
+    /// The median warning time of the hits.
     pub days_of_warning: Option<f64>,
-    /// Those with 80 % of their season judged.
+    /// The number of years in which at least 80 % of the season could be assessed.
     pub years: usize,
     pub years_activated: usize,
     pub activation_return_period_years: Option<Estimate>,
-    /// Of the floods.
+    /// The share of floods that were hits.
     pub hit_rate: Option<Estimate>,
-    /// Of the activations.
+    /// The share of activations that were false alarms.
     pub false_alarm_ratio: Option<Estimate>,
 }
 
-/// A season is named after the year in which it begins.
+/// The results of one season. `year` is the year in which the season begins.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct YearRow {
     pub year: i32,
     pub judged_share: f64,
-    /// Of the gauges' records, if they are the truth. With less than 80 % and no flood, the counts are null.
+    /// The share of the season that the flow records cover, if the floods come from records. If it is below
+    /// 80 % and there was no flood, the counts are null.
     pub recorded_share: Option<f64>,
     pub is_counted: bool,
     pub activated_on: Vec<NaiveDate>,
@@ -95,12 +99,12 @@ pub struct StageOutcome {
     pub stage: String,
     #[serde(flatten)]
     pub scores: Scores,
-    pub activation_list: Vec<Fired>,
+    pub activation_list: Vec<ScoredActivation>,
     pub flood_list: Vec<Flood>,
     pub year_table: Vec<YearRow>,
 }
 
-fn count<'a>(fates: impl Iterator<Item = &'a Fate>, wanted: Fate) -> usize {
+fn count<'a>(fates: impl Iterator<Item = &'a EventOutcome>, wanted: EventOutcome) -> usize {
     fates.filter(|&&fate| fate == wanted).count()
 }
 
@@ -117,8 +121,8 @@ impl StageOutcome {
         floods: Option<&Floods>,
         tolerance_days: usize,
     ) -> Self {
-        // The days on which a flood that begins is one that the activation warned of.
-        let reach = |fired: &Activation| {
+        // A flood that begins in this period counts as a hit for the activation.
+        let warning_period = |fired: &Activation| {
             let last_met_on = verdicts
                 .range(
                     fired.activated_on
@@ -132,17 +136,17 @@ impl StageOutcome {
             }
         };
         // The issue dates that could have warned of a flood.
-        let chances = |flood: &Period| {
+        let warning_dates = |flood: &Period| {
             Period::before(add_days(flood.from, 1), stage.max_lead_days)
                 .days()
                 .filter(|date| verdicts.contains_key(date) && rule.season_of(*date).is_some())
         };
         let season = |flood: &Period| {
-            chances(flood)
+            warning_dates(flood)
                 .last()
                 .or(activations
                     .iter()
-                    .find(|fired| reach(fired).contains(flood.from))
+                    .find(|fired| warning_period(fired).contains(flood.from))
                     .map(|fired| fired.activated_on))
                 .and_then(|date| rule.season_of(date))
         };
@@ -152,16 +156,18 @@ impl StageOutcome {
         {
             let activated_on = activations
                 .iter()
-                .find(|fired| reach(fired).contains(period.from))
+                .find(|fired| warning_period(fired).contains(period.from))
                 .map(|fired| fired.activated_on);
             let outcome = match activated_on {
                 Some(date) => {
                     hit_seasons.insert(rule.season_of(date));
-                    Fate::Hit
+                    EventOutcome::Hit
                 }
-                None if rule.once_per_season && hit_seasons.contains(&season(period)) => Fate::AfterHit,
-                None if chances(period).any(|date| is_known(verdicts, date)) => Fate::Miss,
-                None => Fate::Unknown,
+                None if rule.once_per_season && hit_seasons.contains(&season(period)) => {
+                    EventOutcome::AfterHit
+                }
+                None if warning_dates(period).any(|date| is_known(verdicts, date)) => EventOutcome::Miss,
+                None => EventOutcome::Unknown,
             };
             flood_list.push(Flood {
                 period: *period,
@@ -171,26 +177,28 @@ impl StageOutcome {
             });
         }
         let fate = |fired: &Activation| {
-            let Some(Floods { periods, days }) = floods else { return Fate::Unknown };
+            let Some(Floods { periods, days }) = floods else { return EventOutcome::Unknown };
             let is_late = |flood: &Period| {
                 flood.from < fired.activated_on
                     && days_between(flood.to, fired.activated_on) <= tolerance_days as i64
             };
-            let has_gap = |days: &Verdicts| reach(fired).days().any(|date| !is_known(days, date));
+            let has_gap = |days: &Verdicts| warning_period(fired).days().any(|date| !is_known(days, date));
             if flood_list.iter().any(|flood| flood.activated_on == Some(fired.activated_on)) {
-                Fate::Hit
+                EventOutcome::Hit
             } else if periods.iter().any(is_late) {
-                Fate::Late
+                EventOutcome::Late
             } else if days.as_ref().is_some_and(has_gap)
-                || periods.iter().any(|flood| reach(fired).contains(flood.from))
+                || periods.iter().any(|flood| warning_period(fired).contains(flood.from))
             {
-                Fate::Unknown
+                EventOutcome::Unknown
             } else {
-                Fate::FalseAlarm
+                EventOutcome::FalseAlarm
             }
         };
-        let activation_list: Vec<Fired> =
-            activations.iter().map(|fired| Fired { activation: *fired, outcome: fate(fired) }).collect();
+        let activation_list: Vec<ScoredActivation> = activations
+            .iter()
+            .map(|fired| ScoredActivation { activation: *fired, outcome: fate(fired) })
+            .collect();
 
         let year = |year: i32| {
             YearRow::new(
@@ -210,14 +218,14 @@ impl StageOutcome {
 }
 
 impl YearRow {
-    /// `own_floods` are those of its season.
+    /// `season_floods` are the floods of this year's season.
     fn new(
         rule: &Rule,
         year: i32,
         verdicts: &Verdicts,
         floods: Option<&Floods>,
-        activation_list: &[Fired],
-        own_floods: &[&Flood],
+        activation_list: &[ScoredActivation],
+        season_floods: &[&Flood],
     ) -> Self {
         let days = || rule.season.unwrap_or(Season::WHOLE_YEAR).days(year);
         let share =
@@ -226,7 +234,7 @@ impl YearRow {
         let fired = || {
             activation_list.iter().filter(|fired| rule.season_of(fired.activation.activated_on) == Some(year))
         };
-        let own = || own_floods.iter();
+        let own = || season_floods.iter();
         let record = floods.and_then(|floods| floods.days.as_ref());
         let recorded_share = record.map(share);
         let floods = floods
@@ -238,19 +246,21 @@ impl YearRow {
             is_counted: judged_share >= MIN_JUDGED_SHARE,
             activated_on: fired().map(|fired| fired.activation.activated_on).collect(),
             floods_began_on: own().map(|flood| flood.period.from).collect(),
-            hits: floods.map(|_| count(own().map(|flood| &flood.outcome), Fate::Hit)),
-            misses: floods.map(|_| count(own().map(|flood| &flood.outcome), Fate::Miss)),
-            false_alarms: floods.map(|_| count(fired().map(|fired| &fired.outcome), Fate::FalseAlarm)),
+            hits: floods.map(|_| count(own().map(|flood| &flood.outcome), EventOutcome::Hit)),
+            misses: floods.map(|_| count(own().map(|flood| &flood.outcome), EventOutcome::Miss)),
+            false_alarms: floods
+                .map(|_| count(fired().map(|fired| &fired.outcome), EventOutcome::FalseAlarm)),
         }
     }
 }
 
 impl Scores {
-    fn new(fired: &[Fired], floods: Option<&[Flood]>, years: &[YearRow]) -> Self {
-        let [hits, misses] = [Fate::Hit, Fate::Miss]
+    fn new(fired: &[ScoredActivation], floods: Option<&[Flood]>, years: &[YearRow]) -> Self {
+        let [hits, misses] = [EventOutcome::Hit, EventOutcome::Miss]
             .map(|fate| floods.map(|floods| count(floods.iter().map(|flood| &flood.outcome), fate)));
-        let [false_alarms, late_activations, open] = [Fate::FalseAlarm, Fate::Late, Fate::Unknown]
-            .map(|fate| floods.map(|_| count(fired.iter().map(|fired| &fired.outcome), fate)));
+        let [false_alarms, late_activations, open] =
+            [EventOutcome::FalseAlarm, EventOutcome::Late, EventOutcome::Unknown]
+                .map(|fate| floods.map(|_| count(fired.iter().map(|fired| &fired.outcome), fate)));
         let counted = || years.iter().filter(|year| year.is_counted);
         let (years, years_activated) =
             (counted().count(), counted().filter(|year| !year.activated_on.is_empty()).count());

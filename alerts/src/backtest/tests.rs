@@ -1,6 +1,6 @@
 use gauges::new_year;
 
-use super::{outcome::Fate, *};
+use super::{outcome::EventOutcome, *};
 use crate::trigger::tests::{rule, verdicts};
 
 #[test]
@@ -18,7 +18,7 @@ fn intervals_match_published_values() {
 }
 
 #[test]
-fn each_activation_and_flood_gets_its_fate() {
+fn each_activation_and_flood_is_classified() {
     let rule = rule("max_lead_days = 3\nrearm_days = 2").unwrap();
     let forecasts = verdicts(".x.......x.........x......???...............x......");
     let river = "...xx.............xx........x........x........?....";
@@ -33,22 +33,28 @@ fn each_activation_and_flood_gets_its_fate() {
     let activations = spells(&forecasts, 2);
     let outcome = StageOutcome::new(&rule, &rule.stages[0], &forecasts, &activations, floods.as_ref(), 1);
 
-    let fired: Vec<Fate> = outcome.activation_list.iter().map(|fired| fired.outcome).collect();
-    assert_eq!(fired, [Fate::Hit, Fate::FalseAlarm, Fate::Late, Fate::Unknown]);
-    let floods: Vec<Fate> = outcome.flood_list.iter().map(|flood| flood.outcome).collect();
-    assert_eq!(floods, [Fate::Hit, Fate::Miss, Fate::Unknown, Fate::Miss]);
+    let fired: Vec<EventOutcome> = outcome.activation_list.iter().map(|fired| fired.outcome).collect();
+    assert_eq!(
+        fired,
+        [EventOutcome::Hit, EventOutcome::FalseAlarm, EventOutcome::Late, EventOutcome::Unknown]
+    );
+    let floods: Vec<EventOutcome> = outcome.flood_list.iter().map(|flood| flood.outcome).collect();
+    assert_eq!(floods, [EventOutcome::Hit, EventOutcome::Miss, EventOutcome::Unknown, EventOutcome::Miss]);
     let Scores { hits, misses, false_alarms, days_of_warning, years, .. } = outcome.scores;
     assert_eq!(
         (hits, misses, false_alarms, days_of_warning, years),
         (Some(1), Some(2), Some(1), Some(2.0), 0)
     );
 
-    let blind = StageOutcome::new(&rule, &rule.stages[0], &forecasts, &activations, None, 1).scores;
-    assert_eq!((blind.activations, blind.hits, blind.misses, blind.false_alarms), (4, None, None, None));
+    let without_floods = StageOutcome::new(&rule, &rule.stages[0], &forecasts, &activations, None, 1).scores;
+    assert_eq!(
+        (without_floods.activations, without_floods.hits, without_floods.misses, without_floods.false_alarms),
+        (4, None, None, None)
+    );
 }
 
 #[test]
-fn a_long_rearming_makes_no_hit_of_a_much_later_flood() {
+fn a_much_later_flood_is_a_miss_even_with_long_rearm_days() {
     let rule = rule("max_lead_days = 3\nrearm_days = 300").unwrap();
     let forecasts = verdicts(&format!("x{}x..", ".".repeat(60)));
     let event = |day| Event { date: add_days(new_year(2000), day), end: None };

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 
 use super::{
     MEDIA_TYPE, Sender, Status, Wording,
-    xml::{Xml, document, leaves},
+    xml::{Xml, document, text_elements},
 };
 
 pub struct Entry {
@@ -15,7 +15,7 @@ pub struct Entry {
     pub words: Wording,
 }
 
-/// `subtitle` says how far an empty feed can be trusted.
+/// `subtitle` tells readers whether an empty feed really means that there are no floods.
 pub fn feed(
     sender: &Sender,
     address: &str,
@@ -30,7 +30,7 @@ pub fn feed(
     document("feed", "http://www.w3.org/2005/Atom", |xml| {
         let title =
             format!("Flood alerts from {name}{}", if sender.status == Status::Test { " (test)" } else { "" });
-        leaves(
+        text_elements(
             xml,
             [
                 ("id", Some(address.into())),
@@ -40,11 +40,11 @@ pub fn feed(
             ],
         )?;
         xml.create_element("author")
-            .write_inner_content(|xml| leaves(xml, [("name", Some(name.clone()))]))?;
+            .write_inner_content(|xml| text_elements(xml, [("name", Some(name.clone()))]))?;
         link(xml, ("rel", "self"), address)?;
         for Entry { address, updated, words } in entries {
             xml.create_element("entry").write_inner_content(|xml| {
-                leaves(
+                text_elements(
                     xml,
                     [
                         ("id", Some(address.clone())),

@@ -1,4 +1,4 @@
-//! Alerts as CAP 1.2 messages. Each run that judges its gauge gives one.
+//! Writes alerts as CAP 1.2 messages. An alert gets one message from each run that assesses its gauge.
 
 mod feed;
 mod xml;
@@ -6,17 +6,17 @@ mod xml;
 use std::io;
 
 use chrono::{DateTime, NaiveTime, Utc};
-use gauges::{Gauge, LEAD_DAYS, Run, RunKind, Severity, valid_date};
+use gauges::{ALERT_WINDOW_DAYS, Gauge, Run, RunKind, Severity, valid_date};
 use geo::{MultiPolygon, Simplify};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
 pub use self::feed::{Entry, feed};
-use self::xml::{Xml, document, leaves};
-use crate::{Alert, Judgement};
+use self::xml::{Xml, document, text_elements};
+use crate::{Alert, GaugeResult};
 
 pub const MEDIA_TYPE: &str = "application/cap+xml";
-const KEPT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+const ESCAPED_CHARS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 const MAX_RING_POINTS: usize = 100;
 
 /// The `[cap]` table of the settings.
@@ -27,7 +27,7 @@ pub struct Sender {
     pub sender_name: Option<String>,
     pub status: Status,
     pub instruction: Option<String>,
-    /// Of the circle around a gauge that has no alert area.
+    /// The radius of the circle that is used for a gauge without an alert area.
     pub radius_km: f32,
 }
 
@@ -49,28 +49,36 @@ impl Default for Sender {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum SenderError {
+    #[error("cap.sender: expected an address such as warnings@example.org, without spaces, commas, < or &")]
+    Address,
+    #[error("cap.status = \"Actual\" needs your own cap.sender")]
+    DefaultAddress,
+    #[error("cap.radius_km: expected a number from 0.1 to 500")]
+    Radius,
+}
+
 impl Sender {
-    pub fn check(&self) -> Result<(), &'static str> {
+    pub fn check(&self) -> Result<(), SenderError> {
         if self.sender.is_empty() || self.sender.contains(|c: char| c.is_whitespace() || ",<&".contains(c)) {
-            Err(
-                "cap.sender: expected an address such as warnings@example.org, without spaces, commas, < or &",
-            )
+            Err(SenderError::Address)
         } else if self.status == Status::Actual && self.sender == Self::default().sender {
-            Err("cap.status = \"Actual\" needs your own cap.sender")
+            Err(SenderError::DefaultAddress)
         } else if !(0.1..=500.0).contains(&self.radius_km) {
-            Err("cap.radius_km: expected a number from 0.1 to 500")
+            Err(SenderError::Radius)
         } else {
             Ok(())
         }
     }
 }
 
-/// For a path in an address, or a CAP identifier.
+/// Percent-encodes an id for use in a URL path or a CAP identifier.
 pub fn escaped(id: &str) -> String {
-    utf8_percent_encode(id, KEPT).to_string()
+    utf8_percent_encode(id, ESCAPED_CHARS).to_string()
 }
 
-/// The words of a message.
+/// The human-readable text of a message.
 pub struct Wording {
     pub language: String,
     pub event: String,
@@ -83,38 +91,38 @@ pub struct Wording {
 pub struct Message<'a> {
     pub alert: &'a Alert,
     pub run: &'a Run,
-    pub judgement: &'a Judgement,
-    /// The messages that it supersedes, which have not expired.
-    earlier: Vec<&'a (Run, Judgement)>,
+    pub judgement: &'a GaugeResult,
+    /// The earlier messages that this one supersedes and that have not expired.
+    earlier: Vec<&'a (Run, GaugeResult)>,
 }
 
-/// In order. `history` is what the runs said of the gauge while the alert lasted. A message never changes once its run
-/// is stored, so an alert that reopens is cancelled and then raised again.
-pub fn messages<'a>(alert: &'a Alert, history: &'a [(Run, Judgement)]) -> Vec<Message<'a>> {
-    let (mut messages, mut standing) = (Vec::new(), Vec::<&(Run, Judgement)>::new());
+/// Returns an alert's messages in order. `history` holds each run's result for the gauge during the alert. A
+/// message never changes once its run is stored, so an alert that reopens is cancelled and then raised again.
+pub fn messages<'a>(alert: &'a Alert, history: &'a [(Run, GaugeResult)]) -> Vec<Message<'a>> {
+    let (mut messages, mut active) = (Vec::new(), Vec::<&(Run, GaugeResult)>::new());
     for each @ (run, judgement) in history
         .iter()
         .filter(|(_, judgement)| judgement.severity != Severity::Unknown || judgement.withdraws_alert)
     {
-        let last = standing.last().map(|(_, last)| last.run_id);
-        standing.retain(|(earlier, said)| {
-            Some(said.run_id) == last || valid_date(earlier.issue_date, LEAD_DAYS) >= run.issue_date
+        let last = active.last().map(|(_, last)| last.run_id);
+        active.retain(|(earlier, result)| {
+            Some(result.run_id) == last || valid_date(earlier.issue_date, ALERT_WINDOW_DAYS) >= run.issue_date
         });
-        if judgement.severity.is_alert() || !standing.is_empty() {
-            messages.push(Message { alert, run, judgement, earlier: standing.clone() });
+        if judgement.severity.is_alert() || !active.is_empty() {
+            messages.push(Message { alert, run, judgement, earlier: active.clone() });
         }
-        if judgement.severity.is_alert() { standing.push(each) } else { standing.clear() }
+        if judgement.severity.is_alert() { active.push(each) } else { active.clear() }
     }
     messages
 }
 
-/// CAP forbids `Z`.
+/// Formats a time for CAP, which forbids the `Z` suffix.
 fn time(at: DateTime<Utc>) -> String {
     at.format("%FT%T-00:00").to_string()
 }
 
 impl Message<'_> {
-    /// Run ids start again in a new project, and the time tells those apart.
+    /// Includes the time of issue, because run ids start again in a new project.
     fn identifier_of(&self, run: &Run, run_id: i64) -> String {
         format!("{}.{run_id}.{}", escaped(&self.alert.gauge_id), run.issued_at.format("%Y%m%dT%H%M%S"))
     }
@@ -153,15 +161,15 @@ impl Message<'_> {
         } else {
             "Alert"
         };
-        let reference = |(run, said): &&(Run, Judgement)| {
-            format!("{},{},{}", sender.sender, self.identifier_of(run, said.run_id), time(run.issued_at))
+        let reference = |(run, result): &&(Run, GaugeResult)| {
+            format!("{},{},{}", sender.sender, self.identifier_of(run, result.run_id), time(run.issued_at))
         };
         let notes = [
             is_replay.then(|| format!("Exercise: a replay of {}.", self.run.issue_date)),
             self.is_cancel().then(|| words.headline.clone()),
         ];
         document("alert", "urn:oasis:names:tc:emergency:cap:1.2", |xml| {
-            leaves(
+            text_elements(
                 xml,
                 [
                     ("identifier", Some(self.identifier())),
@@ -191,7 +199,7 @@ impl Message<'_> {
         gauge: &Gauge,
         alert_area: Option<&MultiPolygon>,
     ) -> io::Result<()> {
-        let Judgement { severity, peak, high_reading, .. } = *self.judgement;
+        let GaugeResult { severity, peak, high_reading, .. } = *self.judgement;
         let is_observed = high_reading.is_some_and(|high| high.severity == severity);
         // CAP's `Expected` means within the hour, which a forecast of daily means cannot tell.
         let urgency = if high_reading.is_some() { "Immediate" } else { "Future" };
@@ -207,10 +215,11 @@ impl Message<'_> {
             Severity::Danger => "Severe",
             _ => "Moderate",
         };
-        // A replay's week lies in the past, so it stands for a week from when it was made.
-        let expires =
-            valid_date(self.run.issued_at.date_naive(), LEAD_DAYS + 1).and_time(NaiveTime::MIN).and_utc();
-        leaves(
+        // A replay's forecast dates are in the past, so the week until expiry counts from when the run was made.
+        let expires = valid_date(self.run.issued_at.date_naive(), ALERT_WINDOW_DAYS + 1)
+            .and_time(NaiveTime::MIN)
+            .and_utc();
+        text_elements(
             xml,
             [
                 ("language", Some(words.language)),
@@ -233,12 +242,13 @@ impl Message<'_> {
             .into_iter()
             .chain(rings.into_iter().map(|ring| ("polygon", Some(ring))));
         xml.create_element("area")
-            .write_inner_content(|xml| leaves(xml, area.chain([("circle", circle)])))?;
+            .write_inner_content(|xml| text_elements(xml, area.chain([("circle", circle)])))?;
         Ok(())
     }
 }
 
-/// The outer rings of an area's parts, closed and short, as `lat,lon` pairs. A small part may be a village.
+/// The outer ring of each part of an area, closed and simplified, as `lat,lon` pairs. Small parts are kept,
+/// because one may be a village.
 fn rings(area: &MultiPolygon) -> Vec<String> {
     let short = area.iter().filter_map(|part| {
         let tolerances = std::iter::successors(Some(1e-4), |degrees| Some(degrees * 1.5)).take(40);

@@ -1,4 +1,4 @@
-//! Writing XML that holds users' text.
+//! XML writing that is safe for text from users.
 
 use std::io;
 
@@ -9,7 +9,10 @@ use quick_xml::{
 
 pub type Xml = Writer<Vec<u8>>;
 
-pub fn leaves<'a>(xml: &mut Xml, all: impl IntoIterator<Item = (&'a str, Option<String>)>) -> io::Result<()> {
+pub fn text_elements<'a>(
+    xml: &mut Xml,
+    all: impl IntoIterator<Item = (&'a str, Option<String>)>,
+) -> io::Result<()> {
     for (name, text) in all.into_iter().filter_map(|(name, text)| Some((name, text?))) {
         let allowed: String = text
             .chars()

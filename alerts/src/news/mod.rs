@@ -1,4 +1,4 @@
-//! What a subscriber is told: the difference between how things stand and what they have heard.
+//! Notifications for a subscriber: the difference between the current state and what they were last told.
 
 mod of_gauge;
 mod of_trigger;
@@ -7,73 +7,85 @@ use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
 use gauges::{
-    Date, HighReading, LEAD_DAYS, Run, Severity, days_between, screening::Suspect, skill::Confidence,
+    ALERT_WINDOW_DAYS, Date, HighReading, Run, Severity, days_between, screening::Suspect, skill::Confidence,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::of_gauge::Sight;
+pub use self::of_gauge::GaugeSnapshot;
 use crate::{Peak, trigger::Verdict};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
+#[strum(const_into_str)]
 pub enum NewsKind {
     #[serde(rename = "alert.opened")]
+    #[strum(serialize = "alert.opened")]
     Opened,
     #[serde(rename = "alert.rose")]
+    #[strum(serialize = "alert.rose")]
     Rose,
     /// The river has really passed a level that was forecast.
     #[serde(rename = "alert.reached")]
+    #[strum(serialize = "alert.reached")]
     Reached,
     #[serde(rename = "alert.fell")]
+    #[strum(serialize = "alert.fell")]
     Fell,
     #[serde(rename = "alert.ended")]
+    #[strum(serialize = "alert.ended")]
     Ended,
-    /// The forecast that opened it was corrected on the same day, or the values that it rested on were excluded.
+    /// The forecast that opened the alert was corrected on the same day, or the values that caused the alert
+    /// were excluded.
     #[serde(rename = "alert.withdrawn")]
+    #[strum(serialize = "alert.withdrawn")]
     Withdrawn,
     #[serde(rename = "gauge.dark")]
+    #[strum(serialize = "gauge.dark")]
     Dark,
     /// A reading above an alert level is suspect. It could be a dam break.
     #[serde(rename = "gauge.suspect")]
+    #[strum(serialize = "gauge.suspect")]
     Suspect,
     #[serde(rename = "gauge.back")]
+    #[strum(serialize = "gauge.back")]
     Back,
     #[serde(rename = "trigger.activated")]
+    #[strum(serialize = "trigger.activated")]
     Activated,
     /// The river has really passed the threshold of a stage that had fired.
     #[serde(rename = "trigger.reached")]
+    #[strum(serialize = "trigger.reached")]
     TriggerReached,
     #[serde(rename = "trigger.withdrawn")]
+    #[strum(serialize = "trigger.withdrawn")]
     Deactivated,
     #[serde(rename = "trigger.unknown")]
+    #[strum(serialize = "trigger.unknown")]
     Unjudged,
     #[serde(rename = "trigger.back")]
+    #[strum(serialize = "trigger.back")]
     Judged,
     #[serde(rename = "model.changed")]
+    #[strum(serialize = "model.changed")]
     ModelChanged,
     #[serde(rename = "subscription.all_quiet")]
+    #[strum(serialize = "subscription.all_quiet")]
     AllQuiet,
     #[serde(rename = "subscription.test")]
+    #[strum(serialize = "subscription.test")]
     Test,
     #[serde(rename = "subscription.confirm")]
+    #[strum(serialize = "subscription.confirm")]
     Confirm,
 }
-gauges::named!(NewsKind {
-    Opened => "alert.opened", Rose => "alert.rose", Fell => "alert.fell", Ended => "alert.ended",
-    Withdrawn => "alert.withdrawn", Dark => "gauge.dark", Back => "gauge.back", Activated => "trigger.activated",
-    Deactivated => "trigger.withdrawn", Unjudged => "trigger.unknown", Judged => "trigger.back",
-    ModelChanged => "model.changed", AllQuiet => "subscription.all_quiet", Test => "subscription.test",
-    Confirm => "subscription.confirm", Reached => "alert.reached", Suspect => "gauge.suspect",
-    TriggerReached => "trigger.reached"
-});
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct News {
     pub kind: NewsKind,
-    /// It comes from a replay of a past date, and nobody is to act on it.
+    /// True if the news comes from a replay of a past date. Nobody should act on it.
     pub exercise: bool,
     pub issue_date: Option<NaiveDate>,
-    /// The one that it is about, or a trigger's.
+    /// The gauge that the news is about, or the relevant gauges of a trigger.
     pub gauges: Vec<GaugeNews>,
     pub trigger: Option<String>,
     pub stage: Option<String>,
@@ -88,27 +100,30 @@ pub struct GaugeNews {
     pub confidence: Confidence,
     pub severity: Severity,
     pub alert_id: Option<String>,
-    /// For a trigger, that of its own threshold.
+    /// For a trigger, the peak refers to the trigger's own threshold.
     pub peak: Option<Peak>,
     pub high_reading: Option<HighReading>,
-    /// A value that the forecast left out, and that nothing trusted has followed yet.
+    /// A suspect value that the forecast left out, and that no trusted value has followed yet.
     #[serde(default)]
     pub suspect: Option<Suspect>,
     pub degraded: bool,
     pub reason: Option<String>,
+    /// A stable code for `reason`. It stays the same when the wording changes.
+    pub reason_code: Option<String>,
 }
 
 impl News {
-    /// Its forecast's week is over.
+    /// Whether the week that the forecast covers is over. Exercises never expire.
     pub fn has_expired_by(&self, today: Date) -> bool {
-        !self.exercise && self.issue_date.is_some_and(|date| days_between(date, today) >= LEAD_DAYS as i64)
+        !self.exercise
+            && self.issue_date.is_some_and(|date| days_between(date, today) >= ALERT_WINDOW_DAYS as i64)
     }
 
     pub fn new(kind: NewsKind) -> Self {
         Self { kind, exercise: false, issue_date: None, gauges: Vec::new(), trigger: None, stage: None }
     }
 
-    /// Later news on the same topic overtakes it. Any news overtakes an "all quiet", whose topic is empty.
+    /// Later news on the same topic supersedes this news. Any news supersedes an "all quiet", whose topic is empty.
     pub fn topic(&self) -> String {
         let (gauge, stage) = (
             self.gauges.first().map_or("", |gauge| &gauge.gauge_id),
@@ -129,42 +144,43 @@ impl News {
             NewsKind::TriggerReached => format!("reached {stage}"),
             NewsKind::Activated | NewsKind::Deactivated => format!("stage {stage}"),
             NewsKind::Unjudged | NewsKind::Judged => format!("judged {stage}"),
-            NewsKind::ModelChanged | NewsKind::Test | NewsKind::Confirm => self.kind.name().into(),
+            NewsKind::ModelChanged | NewsKind::Test | NewsKind::Confirm => self.kind.into_str().into(),
         };
         if self.exercise { format!("exercise {topic}") } else { topic }
     }
 }
 
-/// What a subscriber has heard, of one kind of run.
+/// What a subscriber has been told so far, for one kind of run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Heard {
-    /// Only those that are alerting or dark, as far as the subscriber knows.
-    gauges: BTreeMap<String, of_gauge::Heard>,
-    stages: Vec<of_trigger::Heard>,
+pub struct SubscriberState {
+    /// Only the gauges that the subscriber knows to be alerting or `unknown`.
+    gauges: BTreeMap<String, of_gauge::GaugeState>,
+    stages: Vec<of_trigger::StageState>,
     model: Option<String>,
     last_news_on: Option<Date>,
 }
 
-impl Heard {
-    /// The gauges that have news even if they are `normal`.
-    pub fn troubled_gauges(&self) -> impl Iterator<Item = &String> {
+impl SubscriberState {
+    /// The gauges that may have news even if they are now `normal`.
+    pub fn alerting_or_unknown_gauges(&self) -> impl Iterator<Item = &String> {
         self.gauges.keys()
     }
 
-    /// Drops what a run under a wrong clock has left, which would otherwise hold later news back.
+    /// Drops state dated after `date`. A run with a wrong clock leaves such state, which would block later news.
     pub fn forget_after(&mut self, date: Date) {
-        self.gauges.values_mut().for_each(|heard| heard.forget_after(date));
-        self.stages.iter_mut().for_each(|heard| heard.forget_after(date));
+        self.gauges.values_mut().for_each(|state| state.forget_after(date));
+        self.stages.iter_mut().for_each(|state| state.forget_after(date));
         self.last_news_on = self.last_news_on.map(|day| day.min(date));
     }
 
-    /// Of each stage, on the last day that it was judged.
+    /// Each stage's verdict on the last day that it was assessed.
     pub fn verdicts(&self) -> Vec<Verdict> {
         self.stages.iter().map(|stage| stage.latest).collect()
     }
 
-    /// Notes the day's news, and adds an "all quiet" if there has been none for a week and there is no trouble.
+    /// Dates the run's news. Adds an "all quiet" if there has been no news for a week, no gauge is alerting
+    /// or `unknown`, and every stage is not met.
     pub fn conclude(&mut self, news: &mut Vec<News>, run: &Run, wants_all_quiet: bool) {
         let last = *self.last_news_on.get_or_insert(run.issue_date);
         let is_quiet =
@@ -172,7 +188,7 @@ impl Heard {
         if wants_all_quiet
             && is_quiet
             && news.is_empty()
-            && days_between(last, run.issue_date) >= LEAD_DAYS as i64
+            && days_between(last, run.issue_date) >= ALERT_WINDOW_DAYS as i64
         {
             news.push(News::new(NewsKind::AllQuiet));
         }

@@ -1,28 +1,30 @@
-//! The one rule for a gauge's severity. Only evidence that the river is lower can lower or end an alert.
+//! Decides a gauge's severity. Only evidence that the river is lower can lower or end an alert.
 
 mod readings;
 #[cfg(test)]
 pub(crate) mod tests;
 
 use gauges::{
-    AlertLevel, Cause, GaugeForecast, HighReading, InputSummary, Loss, Run, Severity, Station, Thresholds,
+    AlertLevel, Cause, ForecastLevels, GaugeForecast, HighReading, InputSummary, Loss, Run, Severity,
+    Station, Thresholds,
 };
 
 pub use self::readings::{Readings, high_reading};
 
-/// An even chance would miss too many floods: a peak's timing spreads its chance over two days.
+/// A probability of 0.5 would miss too many floods, because uncertain timing spreads a peak's probability
+/// over two days.
 pub const DEFAULT_PROBABILITY: f64 = 0.3;
 
-/// All that a severity is decided from.
+/// The inputs from which a severity is decided.
 pub struct Evidence<'a> {
-    /// Its flows and levels, and as its `reason` why it lacks either.
+    /// The forecast flows and the levels. If either is missing, its `reason` says why.
     pub forecast: &'a GaugeForecast,
     pub inputs: &'a InputSummary,
     pub readings: &'a Readings,
     /// The gauge's live forecasts of the last week and of its open alert, the oldest first.
     pub earlier: &'a [Earlier],
     pub station: &'a Station,
-    /// The chance, on any one day, of passing a level that raises an alert.
+    /// The alert probability: the chance of passing a level, on any one day, that raises an alert.
     pub probability: f64,
 }
 
@@ -30,14 +32,14 @@ pub struct Evidence<'a> {
 pub struct Earlier {
     pub severity: Severity,
     pub inputs: InputSummary,
-    /// It is one of those that the gauge's open alert rests on.
+    /// Whether this forecast is part of the gauge's open alert.
     pub is_in_alert: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Assessment {
     pub severity: Severity,
-    /// It is set whenever the severity is `unknown`.
+    /// Always set if the severity is `unknown`.
     pub reason: Option<Cause>,
     pub high_reading: Option<HighReading>,
     pub withdraws_alert: bool,
@@ -56,7 +58,7 @@ impl Assessment {
 pub fn assess(evidence: &Evidence) -> Assessment {
     let Evidence { forecast, readings, probability, .. } = *evidence;
     let high_reading = readings.high();
-    let passed = worst_passed(forecast, &forecast.alert_levels(), probability)
+    let passed = worst_passed(forecast, &forecast.levels.alerting(), probability)
         .max(high_reading.map(|high| high.severity));
     let held = evidence.held_above(passed.unwrap_or(Severity::Normal));
     let (no_forecast, no_levels) = if forecast.days.is_empty() {
@@ -77,8 +79,8 @@ pub fn assess(evidence: &Evidence) -> Assessment {
     Assessment { severity, reason, high_reading, withdraws_alert }
 }
 
-/// What a stored run says of a gauge today. It can only turn the stored severity into `unknown`.
-pub fn as_shown(
+/// The forecast to show for a gauge today. It is the stored one, but `unknown` if that is missing or stale.
+pub fn forecast_to_show(
     stored: Option<GaugeForecast>,
     gauge_id: &str,
     run: &Run,
@@ -91,20 +93,22 @@ pub fn as_shown(
     GaugeForecast { severity: Severity::Unknown, reason: Some(cause), trend: None, ..forecast }
 }
 
-/// Whether a flood is so likely that a lost input could decide it. Only then, or in an alert, do earlier forecasts matter.
+/// Whether a flood is likely enough that a lost input could change the severity. Earlier forecasts matter
+/// only then, or during an alert.
 pub fn is_near_alert(forecast: &GaugeForecast, probability: f64) -> bool {
-    worst_passed(forecast, &forecast.alert_levels(), near_chance(probability, Loss::Reading)).is_some()
+    worst_passed(forecast, &forecast.levels.alerting(), near_alert_probability(probability, Loss::Reading))
+        .is_some()
 }
 
-/// The chance from which a forecast with this loss cannot rule a flood out. A reading is the best evidence that
-/// there is, so its loss weighs more.
-pub(crate) fn near_chance(probability: f64, loss: Loss) -> f64 {
+/// The lowest exceedance probability at which a forecast that has lost this input cannot rule out a flood. It
+/// is lower for a lost reading, because readings are the best evidence.
+pub(crate) fn near_alert_probability(probability: f64, loss: Loss) -> f64 {
     probability / if loss == Loss::Reading { 10.0 } else { 3.0 }
 }
 
 fn worst_passed(forecast: &GaugeForecast, levels: &[AlertLevel], chance: f64) -> Option<Severity> {
     let is_passed = |level: &&AlertLevel| {
-        forecast.days.iter().any(|day| day.flow.exceedance(level.discharge_m3s) >= chance)
+        forecast.alert_window().iter().any(|day| day.flow.exceedance(level.discharge_m3s) >= chance)
     };
     levels.iter().rfind(is_passed).map(|level| level.severity)
 }
@@ -114,13 +118,13 @@ impl Evidence<'_> {
         self.earlier.iter().filter(|earlier| earlier.inputs.covers(self.inputs.issue_date))
     }
 
-    /// An alert that is still in force above this severity, and that had an input which today's forecast lacks.
+    /// Finds an alert above `severity` that is still in force, and whose forecast had an input that today's lacks.
     fn held_above(&self, severity: Severity) -> Option<Cause> {
         let raised_by_excluded_reading = |inputs: &InputSummary| {
             inputs.high_reading_on.is_some() && inputs.has_excluded_reading(self.station)
         };
         let judged = self.last_week().filter(|earlier| earlier.severity != Severity::Unknown);
-        // What a later forecast has already lowered is no longer in force.
+        // A severity that a later forecast has already lowered is no longer in force.
         let mut in_force = Severity::Extreme;
         judged.filter(|earlier| !raised_by_excluded_reading(&earlier.inputs)).rev().find_map(|earlier| {
             in_force = in_force.min(earlier.severity);
@@ -133,20 +137,24 @@ impl Evidence<'_> {
     }
 
     fn near_alert(&self) -> Option<Cause> {
-        let levels = self.forecast.alert_levels();
+        let levels = self.forecast.levels.alerting();
         let losses = self
             .last_week()
             .filter_map(|earlier| self.inputs.loss_since(&earlier.inputs, false, self.station));
         losses
             .into_iter()
-            .find(|&loss| worst_passed(self.forecast, &levels, near_chance(self.probability, loss)).is_some())
+            .find(|&loss| {
+                worst_passed(self.forecast, &levels, near_alert_probability(self.probability, loss)).is_some()
+            })
             .map(|loss| Cause::NearAlert { loss })
     }
 
-    /// Official levels are the real river's. A model that runs low could stay under them in a flood.
+    /// Checks uncorrected flows against the model's own thresholds. Official levels describe the real river,
+    /// so a model with a low bias could stay below them in a flood.
     fn uncorrected_flood(&self) -> Option<Cause> {
-        let GaugeForecast { official, reading, bias_factor, thresholds, .. } = self.forecast;
-        let is_uncorrected = !official.is_empty() && reading.is_none() && bias_factor.is_none();
+        let ForecastLevels { official, bias_factor, thresholds } = &self.forecast.levels;
+        let is_uncorrected =
+            !official.is_empty() && self.forecast.inputs.reading.is_none() && bias_factor.is_none();
         let own_levels = thresholds.as_ref().filter(|_| is_uncorrected).map(Thresholds::alert_levels)?;
         worst_passed(self.forecast, &own_levels, self.probability).map(|_| Cause::UncorrectedFlow)
     }

@@ -1,4 +1,4 @@
-//! What a gauge's own readings say of its river, whatever the forecast is.
+//! Evidence from a gauge's own readings, independent of the forecast.
 
 use gauges::{AlertLevel, Cause, Date, HighReading, Mark, Reading, Severity, screening::Suspect, valid_date};
 
@@ -11,10 +11,10 @@ pub struct Readings {
     pub part_day: Option<Reading>,
     /// A recent suspect value that no trusted one has followed or replaced.
     pub suspect: Option<Suspect>,
-    /// The newest water level in m, where no rating table turns the official levels into flows.
+    /// The newest water level in m, if there is no rating table to convert the official levels to flows.
     pub unrated: Option<(Date, f32)>,
     pub official: Vec<(Severity, Mark)>,
-    /// Those of the real river. Where there are none, the model's own.
+    /// The alert levels of the real river or, if there are none, those of the model.
     pub levels: Vec<AlertLevel>,
     pub are_levels_the_models: bool,
 }
@@ -39,7 +39,7 @@ impl Readings {
         self.latest.into_iter().chain(self.part_day).filter_map(|reading| high_reading(reading, &self.levels))
     }
 
-    /// The reading that raises an alert: the more severe of yesterday's and today's, and else the newer.
+    /// The reading that raises an alert: the more severe of yesterday's and today's, or the newer in a tie.
     pub(super) fn high(&self) -> Option<HighReading> {
         let current = self.above_levels().filter(|high| self.is_current(high.reading));
         current.max_by_key(|high| high.severity).filter(|_| !self.are_levels_the_models)
@@ -50,7 +50,7 @@ impl Readings {
         let unexplained =
             self.above_levels().find_map(|HighReading { reading, severity, return_period_years, .. }| {
                 if self.are_levels_the_models {
-                    // They may be far off the real river's.
+                    // The model's levels may be far from those of the real river.
                     return Some(Cause::AboveModelLevel {
                         reading,
                         return_period_years: return_period_years?,

@@ -3,26 +3,26 @@ use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::*;
 use crate::trigger::{
-    GaugeDay, Memory, Verdict,
+    GaugeDay, InputHistory, Verdict,
     tests::{days, rule},
 };
 
-/// One morning's inputs. Each forecast day is uniform over 100 m³/s around the median.
+/// The inputs of one day's run. Each forecast day is uniform over 100 m³/s around the median.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Morning {
+pub(crate) struct RunInputs {
     pub median_m3s: f32,
     pub reading_m3s: f32,
     /// `None` if there is no reading.
     pub reading_age_days: Option<i64>,
     pub guessed_days: usize,
-    /// An index into a service's forecast, the emulator and climatology.
+    /// 0 for a weather service's forecast, 1 for the emulator and 2 for climatology.
     pub weather: usize,
     pub weather_age_days: usize,
     pub lead_days: usize,
 }
 
-impl Morning {
-    pub fn sound(median_m3s: f32, reading_m3s: f32) -> Self {
+impl RunInputs {
+    pub fn complete(median_m3s: f32, reading_m3s: f32) -> Self {
         Self {
             median_m3s,
             reading_m3s,
@@ -45,12 +45,19 @@ impl Morning {
             .map(|age| Reading { date: add_days(issue_date, -age), discharge_m3s: self.reading_m3s });
         let forecast = GaugeForecast {
             days: days(&vec![self.median_m3s; self.lead_days]),
-            reason: (self.lead_days == 0).then(|| Cause::Described("no weather".into())),
-            official: levels.clone(),
-            reading,
-            last_reading_on: reading.map(|reading| reading.date),
-            weather: (self.lead_days > 0).then(|| ["gfs", "emulator", "climatology"][self.weather].into()),
-            weather_age_days: self.weather_age_days,
+            reason: (self.lead_days == 0).then_some(Cause::MissingInput(gauges::MissingInput::NoWeather)),
+            levels: gauges::ForecastLevels { official: levels.clone(), ..Default::default() },
+            inputs: gauges::ForecastInputs {
+                reading,
+                last_reading_on: reading.map(|reading| reading.date),
+                future_weather: gauges::FutureWeather {
+                    source: (self.lead_days > 0)
+                        .then(|| ["gfs", "emulator", "climatology"][self.weather].into()),
+                    age_days: self.weather_age_days,
+                    ..Default::default()
+                },
+                ..Default::default()
+            },
             ..GaugeForecast::default()
         };
         let summary = |forecast| InputSummary {
@@ -73,47 +80,48 @@ impl Morning {
     }
 }
 
-/// One morning a day.
-fn followed(mornings: &[Morning], station: &Station) -> Vec<(GaugeForecast, Earlier)> {
+/// Assesses the inputs as runs on consecutive days.
+fn assess_daily(runs: &[RunInputs], station: &Station) -> Vec<(GaugeForecast, Earlier)> {
     let mut all: Vec<(GaugeForecast, Earlier)> = Vec::new();
-    for (morning, day) in mornings.iter().zip(0..) {
+    for (run_inputs, day) in runs.iter().zip(0..) {
         let earlier: Vec<_> = all.iter().map(|(_, earlier)| earlier.clone()).collect();
-        all.push(morning.assessed(day, &earlier, station));
+        all.push(run_inputs.assessed(day, &earlier, station));
     }
     all
 }
 
-fn severities(mornings: &[Morning]) -> Vec<&'static str> {
-    followed(mornings, &Station::default()).iter().map(|(forecast, _)| forecast.severity.name()).collect()
+fn severities(runs: &[RunInputs]) -> Vec<&'static str> {
+    assess_daily(runs, &Station::default()).iter().map(|(forecast, _)| forecast.severity.into_str()).collect()
 }
 
 #[test]
-fn a_thirty_percent_chance_on_any_day_or_a_high_reading_raises_the_level() {
-    let mornings = [(79.0, 5.0), (81.0, 5.0), (181.0, 5.0), (281.0, 5.0), (10.0, 201.0)];
-    let mornings = mornings.map(|(median, reading)| Morning::sound(median, reading));
-    assert_eq!(severities(&mornings), ["normal", "warning", "danger", "extreme", "danger"]);
+fn a_thirty_percent_chance_on_any_day_or_a_high_reading_raises_the_severity() {
+    let runs = [(79.0, 5.0), (81.0, 5.0), (181.0, 5.0), (281.0, 5.0), (10.0, 201.0)];
+    let runs = runs.map(|(median, reading)| RunInputs::complete(median, reading));
+    assert_eq!(severities(&runs), ["normal", "warning", "danger", "extreme", "danger"]);
 }
 
 #[test]
 fn a_reading_alerts_without_a_forecast_and_never_shows_a_river_to_be_normal() {
-    let blind = |reading| Morning { lead_days: 0, ..Morning::sound(0.0, reading) };
-    assert_eq!(severities(&[blind(5.0), blind(101.0)]), ["unknown", "warning"]);
+    let no_forecast = |reading| RunInputs { lead_days: 0, ..RunInputs::complete(0.0, reading) };
+    assert_eq!(severities(&[no_forecast(5.0), no_forecast(101.0)]), ["unknown", "warning"]);
 }
 
 #[test]
 fn an_alert_is_held_until_its_week_is_over_unless_evidence_has_lowered_it() {
-    let (flood, worse) = (Morning::sound(290.0, 50.0), Morning { weather: 2, ..Morning::sound(10.0, 50.0) });
+    let (flood, worse) =
+        (RunInputs::complete(290.0, 50.0), RunInputs { weather: 2, ..RunInputs::complete(10.0, 50.0) });
     assert_eq!(severities(&[&[flood][..], &[worse; 7]].concat())[5..], ["unknown", "unknown", "normal"]);
-    let lower = Morning::sound(90.0, 50.0);
-    let mornings = [flood, Morning { weather: 1, ..lower }, lower, Morning { weather: 1, ..lower }, worse];
-    assert_eq!(severities(&mornings), ["extreme", "unknown", "warning", "warning", "unknown"]);
+    let lower = RunInputs::complete(90.0, 50.0);
+    let runs = [flood, RunInputs { weather: 1, ..lower }, lower, RunInputs { weather: 1, ..lower }, worse];
+    assert_eq!(severities(&runs), ["extreme", "unknown", "warning", "warning", "unknown"]);
 }
 
 #[test]
 fn a_lost_input_near_a_level_is_unknown_and_far_from_it_normal() {
-    let late = |median| Morning { reading_age_days: Some(2), ..Morning::sound(median, 5.0) };
+    let late = |median| RunInputs { reading_age_days: Some(2), ..RunInputs::complete(median, 5.0) };
     assert_eq!(
-        severities(&[Morning::sound(60.0, 5.0), late(60.0), late(10.0)]),
+        severities(&[RunInputs::complete(60.0, 5.0), late(60.0), late(10.0)]),
         ["normal", "unknown", "normal"]
     );
     assert_eq!(severities(&[late(60.0), late(60.0)]), ["normal", "normal"]);
@@ -121,12 +129,12 @@ fn a_lost_input_near_a_level_is_unknown_and_far_from_it_normal() {
 
 #[test]
 fn excluding_the_reading_that_raised_an_alert_withdraws_it() {
-    let (_, spike) = Morning::sound(10.0, 900.0).assessed(0, &[], &Station::default());
+    let (_, spike) = RunInputs::complete(10.0, 900.0).assessed(0, &[], &Station::default());
     let after = |excluded: &str| {
         let period: Period = excluded.parse().unwrap();
         let days = MarkedDays { period, variables: Variable::READINGS.to_vec(), source: None, reason: None };
-        let morning = Morning { reading_age_days: Some(3), ..Morning::sound(10.0, 5.0) };
-        let (forecast, _) = morning.assessed(
+        let run_inputs = RunInputs { reading_age_days: Some(3), ..RunInputs::complete(10.0, 5.0) };
+        let (forecast, _) = run_inputs.assessed(
             1,
             std::slice::from_ref(&spike),
             &Station { exclusions: vec![days], ..Station::default() },
@@ -137,7 +145,7 @@ fn excluding_the_reading_that_raised_an_alert_withdraws_it() {
     assert_eq!(after("2000-01-01..2000-01-01"), (Severity::Unknown, false));
 }
 
-fn morning() -> impl Strategy<Value = Morning> {
+fn run_inputs() -> impl Strategy<Value = RunInputs> {
     let parts = (
         0.0..400.0_f32,
         0.0..400.0_f32,
@@ -148,7 +156,7 @@ fn morning() -> impl Strategy<Value = Morning> {
         0..8_usize,
     );
     parts.prop_map(|(median_m3s, reading_m3s, reading_age_days, guessed_days, weather, age, lead_days)| {
-        Morning {
+        RunInputs {
             median_m3s,
             reading_m3s,
             reading_age_days,
@@ -160,22 +168,22 @@ fn morning() -> impl Strategy<Value = Morning> {
     })
 }
 
-/// The morning with one input fewer and any flows at all, if it has that input to lose.
-fn without(input: usize, had: Morning, flows: Morning) -> Option<Morning> {
-    let next = Morning { median_m3s: flows.median_m3s, reading_m3s: flows.reading_m3s, ..had };
+/// Removes one input from `had`, and takes the flows from `flows`. `None` if `had` already lacks that input.
+fn without(input: usize, had: RunInputs, flows: RunInputs) -> Option<RunInputs> {
+    let next = RunInputs { median_m3s: flows.median_m3s, reading_m3s: flows.reading_m3s, ..had };
     let has_forecast = had.lead_days > 0;
     match input {
-        0 => had.reading_age_days.map(|age| Morning { reading_age_days: Some(age + 1), ..next }),
-        1 => had.reading_age_days.map(|_| Morning { reading_age_days: None, ..next }),
-        2 => Some(Morning { guessed_days: had.guessed_days + 1, ..next }),
-        3 => (has_forecast && had.weather < 2).then_some(Morning {
+        0 => had.reading_age_days.map(|age| RunInputs { reading_age_days: Some(age + 1), ..next }),
+        1 => had.reading_age_days.map(|_| RunInputs { reading_age_days: None, ..next }),
+        2 => Some(RunInputs { guessed_days: had.guessed_days + 1, ..next }),
+        3 => (has_forecast && had.weather < 2).then_some(RunInputs {
             weather: had.weather + 1,
             weather_age_days: 0,
             ..next
         }),
         4 => (has_forecast && had.weather == 0)
-            .then_some(Morning { weather_age_days: had.weather_age_days + 1, ..next }),
-        _ => has_forecast.then(|| Morning { lead_days: had.lead_days - 1, ..next }),
+            .then_some(RunInputs { weather_age_days: had.weather_age_days + 1, ..next }),
+        _ => has_forecast.then(|| RunInputs { lead_days: had.lead_days - 1, ..next }),
     }
 }
 
@@ -184,14 +192,14 @@ proptest! {
 
     #[test]
     fn losing_an_input_never_lowers_or_ends_an_alert_or_clears_a_trigger(
-        past in prop::collection::vec(morning(), 1..5),
+        past in prop::collection::vec(run_inputs(), 1..5),
         input in 0..6_usize,
-        flows in prop::collection::vec(morning(), 1..7),
+        flows in prop::collection::vec(run_inputs(), 1..7),
     ) {
         let (had, station) = (past[past.len() - 1], Station::default());
-        let lacking: Vec<Morning> = flows.iter().filter_map(|&flows| without(input, had, flows)).collect();
-        let all = followed(&[past.clone(), lacking].concat(), &station);
-        let (stage, mut memory) = (&rule("max_lead_days = 1").unwrap().stages[0], Memory::default());
+        let lacking: Vec<RunInputs> = flows.iter().filter_map(|&flows| without(input, had, flows)).collect();
+        let all = assess_daily(&[past.clone(), lacking].concat(), &station);
+        let (stage, mut memory) = (&rule("max_lead_days = 1").unwrap().stages[0], InputHistory::default());
         let judge = |(forecast, earlier): &(GaugeForecast, Earlier)| {
             stage.judge(&stage.flows[0], &GaugeDay::of(forecast, earlier.inputs.clone(), &station), &mut memory)
         };
@@ -207,8 +215,8 @@ proptest! {
 
     #[test]
     fn with_the_same_inputs_the_severity_follows_the_river(past in prop::collection::vec((0.0..400.0_f32, 0.0..400.0_f32), 2..9)) {
-        let mornings: Vec<Morning> = past.iter().map(|&(median, reading)| Morning::sound(median, reading)).collect();
-        let alone: Vec<&str> = mornings.iter().flat_map(|&morning| severities(&[morning])).collect();
-        prop_assert_eq!(severities(&mornings), alone);
+        let runs: Vec<RunInputs> = past.iter().map(|&(median, reading)| RunInputs::complete(median, reading)).collect();
+        let alone: Vec<&str> = runs.iter().flat_map(|&run_inputs| severities(&[run_inputs])).collect();
+        prop_assert_eq!(severities(&runs), alone);
     }
 }

@@ -1,6 +1,6 @@
-//! One gauge's verdict on one day. Live runs and backtests both come through here.
+//! Decides whether a stage is met at one gauge on one day. Live runs and backtests share this code.
 //!
-//! Any forecast can meet a trigger. Only a sound one can show that it is not met.
+//! Any forecast can meet a trigger, but a degraded or doubtful one cannot show that it is not met.
 
 use gauges::{
     Cause, Date, FlowDistribution, ForecastDay, GaugeForecast, InputSummary, Loss, Reforecast, Station,
@@ -9,11 +9,11 @@ use gauges::{
 use serde::{Deserialize, Serialize};
 
 use super::{PinnedFlow, Stage, Threshold, Verdict};
-use crate::{DEFAULT_PROBABILITY, severity::near_chance};
+use crate::{DEFAULT_PROBABILITY, severity::near_alert_probability};
 
 pub struct GaugeDay<'a> {
     days: &'a [ForecastDay],
-    /// What its flows have been multiplied by.
+    /// The factor by which the forecast flows have been multiplied.
     bias_factor: f64,
     is_degraded: bool,
     inputs: InputSummary,
@@ -22,7 +22,7 @@ pub struct GaugeDay<'a> {
 
 impl<'a> GaugeDay<'a> {
     pub fn of(forecast: &'a GaugeForecast, inputs: InputSummary, station: &'a Station) -> Self {
-        // These are about the gauge's own alert levels, and a trigger has its own threshold.
+        // These causes concern the gauge's alert levels. They do not affect a trigger, which has its own threshold.
         let is_doubted = forecast.reason.as_ref().is_some_and(|cause| {
             !matches!(
                 cause,
@@ -34,14 +34,14 @@ impl<'a> GaugeDay<'a> {
         });
         Self {
             days: &forecast.days,
-            bias_factor: forecast.bias_factor.unwrap_or(1.0),
+            bias_factor: forecast.levels.bias_factor.unwrap_or(1.0),
             is_degraded: is_doubted || forecast.degraded.iter().any(keeps_from_clearing),
             inputs,
             station,
         }
     }
 
-    /// `days` are those of the reforecasts with the issue date of `first`.
+    /// `days` are the days of all reforecasts with the same issue date as `first`.
     pub fn of_reforecast(first: &Reforecast, days: &'a [ForecastDay], station: &'a Station) -> Self {
         let Reforecast { issue_date, reading_age_days, is_degraded, .. } = *first;
         let used_reading_on = reading_age_days.map(|age| add_days(issue_date, -i64::from(age)));
@@ -50,17 +50,18 @@ impl<'a> GaugeDay<'a> {
     }
 }
 
-/// A short forecast is sound for the days that it has. Those that it lacks are unknown anyway.
+/// Whether this cause prevents a verdict of "not met". A short forecast does not: the days that it has are
+/// reliable, and the missing days are already unknown.
 pub fn keeps_from_clearing(cause: &Cause) -> bool {
     !matches!(cause, Cause::ShortForecast { .. })
 }
 
 /// The inputs of a gauge's forecasts of the last week, each with whether it met the stage.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Memory(Vec<(InputSummary, bool)>);
+pub struct InputHistory(Vec<(InputSummary, bool)>);
 
-impl Memory {
-    /// The days on which the stage was met by values that the operator has since excluded. They are then forgotten.
+impl InputHistory {
+    /// Removes and returns the days on which the stage was met with values that the operator has since excluded.
     pub fn take_retracted(&mut self, station: &Station) -> Vec<Date> {
         let retracted = self.0.extract_if(.., |(inputs, was_met)| *was_met && inputs.is_retracted(station));
         retracted.map(|(inputs, _)| inputs.issue_date).collect()
@@ -72,19 +73,19 @@ impl Memory {
 }
 
 impl Stage {
-    /// In the frame of that day's flows. `None` if those cannot be compared with the threshold.
+    /// The threshold on the same scale as that day's forecast flows. `None` if the two cannot be compared.
     pub fn threshold_m3s(&self, flow: &PinnedFlow, day: &GaugeDay) -> Option<f64> {
         if day.inputs.used_reading_on.is_some() {
             return flow.with_readings_m3s;
         }
-        // Subscriptions of schema 7 hold the real river's flow here where no record could scale it.
+        // Subscriptions from schema 7 store the unscaled flow of the real river here if no record could scale it.
         let is_uncorrected = !matches!(self.threshold, Threshold::ReturnPeriodYears(_))
             && flow.without_readings_m3s == flow.with_readings_m3s;
         flow.without_readings_m3s.filter(|_| !is_uncorrected).map(|flow| flow * day.bias_factor)
     }
 
-    /// By the flows alone, however they were made.
-    pub fn by_flows(&self, flow: &PinnedFlow, day: &GaugeDay) -> Verdict {
+    /// The verdict from the forecast flows only, ignoring the quality of the inputs.
+    pub fn flow_verdict(&self, flow: &PinnedFlow, day: &GaugeDay) -> Verdict {
         let Some(threshold_m3s) = self.threshold_m3s(flow, day) else { return Verdict::Unknown };
         let flow = |lead: usize| day.days.iter().find(|day| day.lead_days == lead).map(|day| &day.flow);
         let passes = |flow: &FlowDistribution| match self.probability {
@@ -104,12 +105,12 @@ impl Stage {
         })
     }
 
-    /// The day is added to the `memory`.
-    pub fn judge(&self, flow: &PinnedFlow, day: &GaugeDay, memory: &mut Memory) -> Verdict {
+    /// The verdict from the flows and the quality of the inputs. Also records the day in `memory`.
+    pub fn judge(&self, flow: &PinnedFlow, day: &GaugeDay, memory: &mut InputHistory) -> Verdict {
         memory.0.retain(|(inputs, _)| inputs.covers(day.inputs.issue_date));
         let could_decide = |loss: Loss| {
             let (chance, threshold) = (
-                near_chance(self.probability.unwrap_or(DEFAULT_PROBABILITY), loss),
+                near_alert_probability(self.probability.unwrap_or(DEFAULT_PROBABILITY), loss),
                 self.threshold_m3s(flow, day),
             );
             let window = day.days.iter().filter(|own| own.lead_days <= self.max_lead_days);
@@ -122,7 +123,7 @@ impl Stage {
                 .loss_since(earlier, *was_met, day.station)
                 .is_some_and(|loss| *was_met || could_decide(loss))
         };
-        let verdict = match self.by_flows(flow, day) {
+        let verdict = match self.flow_verdict(flow, day) {
             Verdict::NotMet if day.is_degraded || memory.0.iter().any(has_lost) => Verdict::Unknown,
             verdict => verdict,
         };

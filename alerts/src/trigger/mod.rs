@@ -1,5 +1,6 @@
-//! A written trigger, and the rule with fixed flows that it comes to.
+//! Trigger definitions, and their conversion to rules with fixed flows.
 
+mod error;
 mod judge;
 mod rule;
 mod season;
@@ -8,14 +9,15 @@ pub(crate) mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gauges::{Calibration, Date, Gauge, LEAD_DAYS};
+use gauges::{ALERT_WINDOW_DAYS, Calibration, Date, Gauge};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub(crate) use self::rule::spells;
 pub use self::{
-    judge::{GaugeDay, Memory, keeps_from_clearing},
-    rule::{Activation, PinnedFlow, Rule, Stage, Tally, Verdict, Verdicts},
+    error::{PinError, TriggerError},
+    judge::{GaugeDay, InputHistory, keeps_from_clearing},
+    rule::{Activation, PinnedFlow, Rule, Stage, Verdict, VerdictCounts, Verdicts},
     season::Season,
 };
 
@@ -23,40 +25,40 @@ pub const MAX_GAUGES: usize = 50;
 const MAX_STAGES: usize = 5;
 const MAX_NAME_CHARS: usize = 200;
 
-/// As it is written. A stage takes from its trigger whatever it does not say itself.
+/// A trigger as the user writes it. A stage inherits any setting that it does not give from its trigger.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Trigger {
     pub name: String,
     pub gauges: Vec<String>,
-    /// The threshold is one of these three.
+    /// Give the threshold as exactly one of `return_period_years`, `discharge_m3s` and `level_m`.
     pub return_period_years: Option<f64>,
     pub discharge_m3s: Option<ByGauge>,
     pub level_m: Option<ByGauge>,
-    /// The chance of passing it on a day, from 0 to 1; or else `mean`.
+    /// The required chance of passing the threshold on a day, from 0 to 1. Give either this or `mean`.
     pub probability: Option<f64>,
-    /// The forecast's mean must pass it.
+    /// If true, the forecast's mean must pass the threshold.
     pub mean: Option<bool>,
-    /// By default 1, the issue date.
+    /// The first lead to check. By default 1, the issue date.
     pub min_lead_days: Option<usize>,
-    /// By default 7.
+    /// The last lead to check. By default 7.
     pub max_lead_days: Option<usize>,
-    /// On so many days in a row of one forecast.
+    /// The threshold must be passed on this many consecutive days of one forecast.
     pub days_running: Option<usize>,
-    /// In the forecasts of so many days in a row.
+    /// The condition must hold in the forecasts of this many consecutive issue dates.
     pub forecasts_running: Option<usize>,
-    /// At so many of the gauges; by default at any one.
+    /// The condition must hold at this many of the gauges. By default 1.
     pub min_gauges: Option<usize>,
     /// The median must not fall on the last day of the window.
     pub not_falling: Option<bool>,
-    /// The issue dates on which it can fire.
+    /// The issue dates on which the trigger can fire.
     pub season: Option<Season>,
     pub once_per_season: Option<bool>,
-    /// It can fire again once it has not been met for so many days; by default 7.
+    /// The trigger can fire again after it has not been met for this many days. By default 7.
     pub rearm_days: Option<usize>,
     #[schema(no_recursion)]
     pub stages: Vec<Self>,
-    /// A stage that can fire only while the one before is active.
+    /// If true, this stage can fire only while the previous stage is active.
     pub requires_previous: Option<bool>,
 }
 
@@ -76,8 +78,8 @@ pub enum Threshold {
     LevelM(ByGauge),
 }
 
-/// What a gauge's thresholds are pinned from.
-pub struct Frame {
+/// The data needed to convert a trigger's threshold to a flow at one gauge.
+pub struct TriggerGauge {
     pub gauge: Gauge,
     pub calibration: Option<Calibration>,
     pub has_readings: bool,
@@ -90,20 +92,18 @@ impl Threshold {
 
     pub(crate) fn pin(
         &self,
-        Frame { gauge, calibration, has_readings }: &Frame,
-    ) -> Result<PinnedFlow, String> {
+        TriggerGauge { gauge, calibration, has_readings }: &TriggerGauge,
+    ) -> Result<PinnedFlow, PinError> {
         let own = |values: &ByGauge| match values {
             ByGauge::All(value) => Ok(*value),
-            ByGauge::Each(values) => values.get(&gauge.id).copied().ok_or("it has no threshold of its own"),
+            ByGauge::Each(values) => values.get(&gauge.id).copied().ok_or(PinError::NotListed),
         };
         let flow = match self {
             Self::ReturnPeriodYears(years) => {
-                let calibration = calibration
-                    .as_ref()
-                    .ok_or("it has no thresholds yet; run `floodcast forecast` or `evaluate river` first")?;
+                let calibration = calibration.as_ref().ok_or(PinError::NotCalibrated)?;
                 let [with, without] =
                     [true, false].map(|uses_readings| calibration.return_level_m3s(*years, uses_readings));
-                with.as_ref().or(without.as_ref())?;
+                with.clone().or(without.clone())?;
                 let [with_readings_m3s, without_readings_m3s] =
                     [with, without].map(|flow| flow.ok().filter(|&flow| flow > 0.0));
                 return Ok(PinnedFlow {
@@ -113,24 +113,16 @@ impl Threshold {
                 });
             }
             Self::DischargeM3s(flows) => own(flows)?,
-            Self::LevelM(levels) => gauge
-                .station
-                .rating_on(Date::MAX)
-                .ok_or("it has no rating table")?
-                .discharge_m3s(own(levels)?)?,
+            Self::LevelM(levels) => {
+                gauge.station.rating_on(Date::MAX).ok_or(PinError::NoRating)?.discharge_m3s(own(levels)?)?
+            }
         };
-        let flow = Some(flow)
-            .filter(|flow| *flow > 0.0 && flow.is_finite())
-            .ok_or("its threshold must be a flow above zero")?;
+        let flow = Some(flow).filter(|flow| *flow > 0.0 && flow.is_finite()).ok_or(PinError::NotPositive)?;
         let bias_factor = calibration.as_ref().and_then(|own| own.bias_factor(flow));
         let uses_readings = *has_readings
             && calibration.as_ref().is_none_or(|own| own.allows_readings(&gauge.station, Date::MAX));
         if bias_factor.is_none() && !uses_readings {
-            return Err(format!(
-                "{} m³/s cannot be judged there. It has less than a year of flow record, so the model's flows cannot be \
-                 corrected, and may be far off. Use a return period instead, like return_period_years = 5",
-                flow as f32
-            ));
+            return Err(PinError::NoBiasCorrection(flow as f32));
         }
         Ok(PinnedFlow {
             gauge_id: gauge.id.clone(),
@@ -140,45 +132,36 @@ impl Threshold {
     }
 }
 
-fn within(key: &str, value: usize, least: usize, most: usize) -> Result<usize, String> {
+fn within(key: &'static str, value: usize, least: usize, most: usize) -> Result<usize, TriggerError> {
     if (least..=most).contains(&value) {
         Ok(value)
     } else {
-        Err(format!("{key} = {value}: expected {least} to {most}"))
+        Err(TriggerError::OutOfRange { key, value, least, most })
     }
 }
 
-fn checked_name(name: &str) -> Result<String, String> {
+fn checked_name(name: &str) -> Result<String, TriggerError> {
     let is_plain =
         (1..=MAX_NAME_CHARS).contains(&name.trim().chars().count()) && !name.contains(char::is_control);
-    if is_plain {
-        Ok(name.trim().to_owned())
-    } else {
-        Err(format!(
-            "a trigger and each stage need a name, of one line and up to {MAX_NAME_CHARS} characters"
-        ))
-    }
+    if is_plain { Ok(name.trim().to_owned()) } else { Err(TriggerError::Name) }
 }
 
 impl Trigger {
-    /// Before its gauges are looked up.
-    pub fn check_gauges(&self) -> Result<(), String> {
+    /// Checks the list of gauge ids. Call it before the gauges are looked up.
+    pub fn check_gauges(&self) -> Result<(), TriggerError> {
         within("the number of gauges", self.gauges.len(), 1, MAX_GAUGES)?;
         if self.gauges.iter().collect::<BTreeSet<_>>().len() < self.gauges.len() {
-            Err("gauges names one twice".into())
+            Err(TriggerError::RepeatedGauge)
         } else {
             Ok(())
         }
     }
 
-    /// `frames` are those of its gauges, in their order.
-    pub fn rule(&self, frames: &[Frame]) -> Result<Rule, String> {
+    /// Validates the trigger and fixes its flows. `gauges` must match `self.gauges`, in the same order.
+    pub fn rule(&self, gauges: &[TriggerGauge]) -> Result<Rule, TriggerError> {
         within("the number of stages", self.stages.len(), 0, MAX_STAGES)?;
         if self.once_per_season == Some(true) && self.season.is_none() {
-            return Err(
-                "once_per_season needs a season; for a whole year, give from = \"01-01\" and to = \"12-31\""
-                    .into(),
-            );
+            return Err(TriggerError::NoSeason);
         }
         let stage = |own: &Self| {
             if !own.gauges.is_empty()
@@ -187,28 +170,29 @@ impl Trigger {
                 || own.once_per_season.is_some()
                 || own.rearm_days.is_some()
             {
-                return Err("gauges, season, once_per_season, rearm_days and stages belong to the whole trigger, above its stages".into());
+                return Err(TriggerError::TriggerKeyInStage);
             }
-            own.stage(self, frames).map_err(|cause| format!("in stage {:?}: {cause}", own.name))
+            own.stage(self, gauges)
+                .map_err(|cause| TriggerError::InStage { name: own.name.clone(), cause: cause.into() })
         };
         let stages: Vec<Stage> = if self.stages.is_empty() {
-            vec![self.stage(self, frames)?]
+            vec![self.stage(self, gauges)?]
         } else {
             self.stages.iter().map(stage).collect::<Result<_, _>>()?
         };
         if stages[0].requires_previous || self.requires_previous.is_some() {
-            return Err("requires_previous belongs to a stage after the first".into());
+            return Err(TriggerError::NoPreviousStage);
         }
         Ok(Rule {
             name: checked_name(&self.name)?,
             season: self.season,
             once_per_season: self.once_per_season.unwrap_or(false),
-            rearm_days: within("rearm_days", self.rearm_days.unwrap_or(LEAD_DAYS), 1, 300)?,
+            rearm_days: within("rearm_days", self.rearm_days.unwrap_or(ALERT_WINDOW_DAYS), 1, 300)?,
             stages,
         })
     }
 
-    fn threshold(&self) -> Result<Option<Threshold>, String> {
+    fn threshold(&self) -> Result<Option<Threshold>, TriggerError> {
         let given = [
             self.return_period_years.map(Threshold::ReturnPeriodYears),
             self.discharge_m3s.clone().map(Threshold::DischargeM3s),
@@ -216,42 +200,39 @@ impl Trigger {
         ];
         match given.into_iter().flatten().collect::<Vec<_>>().as_slice() {
             [Threshold::ReturnPeriodYears(years)] if !(*years > 1.0 && *years <= 1000.0) => {
-                Err(format!("return_period_years = {years}: expected above 1 and up to 1000"))
+                Err(TriggerError::ReturnPeriod(*years))
             }
-            [_, _, ..] => Err("give only one of return_period_years, discharge_m3s and level_m".into()),
+            [_, _, ..] => Err(TriggerError::SeveralThresholds),
             one => Ok(one.first().cloned()),
         }
     }
 
-    fn stage(&self, whole: &Self, frames: &[Frame]) -> Result<Stage, String> {
-        let threshold = self
-            .threshold()?
-            .or(whole.threshold()?)
-            .ok_or("give a threshold: return_period_years, discharge_m3s or level_m")?;
+    fn stage(&self, whole: &Self, gauges: &[TriggerGauge]) -> Result<Stage, TriggerError> {
+        let threshold = self.threshold()?.or(whole.threshold()?).ok_or(TriggerError::NoThreshold)?;
         let judging = if self.probability.is_some() || self.mean == Some(true) { self } else { whole };
         let probability = match (judging.probability, judging.mean.unwrap_or(false)) {
             (Some(chance), false) if chance > 0.0 && chance < 1.0 => Some(chance),
             (Some(chance), false) => {
-                return Err(format!("probability = {chance}: expected between 0 and 1, like 0.5"));
+                return Err(TriggerError::Probability(chance));
             }
             (None, true) => None,
-            _ => return Err("give either a probability or mean = true".into()),
+            _ => return Err(TriggerError::ProbabilityOrMean),
         };
         let count = |pick: fn(&Self) -> Option<usize>, default| pick(self).or(pick(whole)).unwrap_or(default);
         let not_falling = self.not_falling.or(whole.not_falling).unwrap_or(false);
         let max_lead_days = within(
             "max_lead_days",
-            count(|own| own.max_lead_days, LEAD_DAYS),
+            count(|own| own.max_lead_days, ALERT_WINDOW_DAYS),
             1 + usize::from(not_falling),
-            LEAD_DAYS,
+            ALERT_WINDOW_DAYS,
         )?;
         let min_lead_days = within("min_lead_days", count(|own| own.min_lead_days, 1), 1, max_lead_days)?;
-        let pinned = |frame: &Frame| {
-            threshold.pin(frame).map_err(|cause| format!("gauge {:?}: {cause}", frame.gauge.id))
+        let pinned = |gauge: &TriggerGauge| {
+            threshold.pin(gauge).map_err(|cause| TriggerError::AtGauge { id: gauge.gauge.id.clone(), cause })
         };
         Ok(Stage {
             name: checked_name(&self.name)?,
-            flows: frames.iter().map(pinned).collect::<Result<_, _>>()?,
+            flows: gauges.iter().map(pinned).collect::<Result<_, _>>()?,
             threshold,
             probability,
             min_lead_days,
@@ -266,9 +247,9 @@ impl Trigger {
                 "forecasts_running",
                 count(|own| own.forecasts_running, 1),
                 1,
-                LEAD_DAYS,
+                ALERT_WINDOW_DAYS,
             )?,
-            min_gauges: within("min_gauges", count(|own| own.min_gauges, 1), 1, frames.len())?,
+            min_gauges: within("min_gauges", count(|own| own.min_gauges, 1), 1, gauges.len())?,
             not_falling,
             requires_previous: self.requires_previous.unwrap_or(false),
         })

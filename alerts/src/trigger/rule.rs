@@ -1,4 +1,4 @@
-//! A trigger with its flows fixed, and when it fires, given each day's verdicts.
+//! A trigger with fixed flows, and the logic that turns daily verdicts into activations.
 
 use std::collections::BTreeMap;
 
@@ -9,16 +9,19 @@ use utoipa::ToSchema;
 
 use super::{Season, Threshold};
 
-/// In this order, "and" is the least of some verdicts and "or" the greatest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+/// Whether a condition is met. The values are ordered so that "and" is their minimum and "or" their maximum.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Verdict {
+    #[strum(serialize = "not met")]
     NotMet,
-    /// The data to judge it are missing, or too degraded to show that it is not met.
+    /// The data are missing, or too degraded to show that the condition is not met.
     Unknown,
     Met,
 }
-gauges::named!(Verdict { NotMet => "not met", Unknown => "unknown", Met => "met" });
 
 impl Verdict {
     pub fn of(is_met: Option<bool>) -> Self {
@@ -26,31 +29,32 @@ impl Verdict {
     }
 }
 
-/// By day. One that is not there is unknown.
+/// A verdict for each day. A missing day is unknown.
 pub type Verdicts = BTreeMap<Date, Verdict>;
 
-/// How some gauges stand.
+/// Counts the gauges at which a stage is met and not met.
 #[derive(Clone, Copy, Default)]
-pub struct Tally {
+pub struct VerdictCounts {
     met: usize,
     not_met: usize,
 }
 
-impl Tally {
+impl VerdictCounts {
     pub fn add(&mut self, verdict: Verdict) {
         self.met += usize::from(verdict == Verdict::Met);
         self.not_met += usize::from(verdict == Verdict::NotMet);
     }
 
-    /// It is unknown only if the gauges that are could change it.
+    /// The verdict is unknown only if the gauges with unknown verdicts could change it.
     pub fn verdict(self, stage: &Stage) -> Verdict {
-        let (surely, perhaps) =
+        let (is_met, could_be_met) =
             (self.met >= stage.min_gauges, stage.flows.len() - self.not_met >= stage.min_gauges);
-        Verdict::of((surely == perhaps).then_some(surely))
+        Verdict::of((is_met == could_be_met).then_some(is_met))
     }
 }
 
-/// A forecast is held against the flow in its own frame: the real river's if it used readings, else the model's.
+/// A trigger's threshold at one gauge. A forecast that used readings is compared with the flow of the real
+/// river, and any other forecast with the equivalent flow of the model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct PinnedFlow {
     pub gauge_id: String,
@@ -65,7 +69,7 @@ pub struct Rule {
     pub season: Option<Season>,
     pub once_per_season: bool,
     pub rearm_days: usize,
-    /// At least one.
+    /// There is at least one stage.
     pub stages: Vec<Stage>,
 }
 
@@ -75,7 +79,7 @@ pub struct Stage {
     pub threshold: Threshold,
     /// One for each gauge.
     pub flows: Vec<PinnedFlow>,
-    /// Null if it is the mean that must pass the threshold.
+    /// Null if the forecast's mean must pass the threshold.
     pub probability: Option<f64>,
     pub min_lead_days: usize,
     pub max_lead_days: usize,
@@ -98,10 +102,11 @@ impl Rule {
         self.season.unwrap_or(Season::WHOLE_YEAR).year_of(date)
     }
 
-    /// From what each day's forecast alone says of each stage, to how the stage stood on that day and when it fired.
-    pub fn follow(&self, alone: &[Verdicts]) -> Vec<(Verdicts, Vec<Activation>)> {
+    /// Returns each stage's daily verdicts and activations. `raw_verdicts` has each stage's verdicts from single
+    /// forecasts, before the season, the previous stage and `forecasts_running` are applied.
+    pub fn follow(&self, raw_verdicts: &[Verdicts]) -> Vec<(Verdicts, Vec<Activation>)> {
         let mut stages: Vec<(Verdicts, Vec<Activation>)> = Vec::new();
-        for (stage, alone) in self.stages.iter().zip(alone) {
+        for (stage, raw_verdicts) in self.stages.iter().zip(raw_verdicts) {
             let is_allowed = |date: Date| {
                 let is_active = |earlier: &Activation| {
                     earlier.activated_on <= date
@@ -118,12 +123,12 @@ impl Rule {
                 before.min(Verdict::of(Some(self.season_of(date).is_some())))
             };
             let running = |date: Date| {
-                let each =
-                    (0..stage.forecasts_running).map(|back| alone.get(&add_days(date, -(back as i64))));
+                let each = (0..stage.forecasts_running)
+                    .map(|back| raw_verdicts.get(&add_days(date, -(back as i64))));
                 each.map(|verdict| verdict.copied().unwrap_or(Verdict::Unknown))
                     .fold(is_allowed(date), Verdict::min)
             };
-            let verdicts: Verdicts = alone.keys().map(|&date| (date, running(date))).collect();
+            let verdicts: Verdicts = raw_verdicts.keys().map(|&date| (date, running(date))).collect();
             let mut activations = spells(&verdicts, self.rearm_days);
             if self.once_per_season {
                 activations.dedup_by_key(|activation| self.season_of(activation.activated_on));
@@ -133,8 +138,8 @@ impl Rule {
         stages
     }
 
-    /// How many days before this one bear on how it stands then.
-    pub fn memory_days(&self, date: Date) -> usize {
+    /// How many days before `date` can affect the rule's state on that date.
+    pub fn lookback_days(&self, date: Date) -> usize {
         let running = self.stages.iter().map(|stage| stage.forecasts_running).max().unwrap_or(1);
         let is_in_season = |&days: &i64| {
             self.once_per_season
@@ -146,8 +151,8 @@ impl Rule {
     }
 }
 
-/// The days that are met, joined where fewer than `apart_days` between them are not. An unknown day parts
-/// nothing, or an outage would make two floods of one; but a month of them does.
+/// Groups the days that are met into spells. A new spell starts after `apart_days` days that are not met.
+/// Unknown days do not count, so that an outage does not split one flood in two, unless they last a month.
 pub(crate) fn spells(verdicts: &Verdicts, apart_days: usize) -> Vec<Activation> {
     let (mut spells, mut quiet_days): (Vec<Activation>, _) = (Vec::new(), 0);
     for (&date, &verdict) in verdicts {

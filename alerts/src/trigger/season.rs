@@ -5,7 +5,7 @@ use gauges::{Date, Period, add_days};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// Both days are in it, and it may run over the new year.
+/// A part of the year that includes both end days. It may span the new year.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Season {
@@ -42,7 +42,7 @@ impl MonthDay {
 impl Season {
     pub const WHOLE_YEAR: Self = Self { from: MonthDay(1, 1), to: MonthDay(12, 31) };
 
-    /// The year in which the date's season began, if it lies in one.
+    /// The year in which the date's season began, or `None` if the date is outside the season.
     pub fn year_of(self, date: Date) -> Option<i32> {
         let day = MonthDay::of(date);
         let (has_begun, goes_on) = (day >= self.from, day <= self.to);

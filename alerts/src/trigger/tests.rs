@@ -5,20 +5,20 @@ use gauges::{
 
 use super::*;
 
-/// Its threshold is 100 m³/s, with a chance of a half unless `more` says `mean`.
-pub fn rule(more: &str) -> Result<Rule, String> {
+/// A rule with a threshold of 100 m³/s. Its probability is 0.5 unless `more` sets `mean`.
+pub fn rule(more: &str) -> Result<Rule, Box<dyn std::error::Error>> {
     let chance = if more.contains("mean") { "" } else { "probability = 0.5" };
     let text = format!("name = 'test'\ngauges = ['a', 'b', 'c']\ndischarge_m3s = 100\n{chance}\n{more}");
-    let trigger: Trigger = toml::from_str(&text).map_err(|error| error.to_string())?;
-    let frame = |id: &String| Frame {
+    let trigger: Trigger = toml::from_str(&text)?;
+    let trigger_gauge = |id: &String| TriggerGauge {
         gauge: Gauge { id: id.clone(), ..Gauge::default() },
         calibration: None,
         has_readings: true,
     };
-    trigger.rule(&trigger.gauges.iter().map(frame).collect::<Vec<_>>())
+    Ok(trigger.rule(&trigger.gauges.iter().map(trigger_gauge).collect::<Vec<_>>())?)
 }
 
-/// Each is uniform over 100 m³/s around its median, with a mean 10 above it.
+/// Each day's flow is uniform over 100 m³/s around its median, with a mean 10 m³/s above the median.
 pub fn days(medians: &[f32]) -> Vec<ForecastDay> {
     let flow = |median: f32| FlowDistribution {
         mean_m3s: median + 10.0,
@@ -42,13 +42,17 @@ pub fn verdicts(letters: &str) -> Verdicts {
 
 fn with_reading(medians: &[f32]) -> GaugeForecast {
     let reading = Some(Reading { date: add_days(new_year(2000), -1), discharge_m3s: 1.0 });
-    GaugeForecast { days: days(medians), reading, ..GaugeForecast::default() }
+    GaugeForecast {
+        days: days(medians),
+        inputs: gauges::ForecastInputs { reading, ..Default::default() },
+        ..GaugeForecast::default()
+    }
 }
 
 fn judged(more: &str, forecast: &GaugeForecast) -> Verdict {
     let (stage, station) = (&rule(more).unwrap().stages[0], Station::default());
     let day = GaugeDay::of(forecast, InputSummary::of(forecast, new_year(2000), ""), &station);
-    stage.judge(&stage.flows[0], &day, &mut Memory::default())
+    stage.judge(&stage.flows[0], &day, &mut InputHistory::default())
 }
 
 #[test]
@@ -69,10 +73,10 @@ fn each_condition_of_one_forecast_counts() {
 }
 
 #[test]
-fn two_of_three_is_unknown_only_where_the_dark_gauge_decides() {
+fn two_of_three_is_unknown_only_if_the_unknown_gauge_could_change_it() {
     let stage = &rule("min_gauges = 2").unwrap().stages[0];
     let of = |letters| {
-        let mut tally = Tally::default();
+        let mut tally = VerdictCounts::default();
         for verdict in verdicts(letters).into_values() {
             tally.add(verdict);
         }
@@ -111,7 +115,7 @@ fn activations_follow_runs_seasons_and_stages() {
 }
 
 #[test]
-fn a_trigger_that_could_never_fire_as_meant_is_refused() {
+fn invalid_triggers_are_refused_with_a_reason() {
     for (more, cause) in [
         ("max_lead_days = 10", "expected 1 to 7"),
         ("max_lead_days = 2\ndays_running = 3", "days_running = 3"),
@@ -124,7 +128,7 @@ fn a_trigger_that_could_never_fire_as_meant_is_refused() {
         ("[[stages]]\nname = 'act'\ndischarge_m3s = { a = 1, b = 2 }", "gauge \"c\": it has no threshold"),
         ("[[stages]]\nname = 'act'\nrearm_days = 3", "belong to the whole trigger"),
     ] {
-        assert!(rule(more).unwrap_err().contains(cause), "{more}: {:?}", rule(more));
+        assert!(rule(more).unwrap_err().to_string().contains(cause), "{more}: {:?}", rule(more));
     }
 }
 
@@ -148,13 +152,14 @@ fn a_degraded_or_doubted_forecast_can_fire_a_trigger_and_not_clear_it() {
 
 #[test]
 fn a_flow_is_never_compared_with_a_model_that_no_record_has_corrected() {
-    let blind = GaugeForecast { days: days(&[500.0]), ..GaugeForecast::default() };
-    assert_eq!(judged("max_lead_days = 1", &blind), Verdict::Unknown);
-    let ungauged = Frame { gauge: Gauge::default(), calibration: None, has_readings: false };
+    let without_readings = GaugeForecast { days: days(&[500.0]), ..GaugeForecast::default() };
+    assert_eq!(judged("max_lead_days = 1", &without_readings), Verdict::Unknown);
+    let ungauged = TriggerGauge { gauge: Gauge::default(), calibration: None, has_readings: false };
     assert!(
         Threshold::DischargeM3s(ByGauge::All(100.0))
             .pin(&ungauged)
             .unwrap_err()
+            .to_string()
             .contains("return_period_years")
     );
 }

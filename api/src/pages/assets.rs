@@ -1,4 +1,4 @@
-//! Scripts, styles and the basemap, which are all in the binary.
+//! Serves the scripts, styles and basemap, which are embedded in the binary.
 
 use std::sync::Arc;
 
@@ -38,7 +38,7 @@ const FILES: &[(&str, &str)] = embedded![
 ];
 
 pub async fn file(Id(name): Id) -> Page {
-    let absent = || Problem::not_found("there is no such file");
+    let absent = || Problem::not_found("no_path", "there is no such file");
     if let Some(name) = name.strip_prefix("swagger/") {
         let file =
             utoipa_swagger_ui::serve(name, Arc::default()).map_err(Problem::internal)?.ok_or_else(absent)?;

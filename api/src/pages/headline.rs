@@ -1,12 +1,14 @@
-//! A forecast in a sentence or two.
+//! Summarises a forecast in a sentence or two.
+use wording::Describe;
+use wording::Reasons;
 
 use super::words::{Scale, counted, level_name, percent};
-use gauges::{Date, GaugeForecast, LEAD_DAYS, Severity};
+use gauges::{ALERT_WINDOW_DAYS, Date, GaugeForecast, Severity};
 
-/// Below this, a normal river's chance of flooding is not worth a day's name.
+/// At a `normal` gauge, the headline names the day of the peak only if its probability is at least this.
 const NOTABLE_CHANCE: f64 = 0.1;
 
-/// What a duty officer reads first.
+/// The summary at the top of a gauge's page and in the map's list.
 pub fn headline(forecast: &GaugeForecast, issue_date: Date, is_a_day_old: bool, scale: Scale) -> String {
     if forecast.severity == Severity::Unknown {
         let reason = forecast.reason_text().unwrap_or_else(|| "there is no forecast".into());
@@ -25,7 +27,7 @@ pub fn headline(forecast: &GaugeForecast, issue_date: Date, is_a_day_old: bool, 
         format!("Reached {flow} on {}, above the {level} level.", when(high.reading.date))
     });
     let ahead = alerts::peak(forecast, issue_date).map(|peak| {
-        let lowest = forecast.alert_levels().first().map_or(forecast.severity, |level| level.severity);
+        let lowest = forecast.levels.alerting().first().map_or(forecast.severity, |level| level.severity);
         let level = level_name(peak.return_period_years, forecast.severity.max(lowest));
         let (when, chance) = (when(peak.valid_date), percent(&peak.probability));
         let is_passed = forecast.high_reading.is_some_and(|high| high.severity == forecast.severity);
@@ -35,7 +37,7 @@ pub fn headline(forecast: &GaugeForecast, issue_date: Date, is_a_day_old: bool, 
                 format!("Not expected to pass the {level} level: {chance} on the likeliest day. No lower level is set.")
             }
             (Severity::Normal, ..NOTABLE_CHANCE) => {
-                let span = if forecast.days.len() < LEAD_DAYS { format!("in the next {}", counted(&forecast.days.len(), "day")) } else { "this week".into() };
+                let span = if forecast.days.len() < ALERT_WINDOW_DAYS { format!("in the next {}", counted(&forecast.days.len(), "day")) } else { "this week".into() };
                 format!("No flood expected {span}: passing the {level} level has a chance of {chance} on the likeliest day.")
             }
             (Severity::Normal, _) => format!("No alert, but could pass the {level} level on {when}: {chance}."),
@@ -48,7 +50,7 @@ pub fn headline(forecast: &GaugeForecast, issue_date: Date, is_a_day_old: bool, 
         alerts::peak(&GaugeForecast { severity, ..forecast.clone() }, issue_date).map(|peak| (severity, peak))
     };
     let passed =
-        forecast.alert_levels().into_iter().rev().filter(|level| level.severity <= forecast.severity);
+        forecast.levels.alerting().into_iter().rev().filter(|level| level.severity <= forecast.severity);
     let likely = passed.filter_map(|level| peak_at(level.severity)).find(|(_, peak)| peak.probability >= 0.5);
     let likely = likely.filter(|(severity, _)| *severity < forecast.severity).map(|(severity, peak)| {
         let (level, verb) = (
@@ -61,13 +63,15 @@ pub fn headline(forecast: &GaugeForecast, issue_date: Date, is_a_day_old: bool, 
             percent(&peak.probability)
         )
     });
-    let lack = forecast.reason.as_ref().map(|reason| {
+    let caveat = forecast.reason.as_ref().map(|reason| {
         format!(
-            "{}: {reason}.",
-            if forecast.days.is_empty() { "There is no forecast" } else { "It may be worse" }
+            "{}: {}.",
+            if forecast.days.is_empty() { "There is no forecast" } else { "It may be worse" },
+            reason.describe()
         )
     });
-    let sentences = if high.is_some() { [high, ahead, likely, lack] } else { [likely, ahead, lack, None] };
+    let sentences =
+        if high.is_some() { [high, ahead, likely, caveat] } else { [likely, ahead, caveat, None] };
     sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
@@ -78,24 +82,32 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_headline_never_gives_a_gap_as_no_flood() {
-        let said = |severity, flow_m3s| {
+    fn headline_never_reports_missing_data_as_no_flood() {
+        let headline_for = |severity, flow_m3s| {
             let level =
                 AlertLevel { severity: Severity::Danger, discharge_m3s: 100.0, return_period_years: None };
             let days = vec![ForecastDay { lead_days: 2, flow: FlowDistribution::certain(flow_m3s) }];
-            let reason = (flow_m3s > 500.0).then(|| gauges::Cause::Described("the sensor drowned".into()));
-            let forecast =
-                GaugeForecast { severity, reason, official: vec![level], days, ..GaugeForecast::default() };
+            let reason = (flow_m3s > 500.0).then(|| {
+                gauges::Cause::MissingInput(gauges::MissingInput::Unclassified("the sensor drowned".into()))
+            });
+            let forecast = GaugeForecast {
+                severity,
+                reason,
+                levels: gauges::ForecastLevels { official: vec![level], ..Default::default() },
+                days,
+                ..GaugeForecast::default()
+            };
             headline(&forecast, gauges::new_year(1985), false, Scale::M3s).replace('\u{a0}', " ")
         };
         assert_eq!(
-            said(Severity::Danger, 200.0),
+            headline_for(Severity::Danger, 200.0),
             "Likely to pass the official danger level on Wednesday 2 January: >99 %."
         );
         assert!(
-            said(Severity::Normal, 1.0).starts_with("Not expected to pass the official danger level: <1 %")
+            headline_for(Severity::Normal, 1.0)
+                .starts_with("Not expected to pass the official danger level: <1 %")
         );
-        assert!(said(Severity::Danger, 900.0).ends_with("%. It may be worse: the sensor drowned."));
-        assert!(said(Severity::Unknown, 1.0).starts_with("Not known, and the river may be in flood"));
+        assert!(headline_for(Severity::Danger, 900.0).ends_with("%. It may be worse: the sensor drowned."));
+        assert!(headline_for(Severity::Unknown, 1.0).starts_with("Not known, and the river may be in flood"));
     }
 }

@@ -1,5 +1,6 @@
-//! The first page: every gauge on a map, and the alerts beside it.
+//! The home page: every gauge on a map, and the alerts beside it.
 
+use engine::settings::MapSettings;
 use std::cmp::Reverse;
 
 use askama::Template;
@@ -10,20 +11,21 @@ use axum::{
     response::IntoResponse,
 };
 use chrono::NaiveDate;
+use engine::selected_run::{GaugeStatus, SelectedRun};
 use gauges::{BoundingBox, RunKind, Severity};
 use serde::{Deserialize, Serialize};
-use store::{Dot, GaugeFilter};
+use store::{GaugeFilter, MapMarker};
 
-use super::{Frame, MapOptions, Page, accepts, html, value_map::MAX_DOTS, words};
+use super::{Frame, Page, accepts, html, value_map::MAX_DOTS, words};
 use crate::{
     Service,
     problem::{Problem, Reply},
     request::Params,
     routes::ogc::{self, Origin},
-    standing::{RunQuery, Shown, Standing},
+    run_query::RunQuery,
 };
 
-const LISTED: usize = 50;
+const PAGE_SIZE: usize = 50;
 
 #[derive(Deserialize)]
 pub struct MapQuery {
@@ -32,15 +34,15 @@ pub struct MapQuery {
     bbox: Option<BoundingBox>,
     q: Option<String>,
     page: Option<u16>,
-    /// Of the unknown gauges, only ids after this one are listed.
+    /// The pagination cursor of the list of `unknown` gauges: only ids after this one are listed.
     after: Option<String>,
     f: Option<String>,
 }
 
 struct Entry {
-    shown: Shown,
+    status: GaugeStatus,
     headline: String,
-    /// That of its open alert, if it is `unknown`.
+    /// The severity of the gauge's open alert, if the gauge is `unknown`.
     held_severity: Option<Severity>,
 }
 
@@ -48,35 +50,35 @@ struct Entry {
 #[template(path = "map.html")]
 struct MapPage<'a> {
     frame: Frame,
-    options: &'a MapOptions,
+    options: &'a MapSettings,
     extent: Option<BoundingBox>,
-    /// Worst first.
+    /// The number of gauges at each severity, worst first.
     counts: [(Severity, usize); 5],
     gauges: usize,
     unknown: usize,
     degraded: usize,
     alerting: usize,
     search: Option<String>,
-    kept: Vec<(&'a str, &'a str)>,
-    /// Those that were searched for, or else a page of those that are alerting.
+    hidden_fields: Vec<(&'a str, &'a str)>,
+    /// The search results or, without a search, one page of the alerting gauges.
     listed: Vec<Entry>,
-    /// All of the rest if they are few, and else a page of those that are `unknown`.
+    /// All other gauges if there are few, and otherwise one page of the `unknown` gauges.
     others: Vec<Entry>,
     more: Option<String>,
     more_unknown: Option<String>,
-    /// Of the alerts that are open at unknown gauges: their number, and the worst.
-    held: (usize, Severity),
+    /// The number and the highest severity of the open alerts at `unknown` gauges.
+    alerts_at_unknown: (usize, Severity),
 }
 
-fn entry(frame: &Frame, standing: &Standing, shown: Shown, alerting: &[Dot]) -> Entry {
-    let issue_date = standing.run.as_ref().map(|info| info.run.issue_date).unwrap_or_default();
-    let held = alerting.iter().find(|dot| dot.id == shown.gauge.id).map(|dot| dot.held_severity);
+fn entry(frame: &Frame, selected: &SelectedRun, status: GaugeStatus, alerting: &[MapMarker]) -> Entry {
+    let issue_date = selected.run.as_ref().map(|info| info.run.issue_date).unwrap_or_default();
+    let alert_severity = alerting.iter().find(|dot| dot.id == status.gauge.id).map(|dot| dot.held_severity);
     let headline =
-        super::headline::headline(&shown.forecast, issue_date, frame.is_a_day_old(), words::Scale::M3s);
-    Entry { shown, headline, held_severity: held.filter(|severity| severity.is_alert()) }
+        super::headline::headline(&status.forecast, issue_date, frame.is_a_day_old(), words::Scale::M3s);
+    Entry { status, headline, held_severity: alert_severity.filter(|severity| severity.is_alert()) }
 }
 
-/// To a GIS program, this path is the landing page of OGC API Features.
+/// For a client that asks for JSON, this path is the landing page of OGC API Features.
 pub async fn page(
     State(service): State<Service>,
     origin: Origin,
@@ -87,8 +89,8 @@ pub async fn page(
         return Ok(([(VARY, "accept")], ogc::landing(&service, &origin)).into_response());
     }
     let run = RunQuery { issued: query.issued, kind: query.kind };
-    let (frame, standing) = service.framed(Frame::new("/", "Flood alerts"), run, &link).await?;
-    let (store, view) = (&service.store, standing.view(None));
+    let (frame, selected) = service.frame_with_run(Frame::new("/", "Flood alerts"), run, &link).await?;
+    let (store, view) = (&service.store, selected.view(None));
     let (mut alerting, unknown, gauges, extent) = tokio::try_join!(
         store.dots(view, 0),
         store.count_unknown(view, None),
@@ -100,65 +102,73 @@ pub async fn page(
     let [warning, danger, extreme] = Severity::ALERTS.map(|severity| (severity, count(severity)));
     let normal = gauges.saturating_sub(unknown + warning.1 + danger.1 + extreme.1);
 
-    let found = async |filter: GaugeFilter| {
+    let find_entries = async |filter: GaugeFilter| {
         let found = store.find_gauges(view, &filter).await?;
         Ok::<Vec<_>, Problem>(
-            found.into_iter().map(|each| entry(&frame, &standing, standing.shown(each), &alerting)).collect(),
+            found
+                .into_iter()
+                .map(|each| entry(&frame, &selected, selected.status(each), &alerting))
+                .collect(),
         )
     };
     let (page, mut listed, mut others) = (query.page.map_or(1, usize::from).max(1), Vec::new(), Vec::new());
     let mut more_unknown = None;
     if let Some(text) = &query.q {
-        listed = found(GaugeFilter { text: text.trim(), ..GaugeFilter::first(LISTED) }).await?;
+        listed = find_entries(GaugeFilter { text: text.trim(), ..GaugeFilter::first(PAGE_SIZE) }).await?;
     } else {
-        for dot in alerting.iter().skip((page - 1) * LISTED).take(LISTED) {
-            listed.push(entry(&frame, &standing, service.shown(&standing, &dot.id).await?, &alerting));
+        for dot in alerting.iter().skip((page - 1) * PAGE_SIZE).take(PAGE_SIZE) {
+            listed.push(entry(&frame, &selected, service.gauge_status(&selected, &dot.id).await?, &alerting));
         }
-        if gauges <= LISTED || unknown > 0 {
-            let (only_unknown, after) = (gauges > LISTED, query.after.as_deref().unwrap_or_default());
-            others = found(GaugeFilter { only_unknown, after, ..GaugeFilter::first(LISTED) }).await?;
-            let last = others.last().filter(|_| only_unknown && others.len() == LISTED);
-            more_unknown = last.map(|last| link.query(&[("after", &last.shown.gauge.id)]));
-            others.retain(|other| listed.iter().all(|entry| entry.shown.gauge.id != other.shown.gauge.id));
-            others.sort_by_key(|other| other.shown.forecast.severity);
+        if gauges <= PAGE_SIZE || unknown > 0 {
+            let (only_unknown, after) = (gauges > PAGE_SIZE, query.after.as_deref().unwrap_or_default());
+            others =
+                find_entries(GaugeFilter { only_unknown, after, ..GaugeFilter::first(PAGE_SIZE) }).await?;
+            let last = others.last().filter(|_| only_unknown && others.len() == PAGE_SIZE);
+            more_unknown = last.map(|last| link.query(&[("after", &last.status.gauge.id)]));
+            others.retain(|other| listed.iter().all(|entry| entry.status.gauge.id != other.status.gauge.id));
+            others.sort_by_key(|other| other.status.forecast.severity);
         }
     }
-    let held = || alerting.iter().map(|dot| dot.held_severity).filter(|severity| severity.is_alert());
-    let has_more = query.q.is_none() && alerting.len() > page * LISTED;
-    let shown = html(&MapPage {
+    let alerts_at_unknown =
+        || alerting.iter().map(|dot| dot.held_severity).filter(|severity| severity.is_alert());
+    let has_more = query.q.is_none() && alerting.len() > page * PAGE_SIZE;
+    let response = html(&MapPage {
         frame,
-        options: &service.setup.map,
+        options: &service.project.settings.map,
         extent,
         counts: [extreme, danger, warning, (Severity::Unknown, unknown), (Severity::Normal, normal)],
         gauges,
         unknown,
-        degraded: standing.run.as_ref().map_or(0, |info| info.run.degraded_gauges),
+        degraded: selected.run.as_ref().map_or(0, |info| info.run.degraded_gauges),
         alerting: alerting.len(),
         search: query.q.clone(),
-        kept: link.pairs(&[("q", ""), ("page", ""), ("after", ""), ("gauge", "")]).collect(),
+        hidden_fields: link.pairs(&[("q", ""), ("page", ""), ("after", ""), ("gauge", "")]).collect(),
         listed,
         others,
         more_unknown,
-        held: (held().count(), held().max().unwrap_or_default()),
+        alerts_at_unknown: (alerts_at_unknown().count(), alerts_at_unknown().max().unwrap_or_default()),
         more: has_more.then(|| link.query(&[("page", &(page + 1).to_string())])),
     });
-    Ok(([(VARY, "accept")], shown?).into_response())
+    Ok(([(VARY, "accept")], response?).into_response())
 }
 
 #[derive(Serialize)]
 pub struct Dots {
-    /// Of the gauges that are not alerting, about one in so many is given.
+    /// The response has about one in this many of the gauges that are not alerting.
     one_in: usize,
-    /// Id, name, longitude, latitude, severity, and that of an alert which is held open.
+    /// Id, name, longitude, latitude, severity, and the severity of the open alert at an `unknown` gauge.
     dots: Vec<(String, String, f32, f32, u8, u8)>,
 }
 
 pub async fn dots(State(service): State<Service>, Params(query, _): Params<MapQuery>) -> Reply<Dots> {
-    let standing = service.standing(RunQuery { issued: query.issued, kind: query.kind }).await?;
-    let view = standing.view(query.bbox);
+    let selected = service.select_run(RunQuery { issued: query.issued, kind: query.kind }).await?;
+    let view = selected.view(query.bbox);
     let one_in = service.store.count_gauges(view).await?.div_ceil(MAX_DOTS).max(1);
-    let brief = |Dot { id, name, lon, lat, severity, held_severity }| {
+    let to_tuple = |MapMarker { id, name, lon, lat, severity, held_severity }| {
         (id, name, lon as f32, lat as f32, severity as u8, held_severity as u8)
     };
-    Ok(Json(Dots { one_in, dots: service.store.dots(view, one_in).await?.into_iter().map(brief).collect() }))
+    Ok(Json(Dots {
+        one_in,
+        dots: service.store.dots(view, one_in).await?.into_iter().map(to_tuple).collect(),
+    }))
 }

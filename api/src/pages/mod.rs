@@ -19,31 +19,11 @@ use axum::{
     response::{Html, IntoResponse, Response},
     routing::get,
 };
-use serde::Deserialize;
 
 use self::frame::Frame;
 use crate::{Service, problem::Problem};
 
 type Page = Result<Response, Problem>;
-
-/// The `[map]` table of the settings.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct MapOptions {
-    pub tile_url: String,
-    pub tile_credit: String,
-}
-
-impl MapOptions {
-    pub fn check(&self) -> Result<(), &'static str> {
-        let has = |part| self.tile_url.contains(part);
-        if self.tile_url.is_empty() || has("{z}") && has("{x}") && (has("{y}") || has("{-y}")) {
-            Ok(())
-        } else {
-            Err("map.tile_url: expected an address with {z}, {x} and {y} in it")
-        }
-    }
-}
 
 pub fn all() -> Router<Service> {
     Router::new()
@@ -66,11 +46,15 @@ pub fn accepts(headers: &HeaderMap, media_type: &str) -> bool {
         .is_some_and(|accept| accept.contains(media_type))
 }
 
-/// Only tiles may come from elsewhere, and no script that a name might smuggle in can run.
-const POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src * data:; base-uri 'none'";
+/// Only images (for map tiles) may come from other origins. Inline scripts are blocked, in case a name injects one.
+const CONTENT_SECURITY_POLICY: &str =
+    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src * data:; base-uri 'none'";
 
 fn html(page: &impl Template) -> Page {
-    Ok(([(header::CONTENT_SECURITY_POLICY, POLICY)], Html(page.render().map_err(Problem::internal)?))
+    Ok((
+        [(header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY)],
+        Html(page.render().map_err(Problem::internal)?),
+    )
         .into_response())
 }
 
@@ -87,22 +71,22 @@ struct Triggers<'a> {
 }
 
 async fn triggers(State(service): State<Service>) -> Page {
-    let post = &service.setup.post;
-    let (languages, has_email) = (post.phrases.languages().collect(), post.email.is_some());
+    let delivery = &service.delivery;
+    let (languages, has_email) = (delivery.phrases.languages().collect(), delivery.email.is_some());
     html(&Triggers { frame: Frame::new("/triggers", "Triggers"), languages, has_email })
 }
 
 #[derive(Template)]
 #[template(path = "problem.html")]
-struct Explanation<'a> {
+struct ErrorPage<'a> {
     frame: Frame,
     detail: &'a str,
 }
 
-/// The reply, with a page in place of any problem document.
-pub fn explained(reply: Response, path: &str) -> Response {
+/// Replaces a problem document with an HTML error page. Other responses are unchanged.
+pub fn with_error_page(reply: Response, path: &str) -> Response {
     let page = reply.extensions().get::<Problem>().and_then(|Problem { title, detail, .. }| {
-        Explanation { frame: Frame::new(path, title), detail }.render().ok()
+        ErrorPage { frame: Frame::new(path, title), detail }.render().ok()
     });
     let Some(page) = page else { return reply };
     let (mut head, _) = reply.into_parts();

@@ -14,7 +14,7 @@ pub struct Axis {
 pub struct Tick {
     pub value: f64,
     pub label: String,
-    /// It is left out where there is little room.
+    /// A minor tick is hidden on narrow plots.
     pub is_minor: bool,
 }
 
@@ -29,7 +29,7 @@ impl Axis {
         Self { from, to, title: title.to_owned(), ticks: ticks.into_iter().collect() }
     }
 
-    /// With round ticks, and just wide enough for the values.
+    /// An axis with ticks at round numbers, just wide enough for the values.
     pub fn around(title: &str, values: impl IntoIterator<Item = f64>) -> Self {
         let finite = values.into_iter().filter(|value| value.is_finite());
         let (low, high) = finite
@@ -47,7 +47,7 @@ impl Axis {
         Self::new(title, [first * step, last * step], (first as i64..=last as i64).map(tick))
     }
 
-    pub fn holds(&self, value: f64) -> bool {
+    pub fn contains(&self, value: f64) -> bool {
         (self.from..=self.to).contains(&value)
     }
 
@@ -66,7 +66,7 @@ struct Mark {
 #[derive(Template)]
 #[template(path = "plot.html")]
 pub struct Plot {
-    /// For those who cannot see it.
+    /// The text alternative for screen readers.
     summary: String,
     x: Axis,
     y: Axis,
@@ -82,29 +82,29 @@ impl Plot {
         Self { summary: summary.to_owned(), x, y, paths: Vec::new(), dots: Vec::new(), labels: Vec::new() }
     }
 
-    fn place(&self, [x, y]: [f64; 2]) -> [f64; 2] {
+    fn to_percent(&self, [x, y]: [f64; 2]) -> [f64; 2] {
         [self.x.percent(x), ((100.0 - self.y.percent(y)) * 100.0).round() / 100.0]
     }
 
     fn ticks(&self) -> [Vec<(f64, &Tick)>; 2] {
-        let placed = |tick: &Tick, side: usize| self.place([tick.value; 2])[side];
+        let placed = |tick: &Tick, side: usize| self.to_percent([tick.value; 2])[side];
         [(&self.x, 0), (&self.y, 1)]
             .map(|(axis, side)| axis.ticks.iter().map(|tick| (placed(tick, side), tick)).collect())
     }
 
-    /// It breaks where a value is NaN.
+    /// Draws a line, with a gap wherever a value is NaN.
     pub fn line(&mut self, class: &str, points: impl IntoIterator<Item = [f64; 2]>) {
-        let (mut path, mut pen) = (String::new(), 'M');
-        for [x, y] in points.into_iter().map(|point| self.place(point)) {
+        let (mut path, mut command) = (String::new(), 'M');
+        for [x, y] in points.into_iter().map(|point| self.to_percent(point)) {
             if y.is_finite() {
-                let _ = write!(path, "{pen}{x} {y}");
+                let _ = write!(path, "{command}{x} {y}");
             }
-            pen = if y.is_finite() { 'L' } else { 'M' };
+            command = if y.is_finite() { 'L' } else { 'M' };
         }
         self.paths.push((class.to_owned(), path));
     }
 
-    /// From each point's x, lower and upper value.
+    /// Draws a band. Each point is `[x, lower, upper]`.
     pub fn band(&mut self, class: &str, points: &[[f64; 3]]) {
         let lower = points.iter().map(|&[x, low, _]| [x, low]);
         self.line(&format!("band {class}"), lower.chain(points.iter().rev().map(|&[x, _, high]| [x, high])));
@@ -114,10 +114,10 @@ impl Plot {
         self.band(class, &[[x - 0.35, 0.0, height], [x + 0.35, 0.0, height]]);
     }
 
-    /// The text shows when it is pointed at.
+    /// Draws a dot, with `text` as its tooltip.
     pub fn dot(&mut self, class: &str, point: [f64; 2], text: String) {
-        if self.x.holds(point[0]) && self.y.holds(point[1]) {
-            let [x, y] = self.place(point);
+        if self.x.contains(point[0]) && self.y.contains(point[1]) {
+            let [x, y] = self.to_percent(point);
             self.dots.push(Mark { class: class.to_owned(), x, y, text });
         }
     }
@@ -127,13 +127,13 @@ impl Plot {
     }
 
     pub fn label(&mut self, class: &str, point: [f64; 2], text: String) {
-        let [x, y] = self.place(point);
+        let [x, y] = self.to_percent(point);
         self.labels.push(Mark { class: class.to_owned(), x, y, text });
     }
 
-    /// A named level across the plot, if it lies within.
+    /// Draws a labelled horizontal line, if `y` is within the axis range.
     pub fn rule(&mut self, class: &str, y: f64, text: String) {
-        if self.y.holds(y) {
+        if self.y.contains(y) {
             self.line(&format!("rule {class}"), [[self.x.from, y], [self.x.to, y]]);
             self.label("rule", [self.x.from, y], text);
         }
@@ -145,7 +145,7 @@ impl Plot {
         }
     }
 
-    /// Shades all to the right of `x`.
+    /// Shades the area to the right of `x`.
     pub fn shade_from(&mut self, x: f64) {
         self.band("ahead", &[x, self.x.to].map(|x| [x, self.y.from, self.y.to]));
     }
@@ -156,10 +156,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_axis_holds_its_values_on_a_few_ticks() {
+    fn axis_covers_its_values_with_three_to_eight_ticks() {
         for values in [vec![], vec![0.0], vec![0.0, 0.003], vec![-41.0, 0.9, f64::NAN], vec![0.0, 3.6e6]] {
             let axis = Axis::around("", values.clone());
-            assert!(values.iter().all(|&value| value.is_nan() || axis.holds(value)), "{values:?}");
+            assert!(values.iter().all(|&value| value.is_nan() || axis.contains(value)), "{values:?}");
             assert!((3..=8).contains(&axis.ticks.len()), "{values:?}");
         }
     }

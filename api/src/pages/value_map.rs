@@ -1,21 +1,20 @@
 //! A map of gauges that are coloured by a number.
 
 use askama::Template;
+use engine::settings::MapSettings;
 use serde_json::json;
-
-use super::MapOptions;
 
 /// More dots than this would only hide each other.
 pub const MAX_DOTS: usize = 10_000;
 
-/// Four rising edges make five classes.
+/// Four ascending class boundaries, which give five colour classes.
 pub type Edges = [f64; 4];
 
 pub fn class(edges: &Edges, value: Option<f64>) -> String {
     value.map_or("none".into(), |value| edges.partition_point(|&edge| edge <= value).to_string())
 }
 
-pub struct Valued {
+pub struct GaugeValue {
     pub name: String,
     pub link: String,
     pub position: [f64; 2],
@@ -25,10 +24,10 @@ pub struct Valued {
 #[derive(Template)]
 #[template(path = "value_map.html")]
 pub struct ValueMap<'a> {
-    /// Names the colours in the style sheet.
+    /// The name of the colour palette in the style sheet.
     palette: &'a str,
     title: &'a str,
-    options: &'a MapOptions,
+    options: &'a MapSettings,
     /// Each class, with its range in words.
     legend: Vec<(String, String)>,
     dots: String,
@@ -40,9 +39,9 @@ impl<'a> ValueMap<'a> {
     pub fn new(
         palette: &'a str,
         title: &'a str,
-        options: &'a MapOptions,
+        options: &'a MapSettings,
         edges: &Edges,
-        gauges: impl Iterator<Item = Valued>,
+        gauges: impl Iterator<Item = GaugeValue>,
     ) -> Self {
         let inner = edges.array_windows().map(|[low, high]| format!("{low} to {high}"));
         let ranges =
@@ -51,7 +50,7 @@ impl<'a> ValueMap<'a> {
             .map(|class: usize| class.to_string())
             .zip(ranges)
             .chain([("none".into(), "no value".into())]);
-        let dot = |Valued { name, link, position: [lon, lat], value }| {
+        let dot = |GaugeValue { name, link, position: [lon, lat], value }| {
             json!([name, link, lon, lat, class(edges, value), super::words::score(&value)])
         };
         Self {

@@ -1,12 +1,13 @@
-//! The rain that the forecasts were driven by, and how good such forecasts have been.
+//! The weather page: the forecast rain that a run used, and the scores of past weather forecasts.
 
 use std::collections::BTreeSet;
 
 use askama::Template;
 use axum::extract::State;
 use chrono::NaiveDate;
+use engine::selected_run::GaugeStatus;
 use gauges::{
-    LEAD_DAYS, RunKind,
+    ALERT_WINDOW_DAYS, RunKind,
     skill::{Scorecard, ScorecardRow},
     valid_date,
 };
@@ -15,19 +16,15 @@ use store::GaugeFilter;
 
 use super::{
     Frame, Page, html,
-    value_map::{Edges, MAX_DOTS, ValueMap, Valued, class},
+    value_map::{Edges, GaugeValue, MAX_DOTS, ValueMap, class},
     words,
 };
-use crate::{
-    Service,
-    request::Params,
-    standing::{RunQuery, Shown},
-};
+use crate::{Service, request::Params, run_query::RunQuery};
 
 const DAY_EDGES_MM: Edges = [1.0, 5.0, 15.0, 30.0];
 const WEEK_EDGES_MM: Edges = [10.0, 25.0, 50.0, 100.0];
 const SKILL_EDGES: Edges = [0.02, 0.1, 0.25, 0.5];
-const LISTED: usize = 20;
+const WETTEST_COUNT: usize = 20;
 
 #[derive(Deserialize)]
 pub struct WeatherQuery {
@@ -41,14 +38,14 @@ pub struct WeatherQuery {
 #[template(path = "weather.html")]
 struct WeatherPage<'a> {
     frame: Frame,
-    /// The members' source and number, in words.
+    /// The source and number of the weather members, as text.
     source: String,
     days: Vec<NaiveDate>,
-    /// Each one's name and link, and whether it is shown.
+    /// Each period's name and link, and whether it is selected.
     choices: Vec<(String, String, bool)>,
     map: ValueMap<'a>,
     one_in: usize,
-    wettest: Vec<&'a Shown>,
+    wettest: Vec<&'a GaugeStatus>,
     scorecards: Vec<Scorecard>,
 }
 
@@ -85,36 +82,44 @@ fn skill_class(row: &ScorecardRow) -> String {
 
 pub async fn page(State(service): State<Service>, Params(query, link): Params<WeatherQuery>) -> Page {
     let run = RunQuery { issued: query.issued, kind: query.kind };
-    let (frame, standing) =
-        service.framed(Frame::new("/weather", "Rain over the basins"), run, &link).await?;
-    let (view, run) = (standing.view(None), standing.run.as_ref().map(|info| &info.run));
+    let (frame, selected) =
+        service.frame_with_run(Frame::new("/weather", "Rain over the basins"), run, &link).await?;
+    let (view, run) = (selected.view(None), selected.run.as_ref().map(|info| &info.run));
     let one_in = service.store.count_gauges(view).await?.div_ceil(MAX_DOTS).max(1);
     let found =
         service.store.find_gauges(view, &GaugeFilter { one_in, ..GaugeFilter::first(2 * MAX_DOTS) }).await?;
-    let gauges: Vec<Shown> = found.into_iter().map(|each| standing.shown(each)).collect();
+    let gauges: Vec<GaugeStatus> = found.into_iter().map(|each| selected.status(each)).collect();
 
-    let lead = query.lead.filter(|lead| (1..=LEAD_DAYS).contains(lead));
-    let rain_mm = |shown: &Shown| {
-        let days = shown.forecast.rain_mm.get(lead.map_or(0..LEAD_DAYS, |lead| lead - 1..lead))?;
+    let lead = query.lead.filter(|lead| (1..=ALERT_WINDOW_DAYS).contains(lead));
+    let rain_mm = |status: &GaugeStatus| {
+        let days = status
+            .forecast
+            .inputs
+            .future_weather
+            .rain_mm
+            .get(lead.map_or(0..ALERT_WINDOW_DAYS, |lead| lead - 1..lead))?;
         Some(days.iter().map(|[_, mean, _]| f64::from(*mean)).sum::<f64>())
     };
-    let valued = gauges.iter().map(|shown @ Shown { gauge, .. }| Valued {
+    let gauge_values = gauges.iter().map(|status @ GaugeStatus { gauge, .. }| GaugeValue {
         name: gauge.name.clone(),
         link: frame.gauge_link(&gauge.id),
         position: [gauge.lon, gauge.lat],
-        value: rain_mm(shown),
+        value: rain_mm(status),
     });
     let edges = if lead.is_some() { &DAY_EDGES_MM } else { &WEEK_EDGES_MM };
-    let map = ValueMap::new("rain", "Mean of the members, mm", &service.setup.map, edges, valued);
-    let mut wettest: Vec<&Shown> = gauges.iter().filter(|shown| rain_mm(shown).is_some()).collect();
+    let map =
+        ValueMap::new("rain", "Mean of the members, mm", &service.project.settings.map, edges, gauge_values);
+    let mut wettest: Vec<&GaugeStatus> = gauges.iter().filter(|status| rain_mm(status).is_some()).collect();
     wettest.sort_by(|a, b| rain_mm(b).unwrap_or(0.0).total_cmp(&rain_mm(a).unwrap_or(0.0)));
-    wettest.truncate(LISTED);
+    wettest.truncate(WETTEST_COUNT);
 
-    let days: Vec<_> =
-        run.iter().flat_map(|run| (1..=LEAD_DAYS).map(|lead| valid_date(run.issue_date, lead))).collect();
+    let days: Vec<_> = run
+        .iter()
+        .flat_map(|run| (1..=ALERT_WINDOW_DAYS).map(|lead| valid_date(run.issue_date, lead)))
+        .collect();
     let week = ("Seven days".to_owned(), link.query(&[("lead", "")]), lead.is_none());
-    let day = |(date, own): (&NaiveDate, usize)| {
-        (words::day(date), link.query(&[("lead", &own.to_string())]), lead == Some(own))
+    let day = |(date, day_lead): (&NaiveDate, usize)| {
+        (words::day(date), link.query(&[("lead", &day_lead.to_string())]), lead == Some(day_lead))
     };
     html(&WeatherPage {
         frame,

@@ -1,4 +1,4 @@
-//! Numbers and dates in plain words.
+//! Formats numbers and dates for the pages.
 #![allow(
     clippy::trivially_copy_pass_by_ref,
     clippy::ref_option,
@@ -18,7 +18,7 @@ pub enum Units {
     M,
 }
 
-/// How flows are shown.
+/// The unit in which flows are shown.
 #[derive(Clone, Copy)]
 pub enum Scale<'a> {
     M3s,
@@ -43,7 +43,7 @@ impl Scale<'_> {
         }
     }
 
-    /// A level beyond the rating table gets a star.
+    /// A water level outside the range of the rating table is marked with `*`.
     pub fn number(self, flow_m3s: impl Into<f64> + Copy) -> String {
         match self {
             Self::Metres(rating) => {
@@ -62,7 +62,7 @@ impl Scale<'_> {
     }
 }
 
-/// To about three digits.
+/// Formats a number to about three significant digits.
 pub fn number(&value: &f64) -> String {
     let decimals = [100.0, 10.0, 0.1].iter().filter(|&&edge| value != 0.0 && value.abs() < edge).count();
     format!("{value:.decimals$}")
@@ -73,11 +73,11 @@ pub fn score(value: &Option<f64>) -> String {
 }
 
 pub fn percent(&chance: &f64) -> String {
-    format!("{}\u{a0}%", gauges::words::percent(chance))
+    format!("{}\u{a0}%", wording::percent(chance))
 }
 
 pub fn counted(&count: &usize, noun: &str) -> String {
-    gauges::words::counted(count, noun)
+    wording::counted(count, noun)
 }
 
 pub fn capitalised(text: &str) -> String {
@@ -102,7 +102,7 @@ pub fn day(date: &Date) -> String {
 }
 
 pub fn level_name(return_period_years: Option<f64>, severity: Severity) -> String {
-    return_period_years.map_or(format!("official {}", severity.name()), |years| format!("{years}-year"))
+    return_period_years.map_or(format!("official {}", severity.into_str()), |years| format!("{years}-year"))
 }
 
 pub fn confidence(confidence: &Confidence) -> (&'static str, &'static str) {

@@ -2,16 +2,18 @@
 
 use alerts::{Alert, Status};
 use axum::{Json, extract::State};
-use gauges::{BoundingBox, Period, RunKind, Severity, skill::Confidence};
+use engine::selected_run::{GaugeStatus, RunInfo};
+use gauges::{BoundingBox, Cause, Period, RunKind, Severity, skill::Confidence};
 use serde::{Deserialize, Serialize};
 use store::AlertFilter;
 use utoipa::{IntoParams, ToSchema};
+use wording::Describe;
 
 use crate::{
     Service,
     problem::{Problem, Problems, Reply},
     request::{Id, Limit, Link, Params},
-    standing::{RunInfo, RunQuery, Shown},
+    run_query::RunQuery,
 };
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -24,24 +26,25 @@ pub struct AlertQuery {
     pub min_severity: Option<Severity>,
     /// A gauge's id.
     pub gauge: Option<String>,
-    /// By default `open`.
+    /// Defaults to `open`.
     pub status: Option<Status>,
-    /// By default `live`, or `replay` if there is no live run.
+    /// The kind of run. Defaults to `live`, or to `replay` if there is no live run.
     pub kind: Option<RunKind>,
     #[param(value_type = Option<usize>, minimum = 1, maximum = 10000, default = 1000)]
     pub limit: Option<Limit>,
-    /// Set by the `next` link.
+    /// The pagination cursor. Take it from the `next` link.
     pub after: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
 pub struct AlertPage {
     pub alerts: Vec<GaugeAlert>,
-    /// The latest run; null if there is none, and then an empty list says nothing of the rivers.
+    /// The latest run, or null if there is none. Without a run, an empty list does not mean that there are no
+    /// floods.
     pub run: Option<RunInfo>,
-    /// How many of the gauges asked about are `unknown`. Those may be in flood without an alert.
+    /// The number of requested gauges whose severity is `unknown`. These gauges may be in flood without an alert.
     pub unknown_gauges: usize,
-    /// The address of the next page, if there is one.
+    /// The URL of the next page, or null on the last page.
     pub next: Option<String>,
 }
 
@@ -53,23 +56,27 @@ pub struct GaugeAlert {
     pub lon: f64,
     pub lat: f64,
     pub confidence: Confidence,
-    /// The gauge's latest forecast had to fall back on worse inputs.
+    /// True if the alert is open and the gauge's latest forecast used worse inputs than normal.
     pub degraded: bool,
-    /// It is open, but the gauge is `unknown`: the latest forecast is out of date, or could not judge it.
+    /// True if the alert is open but the gauge's severity is `unknown`, because the latest forecast is out of date
+    /// or could not assess the gauge.
     pub stale: bool,
-    /// Why it is stale.
+    /// Why the alert is stale.
     pub reason: Option<String>,
+    /// A stable identifier of `reason`. Match on this, because the wording of `reason` may change.
+    pub reason_code: Option<&'static str>,
 }
 
 impl GaugeAlert {
-    fn new(alert: Alert, Shown { gauge, forecast, confidence, .. }: Shown) -> Self {
+    fn new(alert: Alert, GaugeStatus { gauge, forecast, confidence, .. }: GaugeStatus) -> Self {
         let is_open = alert.ended_on.is_none();
         let (degraded, stale) =
             (is_open && !forecast.degraded.is_empty(), is_open && forecast.severity == Severity::Unknown);
-        let reason = forecast.reason_text().filter(|_| stale);
+        let cause = forecast.reason.as_ref().filter(|_| stale);
         Self {
             alert,
-            reason,
+            reason: cause.map(Cause::describe),
+            reason_code: cause.map(Cause::code),
             gauge_name: gauge.name,
             lon: gauge.lon,
             lat: gauge.lat,
@@ -81,25 +88,25 @@ impl GaugeAlert {
 }
 
 impl Service {
-    /// With a period, only alerts that were open on some day of it.
+    /// With `during`, returns only alerts that were open on at least one day of that period.
     pub(super) async fn alert_page(
         &self,
         query: AlertQuery,
         during: Option<Period>,
         link: &Link,
     ) -> Result<AlertPage, Problem> {
-        // A mistyped id must not read as a river without alerts.
+        // Answer 404 for an unknown gauge, because an empty list would suggest that there is no flood.
         if let Some(id) = &query.gauge {
             self.gauge(id).await?;
         }
-        let standing = self.standing(RunQuery { issued: None, kind: query.kind }).await?;
-        let (view, limit) = (standing.view(query.bbox), query.limit.unwrap_or_default());
+        let selected = self.select_run(RunQuery { issued: None, kind: query.kind }).await?;
+        let (view, limit) = (selected.view(query.bbox), query.limit.unwrap_or_default());
         let after = query.after.as_deref().map(|after| {
             let cursor = after.split_once(':').and_then(|(severity, id)| Some((severity.parse().ok()?, id)));
             cursor.ok_or_else(|| Problem::bad_request("after: take it from a next link"))
         });
         let filter = AlertFilter {
-            kind: standing.alert_kind.or(query.kind).unwrap_or(RunKind::Live),
+            kind: selected.alert_kind.or(query.kind).unwrap_or(RunKind::Live),
             status: query.status.unwrap_or(Status::Open),
             min_severity: query.min_severity.unwrap_or_default(),
             gauge_id: query.gauge.as_deref(),
@@ -110,23 +117,23 @@ impl Service {
         };
         let mut found = self.store.find_alerts(view, &filter).await?;
         let next = limit
-            .cut(&mut found)
-            .map(|(last, _)| link.with("after", &format!("{}:{}", last.severity.name(), last.id)));
+            .truncate_page(&mut found)
+            .map(|(last, _)| link.with("after", &format!("{}:{}", last.severity.into_str(), last.id)));
         let alerts =
-            found.into_iter().map(|(alert, gauge)| GaugeAlert::new(alert, standing.shown(gauge))).collect();
+            found.into_iter().map(|(alert, gauge)| GaugeAlert::new(alert, selected.status(gauge))).collect();
         let unknown_gauges = self.store.count_unknown(view, filter.gauge_id).await?;
-        Ok(AlertPage { alerts, run: standing.run, unknown_gauges, next })
+        Ok(AlertPage { alerts, run: selected.run, unknown_gauges, next })
     }
 
     pub(super) async fn gauge_alert(&self, id: &str) -> Result<GaugeAlert, Problem> {
         let alert = self.alert(id).await?;
-        let standing = self.standing(RunQuery { issued: None, kind: Some(alert.kind) }).await?;
-        let shown = self.shown(&standing, &alert.gauge_id).await?;
-        Ok(GaugeAlert::new(alert, shown))
+        let selected = self.select_run(RunQuery { issued: None, kind: Some(alert.kind) }).await?;
+        let status = self.gauge_status(&selected, &alert.gauge_id).await?;
+        Ok(GaugeAlert::new(alert, status))
     }
 }
 
-/// Alerts, worst first.
+/// List alerts, the highest severity first.
 #[utoipa::path(get, path = "/v1/alerts", tag = "Alerts", params(AlertQuery), responses((status = 200, description = "A page of alerts.", body = AlertPage), Problems))]
 pub async fn list_alerts(
     State(service): State<Service>,
@@ -135,7 +142,7 @@ pub async fn list_alerts(
     service.alert_page(query, None, &link).await.map(Json)
 }
 
-/// One alert, open or ended.
+/// Get one alert, whether it is open or has ended.
 #[utoipa::path(get, path = "/v1/alerts/{id}", tag = "Alerts", params(("id" = String, Path)), responses((status = 200, description = "The alert.", body = GaugeAlert), Problems))]
 pub async fn get_alert(State(service): State<Service>, Id(id): Id) -> Reply<GaugeAlert> {
     service.gauge_alert(&id).await.map(Json)

@@ -2,8 +2,8 @@
 
 use alerts::{backtest::Backtest, trigger::Trigger};
 use axum::{Json, extract::State};
+use engine::backtest::{BacktestRequest, backtest_stored};
 use serde_json::{Value, json};
-use store::BacktestRequest;
 use utoipa::ToSchema;
 
 use crate::{
@@ -21,28 +21,28 @@ enum BacktestBody {
     Alone(Trigger),
 }
 
-/// Replay a trigger over the stored reforecasts.
-#[utoipa::path(post, path = "/v1/backtests", tag = "Triggers and subscriptions", request_body = BacktestBody, security(("key" = [])), responses((status = 200, description = "Its activations, and the floods.", body = Backtest), Problems, KeyProblems))]
+/// Backtest a trigger on the stored reforecasts.
+#[utoipa::path(post, path = "/v1/backtests", tag = "Triggers and subscriptions", request_body = BacktestBody, security(("key" = [])), responses((status = 200, description = "The trigger's activations and the floods.", body = Backtest), Problems, KeyProblems))]
 pub async fn backtest(State(service): State<Service>, _: Key, Body(body): Body<Value>) -> Reply<Backtest> {
     let body = if body.get("trigger").is_some() { body } else { json!({"trigger": body}) };
     let request: BacktestRequest =
         serde_json::from_value(body).map_err(|error| Problem::bad_request(error.to_string()))?;
-    work_out(service, request).await
+    run_backtest(service, request).await
 }
 
-/// Replay a subscription's trigger, with the flows that it was pinned to.
-#[utoipa::path(post, path = "/v1/subscriptions/{id}/backtest", tag = "Triggers and subscriptions", params(("id" = String, Path)), security(("key" = [])), responses((status = 200, description = "Its activations, and the floods.", body = Backtest), Problems, KeyProblems))]
+/// Backtest a subscription's trigger, with the threshold flows that were fixed when it was created.
+#[utoipa::path(post, path = "/v1/subscriptions/{id}/backtest", tag = "Triggers and subscriptions", params(("id" = String, Path)), security(("key" = [])), responses((status = 200, description = "The trigger's activations and the floods.", body = Backtest), Problems, KeyProblems))]
 pub async fn backtest_subscription(State(service): State<Service>, key: Key, Id(id): Id) -> Reply<Backtest> {
-    let request = BacktestRequest::of_subscription(service.owned(&key, &id).await?.subscription)?;
-    work_out(service, request).await
+    let request = BacktestRequest::of_subscription(service.find_subscription(&key, &id).await?.subscription)?;
+    run_backtest(service, request).await
 }
 
-async fn work_out(service: Service, request: BacktestRequest) -> Reply<Backtest> {
-    // One at a time and off the server's own threads, so that reads go on.
-    let turn = service.backtests.clone().lock_owned().await;
+async fn run_backtest(service: Service, request: BacktestRequest) -> Reply<Backtest> {
+    // Backtests run one at a time on a blocking thread, so that they do not delay other requests.
+    let guard = service.backtest_lock.clone().lock_owned().await;
     let work = move || {
-        let _turn = turn;
-        tokio::runtime::Handle::current().block_on(service.store.backtest(&request))
+        let _guard = guard;
+        tokio::runtime::Handle::current().block_on(backtest_stored(&service.project, &request))
     };
     Ok(Json(tokio::task::spawn_blocking(work).await.map_err(Problem::internal)??))
 }

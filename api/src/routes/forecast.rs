@@ -2,18 +2,20 @@
 
 use axum::{Json, extract::State};
 use chrono::NaiveDate;
+use engine::selected_run::{GaugeStatus, NotFound, RunInfo};
 use gauges::{
-    AlertLevel, Basis, Bridged, Correction, ForecastDay, GaugeForecast, HighReading, Period, Rating, Reading,
-    Severity, Thresholds, Trend, WaterLevels, screening::Suspect, skill::Confidence, valid_date,
+    AlertLevel, Basis, Bridged, Cause, Correction, ForecastDay, GaugeForecast, HighReading, Period, Rating,
+    Reading, Severity, Thresholds, Trend, WaterLevels, screening::Suspect, skill::Confidence, valid_date,
 };
 use serde::Serialize;
 use utoipa::ToSchema;
+use wording::Reasons;
 
 use crate::{
     Service,
-    problem::{Problem, Problems, Reply},
+    problem::{Problems, Reply},
     request::{Id, Params},
-    standing::{NO_RUN, RunInfo, RunQuery, Shown},
+    run_query::RunQuery,
 };
 
 #[derive(Serialize, ToSchema)]
@@ -22,19 +24,24 @@ pub struct Forecast {
     severity: Severity,
     /// Why the severity is `unknown`, or why the river may be worse than its alert.
     reason: Option<String>,
+    /// A stable identifier of `reason`. Match on this, because the wording of `reason` may change.
+    reason_code: Option<&'static str>,
     trend: Option<Trend>,
     confidence: Confidence,
-    /// The forecast had to fall back on worse inputs.
+    /// True if the forecast used worse inputs than normal.
     degraded: bool,
     degraded_reasons: Vec<String>,
+    /// The code of each of the `degraded_reasons`.
+    degraded_codes: Vec<&'static str>,
     /// Set if the river was already above an alert level on the issue date or the day before.
     high_reading: Option<HighReading>,
     #[serde(flatten)]
     run: RunInfo,
     inputs: Inputs,
-    /// The set that the severity and the chances refer to.
+    /// The thresholds that the severity and the exceedance probabilities refer to.
     thresholds: Option<ThresholdSet>,
-    /// From lead 1, as far as its weather reaches and up to 7. There are none if the gauge could not be forecast.
+    /// One entry for each lead from 1 to 7, or fewer if the weather forecast is shorter. Empty if the gauge could
+    /// not be forecast.
     days: Vec<Day>,
 }
 
@@ -49,7 +56,7 @@ pub enum ThresholdSet {
 pub struct OfficialLevel {
     #[serde(flatten)]
     level: AlertLevel,
-    /// Where the gauge has a rating table.
+    /// The water level at this flow. Null if the gauge has no rating table.
     level_m: Option<f32>,
 }
 
@@ -64,30 +71,34 @@ impl ThresholdSet {
     }
 }
 
-/// What this gauge's forecast was made from.
+/// The inputs of this gauge's forecast.
 #[derive(Serialize, ToSchema)]
 struct Inputs {
-    /// The newest reading that was used, if any was.
+    /// The newest reading that the forecast used, or null if it used none.
     reading: Option<Reading>,
-    /// Of the gauge's newest reading, used or not: 1 for yesterday's. Null if it has had none for a year.
+    /// The age in days of the gauge's newest reading, whether or not it was used. Yesterday's reading has age 1.
+    /// Null if the gauge has had no reading for a year.
     reading_age_days: Option<i64>,
-    /// The values of the last days that were left out.
+    /// Recent suspect values, which the forecast did not use.
     suspects: Vec<Suspect>,
-    /// What the model's flows were multiplied by, to compare them with official levels without readings.
+    /// The factor by which the model's flows were multiplied, so that a forecast without readings can be compared
+    /// with official levels.
     bias_factor: Option<f64>,
-    /// Where the past weather came from.
+    /// The source of the past weather.
     weather_source: Option<String>,
-    /// The last days that this source lacked, and what stood in.
+    /// The recent days that `weather_source` lacked, and the data that filled them.
     bridged: Vec<Bridged>,
-    /// How the forecast weather was brought to that source's climate; null until they overlap enough.
+    /// The bias correction that matches the forecast weather to the climate of `weather_source`. Null until the two
+    /// have enough days in common.
     correction: Option<Correction>,
-    /// Days of the last year without weather.
+    /// The number of days in the last year with no weather data.
     weather_gap_days: usize,
-    /// The days behind the climate indices. In a replay they may run past the issue date.
+    /// The period from which the climate indices were computed. In a replay, it may end after the issue date.
     climate_period: Option<Period>,
-    /// The weather members that this gauge had; a short history gives climatology fewer.
+    /// The number of weather members used for this gauge. Climatology has fewer members if the weather record is
+    /// short.
     members: usize,
-    /// The basin's area or climate lies outside what the model learned from.
+    /// True if the basin's area or climate is outside the range of the model's training data.
     outside_training: bool,
 }
 
@@ -102,20 +113,20 @@ struct Day {
     q50_m3s: f32,
     q75_m3s: f32,
     q95_m3s: f32,
-    /// The mean of the weather members, over the basin.
+    /// The precipitation over the basin, as the mean of the weather members.
     precipitation_mm: Option<f32>,
-    /// Where the gauge has a rating table.
+    /// The forecast as water levels. Null if the gauge has no rating table.
     water_level: Option<WaterLevels>,
     /// Empty if the gauge has no thresholds.
     exceedance: Vec<Exceedance>,
 }
 
-/// The chance that this one day's mean flow is above a threshold.
+/// The probability that this day's mean flow exceeds a threshold.
 #[derive(Serialize, ToSchema)]
 struct Exceedance {
     /// Null for an official level.
     return_period_years: Option<f64>,
-    /// What passing it means, if it is an alert level.
+    /// The severity of this threshold, or null if it is not an alert level.
     severity: Option<Severity>,
     probability: f64,
 }
@@ -134,7 +145,7 @@ fn day(
         probability: flow.exceedance(level.discharge_m3s),
     };
     let (valid_date, exceedance) =
-        (valid_date(issue_date, lead_days), forecast.levels().into_iter().map(chance).collect());
+        (valid_date(issue_date, lead_days), forecast.levels.all().into_iter().map(chance).collect());
     Day {
         lead_days,
         valid_date,
@@ -144,53 +155,55 @@ fn day(
         q50_m3s,
         q75_m3s,
         q95_m3s,
-        precipitation_mm: forecast.rain_mm.get(lead_days - 1).map(|[_, mean, _]| *mean),
+        precipitation_mm: forecast.inputs.future_weather.rain_mm.get(lead_days - 1).map(|[_, mean, _]| *mean),
         water_level: rating.map(|rating| rating.levels(&flow)),
         exceedance,
     }
 }
 
-/// Seven days of flow, with the chance of passing each threshold.
+/// Get a gauge's seven-day flow forecast, with the probability of exceeding each threshold.
 #[utoipa::path(get, path = "/v1/gauges/{id}/forecast", tag = "Gauges", params(("id" = String, Path), RunQuery), responses((status = 200, description = "The forecast.", body = Forecast), Problems))]
 pub async fn get_forecast(
     State(service): State<Service>,
     Id(id): Id,
     Params(query, _): Params<RunQuery>,
 ) -> Reply<Forecast> {
-    let standing = service.standing(query).await?;
-    let Shown { gauge, forecast, confidence, .. } = service.shown(&standing, &id).await?;
-    let mut run = standing.run.ok_or_else(|| Problem::not_found(NO_RUN))?;
-    if let Some(own) = &forecast.weather {
-        (run.run.weather, run.run.members) = (own.clone(), forecast.members);
+    let selected = service.select_run(query).await?;
+    let GaugeStatus { gauge, forecast, confidence, .. } = service.gauge_status(&selected, &id).await?;
+    let mut run = selected.run.ok_or_else(|| engine::Error::from(NotFound::NoRun))?;
+    if let Some(weather_source) = &forecast.inputs.future_weather.source {
+        (run.run.weather, run.run.members) = (weather_source.clone(), forecast.inputs.future_weather.members);
     }
     let issue_date = run.run.issue_date;
     let (rating, reading_age_days) =
-        (gauge.station.rating_on(issue_date), forecast.reading_age_days(issue_date));
+        (gauge.station.rating_on(issue_date), forecast.inputs.reading_age_days(issue_date));
     Ok(Json(Forecast {
         days: forecast.days.iter().map(|each| day(each, issue_date, &forecast, rating)).collect(),
         gauge_id: id,
         severity: forecast.severity,
         reason: forecast.reason_text(),
+        reason_code: forecast.reason.as_ref().map(Cause::code),
         trend: forecast.trend,
         confidence,
         degraded: !forecast.degraded.is_empty(),
         degraded_reasons: forecast.degraded_texts(),
+        degraded_codes: forecast.degraded.iter().map(Cause::code).collect(),
         high_reading: forecast.high_reading,
         run,
         inputs: Inputs {
-            reading: forecast.reading,
+            reading: forecast.inputs.reading,
             reading_age_days,
-            suspects: forecast.suspects,
-            bias_factor: forecast.bias_factor,
-            bridged: forecast.bridged,
-            correction: forecast.correction,
-            weather_source: forecast.weather_source,
-            weather_gap_days: forecast.weather_gap_days,
-            climate_period: forecast.climate_period,
-            members: forecast.members,
-            outside_training: forecast.outside_training,
+            suspects: forecast.inputs.suspects,
+            bias_factor: forecast.levels.bias_factor,
+            bridged: forecast.inputs.past_weather.bridged,
+            correction: forecast.inputs.future_weather.correction,
+            weather_source: forecast.inputs.past_weather.source,
+            weather_gap_days: forecast.inputs.past_weather.gap_days,
+            climate_period: forecast.inputs.past_weather.climate_period,
+            members: forecast.inputs.future_weather.members,
+            outside_training: forecast.inputs.past_weather.outside_training,
         },
-        thresholds: ThresholdSet::official(&forecast.official, rating)
-            .or(forecast.thresholds.map(ThresholdSet::Fitted)),
+        thresholds: ThresholdSet::official(&forecast.levels.official, rating)
+            .or(forecast.levels.thresholds.map(ThresholdSet::Fitted)),
     }))
 }

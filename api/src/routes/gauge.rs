@@ -2,17 +2,19 @@
 
 use axum::{Json, extract::State};
 use chrono::NaiveDate;
-use gauges::{BoundingBox, RunKind, Severity, Trend, skill::Confidence};
+use engine::selected_run::{GaugeStatus, RunInfo, SelectedRun};
+use gauges::{BoundingBox, Cause, RunKind, Severity, Trend, skill::Confidence};
 use serde::{Deserialize, Serialize};
 use store::GaugeFilter;
 use utoipa::{IntoParams, ToSchema};
+use wording::Reasons;
 
 use crate::{
     Service,
     problem::{Problem, Problems, Reply},
     request::{Id, Limit, Link, Params},
     routes::forecast::ThresholdSet,
-    standing::{RunInfo, RunQuery, Shown, Standing},
+    run_query::RunQuery,
 };
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -22,17 +24,17 @@ pub struct GaugeQuery {
     /// `west,south,east,north` in degrees.
     #[param(value_type = Option<String>, example = "5.8,47.2,15.1,55.1")]
     pub bbox: Option<BoundingBox>,
-    /// Part of the id or name, in any case.
+    /// Part of the gauge's id or name, case-insensitive.
     pub q: Option<String>,
-    /// The order is `unknown`, `normal`, `warning`, `danger`, `extreme`.
+    /// The lowest severity to include. From low to high: `unknown`, `normal`, `warning`, `danger`, `extreme`.
     pub min_severity: Option<Severity>,
-    /// The issue date; by default the latest.
+    /// The issue date of the run. Defaults to the latest.
     pub issued: Option<NaiveDate>,
-    /// By default `live`, or `replay` if there is no such live run.
+    /// The kind of run. Defaults to `live`, or to `replay` if no live run matches.
     pub kind: Option<RunKind>,
     #[param(value_type = Option<usize>, minimum = 1, maximum = 10000, default = 1000)]
     pub limit: Option<Limit>,
-    /// Set by the `next` link.
+    /// The pagination cursor. Take it from the `next` link.
     pub after: Option<String>,
 }
 
@@ -59,24 +61,28 @@ struct Properties {
     severity: Severity,
     /// Why the severity is `unknown`, or why the river may be worse than its alert.
     reason: Option<String>,
+    /// A stable identifier of `reason`. Match on this, because the wording of `reason` may change.
+    reason_code: Option<&'static str>,
     trend: Option<Trend>,
     confidence: Confidence,
-    /// The forecast had to fall back on worse inputs.
+    /// True if the forecast used worse inputs than normal.
     degraded: bool,
-    /// The latest forecast is out of date.
+    /// True if the latest forecast is out of date.
     stale: bool,
-    /// The gauge's open alert, which stays open while the gauge is `unknown`. Null with `issued`.
+    /// The id of the gauge's open alert. An alert stays open while the gauge is `unknown`. Null if the request sets
+    /// `issued`.
     alert_id: Option<String>,
-    /// Of the forecast behind the severity.
+    /// The issue date of the forecast that the severity comes from.
     issue_date: Option<NaiveDate>,
     kind: Option<RunKind>,
-    /// Any official levels, and every set that is fitted for the model in use. Not in lists.
+    /// The official levels, if any, and every set of thresholds fitted for the current river model. Omitted in
+    /// lists.
     #[serde(skip_serializing_if = "Option::is_none")]
     thresholds: Option<Vec<ThresholdSet>>,
-    /// Why a set is missing. Not in lists.
+    /// Why a set of thresholds is missing. Omitted in lists.
     #[serde(skip_serializing_if = "Option::is_none")]
     threshold_notes: Option<Vec<String>>,
-    /// The basin's outline, if it is known. Not in lists.
+    /// The basin's outline, if it is known. Omitted in lists.
     #[serde(skip_serializing_if = "Option::is_none")]
     basin: Option<Geometry>,
 }
@@ -86,24 +92,28 @@ pub struct FeatureCollection {
     r#type: &'static str,
     pub features: Vec<Feature>,
     pub run: Option<RunInfo>,
-    /// How many gauges in the box are `unknown`, whether or not they are listed.
+    /// The number of gauges in the bounding box whose severity is `unknown`, including any that are not listed.
     pub unknown_gauges: usize,
-    /// The address of the next page, if there is one.
+    /// The URL of the next page, or null on the last page.
     pub next: Option<String>,
 }
 
 impl Feature {
-    pub fn new(standing: &Standing, Shown { gauge, forecast, confidence, open_alert_id }: Shown) -> Self {
-        let run = standing.run.as_ref().map(|info| &info.run);
+    pub fn new(
+        selected: &SelectedRun,
+        GaugeStatus { gauge, forecast, confidence, open_alert_id }: GaugeStatus,
+    ) -> Self {
+        let run = selected.run.as_ref().map(|info| &info.run);
         let properties = Properties {
             alert_id: open_alert_id,
             name: gauge.name,
             area_km2: gauge.area_km2,
             confidence,
             degraded: !forecast.degraded.is_empty(),
-            stale: standing.is_stale(),
+            stale: selected.is_stale(),
             severity: forecast.severity,
             reason: forecast.reason_text(),
+            reason_code: forecast.reason.as_ref().map(Cause::code),
             trend: forecast.trend,
             issue_date: run.map(|run| run.issue_date),
             kind: run.map(|run| run.kind),
@@ -126,8 +136,8 @@ impl Service {
         query: GaugeQuery,
         link: &Link,
     ) -> Result<FeatureCollection, Problem> {
-        let standing = self.standing(RunQuery { issued: query.issued, kind: query.kind }).await?;
-        let (view, limit) = (standing.view(query.bbox), query.limit.unwrap_or_default());
+        let selected = self.select_run(RunQuery { issued: query.issued, kind: query.kind }).await?;
+        let (view, limit) = (selected.view(query.bbox), query.limit.unwrap_or_default());
         let filter = GaugeFilter {
             text: query.q.as_deref().unwrap_or_default(),
             min_severity: query.min_severity.unwrap_or_default(),
@@ -136,19 +146,19 @@ impl Service {
         };
         let (mut found, unknown_gauges) =
             tokio::try_join!(self.store.find_gauges(view, &filter), self.store.count_unknown(view, None))?;
-        let next = limit.cut(&mut found).map(|last| link.with("after", &last.gauge.id));
-        let features = found.into_iter().map(|each| Feature::new(&standing, standing.shown(each))).collect();
+        let next = limit.truncate_page(&mut found).map(|last| link.with("after", &last.gauge.id));
+        let features = found.into_iter().map(|each| Feature::new(&selected, selected.status(each))).collect();
         Ok(FeatureCollection {
             r#type: "FeatureCollection",
             features,
-            run: standing.run,
+            run: selected.run,
             unknown_gauges,
             next,
         })
     }
 }
 
-/// Gauges with their severity, in order of id.
+/// List gauges with their severity, sorted by id.
 #[utoipa::path(get, path = "/v1/gauges", tag = "Gauges", params(GaugeQuery), responses((status = 200, description = "A page of gauges.", body = FeatureCollection), Problems))]
 pub async fn list_gauges(
     State(service): State<Service>,
@@ -157,23 +167,23 @@ pub async fn list_gauges(
     service.gauge_page(query, &link).await.map(Json)
 }
 
-/// One gauge, with every set of thresholds and its basin.
+/// Get one gauge, with all of its thresholds and its basin outline.
 #[utoipa::path(get, path = "/v1/gauges/{id}", tag = "Gauges", params(("id" = String, Path), RunQuery), responses((status = 200, description = "The gauge.", body = Feature), Problems))]
 pub async fn get_gauge(
     State(service): State<Service>,
     Id(id): Id,
     Params(query, _): Params<RunQuery>,
 ) -> Reply<Feature> {
-    let standing = service.standing(query).await?;
-    let shown = service.shown(&standing, &id).await?;
-    let date = standing.run.as_ref().map_or(service.clock.today(), |info| info.run.issue_date);
+    let selected = service.select_run(query).await?;
+    let status = service.gauge_status(&selected, &id).await?;
+    let date = selected.run.as_ref().map_or(service.clock.today(), |info| info.run.issue_date);
     let (mut sets, mut notes) = (Vec::new(), Vec::new());
-    match shown.gauge.station.official_levels(date) {
-        Ok(levels) => sets.extend(ThresholdSet::official(&levels, shown.gauge.station.rating_on(date))),
+    match status.gauge.station.official_levels(date) {
+        Ok(levels) => sets.extend(ThresholdSet::official(&levels, status.gauge.station.rating_on(date))),
         Err(cause) => notes.push(format!("official: {cause}")),
     }
-    let mut feature = Feature::new(&standing, shown);
-    if let Some(stored) = service.store.calibration(&id, standing.model().unwrap_or_default()).await? {
+    let mut feature = Feature::new(&selected, status);
+    if let Some(stored) = service.store.calibration(&id, selected.model().unwrap_or_default()).await? {
         let calibration = stored.calibration;
         for (basis, fit) in [("record", calibration.record), ("model", calibration.model)] {
             match fit {

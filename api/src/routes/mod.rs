@@ -1,4 +1,4 @@
-//! One file to a resource.
+//! The API routes, with one module for each resource.
 
 mod alert;
 mod backtest;

@@ -21,7 +21,7 @@ use crate::{
     Service,
     problem::{Problem, Problems, Reply},
     request::{Id, Limit, Link, Params},
-    standing::RunQuery,
+    run_query::RunQuery,
 };
 
 const GEOJSON: &str = "application/geo+json";
@@ -37,20 +37,20 @@ pub struct Origin(String);
 impl FromRequestParts<Service> for Origin {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, Service { setup, .. }: &Service) -> Result<Self, Problem> {
+    async fn from_request_parts(parts: &mut Parts, service: &Service) -> Result<Self, Problem> {
         let host = parts
             .headers
             .get(header::HOST)
             .and_then(|host| host.to_str().ok())
-            .filter(|_| !setup.has_public_url);
-        let public = setup.post.public_url.strip_suffix(setup.prefix()).unwrap_or_default();
+            .filter(|_| !service.project.settings.has_public_url());
+        let public = service.delivery.public_url.strip_suffix(service.prefix()).unwrap_or_default();
         Ok(Self(host.map_or(public.to_owned(), |host| format!("http://{host}"))))
     }
 }
 
 impl Origin {
     fn link(&self, service: &Service, relation: &str, media_type: &str, path: &str) -> Value {
-        json!({"rel": relation, "type": media_type, "href": format!("{}{}{path}", self.0, service.setup.prefix())})
+        json!({"rel": relation, "type": media_type, "href": format!("{}{}{path}", self.0, service.prefix())})
     }
 }
 
@@ -66,15 +66,15 @@ pub fn landing(service: &Service, origin: &Origin) -> Json<Value> {
     Json(json!({"title": "floodcast", "description": "River gauges and flood alerts", "links": links}))
 }
 
-/// The parts of OGC API Features that the collections follow.
-#[utoipa::path(get, path = "/conformance", tag = "OGC API Features", responses((status = 200, description = "Their addresses.", body = Object)))]
+/// List the conformance classes of OGC API Features that the server implements.
+#[utoipa::path(get, path = "/conformance", tag = "OGC API Features", responses((status = 200, description = "The URIs of the conformance classes.", body = Object)))]
 pub async fn conformance() -> Json<Value> {
     let classes = ["core", "geojson"]
         .map(|class| format!("http://www.opengis.net/spec/ogcapi-features-1/1.0/conf/{class}"));
     Json(json!({"conformsTo": classes}))
 }
 
-async fn described(service: &Service, origin: &Origin) -> Result<[Value; 2], Problem> {
+async fn describe_collections(service: &Service, origin: &Origin) -> Result<[Value; 2], Problem> {
     let BoundingBox { west, south, east, north } =
         service.store.extent().await?.unwrap_or(BoundingBox::WORLD);
     Ok(COLLECTIONS.map(|(id, description)| {
@@ -92,18 +92,20 @@ async fn described(service: &Service, origin: &Origin) -> Result<[Value; 2], Pro
     }))
 }
 
-/// The two collections.
+/// List the two collections, `gauges` and `alerts`.
 #[utoipa::path(get, path = "/collections", tag = "OGC API Features", responses((status = 200, description = "Gauges and alerts.", body = Object)))]
 pub async fn collections(State(service): State<Service>, origin: Origin) -> Reply<Value> {
     let links = [origin.link(&service, "self", JSON, "/collections")];
-    Ok(Json(json!({"collections": described(&service, &origin).await?, "links": links})))
+    Ok(Json(json!({"collections": describe_collections(&service, &origin).await?, "links": links})))
 }
 
-/// One collection: `gauges` or `alerts`.
-#[utoipa::path(get, path = "/collections/{id}", tag = "OGC API Features", params(("id" = String, Path, example = "gauges")), responses((status = 200, description = "It.", body = Object), Problems))]
+/// Get one collection: `gauges` or `alerts`.
+#[utoipa::path(get, path = "/collections/{id}", tag = "OGC API Features", params(("id" = String, Path, example = "gauges")), responses((status = 200, description = "The collection.", body = Object), Problems))]
 pub async fn collection(State(service): State<Service>, origin: Origin, Id(id): Id) -> Reply<Value> {
-    let found = described(&service, &origin).await?.into_iter().find(|each| each["id"] == id);
-    found.map(Json).ok_or_else(|| Problem::not_found("the collections are gauges and alerts"))
+    let found = describe_collections(&service, &origin).await?.into_iter().find(|each| each["id"] == id);
+    found
+        .map(Json)
+        .ok_or_else(|| Problem::not_found("no_collection", "the collections are gauges and alerts"))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -113,16 +115,16 @@ pub struct ItemsQuery {
     /// `west,south,east,north` in degrees.
     #[param(value_type = Option<String>, example = "5.8,47.2,15.1,55.1")]
     bbox: Option<BoundingBox>,
-    /// A date or time, or two around a slash with `..` for an open end. It gives the alerts that were open then,
-    /// or the gauges under the last forecast issued then.
+    /// A date or time, or an interval `start/end` with `..` for an open end. Selects the alerts that were open in
+    /// that period, or the gauges with the last forecast issued in it.
     #[param(value_type = Option<String>, example = "1984-02-09")]
     datetime: Option<Interval>,
-    /// More than 10,000 counts as that many.
+    /// The page size. Values above 10,000 are treated as 10,000.
     #[param(minimum = 1, default = 1000)]
     limit: Option<usize>,
-    /// Set by the `next` link.
+    /// The pagination cursor. Take it from the `next` link.
     after: Option<String>,
-    /// The reply is JSON whatever this says.
+    /// Ignored. The response is always JSON.
     #[expect(dead_code, reason = "clients send it")]
     f: Option<String>,
 }
@@ -157,12 +159,12 @@ impl ItemsQuery {
 }
 
 impl Service {
-    /// Where there is none, an empty list would read as "no flood".
+    /// The last issue date in the period. Fails if there is none, because an empty list would suggest "no flood".
     async fn last_issued_in(&self, period: Period) -> Result<NaiveDate, Problem> {
         let kind = self.store.run(None, None).await?.map_or(RunKind::Live, |latest| latest.run.kind);
         let [last, _] = self.store.dates_around(kind, add_days(period.to, 1)).await?;
         last.filter(|&date| period.contains(date))
-            .ok_or_else(|| Problem::not_found("no forecast was issued then"))
+            .ok_or_else(|| Problem::not_found("no_run_on_date", "no forecast was issued then"))
     }
 }
 
@@ -172,13 +174,13 @@ fn geojson(body: Value) -> Response {
 
 fn page(
     origin: &Origin,
-    own: &Link,
+    request_link: &Link,
     features: &[Value],
     unknown_gauges: usize,
     next: Option<String>,
 ) -> Response {
-    let is_whole = next.is_none() && own.pairs(&[]).all(|(name, _)| name != "after");
-    let paths = [("self", Some(own.address(&[]))), ("next", next)].into_iter();
+    let is_only_page = next.is_none() && request_link.pairs(&[]).all(|(name, _)| name != "after");
+    let paths = [("self", Some(request_link.address(&[]))), ("next", next)].into_iter();
     let link = |(relation, path): (_, Option<String>)| {
         Some(json!({"rel": relation, "type": GEOJSON, "href": format!("{}{}", origin.0, path?)}))
     };
@@ -189,8 +191,8 @@ fn page(
         "unknown_gauges": unknown_gauges,
         "links": paths.filter_map(link).collect::<Vec<_>>(),
     });
-    // Without it, QGIS counts no features.
-    if is_whole {
+    // Without `numberMatched`, QGIS reports a feature count of zero.
+    if is_only_page {
         page["numberMatched"] = json!(features.len());
     }
     geojson(page)
@@ -205,58 +207,60 @@ fn item(service: &Service, origin: &Origin, collection: &str, mut feature: Value
     geojson(feature)
 }
 
-/// Gauges as points.
-#[utoipa::path(get, path = "/collections/gauges/items", tag = "OGC API Features", params(ItemsQuery), responses((status = 200, description = "A page of them.", body = Object, content_type = GEOJSON), Problems))]
+/// List gauges as GeoJSON points.
+#[utoipa::path(get, path = "/collections/gauges/items", tag = "OGC API Features", params(ItemsQuery), responses((status = 200, description = "A page of features.", body = Object, content_type = GEOJSON), Problems))]
 pub async fn gauge_items(
     State(service): State<Service>,
     origin: Origin,
     Params(query, link): Params<ItemsQuery>,
 ) -> Result<Response, Problem> {
-    let mut asked =
+    let mut list_query =
         GaugeQuery { bbox: query.bbox, limit: query.limit()?, after: query.after, ..GaugeQuery::default() };
     if let Some(Interval(period)) = query.datetime {
-        // Up to today it is the latest, which may be stale.
-        asked.issued =
+        // If the period reaches today, select the latest run without a date, so that it can be marked as stale.
+        list_query.issued =
             Some(service.last_issued_in(period).await?).filter(|_| period.to < service.clock.today());
     }
-    let found = service.gauge_page(asked, &link).await?;
+    let found = service.gauge_page(list_query, &link).await?;
     let features: Vec<Value> = found.features.iter().map(|feature| json!(feature)).collect();
     Ok(page(&origin, &link, &features, found.unknown_gauges, found.next))
 }
 
-/// One gauge.
-#[utoipa::path(get, path = "/collections/gauges/items/{id}", tag = "OGC API Features", params(("id" = String, Path)), responses((status = 200, description = "It.", body = Object, content_type = GEOJSON), Problems))]
+/// Get one gauge as a GeoJSON feature.
+#[utoipa::path(get, path = "/collections/gauges/items/{id}", tag = "OGC API Features", params(("id" = String, Path)), responses((status = 200, description = "The feature.", body = Object, content_type = GEOJSON), Problems))]
 pub async fn gauge_item(
     State(service): State<Service>,
     origin: Origin,
     Id(id): Id,
 ) -> Result<Response, Problem> {
-    let standing = service.standing(RunQuery::LATEST).await?;
+    let selected = service.select_run(RunQuery::LATEST).await?;
     Ok(item(
         &service,
         &origin,
         "gauges",
-        json!(Feature::new(&standing, service.shown(&standing, &id).await?)),
+        json!(Feature::new(&selected, service.gauge_status(&selected, &id).await?)),
     ))
 }
 
-/// With no nested property, which a table of attributes could not show.
+/// Builds a feature with only flat properties, because a GIS attribute table cannot show nested ones.
 fn alert_feature(alert: &GaugeAlert) -> Value {
-    let (mut properties, peak) = (json!(alert), alert.alert.peak);
-    if let Some(all) = properties.as_object_mut() {
-        all.retain(|name, _| {
-            !["id", "changes", "peak", "high_reading", "lon", "lat"].contains(&name.as_str())
-        });
+    let (properties, peak) = (json!(alert), alert.alert.peak);
+    let mut feature = geojson::Feature {
+        id: Some(geojson::feature::Id::String(alert.alert.id.clone())),
+        properties: properties.as_object().cloned(),
+        ..geojson::Value::Point(vec![alert.lon, alert.lat]).into()
+    };
+    for name in ["id", "changes", "peak", "high_reading", "lon", "lat"] {
+        feature.remove_property(name);
     }
-    properties["peak_date"] = json!(peak.map(|peak| peak.valid_date));
-    properties["peak_probability"] = json!(peak.map(|peak| peak.probability));
-    properties["threshold_m3s"] = json!(peak.map(|peak| peak.threshold_m3s));
-    let geometry = json!({"type": "Point", "coordinates": [alert.lon, alert.lat]});
-    json!({"type": "Feature", "id": alert.alert.id, "geometry": geometry, "properties": properties})
+    feature.set_property("peak_date", json!(peak.map(|peak| peak.valid_date)));
+    feature.set_property("peak_probability", peak.map(|peak| peak.probability));
+    feature.set_property("threshold_m3s", peak.map(|peak| peak.threshold_m3s));
+    json!(feature)
 }
 
-/// Open alerts as points, worst first.
-#[utoipa::path(get, path = "/collections/alerts/items", tag = "OGC API Features", params(ItemsQuery), responses((status = 200, description = "A page of them.", body = Object, content_type = GEOJSON), Problems))]
+/// List open alerts as GeoJSON points, the highest severity first.
+#[utoipa::path(get, path = "/collections/alerts/items", tag = "OGC API Features", params(ItemsQuery), responses((status = 200, description = "A page of features.", body = Object, content_type = GEOJSON), Problems))]
 pub async fn alert_items(
     State(service): State<Service>,
     origin: Origin,
@@ -264,29 +268,31 @@ pub async fn alert_items(
 ) -> Result<Response, Problem> {
     let (during, limit) = (query.datetime.map(|interval| interval.0), query.limit()?);
     let status = during.map(|_| Status::All);
-    let asked = AlertQuery { bbox: query.bbox, limit, after: query.after, status, ..AlertQuery::default() };
-    let mut found = service.alert_page(asked, during, &link).await?;
+    let list_query =
+        AlertQuery { bbox: query.bbox, limit, after: query.after, status, ..AlertQuery::default() };
+    let mut found = service.alert_page(list_query, during, &link).await?;
     if let Some(period) = during {
         let date = service.last_issued_in(period).await?;
         if period.to < service.clock.today() {
-            let then = service
-                .standing(RunQuery { issued: Some(date), kind: found.run.map(|info| info.run.kind) })
+            let past_run = service
+                .select_run(RunQuery { issued: Some(date), kind: found.run.map(|info| info.run.kind) })
                 .await?;
-            found.unknown_gauges = service.store.count_unknown(then.view(query.bbox), None).await?;
+            found.unknown_gauges = service.store.count_unknown(past_run.view(query.bbox), None).await?;
         }
         for GaugeAlert { alert, .. } in found.alerts.iter_mut().filter(|each| each.alert.confirmed_on > date)
         {
-            let then =
+            let last_change =
                 alert.changes.iter().rfind(|change| change.issue_date <= date && change.severity.is_alert());
-            (alert.severity, alert.peak) = (then.map_or(alert.severity, |change| change.severity), None);
+            (alert.severity, alert.peak) =
+                (last_change.map_or(alert.severity, |change| change.severity), None);
         }
     }
     let features: Vec<Value> = found.alerts.iter().map(alert_feature).collect();
     Ok(page(&origin, &link, &features, found.unknown_gauges, found.next))
 }
 
-/// One alert.
-#[utoipa::path(get, path = "/collections/alerts/items/{id}", tag = "OGC API Features", params(("id" = String, Path)), responses((status = 200, description = "It.", body = Object, content_type = GEOJSON), Problems))]
+/// Get one alert as a GeoJSON feature.
+#[utoipa::path(get, path = "/collections/alerts/items/{id}", tag = "OGC API Features", params(("id" = String, Path)), responses((status = 200, description = "The feature.", body = Object, content_type = GEOJSON), Problems))]
 pub async fn alert_item(
     State(service): State<Service>,
     origin: Origin,

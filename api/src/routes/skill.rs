@@ -1,4 +1,4 @@
-//! How well a gauge's forecasts did.
+//! A gauge's forecast scores.
 
 use std::cmp::Reverse;
 
@@ -11,18 +11,18 @@ use crate::{
     Service,
     problem::{Problems, Reply},
     request::{Id, Params},
-    standing::RunQuery,
+    run_query::RunQuery,
 };
 
 #[derive(Serialize, ToSchema)]
 pub struct Skill {
     gauge_id: String,
-    /// In the forecasts of the river model in use.
+    /// The confidence in the current river model's forecasts at this gauge.
     confidence: Confidence,
-    /// The hash of that model's file.
+    /// The hash of the current river model's file.
     model: Option<String>,
-    /// Those of that model first, and of them the one most like live operation. Empty until
-    /// `floodcast evaluate river` has run.
+    /// The evaluations that scored this gauge. Those of the current river model come first, starting with the one
+    /// most like live operation. Empty until `floodcast evaluate river` has run.
     evaluations: Vec<Scored>,
 }
 
@@ -33,17 +33,22 @@ struct Scored {
     leads: Vec<Score>,
 }
 
-/// NSE, KGE and CRPS by lead, with how the scored forecasts were made.
+/// Get a gauge's NSE, KGE and CRPS by lead, and how the scored forecasts were made.
 #[utoipa::path(get, path = "/v1/gauges/{id}/skill", tag = "Gauges", params(("id" = String, Path), RunQuery), responses((status = 200, description = "The scores.", body = Skill), Problems))]
 pub async fn get_skill(
     State(service): State<Service>,
     Id(id): Id,
     Params(query, _): Params<RunQuery>,
 ) -> Reply<Skill> {
-    let standing = service.standing(query).await?;
+    let selected = service.select_run(query).await?;
     let (confidence, mut scores) =
-        (service.shown(&standing, &id).await?.confidence, service.store.scores(&id).await?);
-    scores.sort_by_key(|(_, evaluation, _)| Reverse(standing.relevance(evaluation)));
+        (service.gauge_status(&selected, &id).await?.confidence, service.store.scores(&id).await?);
+    scores.sort_by_key(|(_, evaluation, _)| {
+        Reverse((
+            Some(evaluation.model.as_str()) == selected.model(),
+            evaluation.similarity_to_live(selected.model()),
+        ))
+    });
     let evaluations = scores.into_iter().map(|(_, evaluation, leads)| Scored { evaluation, leads }).collect();
-    Ok(Json(Skill { gauge_id: id, confidence, model: standing.model().map(String::from), evaluations }))
+    Ok(Json(Skill { gauge_id: id, confidence, model: selected.model().map(String::from), evaluations }))
 }

@@ -1,8 +1,11 @@
-//! A key's subscriptions, and their deliveries.
+//! The subscriptions of an API key, and their deliveries.
 
 use alerts::{Subscription, trigger::Verdict};
 use axum::{Json, extract::State, http::StatusCode};
-use notify::Wish;
+use engine::{
+    Progress, deliveries,
+    subscriptions::{self, NewSubscription},
+};
 use serde::{Deserialize, Serialize};
 use store::{DeliveryState, Notification, StoredSubscription};
 use utoipa::{IntoParams, ToSchema};
@@ -18,17 +21,17 @@ use crate::{
 pub struct Subscribed {
     #[serde(flatten)]
     subscription: Subscription,
-    /// What a webhook's signatures are made with. It is shown only when the subscription is made.
+    /// The secret that signs a webhook's requests. It is returned only when the subscription is created.
     #[serde(skip_serializing_if = "Option::is_none")]
     secret: Option<String>,
-    /// How each stage of a trigger stood when it was last judged.
+    /// The state of each stage of the trigger when it was last assessed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     verdicts: Vec<Verdict>,
 }
 
 impl From<StoredSubscription> for Subscribed {
     fn from(stored: StoredSubscription) -> Self {
-        Self { subscription: stored.subscription, secret: None, verdicts: stored.heard.verdicts() }
+        Self { subscription: stored.subscription, secret: None, verdicts: stored.state.verdicts() }
     }
 }
 
@@ -38,56 +41,60 @@ pub struct Subscriptions {
 }
 
 impl Service {
-    /// Another key's is as good as none.
-    pub(super) async fn owned(&self, Key(owner): &Key, id: &str) -> Result<StoredSubscription, Problem> {
-        let found = self.store.subscriptions(Some(owner), Some(id)).await?.pop();
-        found.ok_or_else(|| Problem::not_found(format!("this key has no subscription {id:?}")))
+    pub(super) async fn find_subscription(
+        &self,
+        Key(owner): &Key,
+        id: &str,
+    ) -> Result<StoredSubscription, Problem> {
+        Ok(subscriptions::find(&self.project, Some(owner), id).await?)
     }
 }
 
 /// Subscribe to gauges, an area or a trigger.
-#[utoipa::path(post, path = "/v1/subscriptions", tag = "Triggers and subscriptions", request_body = Wish, security(("key" = [])), responses((status = 201, description = "The subscription.", body = Subscribed), Problems, KeyProblems))]
+#[utoipa::path(post, path = "/v1/subscriptions", tag = "Triggers and subscriptions", request_body = NewSubscription, security(("key" = [])), responses((status = 201, description = "The subscription.", body = Subscribed), Problems, KeyProblems))]
 pub async fn subscribe(
     State(service): State<Service>,
     key: Key,
-    Body(wish): Body<Wish>,
+    Body(new): Body<NewSubscription>,
 ) -> Result<(StatusCode, Json<Subscribed>), Problem> {
     let (subscription, secret) =
-        wish.grant(&service.store, &service.setup.post, Some(key.0.clone()), service.clock.now()).await?;
+        new.create(&service.project, Some(key.0.clone()), &Progress::default()).await?;
     Ok((
         StatusCode::CREATED,
-        Json(Subscribed { secret, ..service.owned(&key, &subscription.id).await?.into() }),
+        Json(Subscribed { secret, ..service.find_subscription(&key, &subscription.id).await?.into() }),
     ))
 }
 
-/// This key's subscriptions.
-#[utoipa::path(get, path = "/v1/subscriptions", tag = "Triggers and subscriptions", security(("key" = [])), responses((status = 200, description = "All of them.", body = Subscriptions), KeyProblems))]
+/// List the subscriptions of this API key.
+#[utoipa::path(get, path = "/v1/subscriptions", tag = "Triggers and subscriptions", security(("key" = [])), responses((status = 200, description = "All subscriptions of this API key.", body = Subscriptions), KeyProblems))]
 pub async fn list_subscriptions(State(service): State<Service>, Key(owner): Key) -> Reply<Subscriptions> {
-    let all = service.store.subscriptions(Some(&owner), None).await?;
+    let all = subscriptions::list(&service.project, Some(&owner)).await?;
     Ok(Json(Subscriptions { subscriptions: all.into_iter().map(Into::into).collect() }))
 }
 
-/// One subscription.
-#[utoipa::path(get, path = "/v1/subscriptions/{id}", tag = "Triggers and subscriptions", params(("id" = String, Path)), security(("key" = [])), responses((status = 200, description = "It.", body = Subscribed), Problems, KeyProblems))]
+/// Get one subscription.
+#[utoipa::path(get, path = "/v1/subscriptions/{id}", tag = "Triggers and subscriptions", params(("id" = String, Path)), security(("key" = [])), responses((status = 200, description = "The subscription.", body = Subscribed), Problems, KeyProblems))]
 pub async fn get_subscription(State(service): State<Service>, key: Key, Id(id): Id) -> Reply<Subscribed> {
-    Ok(Json(service.owned(&key, &id).await?.into()))
+    Ok(Json(service.find_subscription(&key, &id).await?.into()))
 }
 
-/// Delete a subscription, with what waits to be delivered to it.
-#[utoipa::path(delete, path = "/v1/subscriptions/{id}", tag = "Triggers and subscriptions", params(("id" = String, Path)), security(("key" = [])), responses((status = 204, description = "It is gone."), Problems, KeyProblems))]
+/// Delete a subscription and its undelivered notifications.
+#[utoipa::path(delete, path = "/v1/subscriptions/{id}", tag = "Triggers and subscriptions", params(("id" = String, Path)), security(("key" = [])), responses((status = 204, description = "The subscription was deleted."), Problems, KeyProblems))]
 pub async fn delete_subscription(
     State(service): State<Service>,
     key: Key,
     Id(id): Id,
 ) -> Result<StatusCode, Problem> {
-    service.store.delete_subscription(&service.owned(&key, &id).await?.subscription.id).await?;
+    subscriptions::remove(&service.project, &service.find_subscription(&key, &id).await?.subscription)
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// Send a test message.
-#[utoipa::path(post, path = "/v1/subscriptions/{id}/test", tag = "Triggers and subscriptions", params(("id" = String, Path)), security(("key" = [])), responses((status = 202, description = "It is on its way."), Problems, KeyProblems))]
+#[utoipa::path(post, path = "/v1/subscriptions/{id}/test", tag = "Triggers and subscriptions", params(("id" = String, Path)), security(("key" = [])), responses((status = 202, description = "The test message is queued."), Problems, KeyProblems))]
 pub async fn send_test(State(service): State<Service>, key: Key, Id(id): Id) -> Result<StatusCode, Problem> {
-    service.store.send_test(&service.owned(&key, &id).await?.subscription, service.clock.now()).await?;
+    subscriptions::send_test(&service.project, &service.find_subscription(&key, &id).await?.subscription)
+        .await?;
     Ok(StatusCode::ACCEPTED)
 }
 
@@ -98,7 +105,7 @@ pub struct DeliveryQuery {
     state: Option<DeliveryState>,
     #[param(value_type = Option<usize>, minimum = 1, maximum = 10000, default = 1000)]
     limit: Option<Limit>,
-    /// Set by the `next` link.
+    /// The pagination cursor. Take it from the `next` link.
     before: Option<i64>,
 }
 
@@ -108,26 +115,26 @@ pub struct DeliveryPage {
     next: Option<String>,
 }
 
-/// A subscription's notifications and how their delivery went, the newest first.
-#[utoipa::path(get, path = "/v1/subscriptions/{id}/deliveries", tag = "Triggers and subscriptions", params(("id" = String, Path), DeliveryQuery), security(("key" = [])), responses((status = 200, description = "A page of them.", body = DeliveryPage), Problems, KeyProblems))]
+/// List a subscription's notifications with their delivery state, newest first.
+#[utoipa::path(get, path = "/v1/subscriptions/{id}/deliveries", tag = "Triggers and subscriptions", params(("id" = String, Path), DeliveryQuery), security(("key" = [])), responses((status = 200, description = "A page of notifications.", body = DeliveryPage), Problems, KeyProblems))]
 pub async fn list_deliveries(
     State(service): State<Service>,
     key: Key,
     Id(id): Id,
     Params(query, link): Params<DeliveryQuery>,
 ) -> Reply<DeliveryPage> {
-    service.owned(&key, &id).await?;
+    service.find_subscription(&key, &id).await?;
     let limit = query.limit.unwrap_or_default();
     let mut deliveries =
         service.store.notifications(Some(&id), query.state, query.before, limit.0 + 1).await?;
-    let next = limit.cut(&mut deliveries).map(|last| link.with("before", &last.number.to_string()));
+    let next = limit.truncate_page(&mut deliveries).map(|last| link.with("before", &last.number.to_string()));
     Ok(Json(DeliveryPage { deliveries, next }))
 }
 
-/// Try again now what has failed or is waiting.
-#[utoipa::path(post, path = "/v1/subscriptions/{id}/retry", tag = "Triggers and subscriptions", params(("id" = String, Path)), security(("key" = [])), responses((status = 202, description = "They are due."), Problems, KeyProblems))]
+/// Retry the subscription's failed and pending notifications now.
+#[utoipa::path(post, path = "/v1/subscriptions/{id}/retry", tag = "Triggers and subscriptions", params(("id" = String, Path)), security(("key" = [])), responses((status = 202, description = "The notifications are queued for delivery."), Problems, KeyProblems))]
 pub async fn retry(State(service): State<Service>, key: Key, Id(id): Id) -> Result<StatusCode, Problem> {
-    service.owned(&key, &id).await?;
-    service.store.retry_notifications(Some(&id), service.clock.now()).await?;
+    service.find_subscription(&key, &id).await?;
+    deliveries::retry(&service.project, Some(&id)).await?;
     Ok(StatusCode::ACCEPTED)
 }

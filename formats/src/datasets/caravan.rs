@@ -10,7 +10,7 @@ use gauges::{Date, Gauge, Record, Series, Variable, m3s_per_mm};
 use super::{Basin, Found, files_below, hydroatlas, name_of, tables};
 use crate::{Error, Result, arrays::Arrays, basins::read_basins};
 
-/// Name, source, variable. Flow is in mm/day.
+/// The column name, source and variable of each series. Caravan's flow is in mm/day.
 const COLUMNS: [(&str, &str, Variable); 5] = [
     ("streamflow", "caravan", Variable::Discharge),
     ("total_precipitation_sum", "era5-land", Variable::Precipitation),
@@ -18,7 +18,7 @@ const COLUMNS: [(&str, &str, Variable); 5] = [
     ("temperature_2m_max", "era5-land", Variable::TemperatureMax),
     ("temperature_2m_min", "era5-land", Variable::TemperatureMin),
 ];
-/// Daily rain is a difference of packed totals, and can come out this far below zero.
+/// Daily rain is a difference of rounded totals, so it can be this far below zero.
 const RAIN_ROUNDING_MM: f64 = 0.1;
 
 pub fn find_basins(folder: &Path) -> Result<Found> {
@@ -30,7 +30,7 @@ pub fn find_basins(folder: &Path) -> Result<Found> {
             Some((name, "csv")) if name.starts_with("attributes_other_") => {
                 gauges.extend(tables::gauges(&tables::open(path, "gauge_id")?, "area")?);
             }
-            // Where both editions are there, NetCDF sorts last and is taken.
+            // If both editions are present, the NetCDF file sorts last and is used.
             Some((id, "csv" | "nc")) if is_series => drop(series.insert(id, path.clone())),
             Some((_, "shp")) => outlines.extend(read_basins(path, &["gauge_id"])?),
             _ => {}
@@ -57,7 +57,7 @@ fn is_netcdf(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "nc")
 }
 
-fn convert(gauge: &Gauge, variable: Variable, value: f64) -> std::result::Result<f64, String> {
+fn convert(gauge: &Gauge, variable: Variable, value: f64) -> std::result::Result<f64, gauges::ValueError> {
     let value = match variable {
         Variable::Discharge => value * m3s_per_mm(gauge.area_km2),
         Variable::Precipitation if value > -RAIN_ROUNDING_MM => value.max(0.0),

@@ -10,8 +10,8 @@ use gauges::Gauge;
 use super::{caravan_ids, files_below, name_of, tables};
 use crate::{Error, Result};
 
-/// Relief, soil, land cover, water bodies and long-term evaporation and snow. Discharge and runoff
-/// are left out: they come from a model that was fitted to gauges, and would hand ours its answer.
+/// Relief, soil, land cover, water bodies and long-term evaporation and snow. Discharge and runoff are left
+/// out: they come from a model that was fitted to gauges, so they would leak the target.
 const COLUMNS: [&str; 20] = [
     "ele_mt_sav",
     "ele_mt_smx",
@@ -35,7 +35,7 @@ const COLUMNS: [&str; 20] = [
     "snw_pc_syr",
 ];
 
-/// By Caravan's id.
+/// Reads the attributes of each basin, keyed by its Caravan id.
 pub(super) fn read(files: &[PathBuf]) -> Result<HashMap<String, BTreeMap<String, f32>>> {
     let mut basins = HashMap::new();
     for path in files.iter().filter(|path| name_of(path).starts_with("attributes_hydroatlas_")) {
@@ -54,7 +54,7 @@ pub(super) fn read(files: &[PathBuf]) -> Result<HashMap<String, BTreeMap<String,
     Ok(basins)
 }
 
-/// Those of the gauges that the tables below the folder have, with their attributes.
+/// Returns the gauges that appear in the tables below the folder, with their attributes set.
 pub fn describe(folder: &Path, gauges: Vec<Gauge>) -> Result<Vec<Gauge>> {
     let basins = read(&files_below(folder)?)?;
     let described = gauges.into_iter().filter_map(|gauge| {

@@ -1,4 +1,4 @@
-//! Published collections of basins, as their makers lay them out.
+//! Reads published data sets of basins, in their publishers' folder layouts.
 
 pub mod camels_ch;
 pub mod camels_us;
@@ -21,7 +21,7 @@ const MAX_FOLDER_DEPTH: usize = 6;
 
 type Reader = Box<dyn Fn(&Gauge) -> Result<Record> + Sync>;
 
-/// A basin whose series are read only when asked for, so that memory stays small.
+/// A basin whose series are read on demand, to save memory.
 pub struct Basin {
     pub gauge: Gauge,
     pub outline: Option<MultiPolygon>,
@@ -31,9 +31,9 @@ pub struct Basin {
 #[derive(Default)]
 pub struct Found {
     pub basins: Vec<Basin>,
-    /// Each with its id and the reason.
+    /// A message for each skipped basin, with its id and the reason.
     pub left_out: Vec<String>,
-    /// The NetCDF library silences HDF5's diagnostics only on the first thread that uses it.
+    /// Set for NetCDF files: the library silences HDF5's diagnostics only on the first thread that uses it.
     pub needs_one_thread: bool,
 }
 
@@ -51,7 +51,7 @@ impl Basin {
     }
 }
 
-/// The ids that a gauge may have in Caravan, which puts a prefix before those of CAMELS-US and CAMELS-CH.
+/// The ids that a gauge may have in Caravan, which adds a prefix to CAMELS-US and CAMELS-CH ids.
 fn caravan_ids(gauge: &Gauge) -> impl Iterator<Item = String> {
     ["", "camels_", "camelsch_"].into_iter().map(|prefix| format!("{prefix}{}", gauge.id))
 }
@@ -60,7 +60,7 @@ fn name_of(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
-/// Sorted, and without hidden files.
+/// Lists the files in a folder and its subfolders, sorted. Hidden files are skipped.
 fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
     let (mut files, mut folders) = (Vec::new(), vec![(folder.to_owned(), 0)]);
     while let Some((folder, depth)) = folders.pop() {

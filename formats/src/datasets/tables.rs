@@ -1,4 +1,4 @@
-//! The data sets' tables, whose headings are fixed.
+//! Reads the tables of published data sets, which have fixed headings.
 
 use std::{
     collections::HashMap,
@@ -9,20 +9,20 @@ use gauges::{Date, Gauge, Series};
 
 use super::name_of;
 use crate::{
-    DecimalMark, Document, Error, Result, Spelling,
+    DecimalMark, Document, Error, FormatOptions, Result,
     table::{Row, Table},
 };
 
-/// The one of the `files` below `folder` that has this name.
+/// Finds the file with this name among `files`. `folder` is named in the error.
 pub fn find<'a>(folder: &Path, files: &'a [PathBuf], name: &str) -> Result<&'a Path> {
     let path = files.iter().find(|path| name_of(path) == name);
     path.map(PathBuf::as_path).ok_or_else(|| Error::in_file(folder, format!("there is no {name} below it")))
 }
 
-/// The header is the row with the `key` heading.
+/// Opens a table whose header is the row that contains the heading `key`.
 pub fn open(path: &Path, key: &str) -> Result<Table> {
-    let spelling = Spelling { decimal: Some(DecimalMark::Point), ..Spelling::default() };
-    Table::read(Document::open(path)?, &spelling, key, |heading| heading == key)
+    let format = FormatOptions { decimal: Some(DecimalMark::Point), ..FormatOptions::default() };
+    Table::read(Document::open(path)?, &format, key, |heading| heading == key)
 }
 
 pub fn column(table: &Table, name: &str) -> Result<usize> {
@@ -34,7 +34,7 @@ pub fn gauge_id<'a>(table: &Table, row: Row<'a>) -> Result<&'a str> {
     Ok(row.text(column(table, "gauge_id")?))
 }
 
-/// By id. A gauge is named by its id unless the table has a `gauge_name` for it.
+/// Reads the gauges, keyed by id. A gauge without a `gauge_name` is named by its id.
 pub fn gauges(table: &Table, area_km2_heading: &str) -> Result<HashMap<String, Gauge>> {
     let names = column(table, "gauge_name").ok();
     let gauge = |row: Row| {
@@ -54,7 +54,7 @@ pub fn gauges(table: &Table, area_km2_heading: &str) -> Result<HashMap<String, G
     table.rows.iter().map(gauge).collect()
 }
 
-/// The rows' dates, which must rise.
+/// Reads the date of each row. The dates must increase.
 pub fn dates(table: &Table) -> Result<Vec<Date>> {
     let column = column(table, "date")?;
     let dates = table.dates(column)?;
@@ -66,12 +66,12 @@ pub fn dates(table: &Table) -> Result<Vec<Date>> {
     }
 }
 
-/// `convert` brings a value to our unit, or says why it cannot be.
+/// Reads one column. `convert` converts a value to floodcast's unit, or says why it is impossible.
 pub fn series(
     table: &Table,
     dates: &[Date],
     heading: &str,
-    convert: impl Fn(f64) -> std::result::Result<f64, String>,
+    convert: impl Fn(f64) -> std::result::Result<f64, gauges::ValueError>,
 ) -> Result<Series> {
     let (column, mut days) = (column(table, heading)?, Vec::new());
     for (row, &date) in table.rows.iter().zip(dates) {

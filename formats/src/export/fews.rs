@@ -1,20 +1,21 @@
-//! Forecasts as Delft-FEWS PI time series: one for each gauge and statistic.
+//! Writes forecasts as Delft-FEWS PI time series: one for each gauge and statistic.
 
 use std::io::{self, Write};
 
-use gauges::{Date, GaugeForecast, LEAD_DAYS, Record, add_days};
+use gauges::{Date, GaugeForecast, Record, add_days};
 use quick_xml::{Writer, events::BytesText};
 use serde_json::{Map, Value, json};
+use wording::{Describe, Reasons};
 
 use super::{
-    Issued,
-    issued::{statistic_m3s, statistics, week},
+    ForecastExport,
+    statistics::{flows, statistic_m3s, statistics},
 };
 
 const VERSION: &str = "1.28";
 const MISSING: &str = "-999.0";
 
-/// Each element is as PI-JSON has it. In XML, an object's entries are attributes.
+/// A series in the form of PI-JSON. In XML, the entries of an object become attributes.
 struct Series {
     header: Vec<(&'static str, Value)>,
     events: Vec<Value>,
@@ -24,10 +25,12 @@ fn midnight(date: Date) -> Value {
     json!({"date": date, "time": "00:00:00"})
 }
 
-impl Issued<'_> {
+impl ForecastExport<'_> {
     fn series(&self) -> impl Iterator<Item = Series> {
+        let horizon_days = self.horizon_days();
         self.gauges.iter().flat_map(move |(forecast, record)| {
-            statistics().map(move |(name, level)| self.one_series(forecast, record, &name, level))
+            statistics()
+                .map(move |(name, level)| self.one_series(forecast, record, &name, level, horizon_days))
         })
     }
 
@@ -37,14 +40,16 @@ impl Issued<'_> {
         record: &Record,
         name: &str,
         level: Option<f64>,
+        horizon_days: usize,
     ) -> Series {
-        // A mean is stamped at the end of its day.
-        let (ends, gauge) = (self.dates().map(|date| add_days(date, 1)), &record.gauge);
-        let state = [format!("{} forecast, severity {}", self.run.kind.name(), forecast.severity.name())];
-        let degraded = forecast.degraded.iter().map(|cause| format!("degraded: {cause}"));
+        // A daily mean is stamped at the end of its day.
+        let (end_of, gauge) = (|lead: usize| add_days(self.run.issue_date, lead as i64), &record.gauge);
+        let state =
+            [format!("{} forecast, severity {}", self.run.kind.into_str(), forecast.severity.into_str())];
+        let degraded = forecast.degraded.iter().map(|cause| format!("degraded: {}", cause.describe()));
         let state: Vec<String> = state
             .into_iter()
-            .chain(forecast.basis().map(|basis| format!("basis {}", basis.name())))
+            .chain(forecast.levels.basis().map(|basis| format!("basis {}", basis.into_str())))
             .chain(forecast.reason_text())
             .chain(degraded)
             .collect();
@@ -54,8 +59,8 @@ impl Issued<'_> {
             ("parameterId", json!("Q.fcst")),
             ("qualifierId", json!([name])),
             ("timeStep", json!({"unit": "second", "multiplier": "86400"})),
-            ("startDate", midnight(ends[0])),
-            ("endDate", midnight(ends[LEAD_DAYS - 1])),
+            ("startDate", midnight(end_of(1))),
+            ("endDate", midnight(end_of(horizon_days))),
             ("forecastDate", midnight(self.run.issue_date)),
             ("missVal", json!(MISSING)),
             ("stationName", json!(gauge.name)),
@@ -69,7 +74,7 @@ impl Issued<'_> {
                 flow.map_or((MISSING.into(), "9"), |flow| (statistic_m3s(flow, level).to_string(), "0"));
             json!({"date": end, "time": "00:00:00", "value": value, "flag": flag})
         };
-        Series { header, events: week(forecast).into_iter().zip(ends).map(event).collect() }
+        Series { header, events: flows(forecast, horizon_days).zip((1..).map(end_of)).map(event).collect() }
     }
 
     pub fn write_fews_json(&self, mut out: impl Write) -> io::Result<()> {

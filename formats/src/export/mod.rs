@@ -1,13 +1,14 @@
-//! Files out.
+//! Writes forecasts, series and scores to files.
 
 mod fews;
-mod issued;
+mod forecast;
 mod netcdf;
 mod rows;
 mod scores;
+mod statistics;
 
 pub use self::{
-    issued::Issued,
+    forecast::{ForecastExport, ForecastFormat},
     rows::{Csv, FlowRow, optional, text, write_levels, write_series},
     scores::write_scores,
 };

@@ -1,4 +1,4 @@
-//! Forecasts as NetCDF, in the CF conventions' form for time series at stations.
+//! Writes forecasts as NetCDF, in the CF layout for time series at stations.
 
 use std::{
     fmt::Debug,
@@ -6,24 +6,25 @@ use std::{
     io::{self, Write},
 };
 
-use gauges::{Basis, GaugeForecast, LEAD_DAYS, Record, Severity};
+use gauges::{GaugeForecast, Record, Severity};
 use netcdf3::{DataSet, DataVector, FileWriter, InvalidDataSet, NC_FILL_F32, Version};
+use wording::Reasons;
 
 use super::{
-    Issued,
-    issued::{level_m3s, statistic_m3s, statistics, week},
+    ForecastExport,
+    statistics::{flows, level_m3s, statistic_m3s, statistics},
 };
 
-const PLACE: (&str, &str) = ("coordinates", "gauge_id lat lon forecast_reference_time");
+const COORDINATES: (&str, &str) = ("coordinates", "gauge_id lat lon forecast_reference_time");
 const BY_DAY: [&str; 2] = ["station", "time"];
 
-/// The header must be whole before any values are written.
+/// Collects the variables, because the header must be complete before any values are written.
 struct Contents {
     header: DataSet,
     values: Vec<(String, DataVector)>,
 }
 
-type Defined = Result<(), InvalidDataSet>;
+type DefineResult = Result<(), InvalidDataSet>;
 
 impl Contents {
     fn add(
@@ -32,7 +33,7 @@ impl Contents {
         dimensions: &[&str],
         attributes: &[(&str, &str)],
         mut values: DataVector,
-    ) -> Defined {
+    ) -> DefineResult {
         self.header.add_var(name, dimensions, values.data_type())?;
         for (key, text) in attributes {
             self.header.add_var_attr_string(name, key, text)?;
@@ -45,7 +46,7 @@ impl Contents {
         Ok(())
     }
 
-    fn add_texts(&mut self, name: &str, meaning: (&str, &str), texts: &[String]) -> Defined {
+    fn add_texts(&mut self, name: &str, meaning: (&str, &str), texts: &[String]) -> DefineResult {
         let (width, dimension) = (texts.iter().map(String::len).fold(1, usize::max), format!("{name}_bytes"));
         self.header.add_fixed_dim(&dimension, width)?;
         let padded = texts.iter().flat_map(|text| text.bytes().chain(std::iter::repeat(0)).take(width));
@@ -62,13 +63,13 @@ fn failure(cause: impl Debug) -> io::Error {
     io::Error::other(format!("cannot write the NetCDF: {cause:?}"))
 }
 
-impl Issued<'_> {
+impl ForecastExport<'_> {
     pub fn write_netcdf(&self, mut out: impl Write) -> io::Result<()> {
         let mut contents = Contents { header: DataSet::new(), values: Vec::new() };
         self.add_axes(&mut contents).and_then(|()| self.add_forecasts(&mut contents)).map_err(failure)?;
-        // The writer seeks, which a pipe cannot.
-        let draft = tempfile::NamedTempFile::new()?;
-        let mut file = FileWriter::open(draft.path()).map_err(failure)?;
+        // Write to a temporary file first, because the writer seeks and `out` may be a pipe.
+        let temporary = tempfile::NamedTempFile::new()?;
+        let mut file = FileWriter::open(temporary.path()).map_err(failure)?;
         file.set_def(&contents.header, Version::Offset64Bit, 0).map_err(failure)?;
         for (name, values) in &contents.values {
             match values {
@@ -82,15 +83,15 @@ impl Issued<'_> {
             .map_err(failure)?;
         }
         file.close().map_err(failure)?;
-        io::copy(&mut File::open(draft.path())?, &mut out).map(drop)
+        io::copy(&mut File::open(temporary.path())?, &mut out).map(drop)
     }
 
-    fn each<T>(&self, value: impl Fn(&GaugeForecast, &Record) -> T) -> Vec<T> {
+    fn per_gauge<T>(&self, value: impl Fn(&GaugeForecast, &Record) -> T) -> Vec<T> {
         self.gauges.iter().map(|(forecast, record)| value(forecast, record)).collect()
     }
 
-    fn add_axes(&self, contents: &mut Contents) -> Defined {
-        for (name, length) in [("station", self.gauges.len()), ("time", LEAD_DAYS), ("ends", 2)] {
+    fn add_axes(&self, contents: &mut Contents) -> DefineResult {
+        for (name, length) in [("station", self.gauges.len()), ("time", self.horizon_days()), ("ends", 2)] {
             contents.header.add_fixed_dim(name, length)?;
         }
         for (key, text) in [
@@ -98,13 +99,13 @@ impl Issued<'_> {
             ("featureType", "timeSeries"),
             ("title", "Seven-day river forecasts"),
             ("source", &format!("floodcast, river model {}, {} weather", self.run.model, self.run.weather)),
-            ("kind", self.run.kind.name()),
+            ("kind", self.run.kind.into_str()),
             ("stale", &self.is_stale.to_string()),
         ] {
             contents.header.add_global_attr_string(key, text)?;
         }
         let since = format!("days since {} 00:00:00", self.run.issue_date);
-        let (days, units) = (0..LEAD_DAYS as i32, ("units", since.as_str()));
+        let (days, units) = (0..self.horizon_days() as i32, ("units", since.as_str()));
         let time = [("standard_name", "time"), units, ("bounds", "time_bounds")];
         contents.add("time", &["time"], &time, DataVector::I32(days.clone().collect()))?;
         let bounds = DataVector::I32(days.flat_map(|day| [day, day + 1]).collect());
@@ -115,16 +116,16 @@ impl Issued<'_> {
         contents.add_texts(
             "gauge_id",
             ("cf_role", "timeseries_id"),
-            &self.each(|_, own| own.gauge.id.clone()),
+            &self.per_gauge(|_, record| record.gauge.id.clone()),
         )?;
         contents.add_texts(
             "name",
             ("long_name", "gauge name"),
-            &self.each(|_, own| own.gauge.name.clone()),
+            &self.per_gauge(|_, record| record.gauge.name.clone()),
         )?;
         for (name, standard, units, values) in [
-            ("lat", "latitude", "degrees_north", self.each(|_, own| own.gauge.lat)),
-            ("lon", "longitude", "degrees_east", self.each(|_, own| own.gauge.lon)),
+            ("lat", "latitude", "degrees_north", self.per_gauge(|_, record| record.gauge.lat)),
+            ("lon", "longitude", "degrees_east", self.per_gauge(|_, record| record.gauge.lon)),
         ] {
             let attributes = [("standard_name", standard), ("units", units)];
             contents.add(name, &["station"], &attributes, DataVector::F64(values))?;
@@ -132,56 +133,63 @@ impl Issued<'_> {
         Ok(())
     }
 
-    fn add_forecasts(&self, contents: &mut Contents) -> Defined {
+    fn add_forecasts(&self, contents: &mut Contents) -> DefineResult {
+        let horizon_days = self.horizon_days();
         for (name, level) in statistics() {
-            let flows = self.each(|forecast, _| {
-                week(forecast).map(|flow| flow.map_or(f32::NAN, |flow| statistic_m3s(flow, level)))
+            let values = self.per_gauge(|forecast, _| {
+                flows(forecast, horizon_days)
+                    .map(|flow| flow.map_or(f32::NAN, |flow| statistic_m3s(flow, level)))
+                    .collect::<Vec<_>>()
             });
             let attributes = [
                 ("standard_name", "water_volume_transport_in_river_channel"),
                 ("long_name", &format!("{name} of the forecast of daily mean flow")),
                 ("units", "m3 s-1"),
                 ("cell_methods", "time: mean"),
-                PLACE,
+                COORDINATES,
             ];
-            contents.add(&format!("{name}_m3s"), &BY_DAY, &attributes, DataVector::F32(flows.concat()))?;
+            contents.add(&format!("{name}_m3s"), &BY_DAY, &attributes, DataVector::F32(values.concat()))?;
         }
-        for (severity, name) in Severity::ALERTS.map(|severity| (severity, severity.name())) {
-            let levels = self.each(|forecast, _| level_m3s(forecast, severity).unwrap_or(f64::NAN) as f32);
-            let attributes = [("long_name", &*format!("{name} level")), ("units", "m3 s-1"), PLACE];
+        for (severity, name) in Severity::ALERTS.map(|severity| (severity, severity.into_str())) {
+            let levels =
+                self.per_gauge(|forecast, _| level_m3s(forecast, severity).unwrap_or(f64::NAN) as f32);
+            let attributes = [("long_name", &*format!("{name} level")), ("units", "m3 s-1"), COORDINATES];
             contents.add(&format!("{name}_m3s"), &["station"], &attributes, DataVector::F32(levels))?;
-            let chances = self.each(|forecast, _| {
+            let chances = self.per_gauge(|forecast, _| {
                 let level = level_m3s(forecast, severity);
-                week(forecast).map(|flow| {
-                    flow.zip(level).map_or(f32::NAN, |(flow, level)| flow.exceedance(level) as f32)
-                })
+                flows(forecast, horizon_days)
+                    .map(|flow| {
+                        flow.zip(level).map_or(f32::NAN, |(flow, level)| flow.exceedance(level) as f32)
+                    })
+                    .collect::<Vec<_>>()
             });
             let attributes =
-                [("long_name", &*format!("chance of passing the {name} level")), ("units", "1"), PLACE];
+                [("long_name", &*format!("chance of passing the {name} level")), ("units", "1"), COORDINATES];
             contents.add(&format!("p_{name}"), &BY_DAY, &attributes, DataVector::F32(chances.concat()))?;
         }
-        let meanings = Severity::ALL.map(Severity::name).join(" ");
-        let severities = DataVector::I8(self.each(|forecast, _| forecast.severity as i8));
-        let attributes = [("long_name", "severity"), ("flag_meanings", &meanings), PLACE];
+        let meanings = Severity::ALL.map(|item| item.into_str()).join(" ");
+        let severities = DataVector::I8(self.per_gauge(|forecast, _| forecast.severity as i8));
+        let attributes = [("long_name", "severity"), ("flag_meanings", &meanings), COORDINATES];
         contents.add("severity", &["station"], &attributes, severities)?;
         contents.header.add_var_attr_i8(
             "severity",
             "flag_values",
-            Severity::ALL.map(|each| each as i8).into(),
+            Severity::ALL.map(|item| item as i8).into(),
         )?;
-        let bases = self.each(|forecast, _| forecast.basis().map_or("", Basis::name).to_owned());
+        let bases = self
+            .per_gauge(|forecast, _| forecast.levels.basis().map_or("", |item| item.into_str()).to_owned());
         contents.add_texts(
             "basis",
             ("long_name", "whose flows the levels describe: official, record or model"),
             &bases,
         )?;
-        let reasons = self.each(|forecast, _| forecast.reason_text().unwrap_or_default());
+        let reasons = self.per_gauge(|forecast, _| forecast.reason_text().unwrap_or_default());
         contents.add_texts(
             "reason",
             ("long_name", "why the forecast or its thresholds are missing"),
             &reasons,
         )?;
-        let degraded = self.each(|forecast, _| forecast.degraded_texts().join("; "));
+        let degraded = self.per_gauge(|forecast, _| forecast.degraded_texts().join("; "));
         contents.add_texts("degraded", ("long_name", "how the forecast fell back on worse inputs"), &degraded)
     }
 }

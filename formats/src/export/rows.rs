@@ -1,4 +1,4 @@
-//! Our own CSV. A missing value is an empty field.
+//! Writes floodcast's CSV files. A missing value is an empty field.
 
 use gauges::{
     Basis, Date, FlowDistribution, ForecastDay, GaugeForecast, Level, RETURN_PERIODS_YEARS, Rating, Record,
@@ -11,14 +11,13 @@ use std::{
     fmt::Display,
     io::{self, Write},
 };
+use wording::Reasons;
 
-use super::issued;
-
-pub(super) const QUANTILE_PERCENTS: [u8; 5] = [5, 25, 50, 75, 95];
+use super::statistics::{QUANTILE_PERCENTS, level_m3s, statistic_m3s, statistics};
 
 pub struct Csv<W: Write>(csv::Writer<W>);
 
-/// Users' text, with a mark before anything that a spreadsheet would run as a formula.
+/// Escapes a user's text: adds `'` before anything that a spreadsheet would run as a formula.
 pub fn text(text: &str) -> String {
     if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.to_owned() }
 }
@@ -28,11 +27,11 @@ pub fn optional(value: Option<impl Display>) -> String {
 }
 
 fn distribution_header() -> impl Iterator<Item = String> {
-    issued::statistics().map(|(name, _)| name + "_m3s")
+    statistics().map(|(name, _)| name + "_m3s")
 }
 
 fn distribution_fields(flow: Option<FlowDistribution>) -> impl Iterator<Item = String> {
-    issued::statistics().map(move |(_, level)| optional(flow.map(|flow| issued::statistic_m3s(&flow, level))))
+    statistics().map(move |(_, level)| optional(flow.map(|flow| statistic_m3s(&flow, level))))
 }
 
 fn flow_header() -> impl Iterator<Item = String> {
@@ -45,7 +44,7 @@ fn flow_header() -> impl Iterator<Item = String> {
         .chain(["observed_m3s".into(), "basis".into()])
 }
 
-/// One day of one forecast, beside what the gauge then recorded.
+/// One day of one forecast, with the flow that was later observed.
 #[derive(Clone, Copy)]
 pub struct FlowRow<'a> {
     pub gauge_id: &'a str,
@@ -67,7 +66,7 @@ impl FlowRow<'_> {
             let threshold = self.thresholds.and_then(|thresholds| thresholds.discharge_m3s(years));
             chance_field(flow, threshold)
         });
-        let last = [optional(self.observed_m3s), optional(self.basis.map(Basis::name))];
+        let last = [optional(self.observed_m3s), optional(self.basis.map(|each| each.into_str()))];
         first.into_iter().chain(distribution_fields(flow)).chain(chances).chain(last)
     }
 }
@@ -90,7 +89,7 @@ impl<W: Write> Csv<W> {
         self.0.flush()
     }
 
-    /// For [`Self::member_rows`].
+    /// Writes the header for [`Self::member_rows`].
     pub fn members(out: W) -> io::Result<Self> {
         Self::new(
             out,
@@ -114,7 +113,7 @@ impl<W: Write> Csv<W> {
     ) -> io::Result<()> {
         for (member, week) in members.iter().enumerate() {
             for (day, lead) in week.iter().take(gauges::known_days(week)).zip(1..) {
-                let [rain, heat] =
+                let [rain, temperature] =
                     [day.precipitation_mm, day.temperature_c].map(|value| format!("{value:.2}"));
                 let valid = valid_date(issue_date, lead).to_string();
                 self.row([
@@ -124,14 +123,14 @@ impl<W: Write> Csv<W> {
                     lead.to_string(),
                     valid,
                     rain,
-                    heat,
+                    temperature,
                 ])?;
             }
         }
         Ok(())
     }
 
-    /// For [`Self::reforecast_row`].
+    /// Writes the header for [`Self::reforecast_row`].
     pub fn reforecasts(out: W) -> io::Result<Self> {
         Self::new(out, flow_header())
     }
@@ -140,7 +139,7 @@ impl<W: Write> Csv<W> {
         self.row(row.fields())
     }
 
-    /// For [`Self::simulation_row`].
+    /// Writes the header for [`Self::simulation_row`].
     pub fn simulation(out: W) -> io::Result<Self> {
         Self::new(
             out,
@@ -162,12 +161,12 @@ impl<W: Write> Csv<W> {
         self.row([date.to_string()].into_iter().chain(distribution_fields(flow.copied())).chain(last))
     }
 
-    /// For [`Self::forecast_rows`].
+    /// Writes the header for [`Self::forecast_rows`].
     pub(super) fn forecasts(out: W) -> io::Result<Self> {
         let context =
             ["severity", "reason", "kind", "weather", "model", "degraded", "stale", "reading_age_days"]
                 .map(String::from);
-        let chances = Severity::ALERTS.map(|severity| format!("p_{}", severity.name()));
+        let chances = Severity::ALERTS.map(|severity| format!("p_{}", severity.into_str()));
         let levels = QUANTILE_PERCENTS.map(|percent| format!("q{percent:02}_m"));
         Self::new(
             out,
@@ -175,7 +174,7 @@ impl<W: Write> Csv<W> {
         )
     }
 
-    /// A gauge without a forecast gets one row with its reason, so that it does not just vanish.
+    /// Writes a row for each day. A gauge without a forecast is still listed, in one row with the reason.
     pub(super) fn forecast_rows(
         &mut self,
         run: &Run,
@@ -183,16 +182,17 @@ impl<W: Write> Csv<W> {
         forecast: &GaugeForecast,
         record: &Record,
     ) -> io::Result<()> {
-        let GaugeForecast { gauge_id, thresholds, severity, days, weather, .. } = forecast;
+        let GaugeForecast { gauge_id, severity, days, levels, inputs, .. } = forecast;
+        let (thresholds, weather) = (&levels.thresholds, &inputs.future_weather.source);
         let context = [
-            severity.name().into(),
+            severity.into_str().into(),
             text(&forecast.reason_text().unwrap_or_default()),
-            run.kind.name().into(),
+            run.kind.into_str().into(),
             text(weather.as_deref().unwrap_or_default()),
             run.model.clone(),
             text(&forecast.degraded_texts().join("; ")),
             is_stale.to_string(),
-            optional(forecast.reading_age_days(run.issue_date)),
+            optional(forecast.inputs.reading_age_days(run.issue_date)),
         ];
         let observed_m3s = record.discharge_m3s();
         for day in days.iter().map(Some).chain(days.is_empty().then_some(None)) {
@@ -201,12 +201,11 @@ impl<W: Write> Csv<W> {
                 issue_date: run.issue_date,
                 day,
                 thresholds: thresholds.as_ref(),
-                basis: forecast.basis(),
+                basis: forecast.levels.basis(),
                 observed_m3s: day.and_then(|day| observed_m3s.get(valid_date(run.issue_date, day.lead_days))),
             };
-            let chances = Severity::ALERTS.map(|severity| {
-                chance_field(day.map(|day| day.flow), super::issued::level_m3s(forecast, severity))
-            });
+            let chances = Severity::ALERTS
+                .map(|severity| chance_field(day.map(|day| day.flow), level_m3s(forecast, severity)));
             let rated =
                 level_fields(day.map(|day| day.flow).zip(record.gauge.station.rating_on(run.issue_date)));
             self.row(row.fields().chain(context.clone()).chain(chances).chain(rated))?;
@@ -235,7 +234,7 @@ pub fn write_levels(out: impl Write, levels: &[Level]) -> io::Result<()> {
     csv.finish()
 }
 
-/// A row for each source and day that has any value. The last column names the faults of its suspect values.
+/// Writes a row for each source and day with a value. The last column lists the faults of suspect values.
 pub fn write_series(out: impl Write, record: &Record, suspects: &[Suspect]) -> io::Result<()> {
     let header = ["date", "source"].into_iter().chain(Variable::ALL.map(Variable::name)).chain(["suspect"]);
     let mut csv = Csv::new(out, header)?;
@@ -250,10 +249,13 @@ pub fn write_series(out: impl Write, record: &Record, suspects: &[Suspect]) -> i
             let is_here = |suspect: &&Suspect| {
                 Variable::ALL
                     .into_iter()
-                    .any(|own| values[own as usize].is_some() && suspect.concerns(source, own))
+                    .any(|variable| values[variable as usize].is_some() && suspect.concerns(source, variable))
             };
-            let faults: Vec<&str> =
-                on_day(suspects, day).iter().filter(is_here).map(|own| own.fault.name()).collect();
+            let faults: Vec<&str> = on_day(suspects, day)
+                .iter()
+                .filter(is_here)
+                .map(|suspect| suspect.fault.into_str())
+                .collect();
             csv.row(
                 [day.to_string(), text(source)]
                     .into_iter()

@@ -94,9 +94,12 @@ pub fn write_scores(
         field("model", &text(model)),
     ];
     let mut rows = scores.iter().enumerate().map(|(index, (gauge_id, score))| -> Vec<Field> {
-        let own =
+        let fields =
             [field("gauge_id", &text(gauge_id))].into_iter().chain(score_fields(score)).chain(method.clone());
-        own.chain(others.iter().zip(comparisons.get(index).into_iter().flatten()).flat_map(comparison_fields))
+        fields
+            .chain(
+                others.iter().zip(comparisons.get(index).into_iter().flatten()).flat_map(comparison_fields),
+            )
             .collect()
     });
     let Some(first) = rows.next() else { return Ok(()) };

@@ -1,21 +1,21 @@
-//! A file that chooses gauges.
+//! Reads a file that lists gauge ids.
 
 use std::{collections::HashSet, path::Path};
 
 use super::ID;
 use crate::{
-    Document, Error, Result, Spelling, TextFile,
+    Document, Error, FormatOptions, Result, TextFile,
     error::quoted,
     table::{Content, Table, is_named},
 };
 
-/// An id on each line, or a table's id column. Every one must be known.
+/// Reads one id from each line, or the id column of a table. An unknown id is an error.
 pub fn read_gauge_ids(path: &Path, is_known: impl Fn(&str) -> bool) -> Result<HashSet<String>> {
     let (file, is_id) = (TextFile::open(path)?, |heading: &str| is_named(heading, &ID));
     let listed: Vec<(usize, String)> = if file.text.split([',', ';', '\t', '|', '\n']).any(is_id) {
         let table = Table::read(
             Document { path: file.path, content: Content::Text(file.text) },
-            &Spelling::default(),
+            &FormatOptions::default(),
             "id",
             is_id,
         )?;

@@ -1,4 +1,4 @@
-//! What a file says of a gauge, and the gauge that it makes.
+//! A gauge as a file lists it, and how that entry creates or updates a gauge.
 
 use std::collections::BTreeMap;
 
@@ -7,9 +7,18 @@ use geo::{InteriorPoint, MultiPolygon};
 
 use crate::error::quoted;
 
-/// What it leaves out stays as the project has it.
+/// Each variant holds the gauge's id.
+#[derive(Debug, thiserror::Error)]
+pub enum ListedGaugeError {
+    #[error("the gauge {} has no lat and lon", quoted(.0))]
+    NoPosition(String),
+    #[error("the gauge {} has no area_km2, or polygon that could be its basin", quoted(.0))]
+    NoArea(String),
+}
+
+/// A gauge's entry in a file. Fields that the file omits keep their value in the project.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Listed {
+pub struct ListedGauge {
     pub id: String,
     pub name: Option<String>,
     /// Longitude and latitude.
@@ -17,14 +26,14 @@ pub struct Listed {
     pub area_km2: Option<f64>,
     pub outline: Option<MultiPolygon>,
     pub water_year_start_month: Option<u32>,
-    /// For each severity that has a column. An empty cell takes the level away.
+    /// The official level for each severity that has a column. An empty cell (`None`) removes the level.
     pub official: BTreeMap<Severity, Option<Mark>>,
-    /// An empty one leaves the choice to the program.
+    /// An empty name lets floodcast choose the source.
     pub weather_source: Option<String>,
 }
 
-impl Listed {
-    /// This, with what it lacks taken from `other`.
+impl ListedGauge {
+    /// Fills the missing fields from `other`.
     pub fn or(self, other: Self) -> Self {
         Self {
             id: self.id,
@@ -38,22 +47,21 @@ impl Listed {
         }
     }
 
-    /// The gauge as it is to be. Where neither gives its position or area, the outline does.
-    pub fn gauge(&self, held: Option<&Gauge>) -> std::result::Result<Gauge, String> {
-        let lacks = |what: &str| format!("the gauge {} has no {what}", quoted(&self.id));
+    /// Applies this entry to the `existing` gauge, if any. The outline supplies a missing position or area.
+    pub fn gauge(&self, existing: Option<&Gauge>) -> Result<Gauge, ListedGaugeError> {
         let inside = || self.outline.as_ref()?.interior_point().map(|point| [point.x(), point.y()]);
-        let position = self.position.or(held.map(|gauge| [gauge.lon, gauge.lat])).or_else(inside);
-        let [lon, lat] = position.ok_or_else(|| lacks("lat and lon"))?;
+        let position = self.position.or(existing.map(|gauge| [gauge.lon, gauge.lat])).or_else(inside);
+        let [lon, lat] = position.ok_or_else(|| ListedGaugeError::NoPosition(self.id.clone()))?;
         let area_km2 = self
             .area_km2
-            .or(held.map(|gauge| gauge.area_km2))
+            .or(existing.map(|gauge| gauge.area_km2))
             .or(self.outline.as_ref().map(outline::area_km2));
         let area_km2 = area_km2
             .filter(|area| POSSIBLE_AREA_KM2.contains(area))
-            .ok_or_else(|| lacks("area_km2, or polygon that could be its basin"))?;
-        let mut gauge = Gauge { lat, lon, area_km2, ..held.cloned().unwrap_or_default() };
+            .ok_or_else(|| ListedGaugeError::NoArea(self.id.clone()))?;
+        let mut gauge = Gauge { lat, lon, area_km2, ..existing.cloned().unwrap_or_default() };
         gauge.id.clone_from(&self.id);
-        gauge.name.clone_from(self.name.as_ref().or(held.map(|gauge| &gauge.name)).unwrap_or(&self.id));
+        gauge.name.clone_from(self.name.as_ref().or(existing.map(|gauge| &gauge.name)).unwrap_or(&self.id));
         gauge.water_year_start_month = self.water_year_start_month.or(gauge.water_year_start_month);
         let station = &mut gauge.station;
         let marks = station

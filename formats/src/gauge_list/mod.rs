@@ -1,4 +1,4 @@
-//! A list of gauges: a table, a GRDC station file, or points and polygons with attributes.
+//! Reads a list of gauges: a table, a GRDC station file, or points and polygons with attributes.
 
 mod ids;
 mod listed;
@@ -10,11 +10,14 @@ use std::{
     sync::LazyLock,
 };
 
-use gauges::{KM2_PER_MI2, Mark, POSSIBLE_AREA_KM2, Severity, Unit, Variable, words::key};
+use gauges::{KM2_PER_MI2, Mark, POSSIBLE_AREA_KM2, Severity, Unit, Variable, names::key};
 
-pub use self::{ids::read_gauge_ids, listed::Listed};
+pub use self::{
+    ids::read_gauge_ids,
+    listed::{ListedGauge, ListedGaugeError},
+};
 use crate::{
-    Document, Error, Result, Spelling,
+    Document, Error, FormatOptions, Result,
     basins::{Layer, SHAPE, Shape, is_vector_file, read_layers},
     error::quoted,
     quantity::{is_missing_code, stated_units},
@@ -41,14 +44,14 @@ const NAME: &[&str] = &["name", "gaugename", "stationname", "sitename", "nom", "
 const LAT: &[&str] = &["lat", "latitude", "gaugelat"];
 const LON: &[&str] = &["lon", "long", "lng", "longitude", "gaugelon"];
 const AREA: [&str; 4] = ["area", "basinarea", "catchmentarea", "drainagearea"];
-/// An area needs its unit, or one in mi² would pass for km² and scale every flow.
+/// An area must state its unit. Otherwise mi² could be read as km², which would scale every flow.
 const KM2_PER: [(&str, f64); 6] =
     [("km2", 1.0), ("sqkm", 1.0), ("mi2", KM2_PER_MI2), ("sqmi", KM2_PER_MI2), ("ha", 0.01), ("m2", 1e-6)];
 
-/// With notes on how the columns were understood. Layers that list the same id add to each other.
-pub fn read_gauges(path: &Path, spelling: &Spelling) -> Result<(Vec<Listed>, Vec<String>)> {
+/// Returns the gauges, and notes on how the columns were read. Layers that list the same id are merged.
+pub fn read_gauges(path: &Path, format: &FormatOptions) -> Result<(Vec<ListedGauge>, Vec<String>)> {
     let table = |document| {
-        Table::read(document, spelling, EXPECTED, |heading| {
+        Table::read(document, format, EXPECTED, |heading| {
             [&ID, NAME, LAT, LON].iter().any(|names| is_named(heading, names)) || km2_per(heading).is_some()
         })
     };
@@ -59,7 +62,7 @@ pub fn read_gauges(path: &Path, spelling: &Spelling) -> Result<(Vec<Listed>, Vec
         let document = document.text().and_then(agencies::grdc_gauge).map_or(document, of_sheet);
         return Ok((listed(&table(document)?, Vec::new(), &mut notes)?, notes));
     }
-    let mut gauges: BTreeMap<String, Listed> = BTreeMap::new();
+    let mut gauges: BTreeMap<String, ListedGauge> = BTreeMap::new();
     for Layer { attributes, shapes } in read_layers(path)? {
         for gauge in listed(&table(of_sheet(attributes))?, shapes, &mut notes)? {
             let earlier = gauges.remove(&gauge.id).unwrap_or_default();
@@ -73,10 +76,10 @@ pub fn read_gauges(path: &Path, spelling: &Spelling) -> Result<(Vec<Listed>, Vec
 }
 
 /// The station that a GRDC file describes.
-pub fn grdc_gauge(document: &Document) -> Result<Option<Listed>> {
+pub fn grdc_gauge(document: &Document) -> Result<Option<ListedGauge>> {
     let Some(sheet) = document.text().and_then(agencies::grdc_gauge) else { return Ok(None) };
     let document = Document { path: document.path.clone(), content: Content::Sheets(vec![sheet]) };
-    let table = Table::read(document, &Spelling::default(), EXPECTED, |heading| heading == "id")?;
+    let table = Table::read(document, &FormatOptions::default(), EXPECTED, |heading| heading == "id")?;
     Ok(listed(&table, Vec::new(), &mut Vec::new())?.pop())
 }
 
@@ -86,19 +89,20 @@ fn km2_per(heading: &str) -> Option<f64> {
     KM2_PER.iter().find(|known| known.0 == unit).map(|known| known.1)
 }
 
-/// The column of an official level, like `warning_m3s` or `Danger level (cm)`.
+/// Finds the column of an official level, like `warning_m3s` or `Danger level (cm)`.
 fn official_column(table: &Table, severity: Severity) -> Result<Option<(usize, Variable, Unit)>> {
-    let Some(column) = table.column(severity.name(), |heading| key(heading).starts_with(severity.name()))?
+    let Some(column) =
+        table.column(severity.into_str(), |heading| key(heading).starts_with(severity.into_str()))?
     else {
         return Ok(None);
     };
     let heading = key(&table.headings[column]);
-    let rest = &heading[severity.name().len()..];
+    let rest = &heading[severity.into_str().len()..];
     let unit = ["level", "stage", "flow", "discharge", "threshold"]
         .iter()
         .find_map(|word| rest.strip_prefix(word))
         .unwrap_or(rest);
-    // A Shapefile cuts its names to ten characters.
+    // A Shapefile truncates field names to ten characters.
     let unit = match unit {
         "m3" => "m3s",
         "cf" => "cfs",
@@ -111,7 +115,7 @@ fn official_column(table: &Table, severity: Severity) -> Result<Option<(usize, V
         .find_map(|variable| Some((column, variable, Unit::of(variable, unit)?)));
     found.filter(|_| !is_cut).map(Some).ok_or_else(|| {
         let [flow, level] =
-            ["m3s", "level_m"].map(|unit| table.renaming(column, &format!("{}_{unit}", severity.name())));
+            ["m3s", "level_m"].map(|unit| table.renaming(column, &format!("{}_{unit}", severity.into_str())));
         let (heading, without) = (quoted(&table.headings[column]), table.renaming(column, ""));
         table.error(
             table.header_line,
@@ -122,20 +126,20 @@ fn official_column(table: &Table, severity: Severity) -> Result<Option<(usize, V
     })
 }
 
-/// The unit of a level or a flow that a heading ends in.
-fn stated_mark(heading: &str) -> Option<Unit> {
+/// The unit of level or flow at the end of a heading.
+fn stated_unit(heading: &str) -> Option<Unit> {
     let of = |text| {
         [Variable::Level, Variable::Discharge].into_iter().find_map(|variable| Unit::of(variable, text))
     };
-    // A Shapefile may have cut `m3s` to `m`.
+    // Ten-character headings are ignored, because a Shapefile may have truncated `m3s` to `m`.
     stated_units(heading).into_iter().find_map(of).filter(|_| heading.len() != 10)
 }
 
-fn nothing_read(table: &Table) -> Error {
+fn no_known_columns_error(table: &Table) -> Error {
     let unit = table
         .written
         .iter()
-        .find_map(|heading| stated_mark(heading))
+        .find_map(|heading| stated_unit(heading))
         .map_or("m3s".into(), |unit| key(&unit.to_string()));
     let cause = format!(
         "no column but the id is known. The others are name, lat, lon, area_km2, water_year_start_month, weather_source, \
@@ -144,7 +148,11 @@ fn nothing_read(table: &Table) -> Error {
     table.error(table.header_line, cause)
 }
 
-fn listed(table: &Table, mut shapes: Vec<Option<Shape>>, notes: &mut Vec<String>) -> Result<Vec<Listed>> {
+fn listed(
+    table: &Table,
+    mut shapes: Vec<Option<Shape>>,
+    notes: &mut Vec<String>,
+) -> Result<Vec<ListedGauge>> {
     let absent = || {
         table.error(
             table.header_line,
@@ -163,14 +171,18 @@ fn listed(table: &Table, mut shapes: Vec<Option<Shape>>, notes: &mut Vec<String>
     }
     let used = [Some(id), name, lat, lon, area, month, source];
     if used.iter().flatten().count() == 1 && official.is_empty() && shapes.is_empty() {
-        return Err(nothing_read(table));
+        return Err(no_known_columns_error(table));
     }
     // Renaming must not change a unit that the file states.
     for &(_, (column, variable, unit)) in &official {
-        let own = stated_mark(&table.written[column]);
-        if let Some(own) = own.filter(|own| own.variable() != variable || !own.agrees_with(unit)) {
-            let cause =
-                format!("column {} is in {own}; give its new name that unit", quoted(&table.written[column]));
+        let stated = stated_unit(&table.written[column]);
+        if let Some(stated) =
+            stated.filter(|stated| stated.variable() != variable || !stated.agrees_with(unit))
+        {
+            let cause = format!(
+                "column {} is in {stated}; give its new name that unit",
+                quoted(&table.written[column])
+            );
             return Err(table.error(table.header_line, cause));
         }
     }
@@ -181,7 +193,7 @@ fn listed(table: &Table, mut shapes: Vec<Option<Shape>>, notes: &mut Vec<String>
             Some((severity, (.., unit))) => format!(
                 "column {} is the official level for {}, read as {}",
                 quoted(heading),
-                severity.name(),
+                severity.into_str(),
                 unit
             ),
             None if is_named(heading, &AREA) => {
@@ -207,14 +219,14 @@ fn listed(table: &Table, mut shapes: Vec<Option<Shape>>, notes: &mut Vec<String>
             return Err(table.cell_error(row, id, format!("is also on line {line}")));
         }
         let km2 = area.and_then(|column| km2_per(&table.headings[column])).unwrap_or(1.0);
-        let mut gauge = Listed {
+        let mut gauge = ListedGauge {
             id: id_text,
             name: text(name)?.filter(|name| !name.is_empty()),
             position: number(lon, 1.0, -180.0..=180.0)?.zip(number(lat, 1.0, -90.0..=90.0)?).map(Into::into),
             area_km2: number(area, km2, POSSIBLE_AREA_KM2)?,
             water_year_start_month: number(month, 1.0, 1.0..=12.0)?.map(|month| month as u32),
             weather_source: text(source)?,
-            ..Listed::default()
+            ..ListedGauge::default()
         };
         match shape {
             Some(Shape::Point(point)) => {
@@ -237,11 +249,15 @@ fn listed(table: &Table, mut shapes: Vec<Option<Shape>>, notes: &mut Vec<String>
     Ok(gauges)
 }
 
-/// On one line, and with nothing that a terminal would act on.
-pub fn plain_text(text: &str) -> std::result::Result<String, String> {
+#[derive(Debug, thiserror::Error)]
+#[error("is longer than {MAX_TEXT_CHARS} characters or holds a control character")]
+pub struct TextError;
+
+/// Puts a text on one line. Fails if it is too long, or has control characters that a terminal would act on.
+pub fn plain_text(text: &str) -> std::result::Result<String, TextError> {
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
     if text.chars().count() > MAX_TEXT_CHARS || text.contains(char::is_control) {
-        return Err(format!("is longer than {MAX_TEXT_CHARS} characters or holds a control character"));
+        return Err(TextError);
     }
     Ok(text)
 }
@@ -277,8 +293,8 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, text).unwrap();
         let (listed, _) =
-            read_gauges(file.path(), &Spelling::default()).map_err(|error| error.to_string())?;
-        listed.iter().map(|gauge| gauge.gauge(None)).collect()
+            read_gauges(file.path(), &FormatOptions::default()).map_err(|error| error.to_string())?;
+        listed.iter().map(|gauge| gauge.gauge(None).map_err(|error| error.to_string())).collect()
     }
 
     #[test]

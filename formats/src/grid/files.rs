@@ -1,4 +1,4 @@
-//! Telling what files are, and sorting their contents into layers.
+//! Detects the format of grid files, and groups their contents into layers.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -9,8 +9,8 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::axes::Frame;
-use super::{GridHints, Layer, Part, grib, netcdf};
+use super::axes::GridLayout;
+use super::{GridOptions, Layer, Part, grib, netcdf};
 use crate::{
     Error, Result,
     arrays::{Arrays, first_bytes, is_netcdf},
@@ -22,12 +22,12 @@ const MAX_UNPACKED_GB: u128 = 50;
 pub struct GridFiles {
     /// Past weather first, then forecasts from the oldest run on.
     pub layers: Vec<Layer>,
-    /// What the user should know about how they were read.
+    /// Remarks for the user about how the files were read.
     pub notes: BTreeSet<String>,
     _unpacked: Vec<TempDir>,
 }
 
-/// A workbook is a ZIP archive too, and is none. Nor is a NetCDF file of points.
+/// Whether a file is GRIB, NetCDF or a ZIP archive. Workbooks and NetCDF files of points do not count.
 pub fn is_grid_file(path: &Path) -> bool {
     let start = first_bytes(path);
     let is_workbook = || {
@@ -43,7 +43,7 @@ pub fn is_grid_file(path: &Path) -> bool {
         || start.starts_with(b"PK\x03\x04") && !is_workbook()
 }
 
-/// The Climate Data Store sends ZIP archives, whatever their names say.
+/// Extracts the grid files of a ZIP archive. The Climate Data Store sends these even under other extensions.
 fn unpack(path: &Path, into: &Path) -> std::result::Result<Vec<PathBuf>, Box<dyn std::error::Error>> {
     let mut archive = zip::ZipArchive::new(File::open(path)?)?;
     if archive.decompressed_size().is_some_and(|size| size > MAX_UNPACKED_GB * 1_000_000_000) {
@@ -59,8 +59,8 @@ fn unpack(path: &Path, into: &Path) -> std::result::Result<Vec<PathBuf>, Box<dyn
 }
 
 impl GridFiles {
-    /// Reads what the files say of themselves, and no values yet.
-    pub fn open(paths: &[PathBuf], hints: &GridHints) -> Result<Self> {
+    /// Reads the metadata of the files. [`Layer::read`] reads the values later.
+    pub fn open(paths: &[PathBuf], options: &GridOptions) -> Result<Self> {
         let (mut files, mut unpacked) = (Vec::new(), Vec::new());
         for path in paths {
             if first_bytes(path).starts_with(b"PK\x03\x04") {
@@ -72,15 +72,16 @@ impl GridFiles {
                 files.push((path.clone(), path));
             }
         }
-        let (mut notes, mut grib_frames, mut frames) = (BTreeSet::new(), Vec::new(), Vec::<Rc<Frame>>::new());
+        let (mut notes, mut grib_layouts, mut layouts) =
+            (BTreeSet::new(), Vec::new(), Vec::<Rc<GridLayout>>::new());
         let mut groups: BTreeMap<_, Vec<Part>> = BTreeMap::new();
         for (path, given) in &files {
             let parts = match first_bytes(path)[..] {
                 [b'G', b'R', b'I', b'B', _, _, _, 1] => {
                     Err(Error::in_file(path, "it is GRIB1, which cannot be read; ask for it as NetCDF"))
                 }
-                [b'G', b'R', b'I', b'B', ..] => grib::parts(path, &mut grib_frames),
-                _ => netcdf::parts(path, hints, &mut notes),
+                [b'G', b'R', b'I', b'B', ..] => grib::parts(path, &mut grib_layouts),
+                _ => netcdf::parts(path, options, &mut notes),
             };
             let parts = parts.map_err(|error| error.named(given))?;
             if parts.is_empty() {
@@ -88,16 +89,16 @@ impl GridFiles {
             }
             for mut part in parts {
                 part.given_path.clone_from(given);
-                let grid = frames
+                let grid = layouts
                     .iter()
-                    .position(|frame| frame.grid.is_same(&part.frame.grid))
+                    .position(|layout| layout.grid.is_same(&part.layout.grid))
                     .unwrap_or_else(|| {
-                        frames.push(part.frame.clone());
-                        frames.len() - 1
+                        layouts.push(part.layout.clone());
+                        layouts.len() - 1
                     });
-                // Thousands of files share one copy.
-                if frames[grid].has_order_of(&part.frame) {
-                    part.frame = frames[grid].clone();
+                // Share one layout between the parts, because there can be thousands of files.
+                if layouts[grid].has_order_of(&part.layout) {
+                    part.layout = layouts[grid].clone();
                 }
                 groups
                     .entry((part.forecast.clone(), grid, part.field.name.clone(), part.conversion.is_amount))

@@ -1,4 +1,6 @@
 //! The precipitation and 2 m temperature of a GRIB2 forecast.
+//!
+//! This uses the `grib` crate because GDAL 3.6 cannot open ECMWF's open data, which is packed with CCSDS.
 
 use std::{
     fs::File,
@@ -8,26 +10,22 @@ use std::{
     rc::Rc,
 };
 
-use chrono::NaiveDate;
-use gauges::{
-    Variable,
-    steps::{DAY_SECONDS, HOUR_SECONDS},
+use grib::{
+    Grib2, Grib2SubmessageDecoder, LatLons, SeekableGrib2Reader, SubMessage,
+    def::grib2::DataRepresentationTemplate,
 };
-use grib::{Grib2, Grib2SubmessageDecoder, LatLons, SeekableGrib2Reader, SubMessage};
 
-use super::{Forecast, MAX_CELLS, Part, Place, axes::Frame, units::Conversion};
+use super::{MAX_CELLS, Part, Storage, axes::GridLayout, grib_product::Product, units::Conversion};
 use crate::{Error, Result};
 
-const NCEP: u16 = 7;
-const ECMWF: u16 = 98;
-
 type Reader = SeekableGrib2Reader<BufReader<File>>;
-type Failure = Box<dyn std::error::Error>;
+type BoxError = Box<dyn std::error::Error>;
 
-/// The library panics on some damaged files, which must not end a day's cycle.
+/// Opens the file and calls `read`. The library panics on some damaged files, so a panic becomes an error and
+/// does not end the daily run.
 fn with_file<T>(
     path: &Path,
-    read: impl FnOnce(&Grib2<Reader>) -> std::result::Result<T, Failure>,
+    read: impl FnOnce(&Grib2<Reader>) -> std::result::Result<T, BoxError>,
 ) -> Result<T> {
     let outcome =
         catch_unwind(AssertUnwindSafe(|| read(&grib::from_reader(BufReader::new(File::open(path)?))?)));
@@ -36,25 +34,20 @@ fn with_file<T>(
         .map_err(|cause| Error::in_file(path, format!("it cannot be read as GRIB2: {cause}")))
 }
 
-/// `frames` remembers the grids met so far, since working one out takes a pass over its cells.
-pub fn parts(path: &Path, frames: &mut Vec<(Vec<u8>, Rc<Frame>)>) -> Result<Vec<Part>> {
+/// Lists the usable messages. `layouts` caches the grids seen so far, because building one visits every cell.
+pub fn parts(path: &Path, layouts: &mut Vec<(Vec<u8>, Rc<GridLayout>)>) -> Result<Vec<Part>> {
     with_file(path, |file| {
         let mut parts = Vec::new();
         for (index, (_, message)) in file.iter().enumerate() {
-            let Some((variable, conversion, span, forecast)) = described(&message) else { continue };
+            let Some(Product { variable, unit, span, forecast }) = Product::of(&message) else { continue };
+            let Some(conversion) = Conversion::of(variable, unit) else { continue };
             let definition: Vec<u8> = message.grid_def().iter().copied().collect();
-            let known = frames.iter().find(|(known, _)| *known == definition).map(|(_, frame)| frame.clone());
-            let frame = if let Some(frame) = known { frame } else { Rc::new(frame(&message)?) };
-            if !frames.iter().any(|(known, _)| *known == definition) {
-                frames.push((definition, frame.clone()));
+            let known =
+                layouts.iter().find(|(known, _)| *known == definition).map(|(_, layout)| layout.clone());
+            let layout = if let Some(layout) = known { layout } else { Rc::new(read_layout(&message)?) };
+            if !layouts.iter().any(|(known, _)| *known == definition) {
+                layouts.push((definition, layout.clone()));
             }
-            let unit = if conversion.factor > 1.0 {
-                "m"
-            } else if conversion.is_amount {
-                "kg m-2"
-            } else {
-                "K"
-            };
             parts.push(Part {
                 path: path.to_owned(),
                 given_path: path.to_owned(),
@@ -62,89 +55,18 @@ pub fn parts(path: &Path, frames: &mut Vec<(Vec<u8>, Rc<Frame>)>) -> Result<Vec<
                 field: variable.into(),
                 unit: unit.into(),
                 forecast: Some(forecast),
-                frame,
+                layout,
                 conversion,
                 spans: vec![span],
                 is_instant: true,
-                place: Place::Message(index),
+                storage: Storage::Message(index),
             });
         }
         Ok(parts)
     })
 }
 
-/// From the product definition, templates 4.0 to 4.2 (instants) and 4.8, 4.11 and 4.12 (spans).
-fn described(message: &SubMessage<Reader>) -> Option<(Variable, Conversion, [i64; 2], Forecast)> {
-    // Counted as the WMO's tables count them, from the start of the section.
-    let octets: Vec<u8> = [0; 6].into_iter().chain(message.prod_def().iter().copied()).collect();
-    let (template, centre) = (message.prod_def().prod_tmpl_num(), message.identification().centre_id());
-    let end_at = match template {
-        0..=2 => None,
-        8 => Some(35),
-        11 => Some(38),
-        12 => Some(37),
-        _ => return None,
-    };
-    let number = |at: usize, count: usize| {
-        Some(octets.get(at..at + count)?.iter().fold(0, |sum, &octet| 256 * sum + i64::from(octet)))
-    };
-    let (surface, height) = (number(23, 1)?, number(25, 4)? as f64 / 10_f64.powi(number(24, 1)? as i32));
-    let is_total = end_at.is_some_and(|at| number(at + 12, 1) == Some(1)) && surface == 1;
-    let (variable, unit) = match (message.indicator().discipline, number(10, 1)?, number(11, 1)?) {
-        (0, 0, 0) if end_at.is_none() && (surface, height) == (103, 2.0) => (Variable::Temperature, "K"),
-        (0, 1, 8 | 52) if is_total => (Variable::Precipitation, "kg m-2"),
-        // Each centre has its own numbers from 192 on. At NCEP this one is freezing rain.
-        (0, 1, 193) if is_total && centre == ECMWF => (Variable::Precipitation, "m"),
-        _ => return None,
-    };
-
-    let made_at = message.temporal_info().ref_time?.timestamp();
-    let seconds = [
-        (0, 60),
-        (1, HOUR_SECONDS),
-        (2, DAY_SECONDS),
-        (10, 3 * HOUR_SECONDS),
-        (11, 6 * HOUR_SECONDS),
-        (12, 12 * HOUR_SECONDS),
-        (13, 1),
-    ];
-    let from = made_at + number(19, 4)? * seconds.iter().find(|unit| Some(unit.0) == number(18, 1))?.1;
-    let to = end_at.map_or(Some(from), |at| {
-        let [month, day, hour, minute] = [2, 3, 4, 5].map(|offset| octets[at + offset].into());
-        let date = NaiveDate::from_ymd_opt(number(at, 2)? as i32, month, day)?;
-        Some(date.and_hms_opt(hour, minute, 0)?.and_utc().timestamp())
-    })?;
-
-    let (is_member, is_derived) = ([1, 11].contains(&template), [2, 12].contains(&template));
-    // Of the fields derived from an ensemble only its mean is weather, and not its spread.
-    if is_derived && number(35, 1)? > 1 {
-        return None;
-    }
-    let model = match centre {
-        NCEP if is_member || is_derived => "gefs",
-        NCEP => "gfs",
-        // The IFS's cycles are numbered from 100 up.
-        ECMWF if number(14, 1)? < 100 => "aifs",
-        ECMWF => "ifs",
-        _ => "grib",
-    };
-    let kind = if is_derived {
-        "-mean"
-    } else if is_member && centre != NCEP {
-        "-ens"
-    } else {
-        ""
-    };
-    let member = if is_member { Some(number(36, 1)? as u32) } else { None };
-    Some((
-        variable,
-        Conversion::of(variable, unit)?,
-        [from, to],
-        Forecast { name: format!("{model}{kind}"), made_at, member },
-    ))
-}
-
-fn frame(message: &SubMessage<Reader>) -> std::result::Result<Frame, Failure> {
+fn read_layout(message: &SubMessage<Reader>) -> std::result::Result<GridLayout, BoxError> {
     const IRREGULAR: &str = "its grid is not one of rows along latitudes and columns along longitudes";
     if ![0, 40].contains(&message.grid_def().grid_tmpl_num()) {
         return Err(IRREGULAR.into());
@@ -162,17 +84,24 @@ fn frame(message: &SubMessage<Reader>) -> std::result::Result<Frame, Failure> {
         return Err(IRREGULAR.into());
     }
     let lats: Vec<f64> = points.iter().step_by(columns).map(|point| point.0).collect();
-    Ok(Frame::new(&lats, &points[..columns].iter().map(|point| point.1).collect::<Vec<_>>())?)
+    Ok(GridLayout::new(&lats, &points[..columns].iter().map(|point| point.1).collect::<Vec<_>>())?)
 }
 
-/// Those of some of the frame's cells.
-pub fn values(path: &Path, index: usize, frame: &Frame, cells: &[usize]) -> Result<Vec<f64>> {
+/// Decodes the message at `index`, and returns the values of the given cells.
+pub fn values(path: &Path, index: usize, layout: &GridLayout, cells: &[usize]) -> Result<Vec<f64>> {
     with_file(path, |file| {
         let (_, message) = file.iter().nth(index).ok_or("it has changed while it was read")?;
         let width = message.grid_shape()?.0;
-        let all: Vec<f32> = Grib2SubmessageDecoder::from(message)?.dispatch()?.collect();
+        let decoder = Grib2SubmessageDecoder::from(message)?;
+        // ecCodes writes other widths into wider pixels, and the library would then return wrong values.
+        if let DataRepresentationTemplate::_5_41(png) = &decoder.section5().payload.template
+            && ![0, 8, 16, 24, 32].contains(&png.simple.num_bits)
+        {
+            return Err("its PNG packing does not use whole bytes; repack it with `grib_set -r -s packingType=grid_simple`".into());
+        }
+        let all: Vec<f32> = decoder.dispatch()?.collect();
         let value = |&cell: &usize| {
-            let [row, column] = frame.in_file(cell);
+            let [row, column] = layout.in_file(cell);
             all.get(row * width + column).map(|&value| value.into()).ok_or("it has too few values".into())
         };
         cells.iter().map(value).collect()

@@ -1,4 +1,4 @@
-//! From time steps in many files to daily fields.
+//! Combines the time steps of many files into daily fields.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,17 +8,17 @@ use gauges::{
 };
 
 use super::{Forecast, Part, units::Conversion};
-use crate::{Error, Result};
+use crate::{Error, Result, era5};
 
 const VALUES_PER_READ: usize = 1 << 23;
 
-/// One level of one variable, through all the files.
+/// One level of one variable, across all the files.
 pub struct Layer {
-    /// At least one.
+    /// Never empty.
     pub(super) parts: Vec<Part>,
-    /// Each with the part, step and weight of its terms.
+    /// Each day is a weighted sum of time steps, listed as (part, step, weight).
     days: BTreeMap<Date, Vec<(usize, usize, f64)>>,
-    /// Those that the files cover only in part.
+    /// The number of days that the files cover only in part.
     pub partial_days: usize,
 }
 
@@ -63,7 +63,7 @@ impl Layer {
         &self.parts[0].field
     }
 
-    /// In the files.
+    /// The unit as the files state it.
     pub fn unit(&self) -> &str {
         &self.parts[0].unit
     }
@@ -73,25 +73,28 @@ impl Layer {
     }
 
     pub fn grid(&self) -> &Grid {
-        &self.parts[0].frame.grid
+        &self.parts[0].layout.grid
     }
 
-    /// From the first whole day to the last.
+    /// The period from the first whole day to the last.
     pub fn period(&self) -> Option<Period> {
         let period = Period { from: *self.days.keys().next()?, to: *self.days.keys().next_back()? };
         let kept = self.forecast().map(|run| Period {
             from: run.issue_date(),
-            to: add_days(run.issue_date(), gauges::ENSEMBLE_DAYS as i64 - 1),
+            to: add_days(
+                run.issue_date(),
+                (gauges::DEFAULT_HORIZON_DAYS + gauges::ENSEMBLE_RESERVE_DAYS) as i64 - 1,
+            ),
         });
         period.overlap(kept.unwrap_or(period))
     }
 
-    /// The period in runs of days that are small enough to be read at once.
+    /// Splits the period into chunks that are small enough to read at once.
     pub fn runs(&self, cells: usize) -> impl Iterator<Item = Period> + use<> {
         self.period().into_iter().flat_map(move |period| period.chunks(VALUES_PER_READ / cells.max(1)))
     }
 
-    /// `[days, cells]`, of some of the grid's cells.
+    /// Reads the daily values of the given cells, as `[days, cells]`.
     pub fn read(&self, days: Period, cells: &[usize]) -> Result<Vec<f32>> {
         let start = |day: Date| days_between(days.from, day) as usize * cells.len();
         let (mut sums, mut uses) =
@@ -104,7 +107,7 @@ impl Layer {
         }
         let uses: Vec<_> = uses.into_iter().collect();
         let adjoining = uses.chunk_by(|(a, _), (b, _)| (a.0, a.1 + 1) == *b);
-        let at_once = (VALUES_PER_READ / self.parts[0].frame.window_cells(cells)).max(1);
+        let at_once = (VALUES_PER_READ / self.parts[0].layout.window_cells(cells)).max(1);
         for run in adjoining.flat_map(|run| run.chunks(at_once)) {
             let ((part, first), _) = run[0];
             let (part, Conversion { factor, offset, .. }) = (&self.parts[part], self.parts[part].conversion);
@@ -126,20 +129,21 @@ impl Layer {
                 .map_err(|cause| {
                     let day = add_days(days.from, (index / cells.len()) as i64);
                     let part = &self.parts[self.days[&day][0].0];
-                    let cause = self.fall(day, cells[index % cells.len()]).unwrap_or_else(|| {
-                        format!(
-                            "{} on {day}, {value:.1} once converted from {:?}, {cause}",
-                            part.field.name, part.unit
-                        )
-                    });
+                    let cause =
+                        self.describe_decrease(day, cells[index % cells.len()]).unwrap_or_else(|| {
+                            format!(
+                                "{} on {day}, {value:.1} once converted from {:?}, {cause}",
+                                part.field.name, part.unit
+                            )
+                        });
                     Error::in_file(&part.given_path, cause)
                 })
         };
         sums.into_iter().enumerate().map(checked).collect()
     }
 
-    /// Where a running total is lower than at the step before, around this day.
-    fn fall(&self, day: Date, cell: usize) -> Option<String> {
+    /// If a running total decreases on this day, returns a message that says when.
+    fn describe_decrease(&self, day: Date, cell: usize) -> Option<String> {
         let steps = self
             .parts
             .iter()
@@ -161,7 +165,8 @@ impl Layer {
     }
 }
 
-/// Gives the steps that have only a time their spans. How long a step is may show only in several files together.
+/// Computes the spans of steps that have only a time. It uses all parts, because one file alone may not show
+/// the length of a step.
 fn place_steps(parts: &mut [Part]) -> Result<()> {
     let timed = parts.iter().filter(|part| part.steps.is_some());
     let times: BTreeSet<i64> = timed.flat_map(|part| part.spans.iter().map(|span| span[1])).collect();
@@ -170,8 +175,8 @@ fn place_steps(parts: &mut [Part]) -> Result<()> {
     for part in parts {
         let Some(kind @ (steps, stamps)) = part.steps else { continue };
         if steps.is_daily() && has_several_a_day {
-            // ERA5's steps are not to be added up as they stand.
-            let advice = if part.field.name == "tp" {
+            // ERA5's steps cannot simply be added up, so the usual advice would be wrong.
+            let advice = if part.field.name == era5::RAIN_NAME {
                 "leave out --steps"
             } else {
                 "to add them up, pass --stamps start instead if each time is the start of its step, or --stamps end"

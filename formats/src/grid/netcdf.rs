@@ -1,36 +1,26 @@
 //! The variables of a CF archive on a latitude-longitude grid.
 
-use std::{collections::BTreeSet, ops::Range, path::Path};
+use std::{collections::BTreeSet, path::Path};
 
 use gauges::{Field, Unit, Variable, steps::Steps};
 
 use super::{
-    GridHints, MAX_CELLS, Part, Place,
-    axes::{Axes, Frame},
+    GridOptions, MAX_CELLS, Part, Storage,
+    axes::Axes,
     rain::Amounts,
+    slice::{Slice, VERSIONS},
     units::{self, Conversion},
 };
 use crate::{Result, arrays::Arrays};
 
 const LEAD_NAMES: [&str; 3] = ["step", "forecast_period", "lead_time"];
 const PRESSURE_UNITS: [&str; 5] = ["Pa", "hPa", "mbar", "millibar", "millibars"];
-/// ERA5's older files hold final and preliminary values along this dimension, each missing where the other is not.
-const VERSIONS: &str = "expver";
-
-/// One level of an array.
-pub struct Slice {
-    pub array: String,
-    /// The dimensions of time, latitude and longitude.
-    axes: [String; 3],
-    /// A further dimension, and the index along it.
-    level: Option<(usize, usize)>,
-}
 
 struct File<'a> {
     path: &'a Path,
     arrays: Arrays<'a>,
     axes: Axes,
-    hints: &'a GridHints,
+    options: &'a GridOptions,
     parts: Vec<Part>,
     notes: Vec<String>,
 }
@@ -43,16 +33,16 @@ pub fn open(path: &Path) -> Result<Arrays<'_>> {
     }
 }
 
-pub fn parts(path: &Path, hints: &GridHints, notes: &mut BTreeSet<String>) -> Result<Vec<Part>> {
+pub fn parts(path: &Path, options: &GridOptions, notes: &mut BTreeSet<String>) -> Result<Vec<Part>> {
     let arrays = open(path)?;
     if !path.is_dir() {
         arrays.check_length()?;
     }
     let axes = Axes::find(&arrays)?;
-    if axes.frame.grid.cells() > MAX_CELLS {
-        return Err(arrays.refusal(format!("it has more than {MAX_CELLS} cells; cut out your region")));
+    if axes.layout.grid.cells() > MAX_CELLS {
+        return Err(arrays.error(format!("it has more than {MAX_CELLS} cells; cut out your region")));
     }
-    let mut file = File { path, arrays, axes, hints, parts: Vec::new(), notes: Vec::new() };
+    let mut file = File { path, arrays, axes, options, parts: Vec::new(), notes: Vec::new() };
     for name in file.arrays.names()? {
         file.add_parts(&name)?;
     }
@@ -63,7 +53,7 @@ pub fn parts(path: &Path, hints: &GridHints, notes: &mut BTreeSet<String>) -> Re
         if let [first, second, ..] = found.map(|part| &part.field.name).collect::<Vec<_>>()[..] {
             return Err(file
                 .arrays
-                .refusal(format!("both {first} and {second} could be the {flag}; name one with --{flag}")));
+                .error(format!("both {first} and {second} could be the {flag}; name one with --{flag}")));
         }
     }
     if file.parts.is_empty() {
@@ -71,7 +61,7 @@ pub fn parts(path: &Path, hints: &GridHints, notes: &mut BTreeSet<String>) -> Re
             .notes
             .pop()
             .unwrap_or_else(|| format!("it has no variable by {}", file.axes.names.join(", ")));
-        return Err(file.arrays.refusal(cause));
+        return Err(file.arrays.error(cause));
     }
     notes.extend(file.notes);
     Ok(file.parts)
@@ -79,7 +69,7 @@ pub fn parts(path: &Path, hints: &GridHints, notes: &mut BTreeSet<String>) -> Re
 
 impl File<'_> {
     fn add_parts(&mut self, name: &str) -> Result<()> {
-        let (arrays, dimensions, hints) = (&self.arrays, self.arrays.dimensions(name)?, self.hints);
+        let (arrays, dimensions, options) = (&self.arrays, self.arrays.dimensions(name)?, self.options);
         let has =
             |axis: &String| axis.is_empty() || dimensions.iter().any(|(dimension, _)| dimension == axis);
         if !self.axes.names.iter().all(has) {
@@ -88,13 +78,13 @@ impl File<'_> {
             }
             return Ok(());
         }
-        let mut further: Vec<_> = dimensions
+        let mut extra_dimensions: Vec<_> = dimensions
             .iter()
             .enumerate()
             .filter(|(_, (name, _))| !self.axes.names.contains(name) && name != VERSIONS)
             .collect();
-        further.sort_by_key(|(_, (_, size))| std::cmp::Reverse(*size));
-        if further.get(1).is_some_and(|(_, (_, size))| *size > 1) {
+        extra_dimensions.sort_by_key(|(_, (_, size))| std::cmp::Reverse(*size));
+        if extra_dimensions.get(1).is_some_and(|(_, (_, size))| *size > 1) {
             self.notes.push(format!(
                 "{name} is left out: it has more than levels beside time, latitude and longitude"
             ));
@@ -104,7 +94,7 @@ impl File<'_> {
         let standard_name = text("standard_name")?;
         let coordinates = text("coordinates")?
             + " "
-            + &further.iter().map(|(_, (name, _))| name.as_str()).collect::<Vec<_>>().join(" ");
+            + &extra_dimensions.iter().map(|(_, (name, _))| name.as_str()).collect::<Vec<_>>().join(" ");
         let coordinates: Vec<&str> = coordinates.split_whitespace().collect();
         self.refuse_forecast(name, &coordinates)?;
         let pressures: Vec<&str> = coordinates
@@ -112,11 +102,11 @@ impl File<'_> {
             .copied()
             .filter(|name| arrays.unit(name).is_ok_and(|unit| PRESSURE_UNITS.contains(&unit.as_str())))
             .collect();
-        let is_flat = further.iter().all(|(_, (_, size))| *size == 1);
+        let is_flat = extra_dimensions.iter().all(|(_, (_, size))| *size == 1);
         let is_named = |variable| units::is_named(variable, name, &standard_name, !pressures.is_empty());
         let variable = [
-            (Variable::Precipitation, hints.precipitation.as_deref()),
-            (Variable::Temperature, hints.temperature.as_deref()),
+            (Variable::Precipitation, options.precipitation.as_deref()),
+            (Variable::Temperature, options.temperature.as_deref()),
         ]
         .into_iter()
         .find(|&(variable, asked)| is_flat && asked.map_or(is_named(variable), |asked| asked == name))
@@ -134,28 +124,28 @@ impl File<'_> {
         }
         let conversion = variable.map_or(Some(Conversion::NONE), |variable| Conversion::of(variable, &unit));
         let conversion = conversion.ok_or_else(|| {
-            arrays.refusal(format!("the unit of {name}, {unit:?}, is not one like mm, kg m-2 s-1, K or degC"))
+            arrays.error(format!("the unit of {name}, {unit:?}, is not one like mm, kg m-2 s-1, K or degC"))
         })?;
         let slice = |level| Slice { array: name.into(), axes: self.axes.names.clone(), level };
-        let is_delivered = !self.axes.counts_days
-            && !hints.step.steps.is_some_and(Steps::is_daily)
+        let is_raw_reanalysis = !self.axes.is_in_days
+            && !options.step.steps.is_some_and(Steps::is_daily)
             && self.axes.spans.iter().all(|[from, to]| from == to);
         let (steps, spans) = if conversion.is_amount {
             let amounts =
                 Amounts { arrays, axes: &self.axes, slice: slice(None), mm_per_unit: conversion.factor };
-            let steps = amounts.steps(hints.step)?;
+            let steps = amounts.steps(options.step)?;
             (steps, amounts.spans(steps.is_some()))
         } else {
             let is_timed_rate = variable == Some(Variable::Precipitation) && !self.axes.is_bounded();
             (
-                hints.step.stamps.filter(|_| is_timed_rate).map(|stamps| (Steps::Each, stamps)),
+                options.step.stamps.filter(|_| is_timed_rate).map(|stamps| (Steps::Each, stamps)),
                 self.axes.spans.clone(),
             )
         };
         let levels = if variable.is_some() {
             vec![(None, String::new())]
         } else {
-            self.levels(name, further.first().copied(), &pressures)
+            self.levels(name, extra_dimensions.first().copied(), &pressures)
         };
         for (level, suffix) in levels {
             let field = Field {
@@ -170,11 +160,11 @@ impl File<'_> {
                 field,
                 unit: unit.clone(),
                 forecast: None,
-                frame: self.axes.frame.clone(),
+                layout: self.axes.layout.clone(),
                 conversion,
                 spans: spans.clone(),
-                is_instant: is_delivered && name == "t2m",
-                place: Place::Array(slice(level)),
+                is_instant: is_raw_reanalysis && name == "t2m",
+                storage: Storage::Array(slice(level)),
             });
         }
         Ok(())
@@ -187,26 +177,26 @@ impl File<'_> {
                 && arrays.all_numbers(name).is_ok_and(|leads| leads.iter().any(|&lead| lead != 0.0))
         };
         if let Some(lead) = coordinates.iter().find(is_lead) {
-            return Err(arrays.refusal(format!(
+            return Err(arrays.error(format!(
                 "{name} is a forecast, by its {lead}, and not an archive of past weather; import forecasts as GRIB2"
             )));
         }
         Ok(())
     }
 
-    /// Each with its dimension and index, and the end of its field's name.
+    /// Lists an array's levels. Each has its (dimension, index) and the suffix for its field's name.
     fn levels(
         &self,
         name: &str,
-        further: Option<(usize, &(String, usize))>,
+        extra_dimensions: Option<(usize, &(String, usize))>,
         pressures: &[&str],
     ) -> Vec<(Option<(usize, usize)>, String)> {
-        match (further, pressures) {
-            (Some((place, (dimension, size))), _) => (0..)
+        match (extra_dimensions, pressures) {
+            (Some((position, (dimension, size))), _) => (0..)
                 .zip(self.level_names(dimension, *size))
-                .map(|(index, level)| (Some((place, index)), level))
+                .map(|(index, level)| (Some((position, index)), level))
                 .collect(),
-            // xarray lists all of a file's single levels on each variable, so one counts only if it is alone.
+            // xarray lists all of a file's scalar levels on each variable, so several are ambiguous.
             (None, [pressure]) => vec![(
                 None,
                 self.level_names(pressure, 1).into_iter().filter(|level| !name.ends_with(level)).collect(),
@@ -215,55 +205,11 @@ impl File<'_> {
         }
     }
 
-    /// Pressures are given in hPa, and levels with no coordinate are counted.
+    /// Names each level by its value, with pressures in hPa. Levels without a coordinate are numbered from 1.
     fn level_names(&self, dimension: &str, size: usize) -> Vec<String> {
         let divisor = if self.arrays.unit(dimension).is_ok_and(|unit| unit == "Pa") { 100.0 } else { 1.0 };
         let levels = self.arrays.all_numbers(dimension);
         let levels = levels.unwrap_or_else(|_| (1..=size).map(|level| level as f64).collect());
         levels.iter().map(|level| ((level / divisor) as f32).to_string()).collect()
-    }
-}
-
-impl Slice {
-    /// `[steps, cells]`. Only the window around the cells is read.
-    pub fn values(
-        &self,
-        arrays: &Arrays,
-        frame: &Frame,
-        steps: Range<usize>,
-        cells: &[usize],
-    ) -> Result<Vec<f64>> {
-        let (dimensions, [rows, columns]) = (arrays.dimensions(&self.array)?, frame.window(cells));
-        let along = [steps.clone(), rows.clone(), columns.clone()];
-        let range = |(index, (name, size)): (usize, &(String, usize))| match (
-            self.axes.iter().position(|axis| axis == name),
-            self.level,
-        ) {
-            (Some(axis), _) => along[axis].clone(),
-            (None, Some((dimension, level))) if dimension == index => level..level + 1,
-            _ => 0..if name == VERSIONS { *size } else { 1 },
-        };
-        let (start, size): (Vec<usize>, Vec<usize>) =
-            dimensions.iter().enumerate().map(range).map(|range| (range.start, range.len())).unzip();
-        let place = |wanted: &str| dimensions.iter().position(|(name, _)| name == wanted);
-        let stride = |name: &str| place(name).map_or(0, |place| size[place + 1..].iter().product());
-        let [step_stride, row_stride, column_stride]: [usize; 3] =
-            self.axes.each_ref().map(|axis| stride(axis));
-        let versions: Vec<usize> = (0..place(VERSIONS).map_or(1, |place| size[place]))
-            .map(|version| version * stride(VERSIONS))
-            .collect();
-        let offset = |&cell: &usize| {
-            let [row, column] = frame.in_file(cell);
-            (row - rows.start) * row_stride + (column - columns.start) * column_stride
-        };
-        let (offsets, all): (Vec<usize>, _) =
-            (cells.iter().map(offset).collect(), arrays.unpacked(&self.array, &start, size)?);
-        let value = |at: usize| {
-            versions.iter().map(|version| all[at + version]).find(|value| !value.is_nan()).unwrap_or(f64::NAN)
-        };
-        Ok((0..steps.len())
-            .flat_map(|step| offsets.iter().map(move |offset| step * step_stride + offset))
-            .map(value)
-            .collect())
     }
 }

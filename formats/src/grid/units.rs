@@ -1,4 +1,4 @@
-//! Which of a grid's variables are precipitation and temperature, and their units.
+//! Recognises a grid's precipitation and temperature variables, and converts their units.
 
 use gauges::{Unit, Variable};
 
@@ -20,26 +20,26 @@ const RAIN_NAMES: [&str; 14] = [
     "rainfall_amount",
     "precipitation_amount",
 ];
-/// The standard name is no help here: maxima, minima and the upper air share it.
-const HEAT_NAMES: [&str; 9] =
+/// The CF standard name is not used for temperature, because maxima, minima and the upper air share it.
+const TEMPERATURE_NAMES: [&str; 9] =
     ["tas", "t2m", "2t", "tg", "tmean", "tavg", "temperature", "temperature_c", "2m_temperature"];
 
-pub fn is_named(variable: Variable, name: &str, standard_name: &str, is_aloft: bool) -> bool {
+pub fn is_named(variable: Variable, name: &str, standard_name: &str, is_upper_air: bool) -> bool {
     let name = name.to_lowercase();
     match variable {
         Variable::Precipitation => {
             RAIN_NAMES.contains(&name.as_str()) || RAIN_STANDARD_NAMES.contains(&standard_name)
         }
-        _ => HEAT_NAMES.contains(&name.as_str()) && !(is_aloft && name.starts_with("temperature")),
+        _ => TEMPERATURE_NAMES.contains(&name.as_str()) && !(is_upper_air && name.starts_with("temperature")),
     }
 }
 
-/// From a step's value to our unit.
+/// Converts a value in a file to floodcast's unit.
 #[derive(Clone, Copy)]
 pub struct Conversion {
     pub factor: f64,
     pub offset: f64,
-    /// An amount in each step, which has to be added up.
+    /// Whether each value is an amount for its step, so that a day's values are added up.
     pub is_amount: bool,
 }
 

@@ -1,27 +1,37 @@
-//! What a value must pass, from whatever file it comes.
+//! Checks on single values, shared by all file formats.
 
-use gauges::{Date, Gauge, Variable, steps::Step};
+use gauges::{Date, Gauge, RatingError, ValueError, Variable, steps::Step};
 
 const MISSING_CODES: [f64; 7] = [-99.0, -99.9, -99.99, -9998.0, -6999.0, -32_767.0, -32_768.0];
-/// From here on lie only the fill values of NetCDF and GRIB.
+/// Values of this size or more are always NetCDF or GRIB fill values.
 const LEAST_FILL_VALUE: f64 = 1e19;
-/// These may be codes or real values.
-const DOUBTFUL_CODES: [f64; 14] = [
+/// Values that are often missing-value codes, but can also be real.
+const POSSIBLE_CODES: [f64; 14] = [
     99.999, 999.999, 9999.999, 888.8, 7777.0, 8888.0, 99.99, 999.0, 999.9, 999.99, 9999.0, 9999.9, 9999.99,
     99_999.0,
 ];
 
-/// Refuses a reading, in our unit, that cannot be at this gauge. One with no area may be any size.
-pub fn check(variable: Variable, value: f64, gauge: &Gauge, date: Date) -> Result<f64, String> {
-    let area_km2 = Some(gauge.area_km2).filter(|&area| area > 0.0);
-    if let Some(rating) = gauge.station.rating_on(date).filter(|_| variable == Variable::Level) {
-        let flow = rating.discharge_m3s(value).map_err(|cause| format!("cannot be: {cause}"))?;
-        Variable::Discharge.check(flow, area_km2)?;
-    }
-    variable.check(value, area_km2)
+/// Why a reading is impossible. The message continues a sentence that starts with the value.
+#[derive(Debug, thiserror::Error)]
+pub enum CheckError {
+    #[error("cannot be: {0}")]
+    Rating(RatingError),
+    #[error(transparent)]
+    Value(#[from] ValueError),
 }
 
-/// Besides those listed: a minus and a row of three or more sevens, eights or nines, as in -777 or -999.9.
+/// Refuses a reading, in floodcast's unit, that is impossible at this gauge. The runoff limit is skipped if
+/// the gauge has no area.
+pub fn check(variable: Variable, value: f64, gauge: &Gauge, date: Date) -> Result<f64, CheckError> {
+    let area_km2 = Some(gauge.area_km2).filter(|&area| area > 0.0);
+    if let Some(rating) = gauge.station.rating_on(date).filter(|_| variable == Variable::Level) {
+        let flow = rating.discharge_m3s(value).map_err(CheckError::Rating)?;
+        Variable::Discharge.check(flow, area_km2)?;
+    }
+    Ok(variable.check(value, area_km2)?)
+}
+
+/// Whether a value is a fill value, a listed code, or a negative run of 7s, 8s or 9s such as -777 or -999.9.
 pub fn is_missing_code(written: f64) -> bool {
     let is_row_of = |digit| (-written).to_string().bytes().all(|byte| byte == digit || byte == b'.');
     written.abs() >= LEAST_FILL_VALUE
@@ -30,12 +40,12 @@ pub fn is_missing_code(written: f64) -> bool {
                 || written <= -777.0 && b"789".iter().copied().any(is_row_of))
 }
 
-/// Where a value that is often a code stands out among the written ones: as the largest, by recurring or by its size, or
-/// as a level far below all others, like -7.77.
-pub fn doubtful_code(written: &[Step], variable: Variable) -> Option<usize> {
+/// Finds the index of a value that is probably a missing-value code. This is a common code that is the
+/// largest value and either repeats or is far above the rest, or a level like -7.77 far below all others.
+pub fn suspected_code(written: &[Step], variable: Variable) -> Option<usize> {
     let values = || written.iter().map(|step| step.value);
     let is_high_code = |&largest: &f64| {
-        DOUBTFUL_CODES.contains(&largest)
+        POSSIBLE_CODES.contains(&largest)
             && match values().filter(|&value| value < largest).reduce(f64::max) {
                 Some(next) => largest > 2.0 * next || values().filter(|&value| value == largest).count() > 1,
                 None => largest >= 9999.0,

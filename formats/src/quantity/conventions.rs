@@ -1,4 +1,4 @@
-//! What some publishers' files leave unsaid. A unit from here is a default: the file and the flags come before it.
+//! Conventions that some publishers follow without stating them. A unit in the file or a flag wins.
 
 use gauges::{
     Unit,
@@ -6,32 +6,38 @@ use gauges::{
     steps::Stamps,
 };
 
-use crate::table::Table;
+use crate::{era5, table::Table};
 
 #[derive(Clone, Copy)]
 pub struct Convention {
-    /// Each is a heading, or stands in a row above the header.
-    marks: &'static [&'static str],
-    /// A column, and the decimals that its values are written with.
+    /// Texts that identify the publisher. Each must be a heading, or appear in a row above the header.
+    markers: &'static [&'static str],
+    /// A heading, and the number of decimals that its values must have.
     decimals: Option<(&'static str, usize)>,
-    /// For headings and parameters.
+    /// Maps the publisher's headings and parameters to floodcast's names.
     names: &'static [(&'static str, &'static str)],
     units: &'static [(Variable, &'static str)],
-    /// Set if others use the layout too, so that the user must confirm its units.
-    pub is_doubtful: bool,
-    /// For rain with several steps a day.
+    /// Set if other publishers use the same layout, so that the user must confirm the units.
+    pub is_ambiguous: bool,
+    /// Which end of its step a time marks, for rain with several steps a day.
     pub rain_stamps: Option<Stamps>,
 }
 
-const NONE: Convention =
-    Convention { marks: &[], decimals: None, names: &[], units: &[], is_doubtful: false, rain_stamps: None };
+const NONE: Convention = Convention {
+    markers: &[],
+    decimals: None,
+    names: &[],
+    units: &[],
+    is_ambiguous: false,
+    rain_stamps: None,
+};
 const ECMWF: Convention = Convention {
-    names: &[("tp", "precipitation")],
+    names: &[(era5::RAIN_NAME, "precipitation")],
     units: &[(Precipitation, "m"), (Temperature, "K")],
     rain_stamps: Some(Stamps::End),
     ..NONE
 };
-/// NOAA writes the same header over tenths, inches and mm.
+/// NOAA uses the same header for tenths of mm, inches and mm.
 const NOAA_TENTHS: Convention = Convention {
     decimals: Some(("PRCP", 0)),
     units: &[(Precipitation, "0.1 mm"), (Temperature, "0.1 °C")],
@@ -44,62 +50,62 @@ const NOAA_INCHES: Convention = Convention {
 };
 const EUROPEAN: Convention =
     Convention { names: &[("TG", "temperature"), ("TX", "tmax"), ("TN", "tmin")], ..NONE };
-/// A wider table has a column for each gauge, and is no publisher's.
+/// Only this many headings are searched. A wider table has a column for each gauge, and is not a publisher's.
 const MAX_COLUMNS: usize = 200;
 const KNOWN: [Convention; 16] = [
     // Water Survey of Canada.
     Convention {
-        marks: &["PARAM", "SYM"],
+        markers: &["PARAM", "SYM"],
         names: &[("PARAM 1", "discharge"), ("PARAM 2", "level")],
         units: &[(Discharge, "m3/s"), (Level, "m")],
         ..NONE
     },
     // Brazil's ANA.
-    Convention { marks: &["EstacaoCodigo"], units: &[(Discharge, "m3/s"), (Level, "cm")], ..NONE },
+    Convention { markers: &["EstacaoCodigo"], units: &[(Discharge, "m3/s"), (Level, "cm")], ..NONE },
     // Norway's NVE, which numbers its parameters.
     Convention {
-        marks: &["#DCHA", ".1001."],
+        markers: &["#DCHA", ".1001."],
         names: &[("column 2", "discharge")],
         units: &[(Discharge, "m3/s")],
         ..NONE
     },
     Convention {
-        marks: &["#DCHA", ".1000."],
+        markers: &["#DCHA", ".1000."],
         names: &[("column 2", "level")],
         units: &[(Level, "m")],
         ..NONE
     },
     // The annual maxima of Britain's NRFA.
     Convention {
-        marks: &["[AM Values]"],
+        markers: &["[AM Values]"],
         names: &[("column 2", "peak")],
         units: &[(Discharge, "m3/s")],
         ..NONE
     },
-    Convention { marks: &["STATION", "DATE", "PRCP", "PRCP_ATTRIBUTES"], ..NOAA_TENTHS },
-    Convention { marks: &["STATION", "NAME", "DATE", "PRCP"], ..NOAA_INCHES },
-    Convention { marks: &["STATION", "DATE", "PRCP"], is_doubtful: true, ..NOAA_TENTHS },
-    Convention { marks: &["STATION", "DATE", "PRCP"], is_doubtful: true, ..NOAA_INCHES },
-    Convention { marks: &["valid_time", "t2m"], ..ECMWF },
-    Convention { marks: &["valid_time", "tp"], ..ECMWF },
+    Convention { markers: &["STATION", "DATE", "PRCP", "PRCP_ATTRIBUTES"], ..NOAA_TENTHS },
+    Convention { markers: &["STATION", "NAME", "DATE", "PRCP"], ..NOAA_INCHES },
+    Convention { markers: &["STATION", "DATE", "PRCP"], is_ambiguous: true, ..NOAA_TENTHS },
+    Convention { markers: &["STATION", "DATE", "PRCP"], is_ambiguous: true, ..NOAA_INCHES },
+    Convention { markers: &["valid_time", "t2m"], ..ECMWF },
+    Convention { markers: &["valid_time", era5::RAIN_NAME], ..ECMWF },
     // ERA5 at a point, from NetCDF.
-    Convention { marks: &["tp (m)"], ..ECMWF },
+    Convention { markers: &["tp (m)"], ..ECMWF },
     // The names of KNMI, ECA&D and Météo-France.
-    Convention { marks: &["YYYYMMDD"], ..EUROPEAN },
-    Convention { marks: &["TN", "TX"], ..EUROPEAN },
-    Convention { marks: &["tp", "t2m"], names: ECMWF.names, ..NONE },
+    Convention { markers: &["YYYYMMDD"], ..EUROPEAN },
+    Convention { markers: &["TN", "TX"], ..EUROPEAN },
+    Convention { markers: &[era5::RAIN_NAME, "t2m"], names: ECMWF.names, ..NONE },
     // Open-Meteo.
-    Convention { marks: &["utc_offset_seconds"], rain_stamps: Some(Stamps::End), ..NONE },
+    Convention { markers: &["utc_offset_seconds"], rain_stamps: Some(Stamps::End), ..NONE },
 ];
 
 impl Convention {
     pub fn of(table: &Table) -> Self {
-        let has = |mark: &&str| {
-            table.written.iter().take(MAX_COLUMNS).any(|heading| heading == mark)
-                || table.preamble.iter().any(|row| row.join(" ").contains(mark))
+        let has = |marker: &&str| {
+            table.written.iter().take(MAX_COLUMNS).any(|heading| heading == marker)
+                || table.preamble.iter().any(|row| row.join(" ").contains(marker))
         };
         let has_decimals = |(heading, count): (&str, usize)| {
-            let column = table.written.iter().position(|own| own == heading);
+            let column = table.written.iter().position(|written| written == heading);
             let texts = table
                 .rows
                 .iter()
@@ -111,7 +117,7 @@ impl Convention {
         };
         KNOWN
             .into_iter()
-            .find(|known| known.marks.iter().all(has) && known.decimals.is_none_or(has_decimals))
+            .find(|known| known.markers.iter().all(has) && known.decimals.is_none_or(has_decimals))
             .unwrap_or(NONE)
     }
 
@@ -119,12 +125,12 @@ impl Convention {
         self.names.iter().find(|known| known.0 == written).map(|known| known.1)
     }
 
-    /// Gives columns the names that the publisher means, unless the user has named them.
+    /// Applies the publisher's column names, except to columns that the user has renamed.
     pub fn name_columns(table: &mut Table) {
         let convention = Self::of(table);
         for (heading, written) in table.headings.iter_mut().zip(&table.written) {
             if let Some(name) =
-                convention.name(written).filter(|_| table.spelling.renaming([written.as_str()]).is_none())
+                convention.name(written).filter(|_| table.format.renaming([written.as_str()]).is_none())
             {
                 name.clone_into(heading);
             }
@@ -132,7 +138,7 @@ impl Convention {
     }
 
     pub fn unit(self, variable: Variable) -> Option<Unit> {
-        let known = self.units.iter().find(|(own, _)| own.unit() == variable.unit())?;
+        let known = self.units.iter().find(|(listed, _)| listed.unit() == variable.unit())?;
         Unit::of(variable, known.1)
     }
 }

@@ -1,4 +1,4 @@
-//! From what a file calls a series, and the values that it writes, to a variable's days in our unit.
+//! Turns the heading and the values of a series into daily values of a variable, in floodcast's unit.
 
 mod checks;
 mod column;
@@ -9,30 +9,30 @@ mod stated;
 mod values;
 
 pub use self::{
-    checks::{check, is_missing_code},
+    checks::{CheckError, check, is_missing_code},
     column::{Column, Label},
     conventions::Convention,
-    days::{Clock, checked_days, keep_local_days, separate_repeated_hour},
+    days::{DaysError, FileZone, checked_days, keep_local_days, separate_repeated_hour},
     names::{DAILY, DAILY_FLOW, LEVEL, MODELLED_FLOW, PEAK_FLOW, Quantity},
     stated::{stated_units, variable_above},
     values::Cell,
 };
-use crate::{Hints, Result, table::Table};
+use crate::{ReadOptions, Result, table::Table};
 
 impl Quantity {
-    /// The column of this quantity, if the table has one.
+    /// Finds the column of this quantity, if the table has one.
     pub fn index_in(self, table: &Table) -> Result<Option<usize>> {
-        let is_all =
-            |heading: &str| self.is_heading(heading) && !Self::is_rain_alone(heading) && heading.len() > 3;
-        let has_all = table.headings.iter().any(|heading| is_all(heading));
+        let is_total =
+            |heading: &str| self.is_heading(heading) && !Self::excludes_snow(heading) && heading.len() > 3;
+        let has_total = table.headings.iter().any(|heading| is_total(heading));
         table.column(self.name(), |heading| {
-            self.is_heading(heading) && !(has_all && Self::is_rain_alone(heading))
+            self.is_heading(heading) && !(has_total && Self::excludes_snow(heading))
         })
     }
 
-    pub fn find(self, table: &Table, hints: &Hints) -> Result<Option<Column>> {
+    pub fn find(self, table: &Table, options: &ReadOptions) -> Result<Option<Column>> {
         self.index_in(table)?
-            .map(|index| Column::new(table, self, &Label::of(table, index), hints))
+            .map(|index| Column::new(table, self, &Label::of(table, index), options))
             .transpose()
     }
 }

@@ -1,17 +1,16 @@
-//! The names under which people write each variable.
+//! Recognises the headings that people use for each variable.
 
-use gauges::{Unit, Variable, words::key};
+use gauges::{Unit, Variable, names::key};
 
-use super::stated::has_multiplier;
 use crate::table::name_and_brackets;
 
 const MAX_HEADING_BYTES: usize = 120;
 const NOT_AIR: [&str; 6] = ["river", "water", "wasser", "agua", "soil", "dew"];
-/// These count only with a unit, since they are also the names of phosphorus and nitrogen.
+/// These need a unit to be recognised, because they can also mean phosphorus and nitrogen.
 const SHORT_NAMES: [&str; 4] = ["tp", "tg", "tx", "tn"];
-/// These leave out snow, and give way to a column of all precipitation.
+/// These exclude snow, so a column of total precipitation is preferred to them.
 const RAIN_NAMES: [&str; 6] = ["rain", "rainfall", "pluie", "lluvia", "chuva", "pioggia"];
-/// Words of a heading that leave its meaning as it is.
+/// Words that do not change the meaning of a heading.
 const FILLERS: [&str; 24] = [
     "mean",
     "daily",
@@ -193,8 +192,14 @@ pub const DAILY: [Quantity; 8] = [
     Quantity { variable: Variable::VapourPressure, names: &["vapourpressure", "vp"] },
 ];
 
+/// Whether a heading has a scale factor, as in `Q (m3/s) x 1000`. This could mean to multiply or to divide.
+pub fn has_multiplier(heading: &str) -> bool {
+    let heading = heading.to_lowercase().replace(' ', "");
+    ["x10", "×10", "*10", ")/10", "]/10", "10^"].iter().any(|mark| heading.contains(mark))
+}
+
 fn without_fillers(heading: &str) -> String {
-    // Of a name in two languages, the first is enough.
+    // If the name is given in two languages, only the first is used.
     let (name, brackets) = name_and_brackets(heading);
     let heading = name.split_once(" / ").map_or(heading.into(), |(first, _)| format!("{first} {brackets}"));
     let words = heading.split_inclusive(|c: char| c.is_whitespace() || "_.,([])".contains(c));
@@ -206,7 +211,7 @@ impl Quantity {
         DAILY.into_iter().find(|quantity| quantity.variable == variable).unwrap_or(DAILY_FLOW)
     }
 
-    /// As a message or `--column` has it.
+    /// The name that messages and `--column` use.
     pub fn name(self) -> &'static str {
         self.names[0]
     }
@@ -215,21 +220,21 @@ impl Quantity {
         [key(text), key(&without_fillers(text))].iter().any(|key| self.names.contains(&key.as_str()))
     }
 
-    /// That of a heading which is a name and a unit, and nothing more.
+    /// The unit in a heading that consists only of this quantity's name and a unit.
     pub fn unit_in(self, heading: &str) -> Option<Unit> {
         let split = |text: &str| {
             let whole = key(text);
             self.names.iter().find(|name| whole.starts_with(*name) && text.len() <= MAX_HEADING_BYTES)?;
             text.char_indices().map(|(at, _)| text.split_at(at)).find_map(|(name, unit)| {
-                // `PM` is no rain in metres, and `TGK` no temperature in kelvin.
+                // `PM` is not rain in metres, and `TGK` is not a temperature in kelvin.
                 let is_joined = name.ends_with(char::is_alphabetic) && unit.starts_with(char::is_alphabetic);
                 let is_rain_in_metres = self.variable == Variable::Precipitation
                     && key(unit).starts_with('m')
                     && !key(unit).starts_with("mm");
-                let is_doubtful = is_joined && (is_rain_in_metres || (name.len(), unit.len()) == (2, 1));
+                let is_ambiguous = is_joined && (is_rain_in_metres || (name.len(), unit.len()) == (2, 1));
                 Unit::of(
                     self.variable,
-                    Some(unit).filter(|_| !is_doubtful && self.names.contains(&key(name).as_str()))?,
+                    Some(unit).filter(|_| !is_ambiguous && self.names.contains(&key(name).as_str()))?,
                 )
             })
         };
@@ -238,14 +243,14 @@ impl Quantity {
 
     pub fn is_heading(self, heading: &str) -> bool {
         let name = name_and_brackets(heading).0;
-        // Words after the unit, as in `Q (m3/s) forecast`, make it something else.
+        // Words after the unit, as in `Q (m3/s) forecast`, mean that the column holds something else.
         let after = heading.rsplit_once([')', ']']).map_or("", |(_, after)| after);
         let is_named = || {
             self.is_name(name)
                 && !SHORT_NAMES.contains(&key(name).as_str())
                 && (key(&without_fillers(after)).is_empty() || has_multiplier(heading))
         };
-        // Without its unit, an H or a W is as likely to be the hour or the wind.
+        // Without a unit, `H` or `W` could also be the hour or the wind.
         heading.len() <= MAX_HEADING_BYTES
             && heading.contains(char::is_alphabetic)
             && !(self.variable.is_temperature() && NOT_AIR.iter().any(|word| key(heading).contains(word)))
@@ -253,7 +258,7 @@ impl Quantity {
                 || self.unit_in(heading).is_some())
     }
 
-    pub fn is_rain_alone(heading: &str) -> bool {
+    pub fn excludes_snow(heading: &str) -> bool {
         let name = key(&without_fillers(heading));
         RAIN_NAMES.iter().any(|rain| name.starts_with(rain))
     }

@@ -1,14 +1,17 @@
 //! The units that a file states: in a heading, or in the rows above its header.
 
-use gauges::{Unit, Variable, words::key};
+use gauges::{Unit, Variable, names::key};
 
 use super::Quantity;
-use crate::table::{Table, UNIT_NAMES, YEARS, numbers::is_number};
+use crate::{
+    dates::YEARS,
+    table::{Table, UNIT_NAMES, numbers::is_number},
+};
 
-/// More words than these are prose, and no label.
+/// A line with more words than this is prose, and not a label.
 const MAX_WORDS: usize = 60;
-/// A line with a word that starts so gives the unit of something else: the station's height, a statistic, or what the
-/// values once were.
+/// A line with a word that starts like this gives the unit of something else: the station's height, a
+/// statistic, or the values before a conversion.
 const OTHER_WORDS: [&str; 16] = [
     "conver",
     "multipl",
@@ -29,7 +32,7 @@ const OTHER_WORDS: [&str; 16] = [
 ];
 const VALUE_WORDS: [&str; 6] = ["values", "data", "werte", "angaben", "valeurs", "valores"];
 
-/// What a text may give as a unit: all that stands in brackets, or else its last words, the longest run first.
+/// Lists the parts of a text that could be a unit: those in brackets, or else its last words, longest first.
 pub fn stated_units(text: &str) -> Vec<&str> {
     let bracketed: Vec<&str> =
         text.split(['(', '[']).skip(1).filter_map(|rest| rest.split([')', ']']).next()).collect();
@@ -40,13 +43,7 @@ pub fn stated_units(text: &str) -> Vec<&str> {
     }
 }
 
-/// Whether it says that the values are scaled, as in `Q (m3/s) x 1000`. That can mean either way.
-pub fn has_multiplier(heading: &str) -> bool {
-    let heading = heading.to_lowercase().replace(' ', "");
-    ["x10", "×10", "*10", ")/10", "]/10", "10^"].iter().any(|mark| heading.contains(mark))
-}
-
-/// Those that may speak of the table's own values.
+/// The lines of the preamble that could describe the table's values.
 fn lines(table: &Table) -> impl Iterator<Item = String> {
     let words = table
         .preamble
@@ -58,7 +55,7 @@ fn lines(table: &Table) -> impl Iterator<Item = String> {
         .map(|words| words.join(" "))
 }
 
-/// In prose, a unit stands in brackets, after `in`, or alone after a colon.
+/// Lists the possible units in a sentence: in brackets, after `in`, or alone after a colon.
 fn units_in_prose(line: &str) -> impl Iterator<Item = &str> {
     stated_units(line).into_iter().filter(move |text| {
         let before = line.strip_suffix(text).unwrap_or_default().trim_end();
@@ -66,27 +63,27 @@ fn units_in_prose(line: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// What follows the label in a line like `Unit: m3/s`, `Unit symbol: cumec` or `All values in cm`.
+/// The text after the label in a line like `Unit: m3/s`, `Unit symbol: cumec` or `All values in cm`.
 fn labelled_units(line: &str) -> impl Iterator<Item = &str> {
     let is_label = |word: &str| {
         let word = key(word);
         UNIT_NAMES.iter().any(|name| word.contains(name)) || VALUE_WORDS.contains(&word.as_str())
     };
     let ends = line.match_indices([' ', ':', '=']).map(|(at, _)| line.split_at(at + 1));
-    // A number before the unit is a scale, or a fact about the station.
+    // A number before the unit is a scale factor or a property of the station, so the search stops there.
     let ends = ends.take_while(|(start, _)| !start.contains(|c: char| c.is_ascii_digit()));
     ends.filter(move |(start, _)| start.split([' ', ':', '=']).take(3).any(is_label)).map(|(_, unit)| unit)
 }
 
-/// From a legend of the column, from a line that gives the unit, or from a title like `Daily flow (m3/s)`.
+/// Finds a unit above the header: in the column's legend, a unit line, or a title like `Daily flow (m3/s)`.
 pub fn unit_above(table: &Table, quantity: Quantity, heading: &str, is_alone: bool) -> Option<Unit> {
     let unit = |text: &str| Unit::of(quantity.variable, text);
     let in_legend = |line: String| {
         let start = line.trim_start_matches(|c: char| !c.is_alphabetic());
         let legend = start.strip_prefix(heading).filter(|rest| rest.starts_with([' ', ':', '=']))?;
-        units_in_prose(legend).filter(|_| !is_fact(legend)).find_map(unit)
+        units_in_prose(legend).filter(|_| !is_station_property(legend)).find_map(unit)
     };
-    // Beside other series, a length could be that of any.
+    // If the table has several series, a unit of length could belong to any of them.
     let labelled = |line: String| {
         labelled_units(&line)
             .filter(|text| is_alone || Unit::of(Variable::Precipitation, text).is_none())
@@ -98,7 +95,10 @@ pub fn unit_above(table: &Table, quantity: Quantity, heading: &str, is_alone: bo
             line[..end].match_indices(' ').map(|(at, _)| at + 1).chain([0]).map(|start| &line[start..end]);
         let mut titles = titles.filter(|title| title.bytes().take(3).all(|byte| byte.is_ascii_alphabetic()));
         let of_flow = || units_in_prose(&line).filter(|text| Unit::is_flow(text)).find_map(unit);
-        titles.find_map(|title| quantity.unit_in(title)).or_else(of_flow).filter(|_| !is_fact(&line))
+        titles
+            .find_map(|title| quantity.unit_in(title))
+            .or_else(of_flow)
+            .filter(|_| !is_station_property(&line))
     };
     lines(table)
         .find_map(in_legend)
@@ -106,8 +106,8 @@ pub fn unit_above(table: &Table, quantity: Quantity, heading: &str, is_alone: bo
         .or_else(|| lines(table).find_map(in_title))
 }
 
-/// Whether it gives a number for the station, as `Warning level (m): 2.5` and `Mean flow 12 m3/s` do.
-fn is_fact(line: &str) -> bool {
+/// Whether a line gives a property of the station, like `Warning level (m): 2.5` or `Mean flow 12 m3/s`.
+fn is_station_property(line: &str) -> bool {
     let words: Vec<&str> = line.split([' ', ':', '=']).filter(|word| !word.is_empty()).collect();
     let is_amount = |word: &str| is_number(word) && !word.parse().is_ok_and(|year| YEARS.contains(&year));
     let after_unit = line
@@ -123,21 +123,22 @@ fn is_fact(line: &str) -> bool {
     }
 }
 
-/// For values under no name: the one variable that the rows above the header name, with its unit. Temperature is
-/// left out, since it is as often the water's.
+/// Finds the only variable that the preamble names with a unit, for a column without a name. Temperature is
+/// excluded, because it is often the water temperature.
 pub fn variable_above(table: &Table) -> Option<Quantity> {
     let text = lines(table).collect::<Vec<_>>().join(" ");
     let words: Vec<&str> =
         text.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 3 && *word != "height").collect();
-    let is_it = |quantity: &Quantity| {
+    let is_match = |quantity: &Quantity| {
         let unit = unit_above(table, *quantity, "\n", true);
         unit.is_some_and(|unit| {
-            Unit::is_flow(&unit.to_string()) || words.iter().any(|word| quantity.is_name(word))
+            unit.variable() == Variable::Discharge && !unit.is_depth()
+                || words.iter().any(|word| quantity.is_name(word))
         })
     };
     let mut named = [Variable::Discharge, Variable::Level, Variable::Precipitation]
         .map(Quantity::of)
         .into_iter()
-        .filter(is_it);
+        .filter(is_match);
     named.next().filter(|_| named.next().is_none())
 }

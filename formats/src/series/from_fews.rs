@@ -1,16 +1,16 @@
-//! Series from Delft-FEWS: observations, and forecasts of the weather.
+//! Imports observations and weather forecasts from Delft-FEWS series.
 
 use gauges::{Variable, steps::Timing};
 
-use super::{Origin, Read, Reader, unknown::unnamed};
+use super::{Origin, ParsedSeries, Reader, SeriesError, unknown::unknown_column_message};
 use crate::{
     fews::{Header, PiSeries},
     table::flag,
 };
 
 impl Reader<'_> {
-    pub(super) fn read_fews(&mut self, all: &[PiSeries]) -> Result<(), String> {
-        let (hints, source) = (self.options.hints, self.options.source);
+    pub(super) fn read_fews(&mut self, all: &[PiSeries]) -> Result<(), SeriesError> {
+        let (options, source) = (self.options.read, self.options.source);
         let gauges =
             self.match_ids(&all.iter().map(|series| series.header.location_id.as_str()).collect())?;
         let mut forecasts = std::collections::HashSet::new();
@@ -18,9 +18,9 @@ impl Reader<'_> {
             let (name, Some(&gauge)) = (series.name(), gauges.get(series.header.location_id.as_str())) else {
                 continue;
             };
-            let Some(variable) = series.variable(hints) else {
+            let Some(variable) = series.variable(options) else {
                 let Header { parameter_id, units, .. } = &series.header;
-                let advice = unnamed("its parameter", &format!("({units})"), |new| {
+                let advice = unknown_column_message("its parameter", &format!("({units})"), |new| {
                     flag("column", &format!("{parameter_id}={new}"))
                 });
                 self.file.warnings.push(format!("{name} is left out: {advice}"));
@@ -45,12 +45,9 @@ impl Reader<'_> {
             if issue_date.is_some()
                 && !forecasts.insert((&gauge.id, variable.name(), series.made_at(), series.member()))
             {
-                return Err(format!(
-                    "{name} is a second forecast of {} for that time and member; keep one",
-                    variable.name()
-                ));
+                return Err(SeriesError::DuplicateForecast { name, variable });
             }
-            let (daily, timed) = series.daily(variable, gauge, hints, &mut self.file.warnings)?;
+            let (daily, timed) = series.daily(variable, gauge, options, &mut self.file.warnings)?;
             let kind = if issue_date.is_some() { "a forecast of " } else { "" };
             self.file.notes.push(format!("{name} is {kind}{}", variable.name()));
             match issue_date {
@@ -61,10 +58,10 @@ impl Reader<'_> {
                 None => {
                     let origin = Origin {
                         heading: series.header.parameter_id.clone(),
-                        unit: series.unit(variable, hints)?.to_string(),
+                        unit: series.unit(variable, options)?.to_string(),
                     };
-                    let read = Read::new(variable, origin, &timed, Timing::default());
-                    self.put(gauge, source, Read { series: daily, ..read })?;
+                    let read = ParsedSeries::new(variable, origin, &timed, Timing::default());
+                    self.add_series(gauge, source, ParsedSeries { series: daily, ..read })?;
                 }
             }
         }

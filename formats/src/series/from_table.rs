@@ -1,4 +1,4 @@
-//! Series in tables: with a row for each gauge and time, a column for each gauge, or a sheet for each.
+//! Imports series from tables. Gauges are identified by an id column, by headings or by sheet names.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -9,7 +9,7 @@ use gauges::Gauge;
 use rayon::prelude::*;
 
 use super::{
-    Reader, Whose,
+    GaugeChoice, Reader,
     layout::{Layout, is_series_heading},
     table_series::{TableSeries, Times},
     unknown::EXPECTED,
@@ -24,16 +24,16 @@ pub static GAUGE_NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| {
     id_headings(&["locationid", "gauge", "station", "site", "pegel", "estacion", "stationname", "id"])
 });
 
-/// Longer series are read one after another, to save memory.
+/// Series with more rows than this are read one at a time, to save memory.
 const MAX_PARALLEL_ROWS: usize = 1_000_000;
 
-/// The rows of a table, by what they call their gauge, their source and their parameter.
+/// The row indices of a table, grouped by the text of their gauge, source and parameter cells.
 type Groups<'t> = BTreeMap<[&'t str; 3], Vec<u32>>;
 
 impl<'a> Reader<'a> {
     pub(super) fn read_tables(&mut self, document: Document) -> Result<()> {
         let is_known = |heading: &str| is_series_heading(heading) || self.heading_gauge(heading).is_some();
-        let mut tables = Table::read_all(document, &self.options.hints.spelling, EXPECTED, is_known)?;
+        let mut tables = Table::read_all(document, &self.options.read.format, EXPECTED, is_known)?;
         tables.iter_mut().for_each(Convention::name_columns);
         let id_columns: Vec<Option<usize>> =
             tables.iter().map(|table| self.id_column(table)).collect::<Result<_>>()?;
@@ -53,17 +53,17 @@ impl<'a> Reader<'a> {
         } else {
             Some(self.match_ids(&ids).map_err(|cause| tables[0].error(tables[0].header_line, cause))?)
         };
-        let gauge_of = |id: &str| match (&named, self.options.whose) {
+        let gauge_of = |id: &str| match (&named, self.options.gauge) {
             (Some(named), _) => named.get(id).copied(),
-            (None, Whose::Only(gauge) | Whose::Named(Some(gauge))) => Some(gauge),
-            (None, Whose::Named(None)) => None,
+            (None, GaugeChoice::Only(gauge) | GaugeChoice::Named(Some(gauge))) => Some(gauge),
+            (None, GaugeChoice::Named(None)) => None,
         };
         let gauges: BTreeMap<&str, &Gauge> =
             ids.iter().chain([&""]).filter_map(|&id| Some((id, gauge_of(id)?))).collect();
         tables.iter().zip(id_columns).try_for_each(|(table, ids)| self.read_table(table, ids, &gauges))
     }
 
-    /// A bare `id` may number the rows, and counts only if it holds a gauge's.
+    /// Finds the column of gauge ids. A plain `id` could number the rows, so it must hold known ids.
     fn id_column(&self, table: &Table) -> Result<Option<usize>> {
         let is_gauges = |&column: &usize| {
             !is_named(&table.headings[column], &["id"])
@@ -79,22 +79,23 @@ impl<'a> Reader<'a> {
         gauge.copied().filter(|_| !is_series_heading(heading))
     }
 
-    /// `gauges` has those that are wanted, by what the table calls them, which may be nothing.
+    /// `gauges` maps the table's ids to the gauges to import. The empty id is for a table without ids.
     fn read_table(
         &mut self,
         table: &Table,
         ids: Option<usize>,
         gauges: &BTreeMap<&str, &'a Gauge>,
     ) -> Result<()> {
-        let (options, refusal) = (self.options, |cause: String| table.error(table.header_line, cause));
-        let is_wanted = |gauge: &Gauge| !matches!(options.whose, Whose::Only(only) if only.id != gauge.id);
-        let layout = Layout::of(table, options.hints, |heading| {
+        let options = self.options;
+        let is_wanted =
+            |gauge: &Gauge| !matches!(options.gauge, GaugeChoice::Only(only) if only.id != gauge.id);
+        let layout = Layout::of(table, options.read, |heading| {
             self.heading_gauge(heading).map(|gauge| (gauge, is_wanted(gauge)))
         })?;
         let sources = table.column("source", |heading| is_named(heading, &["source"]))?;
         let values = layout.series.iter().flat_map(|wanted| wanted.spread.columns()).copied();
         let used: BTreeSet<usize> = layout
-            .when
+            .time_columns
             .columns()
             .chain(values)
             .chain([ids, sources, layout.parameters].into_iter().flatten())
@@ -102,12 +103,12 @@ impl<'a> Reader<'a> {
         table.check_widths(used.last().copied().unwrap_or(0))?;
 
         let (times, groups) =
-            (Times::of(table, &layout.when)?, grouped(table, [ids, sources, layout.parameters]));
+            (Times::of(table, &layout.time_columns)?, grouped(table, [ids, sources, layout.parameters]));
         let sheet = table.sheet.as_deref().filter(|name| self.known.contains_key(name)).unwrap_or_default();
         let mut all = Vec::new();
         for (&[id, source, parameter], rows) in &groups {
             for wanted in
-                layout.series.iter().filter(|wanted| wanted.parameter.is_none_or(|own| own == parameter))
+                layout.series.iter().filter(|wanted| wanted.parameter.is_none_or(|name| name == parameter))
             {
                 let gauge = match wanted
                     .gauge
@@ -115,20 +116,25 @@ impl<'a> Reader<'a> {
                 {
                     Some(gauge) => gauge,
                     None if ids.is_some() || !sheet.is_empty() => continue,
-                    None => return Err(refusal("it does not say which gauge it is of; pass --gauge".into())),
+                    None => {
+                        return Err(table
+                            .error(table.header_line, "it does not say which gauge it is of; pass --gauge"));
+                    }
                 };
                 let source = if source.is_empty() { options.source } else { source };
                 all.push(TableSeries { table, times: &times, used: &used, rows, wanted, gauge, source });
             }
         }
-        let in_turn = if groups.values().any(|rows| rows.len() > MAX_PARALLEL_ROWS) { all.len() } else { 1 };
+        let min_batch =
+            if groups.values().any(|rows| rows.len() > MAX_PARALLEL_ROWS) { all.len() } else { 1 };
         let read: Vec<_> = all
             .par_iter()
-            .with_min_len(in_turn)
-            .map(|series| series.read(options.hints, options.unfinished))
+            .with_min_len(min_batch)
+            .map(|series| series.read(options.read, options.unfinished))
             .collect();
         for (series, read) in all.iter().zip(read) {
-            self.put(series.gauge, series.source, read?).map_err(refusal)?;
+            self.add_series(series.gauge, series.source, read?)
+                .map_err(|cause| table.error(table.header_line, cause))?;
         }
         self.file.warnings.extend(layout.left_out.iter().map(|cause| format!("{cause}. It is left out")));
         self.file.notes.extend(layout.series.iter().map(|wanted| wanted.column.note()));
@@ -144,20 +150,20 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Rows of one group mostly follow each other.
+/// Groups the rows by their text in these columns, run by run, since a group's rows are usually adjacent.
 fn grouped(table: &Table, columns: [Option<usize>; 3]) -> Groups<'_> {
     let text = |index: usize, column: usize| table.rows.row(index).text(column);
     let (mut groups, mut start) = (Groups::new(), 0);
     while start < table.rows.len() {
-        let own = columns.map(|column| column.map_or("", |column| text(start, column)));
+        let group = columns.map(|column| column.map_or("", |column| text(start, column)));
         let differs = |&index: &usize| {
             columns
                 .iter()
-                .zip(own)
-                .any(|(column, own)| column.is_some_and(|column| text(index, column) != own))
+                .zip(group)
+                .any(|(column, expected)| column.is_some_and(|column| text(index, column) != expected))
         };
         let end = (start + 1..table.rows.len()).find(differs).unwrap_or(table.rows.len());
-        groups.entry(own).or_default().extend(start as u32..end as u32);
+        groups.entry(group).or_default().extend(start as u32..end as u32);
         start = end;
     }
     groups

@@ -1,5 +1,6 @@
-//! A file of flow, level or weather, at one gauge or many.
+//! Reads a file of flow, level or weather series, for one gauge or many.
 
+mod error;
 mod from_fews;
 mod from_table;
 mod layout;
@@ -14,15 +15,15 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use chrono::{NaiveTime, TimeDelta};
 use gauges::{
-    Gauge, Record, Series, Variable,
-    screening::TimedReading,
+    Gauge, Record, Series, TimedReading, Variable,
     steps::{DAY_SECONDS, Stamps, Step, Timing},
 };
 
-pub use self::unfinished::Unfinished;
+use self::error::{SeriesError, unknown_gauges};
+pub use self::unfinished::UnfinishedDays;
 pub(crate) use self::{from_table::GAUGE_NAMES, layout::is_series_heading};
 use crate::{
-    Document, Error, Hints, Result,
+    Document, Error, ReadOptions, Result,
     error::quoted,
     fews,
     table::{Content, agencies},
@@ -30,36 +31,36 @@ use crate::{
 
 #[derive(Clone, Copy)]
 pub struct SeriesOptions<'a> {
-    /// Those that the file may name.
+    /// The gauges that the file may name.
     pub gauges: &'a [Gauge],
-    pub whose: Whose<'a>,
-    /// For values that name no source of their own.
+    pub gauge: GaugeChoice<'a>,
+    /// The source name for values that do not name one.
     pub source: &'a str,
-    pub hints: &'a Hints,
-    /// What earlier files have left, if a later one can finish this one's last day.
-    pub unfinished: Option<&'a Unfinished>,
+    pub read: &'a ReadOptions,
+    /// The unfinished days from earlier files. `None` if no later file can finish this file's last day.
+    pub unfinished: Option<&'a UnfinishedDays>,
 }
 
 #[derive(Clone, Copy)]
-pub enum Whose<'a> {
-    /// Just this gauge's values are wanted.
+pub enum GaugeChoice<'a> {
+    /// Read only this gauge's values.
     Only(&'a Gauge),
-    /// Those of every gauge that the file names. If it names none, they are this one's.
+    /// Read every gauge that the file names. If it names none, the values belong to the given gauge.
     Named(Option<&'a Gauge>),
 }
 
 #[derive(Default)]
 pub struct SeriesFile {
     pub records: Vec<Record>,
-    pub unfinished: Unfinished,
-    /// How the file was understood, for the user to check.
+    pub unfinished: UnfinishedDays,
+    /// Remarks for the user on how the file was interpreted.
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
-    /// By gauge id, source and variable.
+    /// Keyed by gauge id, source and variable.
     pub origins: BTreeMap<(String, String, Variable), Origin>,
 }
 
-/// What a file calls a series, and the unit that it was read in.
+/// The heading of a series in the file, and the unit that it was read in.
 #[derive(Clone, Default)]
 pub struct Origin {
     pub heading: String,
@@ -67,18 +68,18 @@ pub struct Origin {
 }
 
 /// One series of a file.
-struct Read {
+struct ParsedSeries {
     variable: Variable,
     origin: Origin,
     series: Series,
-    /// The last flows or levels, if they have times of day, since their day may not be over.
+    /// The latest flows or levels that have a time of day. They are kept because their day may be incomplete.
     timed: Vec<TimedReading>,
-    unfinished: Unfinished,
+    unfinished: UnfinishedDays,
     warnings: Vec<String>,
 }
 
-impl Read {
-    /// With no days yet.
+impl ParsedSeries {
+    /// Keeps the latest timed readings. The caller fills in the daily series.
     fn new(variable: Variable, origin: Origin, timed: &[Step], timing: Timing) -> Self {
         let known = || timed.iter().filter(|step| !step.value.is_nan());
         // Daily means are often stamped with midnight, or with the end of a day that starts in the morning.
@@ -99,16 +100,16 @@ impl Read {
             origin,
             series: Series::default(),
             timed,
-            unfinished: Unfinished::default(),
+            unfinished: UnfinishedDays::default(),
             warnings: Vec::new(),
         }
     }
 }
 
-/// A file as it is being read.
+/// Collects the series of one file.
 struct Reader<'a> {
     options: SeriesOptions<'a>,
-    /// By id, and by name where that is one gauge's alone.
+    /// The gauges by id, and also by name if the name is unique.
     known: HashMap<&'a str, &'a Gauge>,
     records: BTreeMap<&'a str, Record>,
     file: SeriesFile,
@@ -141,17 +142,17 @@ impl<'a> Reader<'a> {
         Self { options, known, records: BTreeMap::new(), file: SeriesFile::default() }
     }
 
-    /// The gauge that is wanted for each of the ids in a file.
+    /// Maps the ids in a file to the gauges to import.
     fn match_ids<'id>(
         &mut self,
         ids: &BTreeSet<&'id str>,
-    ) -> std::result::Result<HashMap<&'id str, &'a Gauge>, String> {
+    ) -> std::result::Result<HashMap<&'id str, &'a Gauge>, SeriesError> {
         let mut found: HashMap<_, _> =
             ids.iter().filter_map(|&id| Some((id, *self.known.get(id)?))).collect();
-        let unknown: Vec<&str> = ids.iter().copied().filter(|id| !found.contains_key(id)).collect();
-        let listed = |ids: &[&str]| ids.iter().take(10).map(|id| quoted(id)).collect::<Vec<_>>().join(", ");
-        match (self.options.whose, &unknown[..]) {
-            (Whose::Only(gauge), &[id]) if ids.len() == 1 => {
+        let unknown: Vec<String> =
+            ids.iter().filter(|id| !found.contains_key(*id)).map(ToString::to_string).collect();
+        match (self.options.gauge, &unknown[..]) {
+            (GaugeChoice::Only(gauge), [id]) if ids.len() == 1 => {
                 if !gauge.id.is_empty() {
                     self.file.warnings.push(format!(
                         "the file's gauge {} is taken for {}",
@@ -159,29 +160,29 @@ impl<'a> Reader<'a> {
                         quoted(&gauge.id)
                     ));
                 }
-                found.insert(id, gauge);
+                found.extend(ids.iter().map(|&id| (id, gauge)));
             }
-            (Whose::Only(gauge), _) => {
+            (GaugeChoice::Only(gauge), _) => {
                 found.retain(|_, named| named.id == gauge.id);
                 if found.is_empty() {
-                    let ids = listed(&ids.iter().copied().collect::<Vec<_>>());
+                    let ids = ids.iter().map(ToString::to_string).collect();
                     return Err(if gauge.id.is_empty() {
-                        format!("it holds the gauges {ids}; name one of them with --gauge")
+                        SeriesError::GaugeNotChosen(ids)
                     } else {
-                        format!("it holds the gauges {ids}, and none of them is {}", quoted(&gauge.id))
+                        SeriesError::GaugeNotInFile { ids, wanted: gauge.id.clone() }
                     });
                 }
             }
-            (Whose::Named(_), []) => {}
-            (Whose::Named(_), _) => {
-                let cause = format!(
-                    "the project has no gauge {}; has a spreadsheet cut leading zeros?",
-                    listed(&unknown)
-                );
-                if found.is_empty() {
-                    return Err(format!("{cause} Else run `floodcast import gauges` first, or pass --gauge"));
-                }
-                self.file.warnings.push(format!("{cause} Gauges left out: {}", unknown.len()));
+            (GaugeChoice::Named(_), []) => {}
+            (GaugeChoice::Named(_), _) if found.is_empty() => {
+                return Err(SeriesError::UnknownGauges(unknown));
+            }
+            (GaugeChoice::Named(_), _) => {
+                self.file.warnings.push(format!(
+                    "{} Gauges left out: {}",
+                    unknown_gauges(&unknown),
+                    unknown.len()
+                ));
             }
         }
         Ok(found)
@@ -191,46 +192,42 @@ impl<'a> Reader<'a> {
         self.records.entry(&gauge.id).or_insert_with(|| Record::new(gauge.clone()))
     }
 
-    fn put(&mut self, gauge: &'a Gauge, source: &str, read: Read) -> std::result::Result<(), String> {
-        let Read { variable, origin, series, timed, unfinished, warnings } = read;
+    fn add_series(
+        &mut self,
+        gauge: &'a Gauge,
+        source: &str,
+        parsed: ParsedSeries,
+    ) -> std::result::Result<(), SeriesError> {
+        let ParsedSeries { variable, origin, series, timed, unfinished, warnings } = parsed;
         self.file.warnings.extend(warnings);
         self.file.unfinished.extend(unfinished);
         if !timed.is_empty() {
-            let held = self.record(gauge).timed.entry((source.to_owned(), variable)).or_default();
-            *held = TimedReading::latest(held.iter().copied().chain(timed).collect());
+            let existing = self.record(gauge).timed.entry((source.to_owned(), variable)).or_default();
+            *existing = TimedReading::latest(existing.iter().copied().chain(timed).collect());
         }
         if series.count() == 0 {
             return Ok(());
         }
         let record = self.record(gauge);
-        let held = record.series(source, variable).cloned().unwrap_or_default();
-        let rival = if variable.is_weather() { held.clone() } else { record.readings(variable) };
+        let existing = record.series(source, variable).cloned().unwrap_or_default();
+        let comparable = if variable.is_weather() { existing.clone() } else { record.readings(variable) };
         if let Some((day, _)) =
-            series.days().find(|&(day, value)| rival.get(day).is_some_and(|other| other != value))
+            series.days().find(|&(day, value)| comparable.get(day).is_some_and(|other| other != value))
         {
-            return Err(format!(
-                "two series give different values of {} for {} on {day}; keep one",
-                variable.name(),
-                quoted(&gauge.id)
-            ));
+            return Err(SeriesError::Conflict { gauge_id: gauge.id.clone(), variable, day });
         }
-        record.insert(source, variable, series.or(&held));
+        record.insert(source, variable, series.or(&existing));
         self.file.origins.insert((gauge.id.clone(), source.to_owned(), variable), origin);
         Ok(())
     }
 
-    fn finish(mut self) -> std::result::Result<SeriesFile, String> {
+    fn finish(mut self) -> std::result::Result<SeriesFile, SeriesError> {
         for lines in [&mut self.file.notes, &mut self.file.warnings] {
             let mut seen = BTreeSet::new();
             lines.retain(|line| seen.insert(line.clone()));
         }
-        if self.records.is_empty() && self.file.unfinished == Unfinished::default() {
-            let causes = self.file.warnings.iter().take(3).map(String::as_str);
-            return Err(["it has no whole day of flow, level or weather"]
-                .into_iter()
-                .chain(causes)
-                .collect::<Vec<_>>()
-                .join(". "));
+        if self.records.is_empty() && self.file.unfinished == UnfinishedDays::default() {
+            return Err(SeriesError::NoWholeDay { warnings: self.file.warnings });
         }
         for record in self.records.values_mut() {
             for source in record.sources.keys().cloned().collect::<Vec<_>>() {
@@ -241,7 +238,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Where a source has only the day's extremes, their midpoint stands for its mean.
+/// If a source has only daily maximum and minimum temperatures, adds their midpoint as the mean.
 pub(crate) fn add_mean_temperature(record: &mut Record, source: &str) {
     let series = |variable| record.series(source, variable);
     if let (None, Some(high), Some(low)) =

@@ -6,17 +6,18 @@ use chrono::Datelike;
 use gauges::steps::Stamp;
 
 use crate::{
+    dates,
     quantity::Cell,
-    table::{Row, Table, dates},
+    table::{Row, Table},
 };
 
 /// The columns of one series' values.
 #[derive(Clone)]
 pub enum Spread {
     One(usize),
-    /// From the first of the month on.
+    /// A column for each day of the month, from the 1st.
     Days(Vec<usize>),
-    /// From January on.
+    /// A column for each month, from January.
     Months(Vec<usize>),
 }
 
@@ -28,7 +29,7 @@ impl Spread {
         }
     }
 
-    /// A day that the month lacks has no cell.
+    /// Lists a row's cells with their dates. Days that the month does not have are skipped.
     pub fn cells<'a>(&'a self, row: Row<'a>, stamp: Stamp) -> impl Iterator<Item = Cell<'a>> + Clone {
         (1..).zip(self.columns()).filter_map(move |(count, &column)| {
             let date = match self {
@@ -40,7 +41,7 @@ impl Spread {
         })
     }
 
-    /// With the heading that its columns share.
+    /// Finds columns for all days of a month or all months of a year. Also returns the name that they share.
     pub fn find(table: &Table, is_gauge: impl Fn(&str) -> bool) -> Option<(Self, &str)> {
         let mut numbered: BTreeMap<&str, BTreeMap<u32, usize>> = BTreeMap::new();
         let mut months = BTreeMap::new();

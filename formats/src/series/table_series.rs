@@ -1,44 +1,43 @@
-//! One gauge's series of one variable in a table, from its cells to its days.
+//! Reads one gauge's series of one variable from a table, and combines it into days.
 
 use std::collections::BTreeSet;
 
 use gauges::{
-    Gauge, Variable,
+    Gauge, Unit, Variable,
+    names::key,
     steps::{HOUR_SECONDS, MIN_DAILY_STEP_SECONDS, Stamp, Stamps, Step, Steps, Timing, apparent_total},
-    words::key,
 };
 
-use super::{Origin, Read, Unfinished, layout::Wanted};
+use super::{Origin, ParsedSeries, UnfinishedDays, layout::SeriesColumns};
 use crate::{
-    Hints, Result,
+    ReadOptions, Result, era5,
     error::quoted,
-    grid::era5_doubt,
-    quantity::{Clock, Convention, checked_days, keep_local_days, separate_repeated_hour},
-    table::{Row, Table, When, flag, is_time, name_and_brackets},
+    quantity::{Convention, FileZone, checked_days, keep_local_days, separate_repeated_hour},
+    table::{Row, Table, TimeColumns, flag, is_time, name_and_brackets},
 };
 
-/// Rows that differ in a column with one of these words are revisions of one series.
+/// If two rows differ in a column whose heading has one of these words, they are revisions of one series.
 const QUALITY_WORDS: [&str; 9] =
     ["qual", "stat", "flag", "sym", "approv", "remark", "comment", "note", "revis"];
 
-/// What a table says of its times, which holds for all its series.
+/// The times of a table, which all its series share.
 pub struct Times<'t> {
-    when: &'t When,
-    /// Of all its rows.
+    time_columns: &'t TimeColumns,
+    /// The time of each row.
     stamps: Vec<Stamp>,
     is_utc: bool,
-    /// Which end of its step a time is: by the file, and for rain by its publisher's habit.
+    /// Which end of its step a time marks: as the file states it, and as the publisher usually does for rain.
     stated: Option<Stamps>,
     usual_for_rain: Option<Stamps>,
 }
 
 impl<'t> Times<'t> {
-    pub fn of(table: &Table, when: &'t When) -> Result<Self> {
+    pub fn of(table: &Table, time_columns: &'t TimeColumns) -> Result<Self> {
         Ok(Self {
-            when,
-            stamps: table.stamps(when)?,
-            is_utc: when.is_utc(table),
-            stated: table.stamps.or_else(|| when.ends_steps(table).then_some(Stamps::End)),
+            time_columns,
+            stamps: table.stamps(time_columns)?,
+            is_utc: time_columns.is_utc(table),
+            stated: table.stamps.or_else(|| time_columns.ends_steps(table).then_some(Stamps::End)),
             usual_for_rain: Convention::of(table).rain_stamps,
         })
     }
@@ -47,11 +46,10 @@ impl<'t> Times<'t> {
 pub struct TableSeries<'t, 'g> {
     pub table: &'t Table,
     pub times: &'t Times<'t>,
-    /// The table's columns that have a meaning.
+    /// The columns that are already used for dates, values, ids, sources or parameters.
     pub used: &'t BTreeSet<usize>,
-
     pub rows: &'t [u32],
-    pub wanted: &'t Wanted<'t, 'g>,
+    pub wanted: &'t SeriesColumns<'t, 'g>,
     pub gauge: &'g Gauge,
     pub source: &'t str,
 }
@@ -61,9 +59,9 @@ impl TableSeries<'_, '_> {
         self.rows.iter().map(|&index| self.table.rows.row(index as usize))
     }
 
-    pub fn read(&self, hints: &Hints, held: Option<&Unfinished>) -> Result<Read> {
-        let Self { table, gauge, wanted: Wanted { column, spread, .. }, .. } = *self;
-        let (what, variable, mut warnings) = (column.what(), column.variable(), Vec::new());
+    pub fn read(&self, options: &ReadOptions, unfinished: Option<&UnfinishedDays>) -> Result<ParsedSeries> {
+        let Self { table, gauge, wanted: SeriesColumns { column, spread, .. }, .. } = *self;
+        let (series_name, variable, mut warnings) = (column.description(), column.variable(), Vec::new());
         let cells = self
             .rows()
             .zip(self.rows)
@@ -73,44 +71,45 @@ impl TableSeries<'_, '_> {
             &cells,
             self.rows.len() * spread.columns().len(),
             gauge,
-            hints,
+            options,
             &mut warnings,
         )?;
         if variable == Variable::Precipitation {
             warnings.extend(self.drop_longer_totals(&mut steps));
         }
-        let is_timed = self.rows().next().is_some_and(|row| self.times.when.is_timed(row));
+        let is_timed = self.rows().next().is_some_and(|row| self.times.time_columns.is_timed(row));
         if is_timed {
-            let clock = Clock { is_utc: self.times.is_utc, wanted_seconds: hints.utc_offset };
-            if !clock.is_utc && clock.wanted_seconds.is_none() {
+            let zone = FileZone { is_utc: self.times.is_utc, wanted_seconds: options.utc_offset };
+            if !zone.is_utc && zone.wanted_seconds.is_none() {
                 separate_repeated_hour(&mut steps, gauge);
             }
-            keep_local_days(&mut steps, clock, gauge, &what, &mut warnings);
+            keep_local_days(&mut steps, zone, gauge, &series_name, &mut warnings);
         }
-        let timing = self.timing(&steps, is_timed, hints)?;
+        let timing = self.timing(&steps, is_timed, options)?;
         let origin = Origin { heading: column.heading.clone(), unit: column.read_as() };
-        let mut read = Read::new(variable, origin, if is_timed { &steps } else { &[] }, timing);
-        let is_loggers = is_regular(&steps);
-        if let Some(held) = held {
-            read.unfinished = held.join([&gauge.id, self.source], variable, (is_timed, timing), &mut steps);
+        let mut read = ParsedSeries::new(variable, origin, if is_timed { &steps } else { &[] }, timing);
+        let is_from_logger = is_regular(&steps);
+        if let Some(unfinished) = unfinished {
+            read.unfinished =
+                unfinished.join([&gauge.id, self.source], variable, (is_timed, timing), &mut steps);
         }
-        let days = checked_days(steps, (column.unit, timing), &what, gauge, &mut warnings);
-        let (series, clash) = days.map_err(|cause| table.error(table.header_line, cause))?;
-        if let Some(clash) = clash {
-            let advice = self.two_series(clash).or_else(|| {
-                hints.duplicates.is_none().then(|| "pass --duplicates first, last or mean".into())
+        let days = checked_days(steps, (column.unit, timing), &series_name, gauge, &mut warnings);
+        let (series, conflict) = days.map_err(|cause| column.error(table, cause))?;
+        if let Some(conflict) = conflict {
+            let advice = self.advice_for_mixed_series(conflict).or_else(|| {
+                options.duplicates.is_none().then(|| "pass --duplicates first, last or mean".into())
             });
-            advice.map_or(Ok(()), |advice| Err(column.clash(table, clash, &advice)))?;
+            advice.map_or(Ok(()), |advice| Err(column.conflict(table, conflict, &advice)))?;
         }
-        // With no whole day, it counts only as a part that a later file can finish.
-        if series.count() == 0 && !is_loggers {
-            read.unfinished = Unfinished::default();
+        // Without a whole day, only a logger's readings are kept, because a later file can finish them.
+        if series.count() == 0 && !is_from_logger {
+            read.unfinished = UnfinishedDays::default();
         }
-        Ok(Read { series, warnings, ..read })
+        Ok(ParsedSeries { series, warnings, ..read })
     }
 
-    /// The flags come first, then the format, then the publisher's habit.
-    fn timing(&self, steps: &[Step], is_timed: bool, hints: &Hints) -> Result<Timing> {
+    /// Decides how to read the time steps: from the flags, then the file, then the publisher's convention.
+    fn timing(&self, steps: &[Step], is_timed: bool, options: &ReadOptions) -> Result<Timing> {
         let column = &self.wanted.column;
         let is_rain = column.variable() == Variable::Precipitation;
         let gap = steps
@@ -121,22 +120,17 @@ impl TableSeries<'_, '_> {
             .min();
         let is_sub_daily = gap.is_some_and(|gap| gap < MIN_DAILY_STEP_SECONDS);
         let usual = self.times.usual_for_rain.filter(|_| is_rain && is_sub_daily);
-        let stamps = hints.step.stamps.or(self.times.stated.filter(|_| is_timed)).or(usual);
-        let mut timing = Timing { stamps, steps: hints.step.steps, duplicates: hints.duplicates };
+        let stamps = options.step.stamps.or(self.times.stated.filter(|_| is_timed)).or(usual);
+        let mut timing = Timing { stamps, steps: options.step.steps, duplicates: options.duplicates };
         if is_rain
             && timing.steps.is_none()
-            && column.unit.to_string() == "m"
-            && key(&column.heading).starts_with("tp")
+            && Some(column.unit) == Unit::of(Variable::Precipitation, "m")
+            && key(&column.heading).starts_with(era5::RAIN_NAME)
         {
-            let is_total = apparent_total(steps).is_some();
-            match era5_doubt(gap).filter(|_| !is_total) {
-                Some(doubt) => {
-                    return Err(self
-                        .table
-                        .error(self.table.header_line, format!("{} {doubt}", column.what())));
-                }
-                None => timing.stamps = Some(Stamps::End),
+            if apparent_total(steps).is_none() {
+                era5::check_step(gap).map_err(|cause| column.error(self.table, cause))?;
             }
+            timing.stamps = Some(Stamps::End);
         }
         if timing.steps.is_some_and(Steps::ends_at_its_time) && is_rain {
             timing.stamps = Some(Stamps::End);
@@ -144,8 +138,8 @@ impl TableSeries<'_, '_> {
         Ok(timing)
     }
 
-    /// An observer who was away writes the total of several days on the last. A column beside it gives their number or
-    /// a flag, or the days before have a word for it.
+    /// Drops rain totals of several days, which an observer writes after an absence, and returns a warning.
+    /// They are marked by a day count or a flag in another column, or by a word on the days before.
     fn drop_longer_totals(&self, steps: &mut [Step]) -> Option<String> {
         let (table, column) = (self.table, &self.wanted.column);
         let is_count = |heading: &String| {
@@ -154,11 +148,11 @@ impl TableSeries<'_, '_> {
                 || name.contains("days")
                     && ["period", "accum", "measured"].iter().any(|word| name.contains(word))
         };
-        // The columns beside another gauge's would not be its own.
+        // In a table with a column for each gauge, a count or flag column could belong to another gauge.
         let headings =
             || table.headings.iter().take(if self.wanted.gauge.is_some() { 0 } else { usize::MAX });
         let counts = headings().position(is_count);
-        // Those of Environment Canada.
+        // Environment Canada's flag columns.
         let flags = headings().position(|heading| {
             heading.starts_with("Total ")
                 && *heading == format!("{} Flag", name_and_brackets(&column.heading).0)
@@ -180,16 +174,16 @@ impl TableSeries<'_, '_> {
         }
         Some(format!(
             "{} has totals of several days, and those days are missing: {}, the first on {}",
-            column.what(),
+            column.description(),
             dates.len(),
             dates.first()?
         ))
     }
 
-    /// The advice, if two rows of one time differ in a column that sorts the rows into kinds, such as stations.
-    fn two_series(&self, clash: [Step; 2]) -> Option<String> {
+    /// Returns advice if two conflicting rows differ in a column that separates series, like a station.
+    fn advice_for_mixed_series(&self, conflict: [Step; 2]) -> Option<String> {
         let table = self.table;
-        let [first, second] = [table.rows.on_line(clash[0].line)?, table.rows.on_line(clash[1].line)?];
+        let [first, second] = [table.rows.on_line(conflict[0].line)?, table.rows.on_line(conflict[1].line)?];
         let is_kind = |column: usize, text: &str| {
             !text.is_empty()
                 && !text.contains(['.', ','])
@@ -222,7 +216,7 @@ impl TableSeries<'_, '_> {
     }
 }
 
-/// Whether the steps are those of a logger over a day or so: some are known, and most lie equally far apart.
+/// Whether the steps look like a logger's: within two days, mostly evenly spaced, and not all missing.
 fn is_regular(steps: &[Step]) -> bool {
     let gaps = || steps.array_windows().map(|[a, b]| (b.instant() - a.instant()).abs());
     let is_even = |least: i64| 2 * gaps().filter(|&gap| gap == least).count() >= gaps().count();

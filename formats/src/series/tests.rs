@@ -1,21 +1,13 @@
-use clap::Parser;
-
 use super::*;
+use crate::flags::Flags;
 
-#[derive(Parser)]
-struct Flags {
-    #[command(flatten)]
-    hints: Hints,
-}
-
-/// Each value as `gauge variable date value`. Without `--all` among the flags, those of gauge 007.
+/// Formats each value as `gauge variable date value`. Reads only gauge 007, unless the flags include `--all`.
 fn read(bytes: impl AsRef<[u8]>, flags: &str) -> std::result::Result<Vec<String>, String> {
     let gauges = ["007", "008"].map(|id| Gauge { id: id.into(), area_km2: 172.8, ..Gauge::default() });
-    let hints =
-        Flags::parse_from(["x"].into_iter().chain(flags.split_whitespace().filter(|&flag| flag != "--all")))
-            .hints;
-    let whose = if flags.contains("--all") { Whose::Named(None) } else { Whose::Only(&gauges[0]) };
-    let options = SeriesOptions { gauges: &gauges, whose, source: "file", hints: &hints, unfinished: None };
+    let read = ReadOptions::from_flags(flags.split_whitespace().filter(|&flag| flag != "--all")).unwrap();
+    let gauge =
+        if flags.contains("--all") { GaugeChoice::Named(None) } else { GaugeChoice::Only(&gauges[0]) };
+    let options = SeriesOptions { gauges: &gauges, gauge, source: "file", read: &read, unfinished: None };
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("river.csv"), bytes).unwrap();
     let file = Document::open(&folder.path().join("river.csv")).and_then(|file| read_series(file, options));
@@ -32,7 +24,7 @@ fn read(bytes: impl AsRef<[u8]>, flags: &str) -> std::result::Result<Vec<String>
 }
 
 #[test]
-fn files_as_people_save_them_give_the_clean_result() {
+fn messy_files_give_the_same_values_as_a_clean_file() {
     let clean =
         "date,discharge_m3s,precipitation_mm,temperature_c\n1984-02-12,1200.5,0,-5\n1984-02-13,,25.4,10\n";
     let expected = read(clean, "").unwrap();
@@ -54,7 +46,7 @@ fn files_as_people_save_them_give_the_clean_result() {
 }
 
 #[test]
-fn many_gauges_come_in_rows_in_columns_or_from_agencies() {
+fn several_gauges_are_read_from_rows_columns_rdb_and_fews() {
     let expected = ["007 discharge_m3s 2020-01-01 2.832", "008 discharge_m3s 2020-01-01 5.663"]
         .map(String::from)
         .to_vec();
@@ -84,7 +76,7 @@ fn many_gauges_come_in_rows_in_columns_or_from_agencies() {
 }
 
 #[test]
-fn a_night_when_the_clocks_change_has_all_its_rain() {
+fn rain_in_the_repeated_hour_at_the_end_of_summer_time_is_counted() {
     let hours = (0..3)
         .map(|hour| format!("{hour:02}:00+02:00"))
         .chain((2..24).map(|hour| format!("{hour:02}:00+01:00")));
@@ -140,7 +132,7 @@ fn refusals_name_the_file_the_line_and_the_cause() {
 }
 
 #[test]
-fn an_hour_a_quantile_or_one_of_two_forecasts_from_fews_is_not_taken_for_the_day() {
+fn fews_partial_days_quantiles_and_duplicate_forecasts_are_refused() {
     let made = "<forecastDate date='2020-01-01' time='00:00:00'/>";
     for (header, copies, message) in [
         ("<timeStep unit='second' multiplier='3600'/>".to_owned(), 1, "only a part of the day"),

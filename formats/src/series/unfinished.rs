@@ -1,4 +1,4 @@
-//! Days that a logger spreads over several files.
+//! Joins the readings of a day that a logger has split over several files.
 
 use std::collections::BTreeMap;
 
@@ -8,17 +8,17 @@ use gauges::{
 };
 use serde::{Deserialize, Serialize};
 
-/// By gauge, source and variable: the last readings of a file that ends within a day, for the next to go on from.
+/// The last day's readings of earlier files, by gauge, source and variable, for the next file to continue.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Unfinished(BTreeMap<String, Vec<Step>>);
+pub struct UnfinishedDays(BTreeMap<String, Vec<Step>>);
 
-impl Unfinished {
+impl UnfinishedDays {
     pub fn extend(&mut self, newer: Self) {
         self.0.extend(newer.0);
     }
 
-    /// Adds to a file's readings those held that belong with them, and gives what is to be held next.
-    /// `is_timed` if the file gives times of day.
+    /// Adds the stored readings that belong with a file's readings, and returns the readings to store next.
+    /// `is_timed` says whether the file gives times of day.
     pub(super) fn join(
         &self,
         [gauge_id, source]: [&str; 2],
@@ -27,37 +27,39 @@ impl Unfinished {
         readings: &mut Vec<Step>,
     ) -> Self {
         let key = format!("{gauge_id}\n{source}\n{}", variable.name());
-        let held = self.0.get(&key).into_iter().flatten().copied();
-        let apart = |a: &Step, b: &Step| (a.instant() - b.instant()).abs();
+        let stored = self.0.get(&key).into_iter().flatten().copied();
+        let seconds_apart = |a: &Step, b: &Step| (a.instant() - b.instant()).abs();
         match readings[..] {
-            // It is an observer's, and stands for its day, unless others show it to be one step of many.
-            [lone] if is_timed => {
-                let others: Vec<Step> = held.filter(|held| apart(held, &lone) > 0).collect();
+            // A single reading is an observer's daily value, unless stored readings show more steps.
+            [single] if is_timed => {
+                let others: Vec<Step> = stored.filter(|stored| seconds_apart(stored, &single) > 0).collect();
                 // An observer may read the river again in a flood, but empties the rain gauge once a day.
-                let (near_hours, loggers_count) =
+                let (near_hours, min_logger_readings) =
                     if variable == Variable::Precipitation { (19, 2) } else { (6, 4) };
-                if others.iter().any(|other| apart(other, &lone) <= near_hours * HOUR_SECONDS) {
+                if others.iter().any(|other| seconds_apart(other, &single) <= near_hours * HOUR_SECONDS) {
                     readings.extend(others);
-                } else if others.len() >= loggers_count {
+                } else if others.len() >= min_logger_readings {
                     readings.clear();
-                    return Self::last_day_of(key, &[others, vec![lone]].concat());
+                    return Self::last_day_of(key, &[others, vec![single]].concat());
                 }
             }
-            [first, second, ..] if (1..MIN_DAILY_STEP_SECONDS).contains(&apart(&first, &second)) => {
+            [first, second, ..] if (1..MIN_DAILY_STEP_SECONDS).contains(&seconds_apart(&first, &second)) => {
                 let start = readings.iter().copied().min_by_key(Step::instant).unwrap_or(first);
-                // A step that ends at midnight closes the day before.
+                // A step that ends at midnight belongs to the day before.
                 let closes = timing.stamps == Some(Stamps::End) && start.stamp.second == 0;
-                let is_open = |held: &Step| {
-                    held.stamp.date == start.stamp.date || closes && apart(held, &start) <= 24 * HOUR_SECONDS
+                let is_open = |stored: &Step| {
+                    stored.stamp.date == start.stamp.date
+                        || closes && seconds_apart(stored, &start) <= 24 * HOUR_SECONDS
                 };
-                // A file in which the clocks go back has summer time until then, and the one before did not say so.
+                // If summer time ends in this file, the stored readings are in summer time but not marked so.
                 let is_summer = start.stamp.zone_seconds == 3600
                     && readings.last().is_some_and(|last| last.stamp.zone_seconds == 0);
-                let held = held.map(|mut held| {
-                    held.stamp.zone_seconds = if is_summer { 3600 } else { held.stamp.zone_seconds };
-                    held
+                let stored = stored.map(|mut stored| {
+                    stored.stamp.zone_seconds = if is_summer { 3600 } else { stored.stamp.zone_seconds };
+                    stored
                 });
-                readings.extend(held.filter(|held| is_open(held) && held.instant() < start.instant()));
+                readings
+                    .extend(stored.filter(|stored| is_open(stored) && stored.instant() < start.instant()));
             }
             _ => return Self::default(),
         }

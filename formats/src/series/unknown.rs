@@ -1,23 +1,23 @@
-//! What can be told of columns whose headings we do not know, and the advice where nothing can.
+//! Infers the variable of a column with an unknown heading, or builds the advice for naming it.
 
 use gauges::{Unit, Variable};
 
 use super::spread::Spread;
 use crate::{
-    Error, Hints,
+    Error, ReadOptions, dates,
     error::quoted,
     quantity::{Label, Quantity, stated_units, variable_above},
-    table::{Table, When, column_called, dates},
+    table::{Table, TimeColumns, column_called},
 };
 
 pub const EXPECTED: &str = "date and any of discharge_m3s, level_m, precipitation_mm and temperature_c";
-/// Those that a column under no name of ours may hold.
-pub const MAIN: [Variable; 4] =
+/// The variables that a column with an unknown heading may hold.
+pub const MAIN_VARIABLES: [Variable; 4] =
     [Variable::Discharge, Variable::Level, Variable::Precipitation, Variable::Temperature];
 
-/// What values under no name are: by a unit that only flows have, by the rows above the header, or by the one unit flag.
-pub fn implied(table: &Table, label: &Label, hints: &Hints) -> Option<Quantity> {
-    let mut flagged = MAIN.into_iter().filter(|&variable| hints.unit(variable).1.is_some());
+/// Infers the variable of an unnamed column: from a flow unit, the preamble, or the only unit flag given.
+pub fn infer_quantity(table: &Table, label: &Label, options: &ReadOptions) -> Option<Quantity> {
+    let mut flagged = MAIN_VARIABLES.into_iter().filter(|&variable| options.unit(variable).1.is_some());
     let is_flow = stated_units(&label.written).into_iter().any(Unit::is_flow);
     let by_unit = is_flow.then(|| Quantity::of(Variable::Discharge));
     by_unit
@@ -25,17 +25,17 @@ pub fn implied(table: &Table, label: &Label, hints: &Hints) -> Option<Quantity> 
         .or_else(|| flagged.next().filter(|_| flagged.next().is_none()).map(Quantity::of))
 }
 
-/// Offers only the variables that any unit in `written` allows.
-pub fn unnamed(what: &str, written: &str, renaming: impl Fn(&str) -> String) -> String {
+/// The message for an unknown column. It suggests only the variables that fit any unit in `written`.
+pub fn unknown_column_message(what: &str, written: &str, renaming: impl Fn(&str) -> String) -> String {
     let units: Vec<&str> = stated_units(written).into_iter().filter(|text| Unit::is_any(text)).collect();
-    let allowed = MAIN
+    let allowed = MAIN_VARIABLES
         .into_iter()
-        .filter(|&own| units.is_empty() || units.iter().any(|text| Unit::of(own, text).is_some()));
-    let flags: Vec<String> = allowed.map(|own| renaming(Quantity::of(own).name())).collect();
+        .filter(|&variable| units.is_empty() || units.iter().any(|text| Unit::of(variable, text).is_some()));
+    let flags: Vec<String> = allowed.map(|variable| renaming(Quantity::of(variable).name())).collect();
     format!("{what} is not known; if it holds one of our variables, say which with {}", flags.join(" or "))
 }
 
-fn found(table: &Table) -> String {
+fn expected_and_found(table: &Table) -> String {
     let shown: Vec<String> = table
         .written
         .iter()
@@ -46,27 +46,27 @@ fn found(table: &Table) -> String {
     format!("expected the columns {EXPECTED}, found {}", shown.join(", "))
 }
 
-pub fn no_dates(table: &Table, spread: Option<&Spread>) -> Error {
+pub fn no_dates_error(table: &Table, spread: Option<&Spread>) -> Error {
     let cause = match spread {
         Some(Spread::Months(_)) => "it has a column for each month, and needs the columns year and day beside them; monthly values cannot be used".into(),
         Some(_) => "it has a column for each day, and needs a date, or a year and a month, beside them".into(),
         None => {
             let dated = (0..table.written.len()).filter(|&column| dates::is_date(table.first_text(column)));
             let flags: Vec<String> = dated.take(3).map(|column| table.renaming(column, "date")).collect();
-            format!("{}; name the dates with {}", found(table), if flags.is_empty() { "--column 'HEADING=date', or name their parts so: year (of the calendar), month and day".into() } else { flags.join(" or ") })
+            format!("{}; name the dates with {}", expected_and_found(table), if flags.is_empty() { "--column 'HEADING=date', or name their parts so: year (of the calendar), month and day".into() } else { flags.join(" or ") })
         }
     };
     table.error(table.header_line, cause)
 }
 
-pub fn no_values(table: &Table, when: &When) -> Error {
+pub fn no_values_error(table: &Table, time_columns: &TimeColumns) -> Error {
     let has_numbers = |&column: &usize| {
-        when.columns().all(|own| own != column)
+        time_columns.columns().all(|used| used != column)
             && table.parsed(table.first_text(column)).is_ok_and(|number| number.is_some())
     };
     let advice = match (0..table.written.len()).filter(has_numbers).collect::<Vec<_>>()[..] {
-        [column] => unnamed(&column_called(&table.written[column]), &table.written[column], |new| table.renaming(column, new)),
+        [column] => unknown_column_message(&column_called(&table.written[column]), &table.written[column], |new| table.renaming(column, new)),
         _ => "name each that you need with --column 'HEADING=NAME', where NAME is discharge, level, precipitation or temperature".into(),
     };
-    table.error(table.header_line, format!("{}; {advice}", found(table)))
+    table.error(table.header_line, format!("{}; {advice}", expected_and_found(table)))
 }

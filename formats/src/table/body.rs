@@ -1,14 +1,14 @@
-//! From a sheet and its header row to a table of nothing but data.
+//! Builds a table from a sheet, and removes the rows that are not data.
 
 use std::path::PathBuf;
 
-use gauges::{Unit, words::key};
+use gauges::{Unit, names::key};
 
 use super::{
-    DecimalMark, PARAMETER_NAMES, Row, Sheet, Spelling, Table, UNIT_NAMES, VALUE_NAMES, When, dates::is_date,
-    header::Start, is_named, is_time, numbered, numbers::is_number,
+    DecimalMark, FormatOptions, PARAMETER_NAMES, Row, Sheet, Table, TimeColumns, UNIT_NAMES, VALUE_NAMES,
+    header::TableStart, is_named, is_time, numbered, numbers::is_number,
 };
-use crate::{Result, error::quoted};
+use crate::{Result, dates::is_date, error::quoted};
 
 const MAX_CLOSING_ROWS: usize = 100;
 const SUMMARY_WORDS: [&str; 8] = ["mean", "average", "total", "sum", "max", "maximum", "min", "minimum"];
@@ -25,7 +25,7 @@ fn is_unit(text: &str) -> bool {
     Unit::is_any(text) || ["km2", "mi2", "ha"].contains(&key(text).as_str())
 }
 
-/// With the unit in brackets behind it, unless it ends in that.
+/// Appends the unit in brackets, unless the heading already ends with that unit.
 fn with_unit(heading: &str, unit: &str) -> String {
     let end: String = heading.split(['(', '[', '_', ' ']).skip(1).map(key).collect();
     if heading.is_empty() || end.ends_with(&key(unit)) {
@@ -39,15 +39,15 @@ impl Table {
     pub(super) fn new(
         path: PathBuf,
         Sheet { name, mut rows, decimal_mark, stamps }: Sheet,
-        start: Start,
+        start: TableStart,
         separator: Option<u8>,
-        spelling: &Spelling,
+        format: &FormatOptions,
     ) -> Result<Self> {
-        let (Start::Header(row) | Start::Bare { row, .. }) = start;
+        let (TableStart::Header(row) | TableStart::NoHeader { row, .. }) = start;
         let (header_line, preamble) = (rows.row(row).line, rows.take(0..row));
         let written = match start {
-            Start::Header(_) => rows.take(0..1).remove(0),
-            Start::Bare { .. } => (0..rows.row(0).filled_width()).map(numbered).collect(),
+            TableStart::Header(_) => rows.take(0..1).remove(0),
+            TableStart::NoHeader { .. } => (0..rows.row(0).filled_width()).map(numbered).collect(),
         };
         let is_rule = |row: Row| row.cells().all(|cell| cell.bytes().all(|byte| b"-=".contains(&byte)));
         let is_words =
@@ -55,13 +55,15 @@ impl Table {
         let has_units =
             rows.first().is_some_and(|row| is_words(row) && (row.cells().any(is_unit) || row.text(0) == "#"));
         let units = rows.take(0..usize::from(has_units)).pop().unwrap_or_default();
-        // Above dated rows there may be one more of words, which names each column's statistic.
+        // One more row of words may come before the dated rows. It names each column's statistic.
         if rows.len() > 1 && is_words(rows.row(0)) && rows.row(1).cells().any(is_date) {
             rows.take(0..1);
         }
-        // A yearbook sums up each month below its days.
-        if let Some(days) =
-            written.iter().position(|heading| When::is_day_heading(heading)).filter(|_| written.len() > 12)
+        // Yearbooks have rows with monthly summaries below the days.
+        if let Some(days) = written
+            .iter()
+            .position(|heading| TimeColumns::is_day_heading(heading))
+            .filter(|_| written.len() > 12)
         {
             rows.retain(|row| starts_with_digit(row.text(days)) || !is_summary(row.text(days)));
         }
@@ -75,36 +77,38 @@ impl Table {
             written,
             rows,
             notes: Vec::new(),
-            spelling: spelling.clone(),
+            format: format.clone(),
             stamps,
             separator,
         };
         table.drop_closing_notes();
-        if let Start::Bare { dates, .. } = start {
-            table.name_bare_columns(dates);
+        if let TableStart::NoHeader { dates, .. } = start {
+            table.name_headerless_columns(dates);
         }
         table.keep_asked_rows()?;
         table.rename(units)?;
-        let shown = separator.map_or(decimal_mark, |separator| DecimalMark::shown_by(&table.rows, separator));
-        table.spelling.decimal = spelling.decimal.or(shown);
+        let inferred_mark =
+            separator.map_or(decimal_mark, |separator| DecimalMark::infer(&table.rows, separator));
+        table.format.decimal = format.decimal.or(inferred_mark);
         Ok(table)
     }
 
-    /// Rows of words after the last date, such as a disclaimer or a mean. A date that is mistyped or cut short is none.
+    /// Removes text rows after the last date, such as a disclaimer or a mean. A row with a mistyped or
+    /// truncated date is kept.
     fn drop_closing_notes(&mut self) {
         let Some(first) = self.rows.first() else { return };
         let columns = || 0..self.written.len();
         let dated = |column: &usize| is_date(first.text(*column));
         let column = columns()
             .filter(dated)
-            .find(|&column| When::is_heading(&self.written[column]))
+            .find(|&column| TimeColumns::is_heading(&self.written[column]))
             .or_else(|| columns().find(dated));
         let Some(column) =
-            column.or_else(|| columns().find(|&column| When::is_year_heading(&self.written[column])))
+            column.or_else(|| columns().find(|&column| TimeColumns::is_year_heading(&self.written[column])))
         else {
             return;
         };
-        // A row may leave its date to the one above.
+        // A row with an empty date may share the date of the row above.
         let is_dated = |row: Row| match row.text(column) {
             "" => row.cells().any(|cell| is_number(cell) || is_time(cell)) && !row.cells().any(is_summary),
             text => is_date(text) || text.len() == 4 && is_number(text),
@@ -124,8 +128,8 @@ impl Table {
         }
     }
 
-    /// Numbers are the values if no other column has any.
-    fn name_bare_columns(&mut self, dates: usize) {
+    /// Names the columns of a table without a header. If only one column has numbers, it is named `value`.
+    fn name_headerless_columns(&mut self, dates: usize) {
         let widest = self.rows.iter().map(Row::filled_width).max().unwrap_or(0).min(self.written.len() + 1);
         let has_numbers = |&column: &usize| {
             column > dates && self.rows.iter().take(1000).any(|row| is_number(row.text(column)))
@@ -143,13 +147,13 @@ impl Table {
     }
 
     fn keep_asked_rows(&mut self) -> Result<()> {
-        for (heading, text) in &self.spelling.only {
-            let is_it = |&column: &usize| {
+        for (heading, text) in &self.format.only {
+            let is_match = |&column: &usize| {
                 [&self.written[column], &numbered(column)]
                     .iter()
-                    .any(|own| own.to_lowercase() == heading.to_lowercase())
+                    .any(|original| original.to_lowercase() == heading.to_lowercase())
             };
-            let column = (0..self.written.len()).find(is_it);
+            let column = (0..self.written.len()).find(is_match);
             let column = column.ok_or_else(|| {
                 self.error(
                     self.header_line,
@@ -161,13 +165,13 @@ impl Table {
         Ok(())
     }
 
-    /// Gives the columns their units, and the user's names.
+    /// Adds the units to the headings, and applies the user's `--column` names.
     fn rename(&mut self, mut units: Vec<String>) -> Result<()> {
         units.resize(self.written.len(), String::new());
         let renamed = |column: usize, units: &[String]| {
-            let own = &self.written[column];
-            self.spelling
-                .renaming([own.as_str(), &with_unit(own, &units[column]), &numbered(column)])
+            let original = &self.written[column];
+            self.format
+                .renaming([original.as_str(), &with_unit(original, &units[column]), &numbered(column)])
                 .map(String::from)
         };
         let names: Vec<String> = (0..units.len())
@@ -175,7 +179,7 @@ impl Table {
             .collect();
         let has = |wanted: &[&str]| names.iter().position(|name| is_named(name, wanted));
         let (values, has_parameters) = (has(&VALUE_NAMES), has(&PARAMETER_NAMES).is_some());
-        // Where each row names its parameter, each parameter has its own unit.
+        // In a table with a parameter column, the units are read later, for each parameter.
         let unit_columns: Vec<usize> = (1..names.len())
             .filter(|&column| is_named(&names[column], &UNIT_NAMES) && !has_parameters)
             .collect();
@@ -186,7 +190,7 @@ impl Table {
         let mut headings = Vec::new();
         for (column, name) in names.iter().enumerate() {
             let new = renamed(column, &units);
-            // The user's own unit stays apart from the file's, so that the two can be compared.
+            // A unit in the user's name is not merged with the file's unit, so that the two can be compared.
             let has_unit = new.as_ref().is_some_and(|new| new.split_once(['(', '[', '_']).is_some());
             let name = new.as_ref().unwrap_or(name);
             headings.push(match () {
@@ -196,11 +200,12 @@ impl Table {
             });
         }
         self.headings = headings;
-        self.written = self.written.iter().zip(&units).map(|(own, unit)| with_unit(own, unit)).collect();
+        self.written =
+            self.written.iter().zip(&units).map(|(original, unit)| with_unit(original, unit)).collect();
         Ok(())
     }
 
-    /// The unit that a column gives for all these rows, which may be none.
+    /// The unit that a unit column gives for these rows, or an empty string. Fails if the rows disagree.
     pub fn one_unit<'a>(&self, column: usize, rows: impl Iterator<Item = Row<'a>>) -> Result<&'a str> {
         let mut filled = rows.filter(|row| !row.text(column).is_empty());
         let unit = filled.next().map_or("", |row| row.text(column));
@@ -214,8 +219,8 @@ impl Table {
         }
     }
 
-    /// In text, a field too many or too few may have shifted all the others. A row may end before
-    /// columns that are not used, unless nothing but spaces marks an empty field.
+    /// Refuses a text row with too many or too few fields, because its values may be in the wrong columns. A
+    /// row may omit unused columns at its end, unless the separator is a space.
     pub fn check_widths(&self, last_used: usize) -> Result<()> {
         let Some(separator) = self.separator else { return Ok(()) };
         let width = self.headings.iter().rposition(|heading| !heading.is_empty()).map_or(0, |last| last + 1);

@@ -1,37 +1,33 @@
-//! Finding the tables in a document: the separator and the header row.
+//! Finds the separator and the header row of each table in a document.
 
 use std::cmp::Reverse;
 
 use csv::{ReaderBuilder, StringRecord};
 
-use super::{
-    Document, Row, Rows, Spelling, Table,
-    dates::is_date,
-    document::{Content, Sheet},
-};
-use crate::{Error, Result, error::quoted};
+use super::{Content, Document, FormatOptions, Row, Rows, Sheet, Table};
+use crate::{Error, Result, dates::is_date, error::quoted};
 
-/// In rising order of preference: a file of one column must not be split at a decimal comma.
+/// Later separators are preferred, so that a file of one column is not split at a decimal comma.
 const SEPARATORS: [u8; 5] = [b' ', b',', b'|', b'\t', b';'];
 /// How many rows may come before the header.
 const MAX_TITLE_ROWS: usize = 100;
-/// Dates are looked for in so many columns.
+/// Dates are searched for in this many columns, from the left.
 const DATE_COLUMNS: usize = 12;
 
 /// Where a table starts, as the index of a row.
 #[derive(Clone, Copy)]
-pub(super) enum Start {
+pub(super) enum TableStart {
     Header(usize),
-    /// It has no header, and dates in this column.
-    Bare {
+    /// The table has no header. `dates` is the column of its dates.
+    NoHeader {
         row: usize,
         dates: usize,
     },
 }
 
-struct Found {
-    start: Start,
-    /// How many of its headings.
+struct HeaderMatch {
+    start: TableStart,
+    /// The number of recognised headings.
     known: usize,
     is_above_dates: bool,
 }
@@ -59,7 +55,7 @@ fn rows(text: &str, separator: u8, mut rows: Rows, most: usize) -> Rows {
     rows
 }
 
-/// Between columns that are lined up with spaces, a unit in brackets belongs to the word before it.
+/// Splits a space-separated row into cells. A unit in brackets stays with the word before it.
 fn joined_words(words: &StringRecord) -> Vec<String> {
     let mut cells: Vec<String> = Vec::new();
     for word in words.iter().map(str::trim).filter(|word| !word.is_empty()) {
@@ -71,14 +67,16 @@ fn joined_words(words: &StringRecord) -> Vec<String> {
     cells
 }
 
-/// The header is the early row with the most known headings. With fewer than two, it must stand right above the dates.
-fn find(rows: &Rows, is_known: &impl Fn(&str) -> bool) -> Option<Found> {
+/// Finds the header: the early row with the most known headings. If it has fewer than two, it must be
+/// directly above the dates.
+fn find(rows: &Rows, is_known: &impl Fn(&str) -> bool) -> Option<HeaderMatch> {
     let early = || rows.iter().take(MAX_TITLE_ROWS).enumerate();
     let is_data = |row: Row| row.cells().take(DATE_COLUMNS).any(|cell| is_date(cell) && !is_known(cell));
     let known = |row: Row| if is_data(row) { 0 } else { row.cells().filter(|cell| is_known(cell)).count() };
     let (most, _, Reverse(best)) =
         early().map(|(index, row)| (known(row), row.width(), Reverse(index))).max()?;
-    let by_headings = Some(Found { start: Start::Header(best), known: most, is_above_dates: false });
+    let by_headings =
+        Some(HeaderMatch { start: TableStart::Header(best), known: most, is_above_dates: false });
     if most > 1 {
         return by_headings;
     }
@@ -90,14 +88,14 @@ fn find(rows: &Rows, is_known: &impl Fn(&str) -> bool) -> Option<Found> {
         above.width() >= first.filled_width()
             && !above.cells().any(|cell| cell.starts_with(|c: char| c.is_ascii_digit()) && !is_known(cell))
     };
-    // Rows of units and statistics may lie between.
+    // Rows of units and statistics may lie between the header and the data.
     let header = [
         Some(best).filter(|&best| most > 0 && best < row && row - best <= 3 && (best..row).all(is_headings)),
         row.checked_sub(1),
     ];
     let header = header.into_iter().flatten().find(|&index| is_headings(index));
-    Some(Found {
-        start: header.map_or(Start::Bare { row, dates }, Start::Header),
+    Some(HeaderMatch {
+        start: header.map_or(TableStart::NoHeader { row, dates }, TableStart::Header),
         known: most,
         is_above_dates: true,
     })
@@ -106,17 +104,17 @@ fn find(rows: &Rows, is_known: &impl Fn(&str) -> bool) -> Option<Found> {
 fn split(text: &str, is_known: &impl Fn(&str) -> bool) -> (Sheet, u8) {
     let rank = |&separator: &u8| {
         let early = rows(text, separator, Rows::default(), MAX_TITLE_ROWS);
-        let Found { start, known, is_above_dates } = find(&early, is_known)?;
-        // A title's words can pass for headings, so spaces count only where nothing else does.
-        let (width, is_marked) =
-            (if let Start::Header(row) = start { early.row(row).width() } else { 0 }, separator != b' ');
-        let is_headed = known > 1 || is_above_dates && width > 0;
+        let HeaderMatch { start, known, is_above_dates } = find(&early, is_known)?;
+        // A title's words can look like headings, so the space is chosen only if no other separator works.
+        let (width, is_not_space) =
+            (if let TableStart::Header(row) = start { early.row(row).width() } else { 0 }, separator != b' ');
+        let has_header = known > 1 || is_above_dates && width > 0;
         Some((
-            is_headed && is_marked,
+            has_header && is_not_space,
             known > 1,
             is_above_dates,
             if is_above_dates { 0 } else { known },
-            is_marked,
+            is_not_space,
             if is_above_dates { 0 } else { width },
         ))
     };
@@ -125,22 +123,22 @@ fn split(text: &str, is_known: &impl Fn(&str) -> bool) -> (Sheet, u8) {
         .filter_map(|separator| Some((rank(&separator)?, separator)))
         .max_by_key(|found| found.0);
     let separator = best.map_or(b',', |found| found.1);
-    // Room is made at once, since growing would hold two copies.
+    // Allocate everything at once, because a growing buffer would briefly need two copies.
     let [lines, separators] =
         [b'\n', separator].map(|mark| text.bytes().filter(|&byte| byte == mark).count() + 1);
-    let room = Rows::with_capacity(text.len(), lines + separators, lines);
-    (Sheet { rows: rows(text, separator, room, usize::MAX), ..Sheet::default() }, separator)
+    let storage = Rows::with_capacity(text.len(), lines + separators, lines);
+    (Sheet { rows: rows(text, separator, storage, usize::MAX), ..Sheet::default() }, separator)
 }
 
 impl Table {
-    /// The one table of a document, with every field in every row. See [`Self::read_all`].
+    /// Reads a document that must hold one table, with no short rows. See [`Self::read_all`].
     pub fn read(
         document: Document,
-        spelling: &Spelling,
+        format: &FormatOptions,
         expected: &str,
         is_known: impl Fn(&str) -> bool,
     ) -> Result<Self> {
-        Self::only(Self::read_all(document, spelling, expected, is_known)?)
+        Self::only(Self::read_all(document, format, expected, is_known)?)
     }
 
     pub fn only(mut tables: Vec<Self>) -> Result<Self> {
@@ -163,15 +161,16 @@ impl Table {
         Error::in_file(&tables[0].path, cause)
     }
 
-    /// At least one, each with a row or more. `expected` describes the headings that `is_known`.
+    /// Reads a document's tables. There is at least one, and none is empty. `is_known` recognises headings,
+    /// and `expected` describes them in errors.
     pub fn read_all(
         document: Document,
-        spelling: &Spelling,
+        format: &FormatOptions,
         expected: &str,
         is_known: impl Fn(&str) -> bool,
     ) -> Result<Vec<Self>> {
         let Document { path, content } = document;
-        let is_known = |cell: &str| is_known(spelling.renaming([cell]).unwrap_or(cell));
+        let is_known = |cell: &str| is_known(format.renaming([cell]).unwrap_or(cell));
         let (mut sheets, separator) = match content {
             Content::Sheets(sheets) => (sheets, None),
             Content::Text(text) => {
@@ -180,7 +179,7 @@ impl Table {
             }
         };
         if let Some(wanted) =
-            spelling.sheet.as_ref().filter(|_| sheets.iter().any(|sheet| sheet.name.is_some()))
+            format.sheet.as_ref().filter(|_| sheets.iter().any(|sheet| sheet.name.is_some()))
         {
             let names: Vec<String> =
                 sheets.iter().filter_map(|sheet| sheet.name.as_deref()).map(quoted).collect();
@@ -192,8 +191,9 @@ impl Table {
                 ));
             }
         }
-        let found: Vec<Option<Found>> = sheets.iter().map(|sheet| find(&sheet.rows, &is_known)).collect();
-        // A sheet of notes may hold one known word, and is no table beside one with more.
+        let found: Vec<Option<HeaderMatch>> =
+            sheets.iter().map(|sheet| find(&sheet.rows, &is_known)).collect();
+        // A sheet of notes may contain one known word. It is ignored if another sheet has more.
         let Some(needed) = found.iter().flatten().map(|found| found.known.min(2)).max() else {
             return Err(match sheets.iter().find_map(|sheet| sheet.rows.first()) {
                 Some(row) => {
@@ -218,12 +218,12 @@ impl Table {
             .collect();
         let tables = sheets.into_iter().zip(found).filter_map(|(sheet, found)| {
             let start = found.filter(|found| found.known >= needed)?.start;
-            Some(Self::new(path.clone(), sheet, start, separator, spelling))
+            Some(Self::new(path.clone(), sheet, start, separator, format))
         });
         let (mut tables, empty): (Vec<_>, Vec<_>) =
             tables.collect::<Result<Vec<_>>>()?.into_iter().partition(|table| !table.rows.is_empty());
         if tables.is_empty() {
-            let cause = if spelling.only.is_empty() {
+            let cause = if format.only.is_empty() {
                 "no rows follow the header"
             } else {
                 "no row has the text that is asked for"

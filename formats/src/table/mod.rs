@@ -1,36 +1,38 @@
-//! Tables as people save them: text with any usual separator and encoding, a workbook, or a format of
-//! series that is put into rows. They may have titles, comments, a units row, empty rows and closing notes.
+//! Reads tables: text with any common separator and encoding, workbooks, and series formats that are
+//! converted to rows. They may have titles, comments, a units row, empty rows and closing notes.
 
 pub mod agencies;
 mod body;
-pub mod dates;
 mod document;
 mod header;
 pub mod numbers;
 pub mod points;
 mod rows;
-mod spelling;
+mod sheet;
 mod text;
+mod time_columns;
 mod waterml;
-mod when;
 mod workbook;
 mod zrxp;
 
 use std::{fmt::Display, path::PathBuf};
 
-pub use dates::YEARS;
+pub(crate) use crate::{
+    flags::flag,
+    options::{DateOrder, DecimalMark, FormatOptions},
+};
+pub(crate) use document::Content;
 pub use document::Document;
-pub(crate) use document::{Content, Sheet};
-use gauges::{steps::Stamps, words::key};
-pub use numbers::unambiguous;
+use gauges::{names::key, steps::Stamps};
+pub use numbers::{NumberError, unambiguous};
 pub use rows::{Row, Rows};
-pub use spelling::{DateOrder, DecimalMark, Spelling, flag};
+pub(crate) use sheet::Sheet;
 pub use text::TextFile;
-pub use when::{When, is_time};
+pub use time_columns::{TimeColumns, is_time};
 
 use crate::{Error, Result, error::quoted};
 
-/// Of a column that does not say what it holds.
+/// Headings of a value column that do not name a variable.
 pub const VALUE_NAMES: [&str; 17] = [
     "value",
     "values",
@@ -50,7 +52,7 @@ pub const VALUE_NAMES: [&str; 17] = [
     "mittelwert",
     "moyenne",
 ];
-/// Of a column that says what each row's value is.
+/// Headings of a column that names the variable of each row.
 pub const PARAMETER_NAMES: [&str; 13] = [
     "parameter",
     "param",
@@ -83,27 +85,27 @@ pub const UNIT_NAMES: [&str; 12] = [
 
 pub struct Table {
     path: PathBuf,
-    /// Its name in a workbook.
+    /// The name of the sheet, if the table is from a workbook.
     pub sheet: Option<String>,
     /// The cells of the rows above the header, and of any closing notes.
     pub preamble: Vec<Vec<String>>,
     pub header_line: usize,
-    /// As the user has renamed them, with the unit from a units row or column added in brackets.
+    /// The headings after the user's renaming, with any unit from a units row or column added in brackets.
     pub headings: Vec<String>,
-    /// The same, as the file has them.
+    /// The headings before renaming, also with their units.
     pub written: Vec<String>,
     pub rows: Rows,
-    /// What was passed over, for the user to check.
+    /// Remarks for the user about what was skipped.
     pub notes: Vec<String>,
-    pub spelling: Spelling,
+    pub format: FormatOptions,
     pub stamps: Option<Stamps>,
-    /// Set if it is from a text.
+    /// Set if the table is from delimited text.
     separator: Option<u8>,
 }
 
-/// The headings that can only be a gauge's id, and then these, in falling order of preference.
+/// The headings that always mean a gauge id, followed by `further`. Earlier ones are preferred.
 pub fn id_headings(further: &[&'static str]) -> Vec<&'static str> {
-    let sure = [
+    let certain = [
         "gaugeid",
         "stationid",
         "siteid",
@@ -116,16 +118,16 @@ pub fn id_headings(further: &[&'static str]) -> Vec<&'static str> {
         "stationsnummer",
         "estacaocodigo",
     ];
-    [&sure, further].concat()
+    [&certain, further].concat()
 }
 
-/// A heading's name, and what stands in brackets behind it.
+/// Splits a heading into its name and the rest, which starts at the first bracket.
 pub fn name_and_brackets(heading: &str) -> (&str, &str) {
     let (name, rest) = heading.split_at(heading.find(['(', '[']).unwrap_or(heading.len()));
     (name.trim(), rest)
 }
 
-/// Whether a heading is one of `names`, whatever stands in brackets behind it.
+/// Whether a heading is one of `names`, ignoring any brackets after the name.
 pub fn is_named(heading: &str, names: &[&str]) -> bool {
     names.contains(&key(name_and_brackets(heading).0).as_str())
 }
@@ -140,7 +142,7 @@ impl Table {
     pub fn is_shapefile(&self) -> bool {
         self.path
             .extension()
-            .is_some_and(|own| ["shp", "zip"].iter().any(|known| own.eq_ignore_ascii_case(known)))
+            .is_some_and(|extension| ["shp", "zip"].iter().any(|known| extension.eq_ignore_ascii_case(known)))
     }
 
     pub fn cell_error(&self, row: Row, column: usize, cause: impl Display) -> Error {
@@ -150,17 +152,18 @@ impl Table {
         )
     }
 
-    /// `--column` with a new heading for one of this table's. One that is hard to type is given by its number.
+    /// The `--column` flag that would rename a column. A heading that is hard to type is given by its number.
     pub fn renaming(&self, column: usize, new: &str) -> String {
-        let own = &self.written[column];
-        let is_plain = (1..=60).contains(&own.len())
-            && !own.contains(|c: char| c.is_control() || "'=\u{fffd}".contains(c))
-            && !own.starts_with('-')
-            && self.written.iter().filter(|other| other.to_lowercase() == own.to_lowercase()).count() == 1;
-        flag("column", &format!("{}={new}", if is_plain { own.clone() } else { numbered(column) }))
+        let heading = &self.written[column];
+        let is_plain = (1..=60).contains(&heading.len())
+            && !heading.contains(|c: char| c.is_control() || "'=\u{fffd}".contains(c))
+            && !heading.starts_with('-')
+            && self.written.iter().filter(|other| other.to_lowercase() == heading.to_lowercase()).count()
+                == 1;
+        flag("column", &format!("{}={new}", if is_plain { heading.clone() } else { numbered(column) }))
     }
 
-    /// The one column whose heading `is_wanted`, if any. `what` names it in the error for two.
+    /// Finds the column whose heading `is_wanted`. Two matches are an error, which calls the column `what`.
     pub fn column(&self, what: &str, is_wanted: impl Fn(&str) -> bool) -> Result<Option<usize>> {
         let mut found = (0..self.headings.len()).filter(|&column| is_wanted(&self.headings[column]));
         match (found.next(), found.next()) {
@@ -178,11 +181,11 @@ impl Table {
         }
     }
 
-    /// The column with the earliest of these names that the table has.
+    /// Finds the column for the first of `names` that the table has.
     pub fn first_named(&self, what: &str, names: &[&str]) -> Result<Option<usize>> {
-        let own: Vec<String> =
+        let keys: Vec<String> =
             self.headings.iter().map(|heading| key(name_and_brackets(heading).0)).collect();
-        let name = names.iter().find(|name| own.iter().any(|own| own == *name));
+        let name = names.iter().find(|name| keys.iter().any(|key| key == *name));
         name.map_or(Ok(None), |name| self.column(what, |heading| is_named(heading, &[name])))
     }
 
@@ -196,28 +199,28 @@ impl Table {
             .unwrap_or_default()
     }
 
-    /// `None` for an empty cell, or a word or the user's code that means missing.
+    /// Parses a cell. `None` if it is empty, or holds a word or a `--missing` code for a missing value.
     pub fn number(&self, row: Row, column: usize) -> Result<Option<f64>> {
         self.parsed(row.text(column)).map_err(|cause| self.cell_error(row, column, cause))
     }
 
-    pub fn parsed(&self, text: &str) -> std::result::Result<Option<f64>, &'static str> {
-        let codes = &self.spelling.missing;
+    pub fn parsed(&self, text: &str) -> std::result::Result<Option<f64>, NumberError> {
+        let codes = &self.format.missing;
         if codes.iter().any(|code| code == text) {
             return Ok(None);
         }
-        let number = numbers::parse(text, self.spelling.decimal)?;
+        let number = numbers::parse(text, self.format.decimal)?;
         Ok(number.filter(|&number| !codes.iter().any(|code| code.parse() == Ok(number))))
     }
 }
 
-/// For a message. A column with no heading of its own is called by its number.
+/// Names a column in a message: by its heading, or by its number if it has none.
 pub fn column_called(heading: &str) -> String {
     let is_numbered = heading.strip_prefix("column ").is_some_and(|number| number.parse::<usize>().is_ok());
     if is_numbered { heading.to_owned() } else { format!("column {}", quoted(heading)) }
 }
 
-/// What any column can be called.
+/// The name, like `column 2`, that works for any column.
 fn numbered(column: usize) -> String {
     format!("column {}", column + 1)
 }

@@ -1,53 +1,68 @@
 //! Numbers with either decimal mark, and with or without thousands separators.
 
-use gauges::words::key;
+use gauges::names::key;
 use rayon::prelude::*;
 
-use super::{DecimalMark, Row, Rows, dates::is_date};
+use super::{DecimalMark, Row, Rows};
+use crate::dates::is_date;
 
-/// As [`key`] leaves them. Dashes and stars have no key, and are missing too.
+/// Words for a missing value, normalised by [`key`]. Dashes and stars become the empty word.
 const MISSING_WORDS: [&str; 28] = [
     "", "div0", "na", "nan", "null", "none", "missing", "nodata", "nd", "nr", "m", "gap", "ice", "eis",
     "lucke", "luecke", "fehlwert", "ausfall", "lacune", "lac", "manquant", "sd", "sindato", "sindatos",
     "semdados", "falha", "acum", "accum",
 ];
-pub const NO_NUMBER: &str = "is not a number";
-/// Rain that was too little to measure.
+/// Words for rain that was too little to measure.
 const TRACE_WORDS: [&str; 7] = ["t", "tr", "trace", "traces", "spur", "traza", "ip"];
-/// As in `<0.1`.
+/// The largest bound that still means a trace of rain, as in `<0.1`.
 const MAX_TRACE: f64 = 0.5;
 
+/// Why a text cannot be read as a number. The message continues a sentence that starts with the text.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum NumberError {
+    #[error("is not a number")]
+    Invalid,
+    #[error(
+        "could have a decimal mark or a thousands separator; if its comma is the decimal mark, pass --decimal comma, else --decimal point"
+    )]
+    AmbiguousComma,
+    #[error(
+        "could have a decimal mark or a thousands separator; if its point is the decimal mark, pass --decimal point, else --decimal comma"
+    )]
+    AmbiguousPoint,
+}
+
 impl DecimalMark {
-    /// The mark that the cells which can be read only one way agree on. With no such cell, a
-    /// comma-separated file has points, unless it has commas inside its cells.
-    pub(super) fn shown_by(rows: &Rows, separator: u8) -> Option<Self> {
+    /// Infers the decimal mark from the cells that can be read in only one way. If there are none, a
+    /// comma-separated file uses points, unless its cells contain commas.
+    pub(super) fn infer(rows: &Rows, separator: u8) -> Option<Self> {
         let has_date_with_points =
             |row: Row| row.cells().any(|cell| cell.get(2..3) == Some(".") && is_date(cell));
-        // Whether any cell with this mark is read so with a decimal point, and so with a decimal comma.
+        // Whether any cell contains `mark` and is `readable` as [with a decimal point, with a decimal comma].
         let shows = |mark: u8, readable: [bool; 2]| {
-            let is_it = |cell: &str| {
-                // A date with points is no number, and is quickly told.
+            let is_match = |cell: &str| {
+                // Dates like 08.02.1984 are skipped by a quick test.
                 cell.as_bytes().contains(&mark)
                     && !matches!(cell.as_bytes(), [_, _, b'.', _, _, b'.', ..])
-                    && [Self::Point, Self::Comma].map(|own| own.read(cell).is_some()) == readable
+                    && [Self::Point, Self::Comma].map(|decimal| decimal.read(cell).is_some()) == readable
             };
             rows.has(mark.into())
-                && (0..rows.len()).into_par_iter().any(|index| rows.row(index).cells().any(is_it))
+                && (0..rows.len()).into_par_iter().any(|index| rows.row(index).cells().any(is_match))
         };
         let (points, commas) = (shows(b'.', [true, false]), shows(b',', [false, true]));
-        // 1,234,567 and 1.234.567 show the mark without having it.
+        // 1,234,567 and 1.234.567 imply the decimal mark without containing it.
         let (points, commas) = if points || commas {
             (points, commas)
         } else {
             (shows(b',', [true, false]), shows(b'.', [false, true]))
         };
-        let open_commas = !points && !commas && shows(b',', [true, true]);
+        let ambiguous_commas = !points && !commas && shows(b',', [true, true]);
         match (points, commas) {
             (true, false) => Some(Self::Point),
             (false, true) => Some(Self::Comma),
-            (false, false) if separator == b',' && !open_commas => Some(Self::Point),
-            // Nobody who writes dates with points groups thousands with commas.
-            (false, false) if open_commas && rows.first().is_some_and(has_date_with_points) => {
+            (false, false) if separator == b',' && !ambiguous_commas => Some(Self::Point),
+            // Countries that write dates with points do not group thousands with commas.
+            (false, false) if ambiguous_commas && rows.first().is_some_and(has_date_with_points) => {
                 Some(Self::Comma)
             }
             _ => None,
@@ -72,8 +87,10 @@ impl DecimalMark {
         if !others.all(|group| starts_well && group.len() == 3 && group.bytes().all(|b| b.is_ascii_digit())) {
             return None;
         }
-        let parts =
-            [sign, first].into_iter().chain(groups).chain(fraction.into_iter().flat_map(|own| [".", own]));
+        let parts = [sign, first]
+            .into_iter()
+            .chain(groups)
+            .chain(fraction.into_iter().flat_map(|digits| [".", digits]));
         parts.collect::<String>().parse().ok().filter(|number: &f64| number.is_finite())
     }
 }
@@ -83,34 +100,32 @@ pub fn is_trace(text: &str) -> bool {
     bound.map_or_else(|| TRACE_WORDS.contains(&key(text).as_str()), |bound| bound <= MAX_TRACE)
 }
 
-/// With either mark.
+/// Whether the text is a number with either decimal mark.
 pub fn is_number(text: &str) -> bool {
     DecimalMark::Point.read(text).or_else(|| DecimalMark::Comma.read(text)).is_some()
 }
 
-/// A number that is held as one, written so that its point cannot pass for a thousands separator.
+/// Formats a number so that its decimal point cannot be mistaken for a thousands separator.
 pub fn unambiguous(number: f64) -> String {
     let text = number.to_string();
     if text.split_once('.').is_some_and(|(_, fraction)| fraction.len() == 3) { text + "0" } else { text }
 }
 
-pub fn parse(text: &str, mark: Option<DecimalMark>) -> Result<Option<f64>, &'static str> {
+pub fn parse(text: &str, mark: Option<DecimalMark>) -> Result<Option<f64>, NumberError> {
     if let Some(number) = mark.and_then(|mark| mark.read(text)) {
         return Ok(Some(number));
     }
-    // Words in other scripts have no key either.
+    // Words in non-Latin scripts also have an empty key, but they do not mean a missing value.
     let is_missing = || {
         MISSING_WORDS.contains(&key(text).as_str())
             && !text.contains(|c: char| c.is_alphanumeric() && c > 'ÿ')
     };
     match (DecimalMark::Point.read(text), DecimalMark::Comma.read(text), mark) {
         (None, None, _) if is_missing() => Ok(None),
-        (None, None, _) => Err(NO_NUMBER),
-        (Some(a), Some(b), None) if a != b => Err(if text.contains(',') {
-            "could have a decimal mark or a thousands separator; if its comma is the decimal mark, pass --decimal comma, else --decimal point"
-        } else {
-            "could have a decimal mark or a thousands separator; if its point is the decimal mark, pass --decimal point, else --decimal comma"
-        }),
+        (None, None, _) => Err(NumberError::Invalid),
+        (Some(a), Some(b), None) if a != b => {
+            Err(if text.contains(',') { NumberError::AmbiguousComma } else { NumberError::AmbiguousPoint })
+        }
         (point, comma, _) => Ok(point.or(comma)),
     }
 }
@@ -133,7 +148,7 @@ mod tests {
         ] {
             assert_eq!(parse(text, None), Ok(Some(number)), "{text}");
         }
-        assert!(parse("1,234", None).unwrap_err().contains("--decimal"));
+        assert_eq!(parse("1,234", None), Err(NumberError::AmbiguousComma));
         assert_eq!(parse("1,234", Some(DecimalMark::Point)), Ok(Some(1234.0)));
         assert_eq!(parse("1,234", Some(DecimalMark::Comma)), Ok(Some(1.234)));
         assert!(
@@ -145,7 +160,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn printed_numbers_come_back(number in -1e7..1e7_f64) {
+        fn printed_numbers_round_trip(number in -1e7..1e7_f64) {
             prop_assert_eq!(parse(&number.to_string(), Some(DecimalMark::Point)), Ok(Some(number)));
             prop_assert_eq!(parse(&number.to_string().replace('.', ","), Some(DecimalMark::Comma)), Ok(Some(number)));
         }

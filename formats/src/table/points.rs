@@ -3,18 +3,19 @@
 use std::path::Path;
 
 use gauges::{
+    names::key,
     steps::{Stamp, Stamps},
-    words::key,
 };
 
-use super::{dates, document::Sheet, id_headings};
+use super::{Sheet, id_headings};
 use crate::{
     Result,
     arrays::{Arrays, RAIN_STANDARD_NAMES},
+    dates, era5,
 };
 
 const MAX_VALUES: usize = 10_000_000;
-/// CF's names for the river's own variables, and ours for them.
+/// Maps CF's standard names for river variables to floodcast's headings.
 const RIVER_STANDARD_NAMES: [(&str, &str); 3] = [
     ("water_volume_transport_in_river_channel", "discharge"),
     ("river_discharge", "discharge"),
@@ -44,15 +45,18 @@ impl Axes {
         Ok(time.map(|time| Self { time, stations }))
     }
 
-    /// The variables that run along time, and along nothing else but the stations.
+    /// Lists the variables whose only dimensions are the time and, optionally, the station.
     fn series(&self, arrays: &Arrays) -> Result<Vec<String>> {
         let (time, mut names) = (arrays.dimensions(&self.time)?.remove(0).0, Vec::new());
-        let is_station =
-            |name: &str| self.stations.as_ref().is_some_and(|(own, _)| own == name && *own != time);
+        let is_station = |name: &str| {
+            self.stations.as_ref().is_some_and(|(dimension, _)| dimension == name && *dimension != time)
+        };
         for name in arrays.names()? {
             let all = arrays.dimensions(&name)?;
-            if all.iter().any(|(own, _)| *own == time)
-                && all.iter().all(|(own, size)| *own == time || *size == 1 || is_station(own))
+            if all.iter().any(|(dimension, _)| *dimension == time)
+                && all
+                    .iter()
+                    .all(|(dimension, size)| *dimension == time || *size == 1 || is_station(dimension))
                 && !arrays.unit(&name)?.contains(" since ")
                 && arrays.is_numeric(&name)?
             {
@@ -63,12 +67,12 @@ impl Axes {
     }
 }
 
-/// The axes and the variables of a file that holds series of points, and no grid.
+/// Finds the axes and the variables of a file of point series. `None` for a grid or any other file.
 fn find_series(arrays: &Arrays) -> Result<Option<(Axes, Vec<String>)>> {
     let is_field = |name: &String| {
         arrays
             .dimensions(name)
-            .is_ok_and(|all| all.len() > 2 && all.iter().filter(|own| own.1 > 1).count() > 1)
+            .is_ok_and(|all| all.len() > 2 && all.iter().filter(|dimension| dimension.1 > 1).count() > 1)
     };
     if arrays.names()?.iter().any(is_field) {
         return Ok(None);
@@ -82,25 +86,23 @@ pub fn has_points(arrays: &Arrays) -> Result<bool> {
     Ok(find_series(arrays)?.is_some())
 }
 
-/// A row for each station and time, whose line is its count.
+/// Builds a row for each station and time. The row number serves as the line number.
 pub fn sheets(path: &Path) -> Result<Vec<Sheet>> {
     let arrays = Arrays::open(path, "netCDF")?;
     arrays.check_length()?;
     let Some((axes, names)) = find_series(&arrays)? else {
-        return Err(
-            arrays.refusal("it has no time series of points; for a grid, use `floodcast import grid`")
-        );
+        return Err(arrays.error("it has no time series of points; for a grid, use `floodcast import grid`"));
     };
     let (time, steps) = arrays.dimensions(&axes.time)?.remove(0);
-    let ids = axes.stations.as_ref().filter(|(own, _)| *own != time).map(|(_, name)| name);
+    let ids = axes.stations.as_ref().filter(|(dimension, _)| *dimension != time).map(|(_, name)| name);
     let count = ids.map(|name| arrays.dimensions(name)).transpose()?.map_or(1, |all| all[0].1);
     if count.saturating_mul(steps).saturating_mul(names.len()) > MAX_VALUES {
-        return Err(arrays.refusal(format!("it has more than the limit of {MAX_VALUES} values; split it")));
+        return Err(arrays.error(format!("it has more than the limit of {MAX_VALUES} values; split it")));
     }
     if axes.stations.is_some() && ids.is_none()
         || arrays.names()?.iter().any(|name| name.starts_with("row_size"))
     {
-        return Err(arrays.refusal("its stations share one list of times; store them by station and time"));
+        return Err(arrays.error("its stations share one list of times; store them by station and time"));
     }
     let (mut headings, mut columns) =
         (vec![ids.map_or("", |_| "station_id").to_owned(), "date".into()], Vec::new());
@@ -108,10 +110,12 @@ pub fn sheets(path: &Path) -> Result<Vec<Sheet>> {
         let standard = arrays.text_attribute(name, "standard_name")?;
         let mut known =
             RIVER_STANDARD_NAMES.into_iter().chain(RAIN_STANDARD_NAMES.map(|name| (name, "precipitation")));
-        let ours = known.find(|known| Some(known.0) == standard.as_deref() && name != "tp");
+        // ERA5's rain keeps its name, because later steps recognise it by that name.
+        let standard_heading =
+            known.find(|known| Some(known.0) == standard.as_deref() && name != era5::RAIN_NAME);
         let unit = Some(arrays.unit(name)?).filter(|unit| !unit.is_empty()).map(|unit| format!(" ({unit})"));
         let methods = arrays.text_attribute(name, "cell_methods")?.unwrap_or_default();
-        let said = [standard.clone(), arrays.text_attribute(name, "long_name")?]
+        let description = [standard.clone(), arrays.text_attribute(name, "long_name")?]
             .map(Option::unwrap_or_default)
             .join(" ")
             .to_lowercase()
@@ -122,9 +126,9 @@ pub fn sheets(path: &Path) -> Result<Vec<Sheet>> {
             .find(|(method, _)| name_is_plain && methods.contains(method));
         let medium = ["water", "soil"]
             .into_iter()
-            .find(|medium| said.contains(&format!("{medium} temp")))
+            .find(|medium| description.contains(&format!("{medium} temp")))
             .map(|medium| format!("{medium} "));
-        let name_shown = ours.map_or(name.as_str(), |known| known.1);
+        let name_shown = standard_heading.map_or(name.as_str(), |known| known.1);
         headings.push(
             [
                 kind.map_or("", |kind| kind.1),
@@ -136,14 +140,14 @@ pub fn sheets(path: &Path) -> Result<Vec<Sheet>> {
         );
         let sizes = arrays.dimensions(name)?;
         let stride = |axis: &str| {
-            let at = sizes.iter().position(|(own, _)| own == axis);
-            at.map_or(0, |at| sizes[at + 1..].iter().map(|own| own.1).product())
+            let at = sizes.iter().position(|(dimension, _)| dimension == axis);
+            at.map_or(0, |at| sizes[at + 1..].iter().map(|dimension| dimension.1).product())
         };
-        let strides = [axes.stations.as_ref().map_or(0, |(own, _)| stride(own)), stride(&time)];
+        let strides = [axes.stations.as_ref().map_or(0, |(dimension, _)| stride(dimension)), stride(&time)];
         columns.push((arrays.all_numbers(name)?, strides));
     }
     let spans = arrays.spans(&axes.time, &time)?;
-    let mut sheet = Sheet::headed(0, headings);
+    let mut sheet = Sheet::with_header(0, headings);
     sheet.stamps = spans.iter().all(|[from, to]| from < to).then_some(Stamps::Start);
     let ids = ids.map_or(Ok(vec![String::new()]), |name| arrays.texts(name))?;
     for (station, id) in ids.iter().enumerate() {
@@ -151,7 +155,7 @@ pub fn sheets(path: &Path) -> Result<Vec<Sheet>> {
             let values = columns.iter().map(|(values, [by_station, by_step]): &(Vec<f64>, [usize; 2])| {
                 (values[station * by_station + step * by_step] as f32).to_string()
             });
-            let cells = [id.clone(), dates::written(Stamp::at(start, 0))].into_iter().chain(values);
+            let cells = [id.clone(), dates::format(Stamp::at(start, 0))].into_iter().chain(values);
             sheet.rows.push(1 + station * steps + step, cells);
         }
     }

@@ -1,6 +1,6 @@
-//! The cells of a table, held in one text so that millions of rows take little more room than their file.
+//! Stores a table's cells in one string, so that millions of rows need little more memory than their file.
 
-/// Files and workbooks are limited to far less than 4 GB, so 32 bits count everything.
+/// Offsets fit in 32 bits, because files and workbooks are limited to far less than 4 GB.
 #[derive(Clone)]
 pub struct Rows {
     text: String,
@@ -36,7 +36,7 @@ impl Rows {
         Self { text: String::with_capacity(bytes), bounds, extents: Vec::with_capacity(rows) }
     }
 
-    /// An empty row is left out. Lines must not fall.
+    /// Adds a row, unless it is empty. Line numbers must not decrease.
     pub fn push(&mut self, line: usize, cells: impl IntoIterator<Item = impl AsRef<str>>) {
         let (first_cell, length) = (self.bounds.len() - 1, self.text.len());
         for cell in cells {
@@ -83,7 +83,7 @@ impl Rows {
         self.extents.retain(|&extent| is_kept(Row::new(&self.text, &self.bounds, extent)));
     }
 
-    /// Takes some rows out, and gives their cells.
+    /// Removes a range of rows, and returns their cells.
     pub fn take(&mut self, rows: std::ops::Range<usize>) -> Vec<Vec<String>> {
         let taken = rows.clone().map(|index| self.row(index).cells().map(String::from).collect()).collect();
         self.extents.drain(rows);
@@ -100,7 +100,7 @@ impl<'a> Row<'a> {
         }
     }
 
-    /// Empty beyond the row's end.
+    /// The text of a cell. It is empty if the row has no such column.
     pub fn text(self, column: usize) -> &'a str {
         match self.bounds.get(column..=column + 1) {
             Some(&[from, to]) => &self.text[from as usize..to as usize],

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 
 const MAX_FILE_MB: u64 = 100;
 const MAX_LINE_BYTES: usize = 1_000_000;
-/// The encoding is guessed from so many of the lines that are more than ASCII.
+/// The encoding is guessed from up to this many lines that are not pure ASCII.
 const GUESSED_LINES: usize = 1000;
 
 /// A file's text, with the path that its errors will name.
@@ -20,7 +20,7 @@ pub struct TextFile {
     pub(crate) text: String,
 }
 
-/// A file past a limit is refused as soon as that shows.
+/// Reads a file, and stops with an error as soon as the file or a line exceeds its size limit.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let failed = |error| Error::in_file(path, error);
     let file = File::open(path).map_err(failed)?;
@@ -49,7 +49,7 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     }
 }
 
-/// Workbooks, XML and JSON need none.
+/// Whether the line limit applies. Workbooks, XML and JSON need no line breaks.
 fn has_lines(bytes: &[u8]) -> bool {
     let first = bytes.iter().take(100).find(|byte| byte.is_ascii_graphic());
     !bytes.starts_with(b"PK\x03\x04") && !matches!(first, Some(b'<' | b'{'))
@@ -74,7 +74,7 @@ impl TextFile {
             Cow::Borrowed(same) if same.len() == bytes.len() => bytes,
             text => text.into_owned().into_bytes(),
         };
-        // In place, since a copy of a large file would double the memory.
+        // Line endings are converted in place, because a copy of a large file would double the memory.
         if bytes.contains(&b'\r') {
             let mut before = 0;
             bytes.retain_mut(|byte| {

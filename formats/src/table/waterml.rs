@@ -3,26 +3,24 @@
 use std::error::Error;
 
 use gauges::{
+    names::key,
     steps::{Stamp, Stamps},
-    words::key,
 };
 use quick_xml::{
     Reader,
     events::{BytesStart, Event},
 };
 
-use super::{
-    dates,
-    document::{MAX_NAME_CHARS, Sheet},
-};
+use super::sheet::{MAX_NAME_CHARS, Sheet};
+use crate::dates;
 
 const NAMESPACE: &str = "www.opengis.net/waterml/2.0";
 
-type Failure = Box<dyn Error>;
+type BoxError = Box<dyn Error>;
 
-/// What has been said of the series that is being read.
+/// The metadata read so far for the current series.
 #[derive(Default)]
-struct Described {
+struct SeriesMetadata {
     station: String,
     property: String,
     unit: String,
@@ -32,17 +30,17 @@ struct Described {
     spacing_seconds: Option<i64>,
 }
 
-/// A sheet for each series. `None` if the text is no WaterML.
-pub fn sheets(text: &str) -> Option<Result<Vec<Sheet>, Failure>> {
+/// Returns a sheet for each series. `None` if the text is not WaterML.
+pub fn sheets(text: &str) -> Option<Result<Vec<Sheet>, BoxError>> {
     (text.trim_start().starts_with('<') && text.contains(NAMESPACE)).then(|| read(text))
 }
 
-fn read(text: &str) -> Result<Vec<Sheet>, Failure> {
+fn read(text: &str) -> Result<Vec<Sheet>, BoxError> {
     let (mut reader, mut sheets, mut series) =
-        (Reader::from_str(text), Vec::<Sheet>::new(), Described::default());
+        (Reader::from_str(text), Vec::<Sheet>::new(), SeriesMetadata::default());
     reader.config_mut().expand_empty_elements = true;
     let (mut line, mut counted, mut open) = (1, 0, 0);
-    let (mut is_in_place, mut is_in_point) = (false, false);
+    let (mut is_in_feature, mut is_in_point) = (false, false);
     let [mut time, mut value, mut unit] = [const { String::new() }; 3];
     loop {
         let event = reader.read_event()?;
@@ -51,14 +49,17 @@ fn read(text: &str) -> Result<Vec<Sheet>, Failure> {
         counted = read;
         match event {
             Event::Start(element) => {
-                let mut content = || Ok::<_, Failure>(reader.read_text(element.name())?.trim().to_owned());
+                let mut content = || Ok::<_, BoxError>(reader.read_text(element.name())?.trim().to_owned());
                 match element.local_name().into_inner() {
-                    "OM_Observation" => series = Described::default(),
-                    "observedProperty" => series.property = named(&element, &["title", "href"]),
-                    "featureOfInterest" => {
-                        (series.station, is_in_place) = (named(&element, &["href", "title"]), true);
+                    "OM_Observation" => series = SeriesMetadata::default(),
+                    "observedProperty" => {
+                        series.property = name_from_attributes(&element, &["title", "href"]);
                     }
-                    "identifier" if is_in_place => series.station = last_part(&content()?),
+                    "featureOfInterest" => {
+                        (series.station, is_in_feature) =
+                            (name_from_attributes(&element, &["href", "title"]), true);
+                    }
+                    "identifier" if is_in_feature => series.station = last_part(&content()?),
                     "MeasurementTimeseries" => {
                         open += 1;
                         sheets.push(Sheet::of_series(line, &series.station, false));
@@ -67,22 +68,22 @@ fn read(text: &str) -> Result<Vec<Sheet>, Failure> {
                     "spacing" => series.spacing_seconds = seconds(&content()?),
                     "uom" => *(if is_in_point { &mut unit } else { &mut series.unit }) = unit_of(&element),
                     "interpolationType" if !is_in_point => {
-                        series.interpolation = key(&named(&element, &["href", "title"]));
+                        series.interpolation = key(&name_from_attributes(&element, &["href", "title"]));
                     }
                     "MeasurementTVP" => is_in_point = true,
                     "time" if is_in_point => time = content()?,
-                    // A qualifier has a value too, in another namespace and further in.
+                    // Skipped, because a qualifier contains its own `value` element, in another namespace.
                     "qualifier" | "accuracy" => drop(content()?),
                     "value" if is_in_point => (unit, value) = (unit_of(&element), content()?),
                     _ => {}
                 }
             }
             Event::End(element) => match (element.local_name().into_inner(), sheets.last_mut()) {
-                ("featureOfInterest", _) => is_in_place = false,
+                ("featureOfInterest", _) => is_in_feature = false,
                 ("MeasurementTimeseries", _) => open -= 1,
                 ("MeasurementTVP", Some(sheet)) => {
                     is_in_point = false;
-                    series.put(sheet, line, [&mut time, &mut value, &mut unit].map(std::mem::take));
+                    series.push_point(sheet, line, [&mut time, &mut value, &mut unit].map(std::mem::take));
                 }
                 _ => {}
             },
@@ -94,10 +95,10 @@ fn read(text: &str) -> Result<Vec<Sheet>, Failure> {
     }
 }
 
-impl Described {
-    fn put(&mut self, sheet: &mut Sheet, line: usize, [mut time, value, unit]: [String; 3]) {
+impl SeriesMetadata {
+    fn push_point(&mut self, sheet: &mut Sheet, line: usize, [mut time, value, unit]: [String; 3]) {
         if let Some((stamp, spacing)) = self.next_time.zip(self.spacing_seconds).filter(|_| time.is_empty()) {
-            time = dates::written(stamp);
+            time = dates::format(stamp);
             self.next_time = Some(Stamp::at(stamp.instant() + spacing, stamp.zone_seconds));
         }
         let statistic = [("max", "maximum "), ("min", "minimum ")]
@@ -115,17 +116,18 @@ impl Described {
 }
 
 fn attribute(element: &BytesStart, name: &str) -> Option<String> {
-    let found = element.attributes().flatten().find(|own| own.key.local_name().into_inner() == name)?;
+    let found =
+        element.attributes().flatten().find(|attribute| attribute.key.local_name().into_inner() == name)?;
     Some(found.value.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
-/// By the first of these attributes that says anything. A link within the file says nothing.
-fn named(element: &BytesStart, attributes: &[&str]) -> String {
+/// Takes a name from the first of these attributes that is set. Links within the file (`#...`) are skipped.
+fn name_from_attributes(element: &BytesStart, attributes: &[&str]) -> String {
     let mut texts = attributes.iter().filter_map(|name| attribute(element, name));
     texts.find(|text| !text.starts_with('#')).map(|text| last_part(&text)).unwrap_or_default()
 }
 
-/// Of an address. Other text stays whole.
+/// The last segment of a URL or URN. Any other text is kept whole.
 fn last_part(text: &str) -> String {
     let is_address = ["http", "urn:", "www."].iter().any(|start| text.starts_with(start));
     let part = text.rsplit(['/', '#', ':', '=']).find(|part| !part.is_empty()).filter(|_| is_address);
@@ -133,10 +135,10 @@ fn last_part(text: &str) -> String {
 }
 
 fn unit_of(element: &BytesStart) -> String {
-    named(element, &["code", "uom", "title", "href"])
+    name_from_attributes(element, &["code", "uom", "title", "href"])
 }
 
-/// Of a duration like `P1D` or `PT15M`.
+/// Parses a duration like `P1D` or `PT15M`.
 fn seconds(duration: &str) -> Option<i64> {
     let forms = [("P", 'D', 86_400), ("PT", 'H', 3600), ("PT", 'M', 60), ("PT", 'S', 1)];
     forms.iter().find_map(|&(start, end, seconds)| {

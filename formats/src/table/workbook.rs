@@ -5,12 +5,12 @@ use std::{error::Error, io::Cursor};
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 use chrono::SubsecRound;
 
-use super::{DecimalMark, Rows, document::Sheet, numbers::unambiguous};
+use super::{DecimalMark, Rows, Sheet, numbers::unambiguous};
 
 const MAX_UNPACKED_MB: u128 = 500;
-/// Empty ones before the last of a row count too.
+/// Empty cells count too, if a filled cell follows them in the row.
 const MAX_CELLS: usize = 50_000_000;
-/// A longer text counts as several cells.
+/// A longer text counts as several cells towards the limit.
 const BYTES_PER_CELL: usize = 20;
 
 pub fn sheets(bytes: &[u8]) -> Result<Vec<Sheet>, Box<dyn Error>> {
@@ -21,14 +21,14 @@ pub fn sheets(bytes: &[u8]) -> Result<Vec<Sheet>, Box<dyn Error>> {
     if archive.decompressed_size().is_some_and(|size| size > MAX_UNPACKED_MB * 1_000_000) {
         return Err(format!("it unpacks to more than the limit of {MAX_UNPACKED_MB} MB").into());
     }
-    let (mut book, mut sheets, mut room) = (Xlsx::new(Cursor::new(bytes))?, Vec::new(), MAX_CELLS);
+    let (mut book, mut sheets, mut cells_left) = (Xlsx::new(Cursor::new(bytes))?, Vec::new(), MAX_CELLS);
     let is_shown = |sheet: &&calamine::Sheet| {
         sheet.typ == SheetType::WorkSheet && sheet.visible == SheetVisible::Visible
     };
     let names: Vec<String> =
         book.sheets_metadata().iter().filter(is_shown).map(|sheet| sheet.name.clone()).collect();
     for name in names {
-        let (mut cells, mut rows, mut typed) =
+        let (mut cells, mut rows, mut text_cells) =
             (book.worksheet_cells_reader(&name)?, Rows::default(), Rows::default());
         let (mut line, mut texts) = (0, Vec::new());
         while let Some(cell) = cells.next_cell()? {
@@ -40,12 +40,12 @@ pub fn sheets(bytes: &[u8]) -> Result<Vec<Sheet>, Box<dyn Error>> {
                 rows.push(std::mem::replace(&mut line, row as usize + 1), texts.drain(..));
             }
             let skipped = (column as usize).saturating_sub(texts.len());
-            // Many cells can share one long text.
-            room = room
+            // Long texts count extra, because many cells can refer to one shared string.
+            cells_left = cells_left
                 .checked_sub(skipped + text.len().div_ceil(BYTES_PER_CELL))
                 .ok_or_else(|| format!("it has more than the limit of {MAX_CELLS} cells"))?;
             if matches!(cell.get_value(), DataRef::String(_) | DataRef::SharedString(_)) {
-                typed.push(line, [&text]);
+                text_cells.push(line, [&text]);
             }
             texts.extend(std::iter::repeat_n(String::new(), skipped).chain([text]));
         }
@@ -53,7 +53,7 @@ pub fn sheets(bytes: &[u8]) -> Result<Vec<Sheet>, Box<dyn Error>> {
         sheets.push(Sheet {
             name: Some(name),
             rows,
-            decimal_mark: DecimalMark::shown_by(&typed, b';'),
+            decimal_mark: DecimalMark::infer(&text_cells, b';'),
             stamps: None,
         });
     }

@@ -1,25 +1,25 @@
 //! ZRXP, which WISKI exports: blocks of `#KEYvalue|*|` lines, each followed by its values.
 
-use gauges::words::key;
+use gauges::names::key;
 
-use super::document::{MAX_NAME_CHARS, Sheet};
+use super::sheet::{MAX_NAME_CHARS, Sheet};
 
 const SEPARATORS: [&str; 2] = ["|*|", ";*;"];
 
-/// A sheet for each block.
+/// Returns a sheet for each block. `None` if the text is not ZRXP.
 pub fn sheets(text: &str) -> Option<Vec<Sheet>> {
     let mut lines = (1..)
         .zip(text.lines().map(str::trim))
         .filter(|(_, line)| !line.is_empty() && !line.starts_with("##"))
         .peekable();
-    lines
-        .peek()
-        .filter(|(_, line)| line.starts_with('#') && SEPARATORS.iter().any(|own| line.contains(own)))?;
+    lines.peek().filter(|(_, line)| {
+        line.starts_with('#') && SEPARATORS.iter().any(|separator| line.contains(separator))
+    })?;
     let mut sheets = Vec::new();
     while let Some(&(header_line, _)) = lines.peek() {
         let mut fields = Vec::new();
         while let Some((_, line)) = lines.next_if(|(_, line)| line.starts_with('#')) {
-            // A block with no values is followed at once by the next.
+            // A new version line starts a new block. The block before it had no values.
             if line.starts_with("#ZRXPVERSION") {
                 fields.clear();
             }
@@ -29,7 +29,7 @@ pub fn sheets(text: &str) -> Option<Vec<Sheet>> {
         }
         let field = |names: &[&str]| {
             let found =
-                names.iter().find_map(|name| fields.iter().rev().find_map(|own| own.strip_prefix(name)));
+                names.iter().find_map(|name| fields.iter().rev().find_map(|entry| entry.strip_prefix(name)));
             found.unwrap_or_default().trim().chars().take(MAX_NAME_CHARS).collect::<String>()
         };
         let (station, unit) = (field(&["SANR", "REXCHANGE", "SNAME"]), field(&["CUNIT"]));
@@ -41,7 +41,7 @@ pub fn sheets(text: &str) -> Option<Vec<Sheet>> {
         ]
         .join(".")
         .to_lowercase();
-        // In `15min` it is the minute.
+        // Only the start of a word is matched, because the `min` in `15min` means minutes.
         let has_word = |start: &str| {
             kind.split(['.', '_', '-']).any(|word| {
                 word.trim_start_matches("tages")
@@ -57,9 +57,9 @@ pub fn sheets(text: &str) -> Option<Vec<Sheet>> {
             () => "",
         };
         let parameter = format!("{statistic}{}", field(&["CNAME", "CNR"]));
-        let place = |name: &str, usual| layout.iter().position(|own| own == name).unwrap_or(usual);
+        let position = |name: &str, usual| layout.iter().position(|entry| entry == name).unwrap_or(usual);
         let (time, value, gap) =
-            (place("timestamp", 0), place("value", 1), field(&["RINVAL"]).parse::<f64>().ok());
+            (position("timestamp", 0), position("value", 1), field(&["RINVAL"]).parse::<f64>().ok());
         let is_utc = ["utc", "utc0", "gmt", "gmt0", "etcutc"].contains(&key(&field(&["TZ"])).as_str());
         let mut sheet = Sheet::of_series(header_line, &station, is_utc);
         while let Some((number, line)) = lines.next_if(|(_, line)| !line.starts_with('#')) {

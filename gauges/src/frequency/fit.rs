@@ -11,10 +11,22 @@ use statrs::{
 };
 use utoipa::ToSchema;
 
-use crate::named;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::IntoStaticStr,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Distribution {
     Gev,
     /// The default: with no shape to estimate, its rare levels are the steadiest on short records.
@@ -22,7 +34,6 @@ pub enum Distribution {
     Gumbel,
     Lp3,
 }
-named!(Distribution { Gev => "gev", Gumbel => "gumbel", Lp3 => "lp3" });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
@@ -171,7 +182,7 @@ mod tests {
 
     #[test]
     fn pearson3_matches_the_published_frequency_factors() {
-        // Bulletin 17B, appendix 3: skew, chance of not passing, factor.
+        // Bulletin 17B, appendix 3: skew, non-exceedance probability, frequency factor.
         for (skew, level, factor) in
             [(0.0, 0.99, 2.326_35), (1.0, 0.99, 3.022_56), (-1.0, 0.99, 1.588_38), (2.0, 0.5, -0.306_85)]
         {

@@ -2,11 +2,21 @@
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{Distribution, Fit, FitError};
-use crate::Level;
 
-/// How often an interval is meant to hold the true level.
+/// A daily mean flow and its return period, with a 90 % confidence interval.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Level {
+    pub return_period_years: f64,
+    pub discharge_m3s: f64,
+    pub lower_m3s: f64,
+    pub upper_m3s: f64,
+}
+
+/// The confidence level of the intervals.
 pub const CONFIDENCE: f64 = 0.9;
 const RESAMPLES: usize = 500;
 

@@ -5,6 +5,6 @@ mod interval;
 mod maxima;
 
 pub use fit::{Distribution, Fit, FitError, LMoments};
-pub use interval::{CONFIDENCE, return_levels};
+pub use interval::{CONFIDENCE, Level, return_levels};
 pub(crate) use maxima::maxima_of_years_with;
 pub use maxima::{AnnualMaximum, annual_maxima, low_flow_month};

@@ -1,4 +1,4 @@
-//! Flow readings that jump, drop or stay the same as no river does.
+//! Finds flow readings with implausible spikes, drops or repeated values.
 
 use super::{Fault, Norms, Screening, Suspect, WaterBalance};
 use crate::{Date, Period, Record, Series, Variable, add_days, m3s_per_mm};
@@ -6,25 +6,26 @@ use crate::{Date, Period, Record, Series, Variable, add_days, m3s_per_mm};
 /// A reading is compared with one that is at most this many days older.
 const MAX_GAP_DAYS: usize = 3;
 
-/// No smaller rise than by this factor is a spike.
+/// A rise by a smaller factor than this is never a spike.
 const MIN_JUMP: f32 = 4.0;
-/// A rise by this factor is one in dry weather,
+/// In dry weather, a rise by this factor is a spike.
 const DRY_JUMP: f32 = 8.0;
-/// and a rise by this factor is one unless there was a storm.
+/// A rise by this factor is a spike unless there was a storm.
 const GREAT_JUMP: f32 = 50.0;
-/// Dry weather and a storm, as shares of the year's wettest day.
+/// The limits of dry weather and of a storm, as shares of the year's wettest day.
 const DRY_SHARE: f32 = 0.1;
 const STORM_SHARE: f32 = 0.3;
 /// A day without rain data is taken to have had a small storm.
 const UNKNOWN_RAIN_SHARE: f32 = 0.3;
-/// The highest [`Rise::surprise`] that is believed: in a rise to a high flow, in one that is gone again the next
-/// day, and in a great rise to an ordinary flow. The first is lenient, since doubting a real flood costs most.
-const MAX_SURPRISE: f32 = 10.0;
-const MAX_SURPRISE_IF_GONE: f32 = 2.0;
-const MAX_SURPRISE_IF_LOW: f32 = 0.3;
+/// The highest accepted [`Rise::anomaly`]: for any rise, for a rise to a high flow that is gone the next day,
+/// and for a very large rise to an ordinary flow. The first is lenient, because rejecting a real flood costs
+/// most.
+const MAX_ANOMALY: f32 = 10.0;
+const MAX_ANOMALY_IF_BRIEF: f32 = 2.0;
+const MAX_ANOMALY_IF_LOW: f32 = 0.3;
 /// The rain and snowmelt of this many days can cause a day's rise.
 const WATER_DAYS: usize = 4;
-/// Snow melts at most this fast, in mm for each day and °C. Half of that is taken from the snowpack.
+/// The highest snowmelt rate, in mm per day and °C. Only half of the melt is subtracted from the snowpack.
 const MELT_MM_PER_DEGREE: f32 = 4.0;
 /// The next reading confirms a rise if it is still this many times the flow before it.
 const CONFIRMING_FACTOR: f32 = 1.5;
@@ -34,50 +35,50 @@ const DROP_SHARE: f32 = 0.2;
 /// After this many days a river may really have fallen to a flow that it sometimes has.
 const RECESSION_DAYS: usize = 7;
 
-/// A run of equal readings is suspect at this many times the gauge's usual longest run,
+/// A run of equal readings is suspect at this many times the gauge's usual longest run.
 const REPEAT_FACTOR: f32 = 2.0;
-/// but not before it has lasted this long.
+/// A run of equal readings must normally last this long to be suspect.
 const MIN_STUCK_DAYS: usize = 7;
 /// At high flow, or through heavy rain, this many days are enough.
 const MIN_STUCK_FLOOD_DAYS: usize = 4;
-/// A river that usually stays the same for so long is regulated, and need not answer the rain.
+/// A river whose flow usually stays the same for this long is regulated, and need not respond to rain.
 const REGULATED_DAYS: f32 = 30.0;
 
-/// Day by day from `first_day`, with NaN for what is missing.
+/// Daily values from `first_day`, with NaN for missing ones.
 struct Days<'a> {
     record: &'a Record,
     norms: &'a Norms,
     first_day: Date,
     flow_m3s: Vec<f32>,
-    /// The most that any source or forecast has.
+    /// The highest value of any source or forecast.
     rain_mm: Vec<f32>,
-    /// The highest of any source.
+    /// The highest value of any source.
     temperature_c: Vec<f32>,
 }
 
-/// A reading against the last trusted one.
+/// The rise from the last trusted reading to a new one.
 struct Rise {
     factor: f32,
     is_high: bool,
     /// The rain and snowmelt before it, as a share of the year's wettest day.
     wetness: f32,
-    /// The rise as a share of that water, times its factor as a share of the year's steepest rise.
-    surprise: f32,
+    /// The rise as a share of that rain and snowmelt, times its factor as a share of the year's steepest rise.
+    anomaly: f32,
 }
 
 impl Rise {
     fn is_spike(&self) -> bool {
-        self.surprise > MAX_SURPRISE
+        self.anomaly > MAX_ANOMALY
             || self.is_high && self.factor > DRY_JUMP && self.wetness < DRY_SHARE
             || self.factor > GREAT_JUMP
-                && (self.wetness < STORM_SHARE || !self.is_high && self.surprise > MAX_SURPRISE_IF_LOW)
+                && (self.wetness < STORM_SHARE || !self.is_high && self.anomaly > MAX_ANOMALY_IF_LOW)
     }
 }
 
-/// The rain must have been screened.
+/// Screen the rain first, because this ignores the rain that `screening` lists as suspect.
 pub fn screen(record: &Record, flow_m3s: &Series, norms: &Norms, known: Period, screening: &mut Screening) {
     let Some(read) = flow_m3s.period().and_then(|period| period.overlap(known)) else { return };
-    // The winter before gives the snow.
+    // Start early enough to accumulate the previous winter's snow.
     let period = Period { from: add_days(read.from, -180), ..read };
     let days = Days {
         record,
@@ -106,7 +107,7 @@ fn highest(record: &Record, variable: Variable, period: Period) -> Vec<f32> {
     highest
 }
 
-/// A forecast counts too, since a rain gauge or a reanalysis can miss a storm that was foreseen.
+/// Includes forecasts, because a rain gauge or a reanalysis can miss a storm that was forecast.
 fn most_rain_mm(record: &Record, period: Period, suspect_rain: &[Suspect]) -> Vec<f32> {
     let mut rain_mm = highest(record, Variable::Precipitation, period);
     let index = |date| crate::days_between(period.from, date) as usize;
@@ -125,8 +126,8 @@ impl Days<'_> {
         add_days(self.first_day, day as i64)
     }
 
-    /// The issue dates whose last known day is one of these.
-    fn mornings_after(&self, first: usize, last: usize) -> Period {
+    /// The issue dates whose previous day lies in `first..=last`.
+    fn issue_dates_after(&self, first: usize, last: usize) -> Period {
         Period { from: self.date(first + 1), to: self.date(last + 1) }
     }
 
@@ -159,7 +160,7 @@ impl Days<'_> {
             }
             let usual_days = repeat_days[usize::from(Some(run[0]) > median_flow_m3s)];
             let is_stuck_after = |&days: &usize| {
-                // The river has a day to answer the rain.
+                // Allow the river one day to respond to rain.
                 let is_rain = |&day: &usize| self.temperature_c[day] > 3.0;
                 let rain_mm: f32 =
                     (first..first + days - 1).filter(is_rain).map(|day| self.rain_mm[day].max(0.0)).sum();
@@ -168,16 +169,16 @@ impl Days<'_> {
                     || days >= MIN_STUCK_DAYS && days as f32 >= REPEAT_FACTOR * usual_days
             };
             if let Some(days) = (MIN_STUCK_FLOOD_DAYS..=run.len()).find(is_stuck_after) {
-                // The first reading of the run was still true.
+                // The first reading of the run was still correct.
                 for day in (first + 1..end).filter(|&day| !self.is_accepted(day)) {
                     faults[day] = Some(Fault::Stuck);
                 }
-                undecided.push(self.mornings_after(first + 1, first + days - 2));
+                undecided.push(self.issue_dates_after(first + 1, first + days - 2));
             }
         }
     }
 
-    /// Holds each reading against the last trusted one, and lets the next one decide where that raises a doubt.
+    /// Compares each reading with the last trusted one. If it looks wrong, the next reading decides.
     fn find_jumps(&self, faults: &mut [Option<Fault>], undecided: &mut Vec<Period>) {
         let (flow_m3s, water_mm) = (&self.flow_m3s, self.water_mm());
         let mut days = (0..flow_m3s.len()).filter(|&day| !flow_m3s[day].is_nan()).peekable();
@@ -186,13 +187,13 @@ impl Days<'_> {
         while let Some(day) = days.next() {
             let next = days.peek().copied().filter(|next| next - day <= MAX_GAP_DAYS);
             let (before_m3s, next_m3s) = (flow_m3s[trusted], next.map(|next| flow_m3s[next]));
-            // Without the next reading, and with it.
+            // The fault found without the next reading, and the fault found with it.
             let (first, last) = if let Some(rise) = self.rise(trusted, day, &water_mm) {
                 let is_confirmed = next_m3s.map(|next| self.confirms_rise(before_m3s, flow_m3s[day], next));
                 let is_spike = match is_confirmed {
                     None => rise.is_spike(),
                     Some(true) => false,
-                    Some(false) => rise.is_spike() || rise.is_high && rise.surprise > MAX_SURPRISE_IF_GONE,
+                    Some(false) => rise.is_spike() || rise.is_high && rise.anomaly > MAX_ANOMALY_IF_BRIEF,
                 };
                 (rise.is_spike().then_some(Fault::Spike), is_spike.then_some(Fault::Spike))
             } else if self.is_drop(trusted, day, dropped_to_m3s) {
@@ -204,7 +205,7 @@ impl Days<'_> {
             };
             let fault = last.filter(|_| !self.is_accepted(day));
             if let Some(next) = next.filter(|_| first != last) {
-                undecided.push(self.mornings_after(day, next - 1));
+                undecided.push(self.issue_dates_after(day, next - 1));
             }
             faults[day] = fault.or(faults[day]);
             dropped_to_m3s = (fault == Some(Fault::Drop)).then_some(flow_m3s[day]);
@@ -218,12 +219,12 @@ impl Days<'_> {
     fn rise(&self, before: usize, day: usize, water_mm: &[f32]) -> Option<Rise> {
         let Norms { median_flow_m3s, high_flow_m3s, steepest_rise, heavy_rain_mm, balance, .. } = *self.norms;
         let flow = self.flow_m3s[day];
-        // After a gap the river may have risen unseen, though hardly beyond its high flows.
+        // The river may have risen during a gap, but probably not beyond its high flows.
         let base = if day - before > MAX_GAP_DAYS { high_flow_m3s? } else { self.flow_m3s[before] };
         if flow <= MIN_JUMP * base || Some(flow) <= median_flow_m3s {
             return None;
         }
-        // A dry bed that starts to flow has no factor.
+        // A rise from zero flow has no defined factor.
         let factor = if base > 0.0 { flow / base } else { MIN_JUMP };
         let steepness = if base > 0.0 { factor / steepest_rise } else { 1.0 };
         let water_mm: f32 = water_mm
@@ -237,11 +238,11 @@ impl Days<'_> {
             factor,
             is_high: Some(flow) > high_flow_m3s,
             wetness: water_mm / heavy_rain_mm,
-            surprise: rise_mm / (water_mm + 2.0) * steepness,
+            anomaly: rise_mm / (water_mm + 2.0) * steepness,
         })
     }
 
-    /// A real flood recedes, and is not gone at once.
+    /// A real flood recedes gradually, so the next reading must still be high.
     fn confirms_rise(&self, before_m3s: f32, flow_m3s: f32, next_m3s: f32) -> bool {
         next_m3s > CONFIRMING_FACTOR * before_m3s
             && next_m3s > DROP_SHARE * self.norms.fastest_recession * flow_m3s
@@ -261,7 +262,8 @@ impl Days<'_> {
             && flow < DROP_SHARE * fastest_recession.powi(days as i32) * base
     }
 
-    /// A dead sensor repeats its value, and one that has recovered reads high again.
+    /// The next reading confirms a drop if it is still low but different. A failed sensor repeats its value,
+    /// and one that has recovered reads high again.
     fn confirms_drop(&self, before_m3s: f32, flow_m3s: f32, next_m3s: f32) -> bool {
         flow_m3s > 0.0
             && next_m3s != flow_m3s

@@ -1,4 +1,4 @@
-//! Finds the flow readings and the rain that are probably faults of a sensor or of typing.
+//! Finds flow readings and rain that are probably sensor faults or typing errors.
 //!
 //! Nothing is deleted. A suspect value is masked in the record that the models read, and stays in the store.
 
@@ -10,22 +10,21 @@ mod running_totals;
 #[cfg(test)]
 mod tests;
 
-use std::fmt;
-
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::{
     norms::{Norms, WaterBalance},
-    part_day::{PartDay, TimedReading},
+    part_day::PartDay,
     rain::MIN_SUSPECT_RAIN_MM,
     running_totals::running_totals,
 };
-use crate::{Date, Period, Record, Variable, add_days, words::significant};
+use crate::{Date, Period, Record, Variable, add_days};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Fault {
     /// The flow rose more than rain and snowmelt can explain, and no later reading has confirmed that.
     Spike,
@@ -36,13 +35,12 @@ pub enum Fault {
     /// The rain is far beyond the place's climate, and neither another source nor the river confirms it.
     Rain,
 }
-crate::named!(Fault { Spike => "spike", Drop => "drop", Stuck => "stuck", Rain => "rain" });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Suspect {
     pub date: NaiveDate,
     pub fault: Fault,
-    /// In mm for rain, and else in m³/s.
+    /// In mm for rain, and in m³/s for a flow.
     pub value: f32,
     /// The source of the rain. Null for a flow.
     pub source: Option<String>,
@@ -53,7 +51,7 @@ impl Suspect {
         self.fault != Fault::Rain
     }
 
-    /// Whether it is about this variable of this source.
+    /// Whether the suspect value belongs to this source and variable.
     pub fn concerns(&self, source: &str, variable: Variable) -> bool {
         match &self.source {
             Some(own) => own == source && variable == Variable::Precipitation,
@@ -62,23 +60,7 @@ impl Suspect {
     }
 }
 
-impl fmt::Display for Suspect {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { date, fault, value, .. } = self;
-        let (what, unit) = if self.is_flow() { ("reading", "m³/s") } else { ("rain", "mm") };
-        let why = match fault {
-            Fault::Spike => {
-                "the rain does not explain such a rise, which could be a sensor fault or a dam break"
-            }
-            Fault::Drop => "this river does not fall so fast, so the sensor may have failed",
-            Fault::Stuck => "it has not changed for days, so the sensor may be stuck",
-            Fault::Rain => "it is far more than this place gets, and nothing confirms it",
-        };
-        write!(f, "the {what} of {} {unit} on {date} is suspect: {why}", significant(f64::from(*value), 4))
-    }
-}
-
-/// Those of one day, from a list in order of date.
+/// The suspects of one day. The list must be sorted by date.
 pub fn on_day(suspects: &[Suspect], date: Date) -> &[Suspect] {
     &suspects
         [suspects.partition_point(|own| own.date < date)..suspects.partition_point(|own| own.date <= date)]
@@ -88,12 +70,13 @@ pub fn on_day(suspects: &[Suspect], date: Date) -> &[Suspect] {
 pub struct Screening {
     /// In order of date.
     pub suspects: Vec<Suspect>,
-    /// The issue dates on which a forecast would have had other suspects, because later readings decided them.
+    /// The issue dates on which a forecast would have found different suspects, because later readings
+    /// decided them.
     pub undecided: Vec<Period>,
 }
 
 impl Record {
-    /// Judges the days before `issue_date`, by what was known on that morning.
+    /// Screens the days before `issue_date`, using only data from those days.
     pub fn screening(&self, norms: &Norms, issue_date: Date) -> Screening {
         let known = Period { from: Date::MIN, to: add_days(issue_date, -1) };
         let (mut screening, flow_m3s) = (Screening::default(), self.discharge_m3s());
@@ -103,12 +86,12 @@ impl Record {
         screening
     }
 
-    /// For a gauge's whole record, from which its norms are taken too.
+    /// Screens the whole record, with norms fitted to that same record.
     pub fn suspects(&self) -> Vec<Suspect> {
         self.screening(&Norms::fit(self), Date::MAX).suspects
     }
 
-    /// Masks the suspect values of a whole record, and gives its norms.
+    /// Masks the suspect values of a whole record, and returns its norms.
     pub fn screen(&mut self) -> Norms {
         let norms = Norms::fit(self);
         self.mask(&self.screening(&norms, Date::MAX).suspects);

@@ -1,6 +1,4 @@
-//! What is usual at a gauge. Each figure is a quantile or a median, so that the faults in a record hardly move it.
-
-use std::fmt;
+//! Typical values at a gauge. Each is a quantile or a median, so that faults in the record hardly affect it.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,11 +10,11 @@ const MIN_VALUES: usize = 30;
 const MIN_BALANCE_DAYS: usize = 365;
 /// Snow that gauges miss, glaciers and groundwater from outside can give more runoff than measured rain, but not this much.
 const MAX_RUNOFF_RATIO: f32 = 2.5;
-/// Of the runoff that the climate should give. Some chalk streams come close to it.
+/// The lowest plausible share of the runoff that the climate should give. Some chalk streams come close to it.
 const MIN_SHARE_OF_EXPECTED_RUNOFF: f32 = 0.16;
 /// In a drier climate than this, a river may lose nearly all its rain.
 const MAX_CHECKED_ARIDITY: f32 = 1.05;
-/// For a record that is too short to have its own.
+/// Defaults for a record that is too short to estimate these.
 const DEFAULT_RECESSION: f32 = 0.1;
 const DEFAULT_RISE: f32 = 10.0;
 const DEFAULT_HEAVY_RAIN_MM: f32 = 70.0;
@@ -24,15 +22,15 @@ const DEFAULT_HEAVY_RAIN_MM: f32 = 70.0;
 /// A figure is `None` where the record is too short for it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Norms {
-    /// The flow that is passed on 99 % of days,
+    /// The flow that is exceeded on 99 % of days.
     pub low_flow_m3s: Option<f32>,
-    /// on half of them,
+    /// The flow that is exceeded on half of the days.
     pub median_flow_m3s: Option<f32>,
-    /// and on 1 %.
+    /// The flow that is exceeded on 1 % of days.
     pub high_flow_m3s: Option<f32>,
     /// The share of its flow that the river keeps after a day of fast recession.
     pub fastest_recession: f32,
-    /// The factor of about the steepest day's rise in an ordinary year.
+    /// About the largest factor by which the flow rises in one day of an ordinary year.
     pub steepest_rise: f32,
     /// The longest run of equal readings in an ordinary year: up to the median flow, and above it.
     pub repeat_days: [f32; 2],
@@ -49,7 +47,7 @@ pub struct WaterBalance {
     pub potential_evaporation_mm: f32,
 }
 
-/// Never the largest or the smallest value, which may be the fault.
+/// Never returns the largest or the smallest value, which may be a fault.
 fn quantile(mut values: Vec<f32>, level: f32) -> Option<f32> {
     let count = Some(values.len()).filter(|&count| count >= MIN_VALUES)?;
     let rank = ((level * count as f32) as usize).clamp(1, count - 2);
@@ -98,7 +96,8 @@ impl Norms {
     }
 }
 
-/// The median over the years. A dry river repeats its zero, which says nothing of the sensor.
+/// The median of each year's longest run of equal readings. Zeros are ignored, because a dry river repeats
+/// them even with a working sensor.
 fn repeat_days(daily_m3s: &[f32], counts: impl Fn(f32) -> bool) -> f32 {
     let longest_run = |year: &[f32]| {
         let runs = year.chunk_by(|a, b| a == b).filter(|run| run[0] > 0.0 && counts(run[0]));
@@ -111,12 +110,16 @@ fn repeat_days(daily_m3s: &[f32], counts: impl Fn(f32) -> bool) -> f32 {
 
 impl WaterBalance {
     fn of(record: &Record, flow_m3s: &Series) -> Option<Self> {
-        let (rain, heat) = record.weather(record.weather_sources().first()?)?;
+        let (rain, temperature) = record.weather(record.weather_sources().first()?)?;
         let period = flow_m3s.period()?;
-        let [flows, rains, heats] = [flow_m3s, rain, heat].map(|series| series.window(period));
-        let days = flows.into_iter().zip(rains).zip(heats).map(|((flow, rain), heat)| [flow, rain, heat]);
+        let [flows, rains, temperatures] = [flow_m3s, rain, temperature].map(|series| series.window(period));
+        let days = flows
+            .into_iter()
+            .zip(rains)
+            .zip(temperatures)
+            .map(|((flow, rain), temperature)| [flow, rain, temperature]);
         let days: Vec<[f32; 3]> = days.filter(|day| day.iter().all(|value| !value.is_nan())).collect();
-        // One spike must not pass for a wrong unit.
+        // Cap the flows, so that one spike does not look like a wrong unit.
         let most_m3s = quantile(days.iter().map(|day| day[0]).collect(), 0.998)?;
         let yearly = |value: &dyn Fn(&[f32; 3]) -> f32| {
             (365.25 * days.iter().map(|day| f64::from(value(day))).sum::<f64>() / days.len() as f64) as f32
@@ -133,21 +136,11 @@ impl WaterBalance {
         self.runoff_mm / self.precipitation_mm
     }
 
-    /// The river carries far more water than falls, or far less than evaporation leaves by Schreiber's (1904) curve.
+    /// Whether the runoff is far above the precipitation, or far below what Schreiber's (1904) curve expects.
     pub fn is_impossible(self) -> bool {
         let aridity = self.potential_evaporation_mm / self.precipitation_mm;
         self.runoff_ratio() > MAX_RUNOFF_RATIO
             || aridity < MAX_CHECKED_ARIDITY
                 && self.runoff_ratio() < MIN_SHARE_OF_EXPECTED_RUNOFF * (-aridity).exp()
-    }
-}
-
-impl fmt::Display for WaterBalance {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            f,
-            "its water balance is impossible: {:.0} mm of runoff a year from {:.0} mm of precipitation; check the units and the basin's area",
-            self.runoff_mm, self.precipitation_mm
-        )
     }
 }

@@ -1,32 +1,10 @@
 //! The readings of a day that is not over, which can show a flood before the day has a mean.
 
-use chrono::NaiveDateTime;
-use serde::{Deserialize, Serialize};
-
 use super::{Fault, Norms, Suspect};
-use crate::{Date, Reading, Record, Series, Variable, add_days};
+use crate::{Date, Reading, Record, Series, TimedReading, Variable, add_days};
 
 /// A reading is confirmed if the one before or after it has this share of its flow.
 const CONFIRMING_SHARE: f32 = 1.0 / 3.0;
-
-/// A flow or a level, by its file's own clock.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TimedReading {
-    pub time: NaiveDateTime,
-    pub value: f32,
-}
-
-impl TimedReading {
-    /// The last two days of these, in order. Of two for one time, the later in the list stays.
-    pub fn latest(mut all: Vec<Self>) -> Vec<Self> {
-        all.reverse();
-        all.sort_by_key(|reading| reading.time);
-        all.dedup_by_key(|reading| reading.time);
-        let last = all.last().map(|reading| reading.time);
-        all.retain(|reading| last.is_some_and(|last| (last - reading.time).num_hours() < 48));
-        all
-    }
-}
 
 #[derive(Default)]
 pub struct PartDay {
@@ -36,7 +14,8 @@ pub struct PartDay {
 }
 
 impl Record {
-    /// From the timed readings since the last whole day before `issue_date`. `suspects` are those of the whole days.
+    /// Screens the timed readings since the last whole day before `issue_date`. `suspects` are the suspect
+    /// daily values.
     pub fn part_day(&self, norms: &Norms, issue_date: Date, suspects: &[Suspect]) -> PartDay {
         let (station, daily_m3s, mut part) = (&self.gauge.station, self.discharge_m3s(), PartDay::default());
         // East of Greenwich, the file's clock can be a date ahead.
@@ -78,7 +57,7 @@ impl Record {
         part
     }
 
-    /// If it were the mean of its day.
+    /// Whether the reading would be a spike if it were its day's mean.
     fn would_be_spike(&self, norms: &Norms, Reading { date, discharge_m3s }: Reading) -> bool {
         let mut record = self.clone();
         record.insert("", Variable::Discharge, Series::new(date, vec![discharge_m3s]));

@@ -5,15 +5,16 @@ use crate::{Date, Period, Record, Series, Variable, add_days, m3s_per_mm};
 
 /// No smaller total is suspect.
 pub const MIN_SUSPECT_RAIN_MM: f32 = 100.0;
-/// Rain is suspect above this many times the year's wettest day,
+/// Rain is suspect above this many times the year's wettest day.
 const TIMES_HEAVY_ALONE: f32 = 4.5;
-/// or above this many times if another source has that day.
+/// The lower multiple that applies if another source has a value for that day.
 const TIMES_HEAVY_IF_CONTRADICTED: f32 = 2.0;
-/// Another source confirms it with this share of it. Products differ much on a storm's size, and by a day on its date.
+/// Another source confirms the rain if it has this share of it. Products differ widely on a storm's size, and
+/// by a day on its date.
 const CONFIRMING_SHARE: f32 = 0.2;
-/// The river confirms it if its rise carries this share of the rain
+/// The river confirms the rain if its rise carries this share of it.
 const RUNOFF_SHARE: f32 = 0.05;
-/// within this many days.
+/// The river must rise within this many days to confirm the rain.
 const RESPONSE_DAYS: i64 = 2;
 
 pub fn screen(record: &Record, flow_m3s: &Series, norms: &Norms, known: Period, screening: &mut Screening) {

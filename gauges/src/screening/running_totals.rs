@@ -1,15 +1,16 @@
-//! Weather forecasts whose rain was given as the total since the start, and not for each day.
+//! Detects weather forecasts whose rain is a running total instead of a daily amount.
 
 use crate::{DayWeather, Record};
 
 /// A real forecast often starts dry and ends wet, but seldom rises over this many wet days.
 const MIN_WET_DAYS: usize = 4;
 const MIN_TOTAL_MM: f32 = 5.0;
-/// So many members or issue dates that all rise are no accident.
+/// If this many members or issue dates all rise, it is not by chance.
 const MIN_RISING_FORECASTS: usize = 5;
-/// Real rain does not repeat this amount exactly on three days, as a total does once the rain has stopped.
+/// A running total repeats its value once the rain stops. Real rain of at least this amount does not repeat
+/// exactly on three days.
 const MIN_REPEATED_MM: f32 = 10.0;
-/// Packed values can fall by this much.
+/// The rounding of packed values can make a total fall by this much.
 const ROUNDING_MM: f32 = 0.05;
 
 /// The name of a forecast in the record whose rain looks like running totals, if there is one.

@@ -34,9 +34,9 @@ fn record([rain, flow]: [Vec<f32>; 2]) -> Record {
     record
 }
 
-/// On the morning of a day.
-fn found(record: &Record, morning: usize) -> Vec<(usize, Fault)> {
-    let suspects = record.screening(&Norms::fit(record), day(morning)).suspects;
+/// The faults that a run issued on day `issue_day` finds.
+fn found(record: &Record, issue_day: usize) -> Vec<(usize, Fault)> {
+    let suspects = record.screening(&Norms::fit(record), day(issue_day)).suspects;
     suspects.iter().map(|own| (crate::days_between(day(0), own.date) as usize, own.fault)).collect()
 }
 
@@ -63,9 +63,9 @@ proptest! {
         prop_assert_eq!(stuck, (at + 1..at + 10).map(|day| (day, Fault::Stuck)).collect::<Vec<_>>());
     }
 
-    /// Reforecasts rely on this.
+    /// Reforecasts rely on this property.
     #[test]
-    fn a_morning_that_is_not_undecided_has_the_suspects_of_hindsight(
+    fn a_decided_issue_date_has_the_same_suspects_as_the_whole_record(
         seed in 0..1000_u64,
         faults in prop::collection::vec((1400..1480_usize, 1..9_usize, prop::sample::select(&[0.0_f32, 0.3, 12.0, 400.0, 2000.0, f32::NAN][..])), 1..4),
     ) {
@@ -76,9 +76,12 @@ proptest! {
         let record = record([rain, flow]);
         let norms = Norms::fit(&record);
         let hindsight = record.screening(&norms, Date::MAX);
-        for morning in (1400..DAYS).map(day).filter(|&date| !hindsight.undecided.iter().any(|days| days.contains(date))) {
-            let before: Vec<_> = hindsight.suspects.iter().filter(|own| own.date < morning).cloned().collect();
-            prop_assert_eq!(record.screening(&norms, morning).suspects, before, "{}", morning);
+        let is_decided = |date: &Date| !hindsight.undecided.iter().any(|days| days.contains(*date));
+        let decided: Vec<Date> = (1400..DAYS).map(day).filter(is_decided).collect();
+        prop_assert!(!decided.is_empty());
+        for issue_day in decided {
+            let before: Vec<_> = hindsight.suspects.iter().filter(|own| own.date < issue_day).cloned().collect();
+            prop_assert_eq!(record.screening(&norms, issue_day).suspects, before, "{}", issue_day);
         }
     }
 }
@@ -89,10 +92,10 @@ fn a_flood_without_rain_is_confirmed_by_the_next_reading_by_a_forecast_or_by_the
     rain[990..1010].fill(0.0);
     flow[1000..1004].copy_from_slice(&[300.0, 200.0, 90.0, 40.0]);
     let mut record = record([rain, flow]);
-    assert_eq!([1001, 1002].map(|morning| found(&record, morning).len()), [1, 0]);
+    assert_eq!([1001, 1002].map(|issue_day| found(&record, issue_day).len()), [1, 0]);
 
     let mut foreseen = record.clone();
-    let storm = [DayWeather { precipitation_mm: 70.0, temperature_c: 9.0 }; 7];
+    let storm = vec![DayWeather { precipitation_mm: 70.0, temperature_c: 9.0 }; 7];
     foreseen.archives.insert("nwp".into(), [(day(1000), storm)].into());
     let period = Period { from: day(1000), to: day(1000) };
     record.gauge.station.accepted.push(MarkedDays {
@@ -120,11 +123,11 @@ fn another_source_confirms_great_rain_or_contradicts_lesser_rain() {
 }
 
 #[test]
-fn only_rain_that_never_falls_is_taken_for_running_totals() {
+fn only_rain_that_never_decreases_is_taken_for_running_totals() {
     let is_refused = |members: &[[f32; 7]]| {
-        let weeks = members
-            .iter()
-            .map(|week| week.map(|precipitation_mm| DayWeather { precipitation_mm, temperature_c: 0.0 }));
+        let weeks = members.iter().map(|week| {
+            week.map(|precipitation_mm| DayWeather { precipitation_mm, temperature_c: 0.0 }).to_vec()
+        });
         let archives = [("nwp".to_owned(), day(0).iter_days().zip(weeks).collect())].into();
         running_totals(&Record { archives, ..Record::default() }).is_some()
     };

@@ -6,32 +6,32 @@ use utoipa::ToSchema;
 use super::{Evaluation, Score};
 use crate::{Cause, Date, GaugeForecast, days_between};
 
-/// A gauge is verified by an NSE of at least this, over at least that many days.
+/// The lowest NSE that verifies a gauge.
 const GOOD_NSE: f64 = 0.5;
+/// The fewest scored days that verify a gauge.
 const MIN_VERIFYING_DAYS: usize = 365;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Confidence {
     /// Forecasts with the same weather source and use of readings were scored on a year or more that the model
     /// had not learned from. They had an NSE of at least 0.5, and were better than persistence.
     Verified,
-    /// Scored, and worse than that.
+    /// Such forecasts were scored, and did not meet the standard for `verified`.
     Poor,
     /// No such forecasts have been scored.
     Unverified,
-    /// Not scored, and its area or climate lies outside what the model learned from.
+    /// No such forecasts have been scored, and the basin's area or climate lies outside the model's training data.
     OutsideTraining,
 }
 
-crate::named!(Confidence { Verified => "verified", Poor => "poor", Unverified => "unverified", OutsideTraining => "outside_training" });
-
-/// What the scores say of one gauge under one river model, the newest first.
+/// A summary of one gauge's evaluations with one river model, the newest first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct TrackRecord(Vec<Finding>);
+pub struct TrackRecord(Vec<EvaluationSummary>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Finding {
+struct EvaluationSummary {
     weather: String,
     uses_readings: bool,
     has_good_nse: bool,
@@ -39,41 +39,44 @@ struct Finding {
 }
 
 impl TrackRecord {
-    /// From all of a gauge's evaluations. The shortest lead of each decides; lead 0 is no forecast.
+    /// Summarises a gauge's evaluations of `model`. Each counts with its shortest lead, except lead 0, which
+    /// is not a forecast.
     pub fn of(model: &str, evaluations: &[(Evaluation, Vec<Score>)]) -> Self {
         let mut own: Vec<_> =
             evaluations.iter().filter(|(evaluation, _)| evaluation.model == model).collect();
         own.sort_by_key(|(evaluation, _)| evaluation.evaluated_at);
-        let finding = |(evaluation, scores): &(Evaluation, Vec<Score>)| {
+        let summarise = |(evaluation, scores): &(Evaluation, Vec<Score>)| {
             let score =
                 scores.iter().filter(|score| score.lead_days > 0).min_by_key(|score| score.lead_days)?;
             let nse = score.nse.filter(|_| !score.in_training && score.n_days >= MIN_VERIFYING_DAYS)?;
-            Some(Finding {
+            Some(EvaluationSummary {
                 weather: evaluation.weather.clone(),
                 uses_readings: evaluation.assimilation,
                 has_good_nse: nse >= GOOD_NSE,
                 beats_persistence: score.skill_persistence.is_some_and(|skill| skill > 0.0),
             })
         };
-        Self(own.into_iter().rev().filter_map(finding).collect())
+        Self(own.into_iter().rev().filter_map(summarise).collect())
     }
 
     pub fn confidence(&self, forecast: &GaugeForecast, issue_date: Date) -> Confidence {
         let with = |weather: &str| {
             self.0
                 .iter()
-                .find(|own| own.weather == weather && own.uses_readings == forecast.reading.is_some())
+                .find(|own| own.weather == weather && own.uses_readings == forecast.inputs.reading.is_some())
         };
-        // The scores are of forecasts with yesterday's reading and today's weather, on a sound record.
-        let is_as_scored = forecast.reading.is_none_or(|reading| days_between(reading.date, issue_date) == 1)
-            && forecast.weather_age_days == 0
-            && !forecast.degraded.iter().any(|cause| matches!(cause, Cause::WaterBalance(_)));
-        match forecast.weather.as_deref().and_then(with) {
+        // The scores apply only to forecasts with yesterday's reading, today's weather and a possible water
+        // balance.
+        let is_as_scored =
+            forecast.inputs.reading.is_none_or(|reading| days_between(reading.date, issue_date) == 1)
+                && forecast.inputs.future_weather.age_days == 0
+                && !forecast.degraded.iter().any(|cause| matches!(cause, Cause::WaterBalance(_)));
+        match forecast.inputs.future_weather.source.as_deref().and_then(with) {
             Some(own) if !(own.has_good_nse && own.beats_persistence) => Confidence::Poor,
             Some(_) if is_as_scored => Confidence::Verified,
-            // No forecast of the weather is better than the weather that came.
+            // A model that is poor with observed weather will not do better with forecast weather.
             None if with("observed").is_some_and(|own| !own.has_good_nse) => Confidence::Poor,
-            None if forecast.outside_training => Confidence::OutsideTraining,
+            None if forecast.inputs.past_weather.outside_training => Confidence::OutsideTraining,
             _ => Confidence::Unverified,
         }
     }
@@ -84,7 +87,7 @@ mod tests {
     use chrono::DateTime;
 
     use super::*;
-    use crate::{Period, Reading, add_days, new_year};
+    use crate::{ForecastInputs, FutureWeather, Period, Reading, add_days, new_year};
 
     #[test]
     fn only_scores_of_forecasts_like_todays_verify_it() {
@@ -105,9 +108,12 @@ mod tests {
         };
         let today = new_year(2001);
         let forecast = |reading_age_days: Option<i64>| GaugeForecast {
-            weather: Some("gfs".into()),
-            reading: reading_age_days
-                .map(|days| Reading { date: add_days(today, -days), discharge_m3s: 1.0 }),
+            inputs: ForecastInputs {
+                future_weather: FutureWeather { source: Some("gfs".into()), ..FutureWeather::default() },
+                reading: reading_age_days
+                    .map(|days| Reading { date: add_days(today, -days), discharge_m3s: 1.0 }),
+                ..ForecastInputs::default()
+            },
             ..GaugeForecast::default()
         };
         for (record, reading_age_days, expected) in [
@@ -121,7 +127,11 @@ mod tests {
             (scored("observed", 0.9, 0.2, false), Some(1), "unverified"),
             (scored("observed", 0.4, 0.2, false), Some(1), "poor"),
         ] {
-            assert_eq!(record.confidence(&forecast(reading_age_days), today).name(), expected, "{record:?}");
+            assert_eq!(
+                record.confidence(&forecast(reading_age_days), today).into_str(),
+                expected,
+                "{record:?}"
+            );
         }
     }
 }

@@ -1,21 +1,21 @@
-//! Floods as events: were they forecast, on time, and at their height?
+//! Scores of flood events: whether they were forecast, and the errors in their timing and height.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::score::defined;
+use super::defined;
 use crate::{
     Date, Moments, Period, Series, add_days, days_between,
     frequency::{Distribution, Fit, maxima_of_years_with},
 };
 
 pub const EVENT_YEARS: [f64; 4] = [1.01, 2.0, 5.0, 10.0];
-// As in Nearing et al. (2024): water years from October with half their days, and five of them.
+// As in Nearing et al. (2024): water years start in October and need half their days, and a fit needs five years.
 const WATER_YEAR_START_MONTH: u32 = 10;
 const MIN_DAYS_PER_YEAR: usize = 183;
 const MIN_YEARS: usize = 5;
-/// A peak is the highest day this far around, and more than a standard deviation above the mean.
-const PEAK_REACH_DAYS: i64 = 50;
+/// A peak is the highest flow within this many days on either side, and over a standard deviation above the mean.
+const PEAK_WINDOW_DAYS: i64 = 50;
 const PEAK_SEARCH_DAYS: i64 = 3;
 
 /// An event is an upward crossing of a series' own return level, and it is matched by a crossing of
@@ -33,7 +33,7 @@ pub struct EventScore {
 }
 
 impl EventScore {
-    /// Each count is that of all events, then of the matched ones.
+    /// Each pair is the number of all events and the number of matched events.
     pub fn new(
         return_period_years: f64,
         [observed_events, observed_matched]: [usize; 2],
@@ -60,7 +60,7 @@ fn around(date: Date, days: i64) -> Period {
     Period { from: add_days(date, -days), to: add_days(date, days) }
 }
 
-/// The two series have the same days. Nothing if either cannot be fitted.
+/// The two series must have the same days. Returns no scores if either cannot be fitted.
 pub fn event_scores(observed_m3s: &Series, forecast_m3s: &Series) -> Vec<EventScore> {
     let fit = |series| {
         let years = maxima_of_years_with(MIN_DAYS_PER_YEAR, series, WATER_YEAR_START_MONTH);
@@ -97,7 +97,7 @@ fn crossings(series: &Series, level_m3s: f64) -> Vec<Date> {
 
 /// The mean timing error in days, and the bias in height.
 pub fn peak_errors(observed_m3s: &Series, forecast_m3s: &Series) -> [Option<f64>; 2] {
-    // Of equal days, the first.
+    // In a tie, the first day is the peak.
     let highest = |series: &Series, days: Period| {
         days.days()
             .filter_map(|day| Some((day, series.get(day)?)))
@@ -105,7 +105,7 @@ pub fn peak_errors(observed_m3s: &Series, forecast_m3s: &Series) -> [Option<f64>
     };
     let Moments { mean, std } = Moments::of(observed_m3s.values());
     let peaks = observed_m3s.days().filter(|&day| {
-        day.1 > mean + std && highest(observed_m3s, around(day.0, PEAK_REACH_DAYS)) == Some(day)
+        day.1 > mean + std && highest(observed_m3s, around(day.0, PEAK_WINDOW_DAYS)) == Some(day)
     });
     let (mut count, mut days_off, mut observed_sum, mut forecast_sum) = (0.0, 0.0, 0.0, 0.0);
     for (day, observed) in peaks {
@@ -138,7 +138,7 @@ mod tests {
     }
 
     #[test]
-    fn a_bias_costs_no_events_and_two_days_delay_costs_all() {
+    fn events_match_despite_a_bias_but_not_with_a_two_day_delay() {
         let [on_time, late] = [1, 2].map(|late_days| event_scores(&river(1.0, 0), &river(0.5, late_days))[1]);
         assert_eq!((on_time.observed_events, on_time.forecast_events, on_time.f1), (5, 5, Some(1.0)));
         assert_eq!([late.precision, late.recall, late.f1], [Some(0.0); 3]);
@@ -146,7 +146,7 @@ mod tests {
     }
 
     #[test]
-    fn no_events_is_no_score() {
+    fn scores_are_undefined_without_events() {
         let (none, missed) = (EventScore::new(2.0, [0, 0], [0, 0]), EventScore::new(2.0, [3, 0], [0, 0]));
         assert_eq!([none.precision, none.recall, none.f1, missed.precision], [None; 4]);
         assert_eq!([missed.recall, missed.f1], [Some(0.0); 2]);

@@ -41,7 +41,7 @@ pub struct Evaluation {
 }
 
 impl Evaluation {
-    /// That of another model, which is scored on this one's days.
+    /// The evaluation of another model that is scored on the same days as this one.
     pub fn of_other_model(&self, name: &str) -> Self {
         Self {
             name: format!("{name} beside {}", self.name),
@@ -57,9 +57,22 @@ impl Evaluation {
         self.weather == OTHER_MODELS_WEATHER
     }
 
-    /// Higher for an evaluation whose forecasts were made more as live ones are.
-    pub fn likeness_to_live(&self) -> impl Ord + use<> {
-        (self.weather != "observed", self.assimilation, self.weather != "climatology", self.evaluated_at)
+    /// A sort key that is greatest for the evaluation most similar to live forecasts. Perfect foresight
+    /// overstates skill, so any real weather forecast ranks above it, even with an older model.
+    pub fn similarity_to_live(&self, model_in_use: Option<&str>) -> impl Ord + use<> {
+        (
+            !self.is_of_other_model(),
+            !self.has_perfect_foresight(),
+            Some(self.model.as_str()) == model_in_use,
+            self.assimilation,
+            self.weather != "climatology",
+            self.period.len_days(),
+            self.evaluated_at,
+        )
+    }
+
+    pub fn has_perfect_foresight(&self) -> bool {
+        self.weather == "observed"
     }
 }
 
@@ -90,4 +103,8 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     values.sort_by(f64::total_cmp);
     let upper = *values.get(values.len() / 2)?;
     Some(f64::midpoint(values[(values.len() - 1) / 2], upper))
+}
+
+fn defined(score: f64) -> Option<f64> {
+    score.is_finite().then_some(score)
 }

@@ -1,8 +1,8 @@
-//! Whether things that were given some chance happened about that often.
+//! Reliability: whether events happen as often as their forecast probability says.
 
 const EDGES: [f64; 5] = [0.05, 0.2, 0.4, 0.6, 0.8];
 
-/// The days on which the chance lay in one range.
+/// The days whose forecast probability lay in one range.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bin {
     pub days: usize,
@@ -10,7 +10,7 @@ pub struct Bin {
     pub observed_share: f64,
 }
 
-/// From each day's chance and outcome. Empty bins are left out.
+/// Bins each day's probability and outcome. Empty bins are left out.
 pub fn reliability(days: impl IntoIterator<Item = (f64, bool)>) -> Vec<Bin> {
     let mut sums = [(0, 0.0, 0.0); EDGES.len() + 1];
     for (chance, happened) in days {

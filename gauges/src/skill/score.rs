@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Truth,
+    Truth, defined,
     events::{EventScore, event_scores, peak_errors},
 };
 use crate::{Date, FlowDistribution, Series, add_days};
@@ -27,30 +27,30 @@ pub struct Score {
     pub variability_ratio: Option<f64>,
     pub bias_ratio: Option<f64>,
     pub crps_m3s: Option<f64>,
-    /// 1 less the ratio of the CRPS to the error of carrying the last reading forward.
+    /// 1 minus the ratio of the CRPS to the error of persistence, which repeats the last reading.
     pub skill_persistence: Option<f64>,
-    /// 1 less the ratio of the CRPS to that of the season's flows outside the scored period.
+    /// 1 minus the ratio of the CRPS to that of climatology: the season's flows outside the scored period.
     pub skill_climatology: Option<f64>,
     #[serde(default)]
     pub persistence: Baseline,
     #[serde(default)]
     pub climatology: Baseline,
-    /// For another model: ours on the same days.
+    /// Set when another model is scored: floodcast's scores on the same days.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ours: Option<Baseline>,
     /// The share of observations within the 5-95 % band, ends included.
     pub coverage: Option<f64>,
-    /// The same on the days with the highest 2 % of medians.
+    /// The coverage on the 2 % of days with the highest forecast medians.
     pub coverage_high_flow: Option<f64>,
     /// The mean distance from an observed peak to the forecast one within three days of it.
     pub peak_timing_days: Option<f64>,
-    /// How far those forecast peaks are above the observed ones, as a share.
+    /// The relative error in the height of those forecast peaks. Positive means too high.
     pub peak_bias: Option<f64>,
     pub events: Vec<EventScore>,
     pub exceedances: Vec<ExceedanceScore>,
-    /// A model had learned from some of these days of this gauge, which flatters the scores.
+    /// A model was trained on some of these days at this gauge, so the scores are too optimistic.
     pub in_training: bool,
-    /// The river model had learned from this gauge, in whatever years.
+    /// The river model was trained on this gauge, in any years.
     pub gauge_in_training: bool,
 }
 
@@ -61,7 +61,8 @@ pub struct Baseline {
     pub crps_m3s: Option<f64>,
 }
 
-/// Honest chances of passing the record's threshold add up to the days on which the river did.
+/// The expected and observed number of days above a threshold of the record. They agree if the forecast
+/// probabilities are well calibrated.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ExceedanceScore {
     pub return_period_years: f64,
@@ -76,10 +77,6 @@ struct Pair<'a> {
     crps_m3s: f64,
 }
 
-pub(super) fn defined(score: f64) -> Option<f64> {
-    score.is_finite().then_some(score)
-}
-
 impl Score {
     pub fn event(&self, return_period_years: f64) -> Option<&EventScore> {
         self.events.iter().find(|event| event.return_period_years == return_period_years)
@@ -89,7 +86,7 @@ impl Score {
         self.exceedances.iter().find(|days| days.return_period_years == return_period_years)
     }
 
-    /// From the forecasts of one lead, by valid date.
+    /// Scores the forecasts of one lead, given by valid date.
     pub fn of(lead_days: usize, forecasts: &[(Date, FlowDistribution)], truth: &Truth) -> Self {
         let pairs = forecasts.iter().filter_map(|(date, flow)| {
             let observed_m3s = truth.observed_m3s.get(*date)?;
@@ -106,14 +103,14 @@ impl Score {
             pairs.iter().map(|pair| (pair.flow.quantile_m3s(0.5), pair)).collect();
         highest.sort_by(|a, b| b.0.total_cmp(&a.0));
         let high_days = (HIGH_FLOW_SHARE * pairs.len() as f64).round() as usize;
-        // Lead 0 has seen the reading of the day before, as lead 1 has.
+        // Like lead 1, lead 0 has the reading of the day before its valid date.
         let last_reading =
             |pair: &Pair| truth.observed_m3s.get(add_days(pair.date, -(lead_days.max(1) as i64)));
-        let (skill_persistence, persistence) = against(&pairs, |pair| {
+        let (skill_persistence, persistence) = skill_against(&pairs, |pair| {
             last_reading(pair).map(|flow| (flow, f64::from(flow - pair.observed_m3s).abs()))
         });
-        let (skill_climatology, climatology) = against(&pairs, |pair| {
-            truth.usual_flow(pair.date).map(|usual| (usual.mean_m3s, usual.crps_m3s(pair.observed_m3s)))
+        let (skill_climatology, climatology) = skill_against(&pairs, |pair| {
+            truth.climatology_on(pair.date).map(|usual| (usual.mean_m3s, usual.crps_m3s(pair.observed_m3s)))
         });
         Self {
             lead_days,
@@ -157,8 +154,9 @@ fn efficiencies(pairs: &[Pair]) -> Score {
     }
 }
 
-/// Our skill against a baseline, and its scores. It gives the mean and CRPS of the days that it has.
-fn against(pairs: &[Pair], baseline: impl Fn(&Pair) -> Option<(f32, f64)>) -> (Option<f64>, Baseline) {
+/// Returns the skill against a baseline, and the baseline's own scores. `baseline` gives a day's mean and
+/// CRPS, or `None` if it has no forecast.
+fn skill_against(pairs: &[Pair], baseline: impl Fn(&Pair) -> Option<(f32, f64)>) -> (Option<f64>, Baseline) {
     let days: Vec<_> = pairs.iter().filter_map(|pair| Some((pair, baseline(pair)?))).collect();
     let mean = |term: &dyn Fn(&Pair, (f32, f64)) -> f64| {
         days.iter().map(|(pair, theirs)| term(pair, *theirs)).sum::<f64>() / days.len() as f64
@@ -174,10 +172,10 @@ fn against(pairs: &[Pair], baseline: impl Fn(&Pair) -> Option<(f32, f64)>) -> (O
 
 fn coverage<'a>(pairs: impl ExactSizeIterator<Item = &'a Pair<'a>>) -> Option<f64> {
     let days = pairs.len() as f64;
-    let is_held = |pair: &&Pair| {
+    let is_covered = |pair: &&Pair| {
         (pair.flow.quantile_m3s(0.05)..=pair.flow.quantile_m3s(0.95)).contains(&pair.observed_m3s)
     };
-    defined(pairs.filter(is_held).count() as f64 / days)
+    defined(pairs.filter(is_covered).count() as f64 / days)
 }
 
 fn exceedance(pairs: &[Pair], truth: &Truth, return_period_years: f64) -> Option<ExceedanceScore> {

@@ -1,4 +1,4 @@
-//! What is kept of a weather ensemble's scores.
+//! The stored scores of a weather ensemble.
 
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,7 @@ pub struct Scorecard {
 pub struct ScorecardRow {
     pub variable: String,
     pub lead_days: usize,
-    /// 1 less the ratio of the CRPS to climatology's.
+    /// 1 minus the ratio of the CRPS to that of climatology.
     pub skill_climatology: Option<f64>,
     pub skill_persistence: Option<f64>,
     pub spread_skill: Option<f64>,

@@ -6,16 +6,16 @@ use crate::{Date, FlowDistribution, Period, QUANTILE_LEVELS, Series, Thresholds}
 
 const PENTADS: usize = 73;
 /// A season is a pentad and this many on either side of it, which makes 35 days.
-const SEASON_REACH: usize = 3;
+const SEASON_HALF_WIDTH_PENTADS: usize = 3;
 /// About three years of a season.
 const MIN_SEASON_DAYS: usize = 100;
 
 pub struct Truth<'a> {
     /// The whole record.
     pub observed_m3s: &'a Series,
-    /// The record's.
+    /// The thresholds fitted to the record.
     pub thresholds: Option<&'a Thresholds>,
-    usual_flows: [Option<FlowDistribution>; PENTADS],
+    climatology: [Option<FlowDistribution>; PENTADS],
 }
 
 fn pentad(date: Date) -> usize {
@@ -23,15 +23,15 @@ fn pentad(date: Date) -> usize {
 }
 
 impl<'a> Truth<'a> {
-    /// The climatology leaves the `scored` days out, so that it does not know its answers.
+    /// The climatology leaves out the `scored` days, so that it does not contain the values that it predicts.
     pub fn new(observed_m3s: &'a Series, thresholds: Option<&'a Thresholds>, scored: Period) -> Self {
         let mut pentads = [const { Vec::new() }; PENTADS];
         for (day, flow) in observed_m3s.days().filter(|&(day, _)| !scored.contains(day)) {
             pentads[pentad(day)].push(flow);
         }
-        let usual_flows = std::array::from_fn(|centre| {
-            let near = (0..=2 * SEASON_REACH)
-                .map(|step| &pentads[(centre + PENTADS - SEASON_REACH + step) % PENTADS]);
+        let climatology = std::array::from_fn(|centre| {
+            let near = (0..=2 * SEASON_HALF_WIDTH_PENTADS)
+                .map(|step| &pentads[(centre + PENTADS - SEASON_HALF_WIDTH_PENTADS + step) % PENTADS]);
             let mut flows: Vec<f32> = near.flatten().copied().collect();
             flows.sort_unstable_by(f32::total_cmp);
             (flows.len() >= MIN_SEASON_DAYS).then(|| FlowDistribution {
@@ -39,11 +39,11 @@ impl<'a> Truth<'a> {
                 quantiles_m3s: QUANTILE_LEVELS.map(|level| flows[(level * flows.len() as f64) as usize]),
             })
         });
-        Self { observed_m3s, thresholds, usual_flows }
+        Self { observed_m3s, thresholds, climatology }
     }
 
-    pub(super) fn usual_flow(&self, date: Date) -> Option<&FlowDistribution> {
-        self.usual_flows[pentad(date)].as_ref()
+    pub(super) fn climatology_on(&self, date: Date) -> Option<&FlowDistribution> {
+        self.climatology[pentad(date)].as_ref()
     }
 }
 
@@ -60,7 +60,7 @@ mod tests {
             Period::year(2000).hull(Period::year(2004)).days().map(flow).collect(),
         );
         let truth = Truth::new(&record, None, Period::year(2004));
-        let june = truth.usual_flow("2004-06-15".parse().unwrap()).unwrap();
+        let june = truth.climatology_on("2004-06-15".parse().unwrap()).unwrap();
         assert_eq!([0.5, 0.999].map(|level| june.quantile_m3s(level).round()), [6.0, 7.0]);
     }
 }

@@ -1,4 +1,4 @@
-//! From time steps to days, for tables, grids and feeds alike.
+//! Aggregates time steps to days, for tables, grids and feeds.
 
 mod readings;
 mod running;
@@ -12,14 +12,13 @@ pub use self::{
     running::apparent_total,
     terms::{Terms, means, totals},
 };
-use crate::{Date, add_days, named, new_year};
+pub use crate::calendar::{DAY_SECONDS, HOUR_SECONDS};
+use crate::{Date, add_days, new_year};
 
-pub const HOUR_SECONDS: i64 = 3600;
-pub const DAY_SECONDS: i64 = 24 * HOUR_SECONDS;
-/// A daily observer may come this soon after the day before.
+/// The shortest time between two readings that still counts as a daily step.
 pub const MIN_DAILY_STEP_SECONDS: i64 = 20 * HOUR_SECONDS;
 
-/// From and to, in seconds since 1970. They are equal for an instant.
+/// A start and an end, in seconds since 1970. They are equal for an instant.
 pub type Span = [i64; 2];
 
 pub fn day_of(seconds: i64) -> Date {
@@ -35,7 +34,7 @@ pub fn midnight(seconds: i64) -> i64 {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     pub date: Date,
-    /// Up to a whole day, for 24:00.
+    /// Seconds since midnight. It is a whole day for 24:00.
     pub second: i32,
     /// How far the clock is ahead of UTC, where that is written.
     pub zone_seconds: i32,
@@ -46,13 +45,13 @@ impl Stamp {
         Self { date, second: 0, zone_seconds: 0 }
     }
 
-    /// A moment in seconds since 1970, on a clock that is so far ahead of UTC.
+    /// Converts seconds since 1970 to the time on a clock that is `zone_seconds` ahead of UTC.
     pub fn at(instant: i64, zone_seconds: i32) -> Self {
         let local = instant + i64::from(zone_seconds);
         Self { date: day_of(local), second: local.rem_euclid(DAY_SECONDS) as i32, zone_seconds }
     }
 
-    /// In seconds since 1970, to the minute, since loggers drift.
+    /// Seconds since 1970, rounded to the minute because loggers' clocks drift.
     #[inline]
     pub fn instant(self) -> i64 {
         const DAYS_BEFORE_1970: i32 = 719_163;
@@ -68,9 +67,9 @@ impl Stamp {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub stamp: Stamp,
-    /// In our unit; NaN if missing.
+    /// In the variable's standard unit. NaN if missing.
     pub value: f64,
-    /// In its file.
+    /// The line number in the source file.
     #[serde(skip)]
     pub line: u32,
 }
@@ -82,50 +81,44 @@ impl Step {
     }
 }
 
-/// Which end of its step a time is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Whether a timestamp marks the start or the end of its step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Stamps {
     Start,
     End,
 }
-named!(Stamps { Start => "start", End => "end" });
 
 /// What to keep of two values for one day or time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Duplicates {
     First,
     Last,
     Mean,
 }
-named!(Duplicates { First => "first", Last => "last", Mean => "mean" });
 
-/// The time that an amount of rain fell in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The accumulation period of a rain value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case", const_into_str)]
 pub enum Steps {
-    /// Its own step, which [`Stamps`] places.
+    /// The value's own time step. [`Stamps`] says which end the timestamp marks.
     Each,
-    /// The day of its time.
+    /// The whole day of the timestamp.
     Daily,
-    /// An hour of that day, on average.
+    /// One hour, as the mean over the day of the timestamp.
     DailyMean,
-    /// The hour before its time, as in ERA5.
+    /// The hour before the timestamp, as in ERA5.
     Hourly,
-    /// From midnight to its time, as in ERA5-Land.
+    /// From midnight to the timestamp, as in ERA5-Land.
     SinceMidnight,
-    /// From some earlier start to its time, as on a rain gauge's counter.
+    /// From some earlier start to the timestamp, as on a rain gauge's counter.
     Running,
 }
-named!(Steps {
-    Each => "each",
-    Daily => "daily",
-    DailyMean => "daily-mean",
-    Hourly => "hourly",
-    SinceMidnight => "since-midnight",
-    Running => "running"
-});
 
 impl Steps {
-    /// For times in order, of which no two lie further apart than `longest_step` unless some are missing.
+    /// The accumulation period of each time. `times` must be sorted, and any gap longer than `longest_step`
+    /// is taken as missing data.
     pub fn spans(self, times: &[i64], stamps: Stamps, longest_step: i64) -> Vec<Span> {
         let step = times.array_windows().map(|[a, b]| b - a).fold(longest_step, i64::min);
 
@@ -135,13 +128,13 @@ impl Steps {
             (Self::Daily | Self::DailyMean, _) => [midnight(time), midnight(time) + DAY_SECONDS],
             (Self::Hourly, _) => [time - HOUR_SECONDS, time],
             (Self::SinceMidnight, _) => [midnight(time - 1), time],
-            // The start is not known, so it is put where no day starts.
+            // The start is unknown, so use a time that is not the start of a day.
             (Self::Running, _) => [times[0] - 1, time],
         };
         times.iter().map(span).collect()
     }
 
-    /// From a value to the amount of its span.
+    /// The factor that converts a value to the total over its span.
     pub fn factor(self) -> f64 {
         if self == Self::DailyMean { 24.0 } else { 1.0 }
     }

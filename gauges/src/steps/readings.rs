@@ -1,4 +1,4 @@
-//! From readings at any times to whole days, by their own clock.
+//! Aggregates readings at any times to whole days, in the readings' own time zone.
 
 use std::ops::RangeInclusive;
 
@@ -10,18 +10,18 @@ use crate::{Date, Series, Unit, Variable, add_days};
 
 /// Steps of about a day, allowing for an observer who is early or late.
 const DAILY_STEPS: RangeInclusive<i64> = MIN_DAILY_STEP_SECONDS..=28 * HOUR_SECONDS;
-/// A mean needs readings for this share of its day, so that one lost packet does not cost a flood's
-/// reading. A total needs all.
+/// A daily mean needs readings for this share of the day, so that one lost packet does not discard a day of a
+/// flood. A daily total needs the whole day.
 const MIN_COVERED_SHARE: f64 = 0.8;
-/// The usual step of a day is that of the days this near to it.
+/// A day's usual time step is estimated from this many days on either side.
 const NEAR_DAYS: usize = 2;
 const END_OF_DAY: i32 = DAY_SECONDS as i32;
 
-/// What is known of some readings' times.
+/// Options for interpreting the readings' timestamps.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Timing {
     pub stamps: Option<Stamps>,
-    /// It counts only for amounts of rain.
+    /// Applies only to amounts of rain.
     pub steps: Option<Steps>,
     pub duplicates: Option<Duplicates>,
 }
@@ -29,11 +29,11 @@ pub struct Timing {
 #[derive(Default)]
 pub struct WholeDays {
     pub series: Series,
-    /// Set if there were several readings a day, to what their times were taken for.
+    /// How the timestamps were interpreted. Set only if there were several readings a day.
     pub stamps: Option<Stamps>,
-    /// Those that had readings, but too few.
+    /// The days that had some readings, but too few.
     pub partial: Vec<Date>,
-    /// How often a counter started again.
+    /// How many times a counter was reset.
     pub resets: usize,
     /// The first two different values for one day or time, in their file's order.
     pub clash: Option<[Step; 2]>,
@@ -46,7 +46,7 @@ pub fn whole_days(mut all: Vec<Step>, unit: Unit, timing: Timing) -> WholeDays {
     if !all.is_sorted_by(|a, b| a.instant() < b.instant()) {
         all.sort_by_key(Step::instant);
         let moments = all.chunk_by(|a, b| a.instant() == b.instant());
-        all = moments.map(|same| one_of(same, timing.duplicates, &mut result.clash)).collect();
+        all = moments.map(|same| merge_duplicates(same, timing.duplicates, &mut result.clash)).collect();
     }
     let is_sub_daily = all.array_windows().any(|[a, _, c]| c.instant() - a.instant() <= DAY_SECONDS)
         || matches!(all[..], [a, b] if b.instant() - a.instant() < MIN_DAILY_STEP_SECONDS);
@@ -64,7 +64,7 @@ pub fn whole_days(mut all: Vec<Step>, unit: Unit, timing: Timing) -> WholeDays {
     };
     if stamps == Stamps::End {
         for Step { stamp, .. } in &mut all {
-            *stamp = in_its_day(*stamp, kind, is_sub_daily);
+            *stamp = assign_to_day(*stamp, kind, is_sub_daily);
         }
     }
     let mut lost = Vec::new();
@@ -81,12 +81,12 @@ pub fn whole_days(mut all: Vec<Step>, unit: Unit, timing: Timing) -> WholeDays {
         known.extend(day.iter().filter(|step| !step.value.is_nan()));
         let near = index.saturating_sub(NEAR_DAYS)..gaps.len().min(index + NEAR_DAYS + 1);
         let value = match if is_sub_daily { usual_step(&gaps[near]) } else { Some(DAY_SECONDS) } {
-            // A counter's first reading is only where it starts from.
+            // A counter's first reading is only its starting value.
             _ if known.is_empty() || kind == Steps::Running && before.is_none() && known.len() == 1 => {
                 continue;
             }
             _ if lost.binary_search(&day[0].stamp.date).is_ok() => None,
-            // Equal amounts at uneven times are the tips of a bucket, which do not show that it worked all day.
+            // Equal amounts at uneven times come from a tipping bucket, and do not show that it worked all day.
             Some(step)
                 if DAILY_STEPS.contains(&step)
                     && is_rain
@@ -102,10 +102,10 @@ pub fn whole_days(mut all: Vec<Step>, unit: Unit, timing: Timing) -> WholeDays {
                     && !kind.ends_at_its_time()
                     && (known.len() == 1 || is_rain || !is_sub_daily) =>
             {
-                Some(kind.factor() * one_of(&known, timing.duplicates, &mut result.clash).value)
+                Some(kind.factor() * merge_duplicates(&known, timing.duplicates, &mut result.clash).value)
             }
             Some(step) if is_rain || unit.is_amount() => total(before, &known, step, (kind, stamps), unit),
-            step => step.and_then(|step| state(&known, step, unit.variable())),
+            step => step.and_then(|step| mean_or_extreme(&known, step, unit.variable())),
         };
         match value {
             Some(value) => whole.push((day[0].stamp.date, value as f32)),
@@ -115,11 +115,11 @@ pub fn whole_days(mut all: Vec<Step>, unit: Unit, timing: Timing) -> WholeDays {
     WholeDays { series: Series::from_days(&whole), stamps: is_sub_daily.then_some(stamps), ..result }
 }
 
-/// The end of a step, as a time of the day that the step counts for.
-fn in_its_day(end: Stamp, kind: Steps, is_sub_daily: bool) -> Stamp {
+/// Expresses the end of a step as a time on the day that the step belongs to.
+fn assign_to_day(end: Stamp, kind: Steps, is_sub_daily: bool) -> Stamp {
     let day_before = Stamp { date: add_days(end.date, -1), second: END_OF_DAY, ..end };
     match kind {
-        // What a counter has gained since yesterday is today's, as an observer's rain is.
+        // A counter's increase since yesterday belongs to today, like an observer's daily rain.
         Steps::Running if !is_sub_daily => Stamp { second: END_OF_DAY, zone_seconds: 0, ..end },
         // A day that ends in the morning lies mostly in the date before.
         Steps::Each if !is_sub_daily && end.second < END_OF_DAY / 2 => day_before,
@@ -128,8 +128,9 @@ fn in_its_day(end: Stamp, kind: Steps, is_sub_daily: bool) -> Stamp {
     }
 }
 
-/// A row that was pasted twice is harmless, and a missing value gives way.
-fn one_of(same: &[Step], duplicates: Option<Duplicates>, clash: &mut Option<[Step; 2]>) -> Step {
+/// Merges the readings of one time or day. Missing and identical values are ignored, and the first conflict
+/// is recorded in `clash`.
+fn merge_duplicates(same: &[Step], duplicates: Option<Duplicates>, clash: &mut Option<[Step; 2]>) -> Step {
     let known = || same.iter().copied().filter(|step| !step.value.is_nan());
     let Some(first) = known().next() else { return same[0] };
     let Some(other) = known().find(|other| other.value != first.value) else { return first };
@@ -156,7 +157,7 @@ fn longest_gaps(days: &[&[Step]]) -> Vec<Option<i64>> {
     days.iter().enumerate().map(longest).collect()
 }
 
-/// That of a middling day.
+/// The median of the days' longest gaps.
 fn usual_step(longest_gaps: &[Option<i64>]) -> Option<i64> {
     let mut gaps: Vec<i64> = longest_gaps.iter().flatten().copied().collect();
     gaps.sort_unstable();
@@ -192,7 +193,7 @@ fn total(
 }
 
 /// The day's mean or extreme, if its readings cover most of it.
-fn state(known: &[Step], step: i64, variable: Variable) -> Option<f64> {
+fn mean_or_extreme(known: &[Step], step: i64, variable: Variable) -> Option<f64> {
     let (length, values) = (day_seconds(known), known.iter().map(|step| step.value));
     // Loggers read more often in a flood, so each reading counts for the time until the next.
     let spans = || {
@@ -215,7 +216,7 @@ mod tests {
     use super::*;
     use crate::{new_year, steps::apparent_total};
 
-    /// From minutes since the start of 2000.
+    /// Builds steps from pairs of minutes since the start of 2000 and values.
     fn steps(readings: impl IntoIterator<Item = (i64, f64)>) -> Vec<Step> {
         let start = Stamp::start_of(new_year(2000)).instant();
         let step =
@@ -223,7 +224,7 @@ mod tests {
         readings.into_iter().map(step).collect()
     }
 
-    /// The first three of 2000.
+    /// The daily values of the first three days of 2000.
     fn days_with(variable: Variable, kind: Option<Steps>, steps: Vec<Step>) -> Vec<Option<f32>> {
         let days = whole_days(steps, Unit::usual(variable)[0], Timing { steps: kind, ..Timing::default() });
         new_year(2000).iter_days().take(3).map(|day| days.series.get(day)).collect()
@@ -247,7 +248,7 @@ mod tests {
     }
 
     #[test]
-    fn bursts_and_an_observers_rounds_give_true_means() {
+    fn irregular_readings_give_time_weighted_means() {
         let burst = (48..96).map(|quarter| (15 * quarter, 3.0));
         assert_eq!(days(Variable::Discharge, hourly(0..12).chain(burst))[0], Some(2.0));
         let rounds = (0..3).flat_map(|day| [7, 12, 18].map(|hour| 24 * day + hour));
@@ -264,9 +265,9 @@ mod tests {
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
-        /// It rains in some hours, in halves of a mm, which add up exactly.
+        /// The hourly rain is in multiples of 0.5 mm, so that its sums are exact.
         #[test]
-        fn totals_are_told_from_amounts_and_give_the_same_days(
+        fn running_totals_are_detected_and_give_the_same_days_as_amounts(
             halves in prop::collection::vec(prop_oneof![Just(0), 1..9], 72),
             reset_hour in 30..40_usize,
         ) {

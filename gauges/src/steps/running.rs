@@ -3,16 +3,17 @@
 use super::{HOUR_SECONDS, Step, Steps};
 use crate::Date;
 
-/// Rain that stops falls about as often as it rises. So many steps that do not fall, for each that does, show a total.
+/// Rain amounts fall about as often as they rise. A series with this many other steps for each fall is a
+/// running total.
 const STEPS_PER_FALL: usize = 20;
-/// A tipping bucket often repeats a smaller amount than this.
+/// Repeats of smaller amounts are ignored, because a tipping bucket often gives them.
 const MIN_HELD_MM: f64 = 1.0;
-/// No rain keeps exactly this amount for step after step, as a counter does on a dry day.
+/// Real rain of at least this amount does not repeat exactly for many steps, but a counter does on a dry day.
 const MIN_CONSTANT_MM: f64 = 5.0;
-/// A gauge that weighs its rain drifts down by this much.
+/// A weighing rain gauge can drift down by this much.
 const DRIFT_MM: f64 = 1.0;
 
-/// The kind of total that amounts in the order of time look like, if any.
+/// The kind of running total that the values look like, if any. `steps` must be in order of time.
 pub fn apparent_total(steps: &[Step]) -> Option<Steps> {
     let known = || steps.iter().filter(|step| !step.value.is_nan());
     let (mut rises, mut holds, mut falls, mut falls_after_midnight) = (0, 0, 0, 0);
@@ -40,7 +41,8 @@ pub fn apparent_total(steps: &[Step]) -> Option<Steps> {
     is_total.then_some(if falls_after_midnight > falls { Steps::SinceMidnight } else { Steps::Running })
 }
 
-/// Makes a counter go on rising through its resets. Gives their number, and the days whose rain is lost in one.
+/// Removes a counter's resets, so that it keeps rising. Returns the number of resets, and the days whose rain
+/// cannot be recovered.
 pub(super) fn undo_resets(steps: &mut [Step]) -> (usize, Vec<Date>) {
     let (mut resets, mut lost, mut offset_mm, mut before) = (0, Vec::new(), 0.0, None::<Step>);
     for step in steps.iter_mut().filter(|step| !step.value.is_nan()) {

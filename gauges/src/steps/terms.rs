@@ -14,9 +14,9 @@ pub(super) fn total(spans: impl Iterator<Item = (usize, Span)>, whole: Span) -> 
     let ways = spans.filter(|(_, [from, to])| from < to);
     let mut edges: Vec<(i64, i64, usize)> =
         ways.flat_map(|(index, [from, to])| [(from, to, index), (to, from, index)]).collect();
-    // Of two steps with one span, the later file's is found first.
+    // If two steps have the same span, prefer the one from the later file.
     edges.sort_unstable_by_key(|&(time, _, index)| (time, std::cmp::Reverse(index)));
-    // A time is known by the first edge that leaves it.
+    // A time's node is the index of the first edge that leaves it.
     let node = |time: i64| {
         Some(edges.partition_point(|edge| edge.0 < time))
             .filter(|&at| edges.get(at).is_some_and(|edge| edge.0 == time))
@@ -41,7 +41,7 @@ pub(super) fn total(spans: impl Iterator<Item = (usize, Span)>, whole: Span) -> 
     )
 }
 
-/// The UTC days that amounts add up to.
+/// For each complete UTC day, the steps whose amounts add up to its total.
 pub fn totals(spans: &[Span]) -> BTreeMap<Date, Terms> {
     let mut by_end: Vec<(usize, Span)> = spans.iter().copied().enumerate().collect();
     by_end.sort_by_key(|(_, span)| span[1]);
@@ -57,13 +57,14 @@ pub fn totals(spans: &[Span]) -> BTreeMap<Date, Terms> {
     midnights.into_iter().filter_map(day).collect()
 }
 
-/// The days that states or rates are known all through, at steps of at most `longest_step`. A
-/// forecast's steps lengthen with its lead, so with `may_thin` a day can use every third or sixth hour.
+/// The weights of the daily mean of a state or a rate, for each day that is fully covered by steps of at most
+/// `longest_step`. A forecast's steps lengthen with its lead, so with `may_thin` a day can use every third or
+/// sixth hour.
 pub fn means(spans: &[Span], longest_step: i64, may_thin: bool) -> BTreeMap<Date, Terms> {
     let times: BTreeMap<i64, usize> = spans.iter().map(|[from, to]| from.midpoint(*to)).zip(0..).collect();
     let times: Vec<(i64, usize)> = times.into_iter().collect();
     let spacing = times.array_windows().map(|[a, b]| b.0 - a.0).fold(DAY_SECONDS, i64::min);
-    // Bounds often end at a step's last hour. Much shorter ones leave time between the steps.
+    // Time bounds often end at a step's last hour. Only much shorter bounds mean that there are gaps between steps.
     let lengths =
         spans.iter().map(|[from, to]| to - from).filter(|&length| length > 0 && 4 * length < 3 * spacing);
     let step = lengths.min().unwrap_or(spacing);
@@ -85,7 +86,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn one_instant_is_no_daily_mean_and_a_forecast_may_thin_out() {
+    fn a_daily_mean_needs_several_steps_which_may_lengthen_in_a_forecast() {
         let instants =
             |hours: Vec<i64>| hours.into_iter().map(|hour| [hour * HOUR_SECONDS; 2]).collect::<Vec<_>>();
         assert!(means(&instants(vec![0, 24]), 12 * HOUR_SECONDS, true).is_empty());
@@ -98,7 +99,8 @@ mod tests {
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
-        /// It rains 1 mm an hour. The files are GFS's: buckets of six hours and totals, some of them lost.
+        /// It rains 1 mm an hour. The spans are as in GFS files, six-hour buckets and running totals, with
+        /// some missing.
         #[test]
         fn a_total_is_right_or_missing(kept in prop::collection::vec(prop::bool::weighted(0.7), 48)) {
             let all = (1..=24).flat_map(|step| [[-6 + 6 * ((step - 1) / 2), 3 * step - 6], [-6, 3 * step - 6]]);

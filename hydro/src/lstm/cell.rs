@@ -1,5 +1,5 @@
-//! One step of one sequence, after its matrix product. The loops are plain so that the compiler
-//! vectorises them, once for each instruction set that `pulp` chooses from at run time.
+//! The element-wise part of one LSTM step. The loops are plain so that the compiler vectorises them, once for
+//! each instruction set that `pulp` chooses from at run time.
 #![expect(clippy::inline_always, reason = "only inlined code is compiled for the wider instruction sets")]
 
 use learn::simd::{exp, vectorised};
@@ -18,7 +18,7 @@ fn tanh(x: f32) -> f32 {
 }
 
 #[inline(always)]
-fn flushed(x: f32) -> f32 {
+fn flush_to_zero(x: f32) -> f32 {
     if x.abs() < NEGLIGIBLE { 0.0 } else { x }
 }
 
@@ -30,7 +30,7 @@ fn split(gates: &mut [f32], cells: usize) -> [&mut [f32]; 4] {
     [input, forget, candidate, &mut rest[..cells]]
 }
 
-/// Activates `gates` in place, and moves the `cell` and `hidden` states one step on.
+/// Activates `gates` in place, and advances the `cell` and `hidden` states by one step.
 pub fn forward(gates: &mut [f32], cell: &mut [f32], hidden: &mut [f32]) {
     vectorised(
         #[inline(always)]
@@ -46,7 +46,7 @@ pub fn forward(gates: &mut [f32], cell: &mut [f32], hidden: &mut [f32]) {
                 *value = tanh(*value);
             }
             for i in 0..cells {
-                cell[i] = flushed(forget[i] * cell[i] + input[i] * candidate[i]);
+                cell[i] = flush_to_zero(forget[i] * cell[i] + input[i] * candidate[i]);
             }
             for i in 0..cells {
                 hidden[i] = output[i] * tanh(cell[i]);
@@ -65,19 +65,19 @@ pub fn backward(gates: &mut [f32], cell_before: &[f32], cell: &[f32], d_hidden: 
             let (cell_before, d_hidden, d_cell) =
                 (&cell_before[..cells], &d_hidden[..cells], &mut d_cell[..cells]);
             for i in 0..cells {
-                let (squashed, open) = (tanh(cell[i]), output[i]);
-                d_cell[i] += d_hidden[i] * open * (1.0 - squashed * squashed);
-                output[i] = flushed(d_hidden[i] * squashed * open * (1.0 - open));
+                let (tanh_cell, output_gate) = (tanh(cell[i]), output[i]);
+                d_cell[i] += d_hidden[i] * output_gate * (1.0 - tanh_cell * tanh_cell);
+                output[i] = flush_to_zero(d_hidden[i] * tanh_cell * output_gate * (1.0 - output_gate));
             }
             for i in 0..cells {
-                let (admitted, new) = (input[i], candidate[i]);
-                input[i] = flushed(d_cell[i] * new * admitted * (1.0 - admitted));
-                candidate[i] = flushed(d_cell[i] * admitted * (1.0 - new * new));
+                let (input_gate, new) = (input[i], candidate[i]);
+                input[i] = flush_to_zero(d_cell[i] * new * input_gate * (1.0 - input_gate));
+                candidate[i] = flush_to_zero(d_cell[i] * input_gate * (1.0 - new * new));
             }
             for i in 0..cells {
-                let kept = forget[i];
-                forget[i] = flushed(d_cell[i] * cell_before[i] * kept * (1.0 - kept));
-                d_cell[i] = flushed(d_cell[i] * kept);
+                let forget_gate = forget[i];
+                forget[i] = flush_to_zero(d_cell[i] * cell_before[i] * forget_gate * (1.0 - forget_gate));
+                d_cell[i] = flush_to_zero(d_cell[i] * forget_gate);
             }
         },
     );

@@ -1,5 +1,5 @@
-//! The LSTM on a GPU. Only the loop over time is a kernel of ours; the rest is candle's tensor
-//! operations, which bring their own gradients.
+//! The LSTM on a GPU. Only the loop over time is a custom kernel. The rest uses candle's tensor operations,
+//! which candle differentiates itself.
 
 use std::{collections::BTreeMap, sync::Mutex};
 
@@ -20,7 +20,7 @@ use super::Outputs;
 /// A block has a thread for each of a cell's four gates, and at most 1,024 threads.
 const MAX_CELLS: usize = 256;
 
-/// Takes and gives the same as [`super::fused::run`].
+/// Has the same arguments and result as [`super::fused::run`].
 pub fn run(inputs: &Tensor, start: &Tensor, weights: &Tensor, outputs: &Outputs) -> Result<Tensor> {
     let (steps, batch, width) = inputs.dims3()?;
     let cells = weights.dim(1)? / 4;
@@ -41,8 +41,8 @@ pub fn run(inputs: &Tensor, start: &Tensor, weights: &Tensor, outputs: &Outputs)
     states.index_select(&Tensor::from_iter(slots, inputs.device())?, 0)
 }
 
-/// From `drive [steps, batch, 4 cells]`, `state [batch, 2 cells]` and `weights [cells, 4 cells]` to
-/// `[2 (steps + 1), batch, cells]`: every hidden state from the initial one on, then every cell state.
+/// Maps `drive [steps, batch, 4 cells]`, `state [batch, 2 cells]` and `weights [cells, 4 cells]` to
+/// `[2 (steps + 1), batch, cells]`: the hidden states, then the cell states, both with the initial one first.
 struct Recurrence {
     steps: usize,
     batch: usize,
@@ -50,7 +50,7 @@ struct Recurrence {
 }
 
 impl Recurrence {
-    /// Runs a kernel of `recurrence.cu`, and gives the `len` values that it writes.
+    /// Runs a kernel of `recurrence.cu`, and returns the `len` values that it writes.
     #[expect(unsafe_code, reason = "a kernel takes raw pointers")]
     fn launch(
         &self,
@@ -75,7 +75,7 @@ impl Recurrence {
     }
 }
 
-/// The kernels for this many cells, compiled when first asked for.
+/// The PTX of the kernels for this many cells, compiled on first use.
 fn compiled(cells: usize) -> Result<&'static str> {
     static KERNELS: Mutex<BTreeMap<usize, &str>> = Mutex::new(BTreeMap::new());
     let mut kernels = KERNELS.lock().map_err(Error::msg)?;
@@ -133,7 +133,7 @@ impl CustomOp3 for Recurrence {
         d_states: &Tensor,
     ) -> Result<(Option<Tensor>, Option<Tensor>, Option<Tensor>)> {
         let (states, weights) = (states.detach(), weights.detach());
-        // With every hidden state known, one product gives all the gates again, so none are stored.
+        // One matrix product recomputes all the gates from the hidden states, so the gates are not stored.
         let hidden_before = states.narrow(0, 0, self.steps)?.flatten_to(1)?;
         let sums = (drive.detach().flatten_to(1)? + hidden_before.matmul(&weights)?)?;
         let tensors = [sums, states, d_states.contiguous()?, weights.t()?.contiguous()?];

@@ -31,29 +31,29 @@ struct FusedLstm {
     width: usize,
     cells: usize,
     outputs: Outputs,
-    /// Kept only if a gradient will be asked for. The backward pass uses it up.
+    /// The activations for the backward pass, which consumes them. `None` if no gradient is needed.
     tape: Option<Mutex<Tape>>,
 }
 
 #[derive(Default)]
 struct Tape {
-    /// `[time, batch, width + cells]`: each step's input beside the hidden state before it.
+    /// `[time, batch, width + cells]`: each step's input, joined with the previous hidden state.
     joined: Vec<f32>,
     /// `[time, batch, 4 cells]`, activated.
     gates: Vec<f32>,
-    /// `[time + 1, batch, cells]`, from the initial state on.
+    /// `[time + 1, batch, cells]`, starting with the initial state.
     cells: Vec<f32>,
 }
 
 impl FusedLstm {
-    /// One of the parts of `start`, counted in widths of a state, as a matrix of its own.
+    /// Copies a range of columns of `start` into a new matrix. The range is in multiples of `cells`.
     fn part(&self, start: &[f32], part: std::ops::Range<usize>) -> Vec<f32> {
         let rows =
             start.chunks(6 * self.cells).map(|row| &row[part.start * self.cells..part.end * self.cells]);
         rows.collect::<Vec<_>>().concat()
     }
 
-    /// The places in the output that hold a step's hidden state, and those that hold its cell state.
+    /// The output index of a step's hidden state, and the output indices of its cell state.
     fn slots(&self, step: usize) -> (Option<usize>, impl Iterator<Item = usize>) {
         let Outputs { first_step, cell_steps } = &self.outputs;
         let cell_slots = cell_steps.iter().enumerate().filter(move |(_, wanted)| **wanted == step);

@@ -9,22 +9,22 @@ use candle_core::{Result, Tensor};
 use candle_nn::{Linear, Module};
 use learn::Weights;
 
-/// An open forget gate lets a fresh cell remember months.
+/// A forget gate that starts open lets an untrained cell remember for months.
 const FORGET_BIAS: f32 = 3.0;
 
 pub struct Lstm {
     /// `[inputs + cells, 4 cells]`, with the gates in the order input, forget, candidate, output.
     weights: Tensor,
-    /// What is constant over a sequence enters once, as the gates' bias.
+    /// Maps the inputs that are constant over a sequence to the gates' bias, once per sequence.
     bias: Linear,
 }
 
-/// Which states of a sequence are wanted.
+/// Selects which states of a sequence are returned.
 #[derive(Clone, Debug, Default)]
 pub struct Outputs {
-    /// The hidden states before this step only warm the layer up.
+    /// The first step whose hidden state is returned. Earlier steps are warm-up.
     pub first_step: usize,
-    /// The steps whose cell state is wanted too.
+    /// The steps whose cell state is returned too.
     pub cell_steps: Vec<usize>,
 }
 
@@ -44,8 +44,8 @@ impl Lstm {
         })
     }
 
-    /// From `inputs [time, batch, inputs]`, `constants [batch, constants]` and the hidden and cell
-    /// `state [batch, 2 cells]`, gives `[wanted hidden states + wanted cell states, batch, cells]`.
+    /// Takes `inputs [time, batch, inputs]`, `constants [batch, constants]` and the initial hidden and cell
+    /// `state [batch, 2 cells]`. Returns `[selected hidden states + selected cell states, batch, cells]`.
     pub fn forward(
         &self,
         inputs: &Tensor,
@@ -83,18 +83,18 @@ mod tests {
     }
 
     #[test]
-    fn states_and_gradients_match_candles_own_lstm() -> Result<()> {
-        matches_candles_own_lstm(&Device::Cpu)
+    fn states_and_gradients_match_candles_lstm() -> Result<()> {
+        assert_matches_candles_lstm(&Device::Cpu)
     }
 
     #[test]
     #[cfg(feature = "cuda")]
-    fn on_a_gpu_they_match_too() -> Result<()> {
-        matches_candles_own_lstm(&Device::new_cuda(0)?)
+    fn gpu_states_and_gradients_match_candles_lstm() -> Result<()> {
+        assert_matches_candles_lstm(&Device::new_cuda(0)?)
     }
 
     /// The reference always runs on the CPU.
-    fn matches_candles_own_lstm(device: &Device) -> Result<()> {
+    fn assert_matches_candles_lstm(device: &Device) -> Result<()> {
         for (steps, batch, width, cells) in
             [(1, 1, 1, 1), (12, 3, 5, 7), (30, 9, 4, 48), (5, 2, 3, 128), (3, 2, 3, 256)]
         {

@@ -2,7 +2,7 @@
 // CELLS is defined when this is compiled. The gates are in the order input, forget, candidate, output.
 
 constexpr int GATES = 4 * CELLS;
-// Reading the weights is what a step costs, so each thread keeps most of its own in registers.
+// Reading the weights dominates the cost of a step, so each thread caches most of its weights in registers.
 constexpr int KEPT = CELLS <= 128 ? 3 * CELLS / 4 : 32;
 
 // CELLS weights, `stride` apart.
@@ -28,7 +28,7 @@ __device__ float activated(int gate, float x) {
 }
 
 // drive [steps, batch, GATES], start [batch, 2 CELLS], weights [CELLS, GATES].
-// Writes states [2, steps + 1, batch, CELLS]: hidden, then cell, each from the initial one on.
+// Writes states [2, steps + 1, batch, CELLS]: hidden, then cell, each starting with the initial state.
 extern "C" __global__ void __launch_bounds__(GATES) forward(
     int steps, const float *drive, const float *start, const float *weights, float *states) {
     __shared__ __align__(16) float hidden[CELLS];
@@ -55,7 +55,7 @@ extern "C" __global__ void __launch_bounds__(GATES) forward(
 }
 
 // sums [steps, batch, GATES] are the gates before activation; transposed is [GATES, CELLS].
-// Writes the gradient of the drive to `gradients`, and that of the start after it.
+// Writes to `gradients` the gradient of `drive`, followed by the gradient of `start`.
 extern "C" __global__ void __launch_bounds__(GATES) backward(
     int steps, const float *sums, const float *states, const float *d_states, const float *transposed,
     float *gradients) {

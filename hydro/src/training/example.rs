@@ -1,12 +1,10 @@
-//! One training sequence, and what it should have predicted.
+//! One training sequence and its targets.
 
-use std::ops::Range;
-
-use gauges::{Date, LEAD_DAYS, Moments, Period, add_days, archived_member};
+use gauges::{Date, Moments, Period, add_days, archived_member};
 use learn::Rng;
 use rand::{Rng as _, seq::IndexedRandom};
 
-use super::withholding::Withholding;
+use super::{SCORED_DAYS, TRAINED_LEAD_DAYS, withholding::Withholding};
 use crate::{
     Basin,
     basin::MAX_GAP_DAYS,
@@ -14,15 +12,12 @@ use crate::{
     sequence::{Branch, Sequence},
 };
 
-/// The days of a sequence that are scored; those before warm it up.
-pub const SCORED: Range<usize> = 270..635;
-
 pub struct TrainingBasin<'a> {
-    /// With no flow outside the training periods, so that none can be a target or a reading.
+    /// The basin without its flows outside the training periods, so none can leak into targets or readings.
     pub basin: Basin<'a>,
     pub scored_days: Vec<Date>,
     inputs: &'a Inputs,
-    /// The sources that can drive it, with the days they span.
+    /// The possible forcing sources, with the period of each.
     sources: Vec<(&'a str, Period)>,
     pub flow_std: f32,
 }
@@ -31,29 +26,30 @@ pub struct Example<'a> {
     pub basin: &'a TrainingBasin<'a>,
     pub sequence: Sequence<'a>,
     first_day: Date,
-    /// Its forecasts take this archive's weather wherever there is any.
+    /// The archive whose weather the forecasts use, on the days that it covers.
     archive: Option<usize>,
     flows: Vec<f32>,
-    /// Whether enough weather leads up to a day for it to be simulated.
+    /// For each day, whether enough weather precedes it for a simulation.
     is_warm: Vec<bool>,
 }
 
 impl Example<'_> {
-    /// The scaled flow `lead` days after `eve`, if it is known and all weather up to it is too.
-    pub fn target(&self, eve: usize, lead: usize) -> Option<f32> {
-        let is_fair =
-            self.is_warm[eve] && self.sequence.weather[eve..=eve + lead].iter().all(|day| day.is_known());
-        Some(self.flows[eve + lead]).filter(|flow| is_fair && !flow.is_nan())
+    /// The scaled flow `lead` days after `branch_day`, if it and all weather up to it are known.
+    pub fn target(&self, branch_day: usize, lead: usize) -> Option<f32> {
+        let has_weather = self.is_warm[branch_day]
+            && self.sequence.weather[branch_day..=branch_day + lead].iter().all(|day| day.is_known());
+        Some(self.flows[branch_day + lead]).filter(|flow| has_weather && !flow.is_nan())
     }
 
-    pub fn branch(&self, eve: usize) -> Branch<'_> {
+    pub fn branch(&self, branch_day: usize) -> Branch<'_> {
         let (TrainingBasin { basin, inputs, .. }, sequence) = (self.basin, &self.sequence);
-        let issue_date = add_days(self.first_day, eve as i64 + 1);
-        let archived = self
-            .archive
-            .and_then(|i| archived_member(basin.record, &inputs.archives[i], basin.source, issue_date));
-        let weather = archived.unwrap_or_else(|| std::array::from_fn(|day| sequence.weather[eve + 1 + day]));
-        Branch { sequence, eve, weather, archive: archived.and(self.archive) }
+        let issue_date = add_days(self.first_day, branch_day as i64 + 1);
+        let archived = self.archive.and_then(|i| {
+            archived_member(basin.record, &inputs.archives[i], basin.source, issue_date, TRAINED_LEAD_DAYS)
+        });
+        let archive = self.archive.filter(|_| archived.is_some());
+        let observed = &sequence.weather[branch_day + 1..][..TRAINED_LEAD_DAYS];
+        Branch { sequence, day: branch_day, weather: archived.map_or(observed.into(), Into::into), archive }
     }
 }
 
@@ -77,19 +73,19 @@ impl<'a> TrainingBasin<'a> {
         self.scored_days
             .iter()
             .copied()
-            .filter(move |&day| archived_member(record, archive, source, day).is_some())
+            .filter(move |&day| archived_member(record, archive, source, day, TRAINED_LEAD_DAYS).is_some())
     }
 
-    /// A sequence that scores `day`.
+    /// Samples a sequence whose scored days include `day`.
     pub fn draw(&self, day: Date, archive: Option<usize>, is_portable: bool, rng: &mut Rng) -> Example<'_> {
-        let from = add_days(day, -(rng.random_range(SCORED) as i64));
-        let days = Period { from, to: add_days(from, (SCORED.end + LEAD_DAYS) as i64 - 1) };
+        let from = add_days(day, -(rng.random_range(SCORED_DAYS) as i64));
+        let days = Period { from, to: add_days(from, (SCORED_DAYS.end + TRAINED_LEAD_DAYS) as i64 - 1) };
         let withholding = Withholding::draw(is_portable, !self.inputs.sources.is_empty(), rng);
-        // With no source known by name, any may drive the basin: a user's will be yet another.
+        // If the named sources are withheld, any source can be the forcing, since a user's will differ too.
         let covering = self
             .sources
             .iter()
-            .filter(|(_, span)| withholding.is_nameless && span.overlap(days) == Some(days));
+            .filter(|(_, span)| withholding.withholds_named_sources && span.overlap(days) == Some(days));
         let source = covering.collect::<Vec<_>>().choose(rng).map_or(self.basin.source, |(source, _)| source);
 
         let mut sequence = Sequence::new(self.inputs, &self.basin, source, days);
@@ -97,7 +93,7 @@ impl<'a> TrainingBasin<'a> {
         withholding.apply(&mut sequence, rng);
         let is_warm = sequence.weather.iter().scan((0, 0), |(total, running), day| {
             (*total, *running) = if day.is_known() { (*total + 1, *running + 1) } else { (*total, 0) };
-            Some(*total + MAX_GAP_DAYS >= SCORED.start && *running >= gauges::RECENT_DAYS)
+            Some(*total + MAX_GAP_DAYS >= SCORED_DAYS.start && *running >= gauges::RECENT_DAYS)
         });
         Example { basin: self, first_day: from, archive, flows, is_warm: is_warm.collect(), sequence }
     }

@@ -1,61 +1,72 @@
-//! Inputs are withheld and blurred at random, so that the model learns to do without them.
+//! Data augmentation: inputs are withheld or given noise at random, so the model learns to do without them.
 
 use gauges::DayWeather;
 use learn::{Rng, normal};
 use rand::Rng as _;
 
-use super::example::SCORED;
+use super::SCORED_DAYS;
 use crate::{
     basin::{MAX_GAP_DAYS, READING_MAX_AGE_DAYS},
     sequence::Sequence,
 };
 
-const CHANCE_OF_READINGS: f64 = 0.5;
-/// For a sequence with readings: that they are patchy, and then that a gap starts on a given day.
-const CHANCE_OF_PATCHY_READINGS: f64 = 0.5;
-const CHANCE_OF_READING_GAP: f64 = 0.06;
-const CHANCE_OF_WEATHER_GAP: f64 = 0.05;
+const READINGS_PROBABILITY: f64 = 0.5;
+/// The probability that a sequence's readings have gaps, and then that a gap starts on a given day.
+const PATCHY_READINGS_PROBABILITY: f64 = 0.5;
+const READING_GAP_PROBABILITY: f64 = 0.06;
+const WEATHER_GAP_PROBABILITY: f64 = 0.05;
 
-/// How much a sequence loses.
+/// How strongly one sequence's inputs are masked and perturbed.
 #[derive(Clone, Copy)]
 pub struct Withholding {
-    /// Whether it loses every named source, so that any product may drive it.
-    pub is_nameless: bool,
-    /// For each named source, further variable and attribute set.
-    chance: f64,
-    /// In standard deviations. It keeps the statics from serving as a basin's fingerprint.
+    /// Whether every named source is withheld, so that any weather product can be the forcing.
+    pub withholds_named_sources: bool,
+    /// The probability of withholding each named source, extra variable and attribute set.
+    drop_probability: f64,
+    /// Noise on the static inputs, in standard deviations. It stops the model identifying a basin by them.
     static_noise: f32,
-    /// The spread of a whole sequence's log precipitation and of its temperature in °C, as between products.
+    /// Mimics biases between products: the standard deviations of log precipitation and of temperature in °C.
     product_bias: [f32; 2],
 }
 
-const OWN: Withholding =
-    Withholding { is_nameless: false, chance: 0.08, static_noise: 0.15, product_bias: [0.0; 2] };
-/// Less noise scored better on left-out American basins and much worse on Swiss ones, with too narrow a band.
-const STRANGER: Withholding =
-    Withholding { is_nameless: true, chance: 0.5, static_noise: 0.45, product_bias: [0.05, 0.3] };
-const PORTABLE_STRANGER_SHARE: f64 = 0.75;
+const TRAINING_BASIN: Withholding = Withholding {
+    withholds_named_sources: false,
+    drop_probability: 0.08,
+    static_noise: 0.15,
+    product_bias: [0.0; 2],
+};
+/// Less noise scored better on held-out American basins, but much worse on Swiss ones: intervals too narrow.
+const UNSEEN_BASIN: Withholding = Withholding {
+    withholds_named_sources: true,
+    drop_probability: 0.5,
+    static_noise: 0.45,
+    product_bias: [0.05, 0.3],
+};
+const PORTABLE_UNSEEN_SHARE: f64 = 0.75;
 
 impl Withholding {
-    /// A portable model mostly meets its basins as it will meet a user's: new, and under another product.
+    /// A portable model mostly trains on basins made to look like a user's: unseen, with another product.
     pub fn draw(is_portable: bool, names_sources: bool, rng: &mut Rng) -> Self {
         if is_portable {
-            return if rng.random_bool(PORTABLE_STRANGER_SHARE) { STRANGER } else { OWN };
+            return if rng.random_bool(PORTABLE_UNSEEN_SHARE) { UNSEEN_BASIN } else { TRAINING_BASIN };
         }
-        Self { is_nameless: !names_sources || rng.random_bool(OWN.chance), ..OWN }
+        Self {
+            withholds_named_sources: !names_sources || rng.random_bool(TRAINING_BASIN.drop_probability),
+            ..TRAINING_BASIN
+        }
     }
 
     pub fn apply(self, sequence: &mut Sequence, rng: &mut Rng) {
         withhold_readings(&mut sequence.readings, rng);
         for source in &mut sequence.sources {
-            if self.is_nameless || rng.random_bool(self.chance) {
+            if self.withholds_named_sources || rng.random_bool(self.drop_probability) {
                 for column in source {
                     column.fill(f32::NAN);
                 }
             }
         }
-        for values in sequence.further.iter_mut().chain(&mut sequence.attributes) {
-            if rng.random_bool(self.chance) {
+        for values in sequence.extra.iter_mut().chain(&mut sequence.attributes) {
+            if rng.random_bool(self.drop_probability) {
                 values.fill(f32::NAN);
             }
         }
@@ -67,11 +78,11 @@ impl Withholding {
             day.precipitation_mm *= log_factor.exp();
             day.temperature_c += shift_c;
         }
-        if rng.random_bool(CHANCE_OF_WEATHER_GAP) {
-            let start = rng.random_range(0..SCORED.end - MAX_GAP_DAYS);
+        if rng.random_bool(WEATHER_GAP_PROBABILITY) {
+            let start = rng.random_range(0..SCORED_DAYS.end - MAX_GAP_DAYS);
             let gap = start..start + rng.random_range(1..=MAX_GAP_DAYS);
             sequence.weather[gap.clone()].fill(DayWeather::MISSING);
-            for column in sequence.sources.iter_mut().flatten().chain(&mut sequence.further) {
+            for column in sequence.sources.iter_mut().flatten().chain(&mut sequence.extra) {
                 column[gap.clone()].fill(f32::NAN);
             }
         }
@@ -79,11 +90,11 @@ impl Withholding {
 }
 
 fn withhold_readings(readings: &mut [f32], rng: &mut Rng) {
-    if !rng.random_bool(CHANCE_OF_READINGS) {
+    if !rng.random_bool(READINGS_PROBABILITY) {
         readings.fill(f32::NAN);
-    } else if rng.random_bool(CHANCE_OF_PATCHY_READINGS) {
+    } else if rng.random_bool(PATCHY_READINGS_PROBABILITY) {
         for day in 0..readings.len() {
-            if rng.random_bool(CHANCE_OF_READING_GAP) {
+            if rng.random_bool(READING_GAP_PROBABILITY) {
                 // A forecast that branches off inside a gap sees readings that are some days late.
                 let end = readings.len().min(day + rng.random_range(1..READING_MAX_AGE_DAYS));
                 readings[day..end].fill(f32::NAN);

@@ -1,91 +1,79 @@
 //! `floodcast backtest`.
 
-mod foresight;
 mod report;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use alerts::trigger::Trigger;
-use anyhow::{Context, Result};
+use alerts::backtest::Event;
+use anyhow::Result;
 use clap::Args;
-use formats::{Document, Spelling};
-use store::BacktestRequest;
-use tracing::warn;
-
-use self::foresight::store_perfect_foresight;
-use crate::{
-    output::{Output, say},
-    project::Project,
+use engine::{
+    Output,
+    backtest::{BacktestRequest, backtest},
+    subscriptions,
 };
+use formats::{Document, FormatOptions, read_events, read_json_or_toml};
+
+use super::{Context, flag_args::FlagArgs};
+use crate::output::say;
 
 #[derive(Args)]
 pub struct Backtest {
     /// The trigger, as TOML or JSON
     #[arg(required_unless_present = "subscription")]
     trigger: Option<PathBuf>,
-    /// A subscription's trigger instead, with the flows that it was pinned to
+    /// Test a subscription's trigger instead, with the flows that were fixed when it was made
     #[arg(long, value_name = "ID", conflicts_with = "trigger")]
     subscription: Option<String>,
-    /// A table of floods with a date and optionally an end, as the truth in place of the gauges' records
+    /// A table of known floods, with a date and optionally an end. It replaces the gauges' records as the truth
     #[arg(long, value_name = "FILE")]
     events: Option<PathBuf>,
     /// Also try other thresholds and probabilities
     #[arg(long)]
     sweep: bool,
-    /// Write the year-by-year table
+    /// Write the results of each year to this file
     #[arg(long, value_name = "FILE.csv")]
     years: Option<PathBuf>,
     /// Print everything as JSON
     #[arg(long)]
     json: bool,
-    /// The name that `evaluate river` stored the reforecasts under [default: those most like live runs]
+    /// The name under which `evaluate river` stored the reforecasts [default: the reforecasts most like live runs]
     #[arg(long, value_name = "NAME")]
     evaluation: Option<String>,
-    /// A flood may begin so many days after the trigger's window and still be a hit [default: 2]
+    /// A flood may begin this many days after the trigger's window and still count as a hit [default: 2]
     #[arg(long, value_name = "DAYS")]
     tolerance_days: Option<usize>,
     #[command(flatten)]
-    spelling: Spelling,
-}
-
-pub fn read_trigger(path: &Path) -> Result<Trigger> {
-    formats::parse_json_or_toml(&formats::read_text(path)?)
-        .map_err(anyhow::Error::msg)
-        .with_context(|| path.display().to_string())
+    format: FlagArgs<FormatOptions>,
 }
 
 impl Backtest {
-    pub async fn run(self, project: &Project) -> Result<()> {
-        let event = |(date, end)| alerts::backtest::Event { date, end };
+    pub async fn run(self, Context { project, progress, .. }: &Context) -> Result<()> {
         let events = self
             .events
             .as_deref()
-            .map(|path| formats::read_events(Document::open(path)?, &self.spelling))
+            .map(|path| read_events(Document::open(path)?, &self.format.0))
             .transpose()?;
+        let events = events.map(|all| all.into_iter().map(|(date, end)| Event { date, end }).collect());
         let asked = match (&self.trigger, self.subscription.as_deref()) {
-            (Some(path), _) => BacktestRequest { trigger: read_trigger(path)?, ..BacktestRequest::default() },
-            (None, id) => {
-                BacktestRequest::of_subscription(project.subscription(id.unwrap_or_default()).await?)?
+            (Some(path), _) => {
+                BacktestRequest { trigger: read_json_or_toml(path)?, ..BacktestRequest::default() }
             }
+            (None, id) => BacktestRequest::of_subscription(
+                subscriptions::find(project, None, id.unwrap_or_default()).await?.subscription,
+            )?,
         };
         let request = BacktestRequest {
-            events: events.map(|all| all.into_iter().map(event).collect()),
+            events,
             sweep: self.sweep,
             evaluation: self.evaluation,
             tolerance_days: self.tolerance_days,
             ..asked
         };
-        let (store, years) = (project.store().await?, self.years.as_deref().map(Output::csv).transpose()?);
-        let mut report = store.backtest(&request).await?;
-        if report.perfect_foresight.is_none() && report.outcome.weather != "observed" {
-            match store_perfect_foresight(project, &request.trigger.gauges, &report.outcome.evaluation).await
-            {
-                Ok(()) => report = store.backtest(&request).await?,
-                Err(error) => warn!("there is no result with perfect foresight: {error:#}"),
-            }
-        }
+        let years = self.years.as_deref().map(Output::csv).transpose()?;
+        let report = backtest(project, &request, progress).await?;
         if let Some(mut file) = years {
-            report::write_years(file.writer(), &report)?;
+            report::write_years(&mut file, &report)?;
             file.finish()?;
         }
         if self.json {

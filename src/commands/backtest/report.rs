@@ -126,7 +126,7 @@ pub fn print(Report { trigger, truth, outcome, perfect_foresight, sweep, notes }
         table(
             ["date", "what", "until", "outcome", "days_of_warning"],
             all.into_iter().map(|(date, what, until, fate, days)| {
-                [date.to_string(), what.into(), until.to_string(), fate.name().into(), optional(days)]
+                [date.to_string(), what.into(), until.to_string(), fate.into_str().into(), optional(days)]
             }),
         );
         say!("");

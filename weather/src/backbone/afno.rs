@@ -1,5 +1,5 @@
 //! Adaptive Fourier mixing (Guibas et al. 2022), as in FourCastNet (Pathak et al. 2022): one small
-//! complex network acts on every wave of the patches.
+//! complex-valued network acts on every Fourier mode of the patches.
 
 use std::f32::consts::TAU;
 
@@ -7,23 +7,23 @@ use candle_core::{Module, Result, Tensor};
 use learn::{Weights, device};
 
 use super::{Backbone, plane::Plane};
-use crate::layers::{Mlp, normalised};
+use crate::layers::{Mlp, rms_norm};
 
 const BLOCKS: usize = 3;
-/// The channels fall into this many groups, which the complex network keeps apart.
+/// The number of channel groups. The complex weights are block-diagonal, with one block per group.
 const GROUPS: usize = 2;
 /// Shorter waves are left to the patches themselves, which keeps the cost linear in the grid.
 const MAX_WAVENUMBER: usize = 32;
-/// Waves weaker than this are dropped.
+/// The soft-shrinkage threshold: weaker modes become zero.
 const SHRINKAGE: f64 = 0.01;
 
-/// The two-dimensional transform as products with matrices, since candle has no FFT.
+/// The two-dimensional Fourier transform as matrix products, since candle has no FFT.
 struct Fourier {
     plane: Plane,
     /// `[2 × eastward waves, columns]`: the real parts, then the imaginary.
     east: Tensor,
-    /// The transpose, counting twice each wave whose mirror image was left out.
-    east_back: Tensor,
+    /// The transpose of `east`. It counts a wave twice if its complex conjugate was left out.
+    east_inverse: Tensor,
     /// `[2 × northward waves, rows × 2]`, from complex to complex.
     north: Tensor,
 }
@@ -35,7 +35,7 @@ impl Fourier {
             (if plane.wraps { plane.columns } else { plane.columns * 3 / 2 + 1 }, plane.rows * 3 / 2 + 1);
         let eastward: Vec<usize> = (0..=MAX_WAVENUMBER.min(across / 2)).collect();
         let northward: Vec<usize> = (0..up).filter(|&wave| wave.min(up - wave) <= MAX_WAVENUMBER).collect();
-        // The real (part 0) or imaginary part of a wave's factor, turned by so many quarters.
+        // The real part of a wave's Fourier factor, with its phase shifted by `quarters` quarter turns.
         let factor = |wave: usize, place: usize, period: usize, quarters: usize| {
             (TAU * ((wave * place % period) as f32 / period as f32 + quarters as f32 / 4.0)).cos()
                 / (period as f32).sqrt()
@@ -54,7 +54,7 @@ impl Fourier {
         });
         Ok(Self {
             plane,
-            east_back: east.t()?.broadcast_mul(&Tensor::from_iter(counts, device())?)?,
+            east_inverse: east.t()?.broadcast_mul(&Tensor::from_iter(counts, device())?)?,
             east,
             north: Tensor::from_iter(north, device())?.reshape(((), 2 * plane.rows))?,
         })
@@ -72,10 +72,10 @@ impl Fourier {
         ))
     }
 
-    fn back(&self, waves: &Tensor) -> Result<Tensor> {
+    fn inverse(&self, waves: &Tensor) -> Result<Tensor> {
         let (batch, _, _, width) = waves.dims4()?;
         let rows = self.north.t()?.broadcast_matmul(&waves.reshape((batch, self.north.dim(0)?, ()))?)?;
-        self.east_back.broadcast_matmul(&rows.reshape(((), self.east.dim(0)?, width))?)?.reshape((
+        self.east_inverse.broadcast_matmul(&rows.reshape(((), self.east.dim(0)?, width))?)?.reshape((
             batch,
             (),
             width,
@@ -83,7 +83,7 @@ impl Fourier {
     }
 }
 
-/// A complex matrix with a block for each group. Its real and imaginary parts are `[channels, channels / GROUPS]`.
+/// A block-diagonal complex matrix. Its real and imaginary parts are `[channels, channels / GROUPS]`.
 struct Complex([Tensor; 2]);
 
 impl Complex {
@@ -96,7 +96,7 @@ impl Complex {
 }
 
 impl Module for Complex {
-    /// On `[GROUPS, waves, 2 × channels of a group]`, with the real parts first.
+    /// `waves` is `[GROUPS, waves, 2 × channels of a group]`, with the real parts first.
     fn forward(&self, waves: &Tensor) -> Result<Tensor> {
         let grouped = |part: &Tensor| part.reshape((GROUPS, (), part.dim(1)?));
         let (real, imaginary) = (grouped(&self.0[0])?, grouped(&self.0[1])?);
@@ -123,7 +123,7 @@ impl Afno {
 impl Backbone for Afno {
     fn forward(&self, patches: &Tensor) -> Result<Tensor> {
         self.blocks.iter().try_fold(patches.clone(), |patches, ([first, second], mlp)| {
-            let waves = self.fourier.forward(&normalised(&patches)?)?;
+            let waves = self.fourier.forward(&rms_norm(&patches)?)?;
             let (batch, _, count, width) = waves.dims4()?;
             let grouped = waves
                 .reshape((batch, 2, count, GROUPS, ()))?
@@ -135,8 +135,8 @@ impl Backbone for Afno {
                 .reshape((GROUPS, batch, count, 2, ()))?
                 .permute((1, 3, 2, 0, 4))?
                 .reshape((batch, 2, count, width))?;
-            let patches = (patches + self.fourier.back(&waves)?)?;
-            normalised(&patches)?.apply(mlp)? + patches
+            let patches = (patches + self.fourier.inverse(&waves)?)?;
+            rms_norm(&patches)?.apply(mlp)? + patches
         })
     }
 }
@@ -151,7 +151,10 @@ mod tests {
             let fourier = Fourier::new(Plane { rows, columns, wraps })?;
             let places = Weights::fresh(0).get("places", &[2, rows * columns, 3], 1.0, |_| 0.0)?;
             assert!(
-                (fourier.back(&fourier.forward(&places)?)? - places)?.abs()?.max_all()?.to_scalar::<f32>()?
+                (fourier.inverse(&fourier.forward(&places)?)? - places)?
+                    .abs()?
+                    .max_all()?
+                    .to_scalar::<f32>()?
                     < 1e-4
             );
         }
@@ -163,6 +166,7 @@ mod tests {
         let fourier = Fourier::new(Plane { rows: 1, columns: 8, wraps: true })?;
         let sine = Tensor::from_iter((0..8).map(|column| (3.0 * TAU * column as f32 / 8.0).sin()), device())?;
         let waves = fourier.forward(&sine.reshape((1, 8, 1))?)?.flatten_all()?.to_vec1::<f32>()?;
+        assert_eq!(waves.len(), 2 * 2 * 5);
         // [part, northward, eastward]. numpy.fft.rfft2(sine, (2, 8), norm="ortho") is -1j at wavenumber 3.
         for (index, wave) in waves.iter().enumerate() {
             assert!((wave + f32::from(index >= 10 && index % 5 == 3)).abs() < 1e-5, "{waves:?}");

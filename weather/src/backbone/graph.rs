@@ -12,7 +12,7 @@ use crate::{
 };
 
 const GEOMETRY_WIDTH: usize = 8;
-/// A learned description of each edge, which can stand for a mountain range between its ends.
+/// The width of each edge's learned embedding, which can represent a mountain range between its ends.
 const LEARNED_WIDTH: usize = 8;
 
 struct Messages {
@@ -21,8 +21,8 @@ struct Messages {
     geometry: Tensor,
     learned: Tensor,
     filter: Dense,
-    /// `[edges, width]`, worked out once if nothing is being learned.
-    fixed: Option<Tensor>,
+    /// The edge weights `[edges, width]`, computed once when the model is not training.
+    cached_weights: Option<Tensor>,
 }
 
 /// How far `sender` lies east and north of `receiver`.
@@ -41,19 +41,19 @@ impl Messages {
         width: usize,
     ) -> Result<Self> {
         let edges = Edges::new(senders);
-        let is_whole = |own: &Vec<u32>| {
-            own.len() == edges.degree() && own.iter().all(|&sender| (sender as usize) < from.len())
+        let is_valid = |incoming: &Vec<u32>| {
+            incoming.len() == edges.degree() && incoming.iter().all(|&sender| (sender as usize) < from.len())
         };
-        if senders.len() != to.len() || !senders.iter().all(is_whole) {
+        if senders.len() != to.len() || !senders.iter().all(is_valid) {
             bail!("the model's mesh does not fit its cells");
         }
-        let geometry = senders.iter().zip(to).flat_map(|(own, &receiver)| {
+        let geometry = senders.iter().zip(to).flat_map(|(incoming, &receiver)| {
             let offsets: Vec<[f32; 2]> =
-                own.iter().map(|&sender| offset_km(receiver, from[sender as usize])).collect();
-            let usual_km =
-                1.0 + offsets.iter().map(|[east, north]| east.hypot(*north)).sum::<f32>() / own.len() as f32;
+                incoming.iter().map(|&sender| offset_km(receiver, from[sender as usize])).collect();
+            let mean_km = 1.0
+                + offsets.iter().map(|[east, north]| east.hypot(*north)).sum::<f32>() / incoming.len() as f32;
             offsets.into_iter().flat_map(move |offset| {
-                let [east, north] = offset.map(|km| (km / usual_km).clamp(-2.0, 2.0));
+                let [east, north] = offset.map(|km| (km / mean_km).clamp(-2.0, 2.0));
                 let (near, nearer) =
                     ((-east * east - north * north).exp(), (-6.0 * (east * east + north * north)).exp());
                 [
@@ -70,7 +70,7 @@ impl Messages {
         });
         let share = 1.0 / edges.degree() as f32;
         let messages = Self {
-            fixed: None,
+            cached_weights: None,
             geometry: Tensor::from_iter(geometry, device())?.reshape(((), GEOMETRY_WIDTH))?,
             learned: weights.get(&format!("{name}.edges"), &[edges.count(), LEARNED_WIDTH], 0.1, |_| 0.0)?,
             filter: Dense::with_bias(
@@ -83,13 +83,13 @@ impl Messages {
             edges,
         };
         Ok(Self {
-            fixed: (!messages.learned.track_op()).then(|| messages.weights()).transpose()?,
+            cached_weights: (!messages.learned.track_op()).then(|| messages.weights()).transpose()?,
             ..messages
         })
     }
 
     fn weights(&self) -> Result<Tensor> {
-        self.fixed
+        self.cached_weights
             .clone()
             .map_or_else(|| Tensor::cat(&[&self.geometry, &self.learned], 1)?.apply(&self.filter), Ok)
     }
@@ -101,7 +101,7 @@ impl Module for Messages {
     }
 }
 
-/// Messages within one level, and an update from them.
+/// One round of message passing within a level, with a residual update.
 struct Round(Messages, Mlp);
 
 impl Module for Round {
@@ -113,7 +113,7 @@ impl Module for Round {
 struct Level {
     up: Messages,
     widen: Dense,
-    /// One on the way up and one on the way down.
+    /// One round on the way up, and one on the way down.
     rounds: [Round; 2],
     narrow: Dense,
     down: Messages,
@@ -143,16 +143,16 @@ impl Graph {
     }
 }
 
-/// What the nodes `below` hear back from these levels.
-fn through(levels: &[Level], below: &Tensor) -> Result<Tensor> {
+/// Passes messages from the nodes `below` up through these levels, and back down.
+fn pass_messages(levels: &[Level], below: &Tensor) -> Result<Tensor> {
     let [level, above @ ..] = levels else { bail!("the model's mesh is empty") };
     let nodes = below.apply(&level.up)?.apply(&level.widen)?.apply(&level.rounds[0])?;
-    let nodes = if above.is_empty() { nodes } else { (through(above, &nodes)? + nodes)? };
+    let nodes = if above.is_empty() { nodes } else { (pass_messages(above, &nodes)? + nodes)? };
     nodes.apply(&level.rounds[1])?.apply(&level.narrow)?.apply(&level.down)
 }
 
 impl Backbone for Graph {
     fn forward(&self, cells: &Tensor) -> Result<Tensor> {
-        through(&self.0, cells)
+        pass_messages(&self.0, cells)
     }
 }

@@ -1,5 +1,5 @@
-//! Ever coarser sets of nodes over the cells. A model file keeps its mesh, because near ties
-//! between neighbours could fall differently on another machine.
+//! A hierarchy of ever coarser nodes over the cells. A model file stores its mesh, because near ties between
+//! neighbours could be broken differently on another machine.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,23 +7,23 @@ use crate::layout::{Position, nearest};
 
 /// Each level has this many times fewer nodes than the one below.
 const COARSENING: usize = 4;
-/// Few cells are not pooled further than this for the first level.
+/// The first level has at least this many nodes, or one per cell if there are fewer cells.
 const MIN_FIRST_NODES: usize = 16;
 const UP_DEGREE: usize = 8;
 const ACROSS_DEGREE: usize = 9;
 const DOWN_DEGREE: usize = 4;
 
-/// The finest level first. On the last, every node hears every other.
+/// The levels, finest first. The last level is fully connected.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Mesh(pub Vec<Level>);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Level {
     pub nodes: Vec<Position>,
-    /// For each node, those that it hears on the level below, and on its own.
+    /// For each node, its senders on the level below (`up`) and on this level (`across`).
     pub up: Vec<Vec<u32>>,
     pub across: Vec<Vec<u32>>,
-    /// For each node of the level below, those that it hears on this one.
+    /// For each node of the level below, its senders on this level.
     pub down: Vec<Vec<u32>>,
 }
 
@@ -47,10 +47,10 @@ impl Level {
             })
         };
         let nodes: Vec<Position> = clusters.iter().map(centre).collect();
-        // A node's own cluster comes first, so that no outlying cell goes unheard.
-        let up = clusters.iter().zip(nearest(below, &nodes, UP_DEGREE)).map(|(own, near)| {
-            let others = near.iter().filter(|index| !own.contains(index));
-            own.iter().chain(others).take(near.len()).copied().collect()
+        // A node's own cluster comes first, so that even an outlying cell has an edge to the mesh.
+        let up = clusters.iter().zip(nearest(below, &nodes, UP_DEGREE)).map(|(cluster, near)| {
+            let others = near.iter().filter(|index| !cluster.contains(index));
+            cluster.iter().chain(others).take(near.len()).copied().collect()
         });
         Self {
             up: up.collect(),
@@ -61,7 +61,7 @@ impl Level {
     }
 }
 
-/// Into `count` clusters of about equal size, by cutting across the longest side again and again.
+/// Splits `members` into `count` clusters of about equal size, by recursive cuts across the longest axis.
 fn split(places: &[Position], mut members: Vec<u32>, count: usize) -> Vec<Vec<u32>> {
     if count <= 1 {
         return vec![members];
@@ -84,14 +84,14 @@ mod tests {
     use crate::layout::position_km;
 
     #[test]
-    fn every_cell_is_heard_and_the_edges_grow_linearly() {
+    fn every_cell_is_connected_and_the_edges_grow_linearly() {
         let mut rng = learn::seeded("test", &[]);
         for count in [1, 2, 17, 65, 531, 10_000] {
-            // Most are crowded, and many in the same place.
+            // Most cells are close together, and many are in the same place.
             let mut place =
                 |_| position_km([rng.random::<f64>().powi(9) * 90.0, f64::from(rng.random_range(0..5))]);
             let mesh = Mesh::over(&(0..count).map(&mut place).collect::<Vec<_>>());
-            let heard: std::collections::BTreeSet<_> = mesh.0[0].up.iter().flatten().collect();
+            let connected: std::collections::BTreeSet<_> = mesh.0[0].up.iter().flatten().collect();
             let edges: usize = mesh
                 .0
                 .iter()
@@ -99,7 +99,7 @@ mod tests {
                 .flatten()
                 .map(Vec::len)
                 .sum();
-            assert!(heard.len() == count && edges < 400 + 12 * count, "{count}: {edges}");
+            assert!(connected.len() == count && edges < 400 + 12 * count, "{count}: {edges}");
         }
     }
 }

@@ -16,12 +16,24 @@ use self::plane::Patches;
 use crate::Layout;
 
 pub trait Backbone: Send + Sync {
-    /// From `[batch, cells, width]`, what each cell hears of the others, in the same shape.
+    /// Mixes information between cells. The input and the output are both `[batch, cells, width]`.
     fn forward(&self, cells: &Tensor) -> Result<Tensor>;
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Serialize,
+    Deserialize,
+    strum::IntoStaticStr,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str)]
 pub enum BackboneKind {
     #[default]
     Graph,
@@ -29,8 +41,6 @@ pub enum BackboneKind {
     Unetr,
     Afno,
 }
-
-gauges::named!(BackboneKind { Graph => "graph", Swin => "swin", Unetr => "unetr", Afno => "afno" });
 
 impl BackboneKind {
     /// Mesh nodes and patches are twice as wide as the cells.
@@ -43,7 +53,7 @@ impl BackboneKind {
     ) -> Result<Box<dyn Backbone>> {
         Ok(match (self, layout) {
             (Self::Graph, _) => Box::new(graph::Graph::new(weights, &layout.positions(), mesh, width)?),
-            (_, Layout::Points(_)) => bail!("the backbone {} needs a grid", self.name()),
+            (_, Layout::Points(_)) => bail!("the backbone {} needs a grid", self.into_str()),
             (Self::Swin, Layout::Grid(grid)) => {
                 Box::new(Patches::around(weights, grid, width, swin::Swin::new)?)
             }
@@ -67,16 +77,17 @@ mod tests {
     const ALL: [BackboneKind; 4] =
         [BackboneKind::Graph, BackboneKind::Swin, BackboneKind::Unetr, BackboneKind::Afno];
 
-    /// How much each cell of the first row moves the output of the first cell, by its gradient.
+    /// How much each cell of the first row affects the output of the first cell, measured by the gradient.
     fn influence(kind: BackboneKind, rows: usize, columns: usize, degrees: f64) -> Result<Vec<f32>> {
         let axis = |count| (0..count).map(|step| degrees * step as f64).collect();
         let (layout, mut weights) =
             (Layout::Grid(Grid { lats: axis(rows), lons: axis(columns) }), Weights::fresh(0));
         let backbone = kind.build(&layout, &Mesh::over(&layout.positions()), 16, &mut weights)?;
         let cells = weights.get("cells", &[2, rows * columns, 16], 1.0, |_| 0.0)?;
-        let heard = backbone.forward(&cells)?;
-        assert_eq!(heard.dims(), cells.dims());
-        let gradients = heard.i((0, 0))?.sqr()?.sum_all()?.backward()?;
+        let mixed = backbone.forward(&cells)?;
+        assert_eq!(mixed.dims(), cells.dims());
+        let gradients = mixed.i((0, 0))?.sqr()?.sum_all()?.backward()?;
+        assert!(weights.iter().any(|(name, _)| name != "cells"), "{kind:?} has no weights");
         for (name, weight) in weights.iter() {
             assert!(gradients.get(weight).is_some(), "{kind:?}: {name}");
         }
@@ -86,23 +97,24 @@ mod tests {
     }
 
     #[test]
-    fn grids_of_any_size_work_and_cells_hear_their_neighbours() -> Result<()> {
+    fn grids_of_any_size_work_and_cells_depend_on_their_neighbours() -> Result<()> {
         for kind in ALL {
             for (rows, columns) in [(2, 2), (3, 7), (6, 9), (13, 5), (17, 23)] {
-                let heard = influence(kind, rows, columns, 1.0)?;
-                assert!(heard.iter().take(4).all(|size| size.is_normal()), "{kind:?} on {rows} x {columns}");
+                let sizes = influence(kind, rows, columns, 1.0)?;
+                assert_eq!(sizes.len(), columns);
+                assert!(sizes.iter().take(4).all(|size| size.is_normal()), "{kind:?} on {rows} x {columns}");
             }
         }
         Ok(())
     }
 
     #[test]
-    fn a_cell_hears_across_the_seam_of_a_globe_and_not_of_a_region() {
+    fn longitude_wraps_on_a_global_grid_and_not_on_a_regional_one() {
         for kind in ALL {
             // An odd count of patches and windows leaves the last of each partly empty.
             let [globe, region] =
                 [360.0 / 145.0, 2.0].map(|degrees| influence(kind, 4, 145, degrees).unwrap());
-            let across = |heard: &[f32]| heard[143..].iter().sum::<f32>() / heard[2..4].iter().sum::<f32>();
+            let across = |sizes: &[f32]| sizes[143..].iter().sum::<f32>() / sizes[2..4].iter().sum::<f32>();
             assert!(
                 across(&globe) > 0.1 && across(&region) < 0.5 * across(&globe),
                 "{kind:?}: {} and {}",

@@ -25,7 +25,7 @@ impl Plane {
         self.rows * self.columns
     }
 
-    /// The 3 × 3 places around each. Past an edge that does not wrap, the edge is repeated.
+    /// The 3 × 3 neighbourhood of each place. Past an edge that does not wrap, the edge is repeated.
     pub fn neighbours(self) -> Vec<Vec<u32>> {
         let around = |place: usize| {
             let one = |offset: usize| {
@@ -46,7 +46,7 @@ impl Plane {
 
 /// Squares that cover a plane. Those at an edge may be partly empty.
 pub struct Tiles {
-    /// That of the squares themselves.
+    /// The coarser plane that has one place per square.
     pub plane: Plane,
     /// `[tiles × side²]`: the place in each slot, or [`EMPTY`].
     pub places: Vec<u32>,
@@ -78,13 +78,13 @@ impl Tiles {
         places.contiguous()?.index_select(&self.gather, 1)?.reshape((places.dim(0)?, self.plane.count(), ()))
     }
 
-    /// The way back, from any shape that has the batch first and the rest in that order.
+    /// The inverse of [`Self::split`]. It accepts any shape with the batch first and the same element order.
     pub fn join(&self, tiles: &Tensor) -> Result<Tensor> {
         tiles.contiguous()?.reshape((tiles.dim(0)?, self.places.len(), ()))?.index_select(&self.scatter, 1)
     }
 }
 
-/// A backbone that works on a coarser plane, with the ways there and back.
+/// Wraps a backbone that works on a coarser plane, with patch embedding before it and recovery after it.
 pub struct Patches<Inner> {
     tiles: Tiles,
     embed: Dense,
@@ -93,7 +93,7 @@ pub struct Patches<Inner> {
 }
 
 impl<Inner> Patches<Inner> {
-    /// `widths` are those of a place and of a patch.
+    /// `widths` are the channels of a place and of a patch.
     pub fn new(
         weights: &mut Weights,
         name: &str,
@@ -139,7 +139,7 @@ pub fn by_head(places: &Tensor, heads: usize) -> Result<Tensor> {
     places.reshape((places.dim(0)?, places.dim(1)?, heads, ()))?.transpose(1, 2)?.contiguous()
 }
 
-/// The way back.
+/// The inverse of [`by_head`].
 pub fn by_place(heads: &Tensor) -> Result<Tensor> {
     heads.transpose(1, 2)?.flatten_from(2)
 }

@@ -1,5 +1,5 @@
-//! Attention within windows that shift from block to block (Liu et al. 2021), as in Pangu-Weather
-//! (Bi et al. 2023) and Swin UNETR. A coarser stage in the middle gives it reach.
+//! Shifted-window attention (Liu et al. 2021), as in Pangu-Weather (Bi et al. 2023) and Swin UNETR. A coarser
+//! stage in the middle widens the receptive field.
 
 use candle_core::{D, Module, Result, Tensor};
 use candle_nn::ops::softmax;
@@ -9,17 +9,17 @@ use super::{
     Backbone,
     plane::{EMPTY, Patches, Plane, Tiles, by_head, by_place},
 };
-use crate::layers::{Dense, Mlp, normalised};
+use crate::layers::{Dense, Mlp, rms_norm};
 
 const SIDE: usize = 4;
 const SLOTS: usize = SIDE * SIDE;
 const HEADS: usize = 4;
-/// How many ways two places in a window can lie from each other along one axis.
+/// The number of relative positions of two places in a window, along one axis.
 const OFFSETS: usize = 2 * SIDE - 1;
 
 struct Block {
     windows: Tiles,
-    /// `[windows, 1, 1, SLOTS]`: far below zero for the empty slots.
+    /// `[windows, 1, 1, SLOTS]`: the attention mask, very negative for the empty slots.
     mask: Tensor,
     /// `[HEADS, OFFSETS²]`
     offset_bias: Tensor,
@@ -56,7 +56,7 @@ impl Block {
 
 impl Module for Block {
     fn forward(&self, patches: &Tensor) -> Result<Tensor> {
-        let ((batch, _, width), input) = (patches.dims3()?, normalised(patches)?);
+        let ((batch, _, width), input) = (patches.dims3()?, rms_norm(patches)?);
         // [batch × windows, HEADS, SLOTS, channels]
         let project = |part: usize| {
             by_head(
@@ -71,9 +71,9 @@ impl Module for Block {
             .broadcast_add(&self.mask)?;
         let attention =
             softmax(&scores.reshape((batch, (), HEADS, SLOTS, SLOTS))?.broadcast_add(&bias)?, D::Minus1)?;
-        let heard = by_place(&attention.flatten_to(1)?.matmul(&project(2)?)?)?.reshape((batch, ()))?;
-        let patches = (patches + self.windows.join(&heard)?.apply(&self.merge)?)?;
-        normalised(&patches)?.apply(&self.mlp)? + patches
+        let mixed = by_place(&attention.flatten_to(1)?.matmul(&project(2)?)?)?.reshape((batch, ()))?;
+        let patches = (patches + self.windows.join(&mixed)?.apply(&self.merge)?)?;
+        rms_norm(&patches)?.apply(&self.mlp)? + patches
     }
 }
 

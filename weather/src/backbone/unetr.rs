@@ -9,10 +9,10 @@ use super::{
     Backbone,
     plane::{Patches, Plane, Tiles, by_head, by_place},
 };
-use crate::layers::{Dense, Edges, Mlp, normalised};
+use crate::layers::{Dense, Edges, Mlp, rms_norm};
 
 const HEADS: usize = 4;
-/// Keys and values are summed up in this many places, which keeps the cost linear in the grid.
+/// Keys and values are projected down to this many tokens, which keeps the cost linear in the grid.
 const SUMMARIES: usize = 16;
 
 struct Block {
@@ -20,13 +20,13 @@ struct Block {
     summaries: Tensor,
     query: Dense,
     key: Dense,
-    /// For the attention over places, and that over channels.
+    /// The value projections for spatial attention and for channel attention.
     values: [Dense; 2],
     /// `[HEADS, 1, 1]`
     sharpness: Tensor,
     merge: Dense,
     neighbours: Edges,
-    /// `[3 × 3, channels]`: a convolution of each channel by itself.
+    /// `[3 × 3, channels]`: a depthwise convolution.
     kernel: Tensor,
     mlp: Mlp,
 }
@@ -52,7 +52,7 @@ impl Block {
 
 impl Module for Block {
     fn forward(&self, patches: &Tensor) -> Result<Tensor> {
-        let ((batch, places, width), input) = (patches.dims3()?, normalised(patches)?);
+        let ((batch, places, width), input) = (patches.dims3()?, rms_norm(patches)?);
         // [batch, HEADS, places, channels]
         let project = |dense: &Dense| by_head(&input.apply(dense)?, HEADS);
         let (queries, keys) = (project(&self.query)?, project(&self.key)?.t()?.contiguous()?);
@@ -66,19 +66,18 @@ impl Module for Block {
             ))
         };
         let scores = (queries.matmul(&summed(&keys)?)? / ((width / HEADS) as f64).sqrt())?;
-        let of_places =
-            softmax(&scores, D::Minus1)?.matmul(&summed(&project(&self.values[0])?.t()?)?.t()?)?;
+        let spatial = softmax(&scores, D::Minus1)?.matmul(&summed(&project(&self.values[0])?.t()?)?.t()?)?;
 
         // [batch, HEADS, channels, channels]
-        let likeness = (normalised(&queries.t()?.contiguous()?)?.matmul(&normalised(&keys)?.t()?)?
-            * (4.0 / places as f64))?;
-        let of_channels = project(&self.values[1])?
-            .matmul(&softmax(&likeness.broadcast_mul(&self.sharpness)?, D::Minus1)?.t()?)?;
+        let similarity =
+            (rms_norm(&queries.t()?.contiguous()?)?.matmul(&rms_norm(&keys)?.t()?)? * (4.0 / places as f64))?;
+        let channelwise = project(&self.values[1])?
+            .matmul(&softmax(&similarity.broadcast_mul(&self.sharpness)?, D::Minus1)?.t()?)?;
 
         let patches = (patches
-            + Tensor::cat(&[by_place(&of_places)?, by_place(&of_channels)?], 2)?.apply(&self.merge)?)?;
+            + Tensor::cat(&[by_place(&spatial)?, by_place(&channelwise)?], 2)?.apply(&self.merge)?)?;
         let kernel = self.kernel.broadcast_left(places)?.flatten_to(1)?;
-        self.neighbours.sum(&normalised(&patches)?, &kernel)?.apply(&self.mlp)? + patches
+        self.neighbours.sum(&rms_norm(&patches)?, &kernel)?.apply(&self.mlp)? + patches
     }
 }
 

@@ -8,16 +8,16 @@ use learn::{
 
 use super::values;
 
-/// It acts on the last dimension.
+/// A fully connected layer over the last dimension.
 pub struct Dense {
     /// `[inputs, outputs]`
     weight: Tensor,
     pub(crate) bias: Tensor,
-    is_rectified: bool,
+    has_relu: bool,
 }
 
 impl Dense {
-    /// Its outputs start at `gain` times the size of its inputs.
+    /// Initialises the layer so that its outputs are about `gain` times the size of its inputs.
     pub fn new(weights: &mut Weights, name: &str, shape: [usize; 2], gain: f32) -> Result<Self> {
         Self::with_bias(weights, name, shape, gain, |_| 0.0)
     }
@@ -37,13 +37,13 @@ impl Dense {
                 |_| 0.0,
             )?,
             bias: weights.get(&format!("{name}.bias"), &shape[1..], 0.0, bias)?,
-            is_rectified: false,
+            has_relu: false,
         })
     }
 
     fn plain(&self, input: &Tensor) -> Result<Tensor> {
         let output = input.broadcast_matmul(&self.weight)?.broadcast_add(&self.bias)?;
-        if self.is_rectified { output.relu() } else { Ok(output) }
+        if self.has_relu { output.relu() } else { Ok(output) }
     }
 }
 
@@ -52,19 +52,19 @@ impl Module for Dense {
         if !input.device().is_cpu() {
             return self.plain(input);
         }
-        input.contiguous()?.apply_op3(&self.weight, &self.bias, Fused { is_rectified: self.is_rectified })
+        input.contiguous()?.apply_op3(&self.weight, &self.bias, Fused { has_relu: self.has_relu })
     }
 }
 
-/// Two layers with a ReLU between them, twice as wide as the input.
+/// Two layers with a ReLU between them. The hidden layer is twice as wide as the input.
 pub struct Mlp([Dense; 2]);
 
 impl Mlp {
-    /// It starts small, since its output is added to its input.
+    /// The output is initialised small, because it is used as a residual.
     pub fn new(weights: &mut Weights, name: &str, width: usize) -> Result<Self> {
         let inner = Dense::new(weights, &format!("{name}.inner"), [width, 2 * width], 1.0)?;
         Ok(Self([
-            Dense { is_rectified: true, ..inner },
+            Dense { has_relu: true, ..inner },
             Dense::new(weights, &format!("{name}.outer"), [2 * width, width], 0.4)?,
         ]))
     }
@@ -77,7 +77,7 @@ impl Module for Mlp {
 }
 
 struct Fused {
-    is_rectified: bool,
+    has_relu: bool,
 }
 
 impl CustomOp3 for Fused {
@@ -102,9 +102,9 @@ impl CustomOp3 for Fused {
             Matrix::new(input, inputs),
             Matrix::new(values(weight, weight_layout)?, outputs),
         );
-        if self.is_rectified {
+        if self.has_relu {
             for value in &mut output {
-                // Unlike `max`, this lets NaN through to be noticed.
+                // Unlike `max`, this keeps NaN, so that it is detected later.
                 *value = if *value < 0.0 { 0.0 } else { *value };
             }
         }
@@ -122,7 +122,7 @@ impl CustomOp3 for Fused {
     ) -> Result<(Option<Tensor>, Option<Tensor>, Option<Tensor>)> {
         let ((inputs, outputs), gradient) = (weight.dims2()?, gradient.contiguous()?);
         let gradient =
-            if self.is_rectified { gradient.apply_op2_no_bwd(output, &WhereActive)? } else { gradient };
+            if self.has_relu { gradient.apply_op2_no_bwd(output, &ReluGradient)? } else { gradient };
         let gradient = gradient.reshape(((), outputs))?;
         // A product with ones sums the rows far faster than `sum` does.
         let ones = Tensor::ones((1, gradient.dim(0)?), gradient.dtype(), gradient.device())?;
@@ -134,10 +134,10 @@ impl CustomOp3 for Fused {
     }
 }
 
-/// The gradient where the output is above zero.
-struct WhereActive;
+/// The backward pass of ReLU: keeps the gradient where the output is above zero.
+struct ReluGradient;
 
-impl CustomOp2 for WhereActive {
+impl CustomOp2 for ReluGradient {
     fn name(&self) -> &'static str {
         "where-active"
     }
@@ -158,18 +158,18 @@ impl CustomOp2 for WhereActive {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::layers::tests::assert_alike;
+    use crate::layers::tests::assert_same_values_and_gradients;
 
     #[test]
-    fn the_fused_layer_matches_candles_own() -> Result<()> {
+    fn the_fused_layer_matches_the_plain_one() -> Result<()> {
         let mut weights = Weights::fresh(1);
         let input = weights.get("input", &[2, 7, 5], 1.0, |_| 0.0)?;
-        for is_rectified in [false, true] {
+        for has_relu in [false, true] {
             let dense = Dense {
-                is_rectified,
+                has_relu,
                 ..Dense::with_bias(&mut weights, "dense", [5, 3], 1.0, |i| 0.1 * i as f32)?
             };
-            assert_alike(
+            assert_same_values_and_gradients(
                 &[&input, &dense.weight, &dense.bias],
                 &dense.forward(&input)?,
                 &dense.plain(&input)?,

@@ -19,7 +19,7 @@ pub struct Edges {
 }
 
 impl Edges {
-    /// From each receiver's senders.
+    /// `senders` lists the senders of each receiver.
     pub fn new(senders: &[Vec<u32>]) -> Self {
         Self { senders: senders.concat().into(), degree: senders.first().map_or(1, Vec::len).max(1) }
     }
@@ -32,7 +32,8 @@ impl Edges {
         self.degree
     }
 
-    /// From `nodes [batch, senders, channels]` and `weights [edges, channels]` to `[batch, receivers, channels]`.
+    /// Maps `nodes [batch, senders, channels]` and `weights [edges, channels]` to
+    /// `[batch, receivers, channels]`.
     pub fn sum(&self, nodes: &Tensor, weights: &Tensor) -> Result<Tensor> {
         if nodes.device().is_cpu() {
             nodes.contiguous()?.apply_op2(&weights.contiguous()?, self.clone())
@@ -47,8 +48,9 @@ impl Edges {
         sent.broadcast_mul(weights)?.reshape((batch, (), self.degree, channels))?.sum(2)
     }
 
-    /// One loop serves the sum and both its gradients. Each edge of each sample has a row among the
-    /// senders, the weights and the receivers. Two of these are multiplied, in that order, and added `INTO` the third.
+    /// One loop computes the sum and both its gradients. Each edge of each sample has a row in the senders,
+    /// the weights and the receivers. The two `factors`, in that order, are multiplied and added `INTO` the
+    /// third.
     fn accumulate<const INTO: usize>(
         &self,
         sizes @ [batch, senders, channels]: [usize; 3],
@@ -69,7 +71,7 @@ impl Edges {
         (CpuStorage::F32(sums), shape)
     }
 
-    /// Rows are too short for a vectorised loop, so they go in blocks of one register.
+    /// Rows are too short for a vectorised loop, so they are processed in blocks of one SIMD register.
     fn in_blocks<const INTO: usize, const LANES: usize>(
         &self,
         [batch, senders, channels]: [usize; 3],
@@ -84,9 +86,9 @@ impl Edges {
             #[inline(always)]
             move || {
                 for sample in 0..batch {
-                    for (receiver, own) in edges.chunks_exact(degree).enumerate() {
+                    for (receiver, incoming) in edges.chunks_exact(degree).enumerate() {
                         for block in 0..blocks {
-                            for (place, &sender) in own.iter().enumerate() {
+                            for (place, &sender) in incoming.iter().enumerate() {
                                 let rows = [
                                     sample * senders + sender as usize,
                                     receiver * degree + place,
@@ -139,7 +141,7 @@ impl CustomOp2 for Edges {
     }
 }
 
-/// With the shape of the senders.
+/// The gradient of the edge sum for the senders or the weights. The array is the senders' shape.
 struct Gradient<'a, const OF: usize>(&'a Edges, [usize; 3]);
 
 impl<const OF: usize> CustomOp2 for Gradient<'_, OF> {
@@ -161,10 +163,10 @@ impl<const OF: usize> CustomOp2 for Gradient<'_, OF> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::layers::tests::assert_alike;
+    use crate::layers::tests::assert_same_values_and_gradients;
 
     #[test]
-    fn the_fused_sum_matches_candles_own() -> Result<()> {
+    fn the_fused_sum_matches_the_plain_one() -> Result<()> {
         let edges = Edges::new(&[vec![3, 0], vec![1, 1], vec![0, 3]]);
         for channels in [3, 6, 32] {
             let mut fresh = learn::Weights::fresh(1);
@@ -172,7 +174,7 @@ mod tests {
                 fresh.get("nodes", &[3, 4, channels], 1.0, |_| 0.0)?,
                 fresh.get("weights", &[6, channels], 1.0, |_| 0.0)?,
             );
-            assert_alike(
+            assert_same_values_and_gradients(
                 &[&nodes, &weights],
                 &edges.sum(&nodes, &weights)?,
                 &edges.plain_sum(&nodes, &weights)?,

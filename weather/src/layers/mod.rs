@@ -1,5 +1,5 @@
-//! The layers that the backbones are made of. On a CPU the two that cost most are each one fused
-//! operation; elsewhere they are made of candle's own.
+//! The backbones' layers. On a CPU the two most expensive are each one fused operation. Other devices use
+//! candle's operations.
 
 mod dense;
 mod edges;
@@ -8,8 +8,8 @@ use candle_core::{CpuStorage, D, Layout, Result, Tensor, bail};
 pub use dense::{Dense, Mlp};
 pub use edges::Edges;
 
-/// Brings each row to a root mean square of 1. The layer after it has the scale.
-pub fn normalised(rows: &Tensor) -> Result<Tensor> {
+/// RMS normalisation of each row. It has no learned scale, because the next layer supplies one.
+pub fn rms_norm(rows: &Tensor) -> Result<Tensor> {
     rows.broadcast_div(&(rows.sqr()?.mean_keepdim(D::Minus1)? + 1e-5)?.sqrt()?)
 }
 
@@ -22,8 +22,12 @@ fn values<'a>(storage: &'a CpuStorage, layout: &Layout) -> Result<&'a [f32]> {
 pub mod tests {
     use super::*;
 
-    /// Both ways must give the same values, and the same gradient for each input.
-    pub fn assert_alike(inputs: &[&Tensor], fused: &Tensor, plain: &Tensor) -> Result<()> {
+    /// Asserts that the fused and plain operations give the same values and the same input gradients.
+    pub fn assert_same_values_and_gradients(
+        inputs: &[&Tensor],
+        fused: &Tensor,
+        plain: &Tensor,
+    ) -> Result<()> {
         let gap = |a: &Tensor, b: &Tensor| (a - b)?.abs()?.max_all()?.to_scalar::<f32>();
         assert!(gap(fused, plain)? < 1e-5);
         let (fused, plain) = (fused.sin()?.sum_all()?.backward()?, plain.sin()?.sum_all()?.backward()?);

@@ -1,4 +1,4 @@
-//! One value's members, summed up a group at a time.
+//! Running sums over the ensemble members of one value, added a group at a time.
 
 use crate::domain::Scale;
 
@@ -8,12 +8,12 @@ pub struct Ensemble {
     /// Sums of the members' errors, and of their squares.
     errors: f64,
     squares: f64,
-    /// Each group's fair CRPS times its size. Their mean is as unbiased as that of all at once.
+    /// The sum of each group's fair CRPS times its size. The mean over groups is still unbiased.
     crps: f64,
     pub below: usize,
     pub ties: usize,
     heavy: usize,
-    /// Members beyond anything in the training years.
+    /// The number of members outside the range of the training years.
     pub outside: usize,
 }
 
@@ -38,17 +38,17 @@ impl Ensemble {
         sum / self.count as f64
     }
 
-    /// That of the members' mean.
+    /// The error of the ensemble mean.
     pub fn error(&self) -> f64 {
         self.mean(self.errors)
     }
 
-    /// Zero for a single forecast.
+    /// The variance of the members; zero for a single forecast.
     pub fn variance(&self) -> f64 {
         (self.squares - self.errors * self.error()) / (self.count as f64 - 1.0).max(1.0)
     }
 
-    /// What the smallness of the ensemble adds to any square of its mean.
+    /// The variance of the ensemble mean due to its finite size, which biases any square of that mean.
     pub fn sampling_variance(&self) -> f64 {
         self.mean(self.variance())
     }

@@ -1,4 +1,4 @@
-//! Ensembles beside climatology and persistence. Every score is corrected for the size of its ensemble.
+//! Scores ensembles against climatology and persistence. Every score is corrected for ensemble size.
 
 mod ensemble;
 mod realism;
@@ -7,26 +7,26 @@ mod sums;
 use gauges::{Date, Period, Variable, add_days, valid_date};
 use learn::Result;
 
-use self::{ensemble::Ensemble, realism::Rain, sums::Sums};
+use self::{ensemble::Ensemble, realism::RainSums, sums::Sums};
 pub use self::{
-    realism::Realism,
+    realism::RainStatistics,
     sums::{Score, Skill},
 };
-use crate::{Archive, Domain, Draw, layout::nearest};
+use crate::{Archive, Domain, EnsembleRequest, layout::nearest};
 
-/// What forecasts are held against.
-pub struct Bench<'a> {
-    /// It holds the scored days, and those of the domain's periods.
+/// The observations and settings that forecasts are verified against.
+pub struct Verification<'a> {
+    /// The observations, which must cover the scored days and the domain's periods.
     pub archive: &'a Archive,
-    /// The climatology is that of its periods.
+    /// Supplies the climatology, from its periods.
     pub domain: &'a Domain,
-    /// The valid dates that count.
+    /// The valid dates to score.
     pub period: Period,
-    /// Rising.
+    /// Lead times in days, in ascending order.
     pub leads: &'a [usize],
-    /// A day with at least this much is one of heavy rain.
+    /// The threshold for a day of heavy rain.
     pub heavy_mm: f32,
-    /// For each cell.
+    /// The weight of each cell.
     pub weights: Vec<f32>,
     pub neighbours: Vec<usize>,
 }
@@ -35,19 +35,19 @@ pub struct Bench<'a> {
 pub fn neighbours(domain: &Domain) -> Vec<usize> {
     let positions = domain.layout.positions();
     let other =
-        |(near, own): (Vec<u32>, u32)| near.into_iter().find(|&cell| cell != own).unwrap_or(own) as usize;
+        |(near, this): (Vec<u32>, u32)| near.into_iter().find(|&cell| cell != this).unwrap_or(this) as usize;
     nearest(&positions, &positions, 2).into_iter().zip(0..).map(other).collect()
 }
 
 /// Sums over cells and issue dates.
-pub struct Tally {
+pub struct ScoreSums {
     /// `[leads, fields]`
     sums: Vec<Sums>,
-    /// For each lead, the members' and the observed.
-    rain: Vec<[Rain; 2]>,
+    /// For each lead, the rain of the members and of the observations.
+    rain: Vec<[RainSums; 2]>,
 }
 
-impl Tally {
+impl ScoreSums {
     pub fn is_empty(&self) -> bool {
         self.sums.iter().all(|sums| sums.cases == 0)
     }
@@ -62,27 +62,35 @@ impl Tally {
     }
 }
 
-impl Bench<'_> {
-    pub fn empty(&self, members: usize) -> Tally {
+impl Verification<'_> {
+    pub fn empty_sums(&self, members: usize) -> ScoreSums {
         let leads = self.leads.len();
-        Tally {
+        ScoreSums {
             sums: vec![Sums::new(members); leads * self.domain.fields.len()],
             rain: vec![Default::default(); leads],
         }
     }
 
-    /// Scores one issue date. `weather` gives some of its members, `[members, leads, cells, fields]`.
-    pub fn tally(&self, draw: &Draw, weather: impl Fn(&Draw) -> Result<Vec<f32>>) -> Result<Tally> {
-        let (Self { archive, domain, .. }, mut tally) = (self, self.empty(draw.members.len()));
+    /// Scores one issue date. `weather` returns a group of its members, `[members, leads, cells, fields]`.
+    pub fn score_issue_date(
+        &self,
+        draw: &EnsembleRequest,
+        weather: impl Fn(&EnsembleRequest) -> Result<Vec<f32>>,
+    ) -> Result<ScoreSums> {
+        let (Self { archive, domain, .. }, mut tally) = (self, self.empty_sums(draw.members.len()));
         let (width, fields, rain) =
             (domain.scales.len(), domain.fields.len(), domain.field_of(Variable::Precipitation));
         let dates: Vec<Date> = self.leads.iter().map(|&lead| valid_date(draw.issue_date, lead)).collect();
-        let eve = archive.days.get(valid_date(draw.issue_date, 0))?;
+        let day_before = archive.days.get(valid_date(draw.issue_date, 0))?;
         // A day is scored only where every baseline has a forecast too.
         let observed = |&date: &Date| {
             let day =
                 if self.period.contains(date) { archive.days.get(date)? } else { vec![f32::NAN; width] };
-            Ok(day.iter().zip(&eve).map(|(value, eve)| value + 0.0 * eve).collect::<Vec<f32>>())
+            Ok(day
+                .iter()
+                .zip(&day_before)
+                .map(|(value, day_before)| value + 0.0 * day_before)
+                .collect::<Vec<f32>>())
         };
         let truth = dates.iter().map(observed).collect::<Result<Vec<_>>>()?.concat();
         if truth.iter().all(|value| value.is_nan()) {
@@ -105,7 +113,7 @@ impl Bench<'_> {
             }
         }
         for (lead, &date) in dates.iter().enumerate() {
-            let (usual, years) = (domain.climatology(date), self.anniversaries(date)?);
+            let (climatology, years) = (domain.climatology(date), self.same_date_in_other_years(date)?);
             for index in
                 (0..width).filter(|index| ensembles[lead * width + index].count == draw.members.len())
             {
@@ -114,10 +122,10 @@ impl Bench<'_> {
                 values.clear();
                 values.extend(years.iter().map(|year| year[index]).filter(|value| !value.is_nan()));
                 past.add(&mut values, truth, heavy(index), scale);
-                persisting.add(&mut [eve[index]], truth, heavy(index), scale);
-                if past.count >= 2 && !usual[index].is_nan() {
+                persisting.add(&mut [day_before[index]], truth, heavy(index), scale);
+                if past.count >= 2 && !climatology[index].is_nan() {
                     let case = sums::Case {
-                        anomaly: (truth - usual[index]).into(),
+                        anomaly: (truth - climatology[index]).into(),
                         is_heavy: truth >= heavy(index),
                         weight: self.weights[index / fields].into(),
                     };
@@ -130,22 +138,26 @@ impl Bench<'_> {
     }
 
     /// The same date in the other years of the domain's periods.
-    fn anniversaries(&self, date: Date) -> Result<Vec<Vec<f32>>> {
+    fn same_date_in_other_years(&self, date: Date) -> Result<Vec<Vec<f32>>> {
         let dates = (-500..=500)
             .filter(|&years| years != 0)
             .map(|years| add_days(date, (365.25 * f64::from(years)) as i64));
-        dates.filter(|&date| self.domain.has_learned(date)).map(|date| self.archive.days.get(date)).collect()
+        dates
+            .filter(|&date| self.domain.is_training_day(date))
+            .map(|date| self.archive.days.get(date))
+            .collect()
     }
 
-    /// Of one member, beside the truth on the same days. Both are `[leads, cells, fields]`.
-    fn add_rain(&self, tally: &mut Tally, member: &[f32], truth: &[f32]) {
+    /// Adds the rain of one member, and the observed rain on the same days. Both are
+    /// `[leads, cells, fields]`.
+    fn add_rain(&self, tally: &mut ScoreSums, member: &[f32], truth: &[f32]) {
         let Some(field) = self.domain.field_of(Variable::Precipitation) else { return };
         let (width, fields) = (self.domain.scales.len(), self.domain.fields.len());
         for (lead, pair) in tally.rain.iter_mut().enumerate() {
             let has_three_days = lead >= 2 && self.leads[lead] - self.leads[lead - 2] == 2;
-            for (rain, [own, other]) in pair.iter_mut().zip([[member, truth], [truth, member]]) {
+            for (rain, [this, other]) in pair.iter_mut().zip([[member, truth], [truth, member]]) {
                 let at = |lead: usize, cell: usize| {
-                    own[lead * width + cell * fields + field]
+                    this[lead * width + cell * fields + field]
                         + 0.0 * other[lead * width + cell * fields + field]
                 };
                 for (cell, &neighbour) in self.neighbours.iter().enumerate() {
@@ -164,12 +176,12 @@ impl Bench<'_> {
         }
     }
 
-    /// By field and lead, leaving out those with nothing scored.
-    pub fn scores(&self, tally: &Tally) -> Vec<Score> {
+    /// The scores by field and lead, except where no case was scored.
+    pub fn scores(&self, tally: &ScoreSums) -> Vec<Score> {
         let fields = &self.domain.fields;
         let score = |field: usize, lead: usize| {
             let is_rain = fields[field].variable == Some(Variable::Precipitation);
-            let realism = is_rain.then(|| tally.rain[lead].each_ref().map(Rain::realism));
+            let realism = is_rain.then(|| tally.rain[lead].each_ref().map(RainSums::realism));
             tally.sums[lead * fields.len() + field].score(&fields[field], self.leads[lead], realism)
         };
         (0..fields.len())

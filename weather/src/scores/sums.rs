@@ -2,18 +2,18 @@
 
 use gauges::Field;
 
-use super::{Realism, ensemble::Ensemble};
+use super::{RainStatistics, ensemble::Ensemble};
 
 const MAX_RANK_BINS: usize = 20;
 
-/// NaN stands for a score that is not defined.
+/// A score that is not defined is NaN.
 #[derive(Clone, Copy, Debug)]
 pub struct Skill {
-    /// Of the ensemble mean, as is the anomaly correlation.
+    /// The RMSE and the anomaly correlation are for the ensemble mean.
     pub rmse: f64,
     pub anomaly_correlation: f64,
     pub crps: f64,
-    /// Of heavy rain.
+    /// The Brier score for heavy rain.
     pub brier: f64,
 }
 
@@ -21,24 +21,24 @@ pub struct Skill {
 pub struct Score {
     pub field: Field,
     pub lead_days: usize,
-    /// Cells times dates.
+    /// The number of cells × dates that were scored.
     pub cases: usize,
     pub forecast: Skill,
-    /// The RMSE is that of the smooth seasonal mean, and the rest of the same date in other years.
+    /// The RMSE is for the smooth seasonal mean. Other scores use the same date in other years as members.
     pub climatology: Skill,
-    /// Of the day before the issue date.
+    /// The skill of repeating the day before the issue date.
     pub persistence: Skill,
-    /// 1 if the members are as far from each other as they are from the truth.
+    /// The spread-skill ratio: 1 if the members are as far from each other as they are from the truth.
     pub spread_skill: f64,
     pub bias: f64,
-    /// The size of the members' anomalies over that of the observed.
+    /// The root mean square of the members' anomalies, divided by that of the observed anomalies.
     pub activity: f64,
-    /// The share of members beyond anything that their cell had in the training years.
+    /// The share of members outside their cell's range in the training years.
     pub outside_range: f64,
-    /// The shares of the truth's ranks among the members, from the lowest.
+    /// The rank histogram of the observation among the members, as shares, from the lowest rank.
     pub ranks: Vec<f64>,
-    /// For rain: that of the members, and of what happened.
-    pub realism: Option<[Realism; 2]>,
+    /// For rain only: the statistics of the members, and of the observations.
+    pub realism: Option<[RainStatistics; 2]>,
 }
 
 #[derive(Clone, Copy)]
@@ -53,8 +53,8 @@ pub struct Case {
 pub struct Sums {
     /// The weight, the observed anomaly squared, and the members' error, variance and share outside the range.
     common: [f64; 5],
-    /// For the forecast, climatology and persistence: the squared error, the mean's anomaly times
-    /// the observed and times itself, the CRPS and the Brier score.
+    /// For the forecast, climatology and persistence: the squared error, the predicted anomaly times the
+    /// observed anomaly, the predicted anomaly squared, the CRPS and the Brier score.
     skills: [[f64; 5]; 3],
     ranks: Vec<f64>,
     pub cases: usize,
@@ -84,13 +84,13 @@ impl Sums {
     pub fn add_case(&mut self, Case { anomaly, is_heavy, weight }: Case, ensembles: [&Ensemble; 3]) {
         for (sums, ensemble) in self.skills.iter_mut().zip(ensembles) {
             let (error, sampling) = (ensemble.error(), ensemble.sampling_variance());
-            let own = anomaly + error;
+            let predicted = anomaly + error;
             add(
                 sums,
                 &[
                     error * error - sampling,
-                    own * anomaly,
-                    own * own - sampling,
+                    predicted * anomaly,
+                    predicted * predicted - sampling,
                     ensemble.crps(),
                     ensemble.brier(is_heavy),
                 ],
@@ -110,7 +110,7 @@ impl Sums {
             ],
             weight,
         );
-        // A tie, such as that of a dry day with dry members, is shared out among the ranks that it could have.
+        // A tie, such as a dry day with dry members, is split evenly among the ranks that it could have.
         let per_rank = self.ranks.len() as f64 / (members.count + 1) as f64;
         let (from, to) =
             (members.below as f64 * per_rank, (members.below + members.ties + 1) as f64 * per_rank);
@@ -119,15 +119,20 @@ impl Sums {
         }
     }
 
-    pub fn score(&self, field: &Field, lead_days: usize, realism: Option<[Realism; 2]>) -> Option<Score> {
+    pub fn score(
+        &self,
+        field: &Field,
+        lead_days: usize,
+        realism: Option<[RainStatistics; 2]>,
+    ) -> Option<Score> {
         let total = Some(self.common[0]).filter(|&total| total > 0.0)?;
         let [_, anomalies, bias, variance, outside_range] = self.common.map(|sum| sum / total);
         let [forecast, climatology, persistence] = self.skills.map(|sums| {
-            let [squared_error, product, own, crps, brier] = sums.map(|sum| sum / total);
+            let [squared_error, product, predicted, crps, brier] = sums.map(|sum| sum / total);
             let brier = if realism.is_some() { brier } else { f64::NAN };
             Skill {
                 rmse: squared_error.sqrt(),
-                anomaly_correlation: product / (own * anomalies).sqrt(),
+                anomaly_correlation: product / (predicted * anomalies).sqrt(),
                 crps,
                 brier,
             }
@@ -154,7 +159,7 @@ mod tests {
     use gauges::Variable;
 
     use super::*;
-    use crate::{domain::Scale, scores::realism::Rain, seasons::Seasons};
+    use crate::{domain::Scale, scores::realism::RainSums, seasons::Seasons};
 
     #[test]
     fn a_perfect_ensemble_scores_the_same_whatever_its_size_and_groups() {
@@ -164,7 +169,7 @@ mod tests {
         for groups in [&[2][..], &[20], &[16, 17]] {
             let mut sums = Sums::new(groups.iter().sum());
             for _ in 0..150_000 {
-                // Half of the variance can be known.
+                // Half of the variance is predictable.
                 let known = learn::normal(&mut rng);
                 let mut draw =
                     |count| (0..count).map(|_| known + learn::normal(&mut rng)).collect::<Vec<_>>();
@@ -177,10 +182,12 @@ mod tests {
                     [&ensemble; 3],
                 );
             }
-            let score =
-                sums.score(&Variable::Precipitation.into(), 1, Some([Rain::default().realism(); 2])).unwrap();
+            let score = sums
+                .score(&Variable::Precipitation.into(), 1, Some([RainSums::default().realism(); 2]))
+                .unwrap();
             let Skill { rmse, anomaly_correlation, crps, brier } = score.forecast;
-            // A normal's CRPS against its own draws is 1 / √π. The chance of passing zero is uniform, so the Brier score is 1/6.
+            // A standard normal's CRPS against its own draws is 1 / √π.
+            // The probability of exceeding zero is uniform, so the Brier score is 1/6.
             for ratio in [
                 rmse,
                 score.spread_skill,
@@ -191,6 +198,7 @@ mod tests {
             ] {
                 assert!((ratio - 1.0).abs() < 0.03, "{score:?}");
             }
+            assert!(!score.ranks.is_empty());
             assert!(
                 score.ranks.iter().all(|share| (share * score.ranks.len() as f64 - 1.0).abs() < 0.07),
                 "{score:?}"

@@ -1,51 +1,52 @@
-//! The issue dates that can be learned from.
+//! The issue dates for training and for validation.
 
 use gauges::{Date, Period, add_days, days_between};
 use learn::{Error, Result};
 
 use crate::{Archive, Domain};
 
-/// Of so many blocks of so many days, one is held aside to pick the weights by.
-const HELD_ASIDE_EVERY: i64 = 12;
+/// One block of `BLOCK_DAYS` days in this many is held out for validation.
+const VALIDATION_EVERY: i64 = 12;
 const BLOCK_DAYS: i64 = 25;
 
 pub struct IssueDates {
-    pub learned: Vec<Date>,
-    pub held_aside: Vec<Date>,
+    pub training: Vec<Date>,
+    pub validation: Vec<Date>,
 }
 
 impl IssueDates {
-    /// Those that are `wanted`, and have weather of the domain's periods on the two days before and
-    /// for `reach_days`. No day serves both kinds.
+    /// Selects the dates that pass `is_wanted` and have weather, within the domain's periods, on the two days
+    /// before and for `max_lead_days` ahead. No day is used for both training and validation.
     pub fn new(
         archive: &Archive,
         domain: &Domain,
-        reach_days: usize,
+        max_lead_days: usize,
         is_wanted: impl Fn(Date) -> Result<bool>,
     ) -> Result<Self> {
-        let mut dates = Self { learned: Vec::new(), held_aside: Vec::new() };
-        let block_days = BLOCK_DAYS.max(2 * reach_days as i64);
-        let is_held_aside = |day: Date| {
-            days_between(domain.periods[0].from, day) / block_days % HELD_ASIDE_EVERY == HELD_ASIDE_EVERY - 1
+        let mut dates = Self { training: Vec::new(), validation: Vec::new() };
+        let block_days = BLOCK_DAYS.max(2 * max_lead_days as i64);
+        let is_validation = |day: Date| {
+            days_between(domain.periods[0].from, day) / block_days % VALIDATION_EVERY == VALIDATION_EVERY - 1
         };
         for period in &domain.periods {
             let mut run_from = period.from;
             for day in period.days() {
                 if archive.days.get(day)?.iter().all(|value| value.is_nan()) {
                     run_from = add_days(day, 1);
-                } else if is_held_aside(day) != is_held_aside(run_from) {
+                } else if is_validation(day) != is_validation(run_from) {
                     run_from = day;
                 }
-                let issue_date = add_days(day, 1 - reach_days as i64);
-                if (Period { from: run_from, to: day }).len_days() >= reach_days + 2 && is_wanted(issue_date)?
+                let issue_date = add_days(day, 1 - max_lead_days as i64);
+                if (Period { from: run_from, to: day }).len_days() >= max_lead_days + 2
+                    && is_wanted(issue_date)?
                 {
-                    if is_held_aside(day) { &mut dates.held_aside } else { &mut dates.learned }
+                    if is_validation(day) { &mut dates.validation } else { &mut dates.training }
                         .push(issue_date);
                 }
             }
         }
-        if dates.learned.is_empty() {
-            return Err(Error::Data(format!("there are no {} days in a row to train on", reach_days + 2)));
+        if dates.training.is_empty() {
+            return Err(Error::Data(format!("there are no {} days in a row to train on", max_lead_days + 2)));
         }
         Ok(dates)
     }

@@ -5,13 +5,13 @@ use learn::device;
 
 use crate::{Domain, diffusion::DRY, layers::Edges, layout::nearest};
 
-/// In cells.
+/// The number of cells in a neighbourhood.
 const NEIGHBOURHOOD: usize = 8;
 const SPELL_STEPS: usize = 3;
 
-/// Both are `[dates, cells, width]`.
+/// The observed states and their mask, both `[dates, cells, width]`.
 pub struct Truth {
-    /// Zero where it is not known, since zero times NaN is NaN.
+    /// Zero where the state is missing, since zero times NaN is NaN.
     pub values: Tensor,
     pub known: Tensor,
 }
@@ -31,7 +31,7 @@ impl Truth {
         })
     }
 
-    /// The width may hold the fields of several days, day by day.
+    /// Targets in which dry days are `DRY`. `width` may hold the fields of several days, day by day.
     pub fn for_diffusion(domain: &Domain, mut states: Vec<f32>, width: usize) -> Result<Self> {
         let rain = domain.field_of(gauges::Variable::Precipitation).unwrap_or(states.len());
         for wetness in
@@ -51,7 +51,7 @@ pub struct Loss {
     /// `[cells, fields]`
     weights: Tensor,
     /// The weight of wet spells and of the square of the rain.
-    storms: f64,
+    heavy_rain_weight: f64,
     curve: [Tensor; 2],
     neighbours: Edges,
     /// `[edges, fields]`
@@ -59,12 +59,12 @@ pub struct Loss {
 }
 
 impl Loss {
-    pub fn new(domain: &Domain, field_weights: &[f32], storms: f64) -> Result<Self> {
+    pub fn new(domain: &Domain, field_weights: &[f32], heavy_rain_weight: f64) -> Result<Self> {
         let (areas, positions) = (Tensor::new(domain.layout.areas(), device())?, domain.layout.positions());
         let neighbours = Edges::new(&nearest(&positions, &positions, NEIGHBOURHOOD));
         Ok(Self {
             weights: areas.unsqueeze(1)?.broadcast_mul(&Tensor::new(field_weights, device())?)?,
-            storms,
+            heavy_rain_weight,
             curve: domain.curve()?,
             shares: Tensor::full(
                 1.0 / neighbours.degree() as f32,
@@ -83,9 +83,9 @@ impl Loss {
         self.mean(&errors.sqr()?, truth)
     }
 
-    /// Of states `[members × dates, cells, fields]`: the squared error of one member, or the fair CRPS
-    /// of two. `earlier` collects the errors of a roll-out's steps.
-    pub fn of_members(&self, states: &Tensor, truth: &Truth, earlier: &mut Vec<Tensor>) -> Result<Tensor> {
+    /// The loss of states `[members × dates, cells, fields]`: the squared error for one member, or the fair
+    /// CRPS for two. `earlier` collects the errors of a roll-out's steps.
+    pub fn ensemble_loss(&self, states: &Tensor, truth: &Truth, earlier: &mut Vec<Tensor>) -> Result<Tensor> {
         let dates = truth.values.dim(0)?;
         // [members, dates, cells, fields]
         let states = states.reshape((states.dim(0)? / dates, dates, states.dim(1)?, ()))?;
@@ -97,17 +97,17 @@ impl Loss {
             return self.squared(&errors.squeeze(0)?, truth);
         }
         let regional = self.neighbours.sum(&errors.flatten_to(1)?, &self.shares)?.reshape(errors.shape())?;
-        // Without the departure from the neighbourhood members come out too smooth, and without its mean too speckled.
+        // The neighbourhood mean keeps members from being speckled; the departure from it keeps them sharp.
         let mut views =
             vec![(0.7, states.broadcast_sub(&truth.values)?), (0.3, (&errors - &regional)?), (0.7, regional)];
-        if self.storms > 0.0 {
+        if self.heavy_rain_weight > 0.0 {
             let spell = earlier
                 .iter()
                 .rev()
                 .take(SPELL_STEPS - 1)
                 .try_fold(errors.clone(), |sum, step| sum + step)?;
             let squares = amounts.sqr()?.broadcast_sub(&wanted.sqr()?)?.broadcast_mul(&self.curve[1])?;
-            views.extend([(0.3 * self.storms, spell), (0.8 * self.storms, squares)]);
+            views.extend([(0.3 * self.heavy_rain_weight, spell), (0.8 * self.heavy_rain_weight, squares)]);
             earlier.push(errors);
         }
         let add = |sum: Tensor, (weight, errors): &(f64, Tensor)| {

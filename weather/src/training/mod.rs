@@ -4,7 +4,7 @@ mod dates;
 mod loss;
 
 use candle_core::Tensor;
-use gauges::{Date, LEAD_DAYS, Period, Variable, add_days};
+use gauges::{DEFAULT_HORIZON_DAYS, Date, Period, Variable, add_days};
 use learn::{BATCHES_PER_STEP, Budget, Error, Report, Result, Rng, Schedule, Weights, seeded};
 use rand::{Rng as _, SeedableRng, seq::IndexedRandom};
 
@@ -14,37 +14,39 @@ pub(crate) use self::{
     loss::{Truth, weighted_mean},
 };
 use crate::{
-    Archive, BackboneKind, Domain, Objective, diffusion,
-    emulator::Card,
+    Archive, BackboneKind, Domain, Objective,
+    card::Card,
+    diffusion,
     network::Config,
     rollout::{Rollout, Start, Stepper},
 };
 
 pub(crate) const LEARNING_RATE: f64 = 3e-3;
-/// After about so many passes over the dates, members grow too sure of themselves on other years.
-const PASSES: usize = 12;
+/// After about this many epochs the model overfits: its ensembles are overconfident on other years.
+const EPOCHS: usize = 12;
 const MIN_STEPS: usize = 500;
 /// Roll-outs begin at this share of the training.
 const ROLLOUTS_FROM: f64 = 0.6;
-/// A batch takes dates until they have about this many cells between them.
+/// A batch holds enough dates to have about this many cells in total.
 const CELLS_PER_BATCH: usize = 512;
 const DATES_PER_BATCH: std::ops::RangeInclusive<usize> = 2..=16;
 pub(crate) const VALIDATION_BATCHES: usize = 8;
-pub(crate) const EARLY_HANDICAP: f64 = 0.1;
-/// So often a date's inputs lose some cells, and as often some fields or a day, as they will in operation.
-const CHANCE_OF_GAPS: f64 = 0.03;
+pub(crate) const EARLY_PENALTY: f64 = 0.1;
+/// The probability that a date's inputs lose some cells, as they will in operation. The same probability
+/// applies to losing some fields, and to losing a day.
+const GAP_PROBABILITY: f64 = 0.03;
 
 pub struct Plan<'a> {
     pub periods: Vec<Period>,
     pub schedule: Schedule<'a>,
-    /// Ends a timed training sooner if the data is too little for that time.
+    /// Ends a timed training early if there is too little data to use the time without overfitting.
     pub may_end_early: bool,
 }
 
 impl Plan<'_> {
     pub(crate) fn schedule(&self, dates: &IssueDates, dates_per_batch: usize) -> Schedule<'_> {
         let steps =
-            (PASSES * dates.learned.len()).div_ceil(BATCHES_PER_STEP * dates_per_batch).max(MIN_STEPS);
+            (EPOCHS * dates.training.len()).div_ceil(BATCHES_PER_STEP * dates_per_batch).max(MIN_STEPS);
         match self.schedule.budget {
             Budget::Time(time) if self.may_end_early => {
                 Schedule { budget: Budget::Either(steps, time), ..self.schedule }
@@ -57,24 +59,24 @@ impl Plan<'_> {
 pub struct Design {
     pub backbone: BackboneKind,
     pub objective: Objective,
-    /// The channels of a cell; by default they follow the number of fields.
+    /// The number of channels per cell. The default depends on the number of fields.
     pub width: Option<usize>,
     pub max_step_days: usize,
     /// The most steps in a roll-out. Diffusion learns from single steps.
     pub rollout_steps: usize,
-    /// By field name, where they are not the usual.
+    /// Overrides of the default loss weights, by field name.
     pub loss_weights: Vec<(String, f32)>,
-    /// From 0 up: how much more heavy rain counts in the CRPS. It lengthens the members' tails.
-    pub storms: f64,
+    /// The extra weight of heavy rain in the CRPS, 0 or more. It gives the members heavier tails.
+    pub heavy_rain_weight: f64,
 }
 
-/// Trains an emulator on the archive's days inside the plan's periods, and gives its file.
+/// Trains an emulator on the archive's days inside the plan's periods, and returns its file.
 pub fn train(archive: &Archive, plan: &Plan, design: &Design) -> Result<Vec<u8>> {
     let weights = loss_weights(archive, design)?;
-    let domain = Domain::fit(archive, &plan.periods)?;
+    let domain = Domain::fit(archive, &plan.periods, plan.schedule.progress)?;
     let rollout_steps = if design.objective == Objective::Diffusion { 1 } else { design.rollout_steps };
-    let reach_days = rollout_steps.max(design.max_step_days).max(LEAD_DAYS);
-    let dates = IssueDates::new(archive, &domain, reach_days, |_| Ok(true))?;
+    let max_lead_days = rollout_steps.max(design.max_step_days).max(DEFAULT_HORIZON_DAYS);
+    let dates = IssueDates::new(archive, &domain, max_lead_days, |_| Ok(true))?;
     let width = design.width.unwrap_or((16 * domain.fields.len().div_ceil(6)).clamp(32, 128));
     let config = Config::new(design.backbone, width, &domain.layout);
     let mut card = Card {
@@ -88,11 +90,15 @@ pub fn train(archive: &Archive, plan: &Plan, design: &Design) -> Result<Vec<u8>>
 
     let mut fresh = Weights::fresh(plan.schedule.seed);
     let (stepper, loss) =
-        (Stepper::new(&card, &mut fresh)?, Loss::new(&card.domain, &weights, design.storms)?);
+        (Stepper::new(&card, &mut fresh)?, Loss::new(&card.domain, &weights, design.heavy_rain_weight)?);
     let schedule = plan.schedule(&dates, dates_per_batch(&card.domain));
-    let training = Training { card: &card, archive, stepper, loss, dates, reach_days };
-    let (trained, report) =
-        learn::train(&training, &fresh, schedule, &(&card, card.domain.hash(), weights, design.storms))?;
+    let training = Training { card: &card, archive, stepper, loss, dates, max_lead_days };
+    let (trained, report) = learn::train(
+        &training,
+        &fresh,
+        schedule,
+        &(&card, card.domain.hash(), weights, design.heavy_rain_weight),
+    )?;
     card.training = report;
     card.encode(trained)
 }
@@ -106,11 +112,15 @@ fn loss_weights(archive: &Archive, design: &Design) -> Result<Vec<f32>> {
         )));
     }
     let weight = |field: &gauges::Field| {
-        let usual = match field.variable {
+        let default = match field.variable {
             Some(Variable::Precipitation | Variable::Temperature) => 2.0,
             _ => 0.3,
         };
-        design.loss_weights.iter().rfind(|(name, _)| *name == field.name).map_or(usual, |(_, weight)| *weight)
+        design
+            .loss_weights
+            .iter()
+            .rfind(|(name, _)| *name == field.name)
+            .map_or(default, |(_, weight)| *weight)
     };
     Ok(archive.fields.iter().map(weight).collect())
 }
@@ -125,8 +135,8 @@ struct Training<'a> {
     stepper: Stepper,
     loss: Loss,
     dates: IssueDates,
-    /// No roll-out goes further.
-    reach_days: usize,
+    /// The longest lead of any roll-out.
+    max_lead_days: usize,
 }
 
 impl Training<'_> {
@@ -134,11 +144,11 @@ impl Training<'_> {
         Ok(self.card.domain.state(&self.archive.days.get(date)?, date))
     }
 
-    fn eves(&self, issue_date: Date, rng: &mut Rng) -> Result<[Vec<f32>; 2]> {
+    fn initial_states(&self, issue_date: Date, rng: &mut Rng) -> Result<[Vec<f32>; 2]> {
         let mut days = [self.state(add_days(issue_date, -2))?, self.state(add_days(issue_date, -1))?];
         let (cells, fields) = (self.card.domain.layout.cells(), self.card.domain.fields.len());
         let [lost_cells, lost_fields] = [cells, fields].map(|count| {
-            let share = if rng.random_bool(CHANCE_OF_GAPS) { rng.random::<f64>() } else { 0.0 };
+            let share = if rng.random_bool(GAP_PROBABILITY) { rng.random::<f64>() } else { 0.0 };
             (0..count).map(|_| share > 0.0 && rng.random_bool(share)).collect::<Vec<_>>()
         });
         for day in &mut days {
@@ -149,14 +159,14 @@ impl Training<'_> {
                     .for_each(|(value, _)| *value = f32::NAN);
             }
         }
-        // That is also how a step after a longer one begins.
-        if rng.random_bool(if self.card.max_step_days > 1 { 0.3 } else { CHANCE_OF_GAPS }) {
+        // A step that follows a multi-day step also lacks the older day, so such models see that more often.
+        if rng.random_bool(if self.card.max_step_days > 1 { 0.3 } else { GAP_PROBABILITY }) {
             days[0].fill(f32::NAN);
         }
         Ok(days)
     }
 
-    /// The mean loss over a roll-out of so many `steps`, from `count` random dates.
+    /// The mean loss over roll-outs of `steps` steps, from `count` random dates.
     fn loss(
         &self,
         stepper: &Stepper,
@@ -167,24 +177,25 @@ impl Training<'_> {
     ) -> Result<Tensor> {
         let domain = &self.card.domain;
         let issues: Vec<Date> = dates.choose_multiple(rng, count).copied().collect();
-        let eves: Vec<_> = issues.iter().map(|&date| self.eves(date, rng)).collect::<Result<_>>()?;
+        let initial_states: Vec<_> =
+            issues.iter().map(|&date| self.initial_states(date, rng)).collect::<Result<_>>()?;
         let starts: Vec<Start> = issues
             .iter()
-            .zip(&eves)
+            .zip(&initial_states)
             .map(|(&issue_date, [before, now])| Start { issue_date, days: [before, now] })
             .collect();
-        // The fair CRPS takes two members.
+        // The fair CRPS needs two members.
         let starts = starts.repeat(if stepper.objective == Objective::Crps { 2 } else { 1 });
         let mut rollout =
             Rollout::new(stepper, domain, &starts, starts.iter().map(|_| Rng::from_rng(rng)).collect())?;
 
         let (mut lead, mut losses, mut errors, mut total) = (0, Vec::new(), Vec::new(), 0.0);
-        while losses.len() < steps && lead < self.reach_days {
-            // Half of the steps are of one day, which is what the river model gets.
+        while losses.len() < steps && lead < self.max_lead_days {
+            // At least half of the steps are one day long, because the river model uses daily steps.
             let days = if rng.random() {
                 1
             } else {
-                rng.random_range(1..=self.card.max_step_days.min(self.reach_days - lead))
+                rng.random_range(1..=self.card.max_step_days.min(self.max_lead_days - lead))
             };
             lead += days;
             let states: Vec<_> = issues
@@ -201,13 +212,13 @@ impl Training<'_> {
                 )?
             } else {
                 rollout.step(days)?;
-                self.loss.of_members(
+                self.loss.ensemble_loss(
                     &rollout.now,
                     &Truth::new(domain, &states.concat(), domain.fields.len())?,
                     &mut errors,
                 )?
             };
-            // Later steps are mostly chance, and would drown what can be learned from the first.
+            // Later steps weigh less: their errors are mostly noise, which would hide the first's signal.
             let weight = (losses.len() as f64 + 1.0).sqrt().recip();
             total += weight;
             losses.push((loss * weight)?);
@@ -221,25 +232,25 @@ impl learn::Objective for Training<'_> {
         LEARNING_RATE
     }
 
-    fn early_handicap(&self) -> f64 {
-        EARLY_HANDICAP
+    fn early_penalty(&self) -> f64 {
+        EARLY_PENALTY
     }
 
     fn batch_loss(&self, rng: &mut Rng, progress: f64) -> Result<Tensor> {
         // Both batches of a step draw the same length, so that neither thread waits for the other.
         let steps = seeded("roll-out", &[progress.to_bits()]).random_range(1..=self.card.rollout_steps);
         let steps = if progress < ROLLOUTS_FROM { 1 } else { steps };
-        self.loss(&self.stepper, &self.dates.learned, dates_per_batch(&self.card.domain), steps, rng)
+        self.loss(&self.stepper, &self.dates.training, dates_per_batch(&self.card.domain), steps, rng)
     }
 
     fn validation_loss(&self, weights: &Weights) -> Result<Option<f64>> {
-        if self.dates.held_aside.is_empty() {
+        if self.dates.validation.is_empty() {
             return Ok(None);
         }
         let (stepper, count) =
             (Stepper::new(self.card, &mut weights.clone())?, 2 * dates_per_batch(&self.card.domain));
         let loss = learn::mean_loss(VALIDATION_BATCHES, |rng| {
-            self.loss(&stepper, &self.dates.held_aside, count, self.card.rollout_steps, rng)
+            self.loss(&stepper, &self.dates.validation, count, self.card.rollout_steps, rng)
         })?;
         Ok(Some(loss))
     }

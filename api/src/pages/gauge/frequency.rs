@@ -8,9 +8,9 @@ use crate::pages::{
     words::Scale,
 };
 
-const SHOWN_YEARS: [f64; 2] = [1.01, 100.0];
+const AXIS_RANGE_YEARS: [f64; 2] = [1.01, 100.0];
 
-/// Gumbel's reduced variate, along which his distribution is a straight line.
+/// The Gumbel reduced variate. On this axis, a Gumbel distribution is a straight line.
 fn x(return_period_years: f64) -> f64 {
     -(-(1.0 - 1.0 / return_period_years).ln()).ln()
 }
@@ -23,9 +23,9 @@ pub fn plot(calibration: &Calibration, scale: Scale) -> Option<Plot> {
     let y = Axis::around(scale.unit(), maxima.chain(uppers).chain([0.0]).map(|flow| scale.value(flow)));
     let ticks = [1.1, 2.0, 5.0, 10.0, 20.0, 50.0, 100.0].map(|years| Tick::new(x(years), years));
     let summary = "Annual maxima and fitted flows against their return period.";
-    let mut plot = Plot::new(summary, Axis::new("Return period, years", SHOWN_YEARS.map(x), ticks), y);
+    let mut plot = Plot::new(summary, Axis::new("Return period, years", AXIS_RANGE_YEARS.map(x), ticks), y);
     for set in sets {
-        let (class, mut years) = (set.basis.name(), calibration.maxima(set.basis).to_vec());
+        let (class, mut years) = (set.basis.into_str(), calibration.maxima(set.basis).to_vec());
         let range = set.levels.iter().map(|level| {
             [x(level.return_period_years), scale.value(level.lower_m3s), scale.value(level.upper_m3s)]
         });
@@ -40,7 +40,7 @@ pub fn plot(calibration: &Calibration, scale: Scale) -> Option<Plot> {
         for (year, rank) in years.iter().zip(1..) {
             // Weibull's plotting position.
             let period_years =
-                ((years.len() + 1) as f64 / f64::from(rank)).clamp(SHOWN_YEARS[0], SHOWN_YEARS[1]);
+                ((years.len() + 1) as f64 / f64::from(rank)).clamp(AXIS_RANGE_YEARS[0], AXIS_RANGE_YEARS[1]);
             let text =
                 format!("Water year to {}: {}", year.period.to.year(), scale.amount(year.discharge_m3s));
             plot.dot(class, [x(period_years), scale.value(year.discharge_m3s)], text);

@@ -1,9 +1,10 @@
-//! Rain and flow, over the days around the issue date.
+//! Plots of rain and flow for the days around the issue date.
 
 use gauges::{
-    Correction, Date, Filling, GaugeForecast, LEAD_DAYS, Period, Reading, Record, Series, Variable, add_days,
-    days_between, screening::Suspect, valid_date,
+    ALERT_WINDOW_DAYS, Correction, Date, Filling, GaugeForecast, Period, Reading, Record, Series, Variable,
+    add_days, days_between, screening::Suspect, valid_date,
 };
+use wording::Describe;
 
 use super::levels;
 use crate::pages::{
@@ -12,14 +13,14 @@ use crate::pages::{
 };
 
 const PAST_DAYS: i64 = 10;
-const FAR_ABOVE: f64 = 6.0;
+const MAX_THRESHOLD_RATIO: f64 = 6.0;
 
 pub fn period(issue_date: Date) -> Period {
-    Period { from: add_days(issue_date, -PAST_DAYS), to: valid_date(issue_date, LEAD_DAYS) }
+    Period { from: add_days(issue_date, -PAST_DAYS), to: valid_date(issue_date, ALERT_WINDOW_DAYS) }
 }
 
 pub struct Hydrograph<'a> {
-    /// Without the suspect values.
+    /// The record, without its suspect values.
     record: &'a Record,
     suspects: &'a [Suspect],
     forecast: &'a GaugeForecast,
@@ -48,7 +49,8 @@ impl<'a> Hydrograph<'a> {
         }
     }
 
-    /// As a value and in figures. A level is the one that was read, or else by that day's rating table.
+    /// The day's observation as a number and as text. A water level is the measured one, or else is computed with
+    /// that day's rating table.
     pub fn observed(&self, day: Date) -> Option<(f64, String)> {
         let scale = match (self.scale, self.level_m.get(day)) {
             (Scale::Metres(_), Some(level_m)) => return Some((level_m.into(), format!("{level_m:.2}"))),
@@ -63,28 +65,29 @@ impl<'a> Hydrograph<'a> {
         days_between(self.issue_date, date) as f64
     }
 
-    fn days(&self, period: Period) -> Axis {
+    fn day_axis(&self, period: Period) -> Axis {
         let tick =
             |date| Tick { is_minor: self.x(date) % 3.0 != 0.0, ..Tick::new(self.x(date), words::day(&date)) };
         Axis::new("", [self.x(period.from) - 0.5, self.x(period.to) + 0.5], period.days().map(tick))
     }
 
-    /// It holds these flows, the observed ones, and the next level above them unless that would flatten them.
-    fn flows(&self, shown: Period, flows_m3s: impl Iterator<Item = f32>) -> Axis {
+    /// A y axis that covers `flows_m3s` and the observed flows. It also covers the next threshold above them,
+    /// unless that is so high that the curves would look flat.
+    fn flow_axis(&self, visible: Period, flows_m3s: impl Iterator<Item = f32>) -> Axis {
         let high_m3s = self.forecast.high_reading.map(|high| high.reading.discharge_m3s);
-        let observed = shown.days().filter_map(|day| self.observed_m3s.get(day)).chain(high_m3s);
+        let observed = visible.days().filter_map(|day| self.observed_m3s.get(day)).chain(high_m3s);
         let mut flows: Vec<f64> = flows_m3s.chain(observed).map(f64::from).collect();
         let highest = flows.iter().copied().fold(0.0, f64::max);
         let next =
             levels(self.forecast).iter().map(|level| 1.06 * level.flow_m3s).find(|&level| level > highest);
-        flows.extend(next.filter(|&level| level < FAR_ABOVE * highest || highest == 0.0));
+        flows.extend(next.filter(|&level| level < MAX_THRESHOLD_RATIO * highest || highest == 0.0));
         flows.extend((!matches!(self.scale, Scale::Metres(_))).then_some(0.0));
         Axis::around(
             self.scale.unit(),
             flows
                 .into_iter()
                 .map(|flow| self.scale.value(flow))
-                .chain(shown.days().filter_map(|day| Some(self.observed(day)?.0))),
+                .chain(visible.days().filter_map(|day| Some(self.observed(day)?.0))),
         )
     }
 
@@ -95,25 +98,25 @@ impl<'a> Hydrograph<'a> {
         forecast.days.iter().map(point).collect()
     }
 
-    fn draw_observed(&self, plot: &mut Plot, shown: Period) {
+    fn draw_observed(&self, plot: &mut Plot, visible: Period) {
         let point = |day| [self.x(day), self.observed(day).map_or(f64::NAN, |(value, _)| value)];
-        plot.line("observed", shown.days().filter(|&day| day < self.issue_date).map(point));
-        plot.line("outcome", shown.days().filter(|&day| self.x(day) >= -1.0).map(point));
-        for (day, (_, text)) in shown.days().filter_map(|day| Some((day, self.observed(day)?))) {
+        plot.line("observed", visible.days().filter(|&day| day < self.issue_date).map(point));
+        plot.line("outcome", visible.days().filter(|&day| self.x(day) >= -1.0).map(point));
+        for (day, (_, text)) in visible.days().filter_map(|day| Some((day, self.observed(day)?))) {
             let class = if day < self.issue_date { "observed" } else { "outcome" };
             plot.dot(class, point(day), format!("{}: {text} {}", words::date(&day), self.scale.unit()));
         }
     }
 
     pub fn flow(&self) -> Plot {
-        let (shown, own) = (period(self.issue_date), (self.issue_date, self.forecast));
+        let (visible, current) = (period(self.issue_date), (self.issue_date, self.forecast));
         let range =
             self.forecast.days.iter().flat_map(|day| [0.05, 0.95].map(|level| day.flow.quantile_m3s(level)));
         let summary = "Observed and forecast flow by day. The table below has the numbers.";
-        let mut plot = Plot::new(summary, self.days(shown), self.flows(shown, range));
+        let mut plot = Plot::new(summary, self.day_axis(visible), self.flow_axis(visible, range));
         plot.shade_from(-0.5);
         for (class, low, high) in [("outer", 0.05, 0.95), ("inner", 0.25, 0.75)] {
-            let sides = self.quantiles(own, low).into_iter().zip(self.quantiles(own, high));
+            let sides = self.quantiles(current, low).into_iter().zip(self.quantiles(current, high));
             plot.band(class, &sides.map(|([x, low], [_, high])| [x, low, high]).collect::<Vec<_>>());
         }
         for (rank, level) in
@@ -126,10 +129,10 @@ impl<'a> Hydrograph<'a> {
                     format!("↑ {name}: far above this chart"),
                 );
             }
-            plot.rule(level.severity.name(), self.scale.value(level.flow_m3s), name);
+            plot.rule(level.severity.into_str(), self.scale.value(level.flow_m3s), name);
         }
-        plot.line("median", self.quantiles(own, 0.5));
-        self.draw_observed(&mut plot, shown);
+        plot.line("median", self.quantiles(current, 0.5));
+        self.draw_observed(&mut plot, visible);
         self.draw_suspects(&mut plot, Suspect::is_flow, |flow| {
             (self.scale.value(flow), self.scale.number(flow))
         });
@@ -144,27 +147,34 @@ impl<'a> Hydrograph<'a> {
         plot
     }
 
-    /// They do not stretch the axis, so one that lies beyond it is drawn at its edge, with its figure.
+    /// Suspect values do not extend the axis. One that is out of range is drawn at the edge, labelled with its
+    /// value.
     fn draw_suspects(
         &self,
         plot: &mut Plot,
         is_drawn: impl Fn(&Suspect) -> bool,
-        shown: impl Fn(f32) -> (f64, String),
+        value_and_text: impl Fn(f32) -> (f64, String),
     ) {
         for suspect in self.suspects.iter().filter(|suspect| is_drawn(suspect)) {
-            let (value, figure) = shown(suspect.value);
+            let (value, figure) = value_and_text(suspect.value);
             let point = [self.x(suspect.date), plot.nearest_y(value)];
-            plot.dot("suspect", point, words::capitalised(&suspect.to_string()));
+            plot.dot("suspect", point, words::capitalised(&suspect.describe()));
             if point[1] < value {
                 plot.label("suspect", point, format!("↑ {figure}?"));
             }
         }
     }
 
-    /// With the days on which another source stood in, as the model had them.
+    /// The observed rain as the model received it, including the days filled from another source.
     fn observed_rain_mm(&self) -> Series {
-        let stand_ins =
-            self.forecast.bridged.iter().filter(|part| part.by == Filling::Observed).flat_map(|part| {
+        let filled_days = self
+            .forecast
+            .inputs
+            .past_weather
+            .bridged
+            .iter()
+            .filter(|part| part.by == Filling::Observed)
+            .flat_map(|part| {
                 part.dates.iter().map(|&day| {
                     (
                         day,
@@ -173,23 +183,26 @@ impl<'a> Hydrograph<'a> {
                     )
                 })
             });
-        let source = self.forecast.weather_source.as_deref().unwrap_or_default();
-        let own = self.record.series(source, Variable::Precipitation).cloned().unwrap_or_default();
-        own.or(&Series::from_days(&stand_ins.filter(|(_, mm)| !mm.is_nan()).collect::<Vec<_>>()))
+        let source = self.forecast.inputs.past_weather.source.as_deref().unwrap_or_default();
+        let primary = self.record.series(source, Variable::Precipitation).cloned().unwrap_or_default();
+        primary.or(&Series::from_days(&filled_days.filter(|(_, mm)| !mm.is_nan()).collect::<Vec<_>>()))
     }
 
     pub fn rain(&self) -> Plot {
         let observed = self.observed_rain_mm();
-        let most_mm =
-            observed.values().chain(self.forecast.rain_mm.iter().map(|day| day[2])).fold(10.0, f32::max);
-        let top_mm = f64::from(most_mm / 10.0).ceil() * 10.0;
+        let max_mm = observed
+            .values()
+            .chain(self.forecast.inputs.future_weather.rain_mm.iter().map(|day| day[2]))
+            .fold(10.0, f32::max);
+        let top_mm = f64::from(max_mm / 10.0).ceil() * 10.0;
         let (x, y) = (
-            self.days(period(self.issue_date)),
+            self.day_axis(period(self.issue_date)),
             Axis::new("Rain and snow, mm", [0.0, top_mm], [0.0, top_mm].map(|mm| Tick::new(mm, mm))),
         );
         let mut plot = Plot::new("Observed and forecast precipitation over the basin by day.", x, y);
         plot.shade_from(-0.5);
-        for (day, [low, mean, high]) in self.forecast.rain_mm.iter().map(|day| day.map(f64::from)).enumerate()
+        for (day, [low, mean, high]) in
+            self.forecast.inputs.future_weather.rain_mm.iter().map(|day| day.map(f64::from)).enumerate()
         {
             plot.bar("inner", day as f64, mean);
             plot.line("whisker", [[day as f64, low], [day as f64, high]]);
@@ -202,30 +215,35 @@ impl<'a> Hydrograph<'a> {
                     [self.x(day), mm.into()],
                     format!("{}: {mm:.1} mm", words::date(&day)),
                 ),
-                // Or it would look dry.
+                // Mark a missing day, which would otherwise look like a dry day.
                 None if day < self.issue_date => plot.label("gap", [self.x(day), 0.0], "?".into()),
                 None => {}
             }
         }
-        let is_shown =
-            |suspect: &Suspect| suspect.source.is_some() && suspect.source == self.forecast.weather_source;
+        let is_shown = |suspect: &Suspect| {
+            suspect.source.is_some() && suspect.source == self.forecast.inputs.past_weather.source
+        };
         self.draw_suspects(&mut plot, is_shown, |mm| (mm.into(), format!("{mm:.0}")));
         plot
     }
 
-    /// The medians of these forecasts, which come newest first.
+    /// Plots the medians of recent forecasts. `all` is sorted newest first.
     pub fn changes(&self, all: &[(Date, GaugeForecast)]) -> Plot {
-        let shown = Period { from: add_days(self.issue_date, -6), ..period(self.issue_date) };
-        let medians = all.iter().flat_map(|(_, own)| &own.days).map(|day| day.flow.quantile_m3s(0.5));
-        let mut plot =
-            Plot::new("The medians of the last forecasts.", self.days(shown), self.flows(shown, medians));
+        let visible = Period { from: add_days(self.issue_date, -6), ..period(self.issue_date) };
+        let medians =
+            all.iter().flat_map(|(_, forecast)| &forecast.days).map(|day| day.flow.quantile_m3s(0.5));
+        let mut plot = Plot::new(
+            "The medians of the last forecasts.",
+            self.day_axis(visible),
+            self.flow_axis(visible, medians),
+        );
         if let Some(level) = levels(self.forecast).first() {
-            plot.rule(level.severity.name(), self.scale.value(level.flow_m3s), level.name.clone());
+            plot.rule(level.severity.into_str(), self.scale.value(level.flow_m3s), level.name.clone());
         }
         for (age, (date, forecast)) in all.iter().enumerate().rev() {
             plot.line(&format!("issue-{age}"), self.quantiles((*date, forecast), 0.5));
         }
-        self.draw_observed(&mut plot, shown);
+        self.draw_observed(&mut plot, visible);
         plot
     }
 }

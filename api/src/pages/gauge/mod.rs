@@ -8,9 +8,11 @@ use alerts::{Alert, Status, cap::escaped};
 use askama::Template;
 use axum::extract::State;
 use chrono::NaiveDate;
+use engine::selected_run::GaugeStatus;
 use gauges::{AlertLevel, GaugeForecast, Run, RunKind, Severity, valid_date};
 use serde::Deserialize;
 use store::AlertFilter;
+use wording::Describe;
 
 use self::hydrograph::Hydrograph;
 use super::{
@@ -22,7 +24,7 @@ use crate::{
     Service,
     problem::Problem,
     request::{Id, Link, Params},
-    standing::{RunQuery, Shown},
+    run_query::RunQuery,
 };
 
 const EARLIER_FORECASTS: usize = 4;
@@ -36,25 +38,25 @@ pub struct GaugeQuery {
     units: Units,
 }
 
-/// A flow that the chances refer to.
+/// A threshold whose exceedance probabilities the page shows.
 pub struct Level {
     name: String,
-    /// `normal` for one that raises no alert of its own.
+    /// `normal` if the threshold is not an alert level.
     severity: Severity,
     flow_m3s: f64,
 }
 
-/// Rising.
+/// The forecast's thresholds in ascending order.
 fn levels(forecast: &GaugeForecast) -> Vec<Level> {
     let named = |AlertLevel { severity, discharge_m3s, return_period_years }| Level {
         name: words::level_name(return_period_years, severity),
         severity,
         flow_m3s: discharge_m3s,
     };
-    forecast.levels().into_iter().map(named).collect()
+    forecast.levels.all().into_iter().map(named).collect()
 }
 
-/// The parts that need a run.
+/// The parts of the page that exist only if there is a run.
 struct Outlook {
     rain: Plot,
     flow: Plot,
@@ -64,9 +66,9 @@ struct Outlook {
     days: Vec<NaiveDate>,
     /// Each row's name, and its flows by day.
     flows: Vec<(&'static str, Vec<String>)>,
-    /// The highest level first, with its flow in words and its chances by day.
+    /// Each threshold, highest first, with its formatted flow and its exceedance probability by day.
     chances: Vec<(Level, String, Vec<f64>)>,
-    /// The newest first, with each one's likeliest day.
+    /// The recent forecasts, newest first, each with a description of its most likely day of flooding.
     forecasts: Vec<(NaiveDate, Severity, String)>,
     inputs: Vec<(&'static str, String)>,
 }
@@ -75,25 +77,25 @@ struct Outlook {
 #[template(path = "gauge.html")]
 struct GaugePage<'a> {
     frame: Frame,
-    shown: &'a Shown,
-    /// For a path.
+    status: &'a GaugeStatus,
+    /// The gauge id, percent-encoded for use in a URL path.
     id: String,
     headline: String,
     unit: &'static str,
-    /// Each one's name and link.
+    /// The name and link of each unit that the user can choose.
     units: Vec<(&'static str, String)>,
     outlook: Option<Outlook>,
     frequency: Option<Plot>,
     threshold_notes: Vec<String>,
     /// The newest first.
     alerts: Vec<Alert>,
-    /// The query that exports this forecast, less its format.
+    /// The query string that exports this forecast, without the `format` parameter.
     export: String,
 }
 
 impl GaugePage<'_> {
-    fn held_alert(&self) -> Option<&Alert> {
-        let Shown { forecast, open_alert_id, .. } = self.shown;
+    fn open_alert_while_unknown(&self) -> Option<&Alert> {
+        let GaugeStatus { forecast, open_alert_id, .. } = self.status;
         self.alerts
             .iter()
             .find(|alert| forecast.severity == Severity::Unknown && open_alert_id.as_ref() == Some(&alert.id))
@@ -101,8 +103,8 @@ impl GaugePage<'_> {
 }
 
 impl Service {
-    async fn outlook(&self, run: &Run, shown: &Shown, scale: Scale<'_>) -> Result<Outlook, Problem> {
-        let (Shown { gauge, forecast, .. }, date) = (shown, run.issue_date);
+    async fn outlook(&self, run: &Run, status: &GaugeStatus, scale: Scale<'_>) -> Result<Outlook, Problem> {
+        let (GaugeStatus { gauge, forecast, .. }, date) = (status, run.issue_date);
         let mut all = vec![(date, forecast.clone())];
         for days in 1..=EARLIER_FORECASTS as i64 {
             if let Some(earlier) = self.store.run(Some(run.kind), Some(gauges::add_days(date, -days))).await?
@@ -111,23 +113,24 @@ impl Service {
                     self.store
                         .forecast(earlier.id, &gauge.id)
                         .await?
-                        .map(|own| (earlier.run.issue_date, own)),
+                        .map(|forecast| (earlier.run.issue_date, forecast)),
                 );
             }
         }
         let mut record = self.store.record(gauge, hydrograph::period(date)).await?;
         let mut suspects = self.store.suspects(gauge).await?;
-        // Only the forecast knows of a suspect reading in a day that is not over.
+        // A suspect reading from an unfinished day is stored only in the forecast, not in the record.
         suspects.extend(
             forecast
+                .inputs
                 .suspects
                 .iter()
-                .filter(|own| own.date >= date && record.discharge_m3s().get(own.date).is_none())
+                .filter(|suspect| suspect.date >= date && record.discharge_m3s().get(suspect.date).is_none())
                 .cloned(),
         );
         suspects.retain(|suspect| hydrograph::period(date).contains(suspect.date));
         record.mask(&suspects);
-        let (drawn, days): (_, Vec<_>) = (
+        let (plots, days): (_, Vec<_>) = (
             Hydrograph::new(&record, &suspects, forecast, date, scale),
             forecast.days.iter().map(|day| valid_date(date, day.lead_days)).collect(),
         );
@@ -135,9 +138,9 @@ impl Service {
         let quantiles = [("High (95 %)", 0.95), ("Median", 0.5), ("Low (5 %)", 0.05)].map(|(name, level)| {
             (name, forecast.days.iter().map(|day| scale.number(day.flow.quantile_m3s(level))).collect())
         });
-        let outcome: Vec<_> = days.iter().map(|&day| drawn.observed(day).map(|(_, text)| text)).collect();
+        let outcome: Vec<_> = days.iter().map(|&day| plots.observed(day).map(|(_, text)| text)).collect();
         let has_outcome =
-            hydrograph::period(date).days().any(|day| day >= date && drawn.observed(day).is_some());
+            hydrograph::period(date).days().any(|day| day >= date && plots.observed(day).is_some());
         let outcome = has_outcome
             .then(|| ("What happened", outcome.into_iter().map(|flow| flow.unwrap_or("–".into())).collect()));
         let chances = |level: Level| {
@@ -147,26 +150,32 @@ impl Service {
             );
             (level, flow, by_day)
         };
-        let brief = |(date, own): &(NaiveDate, GaugeForecast)| {
-            let peak = alerts::peak(own, *date).filter(|_| own.severity != Severity::Unknown).map(|peak| {
-                let level = peak
-                    .return_period_years
-                    .map_or(scale.amount(peak.threshold_m3s), |years| format!("{years}-year level"));
-                format!("{level}: {} on {}", words::percent(&peak.probability), words::day(&peak.valid_date))
-            });
-            (*date, own.severity, peak.unwrap_or_default())
+        let summarise = |(date, forecast): &(NaiveDate, GaugeForecast)| {
+            let peak = alerts::peak(forecast, *date).filter(|_| forecast.severity != Severity::Unknown).map(
+                |peak| {
+                    let level = peak
+                        .return_period_years
+                        .map_or(scale.amount(peak.threshold_m3s), |years| format!("{years}-year level"));
+                    format!(
+                        "{level}: {} on {}",
+                        words::percent(&peak.probability),
+                        words::day(&peak.valid_date)
+                    )
+                },
+            );
+            (*date, forecast.severity, peak.unwrap_or_default())
         };
         Ok(Outlook {
-            rain: drawn.rain(),
-            flow: drawn.flow(),
-            changes: drawn.changes(&all),
+            rain: plots.rain(),
+            flow: plots.flow(),
+            changes: plots.changes(&all),
             has_outcome,
             has_suspects: !suspects.is_empty(),
             days,
             flows: quantiles.into_iter().chain(outcome).collect(),
             chances: levels(forecast).into_iter().rev().map(chances).collect(),
-            forecasts: all.iter().map(brief).collect(),
-            inputs: inputs::described(run, forecast, scale),
+            forecasts: all.iter().map(summarise).collect(),
+            inputs: inputs::describe(run, forecast, scale),
         })
     }
 }
@@ -181,27 +190,28 @@ pub async fn page(
     Id(id): Id,
     Params(query, link): Params<GaugeQuery>,
 ) -> Page {
-    let asked = RunQuery { issued: query.issued, kind: query.kind };
-    let (frame, standing) = service.framed(Frame::new("/gauges/id", ""), asked, &link).await?;
-    let (shown, run) = (service.shown(&standing, &id).await?, standing.run.as_ref().map(|info| &info.run));
+    let run_query = RunQuery { issued: query.issued, kind: query.kind };
+    let (frame, selected) = service.frame_with_run(Frame::new("/gauges/id", ""), run_query, &link).await?;
+    let (status, run) =
+        (service.gauge_status(&selected, &id).await?, selected.run.as_ref().map(|info| &info.run));
     let date = run.map_or(service.clock.today(), |run| run.issue_date);
-    let rating = shown.gauge.station.rating_on(date);
+    let rating = status.gauge.station.rating_on(date);
     let flow_scale = if query.units == Units::Cfs { Scale::Cfs } else { Scale::M3s };
     let scale = rating.filter(|_| query.units == Units::M).map_or(flow_scale, Scale::Metres);
 
     let calibration = service
         .store
-        .calibration(&id, standing.model().unwrap_or_default())
+        .calibration(&id, selected.model().unwrap_or_default())
         .await?
-        .map(|own| own.calibration);
-    let fits = calibration.iter().flat_map(|own| [("record", &own.record), ("model", &own.model)]);
+        .map(|stored| stored.calibration);
+    let fits = calibration.iter().flat_map(|fitted| [("record", &fitted.record), ("model", &fitted.model)]);
     let filter = AlertFilter {
         gauge_id: Some(&id),
         ..AlertFilter::all(run.map_or(RunKind::Live, |run| run.kind), Status::All)
     };
     let mut alerts: Vec<Alert> = service
         .store
-        .find_alerts(standing.view(None), &filter)
+        .find_alerts(selected.view(None), &filter)
         .await?
         .into_iter()
         .map(|(alert, _)| alert)
@@ -209,21 +219,21 @@ pub async fn page(
     alerts.sort_by_key(|alert| std::cmp::Reverse(alert.opened_on));
     alerts.truncate(LISTED_ALERTS);
     html(&GaugePage {
-        export: format!("?gauge={}&{}", escaped(&id), frame.carried.trim_start_matches('?')),
-        headline: super::headline::headline(&shown.forecast, date, frame.is_a_day_old(), scale),
-        frame: Frame { title: shown.gauge.name.clone(), ..frame },
+        export: format!("?gauge={}&{}", escaped(&id), frame.run_query.trim_start_matches('?')),
+        headline: super::headline::headline(&status.forecast, date, frame.is_a_day_old(), scale),
+        frame: Frame { title: status.gauge.name.clone(), ..frame },
         id: escaped(&id),
         unit: scale.unit(),
         units: unit_links(&link, rating.is_some()),
         outlook: match run {
-            Some(run) => Some(service.outlook(run, &shown, scale).await?),
+            Some(run) => Some(service.outlook(run, &status, scale).await?),
             None => None,
         },
-        frequency: calibration.as_ref().and_then(|own| frequency::plot(own, flow_scale)),
+        frequency: calibration.as_ref().and_then(|fitted| frequency::plot(fitted, flow_scale)),
         threshold_notes: fits
             .filter_map(|(basis, fit)| Some(format!("No curve for the {basis}: {}.", fit.as_ref().err()?)))
             .collect(),
         alerts,
-        shown: &shown,
+        status: &status,
     })
 }

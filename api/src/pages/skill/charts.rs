@@ -7,7 +7,7 @@ use crate::pages::{
     words,
 };
 
-/// A line's class, and its value at each lead.
+/// A line's CSS class, and its value at each lead.
 type ByLead = (String, Vec<[f64; 2]>);
 
 fn by_lead(summary: &str, y: Axis, leads: &[Score], lines: Vec<ByLead>) -> Plot {
@@ -25,7 +25,7 @@ fn by_lead(summary: &str, y: Axis, leads: &[Score], lines: Vec<ByLead>) -> Plot 
 }
 
 /// `values` gives a score of the model, of persistence and of climatology.
-fn lines(own: &[Score], others: &[&[Score]], values: fn(&Score) -> [Option<f64>; 3]) -> Vec<ByLead> {
+fn lines(model_scores: &[Score], others: &[&[Score]], values: fn(&Score) -> [Option<f64>; 3]) -> Vec<ByLead> {
     let line = |scores: &[Score], index: usize| {
         scores
             .iter()
@@ -34,36 +34,39 @@ fn lines(own: &[Score], others: &[&[Score]], values: fn(&Score) -> [Option<f64>;
     };
     let others =
         others.iter().enumerate().map(|(index, scores)| (format!("other-{}", index % 3), line(scores, 0)));
-    let ours = [("climatology", 2), ("persistence", 1), ("median", 0)]
-        .map(|(class, index)| (class.to_owned(), line(own, index)));
-    others.chain(ours).collect()
+    let model_and_baselines = [("climatology", 2), ("persistence", 1), ("median", 0)]
+        .map(|(class, index)| (class.to_owned(), line(model_scores, index)));
+    others.chain(model_and_baselines).collect()
 }
 
-fn heights(lines: &[ByLead]) -> impl Iterator<Item = f64> {
+fn y_values(lines: &[ByLead]) -> impl Iterator<Item = f64> {
     lines.iter().flat_map(|line| &line.1).map(|point| point[1])
 }
 
-pub fn error(own: &[Score], others: &[&[Score]]) -> Plot {
+pub fn error(model_scores: &[Score], others: &[&[Score]]) -> Plot {
+    let lines = lines(model_scores, others, |score| {
+        [score.crps_m3s, score.persistence.crps_m3s, score.climatology.crps_m3s]
+    });
+    let y = Axis::around("CRPS, m³/s: lower is better", y_values(&lines).chain([0.0]));
+    by_lead("The error by lead, beside the baselines'.", y, model_scores, lines)
+}
+
+pub fn efficiency(model_scores: &[Score], others: &[&[Score]]) -> Plot {
     let lines =
-        lines(own, others, |score| [score.crps_m3s, score.persistence.crps_m3s, score.climatology.crps_m3s]);
-    let y = Axis::around("CRPS, m³/s: lower is better", heights(&lines).chain([0.0]));
-    by_lead("The error by lead, beside the baselines'.", y, own, lines)
+        lines(model_scores, others, |score| [score.nse, score.persistence.nse, score.climatology.nse]);
+    let y = Axis::around("NSE: 1 is perfect", y_values(&lines).map(|nse| nse.max(-1.0)).chain([0.0, 1.0]));
+    by_lead("The Nash-Sutcliffe efficiency by lead, beside the baselines'.", y, model_scores, lines)
 }
 
-pub fn efficiency(own: &[Score], others: &[&[Score]]) -> Plot {
-    let lines = lines(own, others, |score| [score.nse, score.persistence.nse, score.climatology.nse]);
-    let y = Axis::around("NSE: 1 is perfect", heights(&lines).map(|nse| nse.max(-1.0)).chain([0.0, 1.0]));
-    by_lead("The Nash-Sutcliffe efficiency by lead, beside the baselines'.", y, own, lines)
-}
-
-fn percents(title: &str) -> Axis {
+fn percent_axis(title: &str) -> Axis {
     Axis::new(title, [0.0, 1.0], (0..=4).map(|quarter| Tick::new(f64::from(quarter) / 4.0, 25 * quarter)))
 }
 
-/// Each curve with its class.
+/// A reliability diagram. Each curve is paired with its CSS class.
 pub fn reliability(curves: &[(&str, Vec<Bin>)]) -> Plot {
     let summary = "How often a flow was passed, against the chance that it was given.";
-    let mut plot = Plot::new(summary, percents("Forecast chance, %"), percents("How often it happened, %"));
+    let mut plot =
+        Plot::new(summary, percent_axis("Forecast chance, %"), percent_axis("How often it happened, %"));
     plot.line("climatology", [[0.0, 0.0], [1.0, 1.0]]);
     for ((class, bins), side) in curves.iter().zip(["above", "below"]) {
         let point = |bin: &Bin| [bin.mean_chance, bin.observed_share];
@@ -76,12 +79,13 @@ pub fn reliability(curves: &[(&str, Vec<Bin>)]) -> Plot {
     plot
 }
 
-/// Each curve with its class and its rising values. The first sets the range, less its outliers.
+/// Plots cumulative distributions. Each curve is a CSS class and values in ascending order. The first curve,
+/// without its outliers, sets the range of the x axis.
 pub fn distribution(name: &str, curves: &[(String, Vec<f64>)]) -> Plot {
-    let own = curves.first().map_or(&[][..], |curve| &curve.1);
-    let x = Axis::around(name, own[own.len() / 50..own.len() - own.len() / 50].iter().copied());
+    let first = curves.first().map_or(&[][..], |curve| &curve.1);
+    let x = Axis::around(name, first[first.len() / 50..first.len() - first.len() / 50].iter().copied());
     let mut plot =
-        Plot::new("The share of gauges at or below each score.", x, percents("Gauges at or below, %"));
+        Plot::new("The share of gauges at or below each score.", x, percent_axis("Gauges at or below, %"));
     for (class, values) in curves.iter().rev() {
         let (count, stride) = (values.len() as f64, values.len().div_ceil(500).max(1));
         let steps = values.iter().enumerate().step_by(stride);

@@ -1,18 +1,18 @@
-//! How good the forecasts have been, at one gauge and across all.
+//! The pages of forecast scores, for one gauge and for all gauges.
 
 mod charts;
 pub mod of_all;
 pub mod of_gauge;
 
 use gauges::skill::{Evaluation, Score};
-use store::Draft;
+use store::EvaluationId;
 
 use super::words::{counted, date};
 
-/// An error must be this much below a baseline's to count as beating it.
-const MARGIN: f64 = 0.05;
+/// A forecast beats a baseline only if its error is lower by at least this fraction.
+const MIN_SKILL: f64 = 0.05;
 
-/// The years and the weather behind some scores.
+/// Describes the period, weather and model of an evaluation.
 fn method(evaluation: &Evaluation) -> String {
     let Evaluation { period, weather, members, assimilation, model, .. } = evaluation;
     let days = format!("from {} to {}", date(&period.from), date(&period.to));
@@ -27,9 +27,12 @@ fn method(evaluation: &Evaluation) -> String {
     format!("Daily forecasts {days}, made with {weather}, {readings} gauge readings, by river model {model}.")
 }
 
-/// The other models that were scored on an evaluation's days.
-fn beside<'a, T>(all: &'a [(Draft, Evaluation, T)], own: &Evaluation) -> Vec<&'a (Draft, Evaluation, T)> {
-    all.iter().filter(|(_, other, _)| *other == own.of_other_model(&other.model)).collect()
+/// The evaluations of other models that were scored on the same days as `evaluation`.
+fn comparisons<'a, T>(
+    all: &'a [(EvaluationId, Evaluation, T)],
+    evaluation: &Evaluation,
+) -> Vec<&'a (EvaluationId, Evaluation, T)> {
+    all.iter().filter(|(_, other, _)| *other == evaluation.of_other_model(&other.model)).collect()
 }
 
 fn subject(evaluation: &Evaluation) -> String {
@@ -40,7 +43,7 @@ fn subject(evaluation: &Evaluation) -> String {
     }
 }
 
-/// How far ahead the forecast beats the baselines, from scores by rising lead.
+/// Describes how far ahead the forecast beats the baselines. `scores` must be sorted by lead.
 fn verdict(subject: &str, scores: &[Score]) -> String {
     let leads: Vec<&Score> = scores
         .iter()
@@ -53,23 +56,23 @@ fn verdict(subject: &str, scores: &[Score]) -> String {
         return "Its next-day forecast has not been scored against a record, so it is not known to beat any baseline.".into();
     };
     let has_climatology = first.skill_climatology.is_some();
-    let beats = |skill: Option<f64>| skill.is_some_and(|skill| skill >= MARGIN);
+    let beats = |skill: Option<f64>| skill.is_some_and(|skill| skill >= MIN_SKILL);
     let wins = |score: &&&Score| {
         beats(score.skill_persistence) && (!has_climatology || beats(score.skill_climatology))
     };
     let days = leads.iter().take_while(wins).count();
     let baselines = if has_climatology { "both persistence and climatology" } else { "persistence" };
-    let lack = if has_climatology { "" } else { " The record has too few other years for a climatology." };
+    let caveat = if has_climatology { "" } else { " The record has too few other years for a climatology." };
     match days {
-        0 => format!("{subject} does not beat {baselines}, even one day ahead.{lack}"),
-        _ if days == leads.len() && days < gauges::LEAD_DAYS => {
+        0 => format!("{subject} does not beat {baselines}, even one day ahead.{caveat}"),
+        _ if days == leads.len() && days < gauges::ALERT_WINDOW_DAYS => {
             format!(
-                "{subject} beats {baselines} at least {} ahead; day {} was not scored.{lack}",
+                "{subject} beats {baselines} at least {} ahead; day {} was not scored.{caveat}",
                 counted(&days, "day"),
                 days + 1
             )
         }
-        _ => format!("{subject} beats {baselines} up to {} ahead.{lack}", counted(&days, "day")),
+        _ => format!("{subject} beats {baselines} up to {} ahead.{caveat}", counted(&days, "day")),
     }
 }
 
@@ -78,18 +81,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_verdict_stops_at_the_first_lead_that_loses() {
+    fn verdict_stops_at_the_first_lead_that_does_not_beat_the_baselines() {
         let score = |(lead_days, skill)| Score {
             lead_days,
             skill_persistence: Some(0.5),
             skill_climatology: Some(skill),
             ..Score::default()
         };
-        let said =
+        let verdict_for =
             |skills: &[(usize, f64)]| verdict("It", &skills.iter().copied().map(score).collect::<Vec<_>>());
-        assert!(said(&[(0, 0.0), (1, 0.5), (2, 0.3), (3, 0.01), (4, 0.2)]).ends_with("up to 2 days ahead."));
-        assert!(said(&[(1, 0.5), (3, 0.5)]).ends_with("at least 1 day ahead; day 2 was not scored."));
-        assert!(said(&[(1, -0.1)]).contains("does not beat"));
-        assert!(said(&[(0, 0.9), (3, 0.9)]).contains("has not been scored"));
+        assert!(
+            verdict_for(&[(0, 0.0), (1, 0.5), (2, 0.3), (3, 0.01), (4, 0.2)])
+                .ends_with("up to 2 days ahead.")
+        );
+        assert!(verdict_for(&[(1, 0.5), (3, 0.5)]).ends_with("at least 1 day ahead; day 2 was not scored."));
+        assert!(verdict_for(&[(1, -0.1)]).contains("does not beat"));
+        assert!(verdict_for(&[(0, 0.9), (3, 0.9)]).contains("has not been scored"));
     }
 }

@@ -3,20 +3,25 @@
 use alerts::{cap::escaped, trigger::Trigger};
 use askama::Template;
 use axum::{Json, extract::State};
+use engine::selected_run::{GaugeStatus, SelectedRun, scored_lead};
+use engine::{
+    ErrorKind,
+    backtest::{BacktestRequest, backtest_stored},
+};
 use gauges::{
     Date, Period, Reforecast, Series,
     skill::{Evaluation, Score, reliability},
 };
 use serde::{Deserialize, Serialize};
-use store::{BacktestRequest, Draft};
+use store::EvaluationId;
 
-use super::{beside, charts, method, subject, verdict};
+use super::{charts, comparisons, method, subject, verdict};
 use crate::{
     Service,
     pages::{Frame, Page, html, plot::Plot, words},
     problem::{Problem, Reply},
     request::{Id, Params},
-    standing::{RunQuery, Shown, Standing, choose_lead},
+    run_query::RunQuery,
 };
 
 #[derive(Deserialize)]
@@ -28,7 +33,7 @@ pub struct SkillQuery {
 struct Report<'a> {
     evaluation: &'a Evaluation,
     scores: &'a [Score],
-    /// That of the chosen lead.
+    /// The score at the selected lead.
     at_lead: &'a Score,
     verdict: String,
     alerts: Option<String>,
@@ -36,14 +41,17 @@ struct Report<'a> {
     others: Vec<(&'a str, &'a [Score])>,
     error: Plot,
     efficiency: Plot,
-    /// None for another model, whose flows are not stored.
+    /// `None` for another model, because its flows are not stored.
     reliability: Option<Plot>,
 }
 
 impl Report<'_> {
     fn has_other_days(&self) -> bool {
-        self.others.iter().any(|(_, theirs)| {
-            theirs.iter().zip(self.scores).any(|(theirs, ours)| theirs.n_days != ours.n_days)
+        self.others.iter().any(|(_, other_scores)| {
+            other_scores
+                .iter()
+                .zip(self.scores)
+                .any(|(other_scores, score)| other_scores.n_days != score.n_days)
         })
     }
 }
@@ -52,8 +60,8 @@ impl Report<'_> {
 #[template(path = "gauge_skill.html")]
 struct SkillPage<'a> {
     frame: Frame,
-    shown: &'a Shown,
-    /// For a path.
+    status: &'a GaugeStatus,
+    /// The gauge id, percent-encoded for use in a URL path.
     id: String,
     names: Vec<&'a str>,
     model_in_use: &'a str,
@@ -61,35 +69,36 @@ struct SkillPage<'a> {
     report: Option<Report<'a>>,
 }
 
-fn lead_of(scores: &[Score], asked: Option<usize>) -> Result<usize, Problem> {
-    choose_lead(&scores.iter().map(|score| score.lead_days).collect::<Vec<_>>(), asked)
+fn lead_of(scores: &[Score], requested: Option<usize>) -> Result<usize, Problem> {
+    Ok(scored_lead(&scores.iter().map(|score| score.lead_days).collect::<Vec<_>>(), requested)?)
 }
 
 impl Service {
     async fn reforecasts_at(
         &self,
-        draft: Draft,
+        evaluation_id: EvaluationId,
         gauge_id: &str,
         lead: usize,
     ) -> Result<Vec<Reforecast>, Problem> {
         Ok(self
             .store
-            .reforecasts(draft, gauge_id)
+            .reforecasts(evaluation_id, gauge_id)
             .await?
             .into_iter()
             .filter(|each| each.day.lead_days == lead)
             .collect())
     }
 
-    /// How an alert at the 2-year flow would have done. `None` if the evaluation lacks leads, or the gauge thresholds.
-    async fn alert_record(
+    /// Describes a backtest of an alert at the 2-year flow. Returns `None` if the evaluation lacks leads or the
+    /// gauge has no thresholds.
+    async fn backtest_summary(
         &self,
         gauge_id: &str,
         evaluation: &Evaluation,
-        standing: &Standing,
+        selected: &SelectedRun,
     ) -> Result<Option<String>, Problem> {
         let chance =
-            standing.run.as_ref().map_or(alerts::DEFAULT_PROBABILITY, |info| info.run.alert_probability);
+            selected.run.as_ref().map_or(alerts::DEFAULT_PROBABILITY, |info| info.run.alert_probability);
         let trigger = Trigger {
             name: "warning".into(),
             gauges: vec![gauge_id.into()],
@@ -102,8 +111,8 @@ impl Service {
             evaluation: Some(evaluation.name.clone()),
             ..BacktestRequest::default()
         };
-        let scores = match self.store.backtest(&request).await {
-            Err(store::Error::Refused(_)) => return Ok(None),
+        let scores = match backtest_stored(&self.project, &request).await {
+            Err(error) if error.kind() == ErrorKind::Invalid => return Ok(None),
             backtest => backtest?.outcome.last.scores,
         };
         let counts = scores.hits.zip(scores.misses).zip(scores.false_alarms);
@@ -117,19 +126,21 @@ impl Service {
         }))
     }
 
-    /// Floods are too few to fill the diagram, so the highest tenth of the days is drawn beside them.
+    /// Floods are too rare to fill the reliability diagram, so it also has a curve for the highest 10 % of daily
+    /// flows.
     async fn reliability(
         &self,
-        shown: &Shown,
-        draft: Draft,
+        status: &GaugeStatus,
+        evaluation_id: EvaluationId,
         model: &str,
         lead: usize,
     ) -> Result<Option<Plot>, Problem> {
         let (days, observed) = (
-            self.reforecasts_at(draft, &shown.gauge.id, lead).await?,
-            self.store.discharge_m3s(&shown.gauge).await?,
+            self.reforecasts_at(evaluation_id, &status.gauge.id, lead).await?,
+            self.store.discharge_m3s(&status.gauge).await?,
         );
-        let calibration = self.store.calibration(&shown.gauge.id, model).await?.map(|own| own.calibration);
+        let calibration =
+            self.store.calibration(&status.gauge.id, model).await?.map(|stored| stored.calibration);
         let flood_m3s =
             |uses_readings| calibration.as_ref()?.thresholds(uses_readings).ok()?.discharge_m3s(2.0);
         let mut flows: Vec<f32> = observed.values().collect();
@@ -151,37 +162,37 @@ pub async fn page(
     Id(id): Id,
     Params(query, link): Params<SkillQuery>,
 ) -> Page {
-    let standing = service.standing(RunQuery::LATEST).await?;
-    let (shown, all) = (service.shown(&standing, &id).await?, service.store.scores(&id).await?);
+    let selected = service.select_run(RunQuery::LATEST).await?;
+    let (status, all) = (service.gauge_status(&selected, &id).await?, service.store.scores(&id).await?);
     let mut report = None;
-    let chosen = standing.choose(&all, query.evaluation.as_deref())?;
-    if let Some((draft, evaluation, scores)) =
+    let chosen = selected.evaluation(&all, query.evaluation.as_deref())?;
+    if let Some((evaluation_id, evaluation, scores)) =
         chosen.filter(|(.., scores)| scores.iter().any(|score| score.n_days > 0))
     {
         let lead = lead_of(scores, query.lead)?;
-        let others: Vec<(&str, &[Score])> = beside(&all, evaluation)
+        let others: Vec<(&str, &[Score])> = comparisons(&all, evaluation)
             .into_iter()
             .map(|(_, other, scores)| (other.model.as_str(), &scores[..]))
             .collect();
-        let theirs: Vec<&[Score]> = others.iter().map(|other| other.1).collect();
+        let other_scores: Vec<&[Score]> = others.iter().map(|other| other.1).collect();
         report = Some(Report {
             evaluation,
             scores,
             at_lead: &scores[scores.partition_point(|score| score.lead_days < lead)],
             verdict: verdict(&subject(evaluation), scores),
-            alerts: service.alert_record(&id, evaluation, &standing).await?,
-            error: charts::error(scores, &theirs),
-            efficiency: charts::efficiency(scores, &theirs),
-            reliability: service.reliability(&shown, *draft, &evaluation.model, lead).await?,
+            alerts: service.backtest_summary(&id, evaluation, &selected).await?,
+            error: charts::error(scores, &other_scores),
+            efficiency: charts::efficiency(scores, &other_scores),
+            reliability: service.reliability(&status, *evaluation_id, &evaluation.model, lead).await?,
             others,
         });
     }
     html(&SkillPage {
-        frame: Frame::new("/gauges/id/skill", &format!("Skill at {}", shown.gauge.name)),
-        shown: &shown,
+        frame: Frame::new("/gauges/id/skill", &format!("Skill at {}", status.gauge.name)),
+        status: &status,
         id: escaped(&id),
         names: all.iter().map(|(_, evaluation, _)| evaluation.name.as_str()).collect(),
-        model_in_use: standing.model().unwrap_or_default(),
+        model_in_use: selected.model().unwrap_or_default(),
         query: link.query(&[]),
         report,
     })
@@ -190,22 +201,22 @@ pub async fn page(
 #[derive(Serialize)]
 pub struct History {
     first_day: Date,
-    /// Observed, then the quantiles of 5, 50 and 95 %. Each has a value or null for every day.
+    /// The observed flow, then the 5, 50 and 95 % quantiles. Each has a value or null for every day.
     flows_m3s: [Vec<f32>; 4],
 }
 
-/// What the page's zooming chart draws.
+/// The data for the page's zoomable chart.
 pub async fn reforecasts(
     State(service): State<Service>,
     Id(id): Id,
     Params(query, _): Params<SkillQuery>,
 ) -> Reply<History> {
-    let (standing, all) = (service.standing(RunQuery::LATEST).await?, service.store.scores(&id).await?);
-    let chosen = standing.choose(&all, query.evaluation.as_deref())?;
-    let (draft, evaluation, scores) =
-        chosen.ok_or_else(|| Problem::not_found("the gauge has not been scored"))?;
+    let (selected, all) = (service.select_run(RunQuery::LATEST).await?, service.store.scores(&id).await?);
+    let chosen = selected.evaluation(&all, query.evaluation.as_deref())?;
+    let (evaluation_id, evaluation, scores) =
+        chosen.ok_or_else(|| Problem::not_found("no_evaluation", "the gauge has not been scored"))?;
     let (days, period): (_, Period) =
-        (service.reforecasts_at(*draft, &id, lead_of(scores, query.lead)?).await?, evaluation.period);
+        (service.reforecasts_at(*evaluation_id, &id, lead_of(scores, query.lead)?).await?, evaluation.period);
     let [low, median, high] = [0.05, 0.5, 0.95].map(|level| {
         let flows: Vec<_> =
             days.iter().map(|each| (each.valid_date(), each.day.flow.quantile_m3s(level))).collect();

@@ -1,5 +1,5 @@
-//! The gauges and their attributes. `camels_hydro.txt` is never read: it is computed from the
-//! flow, and would hand a model its answer.
+//! Reads the gauges and their attributes. `camels_hydro.txt` is never read: it is computed from the flow, so
+//! it would leak the target to a model.
 
 use std::{
     collections::HashMap,
@@ -53,10 +53,10 @@ const ATTRIBUTES: [(&str, &str, &[&str]); 5] = [
     ),
 ];
 
-/// The gauges by id, from those of the `files` below `folder` that hold them.
+/// Reads the gauges, keyed by id, from the attribute tables among `files`.
 pub fn read(folder: &Path, files: &[PathBuf]) -> Result<HashMap<String, Gauge>> {
     let open = |name| tables::open(tables::find(folder, files, name)?, "gauge_id");
-    // The gauge's surveyed area. The forcing files give their polygon's, which can be far off.
+    // Use the surveyed area. The forcing files give the polygon's area, which can be very different.
     let mut gauges = tables::gauges(&open("camels_topo.txt")?, "area_gages2")?;
     let names = open("camels_name.txt")?;
     for row in names.rows.iter() {

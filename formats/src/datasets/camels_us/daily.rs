@@ -1,15 +1,15 @@
-//! The flow and forcing files: fields between spaces or tabs, a row a day.
+//! Reads the flow and forcing files, which have a row for each day and whitespace between fields.
 
 use std::path::Path;
 
 use gauges::{Date, Series, Variable};
 
-use crate::{Error, Result, TextFile, error::quoted, table::YEARS};
+use crate::{Error, Result, TextFile, dates::YEARS, error::quoted};
 
 const MISSING: f64 = -999.0;
 /// Latitude, elevation and area come before a forcing file's header.
 const FORCING_HEADER_LINE: usize = 4;
-/// Year, month, day and hour. Some headers leave these names out, so they are not looked for.
+/// Year, month, day and hour. Some headers omit these names, so the fields are found by position.
 const DATE_FIELDS: usize = 4;
 const FORCING_COLUMNS: [(&str, Variable); 5] = [
     ("prcp(mm/day)", Variable::Precipitation),
@@ -39,13 +39,13 @@ pub fn read_forcing(path: &Path) -> Result<Vec<(Variable, Series)>> {
     Ok(FORCING_COLUMNS.iter().map(|column| column.1).zip(columns).collect())
 }
 
-/// A series for each of the `wanted` fields. `convert` is given the place in `wanted` and the value.
+/// Reads a series for each `wanted` field. `convert` receives the index in `wanted` and the value.
 fn read_columns(
     file: &TextFile,
     header_lines: usize,
     year_field: usize,
     wanted: &[usize],
-    convert: impl Fn(usize, f64) -> std::result::Result<f64, String>,
+    convert: impl Fn(usize, f64) -> std::result::Result<f64, gauges::ValueError>,
 ) -> Result<Vec<Series>> {
     let mut columns = vec![Vec::new(); wanted.len()];
     let mut last = None;

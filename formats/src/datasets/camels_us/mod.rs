@@ -1,4 +1,4 @@
-//! CAMELS-US (Newman et al. 2015, Addor et al. 2017), as its publishers lay it out.
+//! CAMELS-US (Newman et al. 2015, Addor et al. 2017), in its publishers' folder layout.
 
 mod attributes;
 mod daily;
@@ -68,7 +68,7 @@ pub fn find_basins(folder: &Path) -> Result<Found> {
     Ok(found)
 }
 
-/// The forcings are by source: `daymet`, `maurer`, `nldas`.
+/// `forcings` maps each source (`daymet`, `maurer`, `nldas`) to its file.
 fn read(gauge: &Gauge, flow: &Path, forcings: &BTreeMap<String, PathBuf>) -> Result<Record> {
     let mut record = Record::new(gauge.clone());
     record.insert("usgs", Variable::Discharge, daily::read_flow(flow, gauge.area_km2)?);

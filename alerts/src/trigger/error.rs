@@ -1,0 +1,59 @@
+//! Errors in a trigger's definition.
+
+use gauges::{NoThresholds, RatingError};
+
+use super::MAX_NAME_CHARS;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum TriggerError {
+    #[error("{key} = {value}: expected {least} to {most}")]
+    OutOfRange { key: &'static str, value: usize, least: usize, most: usize },
+    #[error("a trigger and each stage need a name, of one line and up to {MAX_NAME_CHARS} characters")]
+    Name,
+    #[error("gauges names one twice")]
+    RepeatedGauge,
+    #[error("once_per_season needs a season; for a whole year, give from = \"01-01\" and to = \"12-31\"")]
+    NoSeason,
+    #[error(
+        "gauges, season, once_per_season, rearm_days and stages belong to the whole trigger, above its stages"
+    )]
+    TriggerKeyInStage,
+    #[error("requires_previous belongs to a stage after the first")]
+    NoPreviousStage,
+    #[error("return_period_years = {0}: expected above 1 and up to 1000")]
+    ReturnPeriod(f64),
+    #[error("give only one of return_period_years, discharge_m3s and level_m")]
+    SeveralThresholds,
+    #[error("give a threshold: return_period_years, discharge_m3s or level_m")]
+    NoThreshold,
+    #[error("probability = {0}: expected between 0 and 1, like 0.5")]
+    Probability(f64),
+    #[error("give either a probability or mean = true")]
+    ProbabilityOrMean,
+    #[error("in stage {name:?}: {cause}")]
+    InStage { name: String, cause: Box<Self> },
+    #[error("gauge {id:?}: {cause}")]
+    AtGauge { id: String, cause: PinError },
+}
+
+/// Why a threshold cannot be converted to a flow at a gauge.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum PinError {
+    #[error("it has no threshold of its own")]
+    NotListed,
+    #[error("it has no thresholds yet; run `floodcast forecast` or `evaluate river` first")]
+    NotCalibrated,
+    #[error(transparent)]
+    NoThresholds(#[from] NoThresholds),
+    #[error("it has no rating table")]
+    NoRating,
+    #[error(transparent)]
+    Rating(#[from] RatingError),
+    #[error("its threshold must be a flow above zero")]
+    NotPositive,
+    #[error(
+        "{0} m³/s cannot be judged there. It has less than a year of flow record, so the model's flows cannot be \
+         corrected, and may be far off. Use a return period instead, like return_period_years = 5"
+    )]
+    NoBiasCorrection(f32),
+}

@@ -1,0 +1,243 @@
+//! Adds gauges or ungauged places, and fetches their history from public feeds.
+
+use std::path::{Path, PathBuf};
+
+use feeds::{StationId, open_meteo};
+use formats::{ListedGauge, plain_text};
+use gauges::{Feed, Gauge, outline};
+use geo::MultiPolygon;
+use learn::Progress;
+use store::Lock;
+use wording::counted;
+
+use crate::{
+    About, ErrorKind, Project, Result, ensure,
+    fetch::{FetchError, FetchReport, Fetcher, wanted_history, weather_points},
+    import::put_listed,
+};
+
+/// Above this area, the rain at the gauge is a poor guide to the rain on the basin.
+const WARN_WITHOUT_OUTLINE_KM2: f64 = 1000.0;
+const MAX_WITHOUT_OUTLINE_KM2: f64 = 5000.0;
+/// Two gauges that are further apart than this are not the same gauge.
+const SAME_PLACE_DEGREES: f64 = 0.1;
+
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum AddError {
+    #[error(
+        "the options that describe a gauge, such as --lat and --basin, apply to one gauge only; give only \
+         one ID"
+    )]
+    PlaceOfSeveralGauges,
+    #[error("there is nothing to add: the project has no gauge that still needs feeds")]
+    AllHaveFeeds,
+    #[error("no gauge could be added")]
+    NoneAdded,
+    #[error("the gauge id must be plain text, and must not be empty")]
+    InvalidId,
+    #[error(
+        "the project already has a gauge {0} at a different position; give the new gauge another id with \
+         --id"
+    )]
+    IdInUse(String),
+    #[error("{0}; give --lat, --lon and --area-km2, or --basin")]
+    IncompletePlace(formats::ListedGaugeError),
+    #[error(
+        "a basin of {0:.0} km² needs its polygon, since the rain falls far upstream; give it with --basin FILE"
+    )]
+    NeedsOutline(f64),
+    #[error("{} has {}; it must have only one polygon, or exactly one with the id {id:?}", file.display(), counted(*polygons, "polygon"))]
+    AmbiguousOutline { file: PathBuf, polygons: usize, id: String },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct AddOptions {
+    /// Stations like `usgs:01031500`, gauges of the project, or ids for new places.
+    pub ids: Vec<String>,
+    /// Every gauge of the project that has no feeds yet, instead of `ids`.
+    pub all: bool,
+    pub place: Place,
+}
+
+/// Describes a single gauge. Each value overrides what the service or the project says.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Place {
+    /// Longitude and latitude.
+    pub position: Option<[f64; 2]>,
+    pub area_km2: Option<f64>,
+    pub basin: Option<PathBuf>,
+    pub name: Option<String>,
+    pub id: Option<String>,
+}
+
+pub struct PlannedGauge {
+    pub gauge: Gauge,
+    pub feed: Feed,
+    listed: ListedGauge,
+}
+
+/// What adding would do and cost. Other fetches wait while it exists.
+pub struct AddPlan<'a> {
+    pub gauges: Vec<PlannedGauge>,
+    /// Open-Meteo's count of calls for the whole history.
+    pub history_calls: f64,
+    /// Its count of calls for each day afterwards.
+    pub daily_calls: f64,
+    fetcher: Fetcher<'a>,
+    _lock: Lock,
+}
+
+/// Looks the stations up, and stores no gauge yet.
+pub async fn plan<'a>(
+    project: &'a Project,
+    options: &AddOptions,
+    progress: &'a Progress,
+) -> Result<AddPlan<'a>> {
+    ensure!(options.ids.len() == 1 || options.place == Place::default(), AddError::PlaceOfSeveralGauges);
+    let (store, lock) = (project.store_or_new().await?, project.lock(progress).await?);
+    let (mut ids, mut fetcher) = (options.ids.clone(), Fetcher::new(project, progress).await?);
+    if options.all {
+        let feeds = store.feeds().await?;
+        ids = store
+            .gauges()
+            .await?
+            .into_iter()
+            .map(|gauge| gauge.id)
+            .filter(|id| !feeds.contains_key(id))
+            .collect();
+        ensure!(!ids.is_empty(), AddError::AllHaveFeeds);
+    }
+    let mut gauges = Vec::new();
+    for given in &ids {
+        let planned = plan_gauge(project, &mut fetcher, given, &options.place, progress).await;
+        fetcher.save_quota().await?;
+        match planned.about(format_args!("cannot add {given}")) {
+            Err(error) if options.all && error.kind() != ErrorKind::Cancelled => progress.warn(error),
+            planned => gauges.push(planned?),
+        }
+    }
+    ensure!(!gauges.is_empty(), AddError::NoneAdded);
+    let points = gauges.iter().map(|planned| planned.feed.points.len()).sum();
+    Ok(AddPlan {
+        gauges,
+        history_calls: open_meteo::history_calls(points, wanted_history(project).len_days()),
+        daily_calls: open_meteo::daily_calls(points, project.settings.feeds.ensemble),
+        fetcher,
+        _lock: lock,
+    })
+}
+
+/// Stores the planned gauges with their feeds, and fetches their data.
+pub async fn add(project: &Project, mut plan: AddPlan<'_>, progress: &Progress) -> Result<FetchReport> {
+    let store = project.store().await?;
+    let (mut stored_feeds, mut import) = (store.feeds().await?, store.begin_import().await?);
+    for PlannedGauge { listed, feed, .. } in &mut plan.gauges {
+        put_listed(&mut import, store, listed, progress).await?;
+        if let Some(stored) = stored_feeds.remove(&listed.id) {
+            feed.station = feed.station.take().or(stored.station);
+            // The fetch compares these with the new points, to see whether the basin has changed.
+            feed.points = stored.points;
+        }
+    }
+    import.finish("add", project.clock.now()).await?;
+    for PlannedGauge { gauge, feed, .. } in &plan.gauges {
+        store.put_feed(&gauge.id, feed).await?;
+    }
+    plan.fetcher.fetch(|id| plan.gauges.iter().any(|planned| planned.gauge.id == id)).await
+}
+
+async fn plan_gauge(
+    project: &Project,
+    fetcher: &mut Fetcher<'_>,
+    given: &str,
+    place: &Place,
+    progress: &Progress,
+) -> Result<PlannedGauge> {
+    progress.check()?;
+    let store = project.store().await?;
+    let is_station = given.contains(':') && store.gauge(given).await?.is_none();
+    let station: Option<StationId> =
+        is_station.then(|| given.parse()).transpose().map_err(FetchError::from)?;
+    let id = place.id.as_deref().or(station.as_ref().map(|station| station.code.as_str())).unwrap_or(given);
+    let id = plain_text(id).ok().filter(|id| !id.is_empty()).ok_or(AddError::InvalidId)?;
+    let (stored, stored_outline) = (store.gauge(&id).await?, store.basin(&id).await?);
+    let outline = place.basin.as_deref().map(|file| outline_in_file(file, &id)).transpose()?;
+    let (name, position, area_km2) = (place.name.clone(), place.position, place.area_km2);
+    let mut listed = ListedGauge { id, name, position, area_km2, outline, ..ListedGauge::default() };
+
+    if let Some(station) = &station {
+        let details = fetcher.client.details(station).await?;
+        let is_elsewhere = |(gauge, [lon, lat]): (&Gauge, [f64; 2])| {
+            (gauge.lon - lon).hypot(gauge.lat - lat) >= SAME_PLACE_DEGREES
+        };
+        ensure!(
+            place.id.is_some() || !stored.as_ref().zip(details.position).is_some_and(is_elsewhere),
+            AddError::IdInUse(listed.id)
+        );
+        if listed.outline.is_none() && stored_outline.is_none() {
+            listed.outline =
+                outline_from_service(fetcher, station, area_km2.or(details.area_km2), progress).await;
+        }
+        if stored.is_none() {
+            let name = details.name.and_then(|name| plain_text(&name).ok());
+            listed = listed.or(ListedGauge {
+                name,
+                position: details.position,
+                area_km2: details.area_km2,
+                ..ListedGauge::default()
+            });
+        }
+    }
+    let gauge = listed.gauge(stored.as_ref()).map_err(AddError::IncompletePlace)?;
+    let (area_km2, basin) = (gauge.area_km2, listed.outline.as_ref().or(stored_outline.as_ref()));
+    ensure!(basin.is_some() || area_km2 <= MAX_WITHOUT_OUTLINE_KM2, AddError::NeedsOutline(area_km2));
+    if basin.is_none() && area_km2 > WARN_WITHOUT_OUTLINE_KM2 {
+        progress.warn(format_args!(
+            "the weather of {} is fetched only at the gauge's position; give --basin FILE to cover the \
+             whole basin of {area_km2:.0} km²",
+            gauge.id
+        ));
+    }
+    let feed = Feed {
+        station: station.map(|station| station.to_string()),
+        points: weather_points(&gauge, basin),
+        ..Feed::default()
+    };
+    Ok(PlannedGauge { gauge, feed, listed })
+}
+
+/// The file's only polygon, or the polygon with this id.
+fn outline_in_file(file: &Path, id: &str) -> Result<MultiPolygon> {
+    let mut basins = formats::read_basins(file, &["gauge_id", "id", "station_id", "site_no", "code"])?;
+    let polygons = basins.len();
+    basins.retain(|(basin_id, _)| polygons == 1 || basin_id == id);
+    match &basins[..] {
+        [(_, outline)] => Ok(outline.clone()),
+        _ => Err(AddError::AmbiguousOutline { file: file.to_owned(), polygons, id: id.to_owned() }.into()),
+    }
+}
+
+/// The service may have snapped the gauge to another stream. A basin whose area is far off is therefore left out.
+async fn outline_from_service(
+    fetcher: &mut Fetcher<'_>,
+    station: &StationId,
+    area_km2: Option<f64>,
+    progress: &Progress,
+) -> Option<MultiPolygon> {
+    let basin = fetcher.client.basin(station).await;
+    let basin = basin
+        .inspect_err(|error| {
+            progress.warn(format_args!("the basin outline of {station} could not be fetched: {error}"));
+        })
+        .ok()??;
+    let polygon_km2 = outline::area_km2(&basin);
+    if area_km2.is_some_and(|area| !(0.5..=2.0).contains(&(polygon_km2 / area))) {
+        progress.warn(format_args!(
+            "the basin outline fetched for {station} is not used, because its area of {polygon_km2:.0} \
+             km² does not match the gauge's area"
+        ));
+        return None;
+    }
+    Some(basin)
+}

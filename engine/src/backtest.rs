@@ -1,0 +1,246 @@
+//! Replays a trigger over stored reforecasts.
+
+use alerts::{
+    Subscription, Watch,
+    backtest::{Backtest, Event, FLOODS_APART_DAYS, Floods, Replay},
+    trigger::{Rule, Trigger, TriggerGauge},
+};
+use gauges::{ALERT_WINDOW_DAYS, Period, add_days, skill::Evaluation};
+use learn::Progress;
+use serde::Deserialize;
+use store::{EvaluationId, Store};
+use utoipa::ToSchema;
+
+use crate::{
+    ErrorKind, PipelineOptions, Project, Result, WeatherChoice, ensure,
+    evaluate_river::score,
+    pipeline::Scope,
+    triggers::{self, PinError},
+};
+
+const MAX_EVENTS: usize = 1000;
+const MAX_TOLERANCE_DAYS: usize = 30;
+const DEFAULT_TOLERANCE_DAYS: usize = 2;
+
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum BacktestError {
+    #[error("that subscription has no trigger")]
+    NoTrigger,
+    #[error("a backtest takes up to {MAX_EVENTS} events and {MAX_TOLERANCE_DAYS} days of tolerance")]
+    BacktestTooLarge,
+    /// It holds the name that was asked for, if any.
+    #[error(
+        "no stored reforecasts{} have all of the trigger's gauges and leads; run `floodcast evaluate river`",
+        .0.as_ref().map_or(String::new(), |name| format!(" named {name:?}"))
+    )]
+    NoReforecasts(Option<String>),
+    #[error(
+        "the reforecasts were not made with the project's current model; run `floodcast evaluate river` \
+         again"
+    )]
+    OtherModel,
+}
+
+#[derive(Clone, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BacktestRequest {
+    /// A subscription's rule. It is used instead of pinning the trigger to today's flows.
+    #[serde(skip)]
+    pub pinned: Option<Rule>,
+    pub trigger: Trigger,
+    /// Dated floods, which are used as the truth instead of the gauges' records.
+    pub events: Option<Vec<Event>>,
+    /// Also try other thresholds and probabilities.
+    #[serde(default)]
+    pub sweep: bool,
+    /// The name of the reforecasts; by default those most like live runs.
+    pub evaluation: Option<String>,
+    /// A flood may begin this many days after the trigger's window and still be a hit; by default 2.
+    pub tolerance_days: Option<usize>,
+}
+
+impl BacktestRequest {
+    pub fn of_subscription(subscription: Subscription) -> Result<Self> {
+        let Watch::Trigger(rule) = subscription.watch else { return Err(BacktestError::NoTrigger.into()) };
+        let gauges = rule.stages[0].flows.iter().map(|flow| flow.gauge_id.clone()).collect();
+        Ok(Self { trigger: Trigger { gauges, ..Trigger::default() }, pinned: Some(rule), ..Self::default() })
+    }
+}
+
+/// An evaluation that has reforecasts of all of a trigger's gauges and leads.
+struct Candidate {
+    id: EvaluationId,
+    evaluation: Evaluation,
+    is_in_training: bool,
+}
+
+/// Like [`backtest_stored`], but first makes and stores reforecasts with perfect foresight if there are none.
+pub async fn backtest(project: &Project, request: &BacktestRequest, progress: &Progress) -> Result<Backtest> {
+    let report = backtest_stored(project, request).await?;
+    if report.perfect_foresight.is_some() || report.outcome.evaluation.has_perfect_foresight() {
+        return Ok(report);
+    }
+    match store_perfect_foresight(project, &request.trigger.gauges, &report.outcome.evaluation, progress)
+        .await
+    {
+        Ok(()) => backtest_stored(project, request).await,
+        Err(error) if error.kind() == ErrorKind::Cancelled => Err(error),
+        Err(error) => {
+            progress.warn(format_args!("there is no result with perfect foresight: {error}"));
+            Ok(report)
+        }
+    }
+}
+
+/// Uses the stored reforecasts alone. It runs no model and writes nothing.
+pub async fn backtest_stored(project: &Project, request: &BacktestRequest) -> Result<Backtest> {
+    let (store, BacktestRequest { pinned, trigger, events, evaluation: name, .. }) =
+        (project.store().await?, request);
+    ensure!(
+        request.tolerance_days() <= MAX_TOLERANCE_DAYS && events.as_ref().map_or(0, Vec::len) <= MAX_EVENTS,
+        BacktestError::BacktestTooLarge
+    );
+    let model_in_use = triggers::model_in_use(store).await?;
+    let candidates = match pinned {
+        Some(rule) => candidates(store, rule).await?,
+        None => candidates(store, &triggers::pin(store, trigger, model_in_use.as_deref()).await?).await?,
+    };
+    let named = candidates
+        .iter()
+        .filter(|candidate| name.as_ref().is_none_or(|name| *name == candidate.evaluation.name));
+    let chosen =
+        named.max_by_key(|candidate| candidate.evaluation.similarity_to_live(model_in_use.as_deref()));
+    let chosen = chosen.ok_or_else(|| BacktestError::NoReforecasts(name.clone()))?;
+    let perfect =
+        candidates.iter().rfind(|other| is_perfect_foresight_of(&other.evaluation, &chosen.evaluation));
+
+    let gauges = triggers::gauges_of(store, trigger, &chosen.evaluation.model).await?;
+    let rule = pinned.clone().map_or_else(|| trigger.rule(&gauges), Ok).map_err(PinError::from)?;
+    let mut backtest = replay(store, request, rule, &gauges, chosen, perfect).await?;
+    backtest.add_notes(chosen.is_in_training, Some(&chosen.evaluation.model) == model_in_use.as_ref());
+    Ok(backtest)
+}
+
+impl BacktestRequest {
+    fn tolerance_days(&self) -> usize {
+        self.tolerance_days.unwrap_or(DEFAULT_TOLERANCE_DAYS)
+    }
+}
+
+fn is_perfect_foresight_of(other: &Evaluation, real: &Evaluation) -> bool {
+    other.has_perfect_foresight()
+        && !real.has_perfect_foresight()
+        && (&other.model, other.assimilation) == (&real.model, real.assimilation)
+        && other.period.hull(real.period) == other.period
+}
+
+async fn candidates(store: &Store, rule: &Rule) -> Result<Vec<Candidate>> {
+    // `not_falling` compares the last lead with the lead before it.
+    let leads = || {
+        rule.stages.iter().flat_map(|stage| {
+            stage.min_lead_days - usize::from(stage.not_falling && stage.min_lead_days == stage.max_lead_days)
+                ..=stage.max_lead_days
+        })
+    };
+    let mut shared: Option<Vec<Candidate>> = None;
+    for flow in &rule.stages[0].flows {
+        let mut of_gauge = Vec::new();
+        for (id, evaluation, scores) in store.scores(&flow.gauge_id).await? {
+            // `None` if an earlier gauge lacks this evaluation.
+            let was_in_training = shared.as_ref().map_or(Some(false), |all| {
+                Some(all.iter().find(|candidate| candidate.id == id)?.is_in_training)
+            });
+            let has_leads = !evaluation.is_of_other_model()
+                && leads().all(|lead| scores.iter().any(|score| score.lead_days == lead));
+            if let Some(was_in_training) = was_in_training.filter(|_| has_leads) {
+                of_gauge.push(Candidate {
+                    id,
+                    evaluation,
+                    is_in_training: was_in_training || scores.iter().any(|score| score.in_training),
+                });
+            }
+        }
+        shared = Some(of_gauge);
+    }
+    Ok(shared.unwrap_or_default())
+}
+
+async fn replay(
+    store: &Store,
+    request: &BacktestRequest,
+    rule: Rule,
+    gauges: &[TriggerGauge],
+    chosen: &Candidate,
+    perfect: Option<&Candidate>,
+) -> Result<Backtest> {
+    let (valid_dates, tolerance_days) = (chosen.evaluation.period, request.tolerance_days());
+    // An evaluation covers valid dates, so its last issue dates lack their later leads.
+    let last_lead = rule.stages.iter().map(|stage| stage.max_lead_days).max().unwrap_or(1);
+    let issue_dates = Period { to: add_days(valid_dates.to, 1 - last_lead as i64), ..valid_dates };
+    let [mut real, mut with_foresight] = [(); 2].map(|()| Replay::new(rule.clone(), issue_dates));
+    let mut sweep = if request.sweep { Replay::swept(&rule, gauges, issue_dates) } else { Vec::new() };
+    let mut records = Vec::new();
+    for (index, TriggerGauge { gauge, .. }) in gauges.iter().enumerate() {
+        let reforecasts = store.reforecasts(chosen.id, &gauge.id).await?;
+        sweep.iter_mut().chain([&mut real]).for_each(|replay| replay.add(index, &reforecasts));
+        if let Some(perfect) = perfect {
+            with_foresight.add(index, &store.reforecasts(perfect.id, &gauge.id).await?);
+        }
+        records.push(store.discharge_m3s(gauge).await?);
+    }
+    let watched = Period {
+        from: add_days(issue_dates.from, -(FLOODS_APART_DAYS as i64)),
+        to: add_days(valid_dates.to, tolerance_days as i64),
+    };
+    let floods_of = |stage| match &request.events {
+        Some(events) => Some(Floods::of_events(events)),
+        None => Floods::of_records(stage, &records, watched),
+    };
+    let floods: Vec<Option<Floods>> = rule.stages.iter().map(floods_of).collect();
+    Ok(Backtest {
+        truth: floods.iter().any(Option::is_some).then_some(if request.events.is_some() {
+            "events"
+        } else {
+            "record"
+        }),
+        outcome: real.outcome(chosen.evaluation.clone(), &floods, tolerance_days),
+        perfect_foresight: perfect
+            .map(|perfect| with_foresight.outcome(perfect.evaluation.clone(), &floods, tolerance_days)),
+        sweep: sweep.iter().filter_map(|replay| replay.sweep_row(&floods, tolerance_days)).collect(),
+        notes: Vec::new(),
+        trigger: rule,
+    })
+}
+
+/// Stores reforecasts of these gauges like those of an evaluation, but with the weather that really came.
+async fn store_perfect_foresight(
+    project: &Project,
+    gauge_ids: &[String],
+    like: &Evaluation,
+    progress: &Progress,
+) -> Result<()> {
+    let options = PipelineOptions {
+        weather: Some(WeatherChoice::Observed),
+        no_assimilation: !like.assimilation,
+        ..PipelineOptions::default()
+    };
+    let pipeline = options.with_one_source(project, 1, progress).await?;
+    ensure!(pipeline.model.hash == like.model, BacktestError::OtherModel);
+    let mut gauges = Vec::new();
+    for id in gauge_ids {
+        gauges.push(project.gauge(id).await?);
+    }
+    let evaluation = Evaluation {
+        name: format!("{} with observed weather, at {}", like.name, gauge_ids.join(", ")),
+        weather: pipeline.best_source().name(),
+        members: 1,
+        evaluated_at: project.clock.now(),
+        ..like.clone()
+    };
+    let scope =
+        Scope { gauges: &gauges, period: like.period, leads: &(1..=ALERT_WINDOW_DAYS).collect::<Vec<_>>() };
+    let id = pipeline.store.begin_evaluation(&evaluation.name).await?;
+    let scored = score(&pipeline, &scope, id, &[], |_| Ok(())).await?;
+    Ok(pipeline.store.finish_evaluation(id, &evaluation, &scored.scores).await?)
+}

@@ -1,0 +1,193 @@
+//! Writes each subscriber's news into the outbox. News is the difference between a run and what the subscriber has
+//! already been told, so writing it twice adds nothing.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, HashMap},
+};
+
+use alerts::{
+    Subscription, SubscriptionStatus, Watch,
+    news::{GaugeSnapshot, News, SubscriberState},
+    trigger::Rule,
+};
+use chrono::{DateTime, Utc};
+use gauges::{Cause, Date, Gauge, GaugeForecast, Period, RunKind, Severity};
+use store::{Store, StoredRun, Transaction};
+
+use crate::Result;
+
+pub async fn write_for_all(transaction: &mut Transaction, run: StoredRun, now: DateTime<Utc>) -> Result<()> {
+    let mut subscribers = transaction.subscribers(run.run.kind).await?;
+    subscribers.retain(|(subscription, _)| subscription.status == SubscriptionStatus::Active);
+    if !subscribers.is_empty() {
+        let mut run = RunSnapshot::load(transaction, run, now).await?;
+        for (subscription, state) in subscribers {
+            run.write_news(transaction, &subscription, &state, now).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Tells a new subscriber of the alerts that are open now.
+pub async fn write_for_new_subscriber(
+    transaction: &mut Transaction,
+    subscription: &Subscription,
+    now: DateTime<Utc>,
+) -> Result<()> {
+    let Some(run) = transaction.run(RunKind::Live, None).await? else { return Ok(()) };
+    let mut run = RunSnapshot::load(transaction, run, now).await?;
+    run.write_news(transaction, subscription, &SubscriberState::default(), now).await
+}
+
+/// If forecasts have stopped, every gauge is unknown, and no new run will tell the subscribers so.
+pub async fn write_if_stale(store: &Store, now: DateTime<Utc>) -> Result<()> {
+    // If the clock is behind, the subscribers know of later runs, and must not be made to forget them.
+    let today = now.date_naive();
+    let is_stale = |stored: &StoredRun| stored.run.is_stale_on(today) && stored.run.issue_date < today;
+    if store.run(Some(RunKind::Live), None).await?.as_ref().is_some_and(is_stale) {
+        let mut transaction = store.begin().await?;
+        if let Some(run) = transaction.run(RunKind::Live, None).await?.filter(is_stale) {
+            write_for_all(&mut transaction, run, now).await?;
+        }
+        transaction.commit().await?;
+    }
+    Ok(())
+}
+
+/// The news of a replay is marked as an exercise.
+pub async fn write_for_replay(store: &Store, issue_date: Date, now: DateTime<Utc>) -> Result<()> {
+    let mut transaction = store.begin().await?;
+    if let Some(run) = transaction.run(RunKind::Replay, Some(issue_date)).await? {
+        write_for_all(&mut transaction, run, now).await?;
+    }
+    Ok(transaction.commit().await?)
+}
+
+/// One run as subscribers see it today. Each gauge is loaded when the first subscriber needs it.
+struct RunSnapshot {
+    stored: StoredRun,
+    /// Today, if the run is stale.
+    stale_on: Option<Date>,
+    /// The id, longitude and latitude of each gauge that is not `normal`.
+    not_normal: Vec<(String, f64, f64)>,
+    gauges: HashMap<String, GaugeSnapshot>,
+}
+
+impl RunSnapshot {
+    fn as_issued(stored: StoredRun) -> Self {
+        Self { stored, stale_on: None, not_normal: Vec::new(), gauges: HashMap::new() }
+    }
+
+    async fn load(transaction: &mut Transaction, stored: StoredRun, now: DateTime<Utc>) -> Result<Self> {
+        let stale_on = Some(now.date_naive()).filter(|&today| stored.run.is_stale_on(today));
+        let not_normal =
+            transaction.gauges_of_run(stored.id, stale_on.is_none().then_some(Severity::Normal)).await?;
+        Ok(Self { stale_on, not_normal, ..Self::as_issued(stored) })
+    }
+
+    async fn load_gauge(&mut self, transaction: &mut Transaction, id: &str) -> Result<()> {
+        if self.gauges.contains_key(id) {
+            return Ok(());
+        }
+        let StoredRun { id: run_id, run } = &self.stored;
+        let gauge = transaction.gauge(id).await?;
+        let mut forecast = match gauge {
+            Some(_) => {
+                alerts::forecast_to_show(transaction.forecast(*run_id, id).await?, id, run, self.stale_on)
+            }
+            None => GaugeForecast::unknown(id, Cause::GaugeRemoved),
+        };
+        if self.stale_on.is_some() {
+            (forecast.days, forecast.degraded, forecast.high_reading) = (Vec::new(), Vec::new(), None);
+        }
+        let snapshot = GaugeSnapshot {
+            gauge: gauge.unwrap_or_else(|| Gauge {
+                id: id.to_owned(),
+                name: id.to_owned(),
+                ..Gauge::default()
+            }),
+            alert: transaction.alert_on(id, run.kind, run.issue_date).await?,
+            confidence: transaction.track_record(id, &run.model).await?.confidence(&forecast, run.issue_date),
+            forecast,
+        };
+        self.gauges.insert(id.to_owned(), snapshot);
+        Ok(())
+    }
+
+    async fn gauges_of(&mut self, transaction: &mut Transaction, rule: &Rule) -> Result<Vec<&GaugeSnapshot>> {
+        for flow in &rule.stages[0].flows {
+            self.load_gauge(transaction, &flow.gauge_id).await?;
+        }
+        Ok(rule.stages[0].flows.iter().map(|flow| &self.gauges[&flow.gauge_id]).collect())
+    }
+
+    async fn write_news(
+        &mut self,
+        transaction: &mut Transaction,
+        subscription: &Subscription,
+        before: &SubscriberState,
+        now: DateTime<Utc>,
+    ) -> Result<()> {
+        let (mut state, kind) = (before.clone(), self.stored.run.kind);
+        if kind == RunKind::Live {
+            state.forget_after(self.stale_on.unwrap_or(self.stored.run.issue_date));
+        }
+        let mut news = match &subscription.watch {
+            Watch::Trigger(rule) => self.trigger_news(transaction, rule, &mut state).await?,
+            _ => self.alert_news(transaction, subscription, &mut state).await?,
+        };
+        let wants_all_quiet =
+            subscription.weekly_all_quiet && self.stale_on.is_none() && kind == RunKind::Live;
+        state.conclude(&mut news, &self.stored.run, wants_all_quiet);
+        if state != *before {
+            transaction.put_subscriber_state(&subscription.id, kind, &state).await?;
+        }
+        Ok(transaction.put_news(subscription, &news, now).await?)
+    }
+
+    /// The worst first.
+    async fn alert_news(
+        &mut self,
+        transaction: &mut Transaction,
+        subscription: &Subscription,
+        state: &mut SubscriberState,
+    ) -> Result<Vec<News>> {
+        let is_watched = subscription.watch.filter();
+        let watched =
+            self.not_normal.iter().filter(|(id, lon, lat)| is_watched(id, [*lon, *lat])).map(|(id, ..)| id);
+        let mut ids: BTreeSet<String> = watched.chain(state.alerting_or_unknown_gauges()).cloned().collect();
+        if let Watch::Gauges(listed) = &subscription.watch {
+            // A gauge that was removed, or added after the run, is unknown but is not among the run's gauges.
+            for id in listed {
+                self.load_gauge(transaction, id).await?;
+                ids.extend((self.gauges[id].forecast.severity == Severity::Unknown).then(|| id.clone()));
+            }
+        }
+        let mut news = Vec::new();
+        for id in ids {
+            self.load_gauge(transaction, &id).await?;
+            news.extend(state.of_gauge(&self.gauges[&id], &self.stored.run, subscription.min_severity));
+        }
+        news.sort_by_key(|each| Reverse(each.gauges[0].severity));
+        Ok(news)
+    }
+
+    async fn trigger_news(
+        &mut self,
+        transaction: &mut Transaction,
+        rule: &Rule,
+        state: &mut SubscriberState,
+    ) -> Result<Vec<News>> {
+        let run = self.stored.run.clone();
+        // For a new subscriber, the rule first catches up on the earlier runs that it depends on.
+        let past_days = if state.verdicts().is_empty() { rule.lookback_days(run.issue_date) } else { 0 };
+        for date in Period::before(run.issue_date, past_days).days() {
+            let Some(earlier) = transaction.run(run.kind, Some(date)).await? else { continue };
+            let (earlier_run, mut earlier) = (earlier.run.clone(), Self::as_issued(earlier));
+            state.record_verdicts(rule, &earlier.gauges_of(transaction, rule).await?, &earlier_run, date);
+        }
+        let date = self.stale_on.unwrap_or(run.issue_date);
+        Ok(state.of_trigger(rule, &self.gauges_of(transaction, rule).await?, &run, date))
+    }
+}

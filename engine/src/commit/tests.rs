@@ -1,0 +1,90 @@
+//! The steps "update alerts" and "commit", on made-up forecasts.
+
+use alerts::Status;
+use chrono::TimeDelta;
+use gauges::{Cause, GaugeForecast, Run, RunKind, Severity, Shard};
+use store::{AlertFilter, View};
+
+use super::{ShardOutcome, commit_overdue_shards, commit_run, commit_shard};
+use crate::{
+    Progress,
+    subscriptions::NewSubscription,
+    testing::{GAUGE, TestProject, date},
+};
+
+fn run(test: &TestProject, day: &str) -> Run {
+    Run {
+        kind: RunKind::Live,
+        issue_date: date(day),
+        issued_at: test.project.clock.now(),
+        model: "model".into(),
+        weather: "climatology".into(),
+        weather_model: None,
+        members: 5,
+        seed: 0,
+        assimilation: true,
+        alert_probability: 0.3,
+        complete: true,
+        degraded_gauges: 0,
+    }
+}
+
+fn forecasts(severity: Severity) -> Vec<GaugeForecast> {
+    vec![GaugeForecast { gauge_id: GAUGE.into(), severity, ..GaugeForecast::default() }]
+}
+
+async fn commit(test: &TestProject, day: &str, severity: Severity) {
+    commit_run(test.project.store().await.unwrap(), run(test, day), forecasts(severity)).await.unwrap();
+}
+
+async fn subscribed_project() -> TestProject {
+    let mut test = TestProject::without_series().await;
+    test.set_today("2000-01-10");
+    let webhook = Some("https://relief.example.org/hook".into());
+    let new = NewSubscription { gauges: Some(vec![GAUGE.into()]), webhook, ..NewSubscription::default() };
+    new.create(&test.project, None, &Progress::default()).await.unwrap();
+    test
+}
+
+async fn outbox(test: &TestProject) -> Vec<&'static str> {
+    let all = test.project.store().await.unwrap().notifications(None, None, None, 99).await.unwrap();
+    all.iter().rev().map(|each| each.news.kind.into_str()).collect()
+}
+
+#[tokio::test]
+async fn a_late_run_of_an_earlier_day_extends_the_alert_and_sends_no_news() {
+    let test = subscribed_project().await;
+    commit(&test, "2000-01-10", Severity::Warning).await;
+    commit(&test, "2000-01-09", Severity::Danger).await;
+    let filter = AlertFilter::all(RunKind::Live, Status::All);
+    let alerts = test.project.store().await.unwrap().find_alerts(View::WORLD, &filter).await.unwrap();
+    let summary = alerts.iter().map(|(alert, _)| (alert.opened_on, alert.worst_severity)).collect::<Vec<_>>();
+    assert_eq!(summary, [(date("2000-01-09"), Severity::Danger)]);
+    assert_eq!(outbox(&test).await, ["alert.opened"]);
+}
+
+#[tokio::test]
+async fn a_repeated_run_writes_no_news_and_a_worse_one_does() {
+    let test = subscribed_project().await;
+    for severity in [Severity::Warning, Severity::Warning, Severity::Danger] {
+        commit(&test, "2000-01-10", severity).await;
+    }
+    assert_eq!(outbox(&test).await, ["alert.opened", "alert.rose"]);
+}
+
+#[tokio::test]
+async fn a_gauge_of_a_missing_shard_is_unknown_at_the_deadline_until_the_shard_arrives() {
+    let test = TestProject::without_series().await;
+    let (store, run) = (test.project.store().await.unwrap(), run(&test, "2020-06-01"));
+    let (now, due_at) = (run.issued_at, run.issued_at + TimeDelta::hours(1));
+    let first = commit_shard(store, "batch", Shard { index: 0, count: 2 }, &run, &[], due_at).await.unwrap();
+    assert!(matches!(first, ShardOutcome::Waiting { awaited, .. } if awaited == [1]));
+    assert_eq!(commit_overdue_shards(store, now, now).await.unwrap().len(), 0);
+
+    let issued = commit_overdue_shards(store, due_at, due_at).await.unwrap();
+    assert_eq!(issued[0].forecasts, [GaugeForecast::unknown(GAUGE, Cause::ShardMissing)]);
+    let normal = forecasts(Severity::Normal);
+    let late =
+        commit_shard(store, "batch", Shard { index: 1, count: 2 }, &run, &normal, due_at).await.unwrap();
+    assert!(matches!(late, ShardOutcome::Issued(issued) if issued.forecasts == normal));
+}

@@ -1,0 +1,228 @@
+//! Reforecasts every day of a period, scores the flows by gauge and lead, and stores both as an evaluation.
+
+mod score;
+mod shards;
+mod summary;
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use formats::{
+    Document, OtherModel,
+    export::{Csv, write_scores},
+};
+use gauges::{
+    Period, Shard, Variable,
+    skill::{Baseline, Evaluation, Score},
+};
+use learn::Progress;
+use store::EvaluationId;
+use wording::{Describe, counted};
+
+pub(crate) use self::score::score;
+pub use self::{
+    score::Scored,
+    summary::{ComparisonSummary, LeadSummary},
+};
+use crate::{
+    Dates, GaugeSelection, Output, PipelineOptions, Project, Result, WeatherChoice, ensure,
+    pipeline::{Gaps, Pipeline, Scope},
+    settings::within,
+};
+
+/// Enough for steady scores, in a third of the time that a live run's 50 would take.
+const DEFAULT_MEMBERS: u16 = 16;
+
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum EvaluateRiverError {
+    #[error("two --compare options have the same name; give each a different name")]
+    RepeatedModelName,
+    #[error("no day of {period} can be forecast. {}", first_gap(gaps).unwrap_or_default())]
+    NoDayForecast { period: Period, gaps: Gaps },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct EvaluateRiverOptions {
+    pub dates: Dates,
+    /// By default all leads from 0 to the horizon.
+    pub leads: Vec<usize>,
+    pub pipeline: PipelineOptions,
+    pub selection: GaugeSelection,
+    /// The name and the file of each other model to score on the same days.
+    pub compare: Vec<(String, PathBuf)>,
+    /// The evaluation replaces any earlier one of this name. By default the name describes the options.
+    pub name: Option<String>,
+    pub shard: Option<Shard>,
+    /// A CSV file for each gauge's scores by lead.
+    pub scores_file: Option<PathBuf>,
+    /// A CSV file for every forecast, beside what was observed.
+    pub series_file: Option<PathBuf>,
+}
+
+pub struct RiverEvaluation {
+    pub evaluation: Evaluation,
+    /// The period, the weather, the model and the gauges, in words.
+    pub description: String,
+    pub leads: Vec<usize>,
+    pub scored: Scored,
+    /// For a shard: how many shards the evaluation still waits for.
+    pub awaited_shards: Option<usize>,
+}
+
+/// Returns `None` for a shard of an evaluation that is already finished, if nothing has been imported since.
+pub async fn evaluate_river(
+    project: &Project,
+    options: &EvaluateRiverOptions,
+    progress: &Progress,
+) -> Result<Option<RiverEvaluation>> {
+    let (leads, names) = (options.checked_leads()?, options.other_model_names()?);
+    // Lead 0 is simulated from observed weather, so it needs no weather model.
+    let weather = if leads == [0] { Some(WeatherChoice::Observed) } else { options.pipeline.weather.clone() };
+    let pipeline = PipelineOptions { weather, ..options.pipeline.clone() }
+        .with_one_source(project, DEFAULT_MEMBERS, progress)
+        .await?;
+    let (store, source) = (pipeline.store, pipeline.best_source());
+    let period = options.dates.within_data(store, Variable::Precipitation).await?;
+    let mut gauges = options.selection.for_scoring(store).await?;
+    gauges.retain(|gauge| options.shard.is_none_or(|shard| shard.has(&gauge.id)));
+    let scope = Scope { gauges: &gauges, period, leads: &leads };
+    let scores_file = options.scores_file.as_deref().map(Output::csv).transpose()?;
+
+    let readings = if pipeline.assimilation { "with readings" } else { "without readings" };
+    let description = format!(
+        "{period}, {} weather, {readings}, model {}{}",
+        source.name(),
+        pipeline.model.hash,
+        options.selection.description()
+    );
+    let evaluation = Evaluation {
+        name: options.name.clone().unwrap_or_else(|| description.clone()),
+        period,
+        weather: source.name(),
+        members: source.members,
+        assimilation: pipeline.assimilation,
+        model: pipeline.model.hash.clone(),
+        evaluated_at: project.clock.now(),
+    };
+    let (scored, awaited_shards) = if let Some(shard) = options.shard {
+        let fingerprint =
+            format!("{} {period} {leads:?}{}", pipeline.fingerprint(), options.selection.description());
+        let Some(attempt) = shards::begin(store, &evaluation, fingerprint, shard, &gauges).await? else {
+            return Ok(None);
+        };
+        let scored = options.score(&pipeline, &scope, attempt.id()).await?;
+        let awaited = attempt.finish(store, &evaluation, &scored.scores, shard, progress).await?;
+        (scored, Some(awaited))
+    } else {
+        let id = store.begin_evaluation(&evaluation.name).await?;
+        let scored = options.score(&pipeline, &scope, id).await;
+        match &scored {
+            Ok(scored) => store.finish_evaluation(id, &evaluation, &scored.scores).await?,
+            Err(_) => store.discard_evaluation(id).await?,
+        }
+        (scored?, None)
+    };
+    if let Some(mut file) = scores_file {
+        write_scores(&mut file, &evaluation, &scored.scores, &names, &scored.comparisons)?;
+        file.finish()?;
+    }
+    warn_of_training_years(&pipeline, period, &scored.scores);
+    for (index, name) in names.into_iter().enumerate() {
+        let other = evaluation.of_other_model(name);
+        store
+            .finish_evaluation(
+                store.begin_evaluation(&other.name).await?,
+                &other,
+                &scores_of_other_model(&scored, index),
+            )
+            .await?;
+    }
+    Ok(Some(RiverEvaluation { evaluation, description, leads, scored, awaited_shards }))
+}
+
+impl EvaluateRiverOptions {
+    /// In rising order, each once.
+    fn checked_leads(&self) -> Result<Vec<usize>> {
+        let all = 0..=self.pipeline.horizon_days()?;
+        for &lead in &self.leads {
+            within("leads", lead, all.clone())?;
+        }
+        Ok(all.filter(|lead| self.leads.is_empty() || self.leads.contains(lead)).collect())
+    }
+
+    fn other_model_names(&self) -> Result<Vec<&str>> {
+        let names: Vec<&str> = self.compare.iter().map(|(name, _)| name.as_str()).collect();
+        ensure!(BTreeSet::from_iter(&names).len() == names.len(), EvaluateRiverError::RepeatedModelName);
+        Ok(names)
+    }
+
+    async fn score(&self, pipeline: &Pipeline<'_>, scope: &Scope<'_>, id: EvaluationId) -> Result<Scored> {
+        let others =
+            self.compare.iter().map(|(_, path)| OtherModel::read(Document::open(path)?, scope.gauges));
+        let (others, progress): (Vec<OtherModel>, _) = (others.collect::<Result<_, _>>()?, pipeline.progress);
+        others.iter().filter_map(|other| other.warning.as_ref()).for_each(|warning| progress.warn(warning));
+        let mut file = self.series_file.as_deref().map(Output::csv).transpose()?;
+        let (mut series, mut rows) = (file.as_mut().map(Csv::reforecasts).transpose()?, 0);
+        let scored = score(pipeline, scope, id, &others, |row| {
+            rows += 1;
+            Ok(series.as_mut().map_or(Ok(()), |csv| csv.reforecast_row(row))?)
+        });
+        let scored = scored.await?;
+        series.map(Csv::finish).transpose()?;
+
+        ensure!(
+            rows > 0 || self.shard.is_some(),
+            EvaluateRiverError::NoDayForecast { period: scope.period, gaps: scored.gaps }
+        );
+        if let Some(gap) = first_gap(&scored.gaps) {
+            progress.warn(format_args!(
+                "{} had no forecast on some or all days. {gap}",
+                counted(scored.gaps.len(), "gauge")
+            ));
+        }
+        if !scope.gauges.is_empty() && scored.scores.iter().all(|(_, score)| score.n_days == 0) {
+            progress
+                .warn("the reforecasts cannot be scored, because none of their days has an observed flow");
+        }
+        file.map(Output::finish).transpose()?;
+        Ok(scored)
+    }
+}
+
+fn first_gap(gaps: &Gaps) -> Option<String> {
+    gaps.first_key_value().map(|(id, missing)| format!("{id}: {}", missing.describe()))
+}
+
+/// The other model's scores, each with ours on the same days.
+fn scores_of_other_model(scored: &Scored, index: usize) -> Vec<(String, Score)> {
+    let score = |((id, _), others): (&(String, Score), &Vec<gauges::skill::Comparison>)| {
+        let both = &others[index];
+        (
+            id.clone(),
+            Score {
+                ours: Some(Baseline { nse: both.ours.nse, crps_m3s: both.ours.crps_m3s }),
+                ..both.theirs.clone()
+            },
+        )
+    };
+    scored.scores.iter().zip(&scored.comparisons).map(score).collect()
+}
+
+fn warn_of_training_years(pipeline: &Pipeline, period: Period, scores: &[(String, Score)]) {
+    let in_training: BTreeSet<&String> =
+        scores.iter().filter(|(_, score)| score.in_training).map(|(id, _)| id).collect();
+    if in_training.is_empty() {
+        return;
+    }
+    let river = pipeline.model.card.all_data().map(|data| ("the river model", &data.periods));
+    let weather = pipeline.best_source().model().map(|(_, domain)| ("the weather model", &domain.periods));
+    for (model, periods) in river.chain(weather) {
+        for shared in periods.iter().filter_map(|trained| trained.overlap(period)) {
+            pipeline.progress.warn(format_args!(
+                "{model} was trained on {shared}, so the scores of {} are too optimistic; choose other \
+                 years with --from and --to",
+                counted(in_training.len(), "gauge")
+            ));
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Scores reforecasts, and other models' flows on the same days, against what the gauges recorded.
+
+use formats::{OtherModel, export::FlowRow};
+use gauges::{
+    Calibration, Date, FlowDistribution, Gauge, Period, Reforecast, Series,
+    skill::{Comparison, Score, Truth},
+};
+use rayon::prelude::*;
+use store::EvaluationId;
+
+use crate::{
+    Result,
+    pipeline::{Gaps, Pipeline, Scope},
+};
+
+/// The reforecasts of this many gauges are in memory at once.
+const GAUGES_PER_CHUNK: usize = 16;
+
+pub struct Scored {
+    /// For each gauge id and lead, even if no day could be scored.
+    pub scores: Vec<(String, Score)>,
+    /// `[scores, other models]`
+    pub comparisons: Vec<Vec<Comparison>>,
+    pub gaps: Gaps,
+}
+
+struct GaugeData<'a> {
+    gauge: &'a Gauge,
+    calibration: &'a Calibration,
+    observed_m3s: Series,
+    reforecasts: Vec<Reforecast>,
+}
+
+/// Makes the reforecasts and scores them. `on_row` gets every reforecast, gauge by gauge.
+pub async fn score(
+    pipeline: &Pipeline<'_>,
+    scope: &Scope<'_>,
+    id: EvaluationId,
+    others: &[OtherModel],
+    mut on_row: impl FnMut(FlowRow) -> Result<()>,
+) -> Result<Scored> {
+    let calibrations = pipeline.calibrate(scope.gauges, scope.period.to).await?;
+    let gaps = pipeline.reforecast(scope, &calibrations, id).await?;
+    let mut scored = Scored { scores: Vec::new(), comparisons: Vec::new(), gaps };
+    let task = pipeline.progress.task("scoring", scope.gauges.len());
+    for (gauges, calibrations) in
+        scope.gauges.chunks(GAUGES_PER_CHUNK).zip(calibrations.chunks(GAUGES_PER_CHUNK))
+    {
+        let (mut chunk, mut records) = (Vec::new(), Vec::new());
+        for gauge in gauges {
+            records.push(pipeline.store.record_to_screen(gauge).await?);
+        }
+        records.par_iter_mut().zip(calibrations).for_each(|(record, calibration)| {
+            record.mask(&record.screening(&calibration.norms, Date::MAX).suspects);
+        });
+        for ((gauge, calibration), record) in gauges.iter().zip(calibrations).zip(records) {
+            let reforecasts = pipeline.store.reforecasts(id, &gauge.id).await?;
+            let data = GaugeData { gauge, calibration, observed_m3s: record.discharge_m3s(), reforecasts };
+            data.rows().try_for_each(&mut on_row)?;
+            chunk.push(data);
+        }
+        let scores: Vec<_> =
+            chunk.par_iter().flat_map_iter(|data| data.scores(pipeline, scope, others)).collect();
+        for (score, comparisons) in scores {
+            scored.scores.push(score);
+            scored.comparisons.push(comparisons);
+        }
+        task.advance(gauges.len())?;
+    }
+    Ok(scored)
+}
+
+impl GaugeData<'_> {
+    fn rows(&self) -> impl Iterator<Item = FlowRow<'_>> {
+        self.reforecasts.iter().map(|reforecast| {
+            let thresholds = self.calibration.thresholds_if_any(reforecast.uses_readings());
+            FlowRow {
+                gauge_id: &self.gauge.id,
+                issue_date: reforecast.issue_date,
+                day: Some(&reforecast.day),
+                thresholds,
+                basis: thresholds.map(|set| set.basis),
+                observed_m3s: self.observed_m3s.get(reforecast.valid_date()),
+            }
+        })
+    }
+
+    /// For each lead: our score, and the comparison with each other model.
+    fn scores(
+        &self,
+        pipeline: &Pipeline,
+        scope: &Scope,
+        others: &[OtherModel],
+    ) -> Vec<((String, Score), Vec<Comparison>)> {
+        let (id, truth) = (
+            &self.gauge.id,
+            Truth::new(&self.observed_m3s, self.calibration.record.as_ref().ok(), scope.period),
+        );
+        let at_lead = |&lead_days: &usize| {
+            let days = self.reforecasts.iter().filter(|reforecast| reforecast.day.lead_days == lead_days);
+            let days: Vec<(Date, FlowDistribution)> =
+                days.map(|reforecast| (reforecast.valid_date(), reforecast.day.flow)).collect();
+            let trained = training_periods(pipeline, self.gauge, lead_days);
+            let was_trained_on = |date: Date| {
+                self.observed_m3s.get(date).is_some() && trained.iter().any(|period| period.contains(date))
+            };
+            let score = Score {
+                in_training: days.iter().any(|&(date, _)| was_trained_on(date)),
+                gauge_in_training: pipeline.model.card.data_of(self.gauge).next().is_some(),
+                ..Score::of(lead_days, &days, &truth)
+            };
+            let compare =
+                |other: &OtherModel| Comparison::of(lead_days, &days, other.flow_m3s(id, lead_days), &truth);
+            ((id.clone(), score), others.iter().map(compare).collect())
+        };
+        scope.leads.iter().map(at_lead).collect()
+    }
+}
+
+/// The periods on which the models behind a forecast of this gauge and lead were trained.
+fn training_periods(pipeline: &Pipeline, gauge: &Gauge, lead_days: usize) -> Vec<Period> {
+    let river = pipeline.model.card.data_of(gauge).map(|data| &data.periods);
+    let weather = pipeline.best_source().model().filter(|_| lead_days > 0).map(|(_, domain)| &domain.periods);
+    river.chain(weather).flatten().copied().collect()
+}

@@ -1,0 +1,254 @@
+//! Takes the gauges through the steps for every day of a past period, as a run of each day would have.
+//!
+//! Most issue dates of a year share one screened record, and so one pass of the river model. A date gets a record of
+//! its own if a run would have filled in weather, or would have judged a reading differently than later days did.
+
+use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
+
+use alerts::trigger::keeps_from_clearing;
+use chrono::Datelike;
+use gauges::{
+    Calibration, Date, ForecastDay, Gauge, MissingInput, Period, Record, Reforecast, add_days, days_between,
+    screening::{PartDay, Screening},
+    valid_date,
+};
+use rayon::prelude::*;
+use store::EvaluationId;
+
+use super::{
+    GAUGES_PER_CHUNK, Pipeline,
+    check::{CheckedRecord, Repairs, TrustedReadings, check_and_fill},
+    model_members::ModelMembers,
+    river::{Basins, RiverInput},
+    weather_source::{GaugeMembers, SourceKind},
+};
+use crate::Result;
+
+/// What to reforecast.
+pub struct Scope<'a> {
+    pub gauges: &'a [Gauge],
+    /// The valid dates.
+    pub period: Period,
+    /// At least one, in rising order.
+    pub leads: &'a [usize],
+}
+
+/// By gauge id: why the gauge had no forecast, on the last day that it had none.
+pub type Gaps = BTreeMap<String, MissingInput>;
+
+/// A checked record, and the issue dates that it is valid for.
+struct Case<'a> {
+    record: Record,
+    calibration: &'a Calibration,
+    issue_dates: Vec<(Date, Repairs)>,
+}
+
+/// The work on the issue dates of one calendar year.
+struct Year<'a> {
+    pipeline: &'a Pipeline<'a>,
+    scope: &'a Scope<'a>,
+    issue_dates: Period,
+    /// For each weather source. Empty if only lead 0 is wanted.
+    drawn: Vec<ModelMembers>,
+    /// The weather model's members for the dates on which it starts from filled weather.
+    drawn_after_gaps: BTreeMap<Date, ModelMembers>,
+    reforecasts: BTreeMap<String, Vec<Reforecast>>,
+    gaps: &'a mut Gaps,
+}
+
+impl Pipeline<'_> {
+    /// Makes the reforecasts a year at a time, and stores them in the evaluation.
+    pub async fn reforecast(
+        &self,
+        scope: &Scope<'_>,
+        calibrations: &[Calibration],
+        evaluation: EvaluationId,
+    ) -> Result<Gaps> {
+        let Scope { gauges, period, leads } = *scope;
+        let (first_lead, last_lead) = (leads[0], leads[leads.len() - 1]);
+        let all_dates = Period {
+            from: add_days(period.from, 1 - last_lead as i64),
+            to: add_days(period.to, 1 - first_lead as i64),
+        };
+        let without_weather = |(gauge, calibration): (&Gauge, &Calibration)| {
+            Some((gauge.id.clone(), calibration.driver.as_ref().err()?.clone()))
+        };
+        let mut gaps: Gaps = gauges.iter().zip(calibrations).filter_map(without_weather).collect();
+
+        let task = self.progress.task("reforecasting", gauges.len() * all_dates.len_days());
+        // One chunk is written while the next is computed.
+        let mut writing = tokio::spawn(async { Ok(()) });
+        for issue_dates in (all_dates.from.year()..=all_dates.to.year())
+            .filter_map(|year| Period::year(year).overlap(all_dates))
+        {
+            let mut drawn = Vec::new();
+            for source in self.weather_sources.iter().filter(|_| last_lead > 0) {
+                drawn.push(source.draw(self.store, gauges, issue_dates, None, self.progress).await?);
+            }
+            let (drawn_after_gaps, reforecasts) = (BTreeMap::new(), BTreeMap::new());
+            let mut year = Year {
+                pipeline: self,
+                scope,
+                issue_dates,
+                drawn,
+                drawn_after_gaps,
+                reforecasts,
+                gaps: &mut gaps,
+            };
+            for (gauges, calibrations) in
+                gauges.chunks(GAUGES_PER_CHUNK).zip(calibrations.chunks(GAUGES_PER_CHUNK))
+            {
+                let reforecasts = year.of_gauges(gauges, calibrations).await?;
+                writing.await.map_err(std::io::Error::from)??;
+                task.advance(gauges.len() * issue_dates.len_days())?;
+                let store = self.store.clone();
+                writing = tokio::spawn(async move { store.put_reforecasts(evaluation, &reforecasts).await });
+            }
+        }
+        writing.await.map_err(std::io::Error::from)??;
+        Ok(gaps)
+    }
+}
+
+impl Year<'_> {
+    /// Each gauge's id with its reforecasts, in order of issue date.
+    async fn of_gauges(
+        &mut self,
+        gauges: &[Gauge],
+        calibrations: &[Calibration],
+    ) -> Result<Vec<(String, Vec<Reforecast>)>> {
+        let (pipeline, mut loaded) = (self.pipeline, Vec::new());
+        // The last source loads all that the sources before it need.
+        let source = pipeline.weather_sources.last().unwrap_or(pipeline.best_source());
+        let last_day = valid_date(self.issue_dates.to, source.horizon_days);
+        for (gauge, calibration) in
+            gauges.iter().zip(calibrations).filter(|(_, calibration)| calibration.driver.is_ok())
+        {
+            loaded.push((
+                source.load_inputs(pipeline.store, gauge, self.issue_dates, last_day).await?,
+                calibration,
+            ));
+        }
+        let (mut shared, irregular): (Vec<Case>, Vec<Vec<(Date, bool)>>) =
+            loaded.par_iter().map(|(record, calibration)| self.shared_case(record, calibration)).unzip();
+
+        // In order of date, so that the hindcasts of one batch have about the same length.
+        let irregular: BTreeSet<_> = irregular
+            .iter()
+            .enumerate()
+            .flat_map(|(gauge, dates)| dates.iter().map(move |&date| (date, gauge)))
+            .collect();
+        let mut separate = Vec::new();
+        for ((date, is_undecided), gauge) in irregular {
+            let (record, calibration) = loaded[gauge].clone();
+            let CheckedRecord { record, repairs, .. } =
+                check_and_fill(pipeline.store, record, calibration, pipeline.gap_filling(date)).await?;
+            if is_undecided || !repairs.bridged.is_empty() {
+                self.draw_after_gap(date, &repairs).await?;
+                shared[gauge].issue_dates.retain(|(issue_date, _)| *issue_date != date);
+                separate.push(Case { record, calibration, issue_dates: vec![(date, repairs)] });
+            }
+            if separate.len() == GAUGES_PER_CHUNK {
+                self.predict(&std::mem::take(&mut separate))?;
+            }
+        }
+        self.predict(&separate)?;
+        self.predict(&shared)?;
+        self.reforecasts.values_mut().for_each(|all| all.sort_by_key(|each| each.issue_date));
+        Ok(std::mem::take(&mut self.reforecasts).into_iter().collect())
+    }
+
+    /// Also returns the dates that may need a record of their own, each with whether a reading is the cause.
+    fn shared_case<'a>(
+        &self,
+        loaded: &Record,
+        calibration: &'a Calibration,
+    ) -> (Case<'a>, Vec<(Date, bool)>) {
+        let (mut record, Screening { suspects, undecided }) =
+            (loaded.clone(), loaded.screening(&calibration.norms, Date::MAX));
+        record.mask(&suspects);
+        let source = calibration.driver.as_ref().map_or("", |driver| &driver.weather_source);
+        let with_gaps = record.issue_dates_to_bridge(source, self.issue_dates);
+        let readings_matter = self.pipeline.assimilation || !self.drawn.is_empty();
+        let irregular = self.issue_dates.days().filter_map(|date| {
+            let is_undecided = readings_matter && undecided.iter().any(|period| period.contains(date));
+            (is_undecided || with_gaps.binary_search(&date).is_ok()).then_some((date, is_undecided))
+        });
+        let issue_dates =
+            self.issue_dates.days().map(|date| (date, Repairs::of_suspects(&suspects, date))).collect();
+        (Case { record, calibration, issue_dates }, irregular.collect())
+    }
+
+    async fn draw_after_gap(&mut self, date: Date, repairs: &Repairs) -> Result<()> {
+        let (pipeline, source) = (self.pipeline, self.pipeline.best_source());
+        if let Entry::Vacant(entry) = self.drawn_after_gaps.entry(date)
+            && source.model().is_some()
+            && !self.drawn.is_empty()
+            && !repairs.bridged.is_empty()
+        {
+            let (dates, gap_filling) = (Period { from: date, to: date }, Some(pipeline.gap_filling(date)));
+            entry.insert(
+                source.draw(pipeline.store, self.scope.gauges, dates, gap_filling, pipeline.progress).await?,
+            );
+        }
+        Ok(())
+    }
+
+    /// The members of the first source that has any, or else the reason of the first source.
+    fn weather_members(
+        &self,
+        record: &Record,
+        past_source: &str,
+        date: Date,
+    ) -> Result<GaugeMembers, MissingInput> {
+        let drawn = self
+            .drawn_after_gaps
+            .get(&date)
+            .or(self.drawn.first())
+            .into_iter()
+            .chain(self.drawn.iter().skip(1));
+        let sources = self.pipeline.weather_sources.iter().zip(drawn);
+        let mut each = sources.map(|(source, drawn)| source.members_of(drawn, record, past_source, date));
+        let first = each.next().unwrap_or_else(|| Ok(GaugeMembers::default()));
+        first.or_else(|missing| each.find_map(Result::ok).ok_or(missing))
+    }
+
+    fn predict(&mut self, cases: &[Case]) -> Result<()> {
+        let (pipeline, scope) = (self.pipeline, self.scope);
+        pipeline.progress.check()?;
+        let basins =
+            Basins::new(cases.iter().map(|case| (&case.record, case.calibration)), pipeline.assimilation);
+        let inputs = cases.par_iter().enumerate().flat_map_iter(|(index, case)| {
+            let (year, basins, trusted) =
+                (&*self, &basins, TrustedReadings::new(&case.record, case.calibration));
+            case.issue_dates.iter().map(move |(date, repairs)| {
+                let future = year.weather_members(&case.record, basins.past_source(index), *date);
+                // Only triggers read this flag, and lead 0 alone judges no trigger.
+                let is_degraded = !year.drawn.is_empty()
+                    && (future.as_ref().is_ok_and(|future| future.age_days > 0)
+                        || matches!(pipeline.best_source().kind, SourceKind::Climatology)
+                        || trusted.faults(*date, repairs).iter().any(keeps_from_clearing)
+                        || trusted.on(*date, repairs, &PartDay::default()).doubt().is_some());
+                (basins.input(index, *date, future), is_degraded)
+            })
+        });
+        let (inputs, degraded): (Vec<RiverInput>, Vec<bool>) = inputs.unzip();
+        let flows = basins.predict(&pipeline.model, &inputs, scope.leads)?;
+
+        let mut by_case = vec![Vec::new(); cases.len()];
+        for ((RiverInput { basin, issue_date, reading, weather }, is_degraded), flows) in
+            inputs.into_iter().zip(degraded).zip(flows)
+        {
+            self.gaps.extend(weather.err().map(|missing| (cases[basin].record.gauge.id.clone(), missing)));
+            let reading_age_days = reading.map(|reading| days_between(reading.date, issue_date) as u8);
+            let days =
+                scope.leads.iter().zip(flows).map(|(&lead_days, flow)| ForecastDay { lead_days, flow });
+            let days = days.map(|day| Reforecast { issue_date, reading_age_days, is_degraded, day });
+            by_case[basin].extend(days.filter(|day| scope.period.contains(day.valid_date())));
+        }
+        for (case, reforecasts) in cases.iter().zip(by_case) {
+            self.reforecasts.entry(case.record.gauge.id.clone()).or_default().extend(reforecasts);
+        }
+        Ok(())
+    }
+}

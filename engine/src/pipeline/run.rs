@@ -1,0 +1,232 @@
+//! Takes the gauges through the steps for one issue date.
+
+use gauges::{
+    Calibration, Cause, Date, Gauge, GaugeForecast, Member, MissingInput, Period, RECENT_DAYS, RunKind,
+    add_days,
+};
+
+use super::{
+    GAUGES_PER_CHUNK, Pipeline,
+    assemble::{GaugeInputs, RiverOutput, Unassessed, assemble},
+    check::{CheckedRecord, check_and_fill},
+    model_members::ModelMembers,
+    river::{Basins, RiverInput},
+    weather_source::{GaugeMembers, SourceKind},
+};
+use crate::{ErrorKind, Result};
+
+/// The members that each source's model drew. A fallback's model runs only when the first gauge needs it.
+pub(super) struct Draws<'a> {
+    gauges: &'a [Gauge],
+    issue_date: Date,
+    by_source: Vec<Result<ModelMembers, MissingInput>>,
+}
+
+impl<'a> Draws<'a> {
+    pub fn new(gauges: &'a [Gauge], issue_date: Date) -> Self {
+        Self { gauges, issue_date, by_source: Vec::new() }
+    }
+}
+
+impl Pipeline<'_> {
+    /// The forecast and the severity of each gauge. Only new calibrations are stored.
+    pub async fn forecast(
+        &self,
+        gauges: &[Gauge],
+        issue_date: Date,
+        kind: RunKind,
+    ) -> Result<Vec<GaugeForecast>> {
+        let mut forecasts = self.forecast_flows(gauges, issue_date, kind).await?;
+        if kind == RunKind::Live && self.drop_ended_sources(gauges, &forecasts).await? {
+            forecasts = self.forecast_flows(gauges, issue_date, kind).await?;
+        }
+        self.assess(gauges, forecasts, issue_date, kind).await
+    }
+
+    pub(super) async fn forecast_flows(
+        &self,
+        gauges: &[Gauge],
+        issue_date: Date,
+        kind: RunKind,
+    ) -> Result<Vec<Unassessed>> {
+        let calibrations = self.calibrate(gauges, issue_date).await?;
+        let (mut draws, mut forecasts) = (Draws::new(gauges, issue_date), Vec::new());
+        let task = self.progress.task("forecasting", gauges.len());
+        for (gauges, calibrations) in
+            gauges.chunks(GAUGES_PER_CHUNK).zip(calibrations.chunks(GAUGES_PER_CHUNK))
+        {
+            let mut inputs = Vec::new();
+            for (gauge, calibration) in gauges.iter().zip(calibrations) {
+                inputs.push(self.prepare(gauge, calibration, kind, &mut draws).await?);
+            }
+            let outputs = self.run_river_model(&inputs, calibrations, issue_date)?;
+            for ((inputs, calibration), output) in inputs.iter().zip(calibrations).zip(outputs) {
+                forecasts.push(assemble(inputs, calibration, issue_date, output.as_ref()));
+            }
+            task.advance(gauges.len())?;
+        }
+        Ok(forecasts)
+    }
+
+    /// Loads a gauge's inputs, checks and fills them, and gets its weather members. Sources differ in the history
+    /// that they need, so these three steps are repeated for each source until one has members.
+    pub(super) async fn prepare(
+        &self,
+        gauge: &Gauge,
+        calibration: &Calibration,
+        kind: RunKind,
+        draws: &mut Draws<'_>,
+    ) -> Result<GaugeInputs> {
+        let (date, mut failures) = (draws.issue_date, Vec::new());
+        loop {
+            let (index, source) = (failures.len(), &self.weather_sources[failures.len()]);
+            let mut record = source
+                .load_inputs(self.store, gauge, Period { from: date, to: date }, add_days(date, -1))
+                .await?;
+            // Only the latest timed readings are stored, so a replay that used them could not be repeated.
+            if kind == RunKind::Live {
+                record.timed = self.store.timed_readings(&gauge.id).await?;
+            }
+            let checked = check_and_fill(self.store, record, calibration, self.gap_filling(date)).await?;
+            let future = match checked.missing.clone() {
+                Some(missing) => Err(missing),
+                None => match self.weather_members(index, &checked, calibration, draws).await? {
+                    Ok(members) => Ok(members),
+                    Err(missing) => {
+                        failures.push(missing);
+                        if failures.len() < self.weather_sources.len() {
+                            continue;
+                        }
+                        Err(MissingInput::NoFutureWeather(std::mem::take(&mut failures)))
+                    }
+                },
+            };
+            let fallback = match &future {
+                Ok(members) => self.fallback_cause(gauge, failures, members).await?,
+                Err(_) => None,
+            };
+            return Ok(GaugeInputs { checked, future, source: source.name(), fallbacks: index, fallback });
+        }
+    }
+
+    /// The members that the source with this index has for one gauge. The inner error says why it has none.
+    async fn weather_members(
+        &self,
+        index: usize,
+        checked: &CheckedRecord,
+        calibration: &Calibration,
+        draws: &mut Draws<'_>,
+    ) -> Result<Result<GaugeMembers, MissingInput>> {
+        let (source, date) = (&self.weather_sources[index], draws.issue_date);
+        if draws.by_source.len() == index {
+            let (dates, gap_filling) = (Period { from: date, to: date }, Some(self.gap_filling(date)));
+            draws.by_source.push(
+                match source.draw(self.store, draws.gauges, dates, gap_filling, self.progress).await {
+                    Err(error) if self.is_weather_chosen || error.kind() == ErrorKind::Cancelled => {
+                        return Err(error);
+                    }
+                    drawn => drawn.map_err(|error| MissingInput::WeatherModelFailed(error.to_string())),
+                },
+            );
+        }
+        Ok(match (&draws.by_source[index], &calibration.driver) {
+            (Ok(drawn), Ok(driver)) => {
+                source.members_of(drawn, &checked.record, &driver.weather_source, date)
+            }
+            (Err(missing), _) | (_, Err(missing)) => Err(missing.clone()),
+        })
+    }
+
+    /// Why a gauge has worse weather than it should have had, if it has. There is one failure for each better source.
+    async fn fallback_cause(
+        &self,
+        gauge: &Gauge,
+        failures: Vec<MissingInput>,
+        members: &GaugeMembers,
+    ) -> Result<Option<Cause>> {
+        let (used, mut first_failure) = (&self.weather_sources[failures.len()], None);
+        for (source, missing) in self.weather_sources.iter().zip(failures) {
+            // A fetched source is expected only at a gauge that has a feed.
+            let is_fetched = source.name().starts_with(feeds::open_meteo::FORECAST);
+            if !is_fetched || self.store.has_feed(&gauge.id).await? {
+                first_failure = Some((source.name(), missing));
+                break;
+            }
+        }
+        // Today's forecast from the expected source is not a fallback, even if it is short.
+        let missing = first_failure
+            .filter(|(name, _)| *name != used.name() || members.age_days > 0)
+            .map(|(_, missing)| missing);
+        let is_last_resort = !self.is_weather_chosen && matches!(used.kind, SourceKind::Climatology);
+        let missing = missing.or(is_last_resort.then_some(MissingInput::NoForecastSource));
+        Ok(missing.map(|lack| Cause::Fallback { weather: used.name(), age_days: members.age_days, lack }))
+    }
+
+    /// `None` for a gauge whose calibration found no usable weather.
+    pub(super) fn run_river_model(
+        &self,
+        gauges: &[GaugeInputs],
+        calibrations: &[Calibration],
+        issue_date: Date,
+    ) -> Result<Vec<Option<RiverOutput>>> {
+        let basins = Basins::new(
+            gauges.iter().map(|gauge| &gauge.checked.record).zip(calibrations),
+            self.assimilation,
+        );
+        let usable = gauges.iter().zip(calibrations).filter(|(_, calibration)| calibration.driver.is_ok());
+        let inputs: Vec<RiverInput> = usable
+            .enumerate()
+            .map(|(index, (gauge, _))| basins.input(index, issue_date, gauge.future.clone()))
+            .collect();
+        let flows = basins.predict(
+            &self.model,
+            &inputs,
+            &(0..=self.best_source().horizon_days).collect::<Vec<_>>(),
+        )?;
+        let mut outputs = inputs.into_iter().zip(flows).map(|(input, flows)| RiverOutput {
+            inputs_hash: basins.hash(&input),
+            input,
+            flows,
+        });
+        Ok(calibrations
+            .iter()
+            .map(|calibration| calibration.driver.as_ref().ok().and_then(|_| outputs.next()))
+            .collect())
+    }
+
+    /// Deletes the calibration of each gauge whose weather source has stopped while another source has gone on.
+    /// Returns whether it deleted any.
+    async fn drop_ended_sources(&self, gauges: &[Gauge], forecasts: &[Unassessed]) -> Result<bool> {
+        let mut has_dropped = false;
+        for (gauge, Unassessed { forecast, .. }) in gauges.iter().zip(forecasts) {
+            let past = &forecast.inputs.past_weather;
+            let may_have_ended =
+                forecast.days.is_empty() || past.bridged.iter().any(|part| part.dates.len() > RECENT_DAYS);
+            if past.source.is_some()
+                && may_have_ended
+                && self.model.weather_source(&self.store.record(gauge, Period::ALL).await?)
+                    != past.source.as_deref()
+            {
+                self.store.delete_calibration(&gauge.id, &self.model.hash).await?;
+                has_dropped = true;
+            }
+        }
+        Ok(has_dropped)
+    }
+
+    /// Gives `on_gauge` the members that a forecast of each gauge would use, or the reason that it has none.
+    pub async fn for_each_gauges_members(
+        &self,
+        gauges: &[Gauge],
+        issue_date: Date,
+        mut on_gauge: impl FnMut(&Gauge, Result<Vec<Member>, MissingInput>) -> Result<()>,
+    ) -> Result<()> {
+        let mut draws = Draws::new(gauges, issue_date);
+        for (gauge, calibration) in gauges.iter().zip(self.calibrate(gauges, issue_date).await?) {
+            self.progress.check()?;
+            let inputs = self.prepare(gauge, &calibration, RunKind::Replay, &mut draws).await?;
+            on_gauge(gauge, inputs.future.map(|future| future.members))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,324 @@
+//! A source of future weather: the inputs that it needs, and the members that it gives a gauge.
+
+use std::path::PathBuf;
+
+use gauges::{
+    ALERT_WINDOW_DAYS, COMPARED_DAYS, Correction, Date, ENSEMBLE_RESERVE_DAYS, Gauge, Member, MissingInput,
+    Period, Record, add_days, archived_member, climatology, corrected_forecasts, distinct_members,
+    ensemble_members, known_days, observed_member,
+};
+use hydro::hindcast_start;
+use learn::Progress;
+use store::Store;
+use weather::{Domain, Emulator, Layout, Seeds};
+
+use super::model_members::{MemberRequest, ModelMembers, seasons_start};
+use crate::{Result, ensure, gap_filling::GapFilling, weather_loader::WeatherLoader};
+
+/// With fewer members, climatology would present one year's weather as a forecast.
+const MIN_CLIMATOLOGY_MEMBERS: usize = 5;
+/// Fewer members do not show an ensemble's spread, so they are perturbed as single forecasts are.
+const MIN_ENSEMBLE_MEMBERS: usize = 10;
+/// The age of the oldest weather forecast that can replace today's.
+const MAX_AGE_DAYS: usize = ENSEMBLE_RESERVE_DAYS;
+/// The limit on gauges times issue dates times members. Each takes about 90 bytes.
+const MAX_MEMBERS_IN_MEMORY: usize = 64_000_000;
+/// The noise of one member takes as much memory as this many gauges.
+const GAUGES_PER_NOISE: usize = 100;
+
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum WeatherSourceError {
+    #[error(
+        "observed weather is not known when a forecast is issued; it is for `floodcast evaluate river` only"
+    )]
+    ObservedInRun,
+    #[error(
+        "with only one member, the outside forecast would be treated as certain; set --members to 2 or \
+         more"
+    )]
+    SingleMember,
+    #[error(
+        "the job needs too much memory: gauges x members x issue dates in one year must not exceed \
+         {MAX_MEMBERS_IN_MEMORY}; use fewer --members, days or gauges"
+    )]
+    TooManyMembers,
+    #[error(
+        "an emulator trained with --objective mse gives a single forecast, which the river model would \
+         take as certain; train an emulator with --objective crps, or store this one's forecasts with \
+         `import emulator` and run `train seeds`"
+    )]
+    DeterministicEmulator,
+    #[error(
+        "the emulator lacks precipitation or temperature; name them when you run `floodcast import grid`, and train it again"
+    )]
+    EmulatorLacksVariables,
+    #[error(
+        "there is no imported forecast {name:?}; --weather takes {}",
+        [&["emulator, climatology, observed".to_owned()], &imported[..]].concat().join(", ")
+    )]
+    UnknownForecast { name: String, imported: Vec<String> },
+    #[error("--weather takes one forecast, or two different ones")]
+    TooManyForecasts,
+}
+
+pub enum SourceKind {
+    Emulator(Box<Emulator>),
+    /// The same dates in earlier years.
+    Climatology,
+    /// Perfect foresight, for scoring only.
+    Observed,
+    /// A weather service's members of today, if they cover the alert window.
+    Ensemble(String),
+    /// The newest forecast or ensemble of these services that is not too old, for the days that it still covers.
+    Latest(Vec<String>),
+    /// A weather service's single forecast. The river model has learned its errors as its archive `index`.
+    Archived {
+        name: String,
+        index: usize,
+    },
+    /// Members around single forecasts: from the seeds model where it has any, or else from the default error model.
+    Perturbed {
+        names: Vec<String>,
+        seeds: Option<Box<Seeds>>,
+    },
+    /// A source whose model cannot be loaded. It stays in the list, so that the sources after it count as fallbacks.
+    Unusable(String),
+}
+
+impl SourceKind {
+    /// The source that replaces a weather service's forecast if today's is missing or short.
+    pub fn older_forecasts(&self) -> Option<Self> {
+        match self {
+            Self::Ensemble(name) | Self::Archived { name, .. } => Some(Self::Latest(vec![name.clone()])),
+            Self::Perturbed { names, .. } => Some(Self::Latest(names.clone())),
+            _ => None,
+        }
+    }
+}
+
+pub struct WeatherSource {
+    pub kind: SourceKind,
+    pub members: usize,
+    /// No member is longer than this.
+    pub horizon_days: usize,
+    pub seed: u64,
+    /// For temporary copies of the weather.
+    pub folder: PathBuf,
+}
+
+/// The future weather of one gauge.
+#[derive(Clone, Debug, Default)]
+pub struct GaugeMembers {
+    pub members: Vec<Member>,
+    /// As [`hydro::Request::archive`].
+    pub archive: Option<usize>,
+    pub correction: Option<Correction>,
+    /// How many days before the issue date the weather was forecast.
+    pub age_days: usize,
+}
+
+impl WeatherSource {
+    pub fn name(&self) -> String {
+        match &self.kind {
+            SourceKind::Archived { name, .. } | SourceKind::Ensemble(name) | SourceKind::Unusable(name) => {
+                name.clone()
+            }
+            SourceKind::Perturbed { names, .. } | SourceKind::Latest(names) => names.join(","),
+            SourceKind::Emulator(_) => "emulator".into(),
+            SourceKind::Climatology => "climatology".into(),
+            SourceKind::Observed => "observed".into(),
+        }
+    }
+
+    /// The hash and the domain of the weather model, if the source has one.
+    pub fn model(&self) -> Option<(&String, &Domain)> {
+        match &self.kind {
+            SourceKind::Emulator(emulator) => Some((&emulator.hash, &emulator.card.domain)),
+            SourceKind::Perturbed { seeds: Some(seeds), .. } => Some((&seeds.hash, &seeds.card.domain)),
+            _ => None,
+        }
+    }
+
+    /// Loads all that a gauge's forecasts of these dates can read, with observations up to `last_day`.
+    pub(super) async fn load_inputs(
+        &self,
+        store: &Store,
+        gauge: &Gauge,
+        issue_dates: Period,
+        last_day: Date,
+    ) -> Result<Record> {
+        let with_earlier =
+            |days: usize| Period { from: add_days(issue_dates.from, -(days as i64)), ..issue_dates };
+        let mut forecasts = Record::default();
+        let needs_seasons = match &self.kind {
+            SourceKind::Ensemble(name) => {
+                let ensembles = store.ensembles(&gauge.id, name, issue_dates).await?;
+                let ensembles = forecasts.ensembles.entry(name.clone()).or_insert(ensembles);
+                ensembles.values().any(|ensemble| is_small(&ensemble_members(ensemble, 0, self.horizon_days)))
+            }
+            SourceKind::Latest(names) => {
+                for name in names {
+                    let ensembles = store.ensembles(&gauge.id, name, with_earlier(MAX_AGE_DAYS)).await?;
+                    forecasts.ensembles.insert(name.clone(), ensembles);
+                }
+                true
+            }
+            SourceKind::Emulator(emulator) => matches!(emulator.card.domain.layout, Layout::Grid(_)),
+            kind => matches!(kind, SourceKind::Perturbed { .. }),
+        };
+        let from = match self.kind {
+            SourceKind::Climatology => Date::MIN,
+            _ if needs_seasons => seasons_start(issue_dates.from),
+            _ => hindcast_start(issue_dates.from),
+        };
+        if matches!(
+            self.kind,
+            SourceKind::Ensemble(_)
+                | SourceKind::Latest(_)
+                | SourceKind::Archived { .. }
+                | SourceKind::Perturbed { .. }
+        ) {
+            forecasts.archives = store.archives(&gauge.id, with_earlier(COMPARED_DAYS)).await?;
+        }
+        let Record { gauge, sources, .. } = store.record(gauge, Period { from, to: last_day }).await?;
+        Ok(Record { gauge, sources, ..forecasts })
+    }
+
+    /// Runs the source's weather model, or draws its noise, for all gauges at once.
+    pub(super) async fn draw(
+        &self,
+        store: &Store,
+        gauges: &[Gauge],
+        issue_dates: Period,
+        gap_filling: Option<GapFilling>,
+        progress: &Progress,
+    ) -> Result<ModelMembers> {
+        let Self { members, horizon_days, seed, .. } = *self;
+        ensure!(
+            gauges.len().max(GAUGES_PER_NOISE) * issue_dates.len_days() * members <= MAX_MEMBERS_IN_MEMORY,
+            WeatherSourceError::TooManyMembers
+        );
+        let loader = WeatherLoader { store, folder: &self.folder, gap_filling, progress };
+        let request = MemberRequest { loader, gauges, issue_dates, members, horizon_days, seed };
+        match &self.kind {
+            SourceKind::Emulator(emulator) => request.of_emulator(emulator).await,
+            SourceKind::Perturbed { names, seeds: Some(seeds) } => request.of_seeds(seeds, names).await,
+            SourceKind::Perturbed { seeds: None, .. } | SourceKind::Ensemble(_) | SourceKind::Latest(_) => {
+                Ok(request.noise_only())
+            }
+            _ => Ok(ModelMembers::default()),
+        }
+    }
+
+    /// The members of a gauge whose past weather is from `past_source`.
+    pub(super) fn members_of(
+        &self,
+        drawn: &ModelMembers,
+        record: &Record,
+        past_source: &str,
+        issue_date: Date,
+    ) -> Result<GaugeMembers, MissingInput> {
+        let (horizon_days, forecasts) = (
+            self.horizon_days,
+            ServiceForecasts { drawn, record, past_source, issue_date, horizon_days: self.horizon_days },
+        );
+        let no_forecast = || MissingInput::NoWeatherForecast { source: self.name(), issue_date };
+        let plain = |members| GaugeMembers { members, ..GaugeMembers::default() };
+        match &self.kind {
+            SourceKind::Emulator(emulator) => {
+                drawn.emulated(&emulator.card.domain, record, past_source, issue_date).map(plain)
+            }
+            SourceKind::Climatology => {
+                Some(climatology(record, past_source, issue_date, self.members, horizon_days))
+                    .filter(|members| members.len() >= MIN_CLIMATOLOGY_MEMBERS.min(self.members))
+                    .map(plain)
+                    .ok_or(MissingInput::NoClimatology)
+            }
+            SourceKind::Unusable(name) => Err(MissingInput::UnusableWeatherModel { source: name.clone() }),
+            SourceKind::Observed => {
+                Ok(plain(vec![observed_member(record, past_source, issue_date, horizon_days)]))
+            }
+            SourceKind::Ensemble(name) => {
+                forecasts.ensemble(name, 0).filter(covers_alert_window).ok_or_else(no_forecast)
+            }
+            SourceKind::Latest(names) => {
+                let of_age = |age_days| match &names[..] {
+                    [name] if record.ensembles.get(name).is_some_and(|all| !all.is_empty()) => {
+                        forecasts.ensemble(name, age_days)
+                    }
+                    _ => forecasts.perturbed(names, age_days),
+                };
+                let too_old = || MissingInput::NoEarlierWeatherForecast {
+                    source: self.name(),
+                    max_age_days: MAX_AGE_DAYS,
+                };
+                (0..=MAX_AGE_DAYS).find_map(of_age).ok_or_else(too_old)
+            }
+            SourceKind::Archived { name, index } => {
+                archived_member(record, name, past_source, issue_date, horizon_days)
+                    .map(|member| GaugeMembers { archive: Some(*index), ..plain(vec![member]) })
+                    .ok_or_else(no_forecast)
+            }
+            SourceKind::Perturbed { names, .. } => {
+                let is_learned = self.model().is_some_and(|(_, domain)| domain.source == past_source);
+                match drawn.get(&record.gauge.id, issue_date).filter(|_| is_learned) {
+                    Some(members) => Ok(plain(members.clone())),
+                    None => forecasts.perturbed(names, 0).filter(covers_alert_window).ok_or_else(no_forecast),
+                }
+            }
+        }
+    }
+}
+
+fn covers_alert_window(weather: &GaugeMembers) -> bool {
+    weather.members.iter().all(|member| known_days(member) >= ALERT_WINDOW_DAYS)
+}
+
+/// Copies of one forecast do not count as members.
+fn is_small(members: &[Member]) -> bool {
+    distinct_members(members).len() < MIN_ENSEMBLE_MEMBERS
+}
+
+/// The forecasts of weather services in one gauge's record, corrected to the climate of its past weather.
+struct ServiceForecasts<'a> {
+    drawn: &'a ModelMembers,
+    record: &'a Record,
+    past_source: &'a str,
+    issue_date: Date,
+    horizon_days: usize,
+}
+
+impl ServiceForecasts<'_> {
+    /// The members of the ensemble that was issued `age_days` before the issue date.
+    fn ensemble(&self, name: &str, age_days: usize) -> Option<GaugeMembers> {
+        let Self { drawn, record, past_source, issue_date, horizon_days } = *self;
+        let ensemble = record.ensembles.get(name)?.get(&add_days(issue_date, -(age_days as i64)))?;
+        let members = ensemble_members(ensemble, age_days, horizon_days);
+        let correction = Correction::of_forecast(record, name, past_source, issue_date);
+        let corrected = |members: &[Member]| -> Vec<Member> {
+            members.iter().map(|member| Correction::apply_to_member(correction, member)).collect()
+        };
+        let members = if is_small(&members) {
+            drawn.perturb(
+                &corrected(&distinct_members(&members)),
+                age_days,
+                record,
+                past_source,
+                issue_date,
+            )?
+        } else {
+            corrected(&members)
+        };
+        Some(GaugeMembers { members, archive: None, correction, age_days })
+    }
+
+    /// Members around the single forecasts that were issued `age_days` before the issue date.
+    fn perturbed(&self, names: &[String], age_days: usize) -> Option<GaugeMembers> {
+        let Self { drawn, record, past_source, issue_date, horizon_days } = *self;
+        let (forecasts, correction) =
+            corrected_forecasts(record, names, past_source, issue_date, age_days, horizon_days);
+        let members = drawn.perturb(&forecasts, age_days, record, past_source, issue_date)?;
+        Some(GaugeMembers { members, archive: None, correction, age_days })
+    }
+}

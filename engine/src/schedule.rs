@@ -1,0 +1,102 @@
+//! What a server does by the clock: it makes the daily run at the times in the settings, and issues sharded runs at
+//! their deadlines.
+
+use std::{convert::Infallible, fmt::Display, time::Duration};
+
+use chrono::{DateTime, TimeDelta, Utc};
+use croner::Cron;
+use learn::Progress;
+use serde::{Deserialize, Serialize};
+use store::{Store, Task};
+
+use crate::{Project, Result, fetch, forecast::issue_waiting_runs};
+
+const MEMO: &str = "scheduled cycle";
+/// The clock is read this often, because a long sleep does not count the time that a machine is suspended.
+const TICK: Duration = Duration::from_secs(1);
+/// The wait doubles after each failure, until the next scheduled time.
+const FIRST_RETRY_MINUTES: i64 = 15;
+
+/// It is kept in the store, so that all servers follow the same one.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct LastRun {
+    began_at: DateTime<Utc>,
+    /// `None` if the run ended well.
+    retry_at: Option<DateTime<Utc>>,
+    failures: u32,
+}
+
+/// Runs until the future is dropped, and survives failures of the store. `run` makes one daily run.
+pub async fn keep_schedule<E: Display>(
+    project: &Project,
+    run: impl AsyncFn() -> Result<(), E>,
+    progress: &Progress,
+) -> Infallible {
+    let deadlines = repeat("the deadlines", progress, async || {
+        for issued in issue_waiting_runs(project, project.clock.now(), progress).await? {
+            let date = issued.run.issue_date;
+            progress.warn(format_args!(
+                "the forecast of {date} was issued at its deadline, although some shards had not finished"
+            ));
+        }
+        Ok(())
+    });
+    let runs = repeat("the schedule", progress, async || match &project.settings.schedule {
+        Some(schedule) => run_if_due(project, schedule, &run, progress).await,
+        None => Ok(()),
+    });
+    tokio::join!(deadlines, runs).0
+}
+
+async fn repeat(what: &str, progress: &Progress, work: impl AsyncFn() -> Result<()>) -> Infallible {
+    loop {
+        if let Err(error) = work().await {
+            progress.warn(format_args!(
+                "floodcast had an error while handling {what}, and will try again: {error}"
+            ));
+            tokio::time::sleep(10 * TICK).await;
+        }
+        tokio::time::sleep(TICK).await;
+    }
+}
+
+/// If a run is due, returns how many runs have failed since the last scheduled time. After downtime only one run is
+/// due, because only today's forecast can still warn anyone.
+async fn failures_if_due(store: &Store, schedule: &Cron, now: DateTime<Utc>) -> Result<Option<u32>> {
+    let Some(LastRun { began_at, retry_at, failures }) = store.memo(MEMO).await? else { return Ok(Some(0)) };
+    let is_time = began_at > now + TimeDelta::hours(1)
+        || schedule.find_next_occurrence(&began_at, false).is_ok_and(|next| next <= now);
+    Ok(if is_time { Some(0) } else { retry_at.filter(|&at| at <= now).map(|_| failures) })
+}
+
+async fn run_if_due<E: Display>(
+    project: &Project,
+    schedule: &Cron,
+    run: impl AsyncFn() -> Result<(), E>,
+    progress: &Progress,
+) -> Result<()> {
+    let (store, now) = (project.store().await?, project.clock.now());
+    if failures_if_due(store, schedule, now).await?.is_none() {
+        return Ok(());
+    }
+    // Another server may have made the run between the first check and the lock.
+    let (Some(_lock), Some(failures)) =
+        (store.try_lock(Task::Schedule).await?, failures_if_due(store, schedule, now).await?)
+    else {
+        return Ok(());
+    };
+    // If this server dies, the next server that gets the lock starts the run again.
+    let last = LastRun { began_at: now, retry_at: Some(now), failures: failures + 1 };
+    store.put_memo(MEMO, &last).await?;
+    progress.note(format_args!("{now}: running the cycle"));
+    let failure = match run().await {
+        Err(error) => Some(error.to_string()),
+        Ok(()) => fetch::is_incomplete(store).await?.then(|| "not everything could be fetched".into()),
+    };
+    let retry_at = failure.map(|failure| {
+        let minutes = FIRST_RETRY_MINUTES << failures.min(6);
+        progress.warn(format_args!("the cycle is run again in {minutes} minutes: {failure}"));
+        project.clock.now() + TimeDelta::minutes(minutes)
+    });
+    Ok(store.put_memo(MEMO, &LastRun { retry_at, ..last }).await?)
+}

@@ -1,0 +1,44 @@
+//! Pins a trigger: fixes the flows that its thresholds have now.
+
+use alerts::trigger::{Rule, Trigger, TriggerError, TriggerGauge};
+use gauges::Period;
+use store::Store;
+
+use crate::Result;
+
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum PinError {
+    #[error(transparent)]
+    InvalidTrigger(#[from] TriggerError),
+    #[error("there is no gauge {0:?}")]
+    UnknownGauge(String),
+}
+
+/// The hash of the river model of the latest run, or else of the latest evaluation.
+pub async fn model_in_use(store: &Store) -> Result<Option<String>> {
+    Ok(match store.run(None, None).await? {
+        Some(stored) => Some(stored.run.model),
+        None => store.latest_evaluation().await?.map(|evaluation| evaluation.model),
+    })
+}
+
+/// The trigger's gauges, with their calibrations under this river model.
+pub async fn gauges_of(store: &Store, trigger: &Trigger, model: &str) -> Result<Vec<TriggerGauge>> {
+    trigger.check_gauges().map_err(PinError::from)?;
+    let mut gauges = Vec::new();
+    for id in &trigger.gauges {
+        let gauge = store.gauge(id).await?.ok_or_else(|| PinError::UnknownGauge(id.clone()))?;
+        gauges.push(TriggerGauge {
+            has_readings: store.readings(&gauge, Period::ALL).await?.discharge_m3s().count() > 0,
+            gauge,
+            calibration: store.calibration(id, model).await?.map(|stored| stored.calibration),
+        });
+    }
+    Ok(gauges)
+}
+
+pub async fn pin(store: &Store, trigger: &Trigger, model: Option<&str>) -> Result<Rule> {
+    let gauges = gauges_of(store, trigger, model.unwrap_or_default()).await?;
+    Ok(trigger.rule(&gauges).map_err(PinError::from)?)
+}

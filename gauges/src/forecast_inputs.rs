@@ -1,0 +1,52 @@
+//! What one gauge's forecast was made from.
+
+use crate::{Bridged, Correction, Date, ExcludedDays, Period, Reading, days_between, screening::Suspect};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ForecastInputs {
+    /// The newest reading that the river model used.
+    pub reading: Option<Reading>,
+    /// The day of the gauge's newest reading in the last year, used or not.
+    pub last_reading_on: Option<Date>,
+    /// The values of the last days that screening left out.
+    pub suspects: Vec<Suspect>,
+    pub excluded: ExcludedDays,
+    pub past_weather: PastWeather,
+    pub future_weather: FutureWeather,
+    /// A hash of all that the river model read. It shows whether a repeated run is the same.
+    pub hash: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PastWeather {
+    pub source: Option<String>,
+    /// The recent days that the source lacked, and what filled them.
+    pub bridged: Vec<Bridged>,
+    /// Days of the last year on which the model had no weather.
+    pub gap_days: usize,
+    /// The days from which the climate indices were computed.
+    pub climate_period: Option<Period>,
+    /// The basin's area or climate lies outside what the model learned from.
+    pub outside_training: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FutureWeather {
+    pub source: Option<String>,
+    /// How many better sources had no forecast for this gauge.
+    pub fallbacks: usize,
+    /// How many days before the issue date this weather was forecast.
+    pub age_days: usize,
+    pub correction: Option<Correction>,
+    /// Climatology has fewer members at a gauge with a short history.
+    pub members: usize,
+    /// For each lead from 1: the 10th percentile, the mean and the 90th percentile of the members' precipitation.
+    pub rain_mm: Vec<[f32; 3]>,
+}
+
+impl ForecastInputs {
+    /// 1 for a reading of the day before the issue date.
+    pub fn reading_age_days(&self, issue_date: Date) -> Option<i64> {
+        self.last_reading_on.map(|date| days_between(date, issue_date))
+    }
+}

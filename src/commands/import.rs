@@ -1,0 +1,126 @@
+//! `floodcast import`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use engine::import::{
+    DatasetKind, EmulatorImportOptions, GridImportOptions, ImportInput, ImportOptions, SeriesImportOptions,
+    import, source_name,
+};
+use formats::{FormatOptions, ReadOptions};
+use gauges::{Date, parse_date};
+
+use super::{Context, flag_args::FlagArgs, import_report::print_import, options::DateArgs};
+
+#[derive(Args)]
+pub struct Import {
+    #[command(subcommand)]
+    input: Input,
+    /// Show how the files are read and what would change, and store nothing
+    #[arg(long, global = true)]
+    dry_run: bool,
+}
+
+#[derive(Args)]
+struct Dataset {
+    /// The data set's folder
+    #[arg(value_name = "DIR")]
+    dataset: PathBuf,
+}
+
+#[derive(Subcommand)]
+enum Input {
+    /// The CAMELS-US data set: gauges, flow, all forcings, attributes and basin outlines
+    CamelsUs(Dataset),
+    /// The CAMELS-CH data set: its rivers, with their observed flow and weather
+    CamelsCh(Dataset),
+    /// Caravan, as CSV or NetCDF: gauges, flow, ERA5-Land weather, HydroATLAS attributes and any MultiMet stores
+    Caravan(Dataset),
+    /// Caravan's HydroATLAS attributes, for gauges that the project already has
+    Hydroatlas(Dataset),
+    /// Caravan MultiMet's weather and archived forecasts, for gauges that the project already has
+    Multimet(Dataset),
+    /// Gridded weather as daily basin means: ERA5, ERA5-Land, IMERG or any CF archive, and GRIB2 forecasts
+    Grid {
+        /// Each file may hold any of the variables and time steps. Give all files of a day at once
+        #[arg(value_name = "FILE", required = true)]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        options: FlagArgs<GridImportOptions>,
+    },
+    /// An emulator's forecast of each day, as an archive of forecasts that `train seeds` can learn from
+    Emulator {
+        /// The archive's name
+        #[arg(long, value_parser = source_name)]
+        name: String,
+        #[command(flatten)]
+        dates: DateArgs,
+        /// An emulator's file [default: the project's own]
+        #[arg(long, value_name = "FILE")]
+        weather_model: Option<PathBuf>,
+        /// The seed of the member that is stored. It has no effect on an emulator that gives a single forecast
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        seed: u64,
+    },
+    /// Gauges, from a table of id, name, lat, lon, `area_km2` and any official levels, or from a Shapefile, GeoPackage or GeoJSON
+    Gauges {
+        file: PathBuf,
+        #[command(flatten)]
+        format: FlagArgs<FormatOptions>,
+    },
+    /// Flow, water level or weather: CSV, xlsx, GRDC, USGS RDB, ZRXP, WaterML 2.0, Delft-FEWS PI or NetCDF of points
+    Series {
+        #[arg(value_name = "FILE", required = true)]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        options: FlagArgs<SeriesImportOptions>,
+    },
+    /// A rating table, which converts between water level and flow
+    Rating {
+        file: PathBuf,
+        /// The gauge that the table belongs to
+        #[arg(long, value_name = "ID")]
+        gauge: String,
+        /// The first day on which the table is valid. Earlier levels keep the earlier table [default: the start of the record]
+        #[arg(long, value_name = "DATE", value_parser = parse_date)]
+        from: Option<Date>,
+        #[command(flatten)]
+        read: FlagArgs<ReadOptions>,
+    },
+    /// The area that each gauge's CAP messages warn, from a Shapefile, GeoPackage or GeoJSON with the gauges' ids
+    AlertAreas {
+        file: PathBuf,
+        #[command(flatten)]
+        format: FlagArgs<FormatOptions>,
+    },
+}
+
+impl Import {
+    pub async fn run(self, Context { project, progress, .. }: &Context) -> Result<()> {
+        let options = ImportOptions { input: self.input.into(), dry_run: self.dry_run };
+        print_import(&import(project, &options, progress).await?, self.dry_run);
+        Ok(())
+    }
+}
+
+impl From<Input> for ImportInput {
+    fn from(input: Input) -> Self {
+        let dataset = |kind, Dataset { dataset }| Self::Dataset { kind, folder: dataset };
+        match input {
+            Input::CamelsUs(folder) => dataset(DatasetKind::CamelsUs, folder),
+            Input::CamelsCh(folder) => dataset(DatasetKind::CamelsCh, folder),
+            Input::Caravan(folder) => dataset(DatasetKind::Caravan, folder),
+            Input::Hydroatlas(folder) => dataset(DatasetKind::Hydroatlas, folder),
+            Input::Multimet(folder) => dataset(DatasetKind::Multimet, folder),
+            Input::Grid { files, options } => Self::Grid { files, options: options.0 },
+            Input::Emulator { name, dates, weather_model, seed } => {
+                Self::Emulator(EmulatorImportOptions { name, dates: dates.into(), weather_model, seed })
+            }
+            Input::Gauges { file, format } => Self::Gauges { file, format: format.0 },
+            Input::Series { files, options } => Self::Series { files, options: options.0 },
+            Input::Rating { file, gauge, from, read } => Self::Rating { file, gauge, from, read: read.0 },
+            Input::AlertAreas { file, format } => Self::AlertAreas { file, format: format.0 },
+        }
+    }
+}

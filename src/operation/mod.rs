@@ -1,5 +1,0 @@
-//! Running unattended: fetching, the inbox and the schedule.
-
-pub mod fetch;
-pub mod inbox;
-pub mod schedule;

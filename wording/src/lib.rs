@@ -1,0 +1,14 @@
+//! English sentences and numbers that the terminal, the pages, the API and the exports share.
+
+mod causes;
+mod missing_inputs;
+mod numbers;
+mod screening;
+
+pub use causes::Reasons;
+pub use numbers::{counted, five_digits, percent, significant};
+
+pub trait Describe {
+    /// A sentence for people, in lower case and without a full stop, so that it can be part of a longer one.
+    fn describe(&self) -> String;
+}
