@@ -136,7 +136,8 @@ async fn archives(store: &Store) {
     import.put_series(&record).await.unwrap();
     import.finish("test", DateTime::UNIX_EPOCH).await.unwrap();
     let widened = &store.archives("007", Period::ALL).await.unwrap()["gfs"];
-    assert_eq!((&widened[&day(-2)], &widened[&day(-1)]), (&long, &read["gfs"][&day(-1)]));
+    assert_eq!((&widened[&day(-2)], gauges::known_days(&widened[&day(-1)])), (&long, 7));
+    assert_eq!(widened[&day(-1)][..7], read["gfs"][&day(-1)]);
 
     for (member, rain) in [(1961, 2.0), (7, 6.0)] {
         let mut record = Record::new(gauge());
