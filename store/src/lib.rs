@@ -84,7 +84,12 @@ impl From<sqlx::Error> for Error {
         if error.as_database_error().is_some_and(sqlx::error::DatabaseError::is_foreign_key_violation) {
             return Self::Removed;
         }
-        Self::Database(error.to_string())
+        // SQLite reports only an I/O error if the disk has no room for the index of its write-ahead log.
+        let is_full = error
+            .as_database_error()
+            .and_then(sqlx::error::DatabaseError::code)
+            .is_some_and(|code| code == "4874");
+        Self::Database(if is_full { "the disk is full".into() } else { error.to_string() })
     }
 }
 
