@@ -64,7 +64,7 @@ def replicate(original: Path, copy: Path, count: int) -> None:
                     f"INSERT INTO {table} SELECT :copy, {columns} FROM original.{table} WHERE {condition}", names
                 )
             store.execute(
-                "INSERT INTO weather_ensembles VALUES (?, ?, 'given', ?)",
+                "INSERT INTO weather_ensembles VALUES (?, ?, 'given', ?, 9)",
                 [names["copy"], TODAY, members[ids[number % len(ids)]]],
             )
 

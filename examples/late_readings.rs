@@ -6,7 +6,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use gauges::{Climate, Date, Period, Record, add_days, m3s_per_mm, observed_member, valid_date};
+use gauges::{Date, Driver, Period, Record, add_days, m3s_per_mm, observed_member, valid_date};
 use hydro::{Basin, Request, RiverModel};
 use rayon::prelude::*;
 
@@ -34,11 +34,6 @@ fn main() -> Result<()> {
         .step_by(EVERY_NTH_BASIN)
         .map(formats::datasets::Basin::read)
         .collect::<Result<_, _>>()?;
-    let climates: Vec<Climate> = records
-        .iter()
-        .map(|record| model.climate(record, "daymet"))
-        .collect::<Option<_>>()
-        .context("no Daymet")?;
     let mut daymet_alone = records.clone();
     for record in &mut daymet_alone {
         record.sources.retain(|source, _| source == "daymet" || source == "usgs");
@@ -49,11 +44,10 @@ fn main() -> Result<()> {
     println!("| Inputs | Lead 1 | Lead 3 | Lead 7 |\n| --- | --- | --- | --- |");
     for (label, age_days, has_all_sources) in CASES {
         let records = if has_all_sources { &records } else { &daymet_alone };
-        let basins: Vec<Basin> = records
-            .iter()
-            .zip(&climates)
-            .map(|(record, climate)| Basin::new(record, "daymet", climate))
-            .collect();
+        let drivers: Option<Vec<Driver>> = records.iter().map(|record| model.driver(record).ok()).collect();
+        let drivers = drivers.context("a basin has no weather")?;
+        let basins: Vec<Basin> =
+            records.iter().zip(&drivers).map(|(record, driver)| Basin::of_driver(record, driver)).collect();
         let mut scores = Vec::new();
         for &date in &dates {
             scores.extend(crps_mm(&model, &basins, date, age_days)?);
@@ -88,9 +82,11 @@ fn crps_mm(
         uses_readings: age_days.is_some(),
         members,
         archive: None,
+        correlations: &[],
     };
     let requests: Vec<Request> = members.iter().map(|one| &one[..]).enumerate().map(request).collect();
-    let flows = model.predict(&late, &requests, |days| LEADS.map(|lead| days[lead].distribution()))?;
+    let flows =
+        model.predict(&late, &requests, |flows| LEADS.map(|lead| flows.daily[lead].distribution()))?;
     let scores = basins.iter().zip(flows).filter_map(|(basin, flows)| {
         let crps = |index: usize| {
             let observed_m3s = basin.discharge_m3s.get(valid_date(issue_date, LEADS[index]))?;

@@ -69,7 +69,7 @@ fn main() -> Result<()> {
             emulator.members(
                 &archive,
                 &EnsembleRequest { issue_date: year.to, members: 0..50, seed: 0 },
-                gauges::DEFAULT_HORIZON_DAYS,
+                gauges::ALERT_WINDOW_DAYS,
                 &footprints,
             )?;
             Ok(started.elapsed())

@@ -30,7 +30,7 @@ Maintainer: The floodcast project
 Depends: $libraries, adduser, ca-certificates
 Section: science
 Priority: optional
-Description: Seven-day river forecasts and return-period flood alerts
+Description: River forecasts and return-period flood alerts
 END
 put 755 DEBIAN/postinst <<'END'
 #!/bin/sh

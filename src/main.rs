@@ -42,7 +42,7 @@ fn run(cli: Cli) -> Result<()> {
         log_format: cli.log_format,
     };
     tokio::runtime::Runtime::new()?.block_on(async {
-        let outcome = cli.command.run(&context).await;
+        let outcome = Box::pin(cli.command.run(&context)).await;
         context.project.close().await;
         outcome
     })?;

@@ -134,7 +134,7 @@ def kills_on_postgresql():
 def a_full_disk():
     """In a mount namespace of its own, on a small disk in memory."""
     script = f"""
-        mkdir small && mount -t tmpfs -o size=40m small small && cp -R {DEMO}/. small && cd small
+        mkdir small && mount -t tmpfs -o size=80m small small && cp -R {DEMO}/. small && cd small
         {PROGRAM} export forecast >../before
         for command in "forecast --date 1984-02-10" "import series {FULDA} --gauge fulda --source new" \\
                 "train weather --steps 2" "export series --gauge fulda --out record.csv" "backup copy"; do
@@ -161,7 +161,7 @@ def damaged_and_newer_files():
     for broken, cause in [
         (river[:-1], "not a whole"),
         (river[:50], "not a whole"),
-        (river.replace(b'version\\":1', b'version\\":7'), "model format 7"),
+        (river.replace(b'version\\":2', b'version\\":7'), "model format 7"),
     ]:
         Path("models/river.safetensors").write_bytes(broken)
         assert re.search(f"river.safetensors.*{cause}", refusal("forecast --date 1984-02-10"))

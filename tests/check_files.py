@@ -239,9 +239,10 @@ def forecasts():
     run("import grid gefs ifs-ens gfs")
     for name in ["gefs", "ifs-ens"]:
         days = table(f"export weather --date 1984-02-08 --weather {name}")
-        found = [[float(day["precipitation_mm"]), float(day["temperature_c"])] for day in days]
+        week = [day for day in days if int(day["lead_days"]) <= 7]
+        found = [[float(day["precipitation_mm"]), float(day["temperature_c"])] for day in week]
         np.testing.assert_allclose(found, [[24 + 2.4 * (row // 7), 8] for row in range(70)], atol=0.011)
-    first_days = table("export weather --date 1984-02-08 --weather gfs")[::7]
+    first_days = [day for day in table("export weather --date 1984-02-08 --weather gfs") if day["lead_days"] == "1"]
     assert 15 < np.median([float(day["precipitation_mm"]) for day in first_days]) < 24
     assert "gefs weather" in run("forecast --date 1984-02-08")
     run("import grid holed --source holed")

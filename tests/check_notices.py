@@ -67,6 +67,7 @@ def webhooks():
     assert messages[1]["data"]["headline"] == f"Flood alert raised to extreme: {NAME}, now"
     assert "On 1988-08-04 the river carried 310 m³/s" in messages[1]["data"]["text"]
     assert messages[6]["data"]["headline"].startswith("EXERCISE")
+    assert "really came" not in messages[6]["data"]["text"]
     assert any("Alerte crue (extrême)" in body.decode() for _, _, body in receiver.accepted)
 
 

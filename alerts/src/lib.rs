@@ -10,9 +10,9 @@ mod subscription;
 pub mod trigger;
 
 pub use episode::{Alert, Change, Ending, GaugeResult, REOPEN_DAYS, Status, episodes};
-pub use peak::{Peak, peak, trend};
+pub use peak::{Peak, peak, trend, watch_peak};
 pub use severity::{
-    Assessment, DEFAULT_PROBABILITY, Earlier, Evidence, Readings, assess, forecast_to_show, high_reading,
-    is_near_alert,
+    Assessment, DEFAULT_PROBABILITY, DEFAULT_WATCH_PROBABILITY, Earlier, Evidence, Probabilities, Readings,
+    assess, forecast_to_show, high_reading, is_near_alert,
 };
-pub use subscription::{Channel, Subscription, SubscriptionStatus, Watch};
+pub use subscription::{Channel, Coverage, Subscription, SubscriptionStatus};

@@ -1,7 +1,7 @@
 //! The trend of a forecast's flow, and the day on which a flood is most likely.
 
 use chrono::NaiveDate;
-use gauges::{AlertLevel, Date, ForecastDay, GaugeForecast, Trend, valid_date};
+use gauges::{Date, ForecastDay, GaugeForecast, Trend, chance_on_any_day, valid_date};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -33,33 +33,68 @@ pub struct Peak {
     /// Null for an official level.
     pub return_period_years: Option<f64>,
     pub threshold_m3s: f64,
+    /// The chance of passing the threshold on `valid_date` alone.
     pub probability: f64,
+    /// The chance of passing the threshold on any day from the issue date to `within_until`. Alerts and watches are
+    /// decided on it. Null in forecasts of version 0.1, and for a trigger that does not use this chance.
+    pub probability_within: Option<f64>,
+    pub within_until: Option<NaiveDate>,
 }
 
 impl Peak {
-    pub(crate) fn on(
-        day: &ForecastDay,
+    /// The likeliest of these days. It is the first of them in a tie.
+    pub(crate) fn on_likeliest_day(
+        days: &[ForecastDay],
         issue_date: Date,
         threshold_m3s: f64,
         return_period_years: Option<f64>,
-    ) -> Self {
-        Self {
+    ) -> Option<Self> {
+        let chances = days.iter().rev().map(|day| (day, day.flow.exceedance(threshold_m3s)));
+        let (day, probability) = chances.max_by(|a, b| a.1.total_cmp(&b.1))?;
+        Some(Self {
             lead_days: day.lead_days,
             valid_date: valid_date(issue_date, day.lead_days),
             q50_m3s: day.flow.quantile_m3s(0.5),
             return_period_years,
             threshold_m3s,
-            probability: day.flow.exceedance(threshold_m3s),
-        }
+            probability,
+            probability_within: None,
+            within_until: None,
+        })
+    }
+
+    /// The likeliest of these days, with the chance on any of them. They must start at lead 1.
+    pub(crate) fn within(
+        days: &[ForecastDay],
+        issue_date: Date,
+        threshold_m3s: f64,
+        return_period_years: Option<f64>,
+    ) -> Option<Self> {
+        let last = days.last().filter(|day| day.highest.is_some());
+        Some(Self {
+            probability_within: last.map(|_| chance_on_any_day(days, threshold_m3s)),
+            within_until: last.map(|day| valid_date(issue_date, day.lead_days)),
+            ..Self::on_likeliest_day(days, issue_date, threshold_m3s, return_period_years)?
+        })
+    }
+
+    /// The chance that the forecast was assessed on.
+    pub fn deciding_probability(&self) -> f64 {
+        self.probability_within.unwrap_or(self.probability)
     }
 }
 
-/// For a gauge that is not alerting, the peak refers to its lowest alert level.
+/// The peak in the alert window. For a gauge that is not alerting, it refers to the lowest alert level.
 pub fn peak(forecast: &GaugeForecast, issue_date: Date) -> Option<Peak> {
-    let AlertLevel { discharge_m3s: threshold_m3s, return_period_years, .. } =
-        forecast.levels.alerting().into_iter().find(|level| level.severity >= forecast.severity)?;
-    let on_day = |day| Peak::on(day, issue_date, threshold_m3s, return_period_years);
-    forecast.alert_window().iter().rev().map(on_day).max_by(|a, b| a.probability.total_cmp(&b.probability))
+    let level = forecast.levels.alerting().into_iter().find(|level| level.severity >= forecast.severity)?;
+    Peak::within(forecast.alert_window(), issue_date, level.discharge_m3s, level.return_period_years)
+}
+
+/// The peak in the days of the gauge's watch, if it has one.
+pub fn watch_peak(forecast: &GaugeForecast, issue_date: Date) -> Option<Peak> {
+    let (days, level) =
+        (forecast.days.get(..forecast.watch?.last_lead_days)?, *forecast.levels.alerting().first()?);
+    Peak::within(days, issue_date, level.discharge_m3s, level.return_period_years)
 }
 
 #[cfg(test)]
@@ -67,7 +102,10 @@ mod tests {
     use gauges::{Severity, Station};
 
     use super::*;
-    use crate::{severity::tests::RunInputs, trigger::tests::days};
+    use crate::{
+        severity::tests::RunInputs,
+        trigger::tests::{days, independent_days},
+    };
 
     #[test]
     fn the_peak_is_the_likeliest_day_at_the_severitys_level() {
@@ -79,6 +117,17 @@ mod tests {
             (Severity::Danger, "2001-01-02", 200.0)
         );
         assert!((peak.probability - 0.4).abs() < 1e-6);
+    }
+
+    #[test]
+    fn the_peak_has_the_chance_of_the_alert_window_unless_the_forecast_is_old() {
+        let (warning, _) = RunInputs::complete(90.0, 5.0).assessed(0, &[], &Station::default());
+        let of = |days| peak(&GaugeForecast { days, ..warning.clone() }, gauges::new_year(2001)).unwrap();
+        let (new, old) = (of(independent_days(&[60.0; 15])), of(days(&[60.0; 7])));
+        assert!((new.probability - 0.1).abs() < 1e-6);
+        assert!((new.deciding_probability() - (1.0 - 0.9_f64.powi(7))).abs() < 0.01, "{new:?}");
+        assert_eq!(new.within_until, "2001-01-07".parse().ok());
+        assert_eq!((old.probability_within, old.deciding_probability()), (None, new.probability));
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Subscriptions: what to watch, and where to send the news.
+//! Subscriptions: what they cover, and where to send the news.
 
 use chrono::{DateTime, Utc};
 use gauges::{
@@ -18,11 +18,14 @@ pub struct Subscription {
     pub owner: Option<String>,
     pub status: SubscriptionStatus,
     #[serde(flatten)]
-    pub watch: Watch,
+    pub coverage: Coverage,
     #[serde(flatten)]
     pub channel: Channel,
     /// The lowest severity to report. It does not apply to triggers.
     pub min_severity: Severity,
+    /// Whether to report when a watch begins and ends.
+    #[serde(default)]
+    pub watch: bool,
     pub language: String,
     pub weekly_all_quiet: bool,
     pub created_at: DateTime<Utc>,
@@ -41,7 +44,7 @@ pub enum SubscriptionStatus {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Watch {
+pub enum Coverage {
     Gauges(Vec<String>),
     /// West, south, east and north.
     Bbox([f64; 4]),
@@ -58,8 +61,8 @@ pub enum Channel {
     Email(String),
 }
 
-impl Watch {
-    /// Returns a predicate that tells, from a gauge's id, longitude and latitude, whether its alerts are watched.
+impl Coverage {
+    /// Returns a predicate that tells, from a gauge's id, longitude and latitude, whether its alerts are covered.
     pub fn filter(&self) -> impl Fn(&str, [f64; 2]) -> bool + Send + Sync + use<> {
         let (mut ids, mut bbox, mut polygon) = (std::collections::HashSet::new(), None, None);
         match self {

@@ -11,7 +11,8 @@ import { element } from "./dom.js";
  *   flood_list: {from: string, to: string, outcome: string}[],
  *   year_table: {year: number, is_counted: boolean, recorded_share: number | null}[]}} Stage
  * @typedef {Stage & {weather: string, period: {from: string, to: string}, earlier_stages: Stage[]}} Outcome
- * @typedef {Scores & {return_period_years: number | null, discharge_m3s: number | null, probability: number | null}} SweepRow
+ * @typedef {Scores & {return_period_years: number | null, discharge_m3s: number | null, probability: number | null,
+ *   probability_within: number | null}} SweepRow
  */
 
 const YEAR_MS = 366 * 86400 * 1000;
@@ -34,6 +35,12 @@ function table(label, headings, rows) {
     element("tr", {}, element("th", { scope: "row" }, first), ...rest.map((cell) => element("td", {}, cell)));
   const head = element("thead", {}, element("tr", {}, ...headings.map((name) => element("th", { scope: "col" }, name))));
   return element("div.scroll", { tabindex: "0", role: "group", "aria-label": label }, element("table", {}, head, element("tbody", {}, ...rows.map(row))));
+}
+
+/** @param {SweepRow} row */
+function sweptChance({ probability, probability_within }) {
+  if (probability_within) return `${Math.round(100 * probability_within)} % on any day`;
+  return probability ? `${Math.round(100 * probability)} %` : "mean";
 }
 
 /** @param {Stage} stage */
@@ -70,7 +77,7 @@ export function report(result) {
     [...outcome.earlier_stages, outcome].map((stage) => [`${stage.stage}, ${outcome.weather === "observed" ? "perfect foresight" : `${outcome.weather} weather`}`, ...cells(stage)]));
   const sweepRows = sweep.map((row) => [
     `${row.return_period_years ? `${row.return_period_years}-year, ` : ""}${row.discharge_m3s?.toFixed(1)} m³/s`,
-    row.probability ? `${Math.round(100 * row.probability)} %` : "mean",
+    sweptChance(row),
     ...cells(row),
   ]);
   const collapsibleTable = (/** @type {string} */ name, /** @type {string[]} */ headings, /** @type {string[][]} */ rows) =>

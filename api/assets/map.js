@@ -8,12 +8,22 @@ import { dotLayer, sprite } from "./dots.js";
 const SEVERITIES = /** @type {const} */ ([
   ["unknown", 17, 1], ["normal", innerWidth < 760 ? 15 : 20, 0], ["warning", 22, 2], ["danger", 23, 3], ["extreme", 27, 4],
 ]);
-const SPRITES = SEVERITIES.map(([name, sizePx]) => sprite(sizePx, (context) => {
-  const [outline, fill, stroke, width] = ["d", "fill", "stroke", "stroke-width"].map((key) => byId(name).getAttribute(key) ?? "");
-  Object.assign(context, { fillStyle: fill, strokeStyle: stroke, lineWidth: Number(width) });
-  context.fill(new Path2D(outline));
-  context.stroke(new Path2D(outline));
-}));
+
+/**
+ * @param {string} name The id of the symbol in the page.
+ * @param {number} sizePx
+ */
+function symbol(name, sizePx) {
+  return sprite(sizePx, (context) => {
+    const [outline, fill, stroke, width] = ["d", "fill", "stroke", "stroke-width"].map((key) => byId(name).getAttribute(key) ?? "");
+    Object.assign(context, { fillStyle: fill, strokeStyle: stroke, lineWidth: Number(width) });
+    context.fill(new Path2D(outline));
+    context.stroke(new Path2D(outline));
+  });
+}
+
+const SPRITES = SEVERITIES.map(([name, sizePx]) => symbol(name, sizePx));
+const WATCH = symbol("watch", 22);
 
 const [container, note] = [byId("map"), byId("map-note")];
 const runQuery = document.body.dataset.runQuery ?? "";
@@ -46,6 +56,7 @@ async function choose(id, shouldPan) {
       element("a", { href: path }, element("strong", {}, properties.name)),
       element("div", {}, element("strong", {}, properties.severity), ...state.filter(Boolean).map((part) => ` · ${part}`)),
       element("div", {}, properties.reason ?? ""),
+      element("div", {}, properties.watch ? `Watch: a flood is possible by ${properties.watch_until}.` : ""),
       element("strong", {}, properties.severity === "unknown" && properties.alert_id ? "Its alert stays open." : ""));
     L.popup({ offset: [0, -2] }).setLatLng(place).setContent(content).openOn(map);
     saveSelectionInUrl(id);
@@ -61,14 +72,15 @@ let isSampled = false;
 async function load(bbox = "") {
   const thisLoad = ++latestLoad;
   try {
-    /** @type {{one_in: number, dots: [string, string, number, number, number, number][]}} */
+    /** @type {{one_in: number, dots: [string, string, number, number, number, number, boolean][]}} */
     const { one_in, dots } = await fetchJson(`map.json${runQuery || "?"}&bbox=${bbox}`);
     if (thisLoad !== latestLoad) return;
-    const zOrder = (/** @type {(typeof dots)[0]} */ dot) => SEVERITIES[Math.max(dot[4], dot[5])][2];
-    show(dots.sort((a, b) => zOrder(a) - zOrder(b)).map(([id, name, lon, lat, severity, alertSeverity]) => (
-      { id, name, lon, lat, sprites: alertSeverity ? [SPRITES[alertSeverity], SPRITES[severity]] : [SPRITES[severity]] }
-    )));
-    note.textContent = one_in > 1 ? `All alerts are shown, and one in ${one_in} of the other gauges. Zoom in for more.` : "";
+    const zOrder = (/** @type {(typeof dots)[0]} */ dot) => SEVERITIES[Math.max(dot[4], dot[5])][2] + (dot[6] ? 0.5 : 0);
+    show(dots.sort((a, b) => zOrder(a) - zOrder(b)).map(([id, name, lon, lat, severity, alertSeverity, hasWatch]) => {
+      const beneath = [...(alertSeverity ? [SPRITES[alertSeverity]] : []), ...(hasWatch ? [WATCH] : [])];
+      return { id, name, lon, lat, sprites: [...beneath, SPRITES[severity]] };
+    }));
+    note.textContent = one_in > 1 ? `All alerts and watches are shown, and one in ${one_in} of the other gauges. Zoom in for more.` : "";
     if (!bbox && one_in > 1) {
       isSampled = true;
       loadView();

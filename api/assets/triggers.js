@@ -16,11 +16,11 @@ function trigger() {
   const given = fields(form);
   const number = (/** @type {string} */ name) => (given[name] ? Number(given[name]) : undefined);
   const action = {
-    ...(given.percent ? { probability: Number(given.percent) / 100 } : { mean: true }),
+    ...(given.percent ? { [given.chance]: Number(given.percent) / 100 } : { mean: true }),
     min_lead_days: number("min_lead_days"),
     max_lead_days: number("max_lead_days"),
   };
-  const readiness = { name: "readiness", probability: Number(given.readiness_percent) / 100, max_lead_days: number("readiness_lead_days") };
+  const readiness = { name: "readiness", [given.chance]: Number(given.readiness_percent) / 100, max_lead_days: number("readiness_lead_days") };
   return {
     name: given.name,
     gauges: given.gauges.split("\n").map((id) => id.trim()).filter(Boolean),

@@ -10,7 +10,7 @@ use crate::{problem::Problem, routes::Format};
 #[openapi(
     info(
         title = "floodcast",
-        description = "Seven-day river forecasts and return-period flood alerts. Flows are daily means in m³/s, \
+        description = "Daily river forecasts and return-period flood alerts. Flows are daily means in m³/s, \
             and probabilities are per day. A severity of `unknown` does not mean \"no flood\".",
         license(name = "Apache-2.0", identifier = "Apache-2.0")
     ),

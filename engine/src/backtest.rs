@@ -1,7 +1,7 @@
 //! Replays a trigger over stored reforecasts.
 
 use alerts::{
-    Subscription, Watch,
+    Coverage, Subscription,
     backtest::{Backtest, Event, FLOODS_APART_DAYS, Floods, Replay},
     trigger::{Rule, Trigger, TriggerGauge},
 };
@@ -36,6 +36,11 @@ pub enum BacktestError {
     )]
     NoReforecasts(Option<String>),
     #[error(
+        "these reforecasts were stored by version 0.1, and lack the chances that probability_within needs; run \
+         `floodcast evaluate river` again"
+    )]
+    OldReforecasts,
+    #[error(
         "the reforecasts were not made with the project's current model; run `floodcast evaluate river` \
          again"
     )]
@@ -62,7 +67,9 @@ pub struct BacktestRequest {
 
 impl BacktestRequest {
     pub fn of_subscription(subscription: Subscription) -> Result<Self> {
-        let Watch::Trigger(rule) = subscription.watch else { return Err(BacktestError::NoTrigger.into()) };
+        let Coverage::Trigger(rule) = subscription.coverage else {
+            return Err(BacktestError::NoTrigger.into());
+        };
         let gauges = rule.stages[0].flows.iter().map(|flow| flow.gauge_id.clone()).collect();
         Ok(Self { trigger: Trigger { gauges, ..Trigger::default() }, pinned: Some(rule), ..Self::default() })
     }
@@ -73,6 +80,8 @@ struct Candidate {
     id: EvaluationId,
     evaluation: Evaluation,
     is_in_training: bool,
+    /// The trigger needs the highest flows, and the reforecasts have none.
+    is_too_old: bool,
 }
 
 /// Like [`backtest_stored`], but first makes and stores reforecasts with perfect foresight if there are none.
@@ -109,14 +118,23 @@ pub async fn backtest_stored(project: &Project, request: &BacktestRequest) -> Re
     let named = candidates
         .iter()
         .filter(|candidate| name.as_ref().is_none_or(|name| *name == candidate.evaluation.name));
-    let chosen =
-        named.max_by_key(|candidate| candidate.evaluation.similarity_to_live(model_in_use.as_deref()));
+    let chosen = named.max_by_key(|candidate| {
+        (!candidate.is_too_old, candidate.evaluation.similarity_to_live(model_in_use.as_deref()))
+    });
     let chosen = chosen.ok_or_else(|| BacktestError::NoReforecasts(name.clone()))?;
-    let perfect =
-        candidates.iter().rfind(|other| is_perfect_foresight_of(&other.evaluation, &chosen.evaluation));
+    ensure!(!chosen.is_too_old, BacktestError::OldReforecasts);
+    let perfect = candidates
+        .iter()
+        .rfind(|other| !other.is_too_old && is_perfect_foresight_of(&other.evaluation, &chosen.evaluation));
 
-    let gauges = triggers::gauges_of(store, trigger, &chosen.evaluation.model).await?;
-    let rule = pinned.clone().map_or_else(|| trigger.rule(&gauges), Ok).map_err(PinError::from)?;
+    let gauges =
+        triggers::gauges_of(store, trigger, &chosen.evaluation.model, Some(chosen.evaluation.period)).await?;
+    let mut rule = pinned.clone().map_or_else(|| trigger.rule(&gauges), Ok).map_err(PinError::from)?;
+    for (gauge, calibration) in
+        gauges.iter().filter_map(|each| Some((&each.gauge, each.calibration.as_ref()?)))
+    {
+        rule.rescale(&gauge.id, calibration);
+    }
     let mut backtest = replay(store, request, rule, &gauges, chosen, perfect).await?;
     backtest.add_notes(chosen.is_in_training, Some(&chosen.evaluation.model) == model_in_use.as_ref());
     Ok(backtest)
@@ -143,6 +161,7 @@ async fn candidates(store: &Store, rule: &Rule) -> Result<Vec<Candidate>> {
                 ..=stage.max_lead_days
         })
     };
+    let needs_highest = rule.stages.iter().any(|stage| stage.probability_within.is_some());
     let mut shared: Option<Vec<Candidate>> = None;
     for flow in &rule.stages[0].flows {
         let mut of_gauge = Vec::new();
@@ -158,6 +177,7 @@ async fn candidates(store: &Store, rule: &Rule) -> Result<Vec<Candidate>> {
                     id,
                     evaluation,
                     is_in_training: was_in_training || scores.iter().any(|score| score.in_training),
+                    is_too_old: needs_highest && !store.has_highest_flows(id, &flow.gauge_id).await?,
                 });
             }
         }
@@ -223,6 +243,7 @@ async fn store_perfect_foresight(
     let options = PipelineOptions {
         weather: Some(WeatherChoice::Observed),
         no_assimilation: !like.assimilation,
+        horizon_days: Some(ALERT_WINDOW_DAYS),
         ..PipelineOptions::default()
     };
     let pipeline = options.with_one_source(project, 1, progress).await?;

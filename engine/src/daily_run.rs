@@ -1,14 +1,20 @@
 //! The daily run, from new files to sent notifications.
 
+use std::time::Duration;
+
 use learn::Progress;
 
 use crate::{
-    IssuedRun, Project, Result,
+    ErrorKind, IssuedRun, Project, Result,
     deliveries::{DeliveryReport, deliver},
-    fetch::{FetchReport, fetch_all},
+    evaluate_river::rescore,
+    fetch::{FetchReport, fetch_all, is_incomplete},
     forecast::{ForecastOptions, forecast},
     inbox::{InboxReport, import_inbox},
 };
+
+/// After this time, one daily run starts no further part of an evaluation that it repeats.
+const RESCORING_BUDGET: Duration = Duration::from_mins(10);
 
 pub struct DailyReport {
     pub inbox: InboxReport,
@@ -30,7 +36,25 @@ pub async fn daily_run(project: &Project, progress: &Progress) -> Result<DailyRe
     drop(lock);
     progress.check()?;
     let delivery = deliver(project, progress).await;
+    if forecast.is_ok() && delivery.is_ok() {
+        update_scores(project, progress).await;
+    }
     Ok(DailyReport { inbox, fetch, forecast, delivery })
+}
+
+/// The warnings are out by now, so nothing that happens here fails the run.
+async fn update_scores(project: &Project, progress: &Progress) {
+    let update = async {
+        // After an incomplete fetch, a server soon repeats the run, and that must not wait.
+        let budget =
+            if is_incomplete(project.store().await?).await? { Duration::ZERO } else { RESCORING_BUDGET };
+        rescore(project, budget, progress).await
+    };
+    if let Err(error) = update.await
+        && error.kind() != ErrorKind::Cancelled
+    {
+        progress.warn(format_args!("the scores of the earlier built-in model could not be updated: {error}"));
+    }
 }
 
 #[cfg(test)]
@@ -40,7 +64,7 @@ mod tests {
     use learn::{Observer, TaskObserver};
 
     use super::*;
-    use crate::{ErrorKind, testing::TestProject};
+    use crate::testing::TestProject;
 
     /// Cancels the work when the task with this label starts.
     struct CancelAt(&'static str, OnceLock<Progress>);

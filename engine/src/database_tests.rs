@@ -316,7 +316,8 @@ async fn issue(store: &Store, number: i64, severity: Severity) -> (Saved, GaugeF
         degraded_gauges: 0,
     };
     let flow = FlowDistribution { mean_m3s: 0.5, quantiles_m3s: std::array::from_fn(|i| i as f32) };
-    let days = (1..=7).map(|lead_days| ForecastDay { lead_days, flow }).collect();
+    let days =
+        (1..=7).map(|lead_days| ForecastDay { lead_days, flow, highest: Some(flow.scaled(2.0)) }).collect();
     let forecasts = [GaugeForecast { gauge_id: "007".into(), severity, days, ..GaugeForecast::default() }];
     (commit_run(store, run, forecasts.to_vec()).await.unwrap().saved, forecasts[0].clone())
 }
@@ -386,7 +387,11 @@ async fn evaluations(store: &Store) {
         issue_date: day(number),
         reading_age_days: (number > 0).then_some(8),
         is_degraded: lead_days > 0,
-        day: ForecastDay { lead_days, flow: FlowDistribution::certain(2.5) },
+        day: ForecastDay {
+            lead_days,
+            flow: FlowDistribution::certain(2.5),
+            highest: (lead_days > 0).then(|| FlowDistribution::certain(3.0)),
+        },
     };
     let mut replaced = None;
     for lead_days in [0, 1] {

@@ -13,7 +13,7 @@ use store::GaugeFilter;
 use wording::Describe;
 
 use crate::{
-    Dates, Project, Result, ensure,
+    Dates, PipelineOptions, Project, Result, ensure,
     forecast::ForecastOptions,
     output::extension,
     selected_run::{NotFound, RunInfo, SelectedRun},
@@ -104,7 +104,9 @@ pub async fn export_weather(
     progress: &Progress,
 ) -> Result<()> {
     let date = options.issue_date.unwrap_or(project.clock.today());
-    let pipeline = options.pipeline.for_run(project, date, progress).await?;
+    let pipeline = PipelineOptions { draws_members: true, ..options.pipeline.clone() }
+        .for_run(project, date, progress)
+        .await?;
     let (mut csv, mut has_rows) = (Csv::members(out)?, false);
     let write = |gauge: &Gauge, members: Result<Vec<Member>, MissingInput>| {
         has_rows |= members.is_ok();

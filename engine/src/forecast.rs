@@ -62,7 +62,8 @@ pub async fn forecast_shard(
     progress: &Progress,
 ) -> Result<ShardOutcome> {
     let (pipeline, run, forecasts) = make_run(project, options, Some(shard), progress).await?;
-    let shared = (run.kind, run.issue_date, shard.count, run.alert_probability, pipeline.fingerprint());
+    let probabilities = [run.alert_probability, project.settings.watch_probability];
+    let shared = (run.kind, run.issue_date, shard.count, probabilities, pipeline.fingerprint());
     let (batch, due_at) = (learn::file_hash(&serde_json::to_vec(&shared)?), project.clock.now() + deadline);
     let outcome = commit::commit_shard(pipeline.store, &batch, shard, &run, &forecasts, due_at).await?;
     if let ShardOutcome::Issued(issued) = &outcome {

@@ -5,15 +5,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use gauges::Period;
 use hydro::RiverModel;
 use weather::{Emulator, Seeds};
 
 use crate::{About, Project, Result, ensure};
 
 const BUILT_IN_MODEL: &[u8] = include_bytes!("../../assets/river.safetensors");
-/// The places of the built-in model's training gauges. Adding them to the model's file would change its hash.
-const BUILT_IN_PLACES: &str = include_str!("../../assets/river-places.json");
-const BUILT_IN_NAME: &str = "builtin";
+/// The places of the training gauges of version 0.1's built-in model. Models that were fine-tuned from it lack them.
+const FIRST_BUILT_IN_PLACES: &str = include_str!("../../assets/river-places.json");
+pub const BUILT_IN_NAME: &str = "builtin";
 
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -51,7 +52,7 @@ impl Project {
             Some(path) if path != Path::new(BUILT_IN_NAME) => load(&path, RiverModel::from_bytes)?,
             _ => RiverModel::from_bytes(BUILT_IN_MODEL)?,
         };
-        model.card.fill_places(&serde_json::from_str(BUILT_IN_PLACES)?);
+        model.card.fill_places(&serde_json::from_str(FIRST_BUILT_IN_PLACES)?);
         Ok(model)
     }
 
@@ -70,6 +71,11 @@ impl Project {
         );
         Ok(has_learned.then_some(seeds))
     }
+}
+
+/// The name under which a model's calibrations are stored. Those for scoring a period have a name of their own.
+pub(crate) fn calibration_key(model: &str, scored: Option<Period>) -> String {
+    scored.map_or_else(|| model.to_owned(), |period| format!("{model} without {period}"))
 }
 
 fn load<Model>(path: &Path, decode: fn(&[u8]) -> learn::Result<Model>) -> Result<Model> {

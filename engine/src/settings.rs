@@ -32,7 +32,7 @@ pub enum SettingsError {
     DatabaseLine { line: usize, cause: Box<toml::de::Error> },
     #[error(transparent)]
     OutOfRange(#[from] OutOfRange),
-    #[error("weather: observed weather is not known when a forecast is issued")]
+    #[error("weather: observed and simulated weather are not known when a forecast is issued")]
     ObservedWeather,
     #[error("inbox.folder: expected a folder of its own, like \"inbox\"")]
     InboxFolder,
@@ -76,6 +76,7 @@ pub struct Settings {
     pub keep_forecast_days: Option<u16>,
     pub deliver: bool,
     pub alert_probability: f64,
+    pub watch_probability: f64,
     pub distribution: Distribution,
     pub members: u16,
     pub weather: Vec<String>,
@@ -123,6 +124,7 @@ impl Default for Settings {
             keep_forecast_days: None,
             deliver: true,
             alert_probability: alerts::DEFAULT_PROBABILITY,
+            watch_probability: alerts::DEFAULT_WATCH_PROBABILITY,
             distribution: Distribution::default(),
             members: 50,
             weather: Vec::new(),
@@ -182,6 +184,7 @@ impl Settings {
 
     fn check(&self) -> Result<(), SettingsError> {
         within("alert_probability", self.alert_probability, 0.01..=0.99)?;
+        within("watch_probability", self.watch_probability, 0.01..=0.99)?;
         within("keep_forecast_days", self.keep_forecast_days.unwrap_or(u16::MAX), 14..=u16::MAX)?;
         within("members", self.members, MEMBERS)?;
         within("max_guessed_days", self.max_guessed_days, 0..=7)?;
@@ -189,7 +192,8 @@ impl Settings {
         within("feeds.timeout_seconds", self.feeds.timeout_seconds, 0.1..=3600.0)?;
         within("feeds.retry_seconds", self.feeds.retry_seconds, 0.0..=60.0)?;
         within("api.requests_per_minute", self.api.requests_per_minute, 1..=1_000_000)?;
-        ensure!(self.weather.iter().all(|name| name != "observed"), SettingsError::ObservedWeather);
+        let is_hindsight = |name: &String| ["observed", "simulated"].contains(&name.as_str());
+        ensure!(!self.weather.iter().any(is_hindsight), SettingsError::ObservedWeather);
         ensure!(self.inbox.folder.file_name().is_some(), SettingsError::InboxFolder);
         let is_plain = |rest: &str| {
             !rest.is_empty() && rest.chars().all(|c| c.is_ascii_graphic() && !"<>\"?#".contains(c))

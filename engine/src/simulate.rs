@@ -3,7 +3,9 @@
 use std::{collections::BTreeMap, io::Write, path::PathBuf};
 
 use formats::{Document, GaugeChoice, ReadOptions, SeriesOptions, export::Csv};
-use gauges::{Date, FlowDistribution, Gauge, POSSIBLE_AREA_KM2, Period, Record, Series, add_days};
+use gauges::{
+    Date, FlowDistribution, Gauge, MissingInput, POSSIBLE_AREA_KM2, Period, Record, Series, add_days,
+};
 use hydro::{Basin, Mixture};
 use learn::Progress;
 use wording::counted;
@@ -61,16 +63,18 @@ pub fn simulate(project: &Project, options: &SimulateOptions, progress: &Progres
     }
 
     let record = &series.records[0];
-    let source = model.weather_source(record).ok_or(SimulateError::NoWeather).in_file(file)?;
-    let climate = model.climate(record, source).ok_or(SimulateError::ShortWeatherRecord).in_file(file)?;
-    if model.is_outside_training(&gauge, &climate) {
+    let driver = model.driver(record).map_err(|missing| match missing {
+        MissingInput::NoWeather => SimulateError::NoWeather,
+        _ => SimulateError::ShortWeatherRecord,
+    });
+    let driver = driver.in_file(file)?;
+    if driver.outside_training {
         progress.warn("the basin's area or climate is outside the range that the model was trained on");
     }
-    let period = Basin::new(record, source, &climate).weather_period.unwrap_or(climate.period);
+    let period = Basin::of_driver(record, &driver).weather_period.unwrap_or(driver.climate.period);
     let spin_up = Period { to: add_days(period.from, SPIN_UP_DAYS as i64 - 1), ..period };
     let spun_up = with_year_before(record, spin_up);
-    let flows =
-        model.simulate(&[Basin::new(&spun_up, source, &climate)], Mixture::distribution)?.swap_remove(0);
+    let flows = model.simulate(&[Basin::of_driver(&spun_up, &driver)], Mixture::distribution)?.swap_remove(0);
     let flows: BTreeMap<_, _> = flows.into_iter().filter(|(day, _)| period.contains(*day)).collect();
 
     progress.note(format_args!(

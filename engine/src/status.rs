@@ -58,7 +58,9 @@ pub async fn readiness(
     let forecasts = pipeline.forecast(gauges, today, RunKind::Live).await?;
     let (mut feeds, mut all) = (store.feeds().await?, Vec::new());
     for (gauge, forecast) in gauges.iter().zip(forecasts) {
-        let record = store.record(gauge, Period { from: Date::MIN, to: add_days(today, -1) }).await?;
+        let mut record = store.record(gauge, Period { from: Date::MIN, to: add_days(today, -1) }).await?;
+        // This gives a record that has only rain the temperature that its forecast used.
+        let _ = pipeline.model.driver_of_any_rain(&mut record);
         let source =
             forecast.inputs.past_weather.source.as_deref().or(record.weather_sources().first().copied());
         let last_day = |variable| Some(record.series(source?, variable)?.period()?.to);

@@ -1,7 +1,7 @@
 //! Creates, confirms, tests and ends subscriptions.
 
 use alerts::{
-    Channel, Subscription, SubscriptionStatus, Watch,
+    Channel, Coverage, Subscription, SubscriptionStatus,
     news::{News, NewsKind},
     trigger::Trigger,
 };
@@ -34,6 +34,8 @@ pub enum SubscriptionError {
     UnknownLanguage(#[from] notify::UnknownLanguage),
     #[error("min_severity: expected warning, danger or extreme; it cannot be combined with a trigger")]
     InvalidMinSeverity,
+    #[error("watch cannot be combined with a trigger, or with a min_severity above warning")]
+    InvalidWatch,
     #[error("give exactly one of these: bbox, polygon, trigger, or gauges (a list of 1 to {MAX_GAUGES} ids)")]
     NothingToWatch,
     #[error("there is no gauge {0:?}")]
@@ -71,6 +73,9 @@ pub struct NewSubscription {
     pub email: Option<String>,
     /// By default `warning`.
     pub min_severity: Option<Severity>,
+    /// Also send a message when a watch begins, and when it ends without an alert.
+    #[serde(default)]
+    pub watch: bool,
     /// `en`, `fr`, `es`, or a language that the operator has added. By default `en`.
     pub language: Option<String>,
     /// Also send a message after each week without news.
@@ -97,6 +102,9 @@ impl NewSubscription {
             self.min_severity.is_none_or(|severity| severity.is_alert() && self.trigger.is_none()),
             SubscriptionError::InvalidMinSeverity
         );
+        // A subscriber who heard of a watch but not of the warning that follows it would think the danger small.
+        let hears_every_alert = self.trigger.is_none() && self.min_severity <= Some(Severity::Warning);
+        ensure!(!self.watch || hears_every_alert, SubscriptionError::InvalidWatch);
         let is_email = matches!(channel, Channel::Email(_));
         let mut subscription = Subscription {
             id: String::new(),
@@ -107,7 +115,8 @@ impl NewSubscription {
             language,
             weekly_all_quiet: self.weekly_all_quiet,
             created_at: now,
-            watch: self.watch(store).await?,
+            watch: self.watch,
+            coverage: self.coverage(store).await?,
         };
 
         let mut transaction = store.begin().await?;
@@ -133,30 +142,30 @@ impl NewSubscription {
         }
     }
 
-    async fn watch(self, store: &Store) -> Result<Watch> {
+    async fn coverage(self, store: &Store) -> Result<Coverage> {
         let area = match (self.gauges, self.bbox, self.polygon, self.trigger) {
             (Some(ids), None, None, None) if (1..=MAX_GAUGES).contains(&ids.len()) => {
                 for id in &ids {
                     ensure!(store.gauge(id).await?.is_some(), SubscriptionError::UnknownGauge(id.clone()));
                 }
-                return Ok(Watch::Gauges(ids));
+                return Ok(Coverage::Gauges(ids));
             }
             (None, None, None, Some(trigger)) => {
                 let model = triggers::model_in_use(store).await?;
-                return Ok(Watch::Trigger(triggers::pin(store, &trigger, model.as_deref()).await?));
+                return Ok(Coverage::Trigger(triggers::pin(store, &trigger, model.as_deref()).await?));
             }
             (None, Some(edges), None, None) => BoundingBox::try_from(edges)
-                .map(|_| Watch::Bbox(edges))
+                .map(|_| Coverage::Bbox(edges))
                 .map_err(SubscriptionError::InvalidBbox)?,
             (None, None, Some(polygon), None) => {
-                Watch::Polygon(checked_polygon(polygon).ok_or(SubscriptionError::InvalidPolygon)?)
+                Coverage::Polygon(checked_polygon(polygon).ok_or(SubscriptionError::InvalidPolygon)?)
             }
             _ => return Err(SubscriptionError::NothingToWatch.into()),
         };
         // With swapped coordinates, the subscriber would wait for news that cannot come.
-        let is_watched = area.filter();
+        let is_covered = area.filter();
         ensure!(
-            store.gauges().await?.iter().any(|gauge| is_watched(&gauge.id, [gauge.lon, gauge.lat])),
+            store.gauges().await?.iter().any(|gauge| is_covered(&gauge.id, [gauge.lon, gauge.lat])),
             SubscriptionError::NoGaugeInArea
         );
         Ok(area)

@@ -4,7 +4,7 @@ use alerts::trigger::{Rule, Trigger, TriggerError, TriggerGauge};
 use gauges::Period;
 use store::Store;
 
-use crate::Result;
+use crate::{Result, models::calibration_key};
 
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -23,22 +23,29 @@ pub async fn model_in_use(store: &Store) -> Result<Option<String>> {
     })
 }
 
-/// The trigger's gauges, with their calibrations under this river model.
-pub async fn gauges_of(store: &Store, trigger: &Trigger, model: &str) -> Result<Vec<TriggerGauge>> {
+/// The trigger's gauges, with their calibrations under this river model. For a backtest, `scored` is the period of the
+/// reforecasts, which may have calibrations of their own.
+pub async fn gauges_of(
+    store: &Store,
+    trigger: &Trigger,
+    model: &str,
+    scored: Option<Period>,
+) -> Result<Vec<TriggerGauge>> {
     trigger.check_gauges().map_err(PinError::from)?;
     let mut gauges = Vec::new();
     for id in &trigger.gauges {
         let gauge = store.gauge(id).await?.ok_or_else(|| PinError::UnknownGauge(id.clone()))?;
+        let own = store.calibration(id, &calibration_key(model, scored)).await?;
         gauges.push(TriggerGauge {
             has_readings: store.readings(&gauge, Period::ALL).await?.discharge_m3s().count() > 0,
             gauge,
-            calibration: store.calibration(id, model).await?.map(|stored| stored.calibration),
+            calibration: own.or(store.calibration(id, model).await?).map(|stored| stored.calibration),
         });
     }
     Ok(gauges)
 }
 
 pub async fn pin(store: &Store, trigger: &Trigger, model: Option<&str>) -> Result<Rule> {
-    let gauges = gauges_of(store, trigger, model.unwrap_or_default()).await?;
+    let gauges = gauges_of(store, trigger, model.unwrap_or_default(), None).await?;
     Ok(trigger.rule(&gauges).map_err(PinError::from)?)
 }

@@ -5,6 +5,8 @@ pub enum WeatherChoice {
     Emulator,
     Climatology,
     Observed,
+    /// The observed weather with simulated forecast errors.
+    Simulated,
     /// The names of one or two imported forecasts.
     Imported(Vec<String>),
 }
@@ -15,13 +17,14 @@ impl From<&str> for WeatherChoice {
             "emulator" => Self::Emulator,
             "climatology" => Self::Climatology,
             "observed" => Self::Observed,
+            "simulated" => Self::Simulated,
             _ => Self::Imported(name.split(',').map(String::from).collect()),
         }
     }
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("expected a name without commas, other than emulator, climatology and observed")]
+#[error("expected a name without commas, other than emulator, climatology, observed and simulated")]
 pub struct SourceNameError;
 
 /// Checks that a name for imported weather can later be given as a [`WeatherChoice`].

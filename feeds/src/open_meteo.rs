@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use gauges::{
-    DEFAULT_HORIZON_DAYS, Date, ENSEMBLE_RESERVE_DAYS, Period, Series, Unit, Variable, footprint_mean,
+    Date, ENSEMBLE_RESERVE_DAYS, Period, Series, Unit, Variable, footprint_mean,
     steps::{Stamp, Step, Timing, whole_days},
 };
 use serde::Deserialize;
@@ -14,7 +14,9 @@ use crate::{
     quota::Cost,
 };
 
-const ENSEMBLE_DAYS: usize = DEFAULT_HORIZON_DAYS + ENSEMBLE_RESERVE_DAYS;
+/// The days of a forecast that are requested.
+pub const FORECAST_DAYS: usize = 7;
+const ENSEMBLE_DAYS: usize = FORECAST_DAYS + ENSEMBLE_RESERVE_DAYS;
 /// The source names under which a project stores Open-Meteo's data.
 pub const HISTORY: &str = "open-meteo-era5";
 pub const RECENT: &str = "open-meteo-recent";
@@ -171,9 +173,9 @@ impl Client {
         let query = [
             ("daily", daily.as_str()),
             ("past_days", &past_days.to_string()),
-            ("forecast_days", &DEFAULT_HORIZON_DAYS.to_string()),
+            ("forecast_days", &FORECAST_DAYS.to_string()),
         ];
-        let cost = Cost { calls: calls(points.len(), 3, past_days + DEFAULT_HORIZON_DAYS), share: 1.0 };
+        let cost = Cost { calls: calls(points.len(), 3, past_days + FORECAST_DAYS), share: 1.0 };
         let api = (self.options.urls.open_meteo_forecast.clone(), ["api", "forecast"]);
         let locations = self.locations(api, points, &query, cost).await?;
         let [high, low] = EXTREMES.map(|column| basin_mean(&locations, column, Variable::Temperature));

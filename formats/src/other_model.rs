@@ -5,7 +5,7 @@ use std::{
     path::Path,
 };
 
-use gauges::{DEFAULT_HORIZON_DAYS, Date, Gauge, Series, Variable, days_between, steps::Stamp};
+use gauges::{Date, Gauge, MAX_HORIZON_DAYS, Series, Variable, days_between, steps::Stamp};
 
 use crate::{
     Document, Error, ReadOptions, Result,
@@ -56,9 +56,9 @@ impl OtherModel {
             table.rows.iter().zip(table.dates(named("date", &DATE_NAMES)?.ok_or_else(absent)?)?)
         {
             let lead = |column| {
-                let lead = row.text(column).parse().ok().filter(|&lead| lead <= DEFAULT_HORIZON_DAYS);
+                let lead = row.text(column).parse().ok().filter(|&lead| lead <= MAX_HORIZON_DAYS);
                 lead.ok_or_else(|| {
-                    table.cell_error(row, column, format!("is not a lead from 0 to {DEFAULT_HORIZON_DAYS}"))
+                    table.cell_error(row, column, format!("is not a lead from 0 to {MAX_HORIZON_DAYS}"))
                 })
             };
             if gauges.contains_key(row.text(ids)) {

@@ -13,8 +13,7 @@ pub const DAY_SECONDS: i64 = 24 * HOUR_SECONDS;
 
 /// Severities, alerts and triggers look at this many leads, however far a forecast reaches.
 pub const ALERT_WINDOW_DAYS: usize = 7;
-/// The number of leads that a run asks its weather source for, and that imports keep of a weather forecast.
-pub const DEFAULT_HORIZON_DAYS: usize = 7;
+/// A run has as many leads as its weather allows, up to this many. Imports keep this many of a weather forecast.
 pub const MAX_HORIZON_DAYS: usize = 15;
 /// A forecast needs the weather of each of this many days before its issue date.
 pub const RECENT_DAYS: usize = 14;

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Basis, Climate, Date, MissingInput, NoThresholds, Series, Station, ThresholdError, Thresholds,
+    Adaptation, Basis, Climate, Date, MissingInput, NoThresholds, RainSource, Series, Station,
+    TemperatureSource, ThresholdError, Thresholds,
     frequency::{AnnualMaximum, Fit},
     screening::Norms,
 };
@@ -21,6 +22,14 @@ pub struct Driver {
     pub climate: Climate,
     /// The basin's area or climate lies outside what the model learned from.
     pub outside_training: bool,
+    /// For a model that reads any rain source: the main source, and up to two more.
+    #[serde(default)]
+    pub rain_sources: Vec<RainSource>,
+    #[serde(default)]
+    pub adaptation: Option<Adaptation>,
+    /// `None` if the weather source has its own temperature.
+    #[serde(default)]
+    pub temperature: Option<TemperatureSource>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

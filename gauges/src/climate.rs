@@ -33,6 +33,14 @@ impl Climate {
         0.13 * (temperature_c + 5.0).max(0.0)
     }
 
+    /// The climate if every day had `factor` times its rain.
+    pub fn with_rain_times(&self, factor: f32) -> Self {
+        let mut scaled = self.clone();
+        scaled.indices[0] += factor.ln();
+        scaled.indices[3] -= factor.ln();
+        scaled
+    }
+
     /// `None` unless every calendar month is in the record.
     pub fn fit(precipitation_mm: &Series, temperature_c: &Series) -> Option<Self> {
         let days: Vec<(Date, f32, f32)> = precipitation_mm

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Date, DayWeather, Member, Period, Record, Variable, days_between};
+use crate::{ALERT_WINDOW_DAYS, Date, DayWeather, Member, Period, Record, Variable, days_between};
 
 /// The two sources are compared over this many days before the issue date.
 pub const COMPARED_DAYS: usize = 365;
@@ -54,13 +54,14 @@ impl Correction {
     }
 
     /// Fits the correction from the forecast archive `name` to `source`. Each past day uses the mean over its
-    /// leads.
+    /// leads in the alert window.
     pub fn of_forecast(record: &Record, name: &str, source: &str, issue_date: Date) -> Option<Self> {
         let (days, archive) = (Period::before(issue_date, COMPARED_DAYS), record.archives.get(name)?);
         Self::fit(record, source, days, |variable| {
             let mut sums = vec![(0.0, 0.0); COMPARED_DAYS];
             for (&issued, week) in archive.range(days.from..issue_date) {
-                let slots = sums[days_between(days.from, issued) as usize..].iter_mut();
+                let slots =
+                    sums[days_between(days.from, issued) as usize..].iter_mut().take(ALERT_WINDOW_DAYS);
                 for (sum, value) in
                     slots.zip(week.iter().map(|day| day.get(variable))).filter(|pair| !pair.1.is_nan())
                 {

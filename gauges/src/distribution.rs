@@ -31,6 +31,12 @@ impl FlowDistribution {
         Self { mean_m3s: scale(self.mean_m3s), quantiles_m3s: self.quantiles_m3s.map(scale) }
     }
 
+    /// The higher of the two at each quantile.
+    pub fn at_least(&self, other: &Self) -> Self {
+        let quantiles_m3s = std::array::from_fn(|i| self.quantiles_m3s[i].max(other.quantiles_m3s[i]));
+        Self { mean_m3s: self.mean_m3s.max(other.mean_m3s), quantiles_m3s }
+    }
+
     /// The flow that is not passed with the given probability; exact at the stored levels.
     pub fn quantile_m3s(&self, level: f64) -> f32 {
         let upper = QUANTILE_LEVELS.partition_point(|&stored| stored < level).clamp(1, LAST);

@@ -4,13 +4,44 @@ use chrono::NaiveDate;
 
 use crate::{
     ALERT_WINDOW_DAYS, Cause, FlowDistribution, ForecastInputs, ForecastLevels, HighReading, Severity, Trend,
-    valid_date,
+    Watch, valid_date,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ForecastDay {
     pub lead_days: usize,
     pub flow: FlowDistribution,
+    /// The highest daily flow from lead 1 up to this lead. Lead 0 has none, nor have forecasts of version 0.1.
+    pub highest: Option<FlowDistribution>,
+}
+
+impl ForecastDay {
+    /// The chance that the flow is above the threshold on any day from lead 1 up to this lead.
+    pub fn chance_within(&self, threshold_m3s: f64) -> Option<f64> {
+        // Beyond their last quantiles, the two distributions can cross.
+        Some(self.highest?.exceedance(threshold_m3s).max(self.flow.exceedance(threshold_m3s)))
+    }
+
+    pub fn is_in_alert_window(&self) -> bool {
+        self.lead_days <= ALERT_WINDOW_DAYS
+    }
+
+    pub fn scaled(&self, factor: f64) -> Self {
+        Self {
+            flow: self.flow.scaled(factor),
+            highest: self.highest.map(|flow| flow.scaled(factor)),
+            ..*self
+        }
+    }
+}
+
+/// The chance of passing the threshold on any of these days, which start at lead 1. For a forecast of version 0.1, it
+/// is the chance on the likeliest day, which is a lower bound and is what that version alerted on.
+pub fn chance_on_any_day(days: &[ForecastDay], threshold_m3s: f64) -> f64 {
+    let chance = |day: &ForecastDay| {
+        day.chance_within(threshold_m3s).unwrap_or_else(|| day.flow.exceedance(threshold_m3s))
+    };
+    days.iter().map(chance).fold(0.0, f64::max)
 }
 
 /// One day of a forecast that was made long after its issue date, to be scored.
@@ -47,6 +78,8 @@ pub struct GaugeForecast {
     pub high_reading: Option<HighReading>,
     /// The operator has excluded the values that caused the gauge's open alert.
     pub withdraws_alert: bool,
+    /// Only a `normal` gauge can have a watch.
+    pub watch: Option<Watch>,
     pub trend: Option<Trend>,
     /// From lead 1, as far as the weather reaches.
     pub days: Vec<ForecastDay>,
@@ -62,5 +95,10 @@ impl GaugeForecast {
     /// The days that decide the severity.
     pub fn alert_window(&self) -> &[ForecastDay] {
         &self.days[..self.days.len().min(ALERT_WINDOW_DAYS)]
+    }
+
+    /// The chance that decides the severity: that of passing the level on any day of the alert window.
+    pub fn chance_in_alert_window(&self, level_m3s: f64) -> f64 {
+        chance_on_any_day(self.alert_window(), level_m3s)
     }
 }

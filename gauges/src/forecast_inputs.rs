@@ -1,6 +1,8 @@
 //! What one gauge's forecast was made from.
 
-use crate::{Bridged, Correction, Date, ExcludedDays, Period, Reading, days_between, screening::Suspect};
+use crate::{
+    Bridged, Continuation, Correction, Date, ExcludedDays, Period, Reading, days_between, screening::Suspect,
+};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ForecastInputs {
@@ -28,6 +30,14 @@ pub struct PastWeather {
     pub climate_period: Option<Period>,
     /// The basin's area or climate lies outside what the model learned from.
     pub outside_training: bool,
+    /// The sources of rain that the model read beside `source`.
+    pub further_rain_sources: Vec<String>,
+    /// The days of the last week that those sources had, summed over the sources.
+    pub further_rain_days: usize,
+    /// The gauge has no temperature, so the usual one of its latitude was used.
+    pub has_assumed_temperature: bool,
+    /// The days of flow that the model was adapted to, if it was.
+    pub adapted_to: Option<Period>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -38,6 +48,8 @@ pub struct FutureWeather {
     /// How many days before the issue date this weather was forecast.
     pub age_days: usize,
     pub correction: Option<Correction>,
+    /// Set if the source ended before the horizon, and another one carried on.
+    pub continuation: Option<Continuation>,
     /// Climatology has fewer members at a gauge with a short history.
     pub members: usize,
     /// For each lead from 1: the 10th percentile, the mean and the 90th percentile of the members' precipitation.

@@ -19,6 +19,8 @@ pub struct InputSummary {
     /// The date of a reading that was above an alert level.
     pub high_reading_on: Option<Date>,
     pub guessed_days: usize,
+    #[serde(default)]
+    pub further_rain_days: usize,
     /// The source of the future weather, and how many better ones were passed over.
     pub weather: String,
     pub fallbacks: usize,
@@ -36,6 +38,7 @@ impl InputSummary {
             last_reading_on: forecast.inputs.last_reading_on,
             high_reading_on: forecast.high_reading.map(|high| high.reading.date),
             guessed_days: guessed_days(&forecast.inputs.past_weather.bridged),
+            further_rain_days: forecast.inputs.past_weather.further_rain_days,
             weather: forecast.inputs.future_weather.source.clone().unwrap_or_default(),
             fallbacks: forecast.inputs.future_weather.fallbacks,
             weather_age_days: forecast.inputs.future_weather.age_days,
@@ -61,7 +64,9 @@ impl InputSummary {
             (Loss::FutureWeather, self.has_worse_weather_than(earlier)),
             (
                 Loss::PastWeather,
-                self.guessed_days > earlier.guessed_days + earlier.excluded_rain_days(station),
+                self.guessed_days > earlier.guessed_days + earlier.excluded_rain_days(station)
+                    || self.further_rain_days + earlier.excluded_rain_days(station)
+                        < earlier.further_rain_days,
             ),
             (Loss::RiverModel, alerted && self.model != earlier.model),
             (Loss::Reading, has_older_reading && !earlier.has_excluded_reading(station)),

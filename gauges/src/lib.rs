@@ -1,17 +1,21 @@
 //! The domain types of floodcast and their statistics. This crate has no I/O and no tensors.
 
+mod assumed_temperature;
 mod bridge;
 mod calendar;
 mod calibration;
 mod cause;
 mod climate;
+mod continuation;
 mod correction;
 mod distribution;
 mod feed;
 mod forecast;
+mod forecast_errors;
 mod forecast_inputs;
 mod forecast_levels;
 pub mod frequency;
+mod further_rain;
 mod gauge;
 mod grid;
 mod input_summary;
@@ -29,25 +33,30 @@ pub mod screening;
 mod series;
 mod severity;
 mod shard;
+mod signatures;
 pub mod skill;
 mod station;
 pub mod steps;
 mod thresholds;
 mod unit;
 mod variable;
+mod watch;
 
+pub use assumed_temperature::{TemperatureSource, assumed_temperature_c};
 pub use bridge::{Bridged, Filling, guessed_days};
 pub use calendar::{
-    ALERT_WINDOW_DAYS, Clock, DEFAULT_HORIZON_DAYS, Date, DateError, MAX_HORIZON_DAYS, Period, RECENT_DAYS,
-    add_days, days_between, new_year, parse_date, valid_date,
+    ALERT_WINDOW_DAYS, Clock, Date, DateError, MAX_HORIZON_DAYS, Period, RECENT_DAYS, add_days, days_between,
+    new_year, parse_date, valid_date,
 };
 pub use calibration::{Calibration, Driver};
 pub use cause::{Cause, Loss};
 pub use climate::Climate;
+pub use continuation::{Continuation, TEMPERATURE_PERSISTENCE, continue_members};
 pub use correction::{COMPARED_DAYS, Correction};
 pub use distribution::{FlowDistribution, QUANTILE_LEVELS};
 pub use feed::{Attempt, Feed};
-pub use forecast::{ForecastDay, GaugeForecast, Reforecast};
+pub use forecast::{ForecastDay, GaugeForecast, Reforecast, chance_on_any_day};
+pub use forecast_errors::{SkillCurve, measured_correlations, simulated_forecast};
 pub use forecast_inputs::{ForecastInputs, FutureWeather, PastWeather};
 pub use forecast_levels::ForecastLevels;
 pub use frequency::Level;
@@ -64,14 +73,21 @@ pub use plausible::{Fit, Sample};
 pub use rating::{Rating, RatingError, WaterLevels};
 pub use reading::{HighReading, Reading, TimedReading};
 pub use record::Record;
-pub use record_members::{archived_member, climatology, corrected_forecasts, observed_member};
+pub use record_members::{
+    MIN_CLIMATOLOGY_MEMBERS, archived_member, climatology, climatology_starts, corrected_forecasts,
+    observed_member, season_starts, with_temperature,
+};
 pub use run::{Run, RunKind};
-pub use series::{Moments, Series};
+pub use series::{Moments, Series, correlation};
 pub use severity::{Severity, Trend};
 pub use shard::{Shard, ShardError};
+pub use signatures::{
+    Adaptation, MIN_SIGNATURE_DAYS, RainSource, RainStatistics, Signatures, rain_statistics,
+};
 pub use station::{ExcludedDays, Mark, MarkedDays, OfficialLevelError, Station};
 pub use thresholds::{
     AlertLevel, Basis, MIN_YEARS, NoThresholds, RETURN_PERIODS_YEARS, ThresholdError, Thresholds,
 };
 pub use unit::Unit;
 pub use variable::{KM2_PER_MI2, M3S_PER_CFS, UnknownVariable, ValueError, Variable, m3s_per_mm};
+pub use watch::{Watch, WatchFields};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::Variable;
+use crate::{ALERT_WINDOW_DAYS, MAX_HORIZON_DAYS, Variable};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct DayWeather {
@@ -40,7 +40,7 @@ pub type Member = Vec<DayWeather>;
 /// A weather service's members, by their numbers.
 pub type Ensemble = BTreeMap<u32, Member>;
 
-/// An ensemble is stored for this many days beyond the horizon, so that it can replace the next ones if they fail.
+/// An ensemble is stored for up to this many days beyond the horizon, so that it can replace the next ones if they fail.
 pub const ENSEMBLE_RESERVE_DAYS: usize = 2;
 
 /// The `horizon_days` days that start `age_days` into a forecast. Days past its end are missing.
@@ -53,36 +53,39 @@ pub fn known_days(member: &[DayWeather]) -> usize {
     member.iter().take_while(|day| day.is_known()).count()
 }
 
-/// The members, starting `age_days` into the ensemble. All are cut to the length that half of them reach, and
-/// shorter ones are dropped.
+/// The members, starting `age_days` into the ensemble. Within the alert window, all are cut to the length that
+/// half of them reach, and shorter ones are dropped. After the window, each has its own length.
 pub fn ensemble_members(ensemble: &Ensemble, age_days: usize, horizon_days: usize) -> Vec<Member> {
     let mut members: Vec<Member> =
         ensemble.values().map(|days| days_from(days, age_days, horizon_days)).collect();
     members.retain(|member| known_days(member) > 0);
     let mut lengths: Vec<usize> = members.iter().map(|member| known_days(member)).collect();
     lengths.sort_unstable();
-    let length = lengths.get(lengths.len() / 2).copied().unwrap_or(0);
+    let length = lengths.get(lengths.len() / 2).copied().unwrap_or(0).min(ALERT_WINDOW_DAYS);
     members.retain(|member| known_days(member) >= length);
     for member in &mut members {
-        member[length..].fill(DayWeather::MISSING);
+        let end = if length < ALERT_WINDOW_DAYS { length } else { known_days(member) };
+        member[end..].fill(DayWeather::MISSING);
     }
     members
 }
 
-/// Leaves out members that are copies of another. Only dry members can have the same rain by chance.
+/// Leaves out members that are copies of another in the alert window. Only dry members can have the same rain
+/// by chance.
 pub fn distinct_members(members: &[Member]) -> Vec<Member> {
     let mut seen: HashSet<Vec<[u32; 2]>> = HashSet::new();
     let is_new = |member: &&Member| {
-        let is_wet = member.iter().any(|day| day.precipitation_mm > 1.0);
+        let week = || member.iter().take(ALERT_WINDOW_DAYS);
+        let is_wet = week().any(|day| day.precipitation_mm > 1.0);
         let bits = |day: &DayWeather| {
             [day.precipitation_mm, if is_wet { 0.0 } else { day.temperature_c }].map(f32::to_bits)
         };
-        seen.insert(member.iter().map(bits).collect())
+        seen.insert(week().map(bits).collect())
     };
     members.iter().filter(is_new).cloned().collect()
 }
 
-/// The mean of the members on each day, without the reserve days.
+/// The mean of the members on each day up to the horizon.
 pub fn ensemble_mean(ensemble: &Ensemble) -> Member {
     let stored_days = ensemble.values().map(Vec::len).max().unwrap_or(0);
     let mean_on = |day: usize| {
@@ -93,7 +96,7 @@ pub fn ensemble_mean(ensemble: &Ensemble) -> Member {
         });
         DayWeather { precipitation_mm, temperature_c }
     };
-    (0..stored_days.saturating_sub(ENSEMBLE_RESERVE_DAYS)).map(mean_on).collect()
+    (0..stored_days.min(MAX_HORIZON_DAYS)).map(mean_on).collect()
 }
 
 /// For each day: the 10th percentile, the mean and the 90th percentile of the members' precipitation, to 0.1 mm.

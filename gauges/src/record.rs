@@ -3,8 +3,8 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use crate::{
-    DEFAULT_HORIZON_DAYS, Date, DayWeather, ENSEMBLE_RESERVE_DAYS, Ensemble, Gauge, MIN_YEARS, Member,
-    Period, RECENT_DAYS, Series, TimedReading, Variable, days_between,
+    Date, DayWeather, ENSEMBLE_RESERVE_DAYS, Ensemble, Gauge, MAX_HORIZON_DAYS, MIN_YEARS, Member, Period,
+    RECENT_DAYS, Series, TimedReading, Variable, days_between, valid_date,
 };
 
 /// A gauge with its series, by source and variable.
@@ -18,6 +18,8 @@ pub struct Record {
     pub ensembles: BTreeMap<String, BTreeMap<Date, Ensemble>>,
     /// By source and variable: the latest flows and levels that came with a time of day.
     pub timed: BTreeMap<(String, Variable), Vec<TimedReading>>,
+    /// The temperatures were not measured: see [`Record::use_temperature`].
+    pub has_assumed_temperature: bool,
 }
 
 impl Record {
@@ -29,7 +31,8 @@ impl Record {
         self.sources.entry(source.to_owned()).or_default().insert(variable, series);
     }
 
-    /// Adds the days from `issue_date` on of a single forecast, or of an ensemble's member.
+    /// Adds the days from `issue_date` on of a single forecast, or of an ensemble's member, up to the horizon. A
+    /// member also keeps the reserve days.
     pub fn insert_forecast(
         &mut self,
         name: &str,
@@ -38,14 +41,18 @@ impl Record {
         variable: Variable,
         series: &Series,
     ) {
-        let missing = |days| vec![DayWeather::MISSING; days];
-        let days = if let Some(member) = member {
+        let (days, most_days) = if let Some(member) = member {
             let ensemble = self.ensembles.entry(name.to_owned()).or_default().entry(issue_date).or_default();
-            ensemble.entry(member).or_insert_with(|| missing(DEFAULT_HORIZON_DAYS + ENSEMBLE_RESERVE_DAYS))
+            (ensemble.entry(member).or_default(), MAX_HORIZON_DAYS + ENSEMBLE_RESERVE_DAYS)
         } else {
-            let archive = self.archives.entry(name.to_owned()).or_default();
-            archive.entry(issue_date).or_insert_with(|| missing(DEFAULT_HORIZON_DAYS))
+            (
+                self.archives.entry(name.to_owned()).or_default().entry(issue_date).or_default(),
+                MAX_HORIZON_DAYS,
+            )
         };
+        // A forecast with no value still has one day, because a stored block cannot have a width of zero.
+        let last_lead = (1..=most_days).rfind(|&lead| series.get(valid_date(issue_date, lead)).is_some());
+        days.resize(days.len().max(last_lead.unwrap_or(1)), DayWeather::MISSING);
         for (day, date) in days.iter_mut().zip(issue_date.iter_days()) {
             *day.get_mut(variable) = series.get(date).unwrap_or(day.get(variable));
         }

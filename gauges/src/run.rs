@@ -6,7 +6,7 @@ use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{GaugeForecast, Severity, days_between};
+use crate::{GaugeForecast, Severity, days_between, skill::OBSERVED_WEATHER};
 
 /// A `live` run was issued on its own date; a `replay` is of a past date.
 #[derive(
@@ -39,7 +39,8 @@ pub struct Run {
     /// The hash of the river model's file.
     pub model: String,
     /// Where the future weather came from: `emulator`, `climatology` or an outside forecast's name.
-    /// Where gauges differ, all are listed with commas.
+    /// Where gauges differ, all are listed with commas. A replay can also have `observed`: the weather that really
+    /// came, which no real forecast has.
     pub weather: String,
     /// The hash of the emulator's file.
     pub weather_model: Option<String>,
@@ -47,7 +48,8 @@ pub struct Run {
     pub seed: u64,
     /// Whether gauges could use their readings.
     pub assimilation: bool,
-    /// The alert probability: the chance of passing a threshold, on any one day, that raises an alert.
+    /// The alert probability: the chance of passing an alert level, on any day of the first seven, that raises an
+    /// alert. In a run of version 0.1, it applied to each day alone.
     pub alert_probability: f64,
     /// Whether every gauge got a severity other than `unknown`.
     pub complete: bool,
@@ -73,6 +75,11 @@ impl Run {
             degraded_gauges: forecasts.iter().filter(|forecast| !forecast.degraded.is_empty()).count(),
             ..self
         }
+    }
+
+    /// Whether this is a replay with the weather that really came.
+    pub fn has_perfect_foresight(&self) -> bool {
+        self.weather == OBSERVED_WEATHER
     }
 
     /// A live run is stale if it is dated more than a day from today. Yesterday's run is valid until today's

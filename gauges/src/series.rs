@@ -132,6 +132,21 @@ impl Moments {
     }
 }
 
+/// Pearson's correlation. It skips pairs with a NaN, and is zero if either side never varies.
+pub fn correlation(pairs: impl IntoIterator<Item = [f32; 2]>) -> f32 {
+    let mut sums = [0.0; 6];
+    for [a, b] in pairs.into_iter().filter(|[a, b]| !(a + b).is_nan()).map(|pair| pair.map(f64::from)) {
+        sums.iter_mut().zip([1.0, a, b, a * a, b * b, a * b]).for_each(|(sum, term)| *sum += term);
+    }
+    let [count, a, b, aa, bb, ab] = sums;
+    let spreads = ((count * aa - a * a) * (count * bb - b * b)).sqrt();
+    if spreads > 1e-6 * count * count {
+        ((count * ab - a * b) / spreads).clamp(-1.0, 1.0) as f32
+    } else {
+        0.0
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,8 +2,8 @@
 
 use chrono::Datelike;
 use gauges::{
-    Climate, Date, MissingInput, Period, RECENT_DAYS, Reading, Record, Series, add_days, days_between,
-    new_year,
+    Adaptation, Climate, Date, Driver, MissingInput, Period, RECENT_DAYS, RainSource, Reading, Record,
+    Series, add_days, days_between, new_year,
 };
 
 use crate::inputs::Inputs;
@@ -25,6 +25,8 @@ pub struct Basin<'a> {
     /// The forcing source, which supplies the required precipitation and temperature.
     pub source: &'a str,
     pub climate: &'a Climate,
+    pub(crate) rain_sources: &'a [RainSource],
+    pub(crate) adaptation: Option<&'a Adaptation>,
     pub discharge_m3s: Series,
     /// The days that both precipitation and temperature span.
     pub weather_period: Option<Period>,
@@ -33,7 +35,16 @@ pub struct Basin<'a> {
 }
 
 impl<'a> Basin<'a> {
-    pub fn new(record: &'a Record, source: &'a str, climate: &'a Climate) -> Self {
+    pub fn of_driver(record: &'a Record, driver: &'a Driver) -> Self {
+        let basin = Self::new(record, &driver.weather_source, &driver.climate);
+        Self { rain_sources: &driver.rain_sources, ..basin }.with_adaptation(driver.adaptation.as_ref())
+    }
+
+    pub(crate) fn with_adaptation(self, adaptation: Option<&'a Adaptation>) -> Self {
+        Self { adaptation, ..self }
+    }
+
+    pub(crate) fn new(record: &'a Record, source: &'a str, climate: &'a Climate) -> Self {
         let weather = record.weather(source);
         let shared = weather.and_then(|(rain, temperature)| rain.period()?.overlap(temperature.period()?));
         let days = weather.zip(shared).into_iter().flat_map(|((rain, temperature), days)| {
@@ -48,6 +59,8 @@ impl<'a> Basin<'a> {
             record,
             source,
             climate,
+            rain_sources: &[],
+            adaptation: None,
             discharge_m3s: record.discharge_m3s(),
             weather_period: shared,
             complete_days_before,

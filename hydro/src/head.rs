@@ -13,6 +13,9 @@ use crate::{
 /// in the NSE, makes the model predict the peak itself.
 const SQUARED_ERROR_WEIGHT: f64 = 6.0;
 
+/// Alerts depend on the chance of passing a high flow, which the likelihood of ordinary days hardly tests.
+const EXCEEDANCE_WEIGHT: f64 = 10.0;
+
 /// The largest throughput share. It is above 1 since rain gauges undercatch and a river can keep rising.
 const MAX_SHARE: f64 = 1.5;
 
@@ -36,6 +39,8 @@ pub struct Targets {
     pub weight: Tensor,
     /// The standard deviation of the flow in the row's basin.
     pub basin_std: Tensor,
+    /// A flow that the basin passes on only a few days a year.
+    pub high_flow: Tensor,
 }
 
 impl Head {
@@ -50,24 +55,61 @@ impl Head {
         // With the rows last, every later operation runs over long contiguous stretches.
         let raw = hidden.apply(&self.0)?.t()?.contiguous()?;
         let throughput = Tensor::from_iter(throughput.flat_map(Throughput::values), hidden.device())?;
-        let throughput = throughput.reshape(((), THROUGHPUT_WIDTH))?.t()?.contiguous()?;
-        let passed =
-            ((ops::sigmoid(&raw.narrow(0, 0, THROUGHPUT_WIDTH)?)? * throughput)?.sum(0)? * MAX_SHARE)?;
+        let throughput = throughput.reshape(((), THROUGHPUT_WIDTH + 1))?.t()?.contiguous()?;
+        let shares = (ops::sigmoid(&raw.narrow(0, 0, THROUGHPUT_WIDTH)?)? * MAX_SHARE)?;
+        let passed = ((shares * throughput.narrow(0, 0, THROUGHPUT_WIDTH)?)?.sum(0)?
+            + throughput.get(THROUGHPUT_WIDTH)?)?;
         let raw = raw.narrow(0, THROUGHPUT_WIDTH, raw.dim(0)? - THROUGHPUT_WIDTH)?.chunk(4, 0)?;
-        Ok(Mixtures {
-            log_weight: ops::log_softmax(&raw[0], 0)?,
-            location: raw[1].broadcast_add(&passed)?,
-            scale: (softplus(&(&raw[2] - 2.0)?)?.broadcast_mul(&(passed + 1.0)?)? + 0.001)?,
-            asymmetry: ops::sigmoid(&raw[3])?.affine(0.98, 0.01)?,
-        })
+        Mixtures::new([&raw[0], &raw[1], &raw[2], &raw[3]], &passed, 1.0)
     }
 }
 
 impl Mixtures {
-    pub fn loss(&self, targets: &Targets) -> Result<Tensor> {
-        let squared_error = ((self.mean()? - &targets.flow)? / (&targets.basin_std + 0.1)?)?.sqr()?;
-        (((squared_error * SQUARED_ERROR_WEIGHT)? - self.log_likelihood(&targets.flow)?)? * &targets.weight)?
-            .sum_all()
+    /// `raw` holds the unbounded weights, locations, scales and asymmetries. The flow that was `passed` through is
+    /// added to the locations. The scales grow with it, from `least_scale` at zero.
+    pub fn new(raw: [&Tensor; 4], passed: &Tensor, least_scale: f64) -> Result<Self> {
+        Ok(Self {
+            log_weight: ops::log_softmax(raw[0], 0)?,
+            location: raw[1].broadcast_add(passed)?,
+            scale: (softplus(&(raw[2] - 2.0)?)?.broadcast_mul(&(passed + least_scale)?)? + 0.001)?,
+            asymmetry: ops::sigmoid(raw[3])?.affine(0.98, 0.01)?,
+        })
+    }
+
+    /// `len` rows from `start`, without their gradient.
+    pub fn detached_rows(&self, start: usize, len: usize) -> Result<Self> {
+        let part = |all: &Tensor| all.detach().narrow(1, start, len)?.contiguous();
+        Ok(Self {
+            log_weight: part(&self.log_weight)?,
+            location: part(&self.location)?,
+            scale: part(&self.scale)?,
+            asymmetry: part(&self.asymmetry)?,
+        })
+    }
+
+    /// `mean` is that of these mixtures. Rows count more, by up to `emphasis` times their weight, where the model
+    /// itself expects a high flow. Weights that depended on the observed flow would bias the probabilities.
+    pub fn loss(&self, mean: &Tensor, targets: &Targets, emphasis: f64) -> Result<Tensor> {
+        let squared_error = ((mean - &targets.flow)? / (&targets.basin_std + 0.1)?)?.sqr()?;
+        let height = (mean.detach() / (&targets.high_flow + 0.01)?)?.minimum(1.0)?;
+        let likelihood = (self.log_likelihood(&targets.flow)? * height.affine(emphasis, 1.0)?)?;
+        let exceedance = (self.exceedance_log_likelihood(targets)? * EXCEEDANCE_WEIGHT)?;
+        ((((squared_error * SQUARED_ERROR_WEIGHT)? - likelihood)? - exceedance)? * &targets.weight)?.sum_all()
+    }
+
+    /// The log of the chance that the mixture gave to the side of `high_flow` on which the flow fell.
+    fn exceedance_log_likelihood(&self, targets: &Targets) -> Result<Tensor> {
+        let (tau, rest) = (&self.asymmetry, &(1.0 - &self.asymmetry)?);
+        let z = (self.location.neg()?.broadcast_add(&targets.high_flow)? / &self.scale)?;
+        let (upper, lower) = ((tau * z.relu()?)?.neg()?.exp()?, (rest * z.neg()?.relu()?)?.neg()?.exp()?);
+        let chance = (((rest * upper)? + (tau * (1.0 - lower)?)?)? * self.log_weight.exp()?)?.sum(0)?;
+        let was_below = targets.flow.le(&targets.high_flow)?.to_dtype(chance.dtype())?;
+        ((chance * was_below.affine(-2.0, 1.0)?)? + (was_below + 1e-4)?)?.log()
+    }
+
+    /// The mean length of the components' upper tails.
+    pub fn spread(&self) -> Result<Tensor> {
+        ((&self.scale / &self.asymmetry)? * self.log_weight.exp()?)?.sum(0)
     }
 
     fn log_likelihood(&self, flow: &Tensor) -> Result<Tensor> {
@@ -81,7 +123,7 @@ impl Mixtures {
     }
 
     /// The mean of max(flow, 0), as [`crate::Mixture::mean_m3s`] reports it.
-    fn mean(&self) -> Result<Tensor> {
+    pub fn mean(&self) -> Result<Tensor> {
         let (tau, rest) = (&self.asymmetry, &(1.0 - &self.asymmetry)?);
         let above = self.location.relu()?;
         let below = (&self.location - &above)?;
@@ -118,7 +160,7 @@ mod tests {
         let mut weights = Weights::fresh(3);
         let mixtures = Head::new(&mut weights, 4, 3)?.forward(
             &weights.get("hidden", &[50, 4], 3.0, |_| 0.0)?,
-            std::iter::repeat_n(Throughput { rain: [0.5; RAIN_DAYS], reading: 0.2 }, 50),
+            std::iter::repeat_n(Throughput { rain: [0.5; RAIN_DAYS], reading: 0.2, direct: 0.1 }, 50),
         )?;
         let flows = weights.get("flows", &[50], 1.0, |_| 1.0)?;
         let (means, likelihoods) =

@@ -1,25 +1,45 @@
 //! The model's inputs by name, with their scalers.
 //!
-//! Precipitation, mean temperature, the area and the climate indices are required. All other inputs come in
-//! optional groups: each named weather source, extra weather variables, each attribute set, gauge readings,
-//! and each archive of weather forecasts.
+//! Precipitation, mean temperature, the area and the climate indices are always there. All other inputs come in
+//! optional groups: named weather sources or further unnamed rain sources, flow signatures, each attribute set, gauge
+//! readings, and each archive of weather forecasts.
 
 use std::collections::BTreeMap;
 
-use gauges::{Climate, DayWeather, Gauge, Moments, Period, Record, Series, Variable};
+use gauges::{
+    ALERT_WINDOW_DAYS, Climate, DayWeather, Gauge, MAX_HORIZON_DAYS, Moments, Period, Record, Series,
+    Variable,
+};
 use serde::{Deserialize, Serialize};
 
-use crate::extra_weather::EXTRA_VARIABLES;
+use crate::{
+    excess_rain::{direct_runoff_mm, retained_mm},
+    extra_weather::EXTRA_VARIABLES,
+    source_statics::SourceStatics,
+};
 
 /// Precipitation, temperature, and a presence flag.
 pub const WEATHER_WIDTH: usize = 3;
-/// The flow, its logarithm, and a presence flag.
-pub const READING_WIDTH: usize = 3;
+/// The most unnamed rain sources, with the main one.
+pub const RAIN_SOURCES: usize = 3;
 /// In standard deviations. A lake or glacier far larger than any in training would dominate the statics.
 const MAX_ATTRIBUTE: f32 = 5.0;
 
+/// The model format in which a network was first trained. It decides the network's inputs and heads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Architecture {
+    /// Seven leads. It treats all future weather as true, and reads only yesterday's reading.
+    #[default]
+    Format1,
+    /// Fifteen leads, and a head for the highest flow. It reads the skill of the future weather, and late readings.
+    Format2,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Inputs {
+    #[serde(default)]
+    pub architecture: Architecture,
     pub precipitation_mm: Moments,
     pub temperature_c: Moments,
     /// The standard deviation of all basins' runoff. Flow is scaled by dividing by it.
@@ -28,7 +48,10 @@ pub struct Inputs {
     pub descriptors: Vec<Descriptor>,
     pub sources: Vec<Group<Variable>>,
     pub attribute_sets: Vec<Group<String>>,
-    /// Whether the model reads the extra weather variables of a basin's forcing source, whatever its name.
+    /// A portable model of format 2 reads unnamed rain sources and flow signatures, and needs no temperature.
+    #[serde(default)]
+    pub reads_any_rain: bool,
+    /// A portable model of format 1 reads the extra weather variables of a basin's forcing source.
     #[serde(default)]
     pub reads_further_weather: bool,
     /// The sources of weather forecasts whose errors the forecast LSTM has learned.
@@ -110,6 +133,8 @@ impl Inputs {
             Descriptor { name: name.to_owned(), moments: Moments::of(values()), least, most }
         };
         Self {
+            architecture: Architecture::Format2,
+            reads_any_rain: false,
             precipitation_mm: moments(None, Variable::Precipitation),
             temperature_c: moments(None, Variable::Temperature),
             runoff_std_mm: Moments::of(samples.iter().flat_map(|sample| sample.runoff_mm.values()))
@@ -128,22 +153,60 @@ impl Inputs {
         }
     }
 
+    pub fn is_format_2(&self) -> bool {
+        self.architecture == Architecture::Format2
+    }
+
+    pub fn is_portable(&self) -> bool {
+        self.reads_any_rain || self.reads_further_weather
+    }
+
+    /// The leads that the network is trained on.
+    pub fn horizon_days(&self) -> usize {
+        if self.is_format_2() { MAX_HORIZON_DAYS } else { ALERT_WINDOW_DAYS }
+    }
+
+    /// The flow, its logarithm and a presence flag. Format 2 adds the reading's age.
+    pub fn reading_width(&self) -> usize {
+        3 + usize::from(self.is_format_2())
+    }
+
     pub fn hindcast_width(&self) -> usize {
         let extra = if self.reads_further_weather { 2 * EXTRA_VARIABLES } else { 0 };
-        WEATHER_WIDTH + READING_WIDTH + extra + self.sources.iter().map(Group::width).sum::<usize>()
+        // Each further source with its flag, and then the mean of all sources in two scales.
+        let rain = if self.reads_any_rain { 2 * RAIN_SOURCES } else { 0 };
+        WEATHER_WIDTH
+            + self.reading_width()
+            + extra
+            + rain
+            + self.sources.iter().map(Group::width).sum::<usize>()
     }
 
     pub fn forecast_width(&self) -> usize {
-        WEATHER_WIDTH * (1 + self.archives.len())
+        WEATHER_WIDTH * (1 + self.archives.len()) + if self.is_format_2() { 3 } else { 0 }
     }
 
     pub fn static_width(&self) -> usize {
-        self.descriptors.len() + self.attribute_sets.iter().map(Group::width).sum::<usize>()
+        let sources = if self.reads_any_rain { 1 + SourceStatics::WIDTH } else { 0 };
+        self.descriptors.len() + self.attribute_sets.iter().map(Group::width).sum::<usize>() + sources
+    }
+
+    fn read_mm(&self, precipitation_mm: f32) -> f32 {
+        if self.is_format_2() { retained_mm(precipitation_mm) } else { precipitation_mm }
+    }
+
+    pub fn scaled_precipitation(&self, precipitation_mm: f32) -> f32 {
+        self.precipitation_mm.standardise(self.read_mm(precipitation_mm))
+    }
+
+    /// The runoff that bypasses the network, in units of the scaled flow.
+    pub fn direct_runoff(&self, day: DayWeather) -> f32 {
+        if self.is_format_2() { direct_runoff_mm(day) / self.runoff_std_mm } else { 0.0 }
     }
 
     /// A day's scaled weather inputs. All are zero, including the flag, if either variable is missing.
     pub fn weather(&self, day: DayWeather) -> [f32; WEATHER_WIDTH] {
-        let rain = self.precipitation_mm.standardise(day.precipitation_mm);
+        let rain = self.scaled_precipitation(day.precipitation_mm);
         if day.is_known() {
             [rain, self.temperature_c.standardise(day.temperature_c), 1.0]
         } else {
@@ -153,12 +216,7 @@ impl Inputs {
 
     /// A day's precipitation in units of the scaled flow; zero if it is missing.
     pub fn rain(&self, day: DayWeather) -> f32 {
-        day.precipitation_mm.max(0.0) / self.runoff_std_mm
-    }
-
-    /// The inputs for a reading of scaled flow. All are zero, including the flag, if it is missing.
-    pub fn reading(flow: f32) -> [f32; READING_WIDTH] {
-        if flow.is_nan() { [0.0; READING_WIDTH] } else { [flow, 0.5 * (flow + 0.01).ln() + 1.0, 1.0] }
+        self.read_mm(day.precipitation_mm).max(0.0) / self.runoff_std_mm
     }
 
     /// The scaled descriptors, each clamped to its range in training.

@@ -4,9 +4,14 @@
 //! asymmetric Laplacians gives each day's flow (Klotz et al. 2022).
 
 mod basin;
+mod branch;
 mod component;
+mod driver;
+mod excess_rain;
 mod extra_weather;
+mod flows;
 mod head;
+mod highest_head;
 mod inputs;
 mod lstm;
 mod mixture;
@@ -15,10 +20,12 @@ mod network;
 mod predict;
 mod quantiles;
 mod sequence;
+mod source_statics;
 mod throughput;
 mod training;
 
 pub use basin::{Basin, READING_MAX_AGE_DAYS, hindcast_start};
+pub use flows::Flows;
 pub use lstm::{Lstm, Outputs};
 pub use mixture::Mixture;
 pub use model::{Card, RiverModel, TrainingData};

@@ -132,6 +132,9 @@ pub struct RiverModel {
     pub(crate) networks: Vec<Network>,
     pub(crate) weights: Vec<Weights>,
     pub(crate) reads_basic_inputs: bool,
+    may_adapt: bool,
+    /// If there are any, the model reads only these weather sources.
+    only_sources: Vec<String>,
 }
 
 impl RiverModel {
@@ -148,6 +151,8 @@ impl RiverModel {
             hash,
             weights,
             reads_basic_inputs: false,
+            may_adapt: true,
+            only_sources: Vec::new(),
         })
     }
 
@@ -169,6 +174,44 @@ impl RiverModel {
         Self { hash: format!("{}-basic", self.hash), reads_basic_inputs: true, ..self }
     }
 
+    /// Stops the model adapting to flow records. Like [`Self::with_basic_inputs`], it changes the hash.
+    pub fn without_adaptation(self) -> Self {
+        Self { hash: format!("{}-unadapted", self.hash), may_adapt: false, ..self }
+    }
+
+    /// Restricts the model to these sources of past weather, the main one first. This too changes the hash.
+    pub fn with_sources(self, names: &[String]) -> Self {
+        Self { hash: format!("{}-{}", self.hash, names.join("+")), only_sources: names.into(), ..self }
+    }
+
+    /// The main source that the user asked for.
+    pub(crate) fn chosen_source<'a>(&'a self, record: &'a Record) -> Option<&'a str> {
+        self.only_sources.first().or(record.gauge.station.weather_source.as_ref()).map(String::as_str)
+    }
+
+    pub(crate) fn may_read(&self, source: &str) -> bool {
+        self.only_sources.is_empty() || self.only_sources.iter().any(|name| name == source)
+    }
+
+    /// Whether the model reads unnamed rain sources, and can do without a temperature.
+    pub fn reads_any_rain(&self) -> bool {
+        self.card.inputs.reads_any_rain
+    }
+
+    pub fn adapts(&self) -> bool {
+        self.reads_any_rain() && self.may_adapt && !self.reads_basic_inputs
+    }
+
+    /// Whether the model allows for the errors of a single forecast itself, given its correlations.
+    pub fn knows_forecast_errors(&self) -> bool {
+        self.card.inputs.is_format_2()
+    }
+
+    /// The leads that the model was trained on.
+    pub fn horizon_days(&self) -> usize {
+        self.card.inputs.horizon_days()
+    }
+
     /// The sources of weather forecasts whose errors the model has learned.
     pub fn archives(&self) -> &[String] {
         &self.card.inputs.archives
@@ -177,7 +220,8 @@ impl RiverModel {
     /// The gauge's forcing source: the one set for it, else one used in training, else the longest.
     pub fn weather_source<'a>(&self, record: &'a Record) -> Option<&'a str> {
         let available = record.weather_sources();
-        let mut wanted = record.gauge.station.weather_source.iter().chain(&self.card.drivers);
+        let mut wanted =
+            self.only_sources.iter().chain(&record.gauge.station.weather_source).chain(&self.card.drivers);
         wanted.find_map(|name| available.iter().find(|&source| source == name)).or(available.first()).copied()
     }
 
@@ -194,7 +238,7 @@ impl RiverModel {
 
     /// Whether the model is specialised to its training basins (not portable), and this is not one of them.
     pub(crate) fn is_unseen_basin(&self, gauge: &Gauge) -> bool {
-        !self.card.inputs.reads_further_weather && self.card.data_of(gauge).next().is_none()
+        !self.card.inputs.is_portable() && self.card.data_of(gauge).next().is_none()
     }
 
     pub fn is_outside_training(&self, gauge: &Gauge, climate: &Climate) -> bool {

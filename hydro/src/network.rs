@@ -1,4 +1,4 @@
-//! The network: statics and a hindcast LSTM, a handoff, a forecast LSTM, and one head for both.
+//! The network: statics and a hindcast LSTM, a handoff, a forecast LSTM, one head for both, and one for the highest flow.
 
 use candle_core::{DType, Result, Tensor};
 use candle_nn::Linear;
@@ -6,10 +6,12 @@ use learn::{Weights, device};
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    branch::Branch,
     head::Head,
-    inputs::{Inputs, READING_WIDTH, WEATHER_WIDTH},
+    highest_head::HighestHead,
+    inputs::{Inputs, WEATHER_WIDTH},
     lstm::{Lstm, Outputs},
-    sequence::{Branch, Sequence},
+    sequence::Sequence,
 };
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -34,6 +36,8 @@ pub struct Network {
     handoff: [Linear; 2],
     forecast: Lstm,
     pub head: Head,
+    /// Networks of format 1 have none.
+    pub highest_head: Option<HighestHead>,
 }
 
 pub struct Hindcast {
@@ -58,7 +62,7 @@ impl Network {
             handoff: [
                 weights.linear(
                     "handoff.inner",
-                    [2 * cells + embedding + READING_WIDTH, cells],
+                    [2 * cells + embedding + inputs.reading_width(), cells],
                     1.0,
                     |_| 0.0,
                 )?,
@@ -68,10 +72,14 @@ impl Network {
                 weights,
                 "forecast",
                 inputs.forecast_width(),
-                embedding + READING_WIDTH,
+                embedding + inputs.reading_width(),
                 cells,
             )?,
             head: Head::new(weights, cells, components)?,
+            highest_head: inputs
+                .is_format_2()
+                .then(|| HighestHead::new(weights, cells, components))
+                .transpose()?,
         })
     }
 
@@ -105,12 +113,13 @@ impl Network {
         let slots = branch_days.iter().map(|day| day - days.start).chain(days.len()..days.len() + branches);
         let at_branches =
             states.index_select(&Tensor::from_iter(slots.map(|slot| slot as u32), device())?, 0)?;
-        let readings = branch_days.iter().flat_map(|&day| sequences.iter().flat_map(move |s| s.reading(day)));
+        let readings =
+            branch_days.iter().flat_map(|&day| sequences.iter().flat_map(move |s| s.reading(Some(day))));
         let handoffs = [
             at_branches.narrow(0, 0, branches)?,
             at_branches.narrow(0, branches, branches)?,
             embedded.broadcast_left(branches)?.contiguous()?,
-            Tensor::from_iter(readings, device())?.reshape((branches, basins, READING_WIDTH))?,
+            Tensor::from_iter(readings, device())?.reshape((branches, basins, ()))?,
         ];
         Ok(Hindcast {
             hidden: states.narrow(0, 0, days.len())?,

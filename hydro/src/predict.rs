@@ -9,11 +9,12 @@ use learn::{Result, device};
 use rayon::prelude::*;
 
 use crate::{
-    Basin, Mixture, RiverModel,
+    Basin, Flows, Mixture, RiverModel,
+    branch::Branch,
     component::Component,
     hindcast_start,
     network::{Hindcast, Network},
-    sequence::{Branch, Sequence},
+    sequence::Sequence,
 };
 
 /// Hindcasts that share one pass through the LSTM.
@@ -35,6 +36,23 @@ pub struct Request<'a> {
     pub members: &'a [Member],
     /// An index into [`RiverModel::archives`], if the one member is that source's forecast.
     pub archive: Option<usize>,
+    /// From lead 1, the correlation of each member's rain with the truth. On later leads, or with none, each member
+    /// is one possible truth. Only a model that [knows forecast errors](RiverModel::knows_forecast_errors) reads it.
+    pub correlations: &'a [f32],
+}
+
+impl Request<'_> {
+    /// For the flow of one day, from the observed weather alone.
+    pub fn simulation(basin: usize, day: Date) -> Self {
+        Self {
+            basin,
+            issue_date: add_days(day, 1),
+            uses_readings: false,
+            members: &[],
+            archive: None,
+            correlations: &[],
+        }
+    }
 }
 
 /// `((basin, uses_readings), request indices)`: the requests that share one hindcast.
@@ -46,7 +64,7 @@ impl RiverModel {
         &self,
         basins: &[Basin],
         requests: &[Request],
-        summarise: impl Fn(&[Mixture]) -> T + Sync,
+        summarise: impl Fn(&Flows) -> T + Sync,
     ) -> Result<Vec<T>> {
         let mut years: BTreeMap<Date, BTreeMap<_, Vec<usize>>> = BTreeMap::new();
         for (index, request) in requests.iter().enumerate() {
@@ -71,20 +89,14 @@ impl RiverModel {
         summarise: impl Fn(&Mixture) -> T + Sync,
     ) -> Result<Vec<Vec<(Date, T)>>> {
         let requests = basins.par_iter().enumerate().flat_map_iter(|(index, basin)| {
-            let dates = basin.weather_period.into_iter().flat_map(Period::days).map(|day| add_days(day, 1));
-            let request = move |issue_date| Request {
-                basin: index,
-                issue_date,
-                uses_readings: false,
-                members: &[],
-                archive: None,
-            };
-            dates.filter(|&date| basin.weather_gap_days(date).is_ok()).map(request)
+            let days = basin.weather_period.into_iter().flat_map(Period::days);
+            days.filter(|&day| basin.weather_gap_days(add_days(day, 1)).is_ok())
+                .map(move |day| Request::simulation(index, day))
         });
         let requests: Vec<Request> = requests.collect();
         let mut days: Vec<Vec<_>> = basins.iter().map(|_| Vec::new()).collect();
         for (request, flow) in
-            requests.iter().zip(self.predict(basins, &requests, |days| summarise(&days[0]))?)
+            requests.iter().zip(self.predict(basins, &requests, |flows| summarise(&flows.daily[0]))?)
         {
             days[request.basin].push((add_days(request.issue_date, -1), flow));
         }
@@ -96,7 +108,7 @@ impl RiverModel {
         basins: &[Basin],
         requests: &[Request],
         batch: &[HindcastGroup],
-        summarise: &(impl Fn(&[Mixture]) -> T + Sync),
+        summarise: &(impl Fn(&Flows) -> T + Sync),
     ) -> Result<Vec<(usize, T)>> {
         let batch_requests = || batch.iter().flat_map(|(_, indices)| indices).map(|&index| &requests[index]);
         let dates = || batch_requests().map(|request| request.issue_date);
@@ -112,9 +124,10 @@ impl RiverModel {
                 .map(branch_day)
                 .map(|(sequence, day)| sequence.throughput(day))
         };
-        let lead_0 = self.concat_networks(&hindcasts, |network, hindcast| {
+        let each = self.networks.iter().zip(&hindcasts).map(|(network, hindcast)| {
             network.head.forward(&hindcast.hidden.flatten_to(1)?, throughput())?.components()
-        })?;
+        });
+        let lead_0 = self.interleaved(&each.collect::<candle_core::Result<Vec<_>>>()?);
         let has_unknown_bias = |&((basin, uses_readings), _): &HindcastGroup| {
             !uses_readings && self.is_unseen_basin(&basins[basin].record.gauge)
         };
@@ -135,27 +148,40 @@ impl RiverModel {
         let most_members = rows.iter().map(|&(index, _)| requests[index].members.len()).fold(1, usize::max);
         let finish = |rows: &[(usize, usize)]| {
             let branches = |&(index, row): &(usize, usize)| {
-                let (Request { members, archive, .. }, (sequence, branch_day)) =
+                let (Request { members, archive, correlations, .. }, (sequence, branch_day)) =
                     (requests[index], branch_day(row));
                 members.iter().map(move |member| {
-                    (row as u32, Branch { sequence, day: branch_day, weather: member.into(), archive })
+                    (
+                        row as u32,
+                        Branch {
+                            sequence,
+                            day: branch_day,
+                            weather: member.into(),
+                            archive,
+                            correlations: correlations.into(),
+                        },
+                    )
                 })
             };
             let (handoff_rows, member_branches): (Vec<u32>, Vec<Branch>) =
                 rows.iter().flat_map(branches).unzip();
-            let ahead = self.roll_out(&hindcasts, &handoff_rows, &member_branches)?;
+            let [daily, highest] = self.roll_out(&hindcasts, &handoff_rows, &member_branches)?;
             let mut first_member = 0;
             let summary = |&(index, row): &(usize, usize)| {
                 let Request { basin, members, .. } = requests[index];
                 let unit_m3s = basins[basin].unit_m3s(&self.card.inputs);
-                let pooled = |components| pooled(components, unit_m3s, biases[row % batch.len()]);
-                let mut days = vec![pooled(&lead_0[row * components..][..components])];
-                days.extend((0..leads_with_weather(members)).map(|day| {
-                    let from = (day * member_branches.len() + first_member) * components;
-                    pooled(&ahead[from..][..members.len() * components])
-                }));
+                let pooled =
+                    |components: &[Component]| pooled(components, unit_m3s, biases[row % batch.len()]);
+                let days = |all: &[Component]| {
+                    let from = |day: usize| (day * member_branches.len() + first_member) * components;
+                    (0..leads_with_weather(members))
+                        .map(|day| pooled(&all[from(day)..][..members.len() * components]))
+                        .collect::<Vec<_>>()
+                };
+                let mut flows = Flows { daily: days(&daily), highest: days(&highest) };
+                flows.daily.insert(0, pooled(&lead_0[row * components..][..components]));
                 first_member += members.len();
-                (index, summarise(&days))
+                (index, summarise(&flows))
             };
             Ok(rows.iter().map(summary).collect::<Vec<_>>())
         };
@@ -194,36 +220,60 @@ impl RiverModel {
         Ok((self.networks.iter().map(run).collect::<Result<_>>()?, sequences))
     }
 
-    /// Runs each branch from its row of the hindcast. Returns `[leads, branches, components]`.
-    fn roll_out(&self, hindcasts: &[Hindcast], rows: &[u32], branches: &[Branch]) -> Result<Vec<Component>> {
-        if branches.is_empty() {
-            return Ok(Vec::new());
-        }
-        let rows = Tensor::new(rows, device())?;
-        self.concat_networks(hindcasts, |network, hindcast| {
-            let hidden = network.forecast(&hindcast.handoffs.index_select(&rows, 0)?, branches)?;
-            network.head.forward(&hidden.flatten_to(1)?, Branch::throughputs(branches))?.components()
-        })
-    }
-
-    /// Concatenates each network's `[rows, components]` into `[rows, networks × components]`.
-    fn concat_networks(
+    /// Runs each branch from its row of the hindcast. Returns the daily and the highest flows, each as
+    /// `[leads, branches, components]`.
+    fn roll_out(
         &self,
         hindcasts: &[Hindcast],
-        run: impl Fn(&Network, &Hindcast) -> candle_core::Result<Vec<Component>>,
-    ) -> Result<Vec<Component>> {
-        let each = self.networks.iter().zip(hindcasts).map(|(network, hindcast)| run(network, hindcast));
-        let (each, width) = (each.collect::<candle_core::Result<Vec<_>>>()?, self.card.config.components);
+        rows: &[u32],
+        branches: &[Branch],
+    ) -> Result<[Vec<Component>; 2]> {
+        if branches.is_empty() {
+            return Ok(Default::default());
+        }
+        let rows = Tensor::new(rows, device())?;
+        let run = |(network, hindcast): (&Network, &Hindcast)| {
+            let hidden = network.forecast(&hindcast.handoffs.index_select(&rows, 0)?, branches)?;
+            let mixtures = network.head.forward(&hidden.flatten_to(1)?, Branch::throughputs(branches))?;
+            let daily = mixtures.components()?;
+            let highest = match &network.highest_head {
+                Some(head) => head.forward(&hidden, &mixtures)?.components()?,
+                None => highest_days(&daily, branches.len(), self.card.config.components),
+            };
+            Ok((daily, highest))
+        };
+        let (daily, highest): (Vec<_>, Vec<_>) =
+            self.networks.iter().zip(hindcasts).map(run).collect::<Result<_>>()?;
+        Ok([self.interleaved(&daily), self.interleaved(&highest)])
+    }
+
+    /// Joins each network's `[rows, components]` into `[rows, networks × components]`.
+    fn interleaved(&self, each: &[Vec<Component>]) -> Vec<Component> {
+        let width = self.card.config.components;
         let starts = (0..each[0].len()).step_by(width);
-        Ok(starts
+        starts
             .flat_map(|start| each.iter().flat_map(move |one| &one[start..start + width]))
             .copied()
-            .collect())
+            .collect()
     }
 }
 
 fn leads_with_weather(members: &[Member]) -> usize {
     members.iter().map(|member| gauges::known_days(member)).min().unwrap_or(0)
+}
+
+/// The highest flows of a network that has no head for them: each branch's mixture of the day with the highest mean
+/// so far. `daily` and the result are `[leads, branches, width]`.
+fn highest_days(daily: &[Component], branches: usize, width: usize) -> Vec<Component> {
+    let mean = |mixture: &[Component]| mixture.iter().map(|each| each.weight * each.mean()).sum::<f64>();
+    let mut highest = daily.to_vec();
+    for start in (branches * width..daily.len()).step_by(width) {
+        let before = start - branches * width;
+        if mean(&highest[before..][..width]) > mean(&daily[start..][..width]) {
+            highest.copy_within(before..before + width, start);
+        }
+    }
+    highest
 }
 
 /// Pools the members' components into one mixture in m³/s, widened for an unknown relative `bias`.

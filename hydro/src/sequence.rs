@@ -1,21 +1,26 @@
-//! One basin's inputs over a period, and the forecasts that branch off it.
-
-use std::borrow::Cow;
+//! One basin's inputs over a period.
 
 use gauges::{DayWeather, Period, Series, Variable};
 
 use crate::{
-    Basin,
+    Basin, READING_MAX_AGE_DAYS,
+    excess_rain::unit_hydrograph,
     extra_weather::extra_weather,
-    inputs::{Inputs, READING_WIDTH, WEATHER_WIDTH},
-    throughput::Throughput,
+    inputs::{Inputs, RAIN_SOURCES},
+    source_statics::SourceStatics,
+    throughput::{RAIN_DAYS, Throughput},
 };
 
-/// A missing or withheld value is NaN. Every field except `weather` is scaled.
+/// A missing or withheld value is NaN. Every field except `weather` and `further_rain` is scaled.
 pub struct Sequence<'a> {
-    inputs: &'a Inputs,
+    pub inputs: &'a Inputs,
     /// `[day]`
     pub weather: Vec<DayWeather>,
+    pub has_assumed_temperature: bool,
+    /// `[further source, day]`, in mm.
+    pub further_rain: Vec<Vec<f32>>,
+    pub source_statics: SourceStatics,
+    unit_hydrograph: [f32; RAIN_DAYS],
     /// `[extra variable, day]`
     pub extra: Vec<Vec<f32>>,
     /// `[named source, variable, day]`
@@ -48,6 +53,18 @@ impl<'a> Sequence<'a> {
             weather: weather
                 .map(|(precipitation_mm, temperature_c)| DayWeather { precipitation_mm, temperature_c })
                 .collect(),
+            unit_hydrograph: unit_hydrograph(basin.record.gauge.area_km2),
+            has_assumed_temperature: basin.record.has_assumed_temperature,
+            further_rain: basin
+                .rain_sources
+                .iter()
+                .skip(1)
+                .map(|source| basin.record.further_rain_mm(&source.name, basin.source, days))
+                .collect(),
+            source_statics: SourceStatics {
+                rain: basin.rain_sources.iter().map(|source| source.statistics).collect(),
+                signatures: basin.adaptation.map(|adaptation| adaptation.signatures.clone()),
+            },
             extra: extra.into_iter().flatten().collect(),
             sources: sources.collect(),
             readings: basin.discharge_m3s.window(days).into_iter().map(|flow| flow / unit_m3s).collect(),
@@ -63,25 +80,72 @@ impl<'a> Sequence<'a> {
         }
     }
 
-    /// The static inputs: the descriptors, then each attribute set with its presence flag.
+    /// The static inputs: the descriptors, then each attribute set with its presence flag, then those of the sources.
     pub fn statics(&self) -> impl Iterator<Item = f32> {
         let sets = self.attributes.iter().flat_map(|set| {
             let flag = f32::from(set.iter().any(|value| !value.is_nan()));
             set.iter().map(|&value| if value.is_nan() { 0.0 } else { value }).chain([flag])
         });
-        self.descriptors.iter().copied().chain(sets)
+        let sources =
+            [f32::from(self.has_assumed_temperature)].into_iter().chain(self.source_statics.values());
+        self.descriptors.iter().copied().chain(sets).chain(sources).take(self.inputs.static_width())
     }
 
-    /// The reading inputs of a forecast issued the morning after `day`.
-    pub fn reading(&self, day: usize) -> [f32; READING_WIDTH] {
-        Inputs::reading(self.readings[day])
+    /// The newest usable reading up to `day`, and how many days before `day` it is from. The flow from excess rain
+    /// is taken off, because the head adds it again.
+    fn latest_reading(&self, day: usize) -> Option<(f32, usize)> {
+        let days = if self.inputs.is_format_2() { READING_MAX_AGE_DAYS } else { 1 };
+        let mut newest_first = self.readings[..=day].iter().rev().take(days).zip(0..);
+        let (flow, late_days) = newest_first.find(|(flow, _)| !flow.is_nan())?;
+        let direct = self.direct_flow(self.recent_weather(day - late_days));
+        Some(((flow - direct).max(0.2 * flow), late_days))
+    }
+
+    /// The weather of `day` and of the days before it, the newest first.
+    fn recent_weather(&self, day: usize) -> [DayWeather; RAIN_DAYS] {
+        std::array::from_fn(|days| day.checked_sub(days).map_or(DayWeather::MISSING, |day| self.blended(day)))
+    }
+
+    pub fn direct_flow(&self, recent: [DayWeather; RAIN_DAYS]) -> f32 {
+        recent
+            .into_iter()
+            .zip(self.unit_hydrograph)
+            .map(|(day, share)| share * self.inputs.direct_runoff(day))
+            .sum()
+    }
+
+    /// The reading inputs of a forecast issued the morning after `day`. All are zero if there is no reading.
+    pub fn reading(&self, day: Option<usize>) -> impl Iterator<Item = f32> + use<> {
+        let inputs = |(flow, late_days): (f32, usize)| {
+            [flow, 0.5 * (flow + 0.01).ln() + 1.0, 1.0, (late_days as f32).sqrt()]
+        };
+        day.and_then(|day| self.latest_reading(day))
+            .map_or([0.0; 4], inputs)
+            .into_iter()
+            .take(self.inputs.reading_width())
+    }
+
+    pub fn reading_throughput(&self, day: usize) -> f32 {
+        self.latest_reading(day).map_or(0.0, |(flow, _)| flow.max(0.0))
+    }
+
+    /// The day's weather, with the mean rain of the sources that have the day.
+    pub fn blended(&self, day: usize) -> DayWeather {
+        let further = self.further_rain.iter().map(|rain| rain[day]).filter(|mm| !mm.is_nan());
+        let (sum, count) = further
+            .fold((self.weather[day].precipitation_mm, 1.0), |(sum, count), mm| (sum + mm, count + 1.0));
+        DayWeather { precipitation_mm: sum / count, ..self.weather[day] }
     }
 
     /// The throughput of a hindcast day, which uses the reading of the day before.
     pub fn throughput(&self, day: usize) -> Throughput {
-        let rain = |days| day.checked_sub(days).map_or(0.0, |day| self.inputs.rain(self.weather[day]));
-        let reading = day.checked_sub(1).map_or(0.0, |day| self.readings[day].max(0.0));
-        Throughput { rain: std::array::from_fn(rain), reading }
+        let (recent, reading) =
+            (self.recent_weather(day), day.checked_sub(1).map_or(0.0, |day| self.reading_throughput(day)));
+        Throughput {
+            rain: recent.map(|day| self.inputs.rain(day)),
+            reading,
+            direct: self.direct_flow(recent),
+        }
     }
 
     /// Appends the hindcast's inputs for one day, which include the reading of the day before.
@@ -90,7 +154,15 @@ impl<'a> Sequence<'a> {
     /// one linear embedding per source, and their sum as a masked mean of the embeddings.
     pub fn push_hindcast_inputs(&self, day: usize, row: &mut Vec<f32>) {
         row.extend(self.inputs.weather(self.weather[day]));
-        row.extend(day.checked_sub(1).map_or([0.0; READING_WIDTH], |before| self.reading(before)));
+        row.extend(self.reading(day.checked_sub(1)));
+        if self.inputs.reads_any_rain {
+            for source in 0..RAIN_SOURCES - 1 {
+                let mm = self.further_rain.get(source).map(|rain| rain[day]).filter(|mm| !mm.is_nan());
+                row.extend(mm.map_or([0.0; 2], |mm| [self.inputs.scaled_precipitation(mm), 1.0]));
+            }
+            let blended = self.blended(day);
+            row.extend([self.inputs.weather(blended)[0], self.inputs.rain(blended).sqrt()]);
+        }
         for column in &self.extra {
             row.extend(if column[day].is_nan() { [0.0; 2] } else { [column[day], 1.0] });
         }
@@ -103,50 +175,5 @@ impl<'a> Sequence<'a> {
                 row.resize(row.len() + source.len() + 1, 0.0);
             }
         }
-    }
-}
-
-/// One member of forecast weather, issued the morning after the sequence's `day`.
-pub struct Branch<'a> {
-    pub sequence: &'a Sequence<'a>,
-    pub day: usize,
-    pub weather: Cow<'a, [DayWeather]>,
-    /// The index of the archive that the weather comes from. With `None`, the weather is treated as observed.
-    pub archive: Option<usize>,
-}
-
-impl Branch<'_> {
-    /// The leads of the longest branch. A batch of branches runs for this many.
-    pub fn horizon_days(branches: &[Self]) -> usize {
-        branches.iter().map(|branch| branch.weather.len()).max().unwrap_or(0)
-    }
-
-    fn weather_at(&self, lead: usize) -> DayWeather {
-        self.weather.get(lead - 1).copied().unwrap_or(DayWeather::MISSING)
-    }
-
-    /// Appends the forecast LSTM's inputs. An archive's group repeats the weather, so that the
-    /// network learns only how that source differs from the truth.
-    pub fn push_inputs(&self, lead: usize, row: &mut Vec<f32>) {
-        let inputs = self.sequence.inputs;
-        let weather = inputs.weather(self.weather_at(lead));
-        row.extend(weather);
-        for archive in 0..inputs.archives.len() {
-            row.extend(if self.archive == Some(archive) { weather } else { [0.0; WEATHER_WIDTH] });
-        }
-    }
-
-    /// The throughput of each branch at each lead, `[leads × branches]`.
-    pub fn throughputs(branches: &[Self]) -> impl Iterator<Item = Throughput> {
-        (1..=Self::horizon_days(branches))
-            .flat_map(move |lead| branches.iter().map(move |branch| branch.throughput(lead)))
-    }
-
-    /// The throughput at one lead. Every lead uses the reading of the branch's `day`.
-    fn throughput(&self, lead: usize) -> Throughput {
-        let Self { sequence, day: branch_day, .. } = *self;
-        let initial =
-            Throughput { reading: sequence.readings[branch_day].max(0.0), ..sequence.throughput(branch_day) };
-        (1..=lead).fold(initial, |before, lead| before.next_day(sequence.inputs.rain(self.weather_at(lead))))
     }
 }

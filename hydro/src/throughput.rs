@@ -6,6 +6,7 @@
 
 /// The day itself and the three before it.
 pub const RAIN_DAYS: usize = 4;
+/// The number of shares that the LSTM chooses.
 pub const THROUGHPUT_WIDTH: usize = RAIN_DAYS + 1;
 
 /// Recent rain and the latest reading, in units of the scaled flow. A missing value is zero.
@@ -14,16 +15,13 @@ pub struct Throughput {
     /// The newest first.
     pub rain: [f32; RAIN_DAYS],
     pub reading: f32,
+    /// The flow from excess rain, all of which is let through.
+    pub direct: f32,
 }
 
 impl Throughput {
-    pub fn next_day(mut self, rain: f32) -> Self {
-        self.rain.rotate_right(1);
-        self.rain[0] = rain;
-        self
-    }
-
-    pub fn values(self) -> [f32; THROUGHPUT_WIDTH] {
-        std::array::from_fn(|index| self.rain.get(index).copied().unwrap_or(self.reading))
+    pub fn values(self) -> [f32; THROUGHPUT_WIDTH + 1] {
+        let [a, b, c, d] = self.rain;
+        [a, b, c, d, self.reading, self.direct]
     }
 }

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{Error, Result, Weights, device};
 
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 /// The header's only entry. Several entries would be written in random order and change the file's hash.
 const HEADER_KEY: &str = "floodcast";
 
@@ -88,7 +88,7 @@ mod tests {
         assert!(decode_error("weather", &bytes).contains("is a river model"));
         assert!((0..bytes.len()).all(|cut| decode_error("river", &bytes[..cut]).contains("not a whole")));
         let mut newer = bytes.clone();
-        let version = br#"format_version\":1"#;
+        let version = br#"format_version\":2"#;
         newer[bytes.windows(version.len()).position(|text| text == version).unwrap() + version.len() - 1] =
             b'9';
         assert!(decode_error("river", &newer).contains("model format 9"));

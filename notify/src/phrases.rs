@@ -139,12 +139,20 @@ impl MessageFormatter<'_> {
         };
         let is_now = high.is_some_and(|high| Some(high.severity) == severity)
             || !severity.is_some_and(Severity::is_alert) && news.trigger.is_none();
-        let when = match news.gauges.iter().filter_map(|gauge| Some(gauge.peak?.valid_date)).min() {
-            Some(date) if !is_now => self.phrase("on_day", &[("date", &date.to_string())]),
+        let peak = news.gauges.iter().filter_map(|gauge| gauge.peak).min_by_key(|peak| peak.valid_date);
+        let when = match peak {
+            Some(peak) if !is_now => {
+                let key = if peak.probability_within.is_some() { "on_likeliest_day" } else { "on_day" };
+                self.phrase(key, &[("date", &peak.valid_date.to_string())])
+            }
             _ => self.phrase("now", &[]),
         };
-        let is_unknown_in_alert =
-            news.kind == NewsKind::Dark && first.is_some_and(|gauge| gauge.alert_id.is_some());
+        let until = peak.and_then(|peak| peak.within_until).map(|date| date.to_string()).unwrap_or_default();
+        let key = match news.kind {
+            NewsKind::Dark if first.is_some_and(|gauge| gauge.alert_id.is_some()) => "dark_in_alert",
+            NewsKind::ModelChanged if news.trigger.is_none() => "model_changed_for_alerts",
+            _ => key,
+        };
         let suspect = first.and_then(|gauge| gauge.suspect.as_ref());
         let (date, flow_text) = suspect
             .map(|suspect| (suspect.date.to_string(), format_flow(suspect.value.into())))
@@ -152,12 +160,13 @@ impl MessageFormatter<'_> {
         let stage = news.stage.iter().filter(|&stage| Some(stage) != news.trigger.as_ref());
         let trigger = news.trigger.iter().chain(stage).cloned().collect::<Vec<_>>().join(", ");
         let headline = self.phrase(
-            if is_unknown_in_alert { "dark_in_alert" } else { key },
+            key,
             &[
                 ("gauge", first.map_or("", |gauge| &gauge.name)),
                 ("severity", &self.phrase(severity.map_or("", |severity| severity.into_str()), &[])),
                 ("trigger", &trigger),
                 ("when", &when),
+                ("until", &until),
                 ("date", &date),
                 ("flow", &flow_text),
             ],
@@ -178,6 +187,7 @@ impl MessageFormatter<'_> {
             .iter()
             .flat_map(|gauge| self.gauge_lines(gauge))
             .chain(issued)
+            .chain(news.perfect_foresight.then(|| self.phrase("perfect_foresight", &[])))
             .chain(link)
             .collect::<Vec<_>>()
             .join("\n")
@@ -204,6 +214,12 @@ impl MessageFormatter<'_> {
                 ],
             )
         });
+        let chance_within = gauge.peak.and_then(|peak| {
+            let (percent, until) =
+                (wording::percent(peak.probability_within?), peak.within_until?.to_string());
+            let level = level(peak.return_period_years, peak.threshold_m3s);
+            Some(self.phrase("chance_within", &[("level", &level), ("until", &until), ("percent", &percent)]))
+        });
         let chance = gauge.peak.map(|peak| {
             let percent = wording::percent(peak.probability);
             let (date, level) =
@@ -221,6 +237,7 @@ impl MessageFormatter<'_> {
         [
             Some(self.phrase("place", &[("gauge", &gauge.name), ("lat", &lat), ("lon", &lon)])),
             reading,
+            chance_within,
             chance,
             gauge.reason.as_ref().map(|reason| self.phrase("reason", &[("reason", reason)])),
             gauge.degraded.then(|| self.phrase("degraded", &[])),
@@ -276,6 +293,48 @@ mod tests {
             headline(NewsKind::Reached, Some("warning")),
             "Flood now: Fulda has passed the level for warning"
         );
+    }
+
+    #[test]
+    fn a_message_says_what_each_chance_is_the_chance_of() {
+        let (phrases, _) = Phrases::load(Path::new("nowhere"));
+        let gauge = serde_json::json!({
+            "gauge_id": "f", "name": "Fulda", "lat": 51, "lon": 9, "confidence": "poor", "severity": "warning", "degraded": false,
+            "peak": {"lead_days": 3, "valid_date": "1984-02-11", "q50_m3s": 200, "threshold_m3s": 235, "probability": 0.2,
+                "probability_within": 0.45, "within_until": "1984-02-15"},
+        });
+        let news =
+            News { gauges: vec![serde_json::from_value(gauge).unwrap()], ..News::new(NewsKind::Opened) };
+        let formatter = phrases.formatter("en", "");
+        assert!(
+            formatter.headline("alert.opened", &news, false).ends_with("Fulda, most likely on 1984-02-11")
+        );
+        assert!(formatter.headline("watch.began", &news, false).ends_with("possible by 1984-02-15"));
+        let text = formatter.text(&news);
+        assert!(
+            text.contains("on any day up to 1984-02-15 is 45 %") && text.contains("on 1984-02-11: 20 %"),
+            "{text}"
+        );
+    }
+
+    #[test]
+    fn a_message_says_if_its_replay_had_observed_weather() {
+        let (phrases, _) = Phrases::load(Path::new("nowhere"));
+        for perfect_foresight in [true, false] {
+            let text =
+                phrases.formatter("en", "").text(&News { perfect_foresight, ..News::new(NewsKind::Opened) });
+            assert_eq!(text.contains(wording::PERFECT_FORESIGHT), perfect_foresight);
+        }
+    }
+
+    #[test]
+    fn a_change_of_model_mentions_a_backtest_only_for_a_trigger() {
+        let (phrases, _) = Phrases::load(Path::new("nowhere"));
+        let mentions_backtest = |trigger: Option<&str>| {
+            let news = News { trigger: trigger.map(String::from), ..News::new(NewsKind::ModelChanged) };
+            phrases.formatter("en", "").headline("model.changed", &news, false).contains("backtest")
+        };
+        assert_eq!([Some("Early action"), None].map(mentions_backtest), [true, false]);
     }
 
     #[test]

@@ -37,6 +37,7 @@ fn body(
     let data = json!({
         "subscription_id": subscription.id,
         "exercise": news.exercise,
+        "perfect_foresight": news.perfect_foresight,
         "overtaken": overtaken,
         "issue_date": news.issue_date,
         "trigger": news.trigger,

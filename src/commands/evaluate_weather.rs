@@ -38,12 +38,15 @@ pub struct EvaluateWeather {
     /// The number of members. The scores are corrected for it, so a few are enough
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = count_in(2..=*MEMBERS.end()))]
     members: u16,
-    /// The leads to score. An emulator can be scored up to 90 days ahead
+    /// The leads to score. Imported forecasts can be scored up to 15 days ahead, and an emulator up to 90
     #[arg(long, value_name = "DAYS", value_delimiter = ',', default_value = "1,2,3,4,5,6,7", value_parser = count_in(1..=MAX_LEAD_DAYS as u16))]
     leads: Vec<u16>,
     /// Reach each lead in steps of this many days. The emulator must have learned such steps
     #[arg(long, value_name = "DAYS", default_value_t = 1, value_parser = value_parser!(u8).range(1..))]
     step_days: u8,
+    /// Score the emulator alone, without the blend with climatology that forecasts use
+    #[arg(long)]
+    no_blend: bool,
     /// The rain of one day that counts as heavy, for the Brier score
     #[arg(long, value_name = "MM", default_value = "10", value_parser = number_in(0.0, 2000.0))]
     heavy_mm: f64,
@@ -74,6 +77,7 @@ impl EvaluateWeather {
             members: self.members,
             leads: self.leads.into_iter().map(usize::from).collect(),
             step_days: self.step_days,
+            no_blend: self.no_blend,
             heavy_mm: self.heavy_mm,
             unweighted: self.unweighted,
             seed: self.seed,
@@ -91,20 +95,24 @@ impl EvaluateWeather {
 }
 
 fn print_scores(scores: &[Score]) {
-    let row = |Score { field, lead_days, forecast, climatology, persistence, spread_skill, .. }: &Score| {
-        [
-            field.name.escape_debug().to_string(),
-            lead_days.to_string(),
-            five_digits(forecast.rmse),
-            score(forecast.rmse / climatology.rmse),
-            score(forecast.rmse / persistence.rmse),
-            five_digits(forecast.crps),
-            score(forecast.crps / climatology.crps),
-            score(*spread_skill),
-            score(forecast.anomaly_correlation),
-            score(forecast.brier / climatology.brier),
-        ]
-    };
+    let row =
+        |Score {
+             field, lead_days, forecast, climatology, fallback_crps, persistence, spread_skill, ..
+         }: &Score| {
+            [
+                field.name.escape_debug().to_string(),
+                lead_days.to_string(),
+                five_digits(forecast.rmse),
+                score(forecast.rmse / climatology.rmse),
+                score(forecast.rmse / persistence.rmse),
+                five_digits(forecast.crps),
+                score(forecast.crps / climatology.crps),
+                score(forecast.crps / fallback_crps),
+                score(*spread_skill),
+                score(forecast.anomaly_correlation),
+                score(forecast.brier / climatology.brier),
+            ]
+        };
     let header = [
         "variable",
         "lead_days",
@@ -113,6 +121,7 @@ fn print_scores(scores: &[Score]) {
         "/persistence",
         "crps",
         "/climatology",
+        "/fallback",
         "spread_skill",
         "acc",
         "brier/climatology",

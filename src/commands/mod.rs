@@ -38,7 +38,7 @@ use crate::{
 
 const GLOBAL_HEADING: &str = "Options of every command";
 
-/// Seven-day river forecasts and return-period flood alerts.
+/// River forecasts and return-period flood alerts.
 ///
 /// Dates are written like 1984-02-08, and a range of dates includes both ends. Results go to standard output.
 /// Progress and warnings go to standard error. `floodcast demo` shows the whole system on three real rivers.
@@ -102,7 +102,7 @@ pub enum Command {
     /// Train a model on the project's data
     #[command(subcommand)]
     Train(train::Train),
-    /// Forecast every gauge for seven days, and update the alerts
+    /// Forecast every gauge for up to 15 days, and update the alerts
     Forecast(forecast::Forecast),
     /// Score a model against what really happened
     #[command(subcommand)]

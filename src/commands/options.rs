@@ -39,9 +39,11 @@ impl From<SelectionArgs> for GaugeSelection {
 }
 
 #[derive(Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct PipelineArgs {
-    /// The weather of the next seven days: emulator, climatology (the same dates in earlier years), or the names of
-    /// one or two imported forecasts. `evaluate` also takes observed, which is perfect foresight [default: the best
+    /// The weather of the days ahead: emulator, climatology (the same dates in earlier years), or the names of
+    /// one or two imported forecasts. `evaluate` and a replay also take observed, the weather that really came.
+    /// `evaluate` also takes simulated, which is that weather with the errors of a typical forecast [default: the best
     /// weather that each gauge has; in `evaluate`, emulator]
     #[arg(long, value_name = "SOURCE")]
     weather: Option<WeatherChoice>,
@@ -63,6 +65,12 @@ pub struct PipelineArgs {
     /// Use only the basin's area, the readings, and the precipitation and mean temperature of one source
     #[arg(long)]
     basic_inputs: bool,
+    /// Do not adapt the river model to each gauge's flow record
+    #[arg(long)]
+    no_adaptation: bool,
+    /// Read past weather only from these sources, the main one first
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    past_sources: Vec<String>,
     /// Fit all thresholds again, even those that are still valid
     #[arg(long)]
     refit: bool,
@@ -78,6 +86,8 @@ impl From<PipelineArgs> for PipelineOptions {
             weather_model,
             no_assimilation,
             basic_inputs,
+            no_adaptation,
+            past_sources,
             refit,
         } = arguments;
         Self {
@@ -85,10 +95,13 @@ impl From<PipelineArgs> for PipelineOptions {
             members,
             seed,
             horizon_days: None,
+            draws_members: false,
             model,
             weather_model,
             no_assimilation,
             basic_inputs,
+            no_adaptation,
+            past_sources,
             refit,
         }
     }

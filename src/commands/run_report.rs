@@ -1,4 +1,4 @@
-//! Prints a run: its counts, its worst alerts, and the gauges that need attention.
+//! Prints a run: its counts, its worst alerts, its likeliest watches, and the gauges that need attention.
 
 use std::{cmp::Reverse, mem::discriminant};
 
@@ -11,7 +11,7 @@ use wording::{Describe, counted};
 
 use crate::output::{say, table};
 
-/// At most this many alerts are listed. The pages and the exports have all.
+/// At most this many alerts, and this many watches, are listed. The pages and the exports have all.
 const LISTED: usize = 10;
 /// If at most this many gauges have the same kind of cause, each gets its each line.
 const NAMED: usize = 3;
@@ -46,6 +46,9 @@ pub async fn print_run(project: &Project, issued: &IssuedRun) -> Result<()> {
             String::new()
         }
     );
+    if issued.run.has_perfect_foresight() {
+        say!("{}", wording::PERFECT_FORESIGHT);
+    }
 
     let mut alerting: Vec<&GaugeForecast> =
         issued.forecasts.iter().filter(|f| f.severity.is_alert()).collect();
@@ -57,9 +60,10 @@ pub async fn print_run(project: &Project, issued: &IssuedRun) -> Result<()> {
             "trend",
             "level_years",
             "level_m3s",
+            "chance_in_week",
             "likeliest_on",
             "lead_days",
-            "chance",
+            "chance_that_day",
             "median_m3s",
             "median_m",
             "high_reading",
@@ -76,8 +80,26 @@ pub async fn print_run(project: &Project, issued: &IssuedRun) -> Result<()> {
             counted(alerting.len() - LISTED, "more alert")
         );
     }
+    print_watches(&issued.forecasts);
     print_causes(&issued.forecasts, date);
     Ok(issued.check_not_empty()?)
+}
+
+fn print_watches(forecasts: &[GaugeForecast]) {
+    let mut watches: Vec<_> =
+        forecasts.iter().filter_map(|each| Some((&each.gauge_id, each.watch?))).collect();
+    watches.sort_by(|a, b| b.1.chance.total_cmp(&a.1.chance));
+    for (id, watch) in watches.iter().take(LISTED) {
+        let percent = wording::percent(watch.chance);
+        say!(
+            "Watch at {id}: {percent} % chance of passing {:.1} m³/s by {}",
+            watch.threshold_m3s,
+            watch.last_date
+        );
+    }
+    if watches.len() > LISTED {
+        say!("and a watch at {}", counted(watches.len() - LISTED, "more gauge"));
+    }
 }
 
 fn print_causes(forecasts: &[GaugeForecast], date: Date) {
@@ -134,7 +156,7 @@ fn listed<'a>(ids: impl ExactSizeIterator<Item = &'a String>) -> String {
     if more > 0 { format!("{named} and {more} more") } else { named }
 }
 
-fn row(forecast: &GaugeForecast, gauge: &Gauge, issue_date: Date) -> [String; 11] {
+fn row(forecast: &GaugeForecast, gauge: &Gauge, issue_date: Date) -> [String; 12] {
     let peak = alerts::peak(forecast, issue_date);
     [
         Some(forecast.gauge_id.clone()),
@@ -142,6 +164,7 @@ fn row(forecast: &GaugeForecast, gauge: &Gauge, issue_date: Date) -> [String; 11
         forecast.trend.map(|trend| trend.into_str().into()),
         peak.map(|peak| peak.return_period_years.map_or("official".into(), |years| years.to_string())),
         peak.map(|peak| format!("{:.1}", peak.threshold_m3s)),
+        peak.and_then(|peak| peak.probability_within).map(|chance| format!("{} %", wording::percent(chance))),
         peak.map(|peak| peak.valid_date.to_string()),
         peak.map(|peak| peak.lead_days.to_string()),
         peak.map(|peak| format!("{} %", wording::percent(peak.probability))),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use alerts::{Subscription, Watch};
+use alerts::{Coverage, Subscription};
 use anyhow::Result;
 use clap::{ArgGroup, Args, Subcommand};
 use engine::subscriptions::{self, NewSubscription};
@@ -16,16 +16,16 @@ use crate::output::{say, table};
 #[derive(Args)]
 #[command(group(ArgGroup::new("what").required(true)), group(ArgGroup::new("how").required(true)))]
 pub struct Subscribe {
-    /// Watch this gauge. This option can be repeated
+    /// Follow this gauge. This option can be repeated
     #[arg(long, value_name = "ID", group = "what")]
     gauge: Vec<String>,
-    /// Watch all gauges in this box, including those that are added later
+    /// Follow all gauges in this box, including those that are added later
     #[arg(long, value_name = "W,S,E,N", group = "what", allow_hyphen_values = true, value_parser = |text: &str| BoundingBox::try_from(text.to_owned()))]
     bbox: Option<BoundingBox>,
-    /// Watch all gauges inside the polygons of this Shapefile, GeoPackage or GeoJSON
+    /// Follow all gauges inside the polygons of this Shapefile, GeoPackage or GeoJSON
     #[arg(long, value_name = "FILE", group = "what")]
     polygon: Option<PathBuf>,
-    /// Watch a trigger, given as TOML or JSON. Its thresholds are fixed at today's flows
+    /// Follow a trigger, given as TOML or JSON. Its thresholds are fixed at today's flows
     #[arg(long, value_name = "FILE", group = "what")]
     trigger: Option<PathBuf>,
     /// Send the notifications to this URL
@@ -37,6 +37,9 @@ pub struct Subscribe {
     /// The lowest severity to be notified of: warning, danger or extreme [default: warning]
     #[arg(long, value_name = "SEVERITY", value_parser = parse_name::<Severity>)]
     min_severity: Option<Severity>,
+    /// Also be notified when a watch begins, and when it ends without an alert
+    #[arg(long)]
+    watch: bool,
     /// The language of the messages: en, fr, es, or one that the project has added [default: en]
     #[arg(long)]
     language: Option<String>,
@@ -70,11 +73,12 @@ impl Subscribe {
             webhook: self.webhook,
             email: self.email,
             min_severity: self.min_severity,
+            watch: self.watch,
             language: self.language,
             weekly_all_quiet: self.weekly_all_quiet,
         };
         let (subscription, secret) = new.create(project, None, progress).await?;
-        say!("{} is {}: {}", subscription.id, subscription.status.into_str(), watched(&subscription));
+        say!("{} is {}: {}", subscription.id, subscription.status.into_str(), covered(&subscription));
         if let Some(secret) = secret {
             // The receiver does not know the secret yet, so its first notifications wait for the next delivery.
             say!("Its signing secret is shown only now: {secret}");
@@ -92,7 +96,7 @@ impl Subscriptions {
         match self {
             Self::List => {
                 table(
-                    ["id", "key", "status", "to", "watches", "trigger"],
+                    ["id", "key", "status", "to", "covers", "trigger"],
                     subscriptions::list(project, None).await?.into_iter().map(row),
                 );
                 return Ok(());
@@ -111,17 +115,17 @@ impl Subscriptions {
 
 fn row(StoredSubscription { subscription, state, .. }: StoredSubscription) -> [String; 6] {
     let verdicts: Vec<&str> = state.verdicts().iter().map(alerts::trigger::Verdict::into_str).collect();
-    let (watch, address) = (watched(&subscription), subscription.channel.address().to_owned());
+    let (coverage, address) = (covered(&subscription), subscription.channel.address().to_owned());
     let owner = subscription.owner.unwrap_or_else(|| "-".into());
-    [subscription.id, owner, subscription.status.into_str().into(), address, watch, verdicts.join(", ")]
+    [subscription.id, owner, subscription.status.into_str().into(), address, coverage, verdicts.join(", ")]
 }
 
-fn watched(subscription: &Subscription) -> String {
-    let place = match &subscription.watch {
-        Watch::Gauges(ids) => ids.join(", "),
-        Watch::Bbox(edges) => format!("the box {edges:?}"),
-        Watch::Polygon(_) => "a polygon".into(),
-        Watch::Trigger(rule) => {
+fn covered(subscription: &Subscription) -> String {
+    let place = match &subscription.coverage {
+        Coverage::Gauges(ids) => ids.join(", "),
+        Coverage::Bbox(edges) => format!("the box {edges:?}"),
+        Coverage::Polygon(_) => "a polygon".into(),
+        Coverage::Trigger(rule) => {
             let flows = rule.stages.iter().flat_map(|stage| &stage.flows);
             let flows = flows.filter_map(|flow| {
                 Some(format!(
@@ -133,5 +137,6 @@ fn watched(subscription: &Subscription) -> String {
             return format!("{} ({})", rule.name, flows.collect::<Vec<_>>().join(", "));
         }
     };
-    format!("{} or worse at {place}", subscription.min_severity.into_str())
+    let lowest = if subscription.watch { "watch" } else { subscription.min_severity.into_str() };
+    format!("{lowest} or worse at {place}")
 }

@@ -4,7 +4,7 @@ use gauges::{Calibration, Date};
 use sqlx::{AnyConnection, query, query_as, query_scalar};
 
 use crate::{
-    Result, Store,
+    Result, Store, Transaction,
     encoding::{parse, parse_date},
     gauge_queries,
 };
@@ -41,6 +41,14 @@ pub(crate) async fn mark_changed_from(
     );
     update.bind(gauge_id).bind(day).execute(connection).await?;
     Ok(())
+}
+
+impl Transaction {
+    pub async fn calibration(&mut self, gauge_id: &str, model: &str) -> Result<Option<Calibration>> {
+        let body = query_scalar("SELECT body FROM calibrations WHERE gauge_id = $1 AND model = $2");
+        let body: Option<String> = body.bind(gauge_id).bind(model).fetch_optional(self.connection()).await?;
+        body.as_deref().map(parse).transpose()
+    }
 }
 
 impl Store {

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use chrono::Datelike;
 use gauges::{
-    ForecastDay, Gauge, Reforecast, Shard, add_days, new_year,
+    Gauge, Reforecast, Shard, add_days, new_year,
     skill::{Evaluation, Score},
 };
 use sqlx::{AnyConnection, query, query_as, query_scalar};
 
 use crate::{
     EvaluationId, Refusal, Result, Store,
-    encoding::{FLOW_WIDTH, flow_from, flow_values, pack, unpack},
+    encoding::{day_from, day_values, day_width, pack, unpack},
     gauge_queries, track_records,
 };
 
@@ -44,7 +44,7 @@ impl Store {
         gauges: &[Gauge],
     ) -> Result<EvaluationId> {
         let (mut transaction, name) =
-            (self.begin_write().await?, format!("{name}\n{options} in {}", shard.count));
+            (self.begin_write().await?, unfinished_name(name, options, shard.count));
         let existing =
             query_scalar("SELECT id FROM evaluations WHERE name = $1 AND body IS NULL").bind(&name);
         let evaluation_id = match existing.fetch_optional(&mut *transaction).await? {
@@ -66,6 +66,16 @@ impl Store {
         Ok(evaluation_id)
     }
 
+    /// The indices of the finished shards of the unfinished evaluation with this name and `options`.
+    pub async fn finished_shards(&self, name: &str, options: &str, count: usize) -> Result<Vec<usize>> {
+        let shards = query_scalar(
+            "SELECT shard FROM evaluation_shards JOIN evaluations ON id = evaluation_id WHERE name = $1",
+        );
+        let shards: Vec<i64> =
+            shards.bind(unfinished_name(name, options, count)).fetch_all(&self.pool).await?;
+        Ok(shards.into_iter().map(|index| index as usize).collect())
+    }
+
     /// `gauges` pairs each gauge id with its reforecasts. All of a gauge's reforecasts that are issued in one year
     /// must be passed in one call.
     pub async fn put_reforecasts(
@@ -78,40 +88,54 @@ impl Store {
             if !gauge_queries::exists(&mut transaction, gauge_id).await? {
                 continue;
             }
+            let has_highest = reforecasts.iter().any(|each| each.day.highest.is_some());
             let mut years: BTreeMap<i32, Vec<f32>> = BTreeMap::new();
             for each @ Reforecast { issue_date, day, .. } in reforecasts {
                 let key = [issue_date.ordinal0() as f32, day.lead_days as f32, inputs_code(each)];
                 years
                     .entry(issue_date.year())
                     .or_default()
-                    .extend(key.into_iter().chain(flow_values(&day.flow)));
+                    .extend(key.into_iter().chain(day_values(day, has_highest)));
             }
             for (year, values) in years {
-                let put = query("INSERT INTO reforecasts VALUES ($1, $2, $3, $4)")
+                let put = query("INSERT INTO reforecasts VALUES ($1, $2, $3, $4, $5)")
                     .bind(evaluation_id.0)
                     .bind(gauge_id);
-                put.bind(i64::from(year)).bind(pack(values)).execute(&mut *transaction).await?;
+                put.bind(i64::from(year))
+                    .bind(pack(values))
+                    .bind(i64::from(has_highest))
+                    .execute(&mut *transaction)
+                    .await?;
             }
         }
         Ok(transaction.commit().await?)
     }
 
+    /// Whether the gauge's reforecasts have the highest flow up to each lead. Those of version 0.1 do not.
+    pub async fn has_highest_flows(&self, evaluation_id: EvaluationId, gauge_id: &str) -> Result<bool> {
+        let block = query(
+            "SELECT 1 FROM reforecasts WHERE evaluation_id = $1 AND gauge_id = $2 AND has_highest = 1 LIMIT 1",
+        );
+        Ok(block.bind(evaluation_id.0).bind(gauge_id).fetch_optional(&self.pool).await?.is_some())
+    }
+
     /// The gauge's reforecasts, sorted by year and then in the order in which they were stored.
     pub async fn reforecasts(&self, evaluation_id: EvaluationId, gauge_id: &str) -> Result<Vec<Reforecast>> {
         let years = query_as(
-            "SELECT year, days FROM reforecasts WHERE evaluation_id = $1 AND gauge_id = $2 ORDER BY year",
+            "SELECT year, days, has_highest FROM reforecasts WHERE evaluation_id = $1 AND gauge_id = $2 ORDER BY year",
         );
-        let years: Vec<(i64, Vec<u8>)> =
+        let years: Vec<(i64, Vec<u8>, i64)> =
             years.bind(evaluation_id.0).bind(gauge_id).fetch_all(&self.pool).await?;
         let mut reforecasts = Vec::new();
-        for (year, bytes) in years {
-            let reforecast = |&[day, lead_days, inputs, ref flow @ ..]: &[f32; 3 + FLOW_WIDTH]| Reforecast {
-                issue_date: add_days(new_year(year as i32), day as i64),
-                reading_age_days: Some(inputs as u8 % DEGRADED_FLAG).filter(|&days| days > 0),
-                is_degraded: inputs as u8 >= DEGRADED_FLAG,
-                day: ForecastDay { lead_days: lead_days as usize, flow: flow_from(flow) },
+        for (year, bytes, has_highest) in years {
+            // The day of the year, the lead and the code of the inputs come before the flows.
+            let reforecast = |values: &[f32]| Reforecast {
+                issue_date: add_days(new_year(year as i32), values[0] as i64),
+                reading_age_days: Some(values[2] as u8 % DEGRADED_FLAG).filter(|&days| days > 0),
+                is_degraded: values[2] as u8 >= DEGRADED_FLAG,
+                day: day_from(values[1] as usize, &values[3..]),
             };
-            reforecasts.extend(unpack(&bytes).as_chunks().0.iter().map(reforecast));
+            reforecasts.extend(unpack(&bytes).chunks_exact(3 + day_width(has_highest == 1)).map(reforecast));
         }
         Ok(reforecasts)
     }
@@ -168,6 +192,10 @@ impl Store {
         query("DELETE FROM evaluations WHERE id = $1").bind(evaluation_id.0).execute(&self.writers).await?;
         Ok(())
     }
+}
+
+fn unfinished_name(name: &str, options: &str, shards: usize) -> String {
+    format!("{name}\n{options} in {shards}")
 }
 
 async fn insert_unfinished(connection: &mut AnyConnection, name: &str) -> Result<EvaluationId> {

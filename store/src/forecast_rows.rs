@@ -1,26 +1,29 @@
 //! The stored form of a gauge's forecast: a flat JSON body, and its days as packed numbers.
 
 use gauges::{
-    AlertLevel, Bridged, Cause, Correction, Date, ExcludedDays, ForecastDay, ForecastInputs, ForecastLevels,
+    AlertLevel, Bridged, Cause, Continuation, Correction, Date, ExcludedDays, ForecastInputs, ForecastLevels,
     FutureWeather, GaugeForecast, HighReading, PastWeather, Period, Reading, Severity, Thresholds, Trend,
-    screening::Suspect,
+    Watch, screening::Suspect,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Result,
-    encoding::{flow_from, flow_values, pack, parse, unpack},
+    encoding::{day_from, day_values, day_width, pack, parse, unpack},
 };
 
 /// Databases written by earlier releases contain these field names, so none may change.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
+#[expect(clippy::struct_excessive_bools, reason = "the stored form is flat")]
 struct Body {
     gauge_id: String,
     severity: Severity,
     reason: Option<Cause>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     withdraws_alert: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    watch: Option<Watch>,
     trend: Option<Trend>,
     thresholds: Option<Thresholds>,
     official: Vec<AlertLevel>,
@@ -38,14 +41,23 @@ struct Body {
     fallbacks: usize,
     weather_age_days: usize,
     correction: Option<Correction>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    continuation: Option<Continuation>,
     weather_source: Option<String>,
     bridged: Vec<Bridged>,
     weather_gap_days: usize,
     climate_period: Option<Period>,
     outside_training: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    further_rain_sources: Vec<String>,
+    further_rain_days: usize,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    has_assumed_temperature: bool,
+    adapted_to: Option<Period>,
     members: usize,
     rain_mm: Vec<[f32; 3]>,
     inputs_hash: u64,
+    has_highest: bool,
 }
 
 /// Returns the JSON body, and the packed mean and quantiles of each lead. The packed length gives the number of
@@ -58,6 +70,7 @@ pub(crate) fn encode(forecast: &GaugeForecast) -> Result<(String, Vec<u8>)> {
         degraded,
         high_reading,
         withdraws_alert,
+        watch,
         trend,
         days,
         levels,
@@ -66,14 +79,26 @@ pub(crate) fn encode(forecast: &GaugeForecast) -> Result<(String, Vec<u8>)> {
     let ForecastLevels { thresholds, official, bias_factor } = levels;
     let ForecastInputs { reading, last_reading_on, suspects, excluded, past_weather, future_weather, hash } =
         inputs;
-    let PastWeather { source: weather_source, bridged, gap_days, climate_period, outside_training } =
-        past_weather;
-    let FutureWeather { source: weather, fallbacks, age_days, correction, members, rain_mm } = future_weather;
+    let PastWeather {
+        source: weather_source,
+        bridged,
+        gap_days,
+        climate_period,
+        outside_training,
+        further_rain_sources,
+        further_rain_days,
+        has_assumed_temperature,
+        adapted_to,
+    } = past_weather;
+    let FutureWeather { source: weather, fallbacks, age_days, correction, continuation, members, rain_mm } =
+        future_weather;
+    let has_highest = days.iter().any(|day| day.highest.is_some());
     let body = Body {
         gauge_id,
         severity,
         reason,
         withdraws_alert,
+        watch,
         trend,
         thresholds,
         official,
@@ -88,21 +113,27 @@ pub(crate) fn encode(forecast: &GaugeForecast) -> Result<(String, Vec<u8>)> {
         fallbacks,
         weather_age_days: age_days,
         correction,
+        continuation,
         weather_source,
         bridged,
         weather_gap_days: gap_days,
         climate_period,
         outside_training,
+        further_rain_sources,
+        further_rain_days,
+        has_assumed_temperature,
+        adapted_to,
         members,
         rain_mm,
         inputs_hash: hash,
+        has_highest,
     };
-    Ok((serde_json::to_string(&body)?, pack(days.iter().flat_map(|day| flow_values(&day.flow)))))
+    Ok((serde_json::to_string(&body)?, pack(days.iter().flat_map(|day| day_values(day, has_highest)))))
 }
 
 pub(crate) fn decode(body: &str, days: &[u8]) -> Result<GaugeForecast> {
     let body: Body = parse(body)?;
-    let day = |(flow, lead_days)| ForecastDay { lead_days, flow: flow_from(flow) };
+    let day = |(values, lead_days)| day_from(lead_days, values);
     Ok(GaugeForecast {
         gauge_id: body.gauge_id,
         severity: body.severity,
@@ -110,8 +141,9 @@ pub(crate) fn decode(body: &str, days: &[u8]) -> Result<GaugeForecast> {
         degraded: body.degraded,
         high_reading: body.high_reading,
         withdraws_alert: body.withdraws_alert,
+        watch: body.watch,
         trend: body.trend,
-        days: unpack(days).as_chunks().0.iter().zip(1..).map(day).collect(),
+        days: unpack(days).chunks_exact(day_width(body.has_highest)).zip(1..).map(day).collect(),
         levels: ForecastLevels {
             thresholds: body.thresholds,
             official: body.official,
@@ -128,12 +160,17 @@ pub(crate) fn decode(body: &str, days: &[u8]) -> Result<GaugeForecast> {
                 gap_days: body.weather_gap_days,
                 climate_period: body.climate_period,
                 outside_training: body.outside_training,
+                further_rain_sources: body.further_rain_sources,
+                further_rain_days: body.further_rain_days,
+                has_assumed_temperature: body.has_assumed_temperature,
+                adapted_to: body.adapted_to,
             },
             future_weather: FutureWeather {
                 source: body.weather,
                 fallbacks: body.fallbacks,
                 age_days: body.weather_age_days,
                 correction: body.correction,
+                continuation: body.continuation,
                 members: body.members,
                 rain_mm: body.rain_mm,
             },

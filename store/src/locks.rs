@@ -17,6 +17,8 @@ pub enum Task {
     /// Sending notifications. On PostgreSQL, several processes may deliver at once, each locking the lanes
     /// (delivery queues) that it works on.
     Delivery,
+    /// Repeating evaluations with a new built-in model.
+    Rescore,
 }
 
 /// A lock that is released on drop.

@@ -55,6 +55,9 @@ macro_rules! sql {
             " UNION SELECT gauge_id FROM alerts WHERE kind = $7 AND ended_on IS NULL AND severity >= ", $least, ") "
         )
     };
+    (has_watch) => {
+        " g.id IN (SELECT gauge_id FROM forecasts WHERE run_id = $8 AND has_watch = 1) "
+    };
     // A deterministic sample of one gauge in `$9`, spread evenly over the map. Matches none if `$9` is 0.
     (sampled) => {
         " CAST(g.lon * 99991 + g.lat * 77773 AS BIGINT) % NULLIF($9, 0) = 0 "
@@ -74,6 +77,7 @@ pub struct GaugeFilter<'a> {
     pub text: &'a str,
     pub min_severity: Severity,
     pub only_unknown: bool,
+    pub only_watches: bool,
     /// Only ids after this one.
     pub after: &'a str,
     /// Samples about one gauge in this many.
@@ -83,7 +87,15 @@ pub struct GaugeFilter<'a> {
 
 impl GaugeFilter<'_> {
     pub fn first(limit: usize) -> Self {
-        Self { text: "", min_severity: Severity::Unknown, only_unknown: false, after: "", one_in: 1, limit }
+        Self {
+            text: "",
+            min_severity: Severity::Unknown,
+            only_unknown: false,
+            only_watches: false,
+            after: "",
+            one_in: 1,
+            limit,
+        }
     }
 }
 
@@ -124,6 +136,7 @@ pub struct MapMarker {
     pub severity: Severity,
     /// The severity of the gauge's open alert if the gauge is `unknown` and has one, and otherwise `unknown`.
     pub held_severity: Severity,
+    pub has_watch: bool,
 }
 
 impl Store {
@@ -149,24 +162,29 @@ impl Store {
             sql!(severity),
             "= 1)) AND ($14 = 0 OR",
             sql!(severity),
-            "= 0)
-             ORDER BY g.id LIMIT $13) ORDER BY g.id"
+            "= 0) AND ($15 = 0 OR",
+            sql!(has_watch),
+            ") ORDER BY g.id LIMIT $13) ORDER BY g.id"
         ));
         let literal = filter.text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
         let rows = rows.bind(filter.one_in as i64).bind(filter.after).bind(format!("%{literal}%"));
         let rows = rows
             .bind(filter.min_severity as i64)
             .bind(filter.limit as i64)
-            .bind(i64::from(filter.only_unknown));
+            .bind(i64::from(filter.only_unknown))
+            .bind(i64::from(filter.only_watches));
         rows.fetch_all(&self.pool).await?.iter().map(found_gauge).collect()
     }
 
-    /// Every alerting gauge, and a sample of about one in `one_in` of the others. With 0, only the alerting gauges.
+    /// Every gauge with an alert or a watch, and a sample of about one in `one_in` of the others. With 0, only the
+    /// alerting gauges.
     pub async fn dots(&self, view: View<'_>, one_in: usize) -> Result<Vec<MapMarker>> {
         let rows = view.query(concat!(
             "SELECT g.id, g.name, g.lon, g.lat,", sql!(severity),
-            ", COALESCE((SELECT severity FROM alerts WHERE gauge_id = g.id AND kind = $7 AND ended_on IS NULL), 0)
-             FROM gauges g WHERE", sql!(in_box), "AND (", sql!(sampled), "OR", sql!(alerting_at "2"), ") ORDER BY g.id"
+            ", COALESCE((SELECT severity FROM alerts WHERE gauge_id = g.id AND kind = $7 AND ended_on IS NULL), 0),
+             CAST(CASE WHEN", sql!(has_watch), "THEN 1 ELSE 0 END AS BIGINT)
+             FROM gauges g WHERE", sql!(in_box), "AND (", sql!(sampled), "OR", sql!(alerting_at "2"),
+            "OR ($9 > 0 AND", sql!(has_watch), ")) ORDER BY g.id"
         ));
         let dot = |row: &AnyRow| {
             let severity =
@@ -182,6 +200,7 @@ impl Store {
                 } else {
                     Severity::Unknown
                 },
+                has_watch: row.try_get::<i64, _>(6)? == 1,
             })
         };
         rows.bind(one_in as i64).fetch_all(&self.pool).await?.iter().map(dot).collect()
@@ -189,6 +208,12 @@ impl Store {
 
     pub async fn count_gauges(&self, view: View<'_>) -> Result<usize> {
         let count = view.query(concat!("SELECT COUNT(*) FROM gauges g WHERE", sql!(in_box)));
+        Ok(count.fetch_one(&self.pool).await?.try_get::<i64, _>(0)? as usize)
+    }
+
+    pub async fn count_watches(&self, view: View<'_>) -> Result<usize> {
+        let count =
+            view.query(concat!("SELECT COUNT(*) FROM gauges g WHERE", sql!(in_box), "AND", sql!(has_watch)));
         Ok(count.fetch_one(&self.pool).await?.try_get::<i64, _>(0)? as usize)
     }
 

@@ -55,9 +55,11 @@ impl Transaction {
         put.bind(hash).bind(serde_json::to_string(run)?).execute(&mut *connection).await?;
         for forecast in forecasts {
             let (body, days) = forecast_rows::encode(forecast)?;
-            let put =
-                query("INSERT INTO forecasts VALUES ($1, $2, $3, $4, $5)").bind(id).bind(&forecast.gauge_id);
-            put.bind(forecast.severity as i64).bind(body).bind(days).execute(&mut *connection).await?;
+            let put = query("INSERT INTO forecasts VALUES ($1, $2, $3, $4, $5, $6)")
+                .bind(id)
+                .bind(&forecast.gauge_id);
+            let put = put.bind(forecast.severity as i64).bind(body).bind(days);
+            put.bind(i64::from(forecast.watch.is_some())).execute(&mut *connection).await?;
         }
         analyze_forecasts(connection).await?;
         Ok(Saved::New { id, supersedes: current_run.map(|(id, _)| id) })
@@ -86,6 +88,14 @@ impl Transaction {
             .bind(except.map_or(-1, |severity| severity as i64))
             .fetch_all(self.connection())
             .await?)
+    }
+
+    /// The id, longitude and latitude of each gauge that has a watch in a run.
+    pub async fn gauges_with_watch(&mut self, run_id: i64) -> Result<Vec<(String, f64, f64)>> {
+        let rows = query_as(
+            "SELECT g.id, g.lon, g.lat FROM forecasts f JOIN gauges g ON g.id = f.gauge_id WHERE f.run_id = $1 AND f.has_watch = 1",
+        );
+        Ok(rows.bind(run_id).fetch_all(self.connection()).await?)
     }
 
     /// The live runs whose issue date is after `date`, in order of that date.

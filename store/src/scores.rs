@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use gauges::skill::{Evaluation, Score, Scorecard};
+use gauges::{
+    ALERT_WINDOW_DAYS,
+    skill::{Evaluation, Score, Scorecard},
+};
 use sqlx::{AnyConnection, query_as, query_scalar};
 
 use crate::{Result, Store, encoding::parse, memos::put_memo};
@@ -49,15 +52,20 @@ impl Store {
         latest.fetch_optional(&self.pool).await?.as_deref().map(parse).transpose()
     }
 
-    /// Every gauge's score at one lead, sorted by gauge id.
+    /// Every gauge's score at one lead, sorted by gauge id. Each has the gauge's warnings, whatever the lead.
     pub async fn scores_at(&self, evaluation_id: EvaluationId, lead_days: usize) -> Result<Vec<PlacedScore>> {
         let rows = query_as(
-            "SELECT g.id, g.name, g.lon, g.lat, s.body FROM scores s JOIN gauges g ON g.id = s.gauge_id
+            "SELECT g.id, g.name, g.lon, g.lat, s.body, COALESCE(week.body, s.body)
+             FROM scores s JOIN gauges g ON g.id = s.gauge_id
+             LEFT JOIN scores week ON week.evaluation_id = $1 AND week.gauge_id = g.id AND week.lead_days = $3
              WHERE s.evaluation_id = $1 AND s.lead_days = $2 ORDER BY s.gauge_id",
         );
-        let rows: Vec<(String, String, f64, f64, String)> =
-            rows.bind(evaluation_id.0).bind(lead_days as i64).fetch_all(&self.pool).await?;
-        rows.into_iter().map(|(id, name, lon, lat, body)| Ok((id, name, [lon, lat], parse(&body)?))).collect()
+        let rows = rows.bind(evaluation_id.0).bind(lead_days as i64).bind(ALERT_WINDOW_DAYS as i64);
+        let placed = |(id, name, lon, lat, body, week): (String, String, f64, f64, String, String)| {
+            let score = Score { warnings: parse::<Score>(&week)?.warnings, ..parse(&body)? };
+            Ok((id, name, [lon, lat], score))
+        };
+        rows.fetch_all(&self.pool).await?.into_iter().map(placed).collect()
     }
 
     /// The latest `evaluate weather` scorecard of each weather forecast, keyed by the forecast's name.

@@ -43,7 +43,7 @@ for (const width of [1280, 360]) {
     const page = await watched(browser, address, width);
     await page.goto(`${address}/`);
     await page.waitForSelector("#map[data-drawn='4'][data-land]");
-    assert.match(await text(page, ".banner"), /Thu 9 February 1984 A replay of 36 years ago/);
+    assert.match(await text(page, ".banner"), /Thu 9 February 1984 A replay of 36 years ago.*the weather that really came/);
     assert.equal(await text(page, ".counts"), "0 extreme 1 danger 0 warning 1 unknown 2 normal");
     await page.getByRole("button", { name: /Locate Fulda/ }).click();
     await page.waitForURL(/gauge=fulda/);
@@ -53,7 +53,9 @@ for (const width of [1280, 360]) {
     assert.match(await text(page, ".lead"), /^danger Reached 360 m³\/s on Wednesday 8 February, above the 5-year level\. Chance of that on/);
     await page.getByRole("link", { name: "Earlier forecast" }).click();
     const { days } = await (await fetch(`${address}/v1/gauges/fulda/forecast?issued=1984-02-08`)).json();
-    assert.match(await text(page, "tr:has-text('2-year')"), RegExp(`m³/s ${Math.round(100 * days[0].exceedance[0].probability)} %`));
+    const percent = (chance) => (chance >= 0.995 ? ">99" : Math.round(100 * chance) || "<1");
+    const [inWeek, onFirstDay] = [days[6].exceedance[0].probability_within, days[0].exceedance[0].probability].map(percent);
+    assert.match(await text(page, "tr:has-text('2-year')"), RegExp(`m³/s ${inWeek} % (\\S+ % )?${onFirstDay} %`));
     assert.match(await text(page, "tr:has-text('What happened')"), /m³\/s 360 /);
     await assertSound(page);
     for (const [units, expected] of [["cfs", /cfs 12713 /], ["m", / m 4\.53\* 4\.49 /]]) {
@@ -62,7 +64,8 @@ for (const width of [1280, 360]) {
     }
 
     await page.getByRole("link", { name: "See its skill" }).click();
-    assert.match(await text(page, ".verdict"), /beats both persistence and climatology up to \d days? ahead.*in time for \d of 4 such floods.* 1 Jan 1984 .*emulator weather.*never seen/);
+    assert.match(await text(page, ".verdict"), /Of 4 floods, \d+ % had a warning on the day.*emulator weather.*Persistence 4 .*Climatology 4 /);
+    assert.match(await text(page, "[aria-label=Summary]"), /beats both persistence and climatology up to \d days? ahead.* 1 Jan 1984 .*emulator weather.*never seen/);
     await page.waitForSelector("#history canvas");
     await page.getByRole("button", { name: "Zoom in" }).click();
     await page.waitForURL(/#1985-04-0\d\/1987-10-0\d/);

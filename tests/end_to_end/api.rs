@@ -21,17 +21,17 @@ fn the_demo_serves_the_alert_that_it_prints() {
 }
 
 #[test]
-fn a_forecast_has_seven_days_of_sorted_quantiles_and_matches_its_export() {
+fn a_forecast_has_15_days_of_sorted_quantiles_and_matches_its_export() {
     let project = Project::demo();
     let forecast = project.serve().get("/v1/gauges/fulda/forecast?issued=1984-02-07");
     assert_eq!(
         [&forecast["issue_date"], &forecast["weather"], &forecast["thresholds"]["basis"]],
-        ["1984-02-07", "emulator", "record"]
+        ["1984-02-07", "observed", "record"]
     );
     let days = forecast["days"].as_array().unwrap();
     assert_eq!([&days[0]["valid_date"], &days[6]["valid_date"]], ["1984-02-07", "1984-02-13"]);
     let exported = project.forecast_of("fulda", "1984-02-07");
-    assert_eq!((days.len(), exported.len()), (7, 7));
+    assert_eq!((days.len(), exported.len()), (15, 15));
     for (day, row) in days.iter().zip(exported) {
         let names = ["q05_m3s", "q25_m3s", "q50_m3s", "q75_m3s", "q95_m3s"];
         let quantiles = names.map(|name| day[name].as_f64().unwrap());
@@ -83,6 +83,7 @@ fn observations_show_gaps_as_null() {
 #[test]
 fn skill_says_how_it_was_measured() {
     let project = Project::demo();
+    project.run("forecast --date 1984-02-09");
     let skill = project.serve().get("/v1/gauges/fulda/skill");
     let evaluation = &skill["evaluations"][0];
     assert_eq!(

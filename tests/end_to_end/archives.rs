@@ -21,12 +21,13 @@ fn multimet_is_read_as_zarr_python_reads_it() {
         store.archives("lamah_1145", "2016-04-19..2016-04-19".parse().unwrap()).await.unwrap()
     });
     let weeks: Vec<_> = archives["graphcast"].values().collect();
+    assert_eq!(weeks[0].len(), 10);
     // The store has -0.08875 at lead 3.
     let expected = [0.177_849_3, 0.040_619_526, 0.0, 3.747_226_7, 13.569_103, 2.720_019_8, 3.736_21];
     assert_eq!(
         weeks
             .iter()
-            .map(|week| week.iter().map(|day| day.precipitation_mm).collect::<Vec<_>>())
+            .map(|week| week[..7].iter().map(|day| day.precipitation_mm).collect::<Vec<_>>())
             .collect::<Vec<_>>(),
         [expected]
     );
@@ -80,7 +81,7 @@ fn a_damaged_store_is_refused_and_not_read_as_dry_days() {
 fn the_river_model_learns_a_forecasts_errors() {
     let project = Project::in_2027();
     import(&project, "caravan");
-    assert!(project.refusal("forecast --date 2017-05-05 --weather gfs").contains("observed, graphcast"));
+    assert!(project.refusal("forecast --date 2017-05-05 --weather gfs").contains("simulated, graphcast"));
     assert!(
         project
             .run("train river --to 2015-12-31 --steps 1 --out early")

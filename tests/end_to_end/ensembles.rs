@@ -10,7 +10,7 @@ fn a_member_is_the_same_in_an_ensemble_of_any_size() {
     let [few, many] = [3, 10_000].map(|members| {
         rows(&project.run(&format!("export weather --date 1986-03-10 --gauge fulda --members {members}")).out)
     });
-    assert_eq!((few.len(), many.len()), (21, 70_000));
+    assert_eq!((few.len(), many.len()), (45, 150_000));
     for (one, other) in few.iter().zip(&many) {
         assert!(
             ["precipitation_mm", "temperature_c"]
@@ -25,7 +25,7 @@ fn a_member_is_the_same_in_an_ensemble_of_any_size() {
 fn a_30_day_rollout_stays_realistic_and_is_plotted() {
     let project = Project::demo();
     project
-        .run("evaluate weather --from 1984-01-01 --to 1988-12-31 --every 3 --leads 1,30 --scores scores.csv");
+        .run("evaluate weather --from 1984-01-01 --to 1988-12-31 --every 3 --leads 1,30 --no-blend --scores scores.csv");
     let last_day: Vec<_> =
         project.table("scores.csv").into_iter().filter(|row| row["lead_days"] == "30").collect();
     assert_eq!(last_day.len(), 2, "one row each for precipitation and temperature");
@@ -43,6 +43,23 @@ fn a_30_day_rollout_stays_realistic_and_is_plotted() {
 }
 
 #[test]
+fn the_emulator_of_three_gauges_is_no_worse_than_climatology_at_any_lead() {
+    let project = Project::demo();
+    let ratios = |flag: &str| -> Vec<f64> {
+        project.run(&format!("evaluate weather --from 1984-01-01 --to 1988-12-31 --leads 1,3,5,7,15 --members 8 --scores scores.csv{flag}"));
+        project
+            .table("scores.csv")
+            .iter()
+            .map(|row| number(row, "crps") / number(row, "crps_fallback"))
+            .collect()
+    };
+    let (blended, alone) = (ratios(""), ratios(" --no-blend"));
+    assert!(blended.len() == 10 && blended.iter().all(|&ratio| ratio < 1.005), "{blended:?}");
+    assert!(blended[5] < 0.8, "the temperature of day 1 has lost its skill: {blended:?}");
+    assert!(blended.iter().sum::<f64>() < alone.iter().sum(), "{blended:?} {alone:?}");
+}
+
+#[test]
 fn an_mse_emulator_can_drive_the_river_model_only_as_the_seed_of_an_ensemble() {
     let project = Project::fulda();
     project.run("train weather --to 1981-12-31 --objective mse --steps 150");
@@ -51,10 +68,12 @@ fn an_mse_emulator_can_drive_the_river_model_only_as_the_seed_of_an_ensemble() {
     );
     assert!(project.refusal("import emulator --name climatology").contains("other than emulator"));
     project.run("import emulator --name guess --from 1982-01-01");
-    assert!(project.refusal("forecast --date 1987-03-10 --weather guess --members 1").contains("as certain"));
-    assert!(
-        project.run("forecast --date 1987-03-10 --weather guess").err.contains("so the default error model")
-    );
+    // A model of format 1 does not know the errors of a single forecast, so it needs members around one.
+    project.write("old.safetensors", include_bytes!("../fixtures/0.1/models/river.safetensors"));
+    let with_old = "forecast --date 1987-03-10 --weather guess --model old.safetensors";
+    assert!(project.refusal(&format!("{with_old} --members 1")).contains("as certain"));
+    assert!(project.run(with_old).err.contains("so the default error model"));
+    assert!(!project.run("forecast --date 1987-03-10 --weather guess").err.contains("error model"));
     assert!(project.refusal("train seeds --from 1982-01-01 --to 1982-04-30").contains("365 days"));
 
     project.run("train seeds --from 1982-01-01 --to 1986-12-31 --steps 500");
@@ -64,10 +83,10 @@ fn an_mse_emulator_can_drive_the_river_model_only_as_the_seed_of_an_ensemble() {
         "{}",
         issued.err
     );
-    project.run("evaluate weather --weather guess --from 1987-01-01 --every 2 --scores scores.csv");
+    project.run("evaluate weather --weather guess --from 1987-01-01 --every 2 --leads 1,2,3,4,5,6,7,15 --scores scores.csv");
     let heat: Vec<_> =
         project.table("scores.csv").into_iter().filter(|row| row["variable"] == "temperature_c").collect();
-    assert_eq!(heat.len(), 7);
+    assert_eq!(heat.len(), 8);
     assert!(number(&heat[0], "crps") < 0.8 * number(&heat[0], "crps_climatology"), "{:?}", heat[0]);
     assert!(heat.iter().all(|lead| (0.7..1.3).contains(&number(lead, "spread_skill"))), "{heat:?}");
 }
@@ -83,7 +102,7 @@ fn a_seeds_model_of_two_forecasts_also_works_with_only_one() {
     let members = |date: &str, names: &str| {
         let days =
             rows(&project.run(&format!("export weather --date {date} --weather {names} --members 2")).out);
-        assert_eq!(days.len(), 2 * 7);
+        assert_eq!(days.len(), 2 * 15);
         days
     };
     assert!(members("1986-05-01", "second,first") != members("1986-05-01", "first"));

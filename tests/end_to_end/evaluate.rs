@@ -14,11 +14,13 @@ pub fn nse(pairs: &[(f64, f64)]) -> f64 {
 fn a_reforecast_is_the_forecast_of_that_day() {
     let project = Project::demo();
     // The period runs over New Year, where the hindcast restarts.
-    project.run("evaluate river --from 1983-12-20 --to 1984-02-20 --members 50 --series series.csv");
-    project.run("forecast --date 1983-12-30");
+    let leads = (1..=15).map(|lead| lead.to_string()).collect::<Vec<_>>().join(",");
+    project.run(&format!(
+        "evaluate river --from 1983-12-20 --to 1984-02-21 --leads {leads} --members 50 --no-adaptation --series series.csv"
+    ));
     for date in ["1983-12-30", "1984-02-07"] {
-        let is_wanted =
-            |row: &Row| row["gauge_id"] == "fulda" && row["issue_date"] == date && row["lead_days"] != "0";
+        project.run(&format!("forecast --date {date} --no-adaptation"));
+        let is_wanted = |row: &Row| row["gauge_id"] == "fulda" && row["issue_date"] == date;
         let reforecast: Vec<Row> = project.table("series.csv").into_iter().filter(is_wanted).collect();
         assert_same_flows(&reforecast, &project.forecast_of("fulda", date));
     }
@@ -36,6 +38,38 @@ fn the_scores_follow_from_the_series() {
         assert_eq!((pairs.len(), number(score, "n_days")), (730, 730.0));
         assert!((nse(&pairs) - number(score, "nse")).abs() < 1e-5, "{score:?}");
     }
+}
+
+#[test]
+fn floods_warned_of_in_time_come_first_and_agree_everywhere() {
+    let project = Project::fulda();
+    project.write("floodcast.toml", "alert_probability = 0.2\n");
+    let evaluate = |options: &str| {
+        project
+            .run(&format!(
+                "evaluate river --from 1984-01-01 --weather observed --scores scores.csv {options}"
+            ))
+            .out
+    };
+    let printed = evaluate("--leads 1,7 --sweep");
+    assert!(printed.starts_with("Floods warned of in time, with the weather that really came"), "{printed}");
+    let row = |name: &str| {
+        let line = printed.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+        line.split_whitespace().collect::<Vec<_>>()
+    };
+    assert_eq!(row("forecast "), row("0.2 "));
+    assert_eq!(["forecast ", "persistence ", "climatology "].map(|name| row(name)[0]), ["4"; 3]);
+
+    let (server, scores) = (project.serve(), project.table("scores.csv").remove(0));
+    let headline = &server.get("/v1/gauges/fulda/skill")["floods_warned"];
+    assert!(headline["weather"] == "observed" && headline["alert_probability"] == 0.2, "{headline}");
+    let warned = headline["forecast"]["warned_2d"]["share"].as_f64().unwrap();
+    assert_eq!([number(&scores, "floods"), number(&scores, "warned_2d")], [4.0, warned]);
+    assert_eq!(row("forecast ")[4], format!("{:.0}", 100.0 * warned));
+
+    assert!(evaluate("--leads 1,4").starts_with("Floods warned of in time were not scored"));
+    assert_eq!(project.table("scores.csv")[0]["warned_0d"], "");
+    assert!(server.get("/v1/gauges/fulda/skill")["floods_warned"].is_null());
 }
 
 #[test]
@@ -63,7 +97,7 @@ fn another_model_is_scored_on_the_days_that_both_have() {
         format!("gauge_id,date,discharge_m3s\n{}", days.iter().map(line).collect::<String>()),
     );
     let evaluate = |from: &str, options: &str| {
-        project.run(&format!("evaluate river --from {from} --to 1986-12-31 --weather observed --leads 1,2 --scores scores.csv {options}"));
+        project.run(&format!("evaluate river --from {from} --to 1986-12-31 --weather observed --leads 1,2 --no-adaptation --scores scores.csv {options}"));
         project.table("scores.csv").remove(1)
     };
     let one_year = evaluate("1986-01-01", "--series own.csv");

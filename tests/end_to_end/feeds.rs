@@ -110,7 +110,8 @@ fn forecasts_that_are_twice_too_wet_are_corrected_once_they_overlap_the_history(
     let members = rows(&project.run("export weather").out);
     let truth: f64 =
         members[..7].iter().map(|row| services.world().days[&row["valid_date"].parse().unwrap()][0]).sum();
-    let mean = members.iter().map(|row| number(row, "precipitation_mm")).sum::<f64>() / 51.0;
+    let first_week = members.iter().filter(|row| number(row, "lead_days") <= 7.0);
+    let mean = first_week.map(|row| number(row, "precipitation_mm")).sum::<f64>() / 51.0;
     assert!((mean / truth - 1.0).abs() < 0.08, "{mean} for {truth}");
 }
 

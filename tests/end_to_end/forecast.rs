@@ -7,7 +7,7 @@ use crate::harness::{Project, Row, asset, finish, number};
 const FLOWS: [&str; 6] = ["mean_m3s", "q05_m3s", "q25_m3s", "q50_m3s", "q75_m3s", "q95_m3s"];
 
 pub fn assert_same_flows(first: &[Row], second: &[Row]) {
-    assert_eq!((first.len(), second.len()), (7, 7));
+    assert_eq!((first.len(), second.len()), (15, 15));
     for (first, second) in first.iter().zip(second) {
         for column in FLOWS.into_iter().chain(["p_exceed_2y"]) {
             let (a, b) = (number(first, column), number(second, column));
@@ -69,9 +69,10 @@ fn the_thread_count_does_not_change_a_forecast() {
 #[test]
 fn a_repeated_run_does_nothing_and_a_corrected_one_supersedes() {
     let project = Project::demo();
-    assert!(project.run("forecast --date 1984-02-05").out.contains("unchanged: run 3"));
+    let replay = || project.run("forecast --date 1984-02-05 --weather observed").out;
+    assert!(replay().contains("unchanged: run 6"));
     project.import("series --gauge fulda", "date,precipitation_mm\n1984-02-04,30\n");
-    assert!(project.run("forecast --date 1984-02-05").out.contains("supersedes run 3"));
+    assert!(replay().contains("supersedes run 6"));
 }
 
 #[test]
@@ -89,12 +90,12 @@ fn a_gauge_that_cannot_be_forecast_is_unknown_and_does_not_stop_the_others() {
     let warnings = project.run("forecast --date 1988-06-05 --weather climatology").err;
 
     for (gauge, severity, basis, days, reason) in [
-        ("fulda", "normal", "record", 7, ""),
-        ("ungauged", "normal", "model", 7, ""),
-        ("young", "normal", "model", 7, ""),
-        ("bare", "unknown", "", 0, "has no precipitation and temperature"),
+        ("fulda", "normal", "record", 15, ""),
+        ("ungauged", "normal", "model", 15, ""),
+        ("young", "normal", "model", 15, ""),
+        ("bare", "unknown", "", 0, "has no precipitation"),
         ("gap", "unknown", "record", 0, "4 of the last 14 days lack them, and at most 3"),
-        ("short", "unknown", "", 7, "of the 8 needed"),
+        ("short", "unknown", "", 15, "of the 8 needed"),
     ] {
         let rows = project.forecast_of(gauge, "1988-06-05");
         assert_eq!([&rows[0]["severity"], &rows[0]["basis"]], [severity, basis], "{gauge}");

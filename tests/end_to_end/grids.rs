@@ -105,8 +105,10 @@ fn a_grid_forecast_is_corrected_to_the_climate_of_each_basin() {
     let heat = mean(&drawn, "temperature_c") - mean(&observed, "temperature_c");
     assert!((0.75..1.3).contains(&rain) && heat.abs() < 1.0, "{rain} {heat}");
 
-    project.run("forecast --date 2003-12-03 --members 16");
-    project.run("evaluate river --from 2003-11-20 --to 2003-12-31 --leads 3 --series series.csv");
+    project.run("forecast --date 2003-12-03 --members 16 --no-adaptation");
+    project.run(
+        "evaluate river --from 2003-11-20 --to 2003-12-31 --leads 3 --series series.csv --no-adaptation",
+    );
     let is_same = |day: &Row| day["gauge_id"] == RIVERS[0] && day["issue_date"] == "2003-12-03";
     let reforecast = project.table("series.csv").into_iter().find(is_same).unwrap();
     assert!(

@@ -203,6 +203,11 @@ impl Server {
         body
     }
 
+    pub fn text(&self, path: &str) -> String {
+        let agent = ureq::Agent::config_builder().proxy(None).build().new_agent();
+        agent.get(format!("{}{path}", self.address)).call().unwrap().body_mut().read_to_string().unwrap()
+    }
+
     /// The items of a list, through all its pages.
     pub fn list(&self, path: &str, key: &str) -> Vec<Value> {
         let pages =

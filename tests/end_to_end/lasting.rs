@@ -30,12 +30,13 @@ fn the_store_and_models_of_version_0_1_open_without_loss() {
         project.run("deliveries list").out.contains("alert.opened")
             && project.run("key list").out.contains("relief")
     );
-    // First check the stored forecast, and then a new one made with the stored models.
-    for command in ["status", "forecast"] {
+    // First check the stored forecast, and then a new one made with the stored models. The new one blends the
+    // emulator with climatology from lead 2 on.
+    for (command, same_leads) in [("status", 7), ("forecast", 1)] {
         project.run(command);
         let now = rows(&project.run("export forecast").out);
         assert_eq!((now.len(), then.len()), (7, 7), "{command}");
-        for (now, then) in now.iter().zip(&then) {
+        for (now, then) in now.iter().zip(&then).take(same_leads) {
             assert!(
                 ["q50_m3s", "q95_m3s"]
                     .iter()
@@ -85,11 +86,10 @@ fn a_store_of_version_0_1_with_a_row_in_every_table_opens_without_loss() {
         ("single.csv", "weather --gauge fulda --weather single"),
         ("series.csv", "series --gauge fulda --from 1984-02-01 --to 1984-02-05"),
     ] {
-        assert_holds(
-            &json!(rows(&project.run(&format!("export {command}")).out)),
-            &json!(rows(&read(name))),
-            name,
-        );
+        // Version 0.1 had seven leads.
+        let mut now = rows(&project.run(&format!("export {command}")).out);
+        now.retain(|row| !row.contains_key("lead_days") || number(row, "lead_days") <= 7.0);
+        assert_holds(&json!(now), &json!(rows(&read(name))), name);
     }
     let grid_rain = project.with_store(async |store| {
         let grid = store.grids().await.unwrap().remove(0);
@@ -107,6 +107,13 @@ fn a_store_of_version_0_1_with_a_row_in_every_table_opens_without_loss() {
         "name = 'a'\ngauges = ['fulda']\ndischarge_m3s = 100\nprobability = 0.5\nmax_lead_days = 1",
     );
     assert!(project.run("backtest trigger.toml --evaluation year").out.contains("1984-02-0"));
+
+    project.write(
+        "within.toml",
+        "name = 'a'\ngauges = ['fulda']\ndischarge_m3s = 100\nprobability_within = 0.5\nmax_lead_days = 1",
+    );
+    assert!(project.refusal("backtest within.toml").contains("stored by version 0.1"));
+    assert_eq!(rows(&project.run("export forecast").out)[0]["p_within_2y"], "");
 
     // The open alert and the subscribers carry on where they were.
     let told = project.run("deliveries list").out.lines().count();
@@ -151,7 +158,7 @@ fn a_backup_that_is_made_while_serving_restores() {
     ] {
         assert_eq!(copy.get(&format!("/v1/{path}")), server.get(&format!("/v1/{path}")));
     }
-    assert!(restored.run("forecast --date 1984-02-09").out.contains("unchanged"));
+    assert!(restored.run("forecast --date 1984-02-09 --weather observed").out.contains("unchanged"));
 }
 
 #[test]

@@ -7,14 +7,20 @@ use serde_json::{Value, json};
 use crate::{
     harness::{Project, asset, number},
     morning::{FORECAST, Fulda, rain, says},
+    pi_forecast::Days,
 };
 
 const STORM: [f64; 7] = [0.0, 60.0, 90.0, 40.0, 0.0, 0.0, 0.0];
 
+/// Twelve members that agree on this rain.
+fn ensemble(days: &[f64]) -> Vec<Days> {
+    (0..12).map(|n| rain(&days.iter().map(|mm| mm + 0.1 * f64::from(n)).collect::<Vec<_>>())).collect()
+}
+
 #[test]
 fn a_run_with_a_worse_weather_source_keeps_an_alert_and_its_trigger() {
     let mut fulda = Fulda::new();
-    assert_eq!(fulda.go_to("1988-01-10").weather(vec![rain(&STORM)]).after("run")["severity"], "extreme");
+    assert_eq!(fulda.go_to("1988-01-10").weather(ensemble(&STORM)).after("run")["severity"], "extreme");
     for (date, weather) in
         [("1988-01-10", "climatology"), ("1988-01-11", "climatology"), ("1988-01-12", "emulator")]
     {
@@ -30,7 +36,7 @@ fn a_run_with_a_worse_weather_source_keeps_an_alert_and_its_trigger() {
         );
     }
     assert_eq!(fulda.kinds(), ["alert.opened gauge.dark", "trigger.activated trigger.unknown"]);
-    assert_eq!(fulda.go_to("1988-01-13").weather(vec![rain(&[0.0; 7])]).after("run")["severity"], "normal");
+    assert_eq!(fulda.go_to("1988-01-13").weather(ensemble(&[0.0; 7])).after("run")["severity"], "normal");
     assert_eq!(
         fulda.kinds(),
         ["alert.opened gauge.dark gauge.back alert.ended", "trigger.activated trigger.unknown trigger.back"]
@@ -58,13 +64,12 @@ fn an_emulator_that_is_gone_or_broken_ends_no_alert() {
 
 #[test]
 fn yesterdays_forecast_and_a_short_one_are_used_for_the_days_that_they_cover() {
-    let members = |days: &[f64]| {
-        (0..12).map(|n| rain(&days.iter().map(|mm| mm + 0.1 * f64::from(n)).collect::<Vec<_>>())).collect()
-    };
     for [week, five_days] in
-        [[vec![rain(&STORM)], vec![rain(&STORM[..5])]], [members(&STORM), members(&STORM[..5])]]
+        [[vec![rain(&STORM)], vec![rain(&STORM[..5])]], [ensemble(&STORM), ensemble(&STORM[..5])]]
     {
         let mut fulda = Fulda::new();
+        // The river model trusts a single forecast only partly, so a lower chance must be enough.
+        fulda.project.write("floodcast.toml", "members = 16\ndeliver = false\nalert_probability = 0.1");
         fulda.go_to("1988-01-10").weather(week).after("run");
         let shown = |forecast: Value| {
             json!([
@@ -163,7 +168,7 @@ fn an_official_warning_level_keeps_the_higher_fitted_levels_and_is_compared_with
     fulda.project.run(replay);
     let (raw, factor) = (median(&fulda.project), forecast["inputs"]["bias_factor"].as_f64().unwrap());
     assert!(
-        raw < 200.0 && corrected > 200.0 && (corrected / raw / factor - 1.0).abs() < 1e-5,
+        factor > 1.1 && corrected > 200.0 && (corrected / raw / factor - 1.0).abs() < 1e-5,
         "{raw} {corrected}"
     );
     assert!(forecast["severity"] != "unknown" && forecast["severity"] != "normal", "{forecast}");

@@ -64,7 +64,7 @@ fn levels_become_readings_and_thresholds_only_through_a_rating() {
     assert!(level["level_m"] == 2.2 && (level["discharge_m3s"].as_f64().unwrap() - 120.0).abs() < 1e-6);
     assert!((forecast["inputs"]["reading"]["discharge_m3s"].as_f64().unwrap() - 162.0).abs() < 1e-3);
     let days = project.forecast_of("fulda", "1984-02-08");
-    assert_eq!(days.len(), 7);
+    assert_eq!(days.len(), 15);
     for day in &days {
         assert!(
             (number(day, "q50_m") - 1.0 - number(day, "q50_m3s") / 100.0).abs() < 1e-3
@@ -134,8 +134,8 @@ fn a_fews_ensemble_of_hourly_rain_drives_the_forecast() {
     assert!(project.run("forecast --date 1984-02-08").out.contains("eps weather"));
     let members = rows(&project.run("export weather --date 1984-02-08").out);
     assert_eq!(
-        (members.len(), number(&members[83], "precipitation_mm"), number(&members[83], "temperature_c")),
-        (84, 26.4, 1.1)
+        (members.len(), number(&members[171], "precipitation_mm"), number(&members[171], "temperature_c")),
+        (180, 26.4, 1.1)
     );
     let observed = rows(&project.run("export series --gauge fulda").out);
     assert_eq!(observed.len(), 3653);

@@ -1,5 +1,6 @@
 //! Work that is split over machines. Of the demo's gauges, `--shard 0/3` has the Fulda.
 
+use gauges::skill::WarningSummary;
 use std::{thread::sleep, time::Duration};
 
 use serde_json::Value;
@@ -37,7 +38,7 @@ fn shards_give_the_unsharded_run_which_appears_only_after_the_last_shard() {
     assert!(!run.is_null());
     assert_eq!(run, whole.serve().get("/v1/alerts")["run"]);
     let [ours, theirs] = [&split, &whole].map(|project| rows(&project.run("export forecast").out));
-    assert_alike(&ours, &theirs, 3 * 7, &["mean_m3s", "q05_m3s", "q95_m3s"]);
+    assert_alike(&ours, &theirs, 3 * 15, &["mean_m3s", "q05_m3s", "q95_m3s"]);
 
     // Running a finished shard again changes nothing, and does not block a later correction.
     assert!(split.run("forecast --shard 1/5").out.contains("unchanged"));
@@ -100,6 +101,27 @@ fn shards_give_the_unsharded_evaluation() {
 }
 
 #[test]
+fn shards_give_the_unsharded_warnings() {
+    let project = Project::demo();
+    let command = "evaluate river --from 1984-01-01 --to 1985-12-31 --leads 1,7 --weather observed";
+    for options in ["--name whole", "--name split --shard 1/2", "--name split --shard 0/2"] {
+        project.run(&format!("{command} {options}"));
+    }
+    // The page and the export of any lead pool the warnings of all gauges.
+    let [whole, split] = project.with_store(async |store| {
+        let mut pooled = Vec::new();
+        let all = store.evaluations().await.unwrap();
+        for (id, ..) in all.into_iter().filter(|each| ["whole", "split"].contains(&each.1.name.as_str())) {
+            let scores = store.scores_at(id, 1).await.unwrap();
+            pooled.push(WarningSummary::of(scores.iter().filter_map(|row| row.3.warnings.as_ref())).unwrap());
+        }
+        <[_; 2]>::try_from(pooled).unwrap()
+    });
+    assert!(whole.gauges > 1 && whole.forecast.floods > 0, "{whole:?}");
+    assert_eq!(whole, split);
+}
+
+#[test]
 fn members_that_are_trained_apart_join_into_the_same_ensemble() {
     let (project, train) = (Project::fulda(), "train river --to 1985-12-31 --steps 3 --cells 16");
     for options in [
@@ -149,7 +171,7 @@ fn an_abandoned_set_of_shards_does_not_supersede_a_complete_run() {
         project.run(&format!("forecast --shard {shard}"));
     }
     let whole = project.run("export forecast").out;
-    assert_eq!(rows(&whole).len(), 3 * 7);
+    assert_eq!(rows(&whole).len(), 3 * 15);
     project.command("forecast --gather").output().unwrap();
     assert_eq!(project.run("export forecast").out, whole);
 }

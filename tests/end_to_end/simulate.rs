@@ -22,7 +22,7 @@ fn simulating_a_file_gives_every_day_and_matches_a_project() {
 
     let project = Project::fulda();
     project.run(
-        "evaluate river --from 1984-02-08 --to 1984-02-08 --leads 0 --no-assimilation --series series.csv",
+        "evaluate river --from 1984-02-08 --to 1984-02-08 --leads 0 --no-assimilation --no-adaptation --series series.csv",
     );
     let flood = days.iter().find(|day| day["date"] == "1984-02-08").unwrap();
     assert!(

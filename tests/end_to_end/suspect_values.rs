@@ -114,7 +114,11 @@ fn running_totals_are_refused_and_identical_members_are_one_forecast() {
     let week = rain(&[2.0, 30.0, 12.0, 0.0, 4.0, 0.0, 1.0]);
     let copies = fulda.weather(vec![week.clone(); 31]).after("run");
     let single = Fulda::new().go_to("1988-08-10").weather(vec![week]).after("run");
-    assert_eq!(copies["days"].as_array().unwrap().len(), 7);
+    assert_eq!(copies["days"].as_array().unwrap().len(), 15);
+    assert_eq!(
+        copies["inputs"]["continuation"],
+        serde_json::json!({"source": "emulator", "from_lead_days": 8})
+    );
     assert_eq!(copies["days"], single["days"]);
 }
 

@@ -72,16 +72,32 @@ fn a_held_out_fold_is_not_trained_on_and_can_be_scored_alone() {
     assert_eq!(scored("--gauges two.txt"), ["baskatong true", "fulda false"]);
 }
 
+/// The Fulda's weather, with half its flow and three days late. No model knows such a river before it is trained on it.
+fn slow_river() -> Project {
+    let (project, fulda) = (Project::with_gauge(), crate::harness::asset("fulda.csv"));
+    project.import("series --gauge fulda --column Q=", &fulda);
+    let days = &crate::harness::rows(&fulda)[1..];
+    let flows: Vec<String> = days
+        .windows(4)
+        .map(|days| format!("{},{}\n", days[3]["date"], 0.5 * number(&days[0], "Q")))
+        .collect();
+    project.import("series --gauge fulda", &format!("date,discharge_m3s\n{}", flows.concat()));
+    project
+}
+
 #[test]
 fn fine_tuning_improves_the_built_in_model_on_later_years() {
-    let project = Project::fulda();
+    let project = slow_river();
     let score = || {
         project.run("evaluate river --from 1987-01-01 --leads 0 --no-assimilation --scores scores.csv");
         project.table("scores.csv").remove(0)
     };
     let before = score();
     assert!(
-        project.run("train river --init builtin --to 1986-12-31 --steps 2").out.contains("no clear gain")
+        Project::fulda()
+            .run("train river --init builtin --to 1986-12-31 --steps 2")
+            .out
+            .contains("no clear gain")
     );
     assert!(
         project
@@ -113,7 +129,7 @@ fn fine_tuning_that_does_harm_is_not_kept() {
 
 #[test]
 fn a_gauge_is_driven_by_the_source_that_it_was_trained_on() {
-    let project = Project::fulda();
+    let project = slow_river();
     let days = crate::harness::rows(&project.run("export series --gauge fulda --to 1983-12-31").out);
     let line = |day: &crate::harness::Row| {
         format!("{},{},{}\n", day["date"], day["precipitation_mm"], day["temperature_c"])
@@ -126,7 +142,7 @@ fn a_gauge_is_driven_by_the_source_that_it_was_trained_on() {
         project.run("forecast --date 1983-06-01 --weather climatology");
         project.serve().get("/v1/gauges/fulda/forecast")["inputs"]["weather_source"].clone()
     };
-    // The built-in model knows Daymet by name, but a short record of it must not take the gauge over.
+    // A shorter source must not take the gauge over, unless the model was trained on it.
     assert_eq!(driver(), "file");
     for options in ["--basic-inputs --steps 1", "--init builtin --steps 20"] {
         project.run(&format!("train river --forcings daymet --to 1983-12-31 {options}"));

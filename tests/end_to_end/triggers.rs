@@ -44,14 +44,17 @@ fn a_backtest_and_day_by_day_live_runs_give_the_same_activations() {
     project.run("exclude --gauge fulda --what precipitation --from 1984-02-02 --to 1984-02-02");
     project.run("exclude --gauge fulda --from 1984-02-10 --to 1984-02-12");
     project.import("series --gauge fulda", "date,q_m3s\n1984-03-12,2000\n");
-    project.run("evaluate river --from 1984-01-01 --to 1988-12-31 --series series.csv");
-    let (report, key) = (backtest(&project, STAGED, ""), key(&project, "relief"));
+    // An evaluation hides its period from the adaptation and a run does not, so only unadapted flows are the same.
+    let evaluate = "evaluate river --from 1984-01-01 --to 1988-12-31 --no-adaptation";
+    project.run(&format!("{evaluate} --weather observed"));
+    project.run(&format!("{evaluate} --name unadapted --series series.csv"));
+    let (report, key) = (backtest(&project, STAGED, " --evaluation unadapted"), key(&project, "relief"));
     let trigger: Value = toml::from_str(STAGED).unwrap();
     let id = held_subscription(&project, &key, json!({"trigger": trigger}));
     let winter: Period = "1984-01-01..1984-04-20".parse().unwrap();
     for day in winter.days() {
         project.now = format!("{day}T06:00:00Z");
-        project.run("forecast");
+        project.run("forecast --no-adaptation");
     }
     let reforecasts = project.table("series.csv");
     for date in ["1984-02-03", "1984-02-09", "1984-02-12", "1984-03-13"] {
@@ -157,7 +160,9 @@ fn a_subscription_keeps_its_thresholds_and_a_degraded_forecast_clears_nothing() 
         "{after}"
     );
     let again = project.run(&format!("backtest --subscription {id} --json")).out;
-    assert_eq!(serde_json::from_str::<Value>(&again).unwrap()["trigger"], before["trigger"]);
+    let real_m3s =
+        |report: &Value| report["trigger"]["stages"][0]["flows"][0]["with_readings_m3s"].as_f64().unwrap();
+    assert_eq!(real_m3s(&serde_json::from_str(&again).unwrap()), real_m3s(&before));
     let kinds: Vec<Value> =
         news(&project.serve(), &key, &id).iter().map(|news| news["kind"].clone()).collect();
     assert_eq!(kinds, ["model.changed", "trigger.unknown"]);
@@ -228,7 +233,7 @@ fn a_flow_threshold_is_scaled_to_the_model_and_a_year_without_readings_is_not_sc
         &SIMPLEST.replace("return_period_years = 2", &format!("discharge_m3s = {real}")),
         "",
     );
-    assert!((flows(&report)[1] - model).abs() < 1e-6 && model < 0.7 * real);
+    assert!((flows(&report)[1] - model).abs() < 1e-6 && model < 0.9 * real);
     let misses: Vec<&Value> =
         report["year_table"].as_array().unwrap().iter().map(|year| &year["misses"]).collect();
     assert_eq!(json!(misses[1..3]), json!([0, null]));

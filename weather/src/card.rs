@@ -42,6 +42,10 @@ pub struct Card {
     /// The most steps in a training roll-out.
     pub rollout_steps: usize,
     pub training: Report,
+    /// `[fields][leads]`: the weight that the emulator earned against climatology on the validation days. `None`
+    /// if it was not measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blend_weights: Option<Vec<Vec<f32>>>,
 }
 
 impl Card {

@@ -3,6 +3,7 @@
 
 mod archive;
 mod backbone;
+mod blend;
 mod card;
 mod diffusion;
 mod domain;

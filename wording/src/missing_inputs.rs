@@ -7,7 +7,7 @@ use crate::Describe;
 impl Describe for MissingInput {
     fn describe(&self) -> String {
         match self {
-            Self::NoWeather => "the gauge has no precipitation and temperature; import them with `floodcast import series`, or fetch them with `floodcast add`".into(),
+            Self::NoWeather => "the gauge has no precipitation, or no temperature where the river model needs one; import weather with `floodcast import series`, or fetch it with `floodcast add`".into(),
             Self::ShortWeatherRecord => "the gauge has less than a year of precipitation and temperature".into(),
             Self::NoRecentWeather { source, period: Period { from, to } } => {
                 format!("source {source:?} has no precipitation and temperature from {from} to {to}")

@@ -73,7 +73,10 @@ pub struct SweepRow {
     pub return_period_years: Option<f64>,
     /// The threshold at the first gauge.
     pub discharge_m3s: Option<f64>,
+    /// The chance on one day. Both chances are null if the stage uses the mean.
     pub probability: Option<f64>,
+    /// The chance on any day of the window.
+    pub probability_within: Option<f64>,
     /// These scores use the floods defined by the original trigger, not by this row's threshold.
     #[serde(flatten)]
     pub scores: Scores,
@@ -115,10 +118,18 @@ impl Replay {
             }
             Some(stage)
         };
-        let chances = if last.probability.is_some() { SWEPT_CHANCES.map(Some).to_vec() } else { vec![None] };
-        let stages = (0..SWEPT_YEARS.len())
-            .filter_map(at)
-            .flat_map(|stage| chances.iter().map(move |&probability| Stage { probability, ..stage.clone() }));
+        let chances = if last.probability.or(last.probability_within).is_some() {
+            SWEPT_CHANCES.map(Some).to_vec()
+        } else {
+            vec![None]
+        };
+        let stages = (0..SWEPT_YEARS.len()).filter_map(at).flat_map(|stage| {
+            chances.iter().map(move |&chance| Stage {
+                probability: stage.probability.and(chance),
+                probability_within: stage.probability_within.and(chance),
+                ..stage.clone()
+            })
+        });
         let needed = if last.requires_previous { earlier } else { &[] };
         stages
             .map(|stage| Self::new(Rule { stages: [needed, &[stage]].concat(), ..rule.clone() }, period))
@@ -187,6 +198,7 @@ impl Replay {
             return_period_years: stage.threshold.return_period_years(),
             discharge_m3s: stage.flows[0].with_readings_m3s.or(stage.flows[0].without_readings_m3s),
             probability: stage.probability,
+            probability_within: stage.probability_within,
             scores: self.stages(floods, tolerance_days).pop()?.scores,
         })
     }

@@ -11,6 +11,10 @@ impl Backtest {
                 "These reforecasts knew the weather that really came. Live runs will warn later and less surely.",
             ),
             (
+                weather == gauges::skill::SIMULATED_WEATHER,
+                "These reforecasts had simulated weather forecasts: the weather that really came, with random errors. Live runs can do better or worse.",
+            ),
+            (
                 weather != "observed",
                 "Live runs with better weather than these reforecasts had will be nearer to the result with perfect foresight, and mostly fire more often.",
             ),

@@ -205,7 +205,7 @@ impl Message<'_> {
         let urgency = if high_reading.is_some() { "Immediate" } else { "Future" };
         let certainty = if is_observed {
             "Observed"
-        } else if peak.is_some_and(|peak| peak.probability > 0.5) {
+        } else if peak.is_some_and(|peak| peak.deciding_probability() > 0.5) {
             "Likely"
         } else {
             "Possible"

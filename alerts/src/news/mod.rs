@@ -2,6 +2,7 @@
 
 mod of_gauge;
 mod of_trigger;
+mod of_watch;
 
 use std::collections::BTreeMap;
 
@@ -39,6 +40,14 @@ pub enum NewsKind {
     #[serde(rename = "alert.withdrawn")]
     #[strum(serialize = "alert.withdrawn")]
     Withdrawn,
+    /// A flood is possible, but is too unlikely or too far ahead for an alert.
+    #[serde(rename = "watch.began")]
+    #[strum(serialize = "watch.began")]
+    WatchBegan,
+    /// The watch is over, and did not become an alert.
+    #[serde(rename = "watch.ended")]
+    #[strum(serialize = "watch.ended")]
+    WatchEnded,
     #[serde(rename = "gauge.dark")]
     #[strum(serialize = "gauge.dark")]
     Dark,
@@ -84,6 +93,9 @@ pub struct News {
     pub kind: NewsKind,
     /// True if the news comes from a replay of a past date. Nobody should act on it.
     pub exercise: bool,
+    /// True if that replay used the weather that really came, which no real forecast has.
+    #[serde(default)]
+    pub perfect_foresight: bool,
     pub issue_date: Option<NaiveDate>,
     /// The gauge that the news is about, or the relevant gauges of a trigger.
     pub gauges: Vec<GaugeNews>,
@@ -100,7 +112,7 @@ pub struct GaugeNews {
     pub confidence: Confidence,
     pub severity: Severity,
     pub alert_id: Option<String>,
-    /// For a trigger, the peak refers to the trigger's own threshold.
+    /// For a trigger, the peak refers to the trigger's own threshold. For `watch.began`, it covers the days of the watch.
     pub peak: Option<Peak>,
     pub high_reading: Option<HighReading>,
     /// A suspect value that the forecast left out, and that no trusted value has followed yet.
@@ -120,7 +132,15 @@ impl News {
     }
 
     pub fn new(kind: NewsKind) -> Self {
-        Self { kind, exercise: false, issue_date: None, gauges: Vec::new(), trigger: None, stage: None }
+        Self {
+            kind,
+            exercise: false,
+            perfect_foresight: false,
+            issue_date: None,
+            gauges: Vec::new(),
+            trigger: None,
+            stage: None,
+        }
     }
 
     /// Later news on the same topic supersedes this news. Any news supersedes an "all quiet", whose topic is empty.
@@ -139,6 +159,7 @@ impl News {
             | NewsKind::Withdrawn => {
                 format!("alert {gauge}")
             }
+            NewsKind::WatchBegan | NewsKind::WatchEnded => format!("watch {gauge}"),
             NewsKind::Dark | NewsKind::Back => format!("light {gauge}"),
             NewsKind::Suspect => format!("suspect {gauge}"),
             NewsKind::TriggerReached => format!("reached {stage}"),
@@ -156,6 +177,7 @@ impl News {
 pub struct SubscriberState {
     /// Only the gauges that the subscriber knows to be alerting or `unknown`.
     gauges: BTreeMap<String, of_gauge::GaugeState>,
+    watches: BTreeMap<String, of_watch::WatchState>,
     stages: Vec<of_trigger::StageState>,
     model: Option<String>,
     last_news_on: Option<Date>,
@@ -163,13 +185,27 @@ pub struct SubscriberState {
 
 impl SubscriberState {
     /// The gauges that may have news even if they are now `normal`.
-    pub fn alerting_or_unknown_gauges(&self) -> impl Iterator<Item = &String> {
-        self.gauges.keys()
+    pub fn followed_gauges(&self) -> impl Iterator<Item = &String> {
+        self.gauges.keys().chain(self.watches.keys())
+    }
+
+    /// Reports once that the river model has changed. Version 0.1 recorded no model for a subscriber of alerts, so
+    /// `previous_model`, that of the live run before this one, stands in for it.
+    pub fn of_model(
+        &mut self,
+        model: &str,
+        previous_model: Option<&str>,
+        trigger: Option<&str>,
+    ) -> Option<News> {
+        let known = self.model.replace(model.to_owned());
+        (known.as_deref().or(previous_model)? != model)
+            .then(|| News { trigger: trigger.map(String::from), ..News::new(NewsKind::ModelChanged) })
     }
 
     /// Drops state dated after `date`. A run with a wrong clock leaves such state, which would block later news.
     pub fn forget_after(&mut self, date: Date) {
         self.gauges.values_mut().for_each(|state| state.forget_after(date));
+        self.watches.values_mut().for_each(|state| state.forget_after(date));
         self.stages.iter_mut().for_each(|state| state.forget_after(date));
         self.last_news_on = self.last_news_on.map(|day| day.min(date));
     }
@@ -179,12 +215,12 @@ impl SubscriberState {
         self.stages.iter().map(|stage| stage.latest).collect()
     }
 
-    /// Dates the run's news. Adds an "all quiet" if there has been no news for a week, no gauge is alerting
-    /// or `unknown`, and every stage is not met.
+    /// Dates the run's news. Adds an "all quiet" if there has been no news for a week, the subscriber knows of no
+    /// alert, watch or `unknown` gauge, and every stage is not met.
     pub fn conclude(&mut self, news: &mut Vec<News>, run: &Run, wants_all_quiet: bool) {
         let last = *self.last_news_on.get_or_insert(run.issue_date);
-        let is_quiet =
-            self.gauges.is_empty() && self.stages.iter().all(|stage| stage.latest == Verdict::NotMet);
+        let is_quiet = self.followed_gauges().next().is_none()
+            && self.stages.iter().all(|stage| stage.latest == Verdict::NotMet);
         if wants_all_quiet
             && is_quiet
             && news.is_empty()
@@ -194,6 +230,7 @@ impl SubscriberState {
         }
         for each in news {
             (each.exercise, each.issue_date) = (run.kind == gauges::RunKind::Replay, Some(run.issue_date));
+            each.perfect_foresight = run.has_perfect_foresight();
             self.last_news_on = each.issue_date;
         }
     }

@@ -10,8 +10,8 @@ use wording::Reasons;
 use super::{GaugeNews, News, NewsKind};
 use crate::{Alert, Ending, REOPEN_DAYS, peak};
 
-/// A river is clearly below a level only if its exceedance probability is below this share of the alert
-/// probability.
+/// A river is clearly below a level only if its chance of passing it in the alert window is below this share of the
+/// alert probability.
 const CLEAR_CHANCE_SHARE: f64 = 1.0 / 3.0;
 /// To be clearly below a level, the last reading must also be below this share of the level.
 const CLEAR_FLOW_SHARE: f64 = 0.8;
@@ -80,18 +80,18 @@ impl GaugeSnapshot {
 
     /// Whether the river is clearly below every level above its current severity, up to `severity`.
     fn is_clearly_below(&self, severity: Severity, run: &Run) -> bool {
-        let (days, reading) = (self.forecast.alert_window(), self.forecast.inputs.reading);
+        let (clear_chance, reading) =
+            (CLEAR_CHANCE_SHARE * run.alert_probability, self.forecast.inputs.reading);
         self.forecast
             .levels
             .alerting()
             .iter()
             .filter(|level| level.severity > self.forecast.severity && level.severity <= severity)
             .all(|level| {
-                days.iter().all(|day| {
-                    day.flow.exceedance(level.discharge_m3s) < CLEAR_CHANCE_SHARE * run.alert_probability
-                }) && reading.is_none_or(|reading| {
-                    f64::from(reading.discharge_m3s) < CLEAR_FLOW_SHARE * level.discharge_m3s
-                })
+                self.forecast.chance_in_alert_window(level.discharge_m3s) < clear_chance
+                    && reading.is_none_or(|reading| {
+                        f64::from(reading.discharge_m3s) < CLEAR_FLOW_SHARE * level.discharge_m3s
+                    })
             })
     }
 }
@@ -154,6 +154,10 @@ impl super::SubscriberState {
 }
 
 impl GaugeState {
+    pub fn has_alert(&self) -> bool {
+        self.alert.is_some()
+    }
+
     pub fn forget_after(&mut self, date: Date) {
         self.lower.take_if(|(since, _)| *since > date);
         self.lit_since.take_if(|since| *since > date);
@@ -205,11 +209,32 @@ impl GaugeState {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use gauges::{RunKind, Station, add_days, new_year};
 
     use super::*;
-    use crate::severity::tests::RunInputs;
+    use crate::{severity::tests::RunInputs, trigger::tests::independent_days};
+
+    pub fn run_on(day: i64) -> Run {
+        Run {
+            kind: RunKind::Live,
+            issue_date: add_days(new_year(2000), day),
+            issued_at: chrono::DateTime::UNIX_EPOCH,
+            model: String::new(),
+            weather: String::new(),
+            weather_model: None,
+            members: 1,
+            seed: 0,
+            assimilation: true,
+            alert_probability: 0.3,
+            complete: true,
+            degraded_gauges: 0,
+        }
+    }
+
+    pub fn snapshot_of(forecast: GaugeForecast) -> GaugeSnapshot {
+        GaugeSnapshot { gauge: Gauge::default(), forecast, alert: None, confidence: Confidence::Poor }
+    }
 
     /// The news for one forecast median a day. NaN means no forecast, 80 gives `warning` and 180 `danger`.
     fn news_for_medians(medians: &[f32], min_severity: Severity) -> Vec<String> {
@@ -224,26 +249,7 @@ mod tests {
         let (mut state, mut lines) = (super::super::SubscriberState::default(), Vec::new());
         for (day, run_inputs) in runs.iter().enumerate() {
             let (forecast, _) = run_inputs.assessed(day as i64, &[], &Station::default());
-            let run = Run {
-                kind: RunKind::Live,
-                issue_date: add_days(new_year(2000), day as i64),
-                issued_at: chrono::DateTime::UNIX_EPOCH,
-                model: String::new(),
-                weather: String::new(),
-                weather_model: None,
-                members: 1,
-                seed: 0,
-                assimilation: true,
-                alert_probability: 0.3,
-                complete: true,
-                degraded_gauges: 0,
-            };
-            let snapshot = GaugeSnapshot {
-                gauge: Gauge::default(),
-                forecast,
-                alert: None,
-                confidence: Confidence::Poor,
-            };
+            let (run, snapshot) = (run_on(day as i64), snapshot_of(forecast));
             lines.extend(
                 state
                     .of_gauge(&snapshot, &run, min_severity)
@@ -283,6 +289,17 @@ mod tests {
     fn a_river_near_a_threshold_opens_only_one_alert() {
         let hovering = [82.0, 78.0, 82.0, 78.0, 78.0, 82.0, 78.0, 78.0, 78.0];
         assert_eq!(news_for_medians(&hovering, Severity::Warning), ["0 alert.opened", "8 alert.ended"]);
+    }
+
+    #[test]
+    fn a_river_is_clearly_lower_only_if_the_chance_of_the_whole_week_is_low() {
+        let (normal, _) = RunInputs::complete(10.0, 5.0).assessed(0, &[], &Station::default());
+        let is_clear = |median| {
+            let forecast = GaugeForecast { days: independent_days(&[median; 7]), ..normal.clone() };
+            snapshot_of(forecast).is_clearly_below(Severity::Warning, &run_on(0))
+        };
+        // The chances on one day are 1 % and 4 %.
+        assert_eq!([51.0, 54.0].map(is_clear), [true, false]);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! News of a trigger.
 
-use gauges::{Cause, Date, ForecastDay, HighReading, InputSummary, Run, Severity, add_days};
+use gauges::{Cause, Date, HighReading, InputSummary, Run, Severity, add_days};
 use serde::{Deserialize, Serialize};
 use wording::Describe;
 
@@ -15,6 +15,7 @@ const KEPT_DAYS: i64 = 400;
 /// Keeps a message short, and a webhook under 20 kB.
 const MAX_GAUGES_PER_MESSAGE: usize = 10;
 const UNPINNED: &str = "today's forecast cannot be compared with the trigger's threshold: when you subscribed, the gauge had no record or thresholds for forecasts like it. Subscribe again, with a return period if it has no flow record";
+const OLD_FORECAST: &str = "the forecast was made by version 0.1, which gave no chance for several days together; the next forecast will have it";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct StageState {
@@ -121,9 +122,6 @@ impl super::SubscriberState {
         let updates = self.record_verdicts(rule, snapshots, run, date);
         let followed = rule.follow(&self.stages.iter().map(|state| state.alone.clone()).collect::<Vec<_>>());
         let mut news = Vec::new();
-        if self.model.replace(run.model.clone()).is_some_and(|state| state != run.model) {
-            news.push(News { trigger: Some(rule.name.clone()), ..News::new(NewsKind::ModelChanged) });
-        }
         for (((stage, state), (verdicts, activations)), updates) in
             rule.stages.iter().zip(&mut self.stages).zip(followed).zip(updates)
         {
@@ -214,14 +212,8 @@ fn gauge_news(
 ) -> GaugeNews {
     let (forecast, threshold_m3s) =
         (&snapshot.forecast, stage.threshold_m3s(flow, &gauge_day(snapshot, run)));
-    let on_day = |day: &ForecastDay| {
-        Some(Peak::on(day, run.issue_date, threshold_m3s?, stage.threshold.return_period_years()))
-    };
-    let window = forecast
-        .days
-        .iter()
-        .rev()
-        .filter(|day| (stage.min_lead_days..=stage.max_lead_days).contains(&day.lead_days));
+    let window = stage.window(&forecast.days);
+    let lacks_highest = stage.probability_within.is_some() && window.iter().any(|day| day.highest.is_none());
     let cause = forecast
         .reason
         .as_ref()
@@ -229,16 +221,17 @@ fn gauge_news(
         .or(forecast.degraded.first());
     let otherwise = match (threshold_m3s, verdict) {
         (None, _) => Some(("threshold_not_pinned", UNPINNED)),
+        (_, Verdict::Unknown) if lacks_highest => Some(("old_forecast", OLD_FORECAST)),
         (_, Verdict::Unknown) => {
             Some(("lost_input", "the forecast has fewer inputs than those of the last days"))
         }
         _ => None,
     };
     // Hide the peak if the verdict is unknown, because a low probability would falsely reassure.
-    let peak = window
-        .filter_map(on_day)
-        .max_by(|a, b| a.probability.total_cmp(&b.probability))
-        .filter(|_| verdict != Verdict::Unknown);
+    let peak = threshold_m3s.filter(|_| verdict != Verdict::Unknown).and_then(|threshold_m3s| {
+        let peak_in = if stage.probability_within.is_some() { Peak::within } else { Peak::on_likeliest_day };
+        peak_in(window, run.issue_date, threshold_m3s, stage.threshold.return_period_years())
+    });
     GaugeNews {
         peak,
         reason: cause.map(Cause::describe).or(otherwise.map(|(_, text)| text.into())),

@@ -3,17 +3,26 @@
 mod readings;
 #[cfg(test)]
 pub(crate) mod tests;
+mod watch;
 
 use gauges::{
     AlertLevel, Cause, ForecastLevels, GaugeForecast, HighReading, InputSummary, Loss, Run, Severity,
-    Station, Thresholds,
+    Station, Thresholds, Watch,
 };
 
 pub use self::readings::{Readings, high_reading};
+use self::watch::watch;
 
-/// A probability of 0.5 would miss too many floods, because uncertain timing spreads a peak's probability
-/// over two days.
+/// The default of the setting `alert_probability`.
 pub const DEFAULT_PROBABILITY: f64 = 0.3;
+pub const DEFAULT_WATCH_PROBABILITY: f64 = 0.1;
+
+/// The chances of passing a level, on any day of the alert window, that raise an alert and a watch.
+#[derive(Clone, Copy, Debug)]
+pub struct Probabilities {
+    pub alert: f64,
+    pub watch: f64,
+}
 
 /// The inputs from which a severity is decided.
 pub struct Evidence<'a> {
@@ -24,8 +33,7 @@ pub struct Evidence<'a> {
     /// The gauge's live forecasts of the last week and of its open alert, the oldest first.
     pub earlier: &'a [Earlier],
     pub station: &'a Station,
-    /// The alert probability: the chance of passing a level, on any one day, that raises an alert.
-    pub probability: f64,
+    pub probabilities: Probabilities,
 }
 
 #[derive(Clone, Debug)]
@@ -43,22 +51,23 @@ pub struct Assessment {
     pub reason: Option<Cause>,
     pub high_reading: Option<HighReading>,
     pub withdraws_alert: bool,
+    pub watch: Option<Watch>,
 }
 
 impl Assessment {
     pub fn applied_to(self, forecast: GaugeForecast) -> GaugeForecast {
-        let Self { severity, reason, high_reading, withdraws_alert } = self;
-        GaugeForecast { severity, reason, high_reading, withdraws_alert, ..forecast }
+        let Self { severity, reason, high_reading, withdraws_alert, watch } = self;
+        GaugeForecast { severity, reason, high_reading, withdraws_alert, watch, ..forecast }
     }
 }
 
-/// The severity is the worst level that some day passes with the alerting chance, or that a trusted reading is
-/// above. It is `unknown` instead if that would lower an alert after an input was lost, or if nothing alerts and
-/// something keeps the forecast from showing that the river is `normal`.
+/// The severity is the worst level that is passed within the alert window with the alert probability, or that a
+/// trusted reading is above. It is `unknown` instead if that would lower an alert after an input was lost, or if
+/// nothing alerts and something keeps the forecast from showing that the river is `normal`.
 pub fn assess(evidence: &Evidence) -> Assessment {
-    let Evidence { forecast, readings, probability, .. } = *evidence;
+    let Evidence { forecast, readings, inputs, probabilities, .. } = *evidence;
     let high_reading = readings.high();
-    let passed = worst_passed(forecast, &forecast.levels.alerting(), probability)
+    let passed = worst_passed(forecast, &forecast.levels.alerting(), probabilities.alert)
         .max(high_reading.map(|high| high.severity));
     let held = evidence.held_above(passed.unwrap_or(Severity::Normal));
     let (no_forecast, no_levels) = if forecast.days.is_empty() {
@@ -76,7 +85,8 @@ pub fn assess(evidence: &Evidence) -> Assessment {
         },
     };
     let withdraws_alert = passed.is_none() && held.is_none() && evidence.is_alert_retracted();
-    Assessment { severity, reason, high_reading, withdraws_alert }
+    let watch = watch(forecast, inputs.issue_date, probabilities).filter(|_| severity == Severity::Normal);
+    Assessment { severity, reason, high_reading, withdraws_alert, watch }
 }
 
 /// The forecast to show for a gauge today. It is the stored one, but `unknown` if that is missing or stale.
@@ -90,7 +100,7 @@ pub fn forecast_to_show(
     let (issued_on, Some(today)) = (run.issue_date, is_stale_on) else { return forecast };
     let cause =
         if issued_on > today { Cause::IssuedInFuture { issued_on } } else { Cause::OutOfDate { issued_on } };
-    GaugeForecast { severity: Severity::Unknown, reason: Some(cause), trend: None, ..forecast }
+    GaugeForecast { severity: Severity::Unknown, reason: Some(cause), trend: None, watch: None, ..forecast }
 }
 
 /// Whether a flood is likely enough that a lost input could change the severity. Earlier forecasts matter
@@ -100,16 +110,14 @@ pub fn is_near_alert(forecast: &GaugeForecast, probability: f64) -> bool {
         .is_some()
 }
 
-/// The lowest exceedance probability at which a forecast that has lost this input cannot rule out a flood. It
+/// The lowest chance of passing a level at which a forecast that has lost this input cannot rule out a flood. It
 /// is lower for a lost reading, because readings are the best evidence.
 pub(crate) fn near_alert_probability(probability: f64, loss: Loss) -> f64 {
     probability / if loss == Loss::Reading { 10.0 } else { 3.0 }
 }
 
 fn worst_passed(forecast: &GaugeForecast, levels: &[AlertLevel], chance: f64) -> Option<Severity> {
-    let is_passed = |level: &&AlertLevel| {
-        forecast.alert_window().iter().any(|day| day.flow.exceedance(level.discharge_m3s) >= chance)
-    };
+    let is_passed = |level: &&AlertLevel| forecast.chance_in_alert_window(level.discharge_m3s) >= chance;
     levels.iter().rfind(is_passed).map(|level| level.severity)
 }
 
@@ -144,7 +152,8 @@ impl Evidence<'_> {
         losses
             .into_iter()
             .find(|&loss| {
-                worst_passed(self.forecast, &levels, near_alert_probability(self.probability, loss)).is_some()
+                worst_passed(self.forecast, &levels, near_alert_probability(self.probabilities.alert, loss))
+                    .is_some()
             })
             .map(|loss| Cause::NearAlert { loss })
     }
@@ -156,7 +165,7 @@ impl Evidence<'_> {
         let is_uncorrected =
             !official.is_empty() && self.forecast.inputs.reading.is_none() && bias_factor.is_none();
         let own_levels = thresholds.as_ref().filter(|_| is_uncorrected).map(Thresholds::alert_levels)?;
-        worst_passed(self.forecast, &own_levels, self.probability).map(|_| Cause::UncorrectedFlow)
+        worst_passed(self.forecast, &own_levels, self.probabilities.alert).map(|_| Cause::UncorrectedFlow)
     }
 
     fn is_alert_retracted(&self) -> bool {

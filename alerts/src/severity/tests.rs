@@ -1,10 +1,10 @@
-use gauges::{MarkedDays, Period, Reading, Variable, add_days, new_year};
+use gauges::{ForecastDay, MarkedDays, Period, Reading, Variable, add_days, new_year};
 use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::*;
 use crate::trigger::{
     GaugeDay, InputHistory, Verdict,
-    tests::{days, rule},
+    tests::{days, independent_days, rule},
 };
 
 /// The inputs of one day's run. Each forecast day is uniform over 100 m³/s around the median.
@@ -36,6 +36,16 @@ impl RunInputs {
 
     /// The levels are 100, 200 and 300 m³/s.
     pub fn assessed(self, day: i64, earlier: &[Earlier], station: &Station) -> (GaugeForecast, Earlier) {
+        self.assessed_with(days(&vec![self.median_m3s; self.lead_days]), day, earlier, station)
+    }
+
+    fn assessed_with(
+        self,
+        days: Vec<ForecastDay>,
+        day: i64,
+        earlier: &[Earlier],
+        station: &Station,
+    ) -> (GaugeForecast, Earlier) {
         let issue_date = add_days(new_year(2000), day);
         let level =
             |(severity, discharge_m3s)| AlertLevel { severity, discharge_m3s, return_period_years: None };
@@ -44,7 +54,7 @@ impl RunInputs {
             .reading_age_days
             .map(|age| Reading { date: add_days(issue_date, -age), discharge_m3s: self.reading_m3s });
         let forecast = GaugeForecast {
-            days: days(&vec![self.median_m3s; self.lead_days]),
+            days,
             reason: (self.lead_days == 0).then_some(Cause::MissingInput(gauges::MissingInput::NoWeather)),
             levels: gauges::ForecastLevels { official: levels.clone(), ..Default::default() },
             inputs: gauges::ForecastInputs {
@@ -71,7 +81,7 @@ impl RunInputs {
             readings: &readings,
             earlier,
             station,
-            probability: 0.3,
+            probabilities: Probabilities { alert: 0.3, watch: 0.1 },
         };
         let assessed = assess(&evidence).applied_to(forecast.clone());
         let as_earlier =
@@ -99,6 +109,44 @@ fn a_thirty_percent_chance_on_any_day_or_a_high_reading_raises_the_severity() {
     let runs = [(79.0, 5.0), (81.0, 5.0), (181.0, 5.0), (281.0, 5.0), (10.0, 201.0)];
     let runs = runs.map(|(median, reading)| RunInputs::complete(median, reading));
     assert_eq!(severities(&runs), ["normal", "warning", "danger", "extreme", "danger"]);
+}
+
+fn assess_medians(medians: &[f32]) -> GaugeForecast {
+    RunInputs::complete(0.0, 5.0).assessed_with(independent_days(medians), 0, &[], &Station::default()).0
+}
+
+#[test]
+fn a_flood_of_uncertain_day_alerts_although_no_single_day_is_likely() {
+    // Each day has a chance of 10 %: that is 27 % in three days, and 34 % in four.
+    assert_eq!(
+        [3, 4].map(|days| assess_medians(&vec![60.0; days]).severity),
+        [Severity::Normal, Severity::Warning]
+    );
+}
+
+#[test]
+fn a_lower_chance_or_a_flood_after_the_alert_window_is_a_watch() {
+    let of = |first_week: f32, second_week: f32| {
+        let forecast = assess_medians(&[&[first_week; 7][..], &[second_week; 8]].concat());
+        let watch = forecast.watch.map(|watch| (watch.last_date.to_string(), (10.0 * watch.chance).round()));
+        (forecast.severity, watch)
+    };
+    assert_eq!(of(51.0, 51.0), (Severity::Normal, None));
+    assert_eq!(of(53.0, 10.0), (Severity::Normal, Some(("2000-01-07".into(), 2.0))));
+    assert_eq!(of(10.0, 60.0), (Severity::Normal, Some(("2000-01-15".into(), 6.0))));
+    assert_eq!(of(60.0, 60.0), (Severity::Warning, None));
+}
+
+#[test]
+fn a_lost_input_is_near_an_alert_by_the_chance_of_the_week() {
+    let station = Station::default();
+    let (_, yesterday) = RunInputs::complete(10.0, 5.0).assessed(0, &[], &station);
+    let worse = RunInputs { weather: 2, ..RunInputs::complete(0.0, 5.0) };
+    let (forecast, _) = worse.assessed_with(independent_days(&[53.0; 7]), 1, &[yesterday], &station);
+    assert_eq!(
+        (forecast.reason, forecast.watch),
+        (Some(Cause::NearAlert { loss: Loss::FutureWeather }), None)
+    );
 }
 
 #[test]

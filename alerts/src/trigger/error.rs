@@ -26,10 +26,20 @@ pub enum TriggerError {
     SeveralThresholds,
     #[error("give a threshold: return_period_years, discharge_m3s or level_m")]
     NoThreshold,
-    #[error("probability = {0}: expected between 0 and 1, like 0.5")]
-    Probability(f64),
-    #[error("give either a probability or mean = true")]
+    #[error("{key} = {value}: expected between 0 and 1, like 0.5")]
+    Probability { key: &'static str, value: f64 },
+    #[error("give exactly one of probability, probability_within and mean = true")]
     ProbabilityOrMean,
+    #[error(
+        "probability_within needs min_lead_days = 1, because a forecast has that chance only for windows that \
+         start on its first day. For a later window, use probability, the chance on one day"
+    )]
+    LateWindow,
+    #[error(
+        "probability_within is the chance that at least one day passes the threshold, so days_running must be 1. \
+         For several days running, use probability"
+    )]
+    SeveralDaysWithin,
     #[error("in stage {name:?}: {cause}")]
     InStage { name: String, cause: Box<Self> },
     #[error("gauge {id:?}: {cause}")]

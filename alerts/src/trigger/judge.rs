@@ -4,12 +4,16 @@
 
 use gauges::{
     Cause, Date, FlowDistribution, ForecastDay, GaugeForecast, InputSummary, Loss, Reforecast, Station,
-    add_days,
+    add_days, chance_on_any_day,
 };
 use serde::{Deserialize, Serialize};
 
 use super::{PinnedFlow, Stage, Threshold, Verdict};
-use crate::{DEFAULT_PROBABILITY, severity::near_alert_probability};
+use crate::severity::near_alert_probability;
+
+/// About the chance of passing a threshold on a day whose mean is at that threshold. Flows are skewed, so it is
+/// below a half.
+const CHANCE_AT_MEAN: f64 = 0.3;
 
 pub struct GaugeDay<'a> {
     days: &'a [ForecastDay],
@@ -72,6 +76,10 @@ impl InputHistory {
     }
 }
 
+fn flow_at(days: &[ForecastDay], lead_days: usize) -> Option<&FlowDistribution> {
+    days.iter().find(|day| day.lead_days == lead_days).map(|day| &day.flow)
+}
+
 impl Stage {
     /// The threshold on the same scale as that day's forecast flows. `None` if the two cannot be compared.
     pub fn threshold_m3s(&self, flow: &PinnedFlow, day: &GaugeDay) -> Option<f64> {
@@ -84,39 +92,59 @@ impl Stage {
         flow.without_readings_m3s.filter(|_| !is_uncorrected).map(|flow| flow * day.bias_factor)
     }
 
-    /// The verdict from the forecast flows only, ignoring the quality of the inputs.
-    pub fn flow_verdict(&self, flow: &PinnedFlow, day: &GaugeDay) -> Verdict {
-        let Some(threshold_m3s) = self.threshold_m3s(flow, day) else { return Verdict::Unknown };
-        let flow = |lead: usize| day.days.iter().find(|day| day.lead_days == lead).map(|day| &day.flow);
+    /// Those of a forecast's days that lie in the stage's window.
+    pub(crate) fn window<'a>(&self, days: &'a [ForecastDay]) -> &'a [ForecastDay] {
+        let before = |lead: usize| days.partition_point(|day| day.lead_days < lead);
+        &days[before(self.min_lead_days)..before(self.max_lead_days + 1)]
+    }
+
+    /// Whether enough consecutive days pass the threshold, each by its own chance or mean.
+    fn daily_verdict(&self, days: &[ForecastDay], threshold_m3s: f64) -> Verdict {
         let passes = |flow: &FlowDistribution| match self.probability {
             Some(chance) => flow.exceedance(threshold_m3s) >= chance,
             None => f64::from(flow.mean_m3s) >= threshold_m3s,
         };
         let each: Vec<Verdict> = (self.min_lead_days..=self.max_lead_days)
-            .map(|lead| Verdict::of(flow(lead).map(passes)))
+            .map(|lead| Verdict::of(flow_at(days, lead).map(passes)))
             .collect();
         let passed = each.windows(self.days_running).filter_map(|run| run.iter().min()).max();
-        let median = |lead| flow(lead).map(|flow| flow.quantile_m3s(0.5));
+        passed.copied().unwrap_or(Verdict::Unknown)
+    }
+
+    /// A short forecast, or one of version 0.1, gives only a lower bound of the chance. It can show that the stage is
+    /// met, but not that it is not.
+    fn verdict_within(&self, days: &[ForecastDay], threshold_m3s: f64, chance: f64) -> Verdict {
+        let window = self.window(days);
+        let is_met = chance_on_any_day(window, threshold_m3s) >= chance;
+        let is_whole =
+            window.last().is_some_and(|day| day.lead_days == self.max_lead_days && day.highest.is_some());
+        Verdict::of((is_met || is_whole).then_some(is_met))
+    }
+
+    /// The verdict from the forecast flows only, ignoring the quality of the inputs.
+    pub fn flow_verdict(&self, flow: &PinnedFlow, day: &GaugeDay) -> Verdict {
+        let Some(threshold_m3s) = self.threshold_m3s(flow, day) else { return Verdict::Unknown };
+        let passed = match self.probability_within {
+            Some(chance) => self.verdict_within(day.days, threshold_m3s, chance),
+            None => self.daily_verdict(day.days, threshold_m3s),
+        };
+        let median = |lead| flow_at(day.days, lead).map(|flow| flow.quantile_m3s(0.5));
         let holds = || Some(median(self.max_lead_days)? >= median(self.max_lead_days - 1)?);
-        passed.copied().unwrap_or(Verdict::Unknown).min(if self.not_falling {
-            Verdict::of(holds())
-        } else {
-            Verdict::Met
-        })
+        passed.min(if self.not_falling { Verdict::of(holds()) } else { Verdict::Met })
     }
 
     /// The verdict from the flows and the quality of the inputs. Also records the day in `memory`.
     pub fn judge(&self, flow: &PinnedFlow, day: &GaugeDay, memory: &mut InputHistory) -> Verdict {
         memory.0.retain(|(inputs, _)| inputs.covers(day.inputs.issue_date));
         let could_decide = |loss: Loss| {
-            let (chance, threshold) = (
-                near_alert_probability(self.probability.unwrap_or(DEFAULT_PROBABILITY), loss),
-                self.threshold_m3s(flow, day),
-            );
-            let window = day.days.iter().filter(|own| own.lead_days <= self.max_lead_days);
-            window
-                .into_iter()
-                .any(|own| threshold.is_none_or(|threshold| own.flow.exceedance(threshold) >= chance))
+            let Some(threshold_m3s) = self.threshold_m3s(flow, day) else { return true };
+            let required = self.probability.or(self.probability_within).unwrap_or(CHANCE_AT_MEAN);
+            let near = near_alert_probability(required, loss);
+            if self.probability_within.is_some() {
+                return chance_on_any_day(self.window(day.days), threshold_m3s) >= near;
+            }
+            let mut up_to_last = day.days.iter().filter(|own| own.lead_days <= self.max_lead_days);
+            up_to_last.any(|own| own.flow.exceedance(threshold_m3s) >= near)
         };
         let has_lost = |(earlier, was_met): &(InputSummary, bool)| {
             day.inputs

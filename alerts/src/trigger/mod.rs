@@ -35,8 +35,11 @@ pub struct Trigger {
     pub return_period_years: Option<f64>,
     pub discharge_m3s: Option<ByGauge>,
     pub level_m: Option<ByGauge>,
-    /// The required chance of passing the threshold on a day, from 0 to 1. Give either this or `mean`.
+    /// The required chance of passing the threshold on one day, from 0 to 1. Give exactly one of `probability`,
+    /// `probability_within` and `mean`.
     pub probability: Option<f64>,
+    /// The required chance of passing the threshold on any day from lead 1 to `max_lead_days`, from 0 to 1.
+    pub probability_within: Option<f64>,
     /// If true, the forecast's mean must pass the threshold.
     pub mean: Option<bool>,
     /// The first lead to check. By default 1, the issue date.
@@ -140,6 +143,13 @@ fn within(key: &'static str, value: usize, least: usize, most: usize) -> Result<
     }
 }
 
+fn checked_chance(key: &'static str, chance: Option<f64>) -> Result<Option<f64>, TriggerError> {
+    match chance {
+        Some(value) if !(value > 0.0 && value < 1.0) => Err(TriggerError::Probability { key, value }),
+        _ => Ok(chance),
+    }
+}
+
 fn checked_name(name: &str) -> Result<String, TriggerError> {
     let is_plain =
         (1..=MAX_NAME_CHARS).contains(&name.trim().chars().count()) && !name.contains(char::is_control);
@@ -207,17 +217,17 @@ impl Trigger {
         }
     }
 
+    /// How many of `probability`, `probability_within` and `mean` are given.
+    fn criteria(&self) -> usize {
+        self.probability.iter().chain(&self.probability_within).count() + usize::from(self.mean == Some(true))
+    }
+
     fn stage(&self, whole: &Self, gauges: &[TriggerGauge]) -> Result<Stage, TriggerError> {
         let threshold = self.threshold()?.or(whole.threshold()?).ok_or(TriggerError::NoThreshold)?;
-        let judging = if self.probability.is_some() || self.mean == Some(true) { self } else { whole };
-        let probability = match (judging.probability, judging.mean.unwrap_or(false)) {
-            (Some(chance), false) if chance > 0.0 && chance < 1.0 => Some(chance),
-            (Some(chance), false) => {
-                return Err(TriggerError::Probability(chance));
-            }
-            (None, true) => None,
-            _ => return Err(TriggerError::ProbabilityOrMean),
-        };
+        let judging = if self.criteria() > 0 { self } else { whole };
+        if judging.criteria() != 1 {
+            return Err(TriggerError::ProbabilityOrMean);
+        }
         let count = |pick: fn(&Self) -> Option<usize>, default| pick(self).or(pick(whole)).unwrap_or(default);
         let not_falling = self.not_falling.or(whole.not_falling).unwrap_or(false);
         let max_lead_days = within(
@@ -227,6 +237,12 @@ impl Trigger {
             ALERT_WINDOW_DAYS,
         )?;
         let min_lead_days = within("min_lead_days", count(|own| own.min_lead_days, 1), 1, max_lead_days)?;
+        let days_running = count(|own| own.days_running, 1);
+        match judging.probability_within {
+            Some(_) if min_lead_days > 1 => return Err(TriggerError::LateWindow),
+            Some(_) if days_running > 1 => return Err(TriggerError::SeveralDaysWithin),
+            _ => {}
+        }
         let pinned = |gauge: &TriggerGauge| {
             threshold.pin(gauge).map_err(|cause| TriggerError::AtGauge { id: gauge.gauge.id.clone(), cause })
         };
@@ -234,15 +250,11 @@ impl Trigger {
             name: checked_name(&self.name)?,
             flows: gauges.iter().map(pinned).collect::<Result<_, _>>()?,
             threshold,
-            probability,
+            probability: checked_chance("probability", judging.probability)?,
+            probability_within: checked_chance("probability_within", judging.probability_within)?,
             min_lead_days,
             max_lead_days,
-            days_running: within(
-                "days_running",
-                count(|own| own.days_running, 1),
-                1,
-                1 + max_lead_days - min_lead_days,
-            )?,
+            days_running: within("days_running", days_running, 1, 1 + max_lead_days - min_lead_days)?,
             forecasts_running: within(
                 "forecasts_running",
                 count(|own| own.forecasts_running, 1),

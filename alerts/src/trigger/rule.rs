@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
-use gauges::{Date, add_days, days_between};
+use gauges::{Calibration, Date, add_days, days_between};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -79,8 +79,10 @@ pub struct Stage {
     pub threshold: Threshold,
     /// One for each gauge.
     pub flows: Vec<PinnedFlow>,
-    /// Null if the forecast's mean must pass the threshold.
+    /// The required chance on one day. If both chances are null, the forecast's mean must pass the threshold.
     pub probability: Option<f64>,
+    /// The required chance on any day from lead 1 to `max_lead_days`.
+    pub probability_within: Option<f64>,
     pub min_lead_days: usize,
     pub max_lead_days: usize,
     pub days_running: usize,
@@ -98,6 +100,25 @@ pub struct Activation {
 }
 
 impl Rule {
+    /// Brings the gauge's flows without readings to the scale of this calibration. That scale changes with the river
+    /// model, its weather sources and its adaptation. The flows of the real river stay fixed.
+    pub fn rescale(&mut self, gauge_id: &str, calibration: &Calibration) {
+        for Stage { threshold, flows, .. } in &mut self.stages {
+            for flow in flows.iter_mut().filter(|flow| flow.gauge_id == gauge_id) {
+                let rescaled = if let Threshold::ReturnPeriodYears(years) = *threshold {
+                    let [real, model] = [true, false].map(|readings| {
+                        calibration.return_level_m3s(years, readings).ok().filter(|&flow| flow > 0.0)
+                    });
+                    let drift = flow.with_readings_m3s.zip(real).map_or(1.0, |(pinned, now)| pinned / now);
+                    model.map(|model| model * drift)
+                } else {
+                    flow.with_readings_m3s.and_then(|real| Some(real / calibration.bias_factor(real)?))
+                };
+                flow.without_readings_m3s = rescaled.or(flow.without_readings_m3s);
+            }
+        }
+    }
+
     pub fn season_of(&self, date: Date) -> Option<i32> {
         self.season.unwrap_or(Season::WHOLE_YEAR).year_of(date)
     }

@@ -5,9 +5,13 @@ use gauges::{
 
 use super::*;
 
-/// A rule with a threshold of 100 m³/s. Its probability is 0.5 unless `more` sets `mean`.
+/// A rule with a threshold of 100 m³/s. Its probability is 0.5 unless `more` sets `mean` or `probability_within`.
 pub fn rule(more: &str) -> Result<Rule, Box<dyn std::error::Error>> {
-    let chance = if more.contains("mean") { "" } else { "probability = 0.5" };
+    let chance = if more.contains("mean") || more.starts_with("probability_within") {
+        ""
+    } else {
+        "probability = 0.5"
+    };
     let text = format!("name = 'test'\ngauges = ['a', 'b', 'c']\ndischarge_m3s = 100\n{chance}\n{more}");
     let trigger: Trigger = toml::from_str(&text)?;
     let trigger_gauge = |id: &String| TriggerGauge {
@@ -27,8 +31,28 @@ pub fn days(medians: &[f32]) -> Vec<ForecastDay> {
     medians
         .iter()
         .zip(1..)
-        .map(|(&median, lead_days)| ForecastDay { lead_days, flow: flow(median) })
+        .map(|(&median, lead_days)| ForecastDay { lead_days, flow: flow(median), highest: None })
         .collect()
+}
+
+/// Like [`days`], with the highest flows that follow if the days are independent of each other.
+pub fn independent_days(medians: &[f32]) -> Vec<ForecastDay> {
+    let highest = |medians: &[f32]| {
+        let share_below = |flow: f32| -> f32 {
+            medians.iter().map(|median| ((flow - median) / 100.0 + 0.5).clamp(0.0, 1.0)).product()
+        };
+        let quantile = |level: f64| {
+            let halve = |(low, high): (f32, f32), _| match low.midpoint(high) {
+                middle if share_below(middle) < level as f32 => (middle, high),
+                middle => (low, middle),
+            };
+            (0..24).fold((-100.0, 1000.0), halve).0
+        };
+        FlowDistribution { mean_m3s: quantile(0.5), quantiles_m3s: QUANTILE_LEVELS.map(quantile) }
+    };
+    let with_highest =
+        |day: ForecastDay| ForecastDay { highest: Some(highest(&medians[..day.lead_days])), ..day };
+    days(medians).into_iter().map(with_highest).collect()
 }
 
 /// A day for each letter from the start of 2000: `x` is met, `.` is not and `?` is unknown.
@@ -70,6 +94,28 @@ fn each_condition_of_one_forecast_counts() {
     ] {
         assert_eq!(judged(more, &with_reading(&medians)), expected, "{more}");
     }
+}
+
+#[test]
+fn the_chance_within_a_window_is_not_the_chance_on_one_day() {
+    // Each day has a chance of 20 %: that is 49 % in three days, and 59 % in four.
+    let forecast = GaugeForecast { days: independent_days(&[70.0; 5]), ..with_reading(&[]) };
+    for (more, expected) in [
+        ("max_lead_days = 4", Verdict::NotMet),
+        ("probability_within = 0.55\nmax_lead_days = 3", Verdict::NotMet),
+        ("probability_within = 0.55\nmax_lead_days = 4", Verdict::Met),
+        ("probability_within = 0.55", Verdict::Met),
+        ("probability_within = 0.75", Verdict::Unknown),
+        ("[[stages]]\nname = 'ready'\nprobability_within = 0.55", Verdict::Met),
+    ] {
+        assert_eq!(judged(more, &forecast), expected, "{more}");
+    }
+}
+
+#[test]
+fn a_forecast_without_highest_flows_never_clears_a_chance_within() {
+    let of = |median| judged("probability_within = 0.5", &with_reading(&[median; 7]));
+    assert_eq!([10.0, 110.0].map(of), [Verdict::Unknown, Verdict::Met]);
 }
 
 #[test]
@@ -119,6 +165,10 @@ fn invalid_triggers_are_refused_with_a_reason() {
     for (more, cause) in [
         ("max_lead_days = 10", "expected 1 to 7"),
         ("max_lead_days = 2\ndays_running = 3", "days_running = 3"),
+        ("probability_within = 0.5\nmin_lead_days = 2", "needs min_lead_days = 1"),
+        ("probability_within = 0.5\ndays_running = 2", "days_running must be 1"),
+        ("probability_within = 0.5\nprobability = 0.5", "exactly one of"),
+        ("probability_within = 50", "probability_within = 50: expected between"),
         ("min_gauges = 4", "min_gauges = 4"),
         ("return_period_years = 2", "only one of"),
         ("max_leed_days = 3", "unknown field"),

@@ -23,6 +23,7 @@ pub struct Banner {
     /// `current`, `old`, `stale`, `past` or `replay`.
     pub class: &'static str,
     pub age: String,
+    pub has_perfect_foresight: bool,
     /// Links to other issue dates.
     pub earlier: Option<String>,
     pub later: Option<String>,
@@ -40,6 +41,11 @@ impl Frame {
     /// Whether the page shows the latest forecast, and that forecast was issued yesterday.
     pub fn is_a_day_old(&self) -> bool {
         self.banner.as_ref().is_some_and(|banner| banner.class == "old")
+    }
+
+    /// Whether the page shows a replay with the weather that really came.
+    pub fn has_perfect_foresight(&self) -> bool {
+        self.banner.as_ref().is_some_and(|banner| banner.has_perfect_foresight)
     }
 
     pub fn gauge_link(&self, id: &str) -> String {
@@ -102,6 +108,7 @@ impl Service {
                 date: run.issue_date,
                 class,
                 age,
+                has_perfect_foresight: run.has_perfect_foresight(),
                 earlier: earlier.map(link_to_date),
                 later: later.map(link_to_date),
                 latest: (!frame.run_query.is_empty()).then(|| link.query(&[("issued", ""), ("kind", "")])),

@@ -58,10 +58,13 @@ struct MapPage<'a> {
     unknown: usize,
     degraded: usize,
     alerting: usize,
+    watch_count: usize,
     search: Option<String>,
     hidden_fields: Vec<(&'a str, &'a str)>,
     /// The search results or, without a search, one page of the alerting gauges.
     listed: Vec<Entry>,
+    /// Without a search, the first gauges that have a watch.
+    watches: Vec<Entry>,
     /// All other gauges if there are few, and otherwise one page of the `unknown` gauges.
     others: Vec<Entry>,
     more: Option<String>,
@@ -91,9 +94,10 @@ pub async fn page(
     let run = RunQuery { issued: query.issued, kind: query.kind };
     let (frame, selected) = service.frame_with_run(Frame::new("/", "Flood alerts"), run, &link).await?;
     let (store, view) = (&service.store, selected.view(None));
-    let (mut alerting, unknown, gauges, extent) = tokio::try_join!(
+    let (mut alerting, unknown, watch_count, gauges, extent) = tokio::try_join!(
         store.dots(view, 0),
         store.count_unknown(view, None),
+        store.count_watches(view),
         store.count_gauges(view),
         store.extent()
     )?;
@@ -112,12 +116,16 @@ pub async fn page(
         )
     };
     let (page, mut listed, mut others) = (query.page.map_or(1, usize::from).max(1), Vec::new(), Vec::new());
-    let mut more_unknown = None;
+    let (mut watches, mut more_unknown) = (Vec::new(), None);
     if let Some(text) = &query.q {
         listed = find_entries(GaugeFilter { text: text.trim(), ..GaugeFilter::first(PAGE_SIZE) }).await?;
     } else {
         for dot in alerting.iter().skip((page - 1) * PAGE_SIZE).take(PAGE_SIZE) {
             listed.push(entry(&frame, &selected, service.gauge_status(&selected, &dot.id).await?, &alerting));
+        }
+        if watch_count > 0 {
+            watches =
+                find_entries(GaugeFilter { only_watches: true, ..GaugeFilter::first(PAGE_SIZE) }).await?;
         }
         if gauges <= PAGE_SIZE || unknown > 0 {
             let (only_unknown, after) = (gauges > PAGE_SIZE, query.after.as_deref().unwrap_or_default());
@@ -125,7 +133,9 @@ pub async fn page(
                 find_entries(GaugeFilter { only_unknown, after, ..GaugeFilter::first(PAGE_SIZE) }).await?;
             let last = others.last().filter(|_| only_unknown && others.len() == PAGE_SIZE);
             more_unknown = last.map(|last| link.query(&[("after", &last.status.gauge.id)]));
-            others.retain(|other| listed.iter().all(|entry| entry.status.gauge.id != other.status.gauge.id));
+            others.retain(|other| {
+                listed.iter().chain(&watches).all(|entry| entry.status.gauge.id != other.status.gauge.id)
+            });
             others.sort_by_key(|other| other.status.forecast.severity);
         }
     }
@@ -144,6 +154,8 @@ pub async fn page(
         search: query.q.clone(),
         hidden_fields: link.pairs(&[("q", ""), ("page", ""), ("after", ""), ("gauge", "")]).collect(),
         listed,
+        watch_count,
+        watches,
         others,
         more_unknown,
         alerts_at_unknown: (alerts_at_unknown().count(), alerts_at_unknown().max().unwrap_or_default()),
@@ -154,18 +166,18 @@ pub async fn page(
 
 #[derive(Serialize)]
 pub struct Dots {
-    /// The response has about one in this many of the gauges that are not alerting.
+    /// The response has about one in this many of the gauges that have no alert and no watch.
     one_in: usize,
-    /// Id, name, longitude, latitude, severity, and the severity of the open alert at an `unknown` gauge.
-    dots: Vec<(String, String, f32, f32, u8, u8)>,
+    /// Id, name, longitude, latitude, severity, the severity of the open alert at an `unknown` gauge, and the watch flag.
+    dots: Vec<(String, String, f32, f32, u8, u8, bool)>,
 }
 
 pub async fn dots(State(service): State<Service>, Params(query, _): Params<MapQuery>) -> Reply<Dots> {
     let selected = service.select_run(RunQuery { issued: query.issued, kind: query.kind }).await?;
     let view = selected.view(query.bbox);
     let one_in = service.store.count_gauges(view).await?.div_ceil(MAX_DOTS).max(1);
-    let to_tuple = |MapMarker { id, name, lon, lat, severity, held_severity }| {
-        (id, name, lon as f32, lat as f32, severity as u8, held_severity as u8)
+    let to_tuple = |MapMarker { id, name, lon, lat, severity, held_severity, has_watch }| {
+        (id, name, lon as f32, lat as f32, severity as u8, held_severity as u8, has_watch)
     };
     Ok(Json(Dots {
         one_in,

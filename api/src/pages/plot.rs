@@ -146,8 +146,8 @@ impl Plot {
     }
 
     /// Shades the area to the right of `x`.
-    pub fn shade_from(&mut self, x: f64) {
-        self.band("ahead", &[x, self.x.to].map(|x| [x, self.y.from, self.y.to]));
+    pub fn shade_from(&mut self, class: &str, x: f64) {
+        self.band(class, &[x, self.x.to].map(|x| [x, self.y.from, self.y.to]));
     }
 }
 

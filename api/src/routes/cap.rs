@@ -68,6 +68,7 @@ impl Service {
             gauges: vec![gauge_news],
             issue_date: Some(run.issue_date),
             exercise: run.kind == RunKind::Replay,
+            perfect_foresight: run.has_perfect_foresight(),
             ..News::new(NewsKind::Opened)
         };
         let formatter = delivery.phrases.formatter(language, &delivery.public_url);

@@ -4,8 +4,9 @@ use axum::{Json, extract::State};
 use chrono::NaiveDate;
 use engine::selected_run::{GaugeStatus, NotFound, RunInfo};
 use gauges::{
-    AlertLevel, Basis, Bridged, Cause, Correction, ForecastDay, GaugeForecast, HighReading, Period, Rating,
-    Reading, Severity, Thresholds, Trend, WaterLevels, screening::Suspect, skill::Confidence, valid_date,
+    AlertLevel, Basis, Bridged, Cause, Continuation, Correction, ForecastDay, GaugeForecast, HighReading,
+    Period, Rating, Reading, Severity, Thresholds, Trend, WatchFields, WaterLevels, screening::Suspect,
+    skill::Confidence, valid_date,
 };
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -26,6 +27,8 @@ pub struct Forecast {
     reason: Option<String>,
     /// A stable identifier of `reason`. Match on this, because the wording of `reason` may change.
     reason_code: Option<&'static str>,
+    #[serde(flatten)]
+    watch: WatchFields,
     trend: Option<Trend>,
     confidence: Confidence,
     /// True if the forecast used worse inputs than normal.
@@ -40,7 +43,7 @@ pub struct Forecast {
     inputs: Inputs,
     /// The thresholds that the severity and the exceedance probabilities refer to.
     thresholds: Option<ThresholdSet>,
-    /// One entry for each lead from 1 to 7, or fewer if the weather forecast is shorter. Empty if the gauge could
+    /// One entry for each lead from 1 to 15, or fewer if the weather forecast is shorter. Empty if the gauge could
     /// not be forecast.
     days: Vec<Day>,
 }
@@ -91,6 +94,8 @@ struct Inputs {
     /// The bias correction that matches the forecast weather to the climate of `weather_source`. Null until the two
     /// have enough days in common.
     correction: Option<Correction>,
+    /// The source that carried on after the weather forecast ended, and its first lead. Null if none did.
+    continuation: Option<Continuation>,
     /// The number of days in the last year with no weather data.
     weather_gap_days: usize,
     /// The period from which the climate indices were computed. In a replay, it may end after the issue date.
@@ -100,6 +105,12 @@ struct Inputs {
     members: usize,
     /// True if the basin's area or climate is outside the range of the model's training data.
     outside_training: bool,
+    /// The sources of past rain that the river model read beside the main one.
+    further_rain_sources: Vec<String>,
+    /// The gauge has no temperature, so the usual one of its latitude was used. Snow may then be wrong.
+    has_assumed_temperature: bool,
+    /// The days of flow that the river model was adapted to. Null if it was not adapted.
+    adapted_to: Option<Period>,
 }
 
 /// The distribution of one day's mean flow.
@@ -107,6 +118,8 @@ struct Inputs {
 struct Day {
     lead_days: usize,
     valid_date: NaiveDate,
+    /// True for the first seven days, which decide the severity.
+    in_alert_window: bool,
     mean_m3s: f32,
     q05_m3s: f32,
     q25_m3s: f32,
@@ -121,18 +134,21 @@ struct Day {
     exceedance: Vec<Exceedance>,
 }
 
-/// The probability that this day's mean flow exceeds a threshold.
+/// The chances that the daily mean flow exceeds a threshold.
 #[derive(Serialize, ToSchema)]
 struct Exceedance {
     /// Null for an official level.
     return_period_years: Option<f64>,
     /// The severity of this threshold, or null if it is not an alert level.
     severity: Option<Severity>,
+    /// The chance on this day.
     probability: f64,
+    /// The chance on any day from lead 1 up to this day. Null in forecasts of version 0.1.
+    probability_within: Option<f64>,
 }
 
 fn day(
-    &ForecastDay { lead_days, flow }: &ForecastDay,
+    day @ &ForecastDay { lead_days, flow, .. }: &ForecastDay,
     issue_date: NaiveDate,
     forecast: &GaugeForecast,
     rating: Option<&Rating>,
@@ -143,12 +159,14 @@ fn day(
         return_period_years: level.return_period_years,
         severity: Some(level.severity).filter(|severity| severity.is_alert()),
         probability: flow.exceedance(level.discharge_m3s),
+        probability_within: day.chance_within(level.discharge_m3s),
     };
     let (valid_date, exceedance) =
         (valid_date(issue_date, lead_days), forecast.levels.all().into_iter().map(chance).collect());
     Day {
         lead_days,
         valid_date,
+        in_alert_window: day.is_in_alert_window(),
         mean_m3s: flow.mean_m3s,
         q05_m3s,
         q25_m3s,
@@ -161,7 +179,7 @@ fn day(
     }
 }
 
-/// Get a gauge's seven-day flow forecast, with the probability of exceeding each threshold.
+/// Get a gauge's flow forecast, with the probability of exceeding each threshold.
 #[utoipa::path(get, path = "/v1/gauges/{id}/forecast", tag = "Gauges", params(("id" = String, Path), RunQuery), responses((status = 200, description = "The forecast.", body = Forecast), Problems))]
 pub async fn get_forecast(
     State(service): State<Service>,
@@ -183,6 +201,7 @@ pub async fn get_forecast(
         severity: forecast.severity,
         reason: forecast.reason_text(),
         reason_code: forecast.reason.as_ref().map(Cause::code),
+        watch: forecast.watch.into(),
         trend: forecast.trend,
         confidence,
         degraded: !forecast.degraded.is_empty(),
@@ -197,11 +216,15 @@ pub async fn get_forecast(
             bias_factor: forecast.levels.bias_factor,
             bridged: forecast.inputs.past_weather.bridged,
             correction: forecast.inputs.future_weather.correction,
+            continuation: forecast.inputs.future_weather.continuation,
             weather_source: forecast.inputs.past_weather.source,
             weather_gap_days: forecast.inputs.past_weather.gap_days,
             climate_period: forecast.inputs.past_weather.climate_period,
             members: forecast.inputs.future_weather.members,
             outside_training: forecast.inputs.past_weather.outside_training,
+            further_rain_sources: forecast.inputs.past_weather.further_rain_sources.clone(),
+            has_assumed_temperature: forecast.inputs.past_weather.has_assumed_temperature,
+            adapted_to: forecast.inputs.past_weather.adapted_to,
         },
         thresholds: ThresholdSet::official(&forecast.levels.official, rating)
             .or(forecast.levels.thresholds.map(ThresholdSet::Fitted)),

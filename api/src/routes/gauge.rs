@@ -3,7 +3,7 @@
 use axum::{Json, extract::State};
 use chrono::NaiveDate;
 use engine::selected_run::{GaugeStatus, RunInfo, SelectedRun};
-use gauges::{BoundingBox, Cause, RunKind, Severity, Trend, skill::Confidence};
+use gauges::{BoundingBox, Cause, RunKind, Severity, Trend, WatchFields, skill::Confidence};
 use serde::{Deserialize, Serialize};
 use store::GaugeFilter;
 use utoipa::{IntoParams, ToSchema};
@@ -28,6 +28,8 @@ pub struct GaugeQuery {
     pub q: Option<String>,
     /// The lowest severity to include. From low to high: `unknown`, `normal`, `warning`, `danger`, `extreme`.
     pub min_severity: Option<Severity>,
+    /// If true, only the gauges that have a watch are listed.
+    pub only_watches: Option<bool>,
     /// The issue date of the run. Defaults to the latest.
     pub issued: Option<NaiveDate>,
     /// The kind of run. Defaults to `live`, or to `replay` if no live run matches.
@@ -63,6 +65,8 @@ struct Properties {
     reason: Option<String>,
     /// A stable identifier of `reason`. Match on this, because the wording of `reason` may change.
     reason_code: Option<&'static str>,
+    #[serde(flatten)]
+    watch: WatchFields,
     trend: Option<Trend>,
     confidence: Confidence,
     /// True if the forecast used worse inputs than normal.
@@ -114,6 +118,7 @@ impl Feature {
             severity: forecast.severity,
             reason: forecast.reason_text(),
             reason_code: forecast.reason.as_ref().map(Cause::code),
+            watch: forecast.watch.into(),
             trend: forecast.trend,
             issue_date: run.map(|run| run.issue_date),
             kind: run.map(|run| run.kind),
@@ -141,6 +146,7 @@ impl Service {
         let filter = GaugeFilter {
             text: query.q.as_deref().unwrap_or_default(),
             min_severity: query.min_severity.unwrap_or_default(),
+            only_watches: query.only_watches.unwrap_or(false),
             after: query.after.as_deref().unwrap_or_default(),
             ..GaugeFilter::first(limit.0 + 1)
         };

@@ -255,6 +255,8 @@ fn alert_feature(alert: &GaugeAlert) -> Value {
     }
     feature.set_property("peak_date", json!(peak.map(|peak| peak.valid_date)));
     feature.set_property("peak_probability", peak.map(|peak| peak.probability));
+    feature.set_property("probability_within", peak.and_then(|peak| peak.probability_within));
+    feature.set_property("within_until", json!(peak.and_then(|peak| peak.within_until)));
     feature.set_property("threshold_m3s", peak.map(|peak| peak.threshold_m3s));
     json!(feature)
 }

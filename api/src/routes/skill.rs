@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use axum::{Json, extract::State};
-use gauges::skill::{Confidence, Evaluation, Score};
+use gauges::skill::{Confidence, Evaluation, Score, WarningSummary};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -17,6 +17,8 @@ use crate::{
 #[derive(Serialize, ToSchema)]
 pub struct Skill {
     gauge_id: String,
+    /// Floods warned of in time, by the first of `evaluations` that scored them. Null if none did.
+    floods_warned: Option<Headline>,
     /// The confidence in the current river model's forecasts at this gauge.
     confidence: Confidence,
     /// The hash of the current river model's file.
@@ -27,13 +29,26 @@ pub struct Skill {
 }
 
 #[derive(Serialize, ToSchema)]
+#[schema(as = SkillHeadline)]
+struct Headline {
+    /// The name of the evaluation.
+    evaluation: String,
+    /// Its weather. `observed` and `simulated` are not real forecasts.
+    weather: String,
+    #[serde(flatten)]
+    summary: WarningSummary,
+}
+
+#[derive(Serialize, ToSchema)]
 struct Scored {
     #[serde(flatten)]
     evaluation: Evaluation,
+    /// Null if it was not scored. That needs lead 7, and a record that gives a 2-year flow.
+    floods_warned: Option<WarningSummary>,
     leads: Vec<Score>,
 }
 
-/// Get a gauge's NSE, KGE and CRPS by lead, and how the scored forecasts were made.
+/// Get a gauge's floods warned of in time, its NSE, KGE and CRPS by lead, and how the scored forecasts were made.
 #[utoipa::path(get, path = "/v1/gauges/{id}/skill", tag = "Gauges", params(("id" = String, Path), RunQuery), responses((status = 200, description = "The scores.", body = Skill), Problems))]
 pub async fn get_skill(
     State(service): State<Service>,
@@ -49,6 +64,24 @@ pub async fn get_skill(
             evaluation.similarity_to_live(selected.model()),
         ))
     });
-    let evaluations = scores.into_iter().map(|(_, evaluation, leads)| Scored { evaluation, leads }).collect();
-    Ok(Json(Skill { gauge_id: id, confidence, model: selected.model().map(String::from), evaluations }))
+    let scored = |(_, evaluation, leads): (_, Evaluation, Vec<Score>)| Scored {
+        evaluation,
+        floods_warned: WarningSummary::of(leads.iter().filter_map(|score| score.warnings.as_ref())),
+        leads,
+    };
+    let evaluations: Vec<Scored> = scores.into_iter().map(scored).collect();
+    let floods_warned = evaluations.iter().find_map(|Scored { evaluation, floods_warned, .. }| {
+        Some(Headline {
+            evaluation: evaluation.name.clone(),
+            weather: evaluation.weather.clone(),
+            summary: (*floods_warned)?,
+        })
+    });
+    Ok(Json(Skill {
+        gauge_id: id,
+        floods_warned,
+        confidence,
+        model: selected.model().map(String::from),
+        evaluations,
+    }))
 }

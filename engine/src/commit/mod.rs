@@ -47,12 +47,19 @@ async fn issue(
     forecasts.sort_by(|a, b| a.gauge_id.cmp(&b.gauge_id));
     let run = run.with_summary(&forecasts);
 
+    let previous_model = transaction.run(RunKind::Live, None).await?.map(|previous| previous.run.model);
     let saved = transaction.put_run(&run, &forecasts).await?;
     if let Saved::New { id, .. } = saved {
         alerts::update(transaction, run.kind, (run.issue_date, id), &forecasts).await?;
         // Subscribers are told only of the latest live run, and not of an earlier day's run that arrives late.
         if transaction.run(RunKind::Live, None).await?.is_some_and(|latest| latest.id == id) {
-            news::write_for_all(transaction, StoredRun { id, run: run.clone() }, run.issued_at).await?;
+            news::write_for_all(
+                transaction,
+                StoredRun { id, run: run.clone() },
+                previous_model,
+                run.issued_at,
+            )
+            .await?;
         }
     }
     Ok(IssuedRun { run, saved, forecasts })

@@ -7,7 +7,7 @@ use std::{
 };
 
 use alerts::{
-    Subscription, SubscriptionStatus, Watch,
+    Coverage, Subscription, SubscriptionStatus,
     news::{GaugeSnapshot, News, SubscriberState},
     trigger::Rule,
 };
@@ -17,11 +17,17 @@ use store::{Store, StoredRun, Transaction};
 
 use crate::Result;
 
-pub async fn write_for_all(transaction: &mut Transaction, run: StoredRun, now: DateTime<Utc>) -> Result<()> {
+/// `previous_model` is the river model of the live run that a new live run follows.
+pub async fn write_for_all(
+    transaction: &mut Transaction,
+    run: StoredRun,
+    previous_model: Option<String>,
+    now: DateTime<Utc>,
+) -> Result<()> {
     let mut subscribers = transaction.subscribers(run.run.kind).await?;
     subscribers.retain(|(subscription, _)| subscription.status == SubscriptionStatus::Active);
     if !subscribers.is_empty() {
-        let mut run = RunSnapshot::load(transaction, run, now).await?;
+        let mut run = RunSnapshot { previous_model, ..RunSnapshot::load(transaction, run, now).await? };
         for (subscription, state) in subscribers {
             run.write_news(transaction, &subscription, &state, now).await?;
         }
@@ -48,7 +54,7 @@ pub async fn write_if_stale(store: &Store, now: DateTime<Utc>) -> Result<()> {
     if store.run(Some(RunKind::Live), None).await?.as_ref().is_some_and(is_stale) {
         let mut transaction = store.begin().await?;
         if let Some(run) = transaction.run(RunKind::Live, None).await?.filter(is_stale) {
-            write_for_all(&mut transaction, run, now).await?;
+            write_for_all(&mut transaction, run, None, now).await?;
         }
         transaction.commit().await?;
     }
@@ -59,7 +65,7 @@ pub async fn write_if_stale(store: &Store, now: DateTime<Utc>) -> Result<()> {
 pub async fn write_for_replay(store: &Store, issue_date: Date, now: DateTime<Utc>) -> Result<()> {
     let mut transaction = store.begin().await?;
     if let Some(run) = transaction.run(RunKind::Replay, Some(issue_date)).await? {
-        write_for_all(&mut transaction, run, now).await?;
+        write_for_all(&mut transaction, run, None, now).await?;
     }
     Ok(transaction.commit().await?)
 }
@@ -71,19 +77,30 @@ struct RunSnapshot {
     stale_on: Option<Date>,
     /// The id, longitude and latitude of each gauge that is not `normal`.
     not_normal: Vec<(String, f64, f64)>,
+    /// The same for each gauge that has a watch.
+    with_watch: Vec<(String, f64, f64)>,
+    previous_model: Option<String>,
     gauges: HashMap<String, GaugeSnapshot>,
 }
 
 impl RunSnapshot {
     fn as_issued(stored: StoredRun) -> Self {
-        Self { stored, stale_on: None, not_normal: Vec::new(), gauges: HashMap::new() }
+        Self {
+            stored,
+            stale_on: None,
+            not_normal: Vec::new(),
+            with_watch: Vec::new(),
+            previous_model: None,
+            gauges: HashMap::new(),
+        }
     }
 
     async fn load(transaction: &mut Transaction, stored: StoredRun, now: DateTime<Utc>) -> Result<Self> {
         let stale_on = Some(now.date_naive()).filter(|&today| stored.run.is_stale_on(today));
         let not_normal =
             transaction.gauges_of_run(stored.id, stale_on.is_none().then_some(Severity::Normal)).await?;
-        Ok(Self { stale_on, not_normal, ..Self::as_issued(stored) })
+        let with_watch = transaction.gauges_with_watch(stored.id).await?;
+        Ok(Self { stale_on, not_normal, with_watch, ..Self::as_issued(stored) })
     }
 
     async fn load_gauge(&mut self, transaction: &mut Transaction, id: &str) -> Result<()> {
@@ -129,14 +146,17 @@ impl RunSnapshot {
         before: &SubscriberState,
         now: DateTime<Utc>,
     ) -> Result<()> {
-        let (mut state, kind) = (before.clone(), self.stored.run.kind);
+        let (mut state, kind, mut news) = (before.clone(), self.stored.run.kind, Vec::new());
+        let rule = if let Coverage::Trigger(rule) = &subscription.coverage { Some(rule) } else { None };
         if kind == RunKind::Live {
             state.forget_after(self.stale_on.unwrap_or(self.stored.run.issue_date));
+            let trigger = rule.map(|rule| rule.name.as_str());
+            news.extend(state.of_model(&self.stored.run.model, self.previous_model.as_deref(), trigger));
         }
-        let mut news = match &subscription.watch {
-            Watch::Trigger(rule) => self.trigger_news(transaction, rule, &mut state).await?,
-            _ => self.alert_news(transaction, subscription, &mut state).await?,
-        };
+        news.extend(match rule {
+            Some(rule) => self.trigger_news(transaction, rule, &mut state).await?,
+            None => self.alert_news(transaction, subscription, &mut state).await?,
+        });
         let wants_all_quiet =
             subscription.weekly_all_quiet && self.stale_on.is_none() && kind == RunKind::Live;
         state.conclude(&mut news, &self.stored.run, wants_all_quiet);
@@ -153,11 +173,11 @@ impl RunSnapshot {
         subscription: &Subscription,
         state: &mut SubscriberState,
     ) -> Result<Vec<News>> {
-        let is_watched = subscription.watch.filter();
-        let watched =
-            self.not_normal.iter().filter(|(id, lon, lat)| is_watched(id, [*lon, *lat])).map(|(id, ..)| id);
-        let mut ids: BTreeSet<String> = watched.chain(state.alerting_or_unknown_gauges()).cloned().collect();
-        if let Watch::Gauges(listed) = &subscription.watch {
+        let is_covered = subscription.coverage.filter();
+        let notable = self.not_normal.iter().chain(self.with_watch.iter().filter(|_| subscription.watch));
+        let covered = notable.filter(|(id, lon, lat)| is_covered(id, [*lon, *lat])).map(|(id, ..)| id);
+        let mut ids: BTreeSet<String> = covered.chain(state.followed_gauges()).cloned().collect();
+        if let Coverage::Gauges(listed) = &subscription.coverage {
             // A gauge that was removed, or added after the run, is unknown but is not among the run's gauges.
             for id in listed {
                 self.load_gauge(transaction, id).await?;
@@ -168,6 +188,9 @@ impl RunSnapshot {
         for id in ids {
             self.load_gauge(transaction, &id).await?;
             news.extend(state.of_gauge(&self.gauges[&id], &self.stored.run, subscription.min_severity));
+            if subscription.watch {
+                news.extend(state.of_watch(&self.gauges[&id], self.stored.run.issue_date));
+            }
         }
         news.sort_by_key(|each| Reverse(each.gauges[0].severity));
         Ok(news)
@@ -179,7 +202,13 @@ impl RunSnapshot {
         rule: &Rule,
         state: &mut SubscriberState,
     ) -> Result<Vec<News>> {
-        let run = self.stored.run.clone();
+        let (run, mut rule) = (self.stored.run.clone(), rule.clone());
+        for flow in rule.stages[0].flows.clone() {
+            if let Some(calibration) = transaction.calibration(&flow.gauge_id, &run.model).await? {
+                rule.rescale(&flow.gauge_id, &calibration);
+            }
+        }
+        let rule = &rule;
         // For a new subscriber, the rule first catches up on the earlier runs that it depends on.
         let past_days = if state.verdicts().is_empty() { rule.lookback_days(run.issue_date) } else { 0 };
         for date in Period::before(run.issue_date, past_days).days() {

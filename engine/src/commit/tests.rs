@@ -1,9 +1,9 @@
 //! The steps "update alerts" and "commit", on made-up forecasts.
 
-use alerts::Status;
+use alerts::{Status, news::SubscriberState};
 use chrono::TimeDelta;
-use gauges::{Cause, GaugeForecast, Run, RunKind, Severity, Shard};
-use store::{AlertFilter, View};
+use gauges::{Cause, GaugeForecast, Run, RunKind, Severity, Shard, Watch};
+use store::{AlertFilter, GaugeFilter, View};
 
 use super::{ShardOutcome, commit_overdue_shards, commit_run, commit_shard};
 use crate::{
@@ -40,10 +40,15 @@ async fn commit(test: &TestProject, day: &str, severity: Severity) {
 async fn subscribed_project() -> TestProject {
     let mut test = TestProject::without_series().await;
     test.set_today("2000-01-10");
-    let webhook = Some("https://relief.example.org/hook".into());
-    let new = NewSubscription { gauges: Some(vec![GAUGE.into()]), webhook, ..NewSubscription::default() };
-    new.create(&test.project, None, &Progress::default()).await.unwrap();
+    subscribe(&test, false).await;
     test
+}
+
+async fn subscribe(test: &TestProject, watch: bool) -> String {
+    let webhook = Some("https://relief.example.org/hook".into());
+    let new =
+        NewSubscription { gauges: Some(vec![GAUGE.into()]), webhook, watch, ..NewSubscription::default() };
+    new.create(&test.project, None, &Progress::default()).await.unwrap().0.id
 }
 
 async fn outbox(test: &TestProject) -> Vec<&'static str> {
@@ -70,6 +75,53 @@ async fn a_repeated_run_writes_no_news_and_a_worse_one_does() {
         commit(&test, "2000-01-10", severity).await;
     }
     assert_eq!(outbox(&test).await, ["alert.opened", "alert.rose"]);
+}
+
+#[tokio::test]
+async fn a_watch_is_stored_and_listed_and_reaches_only_those_who_asked_for_it() {
+    let mut test = subscribed_project().await;
+    subscribe(&test, true).await;
+    let watch =
+        Some(Watch { chance: 0.2, threshold_m3s: 100.0, last_lead_days: 1, last_date: date("2000-01-10") });
+    let watched = GaugeForecast { watch, ..forecasts(Severity::Normal).remove(0) };
+    let store = test.project.store().await.unwrap();
+    commit_run(store, run(&test, "2000-01-10"), vec![watched]).await.unwrap();
+    for (is_stale, expected) in [(false, &[watch][..]), (true, &[])] {
+        let view = View { run_id: Some(1), is_stale, ..View::WORLD };
+        let found =
+            store.find_gauges(view, &GaugeFilter { only_watches: true, ..GaugeFilter::first(9) }).await;
+        assert_eq!(
+            found.unwrap().into_iter().map(|each| each.forecast.unwrap().watch).collect::<Vec<_>>(),
+            expected
+        );
+        assert_eq!(store.count_watches(view).await.unwrap(), expected.len());
+        assert_eq!(store.dots(view, 1).await.unwrap()[0].has_watch, !is_stale);
+    }
+    for day in ["2000-01-11", "2000-01-12", "2000-01-13"] {
+        test.set_today(day);
+        commit(&test, day, Severity::Normal).await;
+    }
+    assert_eq!(outbox(&test).await, ["watch.began", "watch.ended"]);
+}
+
+#[tokio::test]
+async fn every_subscriber_is_told_once_of_a_new_river_model() {
+    let test = subscribed_project().await;
+    commit(&test, "2000-01-10", Severity::Normal).await;
+    // Version 0.1 did not record which model a subscriber of alerts knew.
+    let (old_subscriber, store) = (subscribe(&test, false).await, test.project.store().await.unwrap());
+    let mut transaction = store.begin().await.unwrap();
+    transaction
+        .put_subscriber_state(&old_subscriber, RunKind::Live, &SubscriberState::default())
+        .await
+        .unwrap();
+    transaction.commit().await.unwrap();
+    for seed in [1, 2] {
+        let run = Run { model: "retrained".into(), seed, ..run(&test, "2000-01-10") };
+        commit_run(store, run, forecasts(Severity::Normal)).await.unwrap();
+    }
+    subscribe(&test, false).await;
+    assert_eq!(outbox(&test).await, ["model.changed"; 2]);
 }
 
 #[tokio::test]

@@ -1,8 +1,12 @@
 //! Reforecasts every day of a period, scores the flows by gauge and lead, and stores both as an evaluation.
 
+mod rescore;
 mod score;
 mod shards;
 mod summary;
+mod sweep;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::BTreeSet, path::PathBuf};
 
@@ -11,17 +15,18 @@ use formats::{
     export::{Csv, write_scores},
 };
 use gauges::{
-    Period, Shard, Variable,
+    ALERT_WINDOW_DAYS, MAX_HORIZON_DAYS, Period, Shard, Variable,
     skill::{Baseline, Evaluation, Score},
 };
 use learn::Progress;
 use store::EvaluationId;
 use wording::{Describe, counted};
 
-pub(crate) use self::score::score;
+pub(crate) use self::{rescore::rescore, score::score};
 pub use self::{
     score::Scored,
     summary::{ComparisonSummary, LeadSummary},
+    sweep::Sweep,
 };
 use crate::{
     Dates, GaugeSelection, Output, PipelineOptions, Project, Result, WeatherChoice, ensure,
@@ -44,7 +49,7 @@ pub enum EvaluateRiverError {
 #[derive(Clone, Debug, Default)]
 pub struct EvaluateRiverOptions {
     pub dates: Dates,
-    /// By default all leads from 0 to the horizon.
+    /// By default all leads from 0 to the end of the alert window.
     pub leads: Vec<usize>,
     pub pipeline: PipelineOptions,
     pub selection: GaugeSelection,
@@ -78,9 +83,10 @@ pub async fn evaluate_river(
     let (leads, names) = (options.checked_leads()?, options.other_model_names()?);
     // Lead 0 is simulated from observed weather, so it needs no weather model.
     let weather = if leads == [0] { Some(WeatherChoice::Observed) } else { options.pipeline.weather.clone() };
-    let pipeline = PipelineOptions { weather, ..options.pipeline.clone() }
-        .with_one_source(project, DEFAULT_MEMBERS, progress)
-        .await?;
+    let pipeline =
+        PipelineOptions { weather, horizon_days: leads.last().copied(), ..options.pipeline.clone() }
+            .with_one_source(project, DEFAULT_MEMBERS, progress)
+            .await?;
     let (store, source) = (pipeline.store, pipeline.best_source());
     let period = options.dates.within_data(store, Variable::Precipitation).await?;
     let mut gauges = options.selection.for_scoring(store).await?;
@@ -105,8 +111,12 @@ pub async fn evaluate_river(
         evaluated_at: project.clock.now(),
     };
     let (scored, awaited_shards) = if let Some(shard) = options.shard {
-        let fingerprint =
-            format!("{} {period} {leads:?}{}", pipeline.fingerprint(), options.selection.description());
+        let fingerprint = format!(
+            "{} {} {period} {leads:?}{}",
+            pipeline.fingerprint(),
+            project.settings.alert_probability,
+            options.selection.description()
+        );
         let Some(attempt) = shards::begin(store, &evaluation, fingerprint, shard, &gauges).await? else {
             return Ok(None);
         };
@@ -143,11 +153,14 @@ pub async fn evaluate_river(
 impl EvaluateRiverOptions {
     /// In rising order, each once.
     fn checked_leads(&self) -> Result<Vec<usize>> {
-        let all = 0..=self.pipeline.horizon_days()?;
+        if self.leads.is_empty() {
+            return Ok((0..=ALERT_WINDOW_DAYS).collect());
+        }
+        let all = 0..=MAX_HORIZON_DAYS;
         for &lead in &self.leads {
             within("leads", lead, all.clone())?;
         }
-        Ok(all.filter(|lead| self.leads.is_empty() || self.leads.contains(lead)).collect())
+        Ok(all.filter(|lead| self.leads.contains(lead)).collect())
     }
 
     fn other_model_names(&self) -> Result<Vec<&str>> {

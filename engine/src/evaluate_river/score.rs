@@ -2,12 +2,13 @@
 
 use formats::{OtherModel, export::FlowRow};
 use gauges::{
-    Calibration, Date, FlowDistribution, Gauge, Period, Reforecast, Series,
-    skill::{Comparison, Score, Truth},
+    ALERT_WINDOW_DAYS, Calibration, Date, FlowDistribution, Gauge, Period, Reforecast, Series,
+    skill::{Comparison, FLOOD_YEARS, Score, Truth, WeekChances},
 };
 use rayon::prelude::*;
 use store::EvaluationId;
 
+use super::Sweep;
 use crate::{
     Result,
     pipeline::{Gaps, Pipeline, Scope},
@@ -22,6 +23,7 @@ pub struct Scored {
     /// `[scores, other models]`
     pub comparisons: Vec<Vec<Comparison>>,
     pub gaps: Gaps,
+    pub sweep: Sweep,
 }
 
 struct GaugeData<'a> {
@@ -39,9 +41,9 @@ pub async fn score(
     others: &[OtherModel],
     mut on_row: impl FnMut(FlowRow) -> Result<()>,
 ) -> Result<Scored> {
-    let calibrations = pipeline.calibrate(scope.gauges, scope.period.to).await?;
+    let calibrations = pipeline.calibrate_for_scoring(scope.gauges, scope.period).await?;
     let gaps = pipeline.reforecast(scope, &calibrations, id).await?;
-    let mut scored = Scored { scores: Vec::new(), comparisons: Vec::new(), gaps };
+    let mut scored = Scored { scores: Vec::new(), comparisons: Vec::new(), gaps, sweep: Sweep::default() };
     let task = pipeline.progress.task("scoring", scope.gauges.len());
     for (gauges, calibrations) in
         scope.gauges.chunks(GAUGES_PER_CHUNK).zip(calibrations.chunks(GAUGES_PER_CHUNK))
@@ -59,9 +61,17 @@ pub async fn score(
             data.rows().try_for_each(&mut on_row)?;
             chunk.push(data);
         }
-        let scores: Vec<_> =
-            chunk.par_iter().flat_map_iter(|data| data.scores(pipeline, scope, others)).collect();
-        for (score, comparisons) in scores {
+        let (scores, chances): (Vec<_>, Vec<_>) = chunk
+            .par_iter()
+            .map(|data| {
+                let truth =
+                    Truth::new(&data.observed_m3s, data.calibration.record.as_ref().ok(), scope.period);
+                let chances = data.week_chances(scope, &truth);
+                (data.scores(pipeline, scope, others, &truth, chances.as_ref()), chances)
+            })
+            .unzip();
+        chances.iter().flatten().for_each(|chances| scored.sweep.add(chances));
+        for (score, comparisons) in scores.into_iter().flatten() {
             scored.scores.push(score);
             scored.comparisons.push(comparisons);
         }
@@ -85,17 +95,23 @@ impl GaugeData<'_> {
         })
     }
 
+    fn week_chances<'a>(&self, scope: &Scope, truth: &Truth<'a>) -> Option<WeekChances<'a>> {
+        let level_m3s = |each: &Reforecast| {
+            self.calibration.thresholds_if_any(each.uses_readings())?.discharge_m3s(FLOOD_YEARS)
+        };
+        WeekChances::new(&self.reforecasts, scope.leads, level_m3s, truth)
+    }
+
     /// For each lead: our score, and the comparison with each other model.
     fn scores(
         &self,
         pipeline: &Pipeline,
         scope: &Scope,
         others: &[OtherModel],
+        truth: &Truth,
+        chances: Option<&WeekChances>,
     ) -> Vec<((String, Score), Vec<Comparison>)> {
-        let (id, truth) = (
-            &self.gauge.id,
-            Truth::new(&self.observed_m3s, self.calibration.record.as_ref().ok(), scope.period),
-        );
+        let id = &self.gauge.id;
         let at_lead = |&lead_days: &usize| {
             let days = self.reforecasts.iter().filter(|reforecast| reforecast.day.lead_days == lead_days);
             let days: Vec<(Date, FlowDistribution)> =
@@ -107,10 +123,13 @@ impl GaugeData<'_> {
             let score = Score {
                 in_training: days.iter().any(|&(date, _)| was_trained_on(date)),
                 gauge_in_training: pipeline.model.card.data_of(self.gauge).next().is_some(),
-                ..Score::of(lead_days, &days, &truth)
+                warnings: chances
+                    .filter(|_| lead_days == ALERT_WINDOW_DAYS)
+                    .map(|chances| chances.counts(pipeline.settings.alert_probability)),
+                ..Score::of(lead_days, &days, truth)
             };
             let compare =
-                |other: &OtherModel| Comparison::of(lead_days, &days, other.flow_m3s(id, lead_days), &truth);
+                |other: &OtherModel| Comparison::of(lead_days, &days, other.flow_m3s(id, lead_days), truth);
             ((id.clone(), score), others.iter().map(compare).collect())
         };
         scope.leads.iter().map(at_lead).collect()

@@ -1,6 +1,6 @@
 //! The scores of one lead over all gauges.
 
-use gauges::skill::{EventScore, Score, median};
+use gauges::skill::{EventScore, Score, WarningSummary, median};
 
 use super::score::Scored;
 
@@ -27,6 +27,11 @@ pub struct ComparisonSummary {
 }
 
 impl Scored {
+    /// Floods warned of in time, pooled over the gauges at which they could be scored.
+    pub fn warnings(&self) -> Option<WarningSummary> {
+        WarningSummary::of(self.scores.iter().filter_map(|(_, score)| score.warnings.as_ref()))
+    }
+
     pub fn summary(&self, lead_days: usize) -> LeadSummary {
         let scores = || {
             self.scores

@@ -1,9 +1,11 @@
 //! The ensemble that is scored, with the observed weather that it is compared with.
 
-use std::collections::HashSet;
-
-use gauges::{COMPARED_DAYS, DayWeather, Period, Record, Variable, add_days, corrected_forecasts};
+use gauges::{
+    ALERT_WINDOW_DAYS, COMPARED_DAYS, DayWeather, MAX_HORIZON_DAYS, Member, Period, Record, Variable,
+    add_days, climatology_starts, continue_members, corrected_forecasts,
+};
 use learn::Progress;
+use store::Store;
 use weather::{
     Archive, DailyFile, Domain, Emulator, EnsembleRequest, Layout, Objective, Seeds, spread::EnsembleNoise,
 };
@@ -17,16 +19,55 @@ enum Model {
     Emulator {
         emulator: Box<Emulator>,
         step_days: usize,
+        is_blended: bool,
     },
     Seeds {
         seeds: Box<Seeds>,
         forecasts: DailyFile,
+        /// For the leads after the first week, if any are scored.
+        later: Option<ErrorModel>,
     },
-    /// The default error model around the named forecasts. There is one record for each cell.
-    Perturbed {
-        names: Vec<String>,
-        records: Vec<Record>,
-    },
+    Perturbed(ErrorModel),
+}
+
+/// The default error model around the named forecasts. There is one record for each cell.
+struct ErrorModel {
+    names: Vec<String>,
+    records: Vec<Record>,
+}
+
+impl ErrorModel {
+    /// For the forecasts of the `period`, with the climate of the `years`.
+    async fn new(
+        store: &Store,
+        names: &[String],
+        domain: &Domain,
+        period: Period,
+        years: Period,
+    ) -> Result<Self> {
+        let mut records = Vec::new();
+        if let Layout::Points(sites) = &domain.layout {
+            let issued = Period::before(period.from, COMPARED_DAYS).hull(period);
+            for site in sites {
+                let gauge = store.gauge(&site.gauge_id).await?.unwrap_or_default();
+                let archives = store.archives(&gauge.id, issued).await?;
+                records.push(Record { archives, ..store.record_from(&gauge, &domain.source, years).await? });
+            }
+        }
+        Ok(Self { names: names.to_vec(), records })
+    }
+
+    /// Each cell's members. A cell without a forecast has none.
+    fn members(&self, request: &EnsembleRequest, source: &str, last_lead: usize) -> Vec<Vec<Member>> {
+        let horizon_days = last_lead.max(ALERT_WINDOW_DAYS);
+        let noise = EnsembleNoise::new(request, horizon_days);
+        let members_at = |record| {
+            let (forecasts, _) =
+                corrected_forecasts(record, &self.names, source, request.issue_date, 0, horizon_days);
+            noise.perturb(&forecasts, 0, record, source).unwrap_or_default()
+        };
+        self.records.iter().map(members_at).collect()
+    }
 }
 
 pub struct Forecaster {
@@ -54,14 +95,17 @@ impl Forecaster {
                     step_days <= emulator.card.max_step_days,
                     EvaluateWeatherError::StepNotLearned(step_days)
                 );
-                let (name, domain) = (format!("emulator {}", emulator.hash), emulator.card.domain.clone());
+                let is_blended = !options.no_blend && emulator.card.objective != Objective::Mse;
+                let blend = if options.no_blend { " without the blend" } else { "" };
+                let (name, domain) =
+                    (format!("emulator {}{blend}", emulator.hash), emulator.card.domain.clone());
                 let period = loader.period_within(options.dates, &domain).await?;
-                (Model::Emulator { emulator, step_days }, name, domain, period)
+                (Model::Emulator { emulator, step_days, is_blended }, name, domain, period)
             }
             WeatherChoice::Imported(names) => {
                 check_archives(names, loader.store).await?;
                 ensure!(
-                    step_days == 1 && leads.iter().all(|&lead| lead <= Seeds::LEAD_DAYS),
+                    step_days == 1 && leads.iter().all(|&lead| lead <= MAX_HORIZON_DAYS),
                     EvaluateWeatherError::LeadsOfImportedForecast
                 );
                 let Some(seeds) = project.seeds(file, names)?.map(Box::new) else {
@@ -74,16 +118,20 @@ impl Forecaster {
                 let period = loader.period_within(options.dates, &domain).await?;
                 let forecasts =
                     loader.forecasts(&domain.layout, &seeds.card.forecasts, names, period).await?;
-                (Model::Seeds { seeds, forecasts }, name, domain, period)
+                let later = if leads.iter().any(|&lead| lead > Seeds::LEAD_DAYS) {
+                    Some(ErrorModel::new(loader.store, names, &domain, period, Period::ALL).await?)
+                } else {
+                    None
+                };
+                (Model::Seeds { seeds, forecasts, later }, name, domain, period)
             }
             _ => return Err(EvaluateWeatherError::NotAnEnsemble.into()),
         };
-        // The training periods are read too, for the climatology.
-        let read = domain
-            .periods
-            .iter()
-            .copied()
-            .fold(Period { from: add_days(period.from, -2), ..period }, Period::hull);
+        // The training periods and the earlier years are read too, for the two climatologies.
+        let earliest = climatology_starts(period.from).fold(period.from, Ord::min);
+        let first_stored = loader.period_within(Dates::default(), &domain).await?.from;
+        let from = earliest.max(add_days(first_stored, -2));
+        let read = domain.periods.iter().copied().fold(Period { from, ..period }, Period::hull);
         Ok(Self { model, name, archive: loader.archive_of(&domain, read).await?, domain, period, leads })
     }
 
@@ -102,20 +150,12 @@ impl Forecaster {
         let other_years = years.without(&[period]);
         ensure!(!other_years.is_empty(), EvaluateWeatherError::NoClimatologyYears);
         let shape = loader.points(&source, &Variable::WEATHER, &other_years).await?;
-        let (archive, mut records) = (loader.archive(&source, shape, years).await?, Vec::new());
-        if let Layout::Points(sites) = &archive.layout {
-            let ids: HashSet<_> = sites.iter().map(|site| &site.gauge_id).collect();
-            for gauge in store.gauges().await?.iter().filter(|gauge| ids.contains(&gauge.id)) {
-                let archives = store
-                    .archives(&gauge.id, Period::before(period.from, COMPARED_DAYS).hull(period))
-                    .await?;
-                records.push(Record { archives, ..store.record_from(gauge, &source, years).await? });
-            }
-        }
+        let archive = loader.archive(&source, shape, years).await?;
+        let domain = Domain::fit(&archive, &other_years, loader.progress)?;
         Ok(Self {
-            model: Model::Perturbed { names: names.to_vec(), records },
+            model: Model::Perturbed(ErrorModel::new(store, names, &domain, period, years).await?),
             name: format!("the default error model around {}", names.join(" and ")),
-            domain: Domain::fit(&archive, &other_years, loader.progress)?,
+            domain,
             archive,
             period,
             leads,
@@ -128,32 +168,37 @@ impl Forecaster {
 
     /// `[members, leads, cells, fields]`
     pub fn weather(&self, request: &EnsembleRequest) -> learn::Result<Vec<f32>> {
-        let all_leads = match &self.model {
-            Model::Emulator { emulator, step_days } => {
-                return emulator.draw(&self.archive, request, &self.leads, *step_days);
+        let Self { archive, domain, leads, .. } = self;
+        let perturbed = |model: &ErrorModel| model.members(request, &domain.source, leads[leads.len() - 1]);
+        let cells: Vec<Vec<Member>> = match &self.model {
+            Model::Emulator { emulator, step_days, is_blended } => {
+                let mut weather = emulator.draw(archive, request, leads, *step_days)?;
+                if *is_blended {
+                    emulator.blend_cells(&mut weather, request, archive, leads)?;
+                }
+                return Ok(weather);
             }
-            Model::Seeds { seeds, forecasts } => seeds.draw(&self.archive, forecasts, request)?,
-            Model::Perturbed { names, records } => {
-                let (noise, source) = (EnsembleNoise::new(request), &self.domain.source);
-                let members_at = |record| {
-                    let (forecasts, _) =
-                        corrected_forecasts(record, names, source, request.issue_date, 0, Seeds::LEAD_DAYS);
-                    noise.perturb(&forecasts, 0, record, source)
-                };
-                let cells: Vec<_> = records.iter().map(members_at).collect();
-                let days = (0..request.members.len())
-                    .flat_map(|member| (0..Seeds::LEAD_DAYS).map(move |day| (member, day)));
-                let days = days.flat_map(|(member, day)| {
-                    cells.iter().map(move |members| {
-                        members.as_ref().map_or(DayWeather::MISSING, |members| members[member][day])
-                    })
-                });
-                days.flat_map(|day| [day.precipitation_mm, day.temperature_c]).collect()
+            Model::Seeds { seeds, forecasts, later } => {
+                let footprints: Vec<_> = (0..domain.layout.cells()).map(|cell| vec![(cell, 1.0)]).collect();
+                let weeks = seeds.members(archive, forecasts, request, &footprints)?;
+                let mut cells: Vec<_> = weeks.into_iter().map(Option::unwrap_or_default).collect();
+                for (members, longer) in cells.iter_mut().zip(later.iter().flat_map(perturbed)) {
+                    continue_members(members, &longer);
+                }
+                cells
             }
+            Model::Perturbed(model) => perturbed(model),
         };
-        let days = all_leads
-            .chunks(self.domain.layout.cells() * self.domain.fields.len())
-            .zip((1..=Seeds::LEAD_DAYS).cycle());
-        Ok(days.filter(|(_, lead)| self.leads.contains(lead)).flat_map(|(day, _)| day).copied().collect())
+        let mut weather = Vec::new();
+        for member in 0..request.members.len() {
+            for lead in leads {
+                for members in &cells {
+                    let day = members.get(member).and_then(|days| days.get(lead - 1));
+                    let day = day.unwrap_or(&DayWeather::MISSING);
+                    weather.extend([day.precipitation_mm, day.temperature_c]);
+                }
+            }
+        }
+        Ok(weather)
     }
 }

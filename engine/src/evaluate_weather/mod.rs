@@ -32,7 +32,7 @@ pub enum EvaluateWeatherError {
     #[error(
         "imported forecasts can be scored only up to lead {}, in steps of one day; change --leads or \
          --step-days",
-        weather::Seeds::LEAD_DAYS
+        gauges::MAX_HORIZON_DAYS
     )]
     LeadsOfImportedForecast,
     #[error(
@@ -72,6 +72,8 @@ pub struct EvaluateWeatherOptions {
     pub leads: BTreeSet<usize>,
     /// The length of the emulator's steps.
     pub step_days: u8,
+    /// Score the emulator alone, without the blend with climatology that forecasts use.
+    pub no_blend: bool,
     /// A day with this much rain is a day of heavy rain, for the Brier score.
     pub heavy_mm: f64,
     /// Count all cells of a grid alike, and not by their area.

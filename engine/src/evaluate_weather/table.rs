@@ -24,6 +24,7 @@ fn columns(score: &Score) -> Vec<(String, String)> {
         ("bias", score.bias),
         ("activity", score.activity),
         ("outside_range", score.outside_range),
+        ("crps_fallback", score.fallback_crps),
     ]
     .map(|(name, value)| (name.to_owned(), value))
     .into();

@@ -6,10 +6,7 @@ use feeds::{
     StationId,
     open_meteo::{self, Weather},
 };
-use gauges::{
-    DEFAULT_HORIZON_DAYS, Date, Feed, Period, Record, Variable, add_days, days_between, ensemble_members,
-    new_year,
-};
+use gauges::{Date, Feed, Period, Record, Variable, add_days, days_between, ensemble_members, new_year};
 
 use super::{FetchError, Fetcher, NEW_HISTORY_DAYS, Part};
 use crate::{Result, ensure};
@@ -80,7 +77,7 @@ impl Fetcher<'_> {
                     .ensembles
                     .values()
                     .flat_map(BTreeMap::values)
-                    .flat_map(|all| ensemble_members(all, 0, DEFAULT_HORIZON_DAYS));
+                    .flat_map(|all| ensemble_members(all, 0, open_meteo::FORECAST_DAYS));
                 ensure!(members.count() > 0, FetchError::EmptyWeatherReply);
             }
             Part::NewHistory | Part::History(_) => {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use gauges::{DEFAULT_HORIZON_DAYS, Record};
+use gauges::{MAX_HORIZON_DAYS, Record};
 use learn::Progress;
 use store::Import;
 
@@ -43,7 +43,7 @@ pub async fn read(project: &Project, options: &EmulatorImportOptions, progress: 
             gauges: &gauges,
             issue_dates,
             members: 1,
-            horizon_days: DEFAULT_HORIZON_DAYS,
+            horizon_days: MAX_HORIZON_DAYS,
             seed: options.seed,
         };
         let (drawn, _) = request.uncorrected(&emulator).await?;

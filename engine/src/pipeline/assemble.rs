@@ -2,15 +2,15 @@
 
 use alerts::Readings;
 use gauges::{
-    ALERT_WINDOW_DAYS, AlertLevel, Calibration, Cause, Date, ExcludedDays, FlowDistribution, ForecastDay,
-    ForecastInputs, ForecastLevels, FutureWeather, GaugeForecast, MissingInput, PastWeather, Station,
-    valid_date,
+    ALERT_WINDOW_DAYS, AlertLevel, Calibration, Cause, Date, Driver, ExcludedDays, ForecastDay,
+    ForecastInputs, ForecastLevels, FutureWeather, GaugeForecast, MissingInput, PastWeather, Period, Record,
+    Station, valid_date,
 };
 
 use super::{
     check::{CheckedRecord, TrustedReadings},
+    gauge_members::GaugeMembers,
     river::RiverInput,
-    weather_source::GaugeMembers,
 };
 
 /// One gauge, ready for the river model.
@@ -29,7 +29,7 @@ pub struct GaugeInputs {
 pub struct RiverOutput {
     pub input: RiverInput,
     /// From lead 0. Empty if there is no forecast.
-    pub flows: Vec<FlowDistribution>,
+    pub flows: Vec<ForecastDay>,
     pub inputs_hash: u64,
 }
 
@@ -53,14 +53,11 @@ pub fn assemble(
     let (levels, no_levels) = levels(calibration, station, issue_date, reading.is_some() || output.is_none());
 
     let flows = output.iter().flat_map(|output| &output.flows);
-    let flows: Vec<FlowDistribution> =
-        flows.map(|flow| flow.scaled(levels.bias_factor.unwrap_or(1.0))).collect();
-    let days: Vec<ForecastDay> =
-        flows.iter().enumerate().skip(1).map(|(lead_days, &flow)| ForecastDay { lead_days, flow }).collect();
+    let mut days: Vec<ForecastDay> = flows.map(|day| day.scaled(levels.bias_factor.unwrap_or(1.0))).collect();
+    let lead_0 = (!days.is_empty()).then(|| days.remove(0).flow);
     let yesterday_m3s = trusted.flow_m3s.get(valid_date(issue_date, 0)).filter(|_| reading.is_some());
-    let trend = flows
-        .first()
-        .and_then(|lead_0| alerts::trend(yesterday_m3s.unwrap_or(lead_0.quantile_m3s(0.5)), &days));
+    let trend =
+        lead_0.and_then(|lead_0| alerts::trend(yesterday_m3s.unwrap_or(lead_0.quantile_m3s(0.5)), &days));
 
     let (driver, weather) = (calibration.driver.as_ref(), output.map(|output| output.input.weather.as_ref()));
     let no_forecast = driver.err().or(weather.and_then(Result::err)).cloned().map(Cause::MissingInput);
@@ -68,6 +65,7 @@ pub fn assemble(
         (1..ALERT_WINDOW_DAYS).contains(&days.len()).then_some(Cause::ShortForecast { days: days.len() });
     let (driver, weather) = (driver.ok(), weather.and_then(Result::ok));
     let future = weather.map(|weather| &weather.future);
+    let further_rain = driver.map_or_else(Vec::new, |driver| recent_further_rain(record, driver, issue_date));
     let last_reading_on = trusted.flow_m3s.period().map(|period| period.to);
     let forecast = GaugeForecast {
         gauge_id: record.gauge.id.clone(),
@@ -93,12 +91,17 @@ pub fn assemble(
                 gap_days: weather.map_or(0, |weather| weather.gap_days),
                 climate_period: driver.map(|driver| driver.climate.period),
                 outside_training: driver.is_some_and(|driver| driver.outside_training),
+                further_rain_days: further_rain.iter().map(|(_, days)| days).sum(),
+                further_rain_sources: further_rain.into_iter().map(|(name, _)| name).collect(),
+                has_assumed_temperature: record.has_assumed_temperature,
+                adapted_to: driver.and_then(|driver| Some(driver.adaptation.as_ref()?.period)),
             },
             future_weather: FutureWeather {
                 source: future.map(|_| inputs.source.clone()),
                 fallbacks: inputs.fallbacks,
                 age_days: future.map_or(0, |future| future.age_days),
                 correction: future.and_then(|future| future.correction),
+                continuation: future.and_then(|future| future.continuation.clone()),
                 members: future.map_or(0, |future| future.members.len()),
                 rain_mm: future.map_or_else(Vec::new, |future| gauges::rain_spread_mm(&future.members)),
             },
@@ -107,6 +110,16 @@ pub fn assemble(
         ..GaugeForecast::default()
     };
     Unassessed { forecast, readings: trusted.on(issue_date, repairs, &part_day) }
+}
+
+/// Each further source of rain that has usable days in the last week, with their number.
+fn recent_further_rain(record: &Record, driver: &Driver, issue_date: Date) -> Vec<(String, usize)> {
+    let read = Period { from: hydro::hindcast_start(issue_date), to: valid_date(issue_date, 0) };
+    let each = driver.rain_sources.iter().skip(1).map(|source| {
+        let rain_mm = record.further_rain_mm(&source.name, &driver.weather_source, read);
+        (source.name.clone(), rain_mm.iter().rev().take(7).filter(|mm| !mm.is_nan()).count())
+    });
+    each.filter(|(_, days)| *days > 0).collect()
 }
 
 /// The levels that the flows are compared with, and the reason if there are none. `is_real_river` is false if the

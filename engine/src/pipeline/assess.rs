@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use alerts::{Earlier, Evidence};
+use alerts::{Earlier, Evidence, Probabilities};
 use gauges::{ALERT_WINDOW_DAYS, Cause, Date, Gauge, GaugeForecast, InputSummary, RunKind, add_days};
 use store::StoredRun;
 
@@ -19,7 +19,9 @@ impl Pipeline<'_> {
         issue_date: Date,
         kind: RunKind,
     ) -> Result<Vec<GaugeForecast>> {
-        let (is_live, probability) = (kind == RunKind::Live, self.settings.alert_probability);
+        let is_live = kind == RunKind::Live;
+        let probabilities =
+            Probabilities { alert: self.settings.alert_probability, watch: self.settings.watch_probability };
         let alerts = if is_live { self.store.live_alerts(issue_date).await? } else { Vec::new() };
         let alert_starts: BTreeMap<&String, _> =
             alerts.iter().map(|alert| (&alert.gauge_id, alert.first_run())).collect();
@@ -28,7 +30,7 @@ impl Pipeline<'_> {
             let (alert_start, mut earlier) = (alert_starts.get(&gauge.id).copied(), Vec::new());
             if is_live {
                 forecast.degraded.extend(refused_file(&self.refused_files, &forecast, issue_date));
-                if alert_start.is_some() || alerts::is_near_alert(&forecast, probability) {
+                if alert_start.is_some() || alerts::is_near_alert(&forecast, probabilities.alert) {
                     earlier = self.earlier_forecasts(&gauge.id, issue_date, alert_start).await?;
                 }
             }
@@ -38,7 +40,7 @@ impl Pipeline<'_> {
                 readings: &readings,
                 earlier: &earlier,
                 station: &gauge.station,
-                probability,
+                probabilities,
             };
             forecasts.push(alerts::assess(&evidence).applied_to(forecast));
         }

@@ -13,7 +13,7 @@ use store::StoredCalibration;
 use wording::counted;
 
 use super::{GAUGES_PER_CHUNK, Pipeline, load_records};
-use crate::Result;
+use crate::{Result, models::calibration_key};
 
 /// The state of a stored calibration after the imports since it was fitted.
 enum Validity {
@@ -44,13 +44,28 @@ fn validity(stored: StoredCalibration, issue_date: Date) -> Validity {
 impl Pipeline<'_> {
     /// The calibration of each gauge, for forecasts issued up to this date.
     pub async fn calibrate(&self, gauges: &[Gauge], issue_date: Date) -> Result<Vec<Calibration>> {
+        self.calibrate_without(gauges, issue_date, None).await
+    }
+
+    /// The calibration of each gauge for reforecasts of this period. The model does not adapt to the period's flows.
+    pub async fn calibrate_for_scoring(&self, gauges: &[Gauge], period: Period) -> Result<Vec<Calibration>> {
+        self.calibrate_without(gauges, period.to, self.model.adapts().then_some(period)).await
+    }
+
+    async fn calibrate_without(
+        &self,
+        gauges: &[Gauge],
+        issue_date: Date,
+        hidden: Option<Period>,
+    ) -> Result<Vec<Calibration>> {
+        let key = calibration_key(&self.model.hash, hidden);
         // Fits of schema 7 were made without screening. They lack the first word, so they are made again.
         let settings =
             format!("screened {} {}", self.settings.distribution.into_str(), self.settings.alert_probability);
         let revision = self.store.revision().await?;
         let (mut fitted, mut stale, mut behind) = (Vec::new(), Vec::new(), 0);
         for (index, gauge) in gauges.iter().enumerate() {
-            let stored = self.store.calibration(&gauge.id, &self.model.hash).await?;
+            let stored = self.store.calibration(&gauge.id, &key).await?;
             let stored = stored.filter(|stored| stored.settings == settings && !self.refit);
             let is_behind = stored.as_ref().is_some_and(StoredCalibration::has_changed_fitted_days);
             match stored.map_or(Validity::Outdated, |stored| validity(stored, issue_date)) {
@@ -74,13 +89,21 @@ impl Pipeline<'_> {
             let mut records =
                 load_records(self.store, chunk.iter().map(|(index, _)| &gauges[*index]), Period::ALL).await?;
             let norms: Vec<Norms> = records.par_iter_mut().map(Record::screen).collect();
-            let drivers = records
-                .par_iter()
-                .zip(chunk)
-                .map(|(record, (_, kept))| kept.clone().map_or_else(|| self.driver(record), Ok));
-            let fits = self.fit(&records, drivers.collect(), norms)?;
+            let drivers = records.par_iter_mut().zip(chunk).map(|(record, (_, kept))| match kept {
+                Some(driver) => {
+                    self.model.prepare(record, Some(driver));
+                    Ok(driver.clone())
+                }
+                None => self.model.driver_of_any_rain(record),
+            });
+            let mut drivers: Vec<_> = drivers.collect();
+            let new = records.iter().zip(&mut drivers).zip(chunk).filter(|(_, (_, kept))| kept.is_none());
+            let new = new.filter_map(|((record, driver), _)| Some((record, driver.as_mut().ok()?)));
+            self.model.adapt(&mut new.collect::<Vec<_>>(), hidden)?;
+            let fits = self.fit(&records, drivers, norms)?;
             let named: Vec<_> = records.iter().map(|record| record.gauge.id.as_str()).zip(&fits).collect();
-            self.store.put_calibrations(&self.model.hash, &settings, revision, &named).await?;
+            self.store.put_calibrations(&key, &settings, revision, &named).await?;
+            self.stand_in_until_first_run(named, revision).await?;
             fitted.extend(chunk.iter().map(|(index, _)| *index).zip(fits));
             task.advance(chunk.len())?;
         }
@@ -88,11 +111,15 @@ impl Pipeline<'_> {
         Ok(fitted.into_iter().map(|(_, fit)| fit).collect())
     }
 
-    fn driver(&self, record: &Record) -> Result<Driver, MissingInput> {
-        let source = self.model.weather_source(record).ok_or(MissingInput::NoWeather)?;
-        let climate = self.model.climate(record, source).ok_or(MissingInput::ShortWeatherRecord)?;
-        let outside_training = self.model.is_outside_training(&record.gauge, &climate);
-        Ok(Driver { weather_source: source.to_owned(), climate, outside_training })
+    /// Pages and triggers need thresholds before the model's first run. That run fits its own, as the settings differ.
+    async fn stand_in_until_first_run(&self, fits: Vec<(&str, &Calibration)>, revision: i64) -> Result<()> {
+        let mut lacking = Vec::new();
+        for (id, fit) in fits {
+            if self.store.calibration(id, &self.model.hash).await?.is_none() {
+                lacking.push((id, fit));
+            }
+        }
+        Ok(self.store.put_calibrations(&self.model.hash, "", revision, &lacking).await?)
     }
 
     fn fit(
@@ -103,9 +130,7 @@ impl Pipeline<'_> {
     ) -> Result<Vec<Calibration>> {
         let driven =
             records.iter().zip(&drivers).filter_map(|(record, driver)| Some((record, driver.as_ref().ok()?)));
-        let basins: Vec<Basin> = driven
-            .map(|(record, driver)| Basin::new(record, &driver.weather_source, &driver.climate))
-            .collect();
+        let basins: Vec<Basin> = driven.map(|(record, driver)| Basin::of_driver(record, driver)).collect();
         let mut simulated = self.simulate(&basins)?.into_iter();
         let simulations: Vec<Simulation> = drivers
             .iter()

@@ -11,11 +11,16 @@ mod assemble;
 mod assess;
 mod calibrate;
 mod check;
+mod continuation;
+mod gauge_members;
+#[cfg(test)]
+mod input_tests;
 mod model_members;
 mod options;
 mod reforecast;
 mod river;
 mod run;
+mod service_forecasts;
 mod source_chain;
 #[cfg(test)]
 mod tests;
@@ -41,7 +46,7 @@ const GAUGES_PER_CHUNK: usize = 64;
 /// The models and the choices behind forecasts. A run and a reforecast with the same pipeline give the same flows.
 pub struct Pipeline<'a> {
     pub store: &'a Store,
-    settings: &'a Settings,
+    pub settings: &'a Settings,
     pub progress: &'a Progress,
     pub model: RiverModel,
     /// At least one, the best first. Each gauge takes the first source that has a forecast for it.

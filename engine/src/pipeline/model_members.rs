@@ -27,6 +27,9 @@ pub struct ModelMembers {
     /// For a grid: the past precipitation and temperature of each gauge's cells.
     grid_history: Vec<(Series, Series)>,
     noise: BTreeMap<Date, EnsembleNoise>,
+    seed: u64,
+    /// The members of the emulator that continues an outside forecast.
+    pub later: Option<Box<ModelMembers>>,
 }
 
 /// Asks for the members of some gauges on some issue dates.
@@ -49,7 +52,10 @@ impl MemberRequest<'_> {
     }
 
     fn noise(&self) -> BTreeMap<Date, EnsembleNoise> {
-        self.each_date().iter().map(|request| (request.issue_date, EnsembleNoise::new(request))).collect()
+        self.each_date()
+            .iter()
+            .map(|request| (request.issue_date, EnsembleNoise::new(request, self.horizon_days)))
+            .collect()
     }
 
     /// Only the noise that perturbs a weather service's forecast.
@@ -76,6 +82,7 @@ impl MemberRequest<'_> {
         let drawn = ModelMembers {
             indices: covered.map(|(gauge, index)| (gauge.id.clone(), index)).collect(),
             members: self.each_date().into_par_iter().map(on_date).collect::<Result<_>>()?,
+            seed: self.seed,
             ..ModelMembers::default()
         };
         Ok((drawn, footprints))
@@ -125,8 +132,21 @@ impl ModelMembers {
         self.members.get(&issue_date)?[*self.indices.get(gauge_id)?].as_ref()
     }
 
-    /// The emulator's members for a gauge whose past weather is from `source`.
+    /// The emulator's members for a gauge whose past weather is from `source`, blended with its climatology.
     pub fn emulated(
+        &self,
+        emulator: &Emulator,
+        record: &Record,
+        source: &str,
+        issue_date: Date,
+    ) -> Result<Vec<Member>, MissingInput> {
+        let mut members = self.unblended(&emulator.card.domain, record, source, issue_date)?;
+        let request = EnsembleRequest { issue_date, members: 0..members.len(), seed: self.seed };
+        emulator.blend(&mut members, &request, record, source);
+        Ok(members)
+    }
+
+    fn unblended(
         &self,
         domain: &Domain,
         record: &Record,

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 use alerts::trigger::keeps_from_clearing;
 use chrono::Datelike;
 use gauges::{
-    Calibration, Date, ForecastDay, Gauge, MissingInput, Period, Record, Reforecast, add_days, days_between,
+    Calibration, Date, Gauge, MissingInput, Period, Record, Reforecast, add_days, days_between,
     screening::{PartDay, Screening},
     valid_date,
 };
@@ -18,9 +18,10 @@ use store::EvaluationId;
 use super::{
     GAUGES_PER_CHUNK, Pipeline,
     check::{CheckedRecord, Repairs, TrustedReadings, check_and_fill},
+    gauge_members::GaugeMembers,
     model_members::ModelMembers,
     river::{Basins, RiverInput},
-    weather_source::{GaugeMembers, SourceKind},
+    weather_source::SourceKind,
 };
 use crate::Result;
 
@@ -120,14 +121,14 @@ impl Year<'_> {
         let (pipeline, mut loaded) = (self.pipeline, Vec::new());
         // The last source loads all that the sources before it need.
         let source = pipeline.weather_sources.last().unwrap_or(pipeline.best_source());
-        let last_day = valid_date(self.issue_dates.to, source.horizon_days);
+        // A simulated forecast can have a storm some days early.
+        let last_day = valid_date(self.issue_dates.to, source.horizon_days + 4);
         for (gauge, calibration) in
             gauges.iter().zip(calibrations).filter(|(_, calibration)| calibration.driver.is_ok())
         {
-            loaded.push((
-                source.load_inputs(pipeline.store, gauge, self.issue_dates, last_day).await?,
-                calibration,
-            ));
+            let mut record = source.load_inputs(pipeline.store, gauge, self.issue_dates, last_day).await?;
+            pipeline.model.prepare(&mut record, calibration.driver.as_ref().ok());
+            loaded.push((record, calibration));
         }
         let (mut shared, irregular): (Vec<Case>, Vec<Vec<(Date, bool)>>) =
             loaded.par_iter().map(|(record, calibration)| self.shared_case(record, calibration)).unzip();
@@ -182,7 +183,7 @@ impl Year<'_> {
     async fn draw_after_gap(&mut self, date: Date, repairs: &Repairs) -> Result<()> {
         let (pipeline, source) = (self.pipeline, self.pipeline.best_source());
         if let Entry::Vacant(entry) = self.drawn_after_gaps.entry(date)
-            && source.model().is_some()
+            && source.reads_last_days()
             && !self.drawn.is_empty()
             && !repairs.bridged.is_empty()
         {
@@ -210,7 +211,13 @@ impl Year<'_> {
         let sources = self.pipeline.weather_sources.iter().zip(drawn);
         let mut each = sources.map(|(source, drawn)| source.members_of(drawn, record, past_source, date));
         let first = each.next().unwrap_or_else(|| Ok(GaugeMembers::default()));
-        first.or_else(|missing| each.find_map(Result::ok).ok_or(missing))
+        let mut future = first.or_else(|missing| each.find_map(Result::ok).ok_or(missing))?;
+        // The river model runs for as long as the members are.
+        let last_lead = self.scope.leads[self.scope.leads.len() - 1];
+        for member in &mut future.members {
+            member.truncate(last_lead);
+        }
+        Ok(future)
     }
 
     fn predict(&mut self, cases: &[Case]) -> Result<()> {
@@ -242,8 +249,7 @@ impl Year<'_> {
             self.gaps.extend(weather.err().map(|missing| (cases[basin].record.gauge.id.clone(), missing)));
             let reading_age_days = reading.map(|reading| days_between(reading.date, issue_date) as u8);
             let days =
-                scope.leads.iter().zip(flows).map(|(&lead_days, flow)| ForecastDay { lead_days, flow });
-            let days = days.map(|day| Reforecast { issue_date, reading_age_days, is_degraded, day });
+                flows.into_iter().map(|day| Reforecast { issue_date, reading_age_days, is_degraded, day });
             by_case[basin].extend(days.filter(|day| scope.period.contains(day.valid_date())));
         }
         for (case, reforecasts) in cases.iter().zip(by_case) {

@@ -1,10 +1,10 @@
 //! Step "river model": turns checked records and weather members into flow distributions.
 
-use gauges::{Calibration, Date, FlowDistribution, MissingInput, Period, Reading, Record, add_days};
+use gauges::{Calibration, Date, ForecastDay, MissingInput, Period, Reading, Record, add_days};
 use hydro::{Basin, Request, RiverModel, hindcast_start};
 use sha2::{Digest, Sha256};
 
-use super::weather_source::GaugeMembers;
+use super::gauge_members::GaugeMembers;
 use crate::Result;
 
 /// What the river model is given for one gauge and one issue date.
@@ -26,9 +26,16 @@ pub struct RiverWeather {
 
 impl RiverInput {
     fn request(&self) -> Option<Request<'_>> {
-        let GaugeMembers { members, archive, .. } = &self.weather.as_ref().ok()?.future;
+        let GaugeMembers { members, archive, correlations, .. } = &self.weather.as_ref().ok()?.future;
         let Self { basin, issue_date, reading, .. } = *self;
-        Some(Request { basin, issue_date, uses_readings: reading.is_some(), members, archive: *archive })
+        Some(Request {
+            basin,
+            issue_date,
+            uses_readings: reading.is_some(),
+            members,
+            archive: *archive,
+            correlations,
+        })
     }
 }
 
@@ -44,7 +51,7 @@ impl<'a> Basins<'a> {
     pub fn new(gauges: impl IntoIterator<Item = (&'a Record, &'a Calibration)>, assimilation: bool) -> Self {
         let basin = |(record, calibration): (_, &'a Calibration)| {
             let driver = calibration.driver.as_ref().ok()?;
-            Some((Basin::new(record, &driver.weather_source, &driver.climate), calibration))
+            Some((Basin::of_driver(record, driver), calibration))
         };
         let (all, calibrations) = gauges.into_iter().filter_map(basin).unzip();
         Self { all, calibrations, assimilation }
@@ -79,11 +86,9 @@ impl<'a> Basins<'a> {
         model: &RiverModel,
         inputs: &[RiverInput],
         leads: &[usize],
-    ) -> Result<Vec<Vec<FlowDistribution>>> {
+    ) -> Result<Vec<Vec<ForecastDay>>> {
         let requests: Vec<Request> = inputs.iter().filter_map(RiverInput::request).collect();
-        let flows = model.predict(&self.all, &requests, |days| {
-            leads.iter().map_while(|&lead| Some(days.get(lead)?.distribution())).collect()
-        })?;
+        let flows = model.predict(&self.all, &requests, |flows| flows.days(leads))?;
         let mut flows = flows.into_iter();
         Ok(inputs
             .iter()

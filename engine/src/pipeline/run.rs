@@ -2,16 +2,17 @@
 
 use gauges::{
     Calibration, Cause, Date, Gauge, GaugeForecast, Member, MissingInput, Period, RECENT_DAYS, RunKind,
-    add_days,
+    add_days, known_days, observed_member, valid_date,
 };
 
 use super::{
     GAUGES_PER_CHUNK, Pipeline,
     assemble::{GaugeInputs, RiverOutput, Unassessed, assemble},
     check::{CheckedRecord, check_and_fill},
+    gauge_members::GaugeMembers,
     model_members::ModelMembers,
     river::{Basins, RiverInput},
-    weather_source::{GaugeMembers, SourceKind},
+    weather_source::SourceKind,
 };
 use crate::{ErrorKind, Result};
 
@@ -83,6 +84,7 @@ impl Pipeline<'_> {
             let mut record = source
                 .load_inputs(self.store, gauge, Period { from: date, to: date }, add_days(date, -1))
                 .await?;
+            self.model.prepare(&mut record, calibration.driver.as_ref().ok());
             // Only the latest timed readings are stored, so a replay that used them could not be repeated.
             if kind == RunKind::Live {
                 record.timed = self.store.timed_readings(&gauge.id).await?;
@@ -130,10 +132,35 @@ impl Pipeline<'_> {
             );
         }
         Ok(match (&draws.by_source[index], &calibration.driver) {
+            (_, Ok(driver)) if matches!(source.kind, SourceKind::Observed) => {
+                self.observed_weather(&checked.record.gauge, calibration, &driver.weather_source, date)
+                    .await?
+            }
             (Ok(drawn), Ok(driver)) => {
                 source.members_of(drawn, &checked.record, &driver.weather_source, date)
             }
             (Err(missing), _) | (_, Err(missing)) => Err(missing.clone()),
+        })
+    }
+
+    /// The weather that really came, without its suspect values. It is read from a record of its own, so that the
+    /// river's past inputs still end on the day before the issue date.
+    async fn observed_weather(
+        &self,
+        gauge: &Gauge,
+        calibration: &Calibration,
+        past_source: &str,
+        issue_date: Date,
+    ) -> Result<Result<GaugeMembers, MissingInput>> {
+        let (source, dates) = (self.best_source(), Period { from: issue_date, to: issue_date });
+        let last_day = valid_date(issue_date, source.horizon_days);
+        let mut record = source.load_inputs(self.store, gauge, dates, last_day).await?;
+        self.model.prepare(&mut record, calibration.driver.as_ref().ok());
+        record.mask(&record.screening(&calibration.norms, Date::MAX).suspects);
+        let member = observed_member(&record, past_source, issue_date, source.horizon_days);
+        Ok(match known_days(&member) {
+            0 => Err(MissingInput::NoWeatherForecast { source: source.name(), issue_date }),
+            _ => Ok(GaugeMembers { members: vec![member], ..GaugeMembers::default() }),
         })
     }
 
@@ -202,10 +229,13 @@ impl Pipeline<'_> {
             let past = &forecast.inputs.past_weather;
             let may_have_ended =
                 forecast.days.is_empty() || past.bridged.iter().any(|part| part.dates.len() > RECENT_DAYS);
-            if past.source.is_some()
-                && may_have_ended
-                && self.model.weather_source(&self.store.record(gauge, Period::ALL).await?)
-                    != past.source.as_deref()
+            if past.source.is_none() || !may_have_ended {
+                continue;
+            }
+            let mut record = self.store.record(gauge, Period::ALL).await?;
+            let driver = self.model.driver_of_any_rain(&mut record).ok();
+            if driver.map(|driver| driver.weather_source) != past.source
+                || record.has_assumed_temperature != past.has_assumed_temperature
             {
                 self.store.delete_calibration(&gauge.id, &self.model.hash).await?;
                 has_dropped = true;

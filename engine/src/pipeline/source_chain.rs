@@ -28,7 +28,9 @@ pub async fn chosen(
         check_archives(names, store).await?;
     }
     let source = resolve(project, choice, model_file, &store.forecast_sources().await?, model)?;
-    note_error_model(&source, progress);
+    if !model.knows_forecast_errors() || matches!(source, SourceKind::Perturbed { seeds: Some(_), .. }) {
+        note_error_model(&source, progress);
+    }
     let older = source.older_forecasts();
     Ok([source].into_iter().chain(older).collect())
 }
@@ -85,9 +87,10 @@ fn resolve(
     model: &RiverModel,
 ) -> Result<SourceKind> {
     let names = match choice {
-        WeatherChoice::Emulator => return emulator_source(project.emulator(model_file)?),
+        WeatherChoice::Emulator => return checked(project.emulator(model_file)?).map(SourceKind::Emulator),
         WeatherChoice::Climatology => return Ok(SourceKind::Climatology),
         WeatherChoice::Observed => return Ok(SourceKind::Observed),
+        WeatherChoice::Simulated => return Ok(SourceKind::Simulated),
         WeatherChoice::Imported(names) => names,
     };
     let is_only = |name: &String| names == std::slice::from_ref(name);
@@ -145,11 +148,16 @@ fn note_error_model(source: &SourceKind, progress: &Progress) {
     });
 }
 
-fn emulator_source(emulator: Emulator) -> Result<SourceKind> {
+/// The project's emulator, if it has one that can drive the river model.
+pub fn usable_emulator(project: &Project) -> Option<Box<Emulator>> {
+    project.emulator(None).and_then(checked).ok()
+}
+
+fn checked(emulator: Emulator) -> Result<Box<Emulator>> {
     ensure!(emulator.card.objective != Objective::Mse, WeatherSourceError::DeterministicEmulator);
     let has = |&variable| emulator.card.domain.field_of(variable).is_some();
     ensure!(Variable::WEATHER.iter().all(has), WeatherSourceError::EmulatorLacksVariables);
-    Ok(SourceKind::Emulator(Box::new(emulator)))
+    Ok(Box::new(emulator))
 }
 
 /// Checks that these are one or two different forecasts that the project has.

@@ -3,7 +3,8 @@
 use std::slice::from_ref;
 
 use gauges::{
-    Calibration, Cause, DayWeather, GaugeForecast, MissingInput, Period, Record, RunKind, Severity, Variable,
+    Calibration, Cause, Continuation, GaugeForecast, MissingInput, Period, Record, RunKind, Series, Severity,
+    Variable,
 };
 
 use super::{Scope, assemble::GaugeInputs, run::Draws};
@@ -27,10 +28,19 @@ async fn prepare(test: &TestProject, options: PipelineOptions, day: &str) -> Gau
     pipeline.prepare(&test.gauge, &calibration, RunKind::Replay, &mut draws).await.unwrap()
 }
 
-async fn forecast(test: &TestProject, options: PipelineOptions, day: &str) -> GaugeForecast {
+pub async fn forecast(test: &TestProject, options: PipelineOptions, day: &str) -> GaugeForecast {
     let progress = Progress::default();
     let pipeline = options.for_run(&test.project, date(day), &progress).await.unwrap();
     pipeline.forecast(from_ref(&test.gauge), date(day), RunKind::Replay).await.unwrap().remove(0)
+}
+
+/// Stores a single forecast of steady rain for the morning before the flood.
+pub async fn put_forecast(test: &TestProject, days: usize) {
+    let (mut record, issue_date) = (Record::new(test.gauge.clone()), date(BEFORE_FLOOD));
+    for variable in Variable::WEATHER {
+        record.insert_forecast("gfs", issue_date, None, variable, &Series::new(issue_date, vec![3.0; days]));
+    }
+    test.put(&record).await;
 }
 
 #[tokio::test]
@@ -74,11 +84,8 @@ async fn a_short_gap_in_the_weather_is_filled_and_a_long_one_is_not() {
 
 #[tokio::test]
 async fn a_gauge_falls_back_to_the_next_source_of_members_and_says_why() {
-    let (test, mut record) = (TestProject::fulda().await, Record::default());
-    let week = vec![DayWeather { precipitation_mm: 3.0, temperature_c: 2.0 }; 7];
-    record.gauge = test.gauge.clone();
-    record.archives.insert("gfs".into(), [(date(BEFORE_FLOOD), week)].into());
-    test.put(&record).await;
+    let test = TestProject::fulda().await;
+    put_forecast(&test, 7).await;
 
     let on_time = prepare(&test, PipelineOptions::default(), BEFORE_FLOOD).await;
     assert_eq!((on_time.source.as_str(), on_time.fallback), ("gfs", None));
@@ -90,13 +97,46 @@ async fn a_gauge_falls_back_to_the_next_source_of_members_and_says_why() {
 #[tokio::test]
 async fn a_longer_horizon_adds_leads_and_changes_none_of_the_first_seven() {
     let test = TestProject::fulda().await;
-    let week = forecast(&test, climatology(), BEFORE_FLOOD).await;
-    let longer =
-        forecast(&test, PipelineOptions { horizon_days: Some(15), ..climatology() }, BEFORE_FLOOD).await;
-    assert_eq!((week.days.len(), longer.days.len(), longer.severity), (7, 15, week.severity));
-    for (short, long) in week.days.iter().zip(&longer.days) {
-        assert!((short.flow.quantile_m3s(0.5) / long.flow.quantile_m3s(0.5) - 1.0).abs() < 1e-5);
+    put_forecast(&test, 10).await;
+    for options in [climatology(), PipelineOptions::default()] {
+        let week =
+            forecast(&test, PipelineOptions { horizon_days: Some(7), ..options.clone() }, BEFORE_FLOOD).await;
+        let longer = forecast(&test, options, BEFORE_FLOOD).await;
+        assert_eq!((week.days.len(), longer.days.len(), longer.severity), (7, 15, week.severity));
+        for (short, long) in week.days.iter().zip(&longer.days) {
+            assert!((short.flow.quantile_m3s(0.5) / long.flow.quantile_m3s(0.5) - 1.0).abs() < 1e-5);
+        }
     }
+}
+
+#[tokio::test]
+async fn an_outside_forecast_is_continued_only_if_it_covers_the_alert_window() {
+    let test = TestProject::fulda().await;
+    for (outside_days, days, continued_from) in
+        [(6, 6, None), (7, 15, Some(8)), (10, 15, Some(11)), (16, 15, None)]
+    {
+        put_forecast(&test, outside_days).await;
+        let made = forecast(&test, PipelineOptions::default(), BEFORE_FLOOD).await;
+        let continuation = continued_from
+            .map(|from_lead_days| Continuation { source: "climatology".into(), from_lead_days });
+        assert_eq!((made.days.len(), made.inputs.future_weather.continuation), (days, continuation));
+        assert_eq!(made.degraded, Vec::from_iter((days < 7).then_some(Cause::ShortForecast { days })));
+    }
+}
+
+#[tokio::test]
+async fn an_outside_ensemble_stays_short_if_there_is_no_earlier_year_to_continue_it() {
+    let (test, day) = (TestProject::fulda().await, "1979-12-01");
+    let mut record = Record::new(test.gauge.clone());
+    for member in 0..12_u8 {
+        for variable in Variable::WEATHER {
+            let series = Series::new(date(day), vec![member.into(); 9]);
+            record.insert_forecast("eps", date(day), Some(member.into()), variable, &series);
+        }
+    }
+    test.put(&record).await;
+    let future = prepare(&test, PipelineOptions::default(), day).await.future.unwrap();
+    assert_eq!((gauges::known_days(&future.members[0]), future.continuation), (9, None));
 }
 
 #[tokio::test]
@@ -121,10 +161,12 @@ async fn a_reforecast_gives_the_flows_of_a_run() {
 }
 
 #[tokio::test]
-async fn a_run_refuses_observed_weather_and_a_horizon_out_of_range() {
-    let (test, progress) = (TestProject::without_series().await, Progress::default());
+async fn a_live_run_refuses_weather_from_hindsight_and_a_horizon_out_of_range() {
+    let (mut test, progress) = (TestProject::without_series().await, Progress::default());
+    test.set_today(BEFORE_FLOOD);
     for (options, code) in [
         (PipelineOptions { weather: Some(WeatherChoice::Observed), ..climatology() }, "observed_in_run"),
+        (PipelineOptions { weather: Some(WeatherChoice::Simulated), ..climatology() }, "simulated_in_run"),
         (PipelineOptions { horizon_days: Some(16), ..climatology() }, "out_of_range"),
     ] {
         let error = options.for_run(&test.project, date(BEFORE_FLOOD), &progress).await.err().unwrap();

@@ -1,27 +1,27 @@
 //! A source of future weather: the inputs that it needs, and the members that it gives a gauge.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use gauges::{
-    ALERT_WINDOW_DAYS, COMPARED_DAYS, Correction, Date, ENSEMBLE_RESERVE_DAYS, Gauge, Member, MissingInput,
-    Period, Record, add_days, archived_member, climatology, corrected_forecasts, distinct_members,
-    ensemble_members, known_days, observed_member,
+    ALERT_WINDOW_DAYS, COMPARED_DAYS, Date, ENSEMBLE_RESERVE_DAYS, Gauge, MissingInput, Period, Record,
+    add_days, archived_member, ensemble_members, known_days, observed_member,
 };
 use hydro::hindcast_start;
 use learn::Progress;
 use store::Store;
-use weather::{Domain, Emulator, Layout, Seeds};
+use weather::{Domain, Emulator, Seeds};
 
-use super::model_members::{MemberRequest, ModelMembers, seasons_start};
+use super::{
+    continuation::LaterWeather,
+    gauge_members::{GaugeMembers, climatology_members},
+    model_members::{MemberRequest, ModelMembers, seasons_start},
+    service_forecasts::{ServiceForecasts, is_small},
+};
 use crate::{Result, ensure, gap_filling::GapFilling, weather_loader::WeatherLoader};
 
-/// With fewer members, climatology would present one year's weather as a forecast.
-const MIN_CLIMATOLOGY_MEMBERS: usize = 5;
-/// Fewer members do not show an ensemble's spread, so they are perturbed as single forecasts are.
-const MIN_ENSEMBLE_MEMBERS: usize = 10;
 /// The age of the oldest weather forecast that can replace today's.
 const MAX_AGE_DAYS: usize = ENSEMBLE_RESERVE_DAYS;
-/// The limit on gauges times issue dates times members. Each takes about 90 bytes.
+/// The limit on gauges times issue dates times members. Each takes about 90 bytes for a week, and 150 for 15 days.
 const MAX_MEMBERS_IN_MEMORY: usize = 64_000_000;
 /// The noise of one member takes as much memory as this many gauges.
 const GAUGES_PER_NOISE: usize = 100;
@@ -30,9 +30,14 @@ const GAUGES_PER_NOISE: usize = 100;
 #[strum(serialize_all = "snake_case")]
 pub enum WeatherSourceError {
     #[error(
-        "observed weather is not known when a forecast is issued; it is for `floodcast evaluate river` only"
+        "observed weather is not known when a forecast is issued; it is only for a replay of a past --date, \
+         and for `floodcast evaluate river`"
     )]
     ObservedInRun,
+    #[error(
+        "simulated weather is made from the weather that came later; it is for `floodcast evaluate river` only"
+    )]
+    SimulatedInRun,
     #[error(
         "with only one member, the outside forecast would be treated as certain; set --members to 2 or \
          more"
@@ -55,9 +60,11 @@ pub enum WeatherSourceError {
     EmulatorLacksVariables,
     #[error(
         "there is no imported forecast {name:?}; --weather takes {}",
-        [&["emulator, climatology, observed".to_owned()], &imported[..]].concat().join(", ")
+        [&["emulator, climatology, observed, simulated".to_owned()], &imported[..]].concat().join(", ")
     )]
     UnknownForecast { name: String, imported: Vec<String> },
+    #[error("there is no past weather named {name:?}; the project has {}", known.join(", "))]
+    UnknownPastSource { name: String, known: Vec<String> },
     #[error("--weather takes one forecast, or two different ones")]
     TooManyForecasts,
 }
@@ -66,8 +73,10 @@ pub enum SourceKind {
     Emulator(Box<Emulator>),
     /// The same dates in earlier years.
     Climatology,
-    /// Perfect foresight, for scoring only.
+    /// Perfect foresight, for scoring and replays only.
     Observed,
+    /// The observed weather with the errors of a typical forecast, for scoring only.
+    Simulated,
     /// A weather service's members of today, if they cover the alert window.
     Ensemble(String),
     /// The newest forecast or ensemble of these services that is not too old, for the days that it still covers.
@@ -87,6 +96,11 @@ pub enum SourceKind {
 }
 
 impl SourceKind {
+    /// Whether the weather comes from a weather service.
+    pub fn is_outside(&self) -> bool {
+        matches!(self, Self::Ensemble(_) | Self::Latest(_) | Self::Archived { .. } | Self::Perturbed { .. })
+    }
+
     /// The source that replaces a weather service's forecast if today's is missing or short.
     pub fn older_forecasts(&self) -> Option<Self> {
         match self {
@@ -102,20 +116,13 @@ pub struct WeatherSource {
     pub members: usize,
     /// No member is longer than this.
     pub horizon_days: usize,
+    /// Continues an outside forecast that ends before the horizon.
+    pub(super) later: Option<Arc<LaterWeather>>,
     pub seed: u64,
+    /// The river model allows for the errors of a single forecast itself, so no members are drawn around one.
+    pub keeps_single_forecasts: bool,
     /// For temporary copies of the weather.
     pub folder: PathBuf,
-}
-
-/// The future weather of one gauge.
-#[derive(Clone, Debug, Default)]
-pub struct GaugeMembers {
-    pub members: Vec<Member>,
-    /// As [`hydro::Request::archive`].
-    pub archive: Option<usize>,
-    pub correction: Option<Correction>,
-    /// How many days before the issue date the weather was forecast.
-    pub age_days: usize,
 }
 
 impl WeatherSource {
@@ -128,6 +135,7 @@ impl WeatherSource {
             SourceKind::Emulator(_) => "emulator".into(),
             SourceKind::Climatology => "climatology".into(),
             SourceKind::Observed => "observed".into(),
+            SourceKind::Simulated => gauges::skill::SIMULATED_WEATHER.into(),
         }
     }
 
@@ -138,6 +146,11 @@ impl WeatherSource {
             SourceKind::Perturbed { seeds: Some(seeds), .. } => Some((&seeds.hash, &seeds.card.domain)),
             _ => None,
         }
+    }
+
+    /// Whether any of the members start from the weather of the last days.
+    pub(super) fn reads_last_days(&self) -> bool {
+        self.model().is_some() || self.later.as_ref().is_some_and(|later| later.emulator.is_some())
     }
 
     /// Loads all that a gauge's forecasts of these dates can read, with observations up to `last_day`.
@@ -164,21 +177,15 @@ impl WeatherSource {
                 }
                 true
             }
-            SourceKind::Emulator(emulator) => matches!(emulator.card.domain.layout, Layout::Grid(_)),
             kind => matches!(kind, SourceKind::Perturbed { .. }),
         };
         let from = match self.kind {
-            SourceKind::Climatology => Date::MIN,
+            SourceKind::Climatology | SourceKind::Emulator(_) => Date::MIN,
+            _ if self.later.is_some() => Date::MIN,
             _ if needs_seasons => seasons_start(issue_dates.from),
             _ => hindcast_start(issue_dates.from),
         };
-        if matches!(
-            self.kind,
-            SourceKind::Ensemble(_)
-                | SourceKind::Latest(_)
-                | SourceKind::Archived { .. }
-                | SourceKind::Perturbed { .. }
-        ) {
+        if self.kind.is_outside() {
             forecasts.archives = store.archives(&gauge.id, with_earlier(COMPARED_DAYS)).await?;
         }
         let Record { gauge, sources, .. } = store.record(gauge, Period { from, to: last_day }).await?;
@@ -201,14 +208,18 @@ impl WeatherSource {
         );
         let loader = WeatherLoader { store, folder: &self.folder, gap_filling, progress };
         let request = MemberRequest { loader, gauges, issue_dates, members, horizon_days, seed };
-        match &self.kind {
+        let mut drawn = match &self.kind {
             SourceKind::Emulator(emulator) => request.of_emulator(emulator).await,
             SourceKind::Perturbed { names, seeds: Some(seeds) } => request.of_seeds(seeds, names).await,
             SourceKind::Perturbed { seeds: None, .. } | SourceKind::Ensemble(_) | SourceKind::Latest(_) => {
                 Ok(request.noise_only())
             }
             _ => Ok(ModelMembers::default()),
+        }?;
+        if let Some(later) = &self.later {
+            drawn.later = later.draw(request).await?;
         }
+        Ok(drawn)
     }
 
     /// The members of a gauge whose past weather is from `past_source`.
@@ -219,26 +230,46 @@ impl WeatherSource {
         past_source: &str,
         issue_date: Date,
     ) -> Result<GaugeMembers, MissingInput> {
+        let own = self.own_members(drawn, record, past_source, issue_date)?;
+        Ok(match &self.later {
+            Some(later) => later.continued(own, drawn.later.as_deref(), record, past_source, issue_date),
+            None => own,
+        })
+    }
+
+    /// The members as far as the source itself reaches.
+    fn own_members(
+        &self,
+        drawn: &ModelMembers,
+        record: &Record,
+        past_source: &str,
+        issue_date: Date,
+    ) -> Result<GaugeMembers, MissingInput> {
         let (horizon_days, forecasts) = (
             self.horizon_days,
-            ServiceForecasts { drawn, record, past_source, issue_date, horizon_days: self.horizon_days },
+            ServiceForecasts {
+                drawn,
+                record,
+                past_source,
+                issue_date,
+                horizon_days: self.horizon_days,
+                keeps_single: self.keeps_single_forecasts,
+            },
         );
         let no_forecast = || MissingInput::NoWeatherForecast { source: self.name(), issue_date };
         let plain = |members| GaugeMembers { members, ..GaugeMembers::default() };
         match &self.kind {
             SourceKind::Emulator(emulator) => {
-                drawn.emulated(&emulator.card.domain, record, past_source, issue_date).map(plain)
+                drawn.emulated(emulator, record, past_source, issue_date).map(plain)
             }
             SourceKind::Climatology => {
-                Some(climatology(record, past_source, issue_date, self.members, horizon_days))
-                    .filter(|members| members.len() >= MIN_CLIMATOLOGY_MEMBERS.min(self.members))
-                    .map(plain)
-                    .ok_or(MissingInput::NoClimatology)
+                climatology_members(record, past_source, issue_date, self.members, horizon_days).map(plain)
             }
             SourceKind::Unusable(name) => Err(MissingInput::UnusableWeatherModel { source: name.clone() }),
             SourceKind::Observed => {
                 Ok(plain(vec![observed_member(record, past_source, issue_date, horizon_days)]))
             }
+            SourceKind::Simulated => Ok(forecasts.simulated(self.seed)),
             SourceKind::Ensemble(name) => {
                 forecasts.ensemble(name, 0).filter(covers_alert_window).ok_or_else(no_forecast)
             }
@@ -263,7 +294,7 @@ impl WeatherSource {
             SourceKind::Perturbed { names, .. } => {
                 let is_learned = self.model().is_some_and(|(_, domain)| domain.source == past_source);
                 match drawn.get(&record.gauge.id, issue_date).filter(|_| is_learned) {
-                    Some(members) => Ok(plain(members.clone())),
+                    Some(week) => Ok(plain(forecasts.after_seeded_week(week.clone(), names))),
                     None => forecasts.perturbed(names, 0).filter(covers_alert_window).ok_or_else(no_forecast),
                 }
             }
@@ -273,52 +304,4 @@ impl WeatherSource {
 
 fn covers_alert_window(weather: &GaugeMembers) -> bool {
     weather.members.iter().all(|member| known_days(member) >= ALERT_WINDOW_DAYS)
-}
-
-/// Copies of one forecast do not count as members.
-fn is_small(members: &[Member]) -> bool {
-    distinct_members(members).len() < MIN_ENSEMBLE_MEMBERS
-}
-
-/// The forecasts of weather services in one gauge's record, corrected to the climate of its past weather.
-struct ServiceForecasts<'a> {
-    drawn: &'a ModelMembers,
-    record: &'a Record,
-    past_source: &'a str,
-    issue_date: Date,
-    horizon_days: usize,
-}
-
-impl ServiceForecasts<'_> {
-    /// The members of the ensemble that was issued `age_days` before the issue date.
-    fn ensemble(&self, name: &str, age_days: usize) -> Option<GaugeMembers> {
-        let Self { drawn, record, past_source, issue_date, horizon_days } = *self;
-        let ensemble = record.ensembles.get(name)?.get(&add_days(issue_date, -(age_days as i64)))?;
-        let members = ensemble_members(ensemble, age_days, horizon_days);
-        let correction = Correction::of_forecast(record, name, past_source, issue_date);
-        let corrected = |members: &[Member]| -> Vec<Member> {
-            members.iter().map(|member| Correction::apply_to_member(correction, member)).collect()
-        };
-        let members = if is_small(&members) {
-            drawn.perturb(
-                &corrected(&distinct_members(&members)),
-                age_days,
-                record,
-                past_source,
-                issue_date,
-            )?
-        } else {
-            corrected(&members)
-        };
-        Some(GaugeMembers { members, archive: None, correction, age_days })
-    }
-
-    /// Members around the single forecasts that were issued `age_days` before the issue date.
-    fn perturbed(&self, names: &[String], age_days: usize) -> Option<GaugeMembers> {
-        let Self { drawn, record, past_source, issue_date, horizon_days } = *self;
-        let (forecasts, correction) =
-            corrected_forecasts(record, names, past_source, issue_date, age_days, horizon_days);
-        let members = drawn.perturb(&forecasts, age_days, record, past_source, issue_date)?;
-        Some(GaugeMembers { members, archive: None, correction, age_days })
-    }
 }

@@ -72,7 +72,10 @@ pub async fn train_river(
     let days = river.options.days(store, Variable::Discharge).await?;
     let mut sources = river.options.sources(store).await?;
     let gauges = river.selection.for_training(store).await?;
-    let records = screened_records(store, &gauges, &days).await?;
+    let mut records = screened_records(store, &gauges, &days).await?;
+    if base.as_ref().map_or(river.portable, RiverModel::reads_any_rain) {
+        records.iter_mut().for_each(Record::complete_temperature);
+    }
     sources.retain(|source| {
         let mut all = records.iter().filter_map(|record| record.series(source, Variable::Precipitation));
         all.any(|rain| rain.within(&days.periods).count() > 0)

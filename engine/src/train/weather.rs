@@ -1,6 +1,6 @@
 //! Trains the weather emulator, on the project's grid or else on one source's weather at every gauge.
 
-use gauges::{DEFAULT_HORIZON_DAYS, Field, Period, Variable};
+use gauges::{ALERT_WINDOW_DAYS, Field, MAX_HORIZON_DAYS, Period, Variable};
 use learn::{Checkpoints, Progress};
 use serde::{Deserialize, Serialize};
 use weather::{BackboneKind, Design, Domain, Emulator, Layout, MAX_STEP_DAYS, Objective, Plan};
@@ -50,9 +50,31 @@ pub async fn train_weather(
         &plan(&asked.options, days.periods, destination.begin(&asked)?, progress)?,
         &design,
     )?;
-    let Emulator { card, parameters, .. } = Emulator::from_bytes(&bytes)?;
-    progress.note(format_args!("the model has {parameters} parameters"));
+    let emulator = Emulator::from_bytes(&bytes)?;
+    progress.note(format_args!("the model has {} parameters", emulator.parameters));
+    note_weights(&emulator, progress);
+    let card = emulator.card;
     Ok(trained_model(destination.finish(&bytes, progress)?, card.domain, card.training))
+}
+
+fn note_weights(emulator: &Emulator, progress: &Progress) {
+    if emulator.card.objective == Objective::Mse {
+        return;
+    }
+    if emulator.card.blend_weights.is_none() {
+        progress
+            .note("there are too few years to measure the emulator's skill, so it gets the default weights");
+    }
+    for variable in Variable::WEATHER {
+        let Some(field) = emulator.card.domain.field_of(variable) else { continue };
+        let percents =
+            (1..=MAX_HORIZON_DAYS).map(|lead| format!("{:.0}", 100.0 * emulator.weight(field, lead)));
+        progress.note(format_args!(
+            "the emulator's weight against climatology for {}, from lead 1: {} %",
+            variable.name(),
+            percents.collect::<Vec<_>>().join(" ")
+        ));
+    }
 }
 
 impl WeatherOptions {
@@ -72,7 +94,7 @@ impl WeatherOptions {
                 self.max_step_days.map_or(1, usize::from),
                 1..=MAX_STEP_DAYS,
             )?,
-            rollout_steps: within("rollout", self.rollout.map_or(DEFAULT_HORIZON_DAYS, usize::from), 1..=14)?,
+            rollout_steps: within("rollout", self.rollout.map_or(ALERT_WINDOW_DAYS, usize::from), 1..=14)?,
             loss_weights: self.weights.clone(),
             heavy_rain_weight: self.storms.unwrap_or(0.0),
         })

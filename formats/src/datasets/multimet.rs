@@ -7,7 +7,7 @@ use std::{
     path::Path,
 };
 
-use gauges::{DEFAULT_HORIZON_DAYS, Date, DayWeather, Gauge, Record, Series, Variable};
+use gauges::{Date, DayWeather, Gauge, MAX_HORIZON_DAYS, Record, Series, Variable};
 
 use super::{caravan_ids, files_below, name_of};
 use crate::{Error, Result, arrays::Arrays};
@@ -132,16 +132,11 @@ fn fill_archive(
 ) {
     for (&date, row) in dates.iter().zip(values.chunks(leads.len())) {
         for (&lead, &value) in
-            leads.iter().zip(row).filter(|(lead, value)| **lead <= DEFAULT_HORIZON_DAYS && !value.is_nan())
+            leads.iter().zip(row).filter(|(lead, value)| **lead <= MAX_HORIZON_DAYS && !value.is_nan())
         {
-            let day = &mut archive
-                .entry(date)
-                .or_insert_with(|| vec![DayWeather::MISSING; DEFAULT_HORIZON_DAYS])[lead - 1];
-            *if variable == Variable::Precipitation {
-                &mut day.precipitation_mm
-            } else {
-                &mut day.temperature_c
-            } = value;
+            let days = archive.entry(date).or_default();
+            days.resize(days.len().max(lead), DayWeather::MISSING);
+            *days[lead - 1].get_mut(variable) = value;
         }
     }
 }

@@ -2,14 +2,14 @@
 
 use std::io::{self, Write};
 
-use gauges::{Date, GaugeForecast, Record, add_days};
+use gauges::{ALERT_WINDOW_DAYS, Date, ForecastDay, GaugeForecast, Record, add_days};
 use quick_xml::{Writer, events::BytesText};
 use serde_json::{Map, Value, json};
 use wording::{Describe, Reasons};
 
 use super::{
     ForecastExport,
-    statistics::{flows, statistic_m3s, statistics},
+    statistics::{days, statistic_m3s, statistics},
 };
 
 const VERSION: &str = "1.28";
@@ -47,11 +47,22 @@ impl ForecastExport<'_> {
         let state =
             [format!("{} forecast, severity {}", self.run.kind.into_str(), forecast.severity.into_str())];
         let degraded = forecast.degraded.iter().map(|cause| format!("degraded: {}", cause.describe()));
+        let window = (forecast.days.len() > ALERT_WINDOW_DAYS)
+            .then(|| format!("the severity is for the first {ALERT_WINDOW_DAYS} days"));
+        let watch = forecast.watch.map(|watch| {
+            let percent = wording::percent(watch.chance);
+            format!(
+                "watch: {percent} % chance of passing {:.1} m3/s by {}",
+                watch.threshold_m3s, watch.last_date
+            )
+        });
         let state: Vec<String> = state
             .into_iter()
             .chain(forecast.levels.basis().map(|basis| format!("basis {}", basis.into_str())))
             .chain(forecast.reason_text())
             .chain(degraded)
+            .chain(window)
+            .chain(watch)
             .collect();
         let header = vec![
             ("type", json!("mean")),
@@ -69,12 +80,12 @@ impl ForecastExport<'_> {
             ("units", json!("m3/s")),
             ("fileDescription", json!(state.join("; "))),
         ];
-        let event = |(flow, end): (Option<_>, Date)| {
+        let event = |(day, end): (Option<&ForecastDay>, Date)| {
             let (value, flag) =
-                flow.map_or((MISSING.into(), "9"), |flow| (statistic_m3s(flow, level).to_string(), "0"));
+                day.map_or((MISSING.into(), "9"), |day| (statistic_m3s(&day.flow, level).to_string(), "0"));
             json!({"date": end, "time": "00:00:00", "value": value, "flag": flag})
         };
-        Series { header, events: flows(forecast, horizon_days).zip((1..).map(end_of)).map(event).collect() }
+        Series { header, events: days(forecast, horizon_days).zip((1..).map(end_of)).map(event).collect() }
     }
 
     pub fn write_fews_json(&self, mut out: impl Write) -> io::Result<()> {

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use gauges::{ALERT_WINDOW_DAYS, GaugeForecast, Record, Run, Severity, valid_date};
+use gauges::{ALERT_WINDOW_DAYS, GaugeForecast, Record, Run, Severity, WatchFields, valid_date};
 use geojson::{Feature, FeatureWriter, Geometry, feature::Id};
 use serde_json::{Map, Value, json};
 use wording::Reasons;
@@ -86,14 +86,23 @@ impl ForecastExport<'_> {
             let date = valid_date(self.run.issue_date, day.lead_days);
             let flows =
                 statistics().map(|(name, level)| (name + "_m3s", number(statistic_m3s(&day.flow, level))));
-            let chances = Severity::ALERTS.map(|severity| {
-                let chance =
-                    level_m3s(forecast, severity).map(|level| number(day.flow.exceedance(level) as f32));
-                (format!("p_{}", severity.into_str()), json!(chance))
+            let chances = Severity::ALERTS.into_iter().flat_map(|severity| {
+                let (name, level) = (severity.into_str(), level_m3s(forecast, severity));
+                [
+                    (format!("p_{name}"), level.map(|level| day.flow.exceedance(level))),
+                    (format!("p_within_{name}"), level.and_then(|level| day.chance_within(level))),
+                ]
             });
-            let when = [("lead_days".into(), json!(day.lead_days)), ("valid_date".into(), json!(date))];
+            let chances =
+                chances.map(|(name, chance)| (name, json!(chance.map(|chance| number(chance as f32)))));
+            let when = [
+                ("lead_days".into(), json!(day.lead_days)),
+                ("valid_date".into(), json!(date)),
+                ("in_alert_window".into(), json!(day.is_in_alert_window())),
+            ];
             flows.chain(chances).chain(when).collect::<Map<_, _>>()
         };
+        let watch = WatchFields::from(forecast.watch);
         let properties = json!({
             "gauge_id": gauge.id,
             "name": gauge.name,
@@ -102,6 +111,10 @@ impl ForecastExport<'_> {
             "severity": forecast.severity,
             "reason": forecast.reason_text(),
             "reason_code": forecast.reason.as_ref().map(gauges::Cause::code),
+            "watch": watch.watch,
+            "watch_chance": watch.watch_chance,
+            "watch_threshold_m3s": watch.watch_threshold_m3s,
+            "watch_until": watch.watch_until,
             "degraded": !forecast.degraded.is_empty(),
             "stale": self.is_stale,
             "weather": forecast.inputs.future_weather.source,

@@ -6,13 +6,13 @@ use std::{
     io::{self, Write},
 };
 
-use gauges::{GaugeForecast, Record, Severity};
+use gauges::{ALERT_WINDOW_DAYS, ForecastDay, GaugeForecast, Record, Severity, Watch};
 use netcdf3::{DataSet, DataVector, FileWriter, InvalidDataSet, NC_FILL_F32, Version};
 use wording::Reasons;
 
 use super::{
     ForecastExport,
-    statistics::{flows, level_m3s, statistic_m3s, statistics},
+    statistics::{days, level_m3s, statistic_m3s, statistics},
 };
 
 const COORDINATES: (&str, &str) = ("coordinates", "gauge_id lat lon forecast_reference_time");
@@ -66,7 +66,9 @@ fn failure(cause: impl Debug) -> io::Error {
 impl ForecastExport<'_> {
     pub fn write_netcdf(&self, mut out: impl Write) -> io::Result<()> {
         let mut contents = Contents { header: DataSet::new(), values: Vec::new() };
-        self.add_axes(&mut contents).and_then(|()| self.add_forecasts(&mut contents)).map_err(failure)?;
+        for add in [Self::add_axes, Self::add_forecasts, Self::add_watches] {
+            add(self, &mut contents).map_err(failure)?;
+        }
         // Write to a temporary file first, because the writer seeks and `out` may be a pipe.
         let temporary = tempfile::NamedTempFile::new()?;
         let mut file = FileWriter::open(temporary.path()).map_err(failure)?;
@@ -90,6 +92,44 @@ impl ForecastExport<'_> {
         self.gauges.iter().map(|(forecast, record)| value(forecast, record)).collect()
     }
 
+    /// A value for each gauge and day. It is missing where the gauge's forecast lacks that day.
+    fn per_day(&self, value: impl Fn(&GaugeForecast, &ForecastDay) -> Option<f32>) -> DataVector {
+        let horizon_days = self.horizon_days();
+        let of_gauge = |forecast: &GaugeForecast, _: &Record| -> Vec<f32> {
+            days(forecast, horizon_days)
+                .map(|day| day.and_then(|day| value(forecast, day)).unwrap_or(f32::NAN))
+                .collect()
+        };
+        DataVector::F32(self.per_gauge(of_gauge).concat())
+    }
+
+    fn add_watches(&self, contents: &mut Contents) -> DefineResult {
+        let flags = DataVector::I8(self.per_gauge(|forecast, _| forecast.watch.is_some().into()));
+        let attributes = [("long_name", "1 if the severity is normal but a flood is possible"), COORDINATES];
+        contents.add("watch", &["station"], &attributes, flags)?;
+        let of =
+            |value: fn(Watch) -> f32| self.per_gauge(|forecast, _| forecast.watch.map_or(f32::NAN, value));
+        for (name, meaning, units, values) in [
+            (
+                "watch_chance",
+                "chance of passing the level of the watch up to its last lead",
+                "1",
+                of(|watch| watch.chance as f32),
+            ),
+            ("watch_threshold_m3s", "level of the watch", "m3 s-1", of(|watch| watch.threshold_m3s as f32)),
+            (
+                "watch_last_lead",
+                "last lead of the watch; lead 1 is the first time",
+                "1",
+                of(|watch| watch.last_lead_days as f32),
+            ),
+        ] {
+            let attributes = [("long_name", meaning), ("units", units), COORDINATES];
+            contents.add(name, &["station"], &attributes, DataVector::F32(values))?;
+        }
+        Ok(())
+    }
+
     fn add_axes(&self, contents: &mut Contents) -> DefineResult {
         for (name, length) in [("station", self.gauges.len()), ("time", self.horizon_days()), ("ends", 2)] {
             contents.header.add_fixed_dim(name, length)?;
@@ -97,7 +137,7 @@ impl ForecastExport<'_> {
         for (key, text) in [
             ("Conventions", "CF-1.8"),
             ("featureType", "timeSeries"),
-            ("title", "Seven-day river forecasts"),
+            ("title", "Daily river forecasts"),
             ("source", &format!("floodcast, river model {}, {} weather", self.run.model, self.run.weather)),
             ("kind", self.run.kind.into_str()),
             ("stale", &self.is_stale.to_string()),
@@ -110,6 +150,9 @@ impl ForecastExport<'_> {
         contents.add("time", &["time"], &time, DataVector::I32(days.clone().collect()))?;
         let bounds = DataVector::I32(days.flat_map(|day| [day, day + 1]).collect());
         contents.add("time_bounds", &["time", "ends"], &[], bounds)?;
+        let in_window = (0..self.horizon_days()).map(|day| i8::from(day < ALERT_WINDOW_DAYS)).collect();
+        let meaning = [("long_name", "1 on the days that decide the severity")];
+        contents.add("in_alert_window", &["time"], &meaning, DataVector::I8(in_window))?;
         let issued = "forecast_reference_time";
         contents.add(issued, &[], &[("standard_name", issued), units], DataVector::I32(vec![0]))?;
 
@@ -134,13 +177,8 @@ impl ForecastExport<'_> {
     }
 
     fn add_forecasts(&self, contents: &mut Contents) -> DefineResult {
-        let horizon_days = self.horizon_days();
         for (name, level) in statistics() {
-            let values = self.per_gauge(|forecast, _| {
-                flows(forecast, horizon_days)
-                    .map(|flow| flow.map_or(f32::NAN, |flow| statistic_m3s(flow, level)))
-                    .collect::<Vec<_>>()
-            });
+            let values = self.per_day(|_, day| Some(statistic_m3s(&day.flow, level)));
             let attributes = [
                 ("standard_name", "water_volume_transport_in_river_channel"),
                 ("long_name", &format!("{name} of the forecast of daily mean flow")),
@@ -148,24 +186,23 @@ impl ForecastExport<'_> {
                 ("cell_methods", "time: mean"),
                 COORDINATES,
             ];
-            contents.add(&format!("{name}_m3s"), &BY_DAY, &attributes, DataVector::F32(values.concat()))?;
+            contents.add(&format!("{name}_m3s"), &BY_DAY, &attributes, values)?;
         }
         for (severity, name) in Severity::ALERTS.map(|severity| (severity, severity.into_str())) {
             let levels =
                 self.per_gauge(|forecast, _| level_m3s(forecast, severity).unwrap_or(f64::NAN) as f32);
             let attributes = [("long_name", &*format!("{name} level")), ("units", "m3 s-1"), COORDINATES];
             contents.add(&format!("{name}_m3s"), &["station"], &attributes, DataVector::F32(levels))?;
-            let chances = self.per_gauge(|forecast, _| {
-                let level = level_m3s(forecast, severity);
-                flows(forecast, horizon_days)
-                    .map(|flow| {
-                        flow.zip(level).map_or(f32::NAN, |(flow, level)| flow.exceedance(level) as f32)
-                    })
-                    .collect::<Vec<_>>()
-            });
-            let attributes =
-                [("long_name", &*format!("chance of passing the {name} level")), ("units", "1"), COORDINATES];
-            contents.add(&format!("p_{name}"), &BY_DAY, &attributes, DataVector::F32(chances.concat()))?;
+            let chances = self
+                .per_day(|forecast, day| Some(day.flow.exceedance(level_m3s(forecast, severity)?) as f32));
+            let meaning = format!("chance of passing the {name} level on this day");
+            let attributes = [("long_name", &*meaning), ("units", "1"), COORDINATES];
+            contents.add(&format!("p_{name}"), &BY_DAY, &attributes, chances)?;
+            let chances =
+                self.per_day(|forecast, day| Some(day.chance_within(level_m3s(forecast, severity)?)? as f32));
+            let meaning = format!("chance of passing the {name} level on any day up to this one");
+            let attributes = [("long_name", &*meaning), ("units", "1"), COORDINATES];
+            contents.add(&format!("p_within_{name}"), &BY_DAY, &attributes, chances)?;
         }
         let meanings = Severity::ALL.map(|item| item.into_str()).join(" ");
         let severities = DataVector::I8(self.per_gauge(|forecast, _| forecast.severity as i8));

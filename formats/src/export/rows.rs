@@ -2,7 +2,7 @@
 
 use gauges::{
     Basis, Date, FlowDistribution, ForecastDay, GaugeForecast, Level, RETURN_PERIODS_YEARS, Rating, Record,
-    Run, Severity, Thresholds, Variable,
+    Run, Severity, Thresholds, Variable, Watch,
     screening::{Suspect, on_day},
     valid_date,
 };
@@ -44,6 +44,11 @@ fn flow_header() -> impl Iterator<Item = String> {
         .chain(["observed_m3s".into(), "basis".into()])
 }
 
+/// The chances of passing each threshold on any day from lead 1 up to the row's lead.
+fn within_header() -> [String; RETURN_PERIODS_YEARS.len()] {
+    RETURN_PERIODS_YEARS.map(|years| format!("p_within_{years}y"))
+}
+
 /// One day of one forecast, with the flow that was later observed.
 #[derive(Clone, Copy)]
 pub struct FlowRow<'a> {
@@ -57,15 +62,20 @@ pub struct FlowRow<'a> {
 }
 
 impl FlowRow<'_> {
+    fn thresholds_m3s(self) -> [Option<f64>; RETURN_PERIODS_YEARS.len()] {
+        RETURN_PERIODS_YEARS.map(|years| self.thresholds?.discharge_m3s(years))
+    }
+
+    fn within_fields(self) -> [String; RETURN_PERIODS_YEARS.len()] {
+        self.thresholds_m3s().map(|threshold| within_field(self.day, threshold))
+    }
+
     fn fields(self) -> impl Iterator<Item = String> {
         let (lead, flow) = (self.day.map(|day| day.lead_days), self.day.map(|day| day.flow));
         let valid = lead.map(|lead| valid_date(self.issue_date, lead));
         let first = [text(self.gauge_id), self.issue_date.to_string(), optional(lead), optional(valid)];
 
-        let chances = RETURN_PERIODS_YEARS.map(|years| {
-            let threshold = self.thresholds.and_then(|thresholds| thresholds.discharge_m3s(years));
-            chance_field(flow, threshold)
-        });
+        let chances = self.thresholds_m3s().map(|threshold| chance_field(flow, threshold));
         let last = [optional(self.observed_m3s), optional(self.basis.map(|each| each.into_str()))];
         first.into_iter().chain(distribution_fields(flow)).chain(chances).chain(last)
     }
@@ -132,11 +142,11 @@ impl<W: Write> Csv<W> {
 
     /// Writes the header for [`Self::reforecast_row`].
     pub fn reforecasts(out: W) -> io::Result<Self> {
-        Self::new(out, flow_header())
+        Self::new(out, flow_header().chain(within_header()))
     }
 
     pub fn reforecast_row(&mut self, row: FlowRow) -> io::Result<()> {
-        self.row(row.fields())
+        self.row(row.fields().chain(row.within_fields()))
     }
 
     /// Writes the header for [`Self::simulation_row`].
@@ -168,10 +178,12 @@ impl<W: Write> Csv<W> {
                 .map(String::from);
         let chances = Severity::ALERTS.map(|severity| format!("p_{}", severity.into_str()));
         let levels = QUANTILE_PERCENTS.map(|percent| format!("q{percent:02}_m"));
-        Self::new(
-            out,
-            flow_header().chain(context).chain(chances).chain(levels).chain(["beyond_rating".into()]),
-        )
+        let rated = levels.into_iter().chain(["beyond_rating".into()]);
+        let within = Severity::ALERTS.map(|severity| format!("p_within_{}", severity.into_str()));
+        let watch = ["in_alert_window", "watch", "watch_chance", "watch_threshold_m3s", "watch_until"]
+            .map(String::from);
+        let of_day = flow_header().chain(context).chain(chances).chain(rated);
+        Self::new(out, of_day.chain(within_header()).chain(within).chain(watch))
     }
 
     /// Writes a row for each day. A gauge without a forecast is still listed, in one row with the reason.
@@ -208,7 +220,12 @@ impl<W: Write> Csv<W> {
                 .map(|severity| chance_field(day.map(|day| day.flow), level_m3s(forecast, severity)));
             let rated =
                 level_fields(day.map(|day| day.flow).zip(record.gauge.station.rating_on(run.issue_date)));
-            self.row(row.fields().chain(context.clone()).chain(chances).chain(rated))?;
+            let within = Severity::ALERTS.map(|severity| within_field(day, level_m3s(forecast, severity)));
+            let watch = [optional(day.map(ForecastDay::is_in_alert_window))]
+                .into_iter()
+                .chain(watch_fields(forecast.watch));
+            let of_day = row.fields().chain(context.clone()).chain(chances).chain(rated);
+            self.row(of_day.chain(row.within_fields()).chain(within).chain(watch))?;
         }
         Ok(())
     }
@@ -216,6 +233,20 @@ impl<W: Write> Csv<W> {
 
 fn chance_field(flow: Option<FlowDistribution>, threshold_m3s: Option<f64>) -> String {
     optional(flow.zip(threshold_m3s).map(|(flow, threshold)| format!("{:.6}", flow.exceedance(threshold))))
+}
+
+fn within_field(day: Option<&ForecastDay>, threshold_m3s: Option<f64>) -> String {
+    let chance = day.zip(threshold_m3s).and_then(|(day, threshold)| day.chance_within(threshold));
+    optional(chance.map(|chance| format!("{chance:.6}")))
+}
+
+fn watch_fields(watch: Option<Watch>) -> [String; 4] {
+    [
+        watch.is_some().to_string(),
+        optional(watch.map(|watch| format!("{:.6}", watch.chance))),
+        optional(watch.map(|watch| watch.threshold_m3s as f32)),
+        optional(watch.map(|watch| watch.last_date)),
+    ]
 }
 
 fn level_fields(rated: Option<(FlowDistribution, &Rating)>) -> impl Iterator<Item = String> {

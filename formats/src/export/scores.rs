@@ -1,8 +1,13 @@
 //! Scores as CSV: a row for each gauge and lead.
 
-use std::io::{self, Write};
+use std::{
+    collections::HashMap,
+    io::{self, Write},
+};
 
-use gauges::skill::{Comparison, EVENT_YEARS, EXCEEDANCE_YEARS, Evaluation, Score};
+use gauges::skill::{
+    Comparison, EVENT_YEARS, EXCEEDANCE_YEARS, Evaluation, Score, WARNING_DAYS, WarningRates, WarningSummary,
+};
 
 use super::{Csv, optional, text};
 
@@ -60,6 +65,33 @@ fn score_fields(score: &Score) -> Vec<Field> {
     fields
 }
 
+fn rate_fields(rates: Option<WarningRates>, suffix: &str) -> Vec<Field> {
+    let warned = rates.map(|rates| rates.warned()).unwrap_or_default();
+    let shares = WARNING_DAYS.iter().map(|days| format!("warned_{days}d")).zip(warned);
+    let shares = shares.chain([("false_alerts".into(), rates.and_then(|rates| rates.false_alerts))]);
+    let mut fields = vec![number(format!("alerts{suffix}"), rates.map(|rates| rates.alerts as f64))];
+    for (name, share) in shares {
+        fields.push(number(format!("{name}{suffix}"), share.map(|share| share.share)));
+        // The intervals of the baselines are left out, to keep the file readable.
+        if suffix.is_empty() {
+            fields.push(number(format!("{name}_lower"), share.map(|share| share.lower)));
+            fields.push(number(format!("{name}_upper"), share.map(|share| share.upper)));
+        }
+    }
+    fields
+}
+
+fn warning_fields(summary: Option<&WarningSummary>) -> Vec<Field> {
+    [
+        vec![number("floods", summary.map(|summary| summary.forecast.floods as f64))],
+        rate_fields(summary.map(|summary| summary.forecast), ""),
+        rate_fields(summary.map(|summary| summary.persistence), "_persistence"),
+        rate_fields(summary.and_then(|summary| summary.climatology), "_climatology"),
+        vec![number("alert_probability", summary.map(|summary| summary.alert_probability))],
+    ]
+    .concat()
+}
+
 fn comparison_fields((name, Comparison { ours, theirs }): (&&str, &Comparison)) -> Vec<Field> {
     let mut fields = vec![field(&format!("n_days_{name}"), &theirs.n_days)];
     for (score, ours, theirs) in [
@@ -93,10 +125,14 @@ pub fn write_scores(
         field("assimilation", assimilation),
         field("model", &text(model)),
     ];
+    // Floods warned of in time belong to the gauge, so each of its rows has them.
+    let warnings: HashMap<&String, WarningSummary> =
+        scores.iter().filter_map(|(id, score)| Some((id, WarningSummary::of(&score.warnings)?))).collect();
     let mut rows = scores.iter().enumerate().map(|(index, (gauge_id, score))| -> Vec<Field> {
         let fields =
             [field("gauge_id", &text(gauge_id))].into_iter().chain(score_fields(score)).chain(method.clone());
         fields
+            .chain(warning_fields(warnings.get(gauge_id)))
             .chain(
                 others.iter().zip(comparisons.get(index).into_iter().flatten()).flat_map(comparison_fields),
             )

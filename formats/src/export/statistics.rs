@@ -1,15 +1,15 @@
 //! The statistics of a forecast that every export format contains.
 
-use gauges::{FlowDistribution, GaugeForecast, Severity};
+use gauges::{FlowDistribution, ForecastDay, GaugeForecast, Severity};
 
 pub(super) const QUANTILE_PERCENTS: [u8; 5] = [5, 25, 50, 75, 95];
 
-/// The flow at each lead, starting with lead 1. `None` for a lead that has no forecast.
-pub(super) fn flows(
+/// The day of each lead, starting with lead 1. `None` for a lead that has no forecast.
+pub(super) fn days(
     forecast: &GaugeForecast,
     horizon_days: usize,
-) -> impl Iterator<Item = Option<&FlowDistribution>> {
-    (0..horizon_days).map(|day| forecast.days.get(day).map(|day| &day.flow))
+) -> impl Iterator<Item = Option<&ForecastDay>> {
+    (0..horizon_days).map(|day| forecast.days.get(day))
 }
 
 /// The name and quantile level of each exported statistic. The mean comes first, and has no level.

@@ -83,7 +83,7 @@ impl Layer {
             from: run.issue_date(),
             to: add_days(
                 run.issue_date(),
-                (gauges::DEFAULT_HORIZON_DAYS + gauges::ENSEMBLE_RESERVE_DAYS) as i64 - 1,
+                (gauges::MAX_HORIZON_DAYS + gauges::ENSEMBLE_RESERVE_DAYS) as i64 - 1,
             ),
         });
         period.overlap(kept.unwrap_or(period))

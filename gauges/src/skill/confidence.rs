@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Evaluation, Score};
+use super::{Evaluation, HINDSIGHT_WEATHER, Score};
 use crate::{Cause, Date, GaugeForecast, days_between};
 
 /// The lowest NSE that verifies a gauge.
@@ -71,11 +71,14 @@ impl TrackRecord {
             forecast.inputs.reading.is_none_or(|reading| days_between(reading.date, issue_date) == 1)
                 && forecast.inputs.future_weather.age_days == 0
                 && !forecast.degraded.iter().any(|cause| matches!(cause, Cause::WaterBalance(_)));
-        match forecast.inputs.future_weather.source.as_deref().and_then(with) {
+        let source = forecast.inputs.future_weather.source.as_deref();
+        let is_poor_in_hindsight =
+            HINDSIGHT_WEATHER.into_iter().filter_map(with).any(|own| !own.has_good_nse);
+        match source.filter(|source| !HINDSIGHT_WEATHER.contains(source)).and_then(with) {
             Some(own) if !(own.has_good_nse && own.beats_persistence) => Confidence::Poor,
             Some(_) if is_as_scored => Confidence::Verified,
-            // A model that is poor with observed weather will not do better with forecast weather.
-            None if with("observed").is_some_and(|own| !own.has_good_nse) => Confidence::Poor,
+            // A model that is poor with observed or simulated weather will not do better with real forecasts.
+            None if is_poor_in_hindsight => Confidence::Poor,
             None if forecast.inputs.past_weather.outside_training => Confidence::OutsideTraining,
             _ => Confidence::Unverified,
         }
@@ -126,6 +129,8 @@ mod tests {
             (scored("emulator", 0.9, 0.2, false), Some(1), "unverified"),
             (scored("observed", 0.9, 0.2, false), Some(1), "unverified"),
             (scored("observed", 0.4, 0.2, false), Some(1), "poor"),
+            (scored("simulated", 0.9, 0.2, false), Some(1), "unverified"),
+            (scored("simulated", 0.4, 0.2, false), Some(1), "poor"),
         ] {
             assert_eq!(
                 record.confidence(&forecast(reading_age_days), today).into_str(),
@@ -133,5 +138,9 @@ mod tests {
                 "{record:?}"
             );
         }
+        // Earlier versions let an imported forecast have this name.
+        let mut namesake = forecast(Some(1));
+        namesake.inputs.future_weather.source = Some("simulated".into());
+        assert_eq!(scored("simulated", 0.9, 0.2, false).confidence(&namesake, today), Confidence::Unverified);
     }
 }

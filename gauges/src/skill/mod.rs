@@ -5,7 +5,9 @@ mod events;
 mod reliability;
 mod score;
 mod scorecard;
+mod share;
 mod truth;
+mod warnings;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -14,13 +16,23 @@ use utoipa::ToSchema;
 pub use self::{
     confidence::{Confidence, TrackRecord},
     events::{EVENT_YEARS, EventScore},
-    reliability::{Bin, reliability},
+    reliability::{Bin, Reliability, reliability},
     score::{Baseline, EXCEEDANCE_YEARS, ExceedanceScore, Score},
     scorecard::{Scorecard, ScorecardRow},
+    share::Share,
     truth::Truth,
+    warnings::{
+        FLOOD_YEARS, WARNING_DAYS, WarningCounts, WarningRates, WarningSummary, WeekChances, YearCounts,
+    },
 };
 use crate::{Date, FlowDistribution, Period, Series};
 
+/// The weather that really came, in place of a forecast.
+pub const OBSERVED_WEATHER: &str = "observed";
+/// The weather that really came, with simulated forecast errors.
+pub const SIMULATED_WEATHER: &str = "simulated";
+/// No live run can have these, because they are made from the weather that came later.
+const HINDSIGHT_WEATHER: [&str; 2] = [OBSERVED_WEATHER, SIMULATED_WEATHER];
 const OTHER_MODELS_WEATHER: &str = "unknown";
 
 /// How a set of scored forecasts was made.
@@ -29,8 +41,8 @@ pub struct Evaluation {
     pub name: String,
     /// The valid dates that were scored.
     pub period: Period,
-    /// `emulator`, `climatology`, an imported forecast's name, or `observed`, which is perfect
-    /// foresight; `unknown` for another model.
+    /// `emulator`, `climatology`, an imported forecast's name, `observed`, which is perfect foresight, or
+    /// `simulated`, which is observed weather with simulated forecast errors; `unknown` for another model.
     pub weather: String,
     pub members: usize,
     /// Whether the forecasts could use gauge readings.
@@ -57,12 +69,12 @@ impl Evaluation {
         self.weather == OTHER_MODELS_WEATHER
     }
 
-    /// A sort key that is greatest for the evaluation most similar to live forecasts. Perfect foresight
-    /// overstates skill, so any real weather forecast ranks above it, even with an older model.
+    /// A sort key that is greatest for the evaluation most similar to live forecasts. Observed and simulated
+    /// weather can overstate skill, so any real weather forecast ranks above them, even with an older model.
     pub fn similarity_to_live(&self, model_in_use: Option<&str>) -> impl Ord + use<> {
         (
             !self.is_of_other_model(),
-            !self.has_perfect_foresight(),
+            !HINDSIGHT_WEATHER.contains(&self.weather.as_str()),
             Some(self.model.as_str()) == model_in_use,
             self.assimilation,
             self.weather != "climatology",
@@ -72,7 +84,7 @@ impl Evaluation {
     }
 
     pub fn has_perfect_foresight(&self) -> bool {
-        self.weather == "observed"
+        self.weather == OBSERVED_WEATHER
     }
 }
 
@@ -107,4 +119,27 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
 
 fn defined(score: f64) -> Option<f64> {
     score.is_finite().then_some(score)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn real_weather_with_an_old_model_is_more_like_live_than_hindsight() {
+        let rank = |weather: &str, model: &str| {
+            let evaluation = Evaluation {
+                name: String::new(),
+                period: Period::year(2000),
+                weather: weather.into(),
+                members: 1,
+                assimilation: true,
+                model: model.into(),
+                evaluated_at: DateTime::UNIX_EPOCH,
+            };
+            evaluation.similarity_to_live(Some("new"))
+        };
+        assert!(rank("climatology", "old") > rank("simulated", "new"));
+        assert!(rank("simulated", "new") == rank("observed", "new"));
+    }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Truth, defined,
+    Truth, WarningCounts, defined,
     events::{EventScore, event_scores, peak_errors},
 };
 use crate::{Date, FlowDistribution, Series, add_days};
@@ -48,6 +48,9 @@ pub struct Score {
     pub peak_bias: Option<f64>,
     pub events: Vec<EventScore>,
     pub exceedances: Vec<ExceedanceScore>,
+    /// The counts behind the gauge's floods warned of in time. Lead 7 holds them, because alerts look that far ahead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warnings: Option<WarningCounts>,
     /// A model was trained on some of these days at this gauge, so the scores are too optimistic.
     pub in_training: bool,
     /// The river model was trained on this gauge, in any years.

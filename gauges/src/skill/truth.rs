@@ -15,31 +15,44 @@ pub struct Truth<'a> {
     pub observed_m3s: &'a Series,
     /// The thresholds fitted to the record.
     pub thresholds: Option<&'a Thresholds>,
+    /// The valid dates that are scored.
+    pub(super) scored: Period,
     climatology: [Option<FlowDistribution>; PENTADS],
 }
 
-fn pentad(date: Date) -> usize {
+pub(super) fn pentad(date: Date) -> usize {
     (date.ordinal0() as usize / 5).min(PENTADS - 1)
+}
+
+/// For each pentad: a summary of the values of its season, if there are enough.
+pub(super) fn by_season<T>(
+    days: impl Iterator<Item = (Date, f32)>,
+    summarise: impl Fn(Vec<f32>) -> T,
+) -> [Option<T>; PENTADS] {
+    let mut pentads = [const { Vec::new() }; PENTADS];
+    for (day, value) in days {
+        pentads[pentad(day)].push(value);
+    }
+    std::array::from_fn(|centre| {
+        let near = (0..=2 * SEASON_HALF_WIDTH_PENTADS)
+            .map(|step| &pentads[(centre + PENTADS - SEASON_HALF_WIDTH_PENTADS + step) % PENTADS]);
+        let values: Vec<f32> = near.flatten().copied().collect();
+        (values.len() >= MIN_SEASON_DAYS).then(|| summarise(values))
+    })
 }
 
 impl<'a> Truth<'a> {
     /// The climatology leaves out the `scored` days, so that it does not contain the values that it predicts.
     pub fn new(observed_m3s: &'a Series, thresholds: Option<&'a Thresholds>, scored: Period) -> Self {
-        let mut pentads = [const { Vec::new() }; PENTADS];
-        for (day, flow) in observed_m3s.days().filter(|&(day, _)| !scored.contains(day)) {
-            pentads[pentad(day)].push(flow);
-        }
-        let climatology = std::array::from_fn(|centre| {
-            let near = (0..=2 * SEASON_HALF_WIDTH_PENTADS)
-                .map(|step| &pentads[(centre + PENTADS - SEASON_HALF_WIDTH_PENTADS + step) % PENTADS]);
-            let mut flows: Vec<f32> = near.flatten().copied().collect();
-            flows.sort_unstable_by(f32::total_cmp);
-            (flows.len() >= MIN_SEASON_DAYS).then(|| FlowDistribution {
-                mean_m3s: flows.iter().sum::<f32>() / flows.len() as f32,
-                quantiles_m3s: QUANTILE_LEVELS.map(|level| flows[(level * flows.len() as f64) as usize]),
-            })
-        });
-        Self { observed_m3s, thresholds, climatology }
+        let climatology =
+            by_season(observed_m3s.days().filter(|&(day, _)| !scored.contains(day)), |mut flows| {
+                flows.sort_unstable_by(f32::total_cmp);
+                FlowDistribution {
+                    mean_m3s: flows.iter().sum::<f32>() / flows.len() as f32,
+                    quantiles_m3s: QUANTILE_LEVELS.map(|level| flows[(level * flows.len() as f64) as usize]),
+                }
+            });
+        Self { observed_m3s, thresholds, scored, climatology }
     }
 
     pub(super) fn climatology_on(&self, date: Date) -> Option<&FlowDistribution> {

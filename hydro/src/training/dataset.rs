@@ -1,28 +1,21 @@
-//! The days available for training, and the loss on sequences sampled from them. A sequence warms up once, is
-//! scored on every following day, and has forecasts that branch off its hindcast.
+//! The days available for training, and the sequences that are drawn from them.
 
 use std::collections::HashMap;
 
-use candle_core::Tensor;
 use gauges::{Date, Period};
-use learn::{BATCHES_PER_STEP, Error, Result, Rng, device};
-use rand::{Rng as _, seq::IndexedRandom};
+use learn::{BATCHES_PER_STEP, Error, Result, Rng};
+use rand::{Rng as _, distr::weighted::WeightedIndex, seq::IndexedRandom};
 use rayon::prelude::*;
 
 use super::{
-    Plan, SCORED_DAYS, TRAINED_LEAD_DAYS,
+    Plan,
     example::{Example, TrainingBasin},
 };
 use crate::{
     Basin,
-    head::Targets,
     inputs::{Inputs, Sample},
-    network::Network,
-    sequence::Branch,
 };
 
-/// The number of forecasts that branch off each sequence.
-const BRANCHES: usize = 16;
 /// Archives are much shorter than records, so this share of the sequences is drawn from their days.
 const ARCHIVED_SHARE: f64 = 0.5;
 
@@ -33,7 +26,9 @@ pub struct Dataset<'a> {
     pub days: Vec<(usize, Date)>,
     /// For each archive of the inputs, the subset of `days` that it has a forecast for.
     pub archived_days: Vec<Vec<(usize, Date)>>,
-    sequences_per_batch: usize,
+    /// For a portable model, the chance of drawing each basin.
+    basin_weights: WeightedIndex<f64>,
+    pub sequences_per_batch: usize,
 }
 
 impl<'a> Dataset<'a> {
@@ -59,7 +54,16 @@ impl<'a> Dataset<'a> {
         let archived_days = inputs.archives.iter().map(|archive| {
             numbered().flat_map(|(i, basin)| basin.archived_days(archive).map(move |day| (i, day))).collect()
         });
+        // Basins with the same source are one data set. A small set counts for more than its share of the basins.
+        let set_size = |own: &TrainingBasin| {
+            basins.iter().filter(|other| other.basin.source == own.basin.source).count()
+        };
+        let weight = |basin: &TrainingBasin| {
+            (basin.scored_days.len() as f64).sqrt() * (set_size(basin) as f64).powf(-0.3)
+        };
         Ok(Self {
+            basin_weights: WeightedIndex::new(basins.iter().map(weight))
+                .map_err(|error| Error::Data(error.to_string()))?,
             inputs,
             days: days.collect(),
             archived_days: archived_days.collect(),
@@ -82,49 +86,19 @@ impl<'a> Dataset<'a> {
         self
     }
 
-    fn draw(&self, is_portable: bool, rng: &mut Rng) -> Example<'_> {
+    pub fn draw(&self, is_portable: bool, rng: &mut Rng) -> Example<'_> {
         let archives: Vec<usize> = (0..self.archived_days.len())
             .filter(|&archive| !self.archived_days[archive].is_empty())
             .collect();
         let archive = archives.choose(rng).copied().filter(|_| rng.random_bool(ARCHIVED_SHARE));
         let days = archive.map_or(&self.days, |archive| &self.archived_days[archive]);
-        let (basin, day) = days[rng.random_range(0..days.len())];
+        let (basin, day) = if is_portable && archive.is_none() {
+            let basin = rng.sample(&self.basin_weights);
+            let days = &self.basins[basin].scored_days;
+            (basin, days[rng.random_range(0..days.len())])
+        } else {
+            days[rng.random_range(0..days.len())]
+        };
         self.basins[basin].draw(day, archive, is_portable, rng)
     }
-
-    /// The loss of one random batch.
-    pub fn loss(&self, network: &Network, is_portable: bool, rng: &mut Rng) -> Result<Tensor> {
-        let examples: Vec<Example> =
-            (0..self.sequences_per_batch).map(|_| self.draw(is_portable, rng)).collect();
-        let branch_days: Vec<usize> = (0..BRANCHES).map(|_| rng.random_range(SCORED_DAYS)).collect();
-        let sequences: Vec<_> = examples.iter().map(|example| &example.sequence).collect();
-        let hindcast = network.hindcast(&sequences, SCORED_DAYS, &branch_days)?;
-
-        // The rows are in the same order as the outputs of the two LSTMs.
-        let across = |branch_day| examples.iter().map(move |example| (example, branch_day));
-        let issues = || branch_days.iter().copied().flat_map(across);
-        let branches: Vec<Branch> =
-            issues().map(|(example, branch_day)| example.branch(branch_day)).collect();
-        let forecast = network.forecast(&hindcast.handoffs, &branches)?;
-        let hidden = Tensor::cat(&[hindcast.hidden.flatten_to(1)?, forecast.flatten_to(1)?], 0)?;
-
-        let ahead = (1..=TRAINED_LEAD_DAYS).flat_map(|lead| issues().map(move |issue| (issue, lead)));
-        let targets = targets(SCORED_DAYS.flat_map(across).map(|day| (day, 0)).chain(ahead))?;
-        let throughput = SCORED_DAYS.flat_map(across).map(|(example, day)| example.sequence.throughput(day));
-        Ok(network.head.forward(&hidden, throughput.chain(Branch::throughputs(&branches)))?.loss(&targets)?)
-    }
-}
-
-/// The observed flows and their loss weights. Each row is `((example, day), lead)`.
-fn targets<'a>(rows: impl Iterator<Item = ((&'a Example<'a>, usize), usize)>) -> Result<Targets> {
-    let (flows, stds): (Vec<Option<f32>>, Vec<f32>) = rows
-        .map(|((example, branch_day), lead)| (example.target(branch_day, lead), example.basin.flow_std))
-        .unzip();
-    let share = 1.0 / flows.iter().flatten().count().max(1) as f32;
-    Ok(Targets {
-        // A missing flow is replaced before any arithmetic, because zero times NaN is NaN.
-        flow: Tensor::from_iter(flows.iter().map(|flow| flow.unwrap_or(0.0)), device())?,
-        weight: Tensor::from_iter(flows.iter().map(|flow| flow.map_or(0.0, |_| share)), device())?,
-        basin_std: Tensor::new(stds, device())?,
-    })
 }

@@ -6,7 +6,8 @@ use gauges::{Date, Moments, Period, Record, add_days};
 use learn::{Error, Result, Weights};
 
 use super::{
-    MIN_ARCHIVED_DAYS, Plan, dataset::Dataset, learnable_archives, samples, train_each, training_data,
+    MIN_ARCHIVED_DAYS, Plan, dataset::Dataset, learnable_archives, loss::Purpose, samples, train_each,
+    training_data,
 };
 use crate::{Card, RiverModel, inputs::Inputs, network::Network};
 
@@ -90,7 +91,7 @@ pub fn fine_tune(base: &RiverModel, records: &[Record], plan: &Plan) -> Result<F
         let loss = |all: &[Weights]| {
             let each = all.iter().map(|weights| {
                 let network = Network::new(card.config, &inputs, &mut weights.snapshot()?)?;
-                learn::mean_loss(BATCHES_PER_BLOCK, |rng| dataset.loss(&network, false, rng))
+                learn::mean_loss(BATCHES_PER_BLOCK, |rng| dataset.loss(&network, Purpose::Validation, rng))
             });
             Ok::<_, Error>((each.sum::<Result<f64>>()? / all.len() as f64) as f32)
         };

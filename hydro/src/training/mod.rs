@@ -3,17 +3,20 @@
 mod dataset;
 mod example;
 mod fine_tuning;
+mod loss;
+mod products;
+mod storms;
 mod withholding;
 
 use std::{collections::BTreeSet, ops::Range};
 
 use candle_core::Tensor;
-use gauges::{Climate, Date, Period, Record, archived_member};
+use gauges::{ALERT_WINDOW_DAYS, Climate, Date, Period, Record, archived_member};
 use learn::{Error, Objective, Report, Result, Rng, Schedule, Weights};
 use rayon::prelude::*;
 
-use self::dataset::Dataset;
 pub use self::fine_tuning::{FineTuningResult, fine_tune};
+use self::{dataset::Dataset, loss::Purpose};
 use crate::{
     Card, Config, RiverModel, TrainingData,
     inputs::{Inputs, Sample},
@@ -23,8 +26,6 @@ use crate::{
 
 /// The days of a sequence that count in the loss. The earlier days are warm-up.
 const SCORED_DAYS: Range<usize> = 270..635;
-/// The leads of the forecasts that training scores.
-const TRAINED_LEAD_DAYS: usize = 7;
 const LEARNING_RATE: f64 = 5e-3;
 const FINE_TUNING_RATE: f64 = 3e-4;
 const VALIDATION_BATCHES: usize = 8;
@@ -47,7 +48,7 @@ pub enum InputGroups {
     Basic,
     /// Each source by name with all its variables, and the attribute sets.
     Named,
-    /// `Named`, plus the extra weather variables of any source. Training often withholds the named groups.
+    /// One to three unnamed rain sources, flow signatures, and the attribute sets. Temperature is optional.
     Portable,
 }
 
@@ -67,10 +68,11 @@ pub fn train(records: &[Record], plan: &Plan, design: &Design) -> Result<Vec<u8>
     let samples = samples(records, plan);
     let (sources, sets) = match design.groups {
         InputGroups::Basic => (&[][..], &[][..]),
-        _ => (plan.sources.as_slice(), design.attribute_sets.as_slice()),
+        InputGroups::Portable => (&[][..], design.attribute_sets.as_slice()),
+        InputGroups::Named => (plan.sources.as_slice(), design.attribute_sets.as_slice()),
     };
     let inputs = Inputs {
-        reads_further_weather: design.groups == InputGroups::Portable,
+        reads_any_rain: design.groups == InputGroups::Portable,
         archives: learnable_archives(&samples, &plan.periods),
         ..Inputs::fit(&samples, &plan.periods, sources, sets)
     };
@@ -103,7 +105,7 @@ fn learnable_archives(samples: &[Sample], periods: &[Period]) -> Vec<String> {
             let issued = record.archives.get(name).into_iter().flat_map(|archive| archive.keys().copied());
             issued.filter(|&day| {
                 runoff_mm.get(day).is_some()
-                    && archived_member(record, name, source, day, TRAINED_LEAD_DAYS).is_some()
+                    && archived_member(record, name, source, day, ALERT_WINDOW_DAYS).is_some()
             })
         });
         let days = days.filter(|&day| periods.iter().any(|period| period.contains(day)));
@@ -188,14 +190,17 @@ impl Objective for Likelihood<'_> {
     }
 
     fn batch_loss(&self, rng: &mut Rng, _progress: f64) -> Result<Tensor> {
-        // Fine-tuning targets the project's own basins, so they are not disguised as unseen ones.
-        let is_portable = self.dataset.inputs.reads_further_weather && self.validation.is_none();
-        self.dataset.loss(&self.network, is_portable, rng)
+        let is_portable = self.dataset.inputs.is_portable() && self.validation.is_none();
+        self.dataset.loss(
+            &self.network,
+            if is_portable { Purpose::AnyBasin } else { Purpose::OwnBasins },
+            rng,
+        )
     }
 
     fn validation_loss(&self, weights: &Weights) -> Result<Option<f64>> {
         let Some(dataset) = self.validation else { return Ok(None) };
         let network = Network::new(self.config, dataset.inputs, &mut weights.clone())?;
-        learn::mean_loss(VALIDATION_BATCHES, |rng| dataset.loss(&network, false, rng)).map(Some)
+        learn::mean_loss(VALIDATION_BATCHES, |rng| dataset.loss(&network, Purpose::Validation, rng)).map(Some)
     }
 }

@@ -10,10 +10,12 @@ use crate::{
     sequence::Sequence,
 };
 
-const READINGS_PROBABILITY: f64 = 0.5;
+const READINGS_PROBABILITY: f64 = 0.55;
 /// The probability that a sequence's readings have gaps, and then that a gap starts on a given day.
 const PATCHY_READINGS_PROBABILITY: f64 = 0.5;
 const READING_GAP_PROBABILITY: f64 = 0.06;
+const LATE_SOURCE_PROBABILITY: f64 = 0.15;
+const ENDED_SOURCE_PROBABILITY: f64 = 0.08;
 const WEATHER_GAP_PROBABILITY: f64 = 0.05;
 
 /// How strongly one sequence's inputs are masked and perturbed.
@@ -35,12 +37,12 @@ const TRAINING_BASIN: Withholding = Withholding {
     static_noise: 0.15,
     product_bias: [0.0; 2],
 };
-/// Less noise scored better on held-out American basins, but much worse on Swiss ones: intervals too narrow.
+/// Less noise gives a higher NSE on held-out basins, but intervals that are too narrow.
 const UNSEEN_BASIN: Withholding = Withholding {
     withholds_named_sources: true,
     drop_probability: 0.5,
-    static_noise: 0.45,
-    product_bias: [0.05, 0.3],
+    static_noise: 0.27,
+    product_bias: [0.02, 0.3],
 };
 const PORTABLE_UNSEEN_SHARE: f64 = 0.75;
 
@@ -58,6 +60,15 @@ impl Withholding {
 
     pub fn apply(self, sequence: &mut Sequence, rng: &mut Rng) {
         withhold_readings(&mut sequence.readings, rng);
+        // A further source often arrives some days later than the main one, or has ended.
+        for rain in &mut sequence.further_rain {
+            if rng.random_bool(LATE_SOURCE_PROBABILITY) {
+                add_gaps(rain, rng);
+            } else if rng.random_bool(ENDED_SOURCE_PROBABILITY) {
+                let end = rng.random_range(0..rain.len());
+                rain[end..].fill(f32::NAN);
+            }
+        }
         for source in &mut sequence.sources {
             if self.withholds_named_sources || rng.random_bool(self.drop_probability) {
                 for column in source {
@@ -82,7 +93,13 @@ impl Withholding {
             let start = rng.random_range(0..SCORED_DAYS.end - MAX_GAP_DAYS);
             let gap = start..start + rng.random_range(1..=MAX_GAP_DAYS);
             sequence.weather[gap.clone()].fill(DayWeather::MISSING);
-            for column in sequence.sources.iter_mut().flatten().chain(&mut sequence.extra) {
+            for column in sequence
+                .sources
+                .iter_mut()
+                .flatten()
+                .chain(&mut sequence.extra)
+                .chain(&mut sequence.further_rain)
+            {
                 column[gap.clone()].fill(f32::NAN);
             }
         }
@@ -93,12 +110,16 @@ fn withhold_readings(readings: &mut [f32], rng: &mut Rng) {
     if !rng.random_bool(READINGS_PROBABILITY) {
         readings.fill(f32::NAN);
     } else if rng.random_bool(PATCHY_READINGS_PROBABILITY) {
-        for day in 0..readings.len() {
-            if rng.random_bool(READING_GAP_PROBABILITY) {
-                // A forecast that branches off inside a gap sees readings that are some days late.
-                let end = readings.len().min(day + rng.random_range(1..READING_MAX_AGE_DAYS));
-                readings[day..end].fill(f32::NAN);
-            }
+        add_gaps(readings, rng);
+    }
+}
+
+/// A forecast that branches off inside a gap sees values that are some days late.
+fn add_gaps(values: &mut [f32], rng: &mut Rng) {
+    for day in 0..values.len() {
+        if rng.random_bool(READING_GAP_PROBABILITY) {
+            let end = values.len().min(day + rng.random_range(1..READING_MAX_AGE_DAYS));
+            values[day..end].fill(f32::NAN);
         }
     }
 }

@@ -146,12 +146,15 @@ pub fn print(Report { trigger, truth, outcome, perfect_foresight, sweep, notes }
             (
                 [
                     threshold(row.return_period_years, row.discharge_m3s),
-                    row.probability.map_or("mean".into(), |chance| chance.to_string()),
+                    row.probability
+                        .or(row.probability_within)
+                        .map_or("mean".into(), |chance| chance.to_string()),
                 ],
                 &row.scores,
             )
         });
-        print_scores(["threshold", "probability"], rows);
+        let is_within = sweep[0].probability_within.is_some();
+        print_scores(["threshold", if is_within { "probability_within" } else { "probability" }], rows);
     }
     say!("\n{}", notes.join("\n"));
 }

@@ -12,7 +12,7 @@ pub use self::{
     realism::RainStatistics,
     sums::{Score, Skill},
 };
-use crate::{Archive, Domain, EnsembleRequest, layout::nearest};
+use crate::{Archive, Domain, EnsembleRequest, blend::PastYears, layout::nearest};
 
 /// The observations and settings that forecasts are verified against.
 pub struct Verification<'a> {
@@ -112,17 +112,28 @@ impl Verification<'_> {
                 self.add_rain(&mut tally, member, &truth);
             }
         }
+        let past_years = PastYears::before(draw, archive, domain, self.leads)?;
+        // One group is enough, because the CRPS is fair.
+        let fallback_members = draw.groups(truth.len()).swap_remove(0).members;
         for (lead, &date) in dates.iter().enumerate() {
             let (climatology, years) = (domain.climatology(date), self.same_date_in_other_years(date)?);
             for index in
                 (0..width).filter(|index| ensembles[lead * width + index].count == draw.members.len())
             {
-                let (truth, scale, [mut past, mut persisting]) =
-                    (truth[lead * width + index], &domain.scales[index], [Ensemble::default(); 2]);
+                let (truth, scale, [mut past, mut persisting, mut fallback]) =
+                    (truth[lead * width + index], &domain.scales[index], [Ensemble::default(); 3]);
                 values.clear();
                 values.extend(years.iter().map(|year| year[index]).filter(|value| !value.is_nan()));
                 past.add(&mut values, truth, heavy(index), scale);
                 persisting.add(&mut [day_before[index]], truth, heavy(index), scale);
+                values.clear();
+                let members =
+                    fallback_members.clone().filter_map(|member| past_years.member(index / fields, member));
+                values.extend(
+                    members.map(|days| days[lead * fields + index % fields]).filter(|value| !value.is_nan()),
+                );
+                fallback.add(&mut values, truth, heavy(index), scale);
+                let fallback = if fallback.count >= 2 { fallback } else { past };
                 if past.count >= 2 && !climatology[index].is_nan() {
                     let case = sums::Case {
                         anomaly: (truth - climatology[index]).into(),
@@ -130,7 +141,7 @@ impl Verification<'_> {
                         weight: self.weights[index / fields].into(),
                     };
                     tally.sums[lead * fields + index % fields]
-                        .add_case(case, [&ensembles[lead * width + index], &past, &persisting]);
+                        .add_case(case, [&ensembles[lead * width + index], &past, &persisting, &fallback]);
                 }
             }
         }

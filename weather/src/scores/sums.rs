@@ -26,6 +26,8 @@ pub struct Score {
     pub forecast: Skill,
     /// The RMSE is for the smooth seasonal mean. Other scores use the same date in other years as members.
     pub climatology: Skill,
+    /// The CRPS of the climatology that forecasts fall back on: real weather from the same season of earlier years.
+    pub fallback_crps: f64,
     /// The skill of repeating the day before the issue date.
     pub persistence: Skill,
     /// The spread-skill ratio: 1 if the members are as far from each other as they are from the truth.
@@ -53,9 +55,9 @@ pub struct Case {
 pub struct Sums {
     /// The weight, the observed anomaly squared, and the members' error, variance and share outside the range.
     common: [f64; 5],
-    /// For the forecast, climatology and persistence: the squared error, the predicted anomaly times the
-    /// observed anomaly, the predicted anomaly squared, the CRPS and the Brier score.
-    skills: [[f64; 5]; 3],
+    /// For the forecast, climatology, persistence and the fallback: the squared error, the predicted anomaly times
+    /// the observed anomaly, the predicted anomaly squared, the CRPS and the Brier score.
+    skills: [[f64; 5]; 4],
     ranks: Vec<f64>,
     pub cases: usize,
 }
@@ -69,7 +71,7 @@ impl Sums {
         Self {
             cases: 0,
             common: [0.0; 5],
-            skills: [[0.0; 5]; 3],
+            skills: [[0.0; 5]; 4],
             ranks: vec![0.0; MAX_RANK_BINS.min(members + 1)],
         }
     }
@@ -81,7 +83,7 @@ impl Sums {
         self.cases += other.cases;
     }
 
-    pub fn add_case(&mut self, Case { anomaly, is_heavy, weight }: Case, ensembles: [&Ensemble; 3]) {
+    pub fn add_case(&mut self, Case { anomaly, is_heavy, weight }: Case, ensembles: [&Ensemble; 4]) {
         for (sums, ensemble) in self.skills.iter_mut().zip(ensembles) {
             let (error, sampling) = (ensemble.error(), ensemble.sampling_variance());
             let predicted = anomaly + error;
@@ -127,7 +129,7 @@ impl Sums {
     ) -> Option<Score> {
         let total = Some(self.common[0]).filter(|&total| total > 0.0)?;
         let [_, anomalies, bias, variance, outside_range] = self.common.map(|sum| sum / total);
-        let [forecast, climatology, persistence] = self.skills.map(|sums| {
+        let [forecast, climatology, persistence, fallback] = self.skills.map(|sums| {
             let [squared_error, product, predicted, crps, brier] = sums.map(|sum| sum / total);
             let brier = if realism.is_some() { brier } else { f64::NAN };
             Skill {
@@ -143,6 +145,7 @@ impl Sums {
             cases: self.cases,
             forecast,
             climatology: Skill { rmse: anomalies.sqrt(), anomaly_correlation: f64::NAN, ..climatology },
+            fallback_crps: fallback.crps,
             persistence,
             spread_skill: if self.ranks.len() > 2 { variance.sqrt() / forecast.rmse } else { f64::NAN },
             bias,
@@ -179,7 +182,7 @@ mod tests {
                 }
                 sums.add_case(
                     Case { anomaly: truth.into(), is_heavy: truth >= 0.0, weight: 1.0 },
-                    [&ensemble; 3],
+                    [&ensemble; 4],
                 );
             }
             let score = sums

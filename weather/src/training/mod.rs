@@ -4,7 +4,7 @@ mod dates;
 mod loss;
 
 use candle_core::Tensor;
-use gauges::{DEFAULT_HORIZON_DAYS, Date, Period, Variable, add_days};
+use gauges::{ALERT_WINDOW_DAYS, Date, Period, Variable, add_days};
 use learn::{BATCHES_PER_STEP, Budget, Error, Report, Result, Rng, Schedule, Weights, seeded};
 use rand::{Rng as _, SeedableRng, seq::IndexedRandom};
 
@@ -14,7 +14,8 @@ pub(crate) use self::{
     loss::{Truth, weighted_mean},
 };
 use crate::{
-    Archive, BackboneKind, Domain, Objective,
+    Archive, BackboneKind, Domain, Emulator, Objective,
+    blend::measure_weights,
     card::Card,
     diffusion,
     network::Config,
@@ -75,7 +76,7 @@ pub fn train(archive: &Archive, plan: &Plan, design: &Design) -> Result<Vec<u8>>
     let weights = loss_weights(archive, design)?;
     let domain = Domain::fit(archive, &plan.periods, plan.schedule.progress)?;
     let rollout_steps = if design.objective == Objective::Diffusion { 1 } else { design.rollout_steps };
-    let max_lead_days = rollout_steps.max(design.max_step_days).max(DEFAULT_HORIZON_DAYS);
+    let max_lead_days = rollout_steps.max(design.max_step_days).max(ALERT_WINDOW_DAYS);
     let dates = IssueDates::new(archive, &domain, max_lead_days, |_| Ok(true))?;
     let width = design.width.unwrap_or((16 * domain.fields.len().div_ceil(6)).clamp(32, 128));
     let config = Config::new(design.backbone, width, &domain.layout);
@@ -86,12 +87,14 @@ pub fn train(archive: &Archive, plan: &Plan, design: &Design) -> Result<Vec<u8>>
         max_step_days: design.max_step_days,
         rollout_steps,
         training: Report::default(),
+        blend_weights: None,
     };
 
     let mut fresh = Weights::fresh(plan.schedule.seed);
     let (stepper, loss) =
         (Stepper::new(&card, &mut fresh)?, Loss::new(&card.domain, &weights, design.heavy_rain_weight)?);
     let schedule = plan.schedule(&dates, dates_per_batch(&card.domain));
+    let validation_dates = dates.validation.clone();
     let training = Training { card: &card, archive, stepper, loss, dates, max_lead_days };
     let (trained, report) = learn::train(
         &training,
@@ -100,6 +103,11 @@ pub fn train(archive: &Archive, plan: &Plan, design: &Design) -> Result<Vec<u8>>
         &(&card, card.domain.hash(), weights, design.heavy_rain_weight),
     )?;
     card.training = report;
+    // A single forecast has no members to blend.
+    if card.objective != Objective::Mse {
+        let emulator = Emulator::from_bytes(&card.encode(trained.clone())?)?;
+        card.blend_weights = measure_weights(&emulator, archive, &validation_dates, plan.schedule.progress)?;
+    }
     card.encode(trained)
 }
 

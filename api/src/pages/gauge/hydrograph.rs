@@ -14,9 +14,13 @@ use crate::pages::{
 
 const PAST_DAYS: i64 = 10;
 const MAX_THRESHOLD_RATIO: f64 = 6.0;
+/// An axis with more days than this labels only every second day.
+const MAX_DAY_LABELS: usize = 18;
 
-pub fn period(issue_date: Date) -> Period {
-    Period { from: add_days(issue_date, -PAST_DAYS), to: valid_date(issue_date, ALERT_WINDOW_DAYS) }
+/// The days that the plots show.
+pub fn period(issue_date: Date, forecast: &GaugeForecast) -> Period {
+    let last_lead_days = forecast.days.len().max(ALERT_WINDOW_DAYS);
+    Period { from: add_days(issue_date, -PAST_DAYS), to: valid_date(issue_date, last_lead_days) }
 }
 
 pub struct Hydrograph<'a> {
@@ -68,7 +72,17 @@ impl<'a> Hydrograph<'a> {
     fn day_axis(&self, period: Period) -> Axis {
         let tick =
             |date| Tick { is_minor: self.x(date) % 3.0 != 0.0, ..Tick::new(self.x(date), words::day(&date)) };
-        Axis::new("", [self.x(period.from) - 0.5, self.x(period.to) + 0.5], period.days().map(tick))
+        let labelled =
+            period.days().filter(|&date| period.len_days() <= MAX_DAY_LABELS || self.x(date) % 2.0 == 0.0);
+        Axis::new("", [self.x(period.from) - 0.5, self.x(period.to) + 0.5], labelled.map(tick))
+    }
+
+    /// Shades the forecast's days, and those after the alert window more darkly.
+    fn shade_forecast(&self, plot: &mut Plot) {
+        plot.shade_from("ahead", -0.5);
+        if self.forecast.days.len() > ALERT_WINDOW_DAYS {
+            plot.shade_from("later", ALERT_WINDOW_DAYS as f64 - 0.5);
+        }
     }
 
     /// A y axis that covers `flows_m3s` and the observed flows. It also covers the next threshold above them,
@@ -109,12 +123,12 @@ impl<'a> Hydrograph<'a> {
     }
 
     pub fn flow(&self) -> Plot {
-        let (visible, current) = (period(self.issue_date), (self.issue_date, self.forecast));
+        let (visible, current) = (period(self.issue_date, self.forecast), (self.issue_date, self.forecast));
         let range =
             self.forecast.days.iter().flat_map(|day| [0.05, 0.95].map(|level| day.flow.quantile_m3s(level)));
         let summary = "Observed and forecast flow by day. The table below has the numbers.";
         let mut plot = Plot::new(summary, self.day_axis(visible), self.flow_axis(visible, range));
-        plot.shade_from(-0.5);
+        self.shade_forecast(&mut plot);
         for (class, low, high) in [("outer", 0.05, 0.95), ("inner", 0.25, 0.75)] {
             let sides = self.quantiles(current, low).into_iter().zip(self.quantiles(current, high));
             plot.band(class, &sides.map(|([x, low], [_, high])| [x, low, high]).collect::<Vec<_>>());
@@ -196,18 +210,18 @@ impl<'a> Hydrograph<'a> {
             .fold(10.0, f32::max);
         let top_mm = f64::from(max_mm / 10.0).ceil() * 10.0;
         let (x, y) = (
-            self.day_axis(period(self.issue_date)),
+            self.day_axis(period(self.issue_date, self.forecast)),
             Axis::new("Rain and snow, mm", [0.0, top_mm], [0.0, top_mm].map(|mm| Tick::new(mm, mm))),
         );
         let mut plot = Plot::new("Observed and forecast precipitation over the basin by day.", x, y);
-        plot.shade_from(-0.5);
+        self.shade_forecast(&mut plot);
         for (day, [low, mean, high]) in
             self.forecast.inputs.future_weather.rain_mm.iter().map(|day| day.map(f64::from)).enumerate()
         {
             plot.bar("inner", day as f64, mean);
             plot.line("whisker", [[day as f64, low], [day as f64, high]]);
         }
-        for day in period(self.issue_date).days() {
+        for day in period(self.issue_date, self.forecast).days() {
             match observed.get(day) {
                 Some(mm) if day < self.issue_date => plot.bar("fallen", self.x(day), mm.into()),
                 Some(mm) => plot.dot(
@@ -229,7 +243,8 @@ impl<'a> Hydrograph<'a> {
 
     /// Plots the medians of recent forecasts. `all` is sorted newest first.
     pub fn changes(&self, all: &[(Date, GaugeForecast)]) -> Plot {
-        let visible = Period { from: add_days(self.issue_date, -6), ..period(self.issue_date) };
+        let visible =
+            Period { from: add_days(self.issue_date, -6), ..period(self.issue_date, self.forecast) };
         let medians =
             all.iter().flat_map(|(_, forecast)| &forecast.days).map(|day| day.flow.quantile_m3s(0.5));
         let mut plot = Plot::new(

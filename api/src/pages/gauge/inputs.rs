@@ -1,6 +1,6 @@
 //! Describes a forecast's inputs as text.
 
-use gauges::{Basis, Filling, GaugeForecast, Run};
+use gauges::{Basis, Filling, GaugeForecast, PastWeather, Run};
 
 use crate::pages::words::{Scale, counted, date};
 
@@ -12,10 +12,13 @@ pub fn describe(run: &Run, forecast: &GaugeForecast, scale: Scale) -> Vec<(&'sta
                 correction.precipitation_factor, correction.temperature_offset_c
             )
         });
+        let continuation = forecast.inputs.future_weather.continuation.as_ref();
+        let continuation = continuation.map(|by| format!("; {} from day {}", by.source, by.from_lead_days));
         format!(
-            "{name}, {}{}",
+            "{name}, {}{}{}",
             counted(&forecast.inputs.future_weather.members, "member"),
-            correction.unwrap_or_default()
+            correction.unwrap_or_default(),
+            continuation.unwrap_or_default()
         )
     });
     let bridged = forecast.inputs.past_weather.bridged.iter().map(|part| {
@@ -29,8 +32,15 @@ pub fn describe(run: &Run, forecast: &GaugeForecast, scale: Scale) -> Vec<(&'sta
     let gaps = Some(forecast.inputs.past_weather.gap_days)
         .filter(|&days| days > 0)
         .map(|days| format!("{} missing in the last year", counted(&days, "day")));
+    let PastWeather { source, further_rain_sources, has_assumed_temperature, adapted_to, .. } =
+        &forecast.inputs.past_weather;
+    let further = further_rain_sources.iter().map(|name| format!("rain also from {name}"));
+    let assumed =
+        has_assumed_temperature.then(|| "no temperature, so the usual one of this latitude".to_owned());
     let past: Vec<String> =
-        forecast.inputs.past_weather.source.iter().cloned().chain(bridged).chain(gaps).collect();
+        source.iter().cloned().chain(further).chain(assumed).chain(bridged).chain(gaps).collect();
+    let adapted = adapted_to
+        .map(|days| format!(", adapted to the flows of {} to {}", date(&days.from), date(&days.to)));
     let reading = match (forecast.inputs.reading, forecast.inputs.last_reading_on) {
         (Some(reading), _) => format!("{} on {}", scale.amount(reading.discharge_m3s), date(&reading.date)),
         (None, Some(last)) => format!("none used; the last is of {}", date(&last)),
@@ -60,7 +70,7 @@ pub fn describe(run: &Run, forecast: &GaugeForecast, scale: Scale) -> Vec<(&'sta
         ("Past weather", Some(past.join("; ")).filter(|text| !text.is_empty())),
         ("Latest reading", Some(reading)),
         ("Flood levels", levels.map(|levels| levels + &corrected.unwrap_or_default())),
-        ("River model", Some(run.model.clone())),
+        ("River model", Some(run.model.clone() + &adapted.unwrap_or_default())),
     ];
     all.into_iter().map(|(name, text)| (name, text.unwrap_or("none".into()))).collect()
 }

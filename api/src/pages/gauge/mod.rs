@@ -9,7 +9,7 @@ use askama::Template;
 use axum::extract::State;
 use chrono::NaiveDate;
 use engine::selected_run::GaugeStatus;
-use gauges::{AlertLevel, GaugeForecast, Run, RunKind, Severity, valid_date};
+use gauges::{AlertLevel, ForecastDay, GaugeForecast, Run, RunKind, Severity, valid_date};
 use serde::Deserialize;
 use store::AlertFilter;
 use wording::Describe;
@@ -64,11 +64,15 @@ struct Outlook {
     has_outcome: bool,
     has_suspects: bool,
     days: Vec<NaiveDate>,
+    /// The number of days after the alert window.
+    later_days: usize,
+    /// The last day of each span of days whose chances are shown: the alert window, and a longer forecast.
+    span_ends: Vec<NaiveDate>,
     /// Each row's name, and its flows by day.
     flows: Vec<(&'static str, Vec<String>)>,
-    /// Each threshold, highest first, with its formatted flow and its exceedance probability by day.
+    /// Each threshold, highest first, with its formatted flow and its chances: first by span, then by day.
     chances: Vec<(Level, String, Vec<f64>)>,
-    /// The recent forecasts, newest first, each with a description of its most likely day of flooding.
+    /// The recent forecasts, newest first, each with a description of its chance of a flood.
     forecasts: Vec<(NaiveDate, Severity, String)>,
     inputs: Vec<(&'static str, String)>,
 }
@@ -117,7 +121,8 @@ impl Service {
                 );
             }
         }
-        let mut record = self.store.record(gauge, hydrograph::period(date)).await?;
+        let period = hydrograph::period(date, forecast);
+        let mut record = self.store.record(gauge, period).await?;
         let mut suspects = self.store.suspects(gauge).await?;
         // A suspect reading from an unfinished day is stored only in the forecast, not in the record.
         suspects.extend(
@@ -128,7 +133,7 @@ impl Service {
                 .filter(|suspect| suspect.date >= date && record.discharge_m3s().get(suspect.date).is_none())
                 .cloned(),
         );
-        suspects.retain(|suspect| hydrograph::period(date).contains(suspect.date));
+        suspects.retain(|suspect| period.contains(suspect.date));
         record.mask(&suspects);
         let (plots, days): (_, Vec<_>) = (
             Hydrograph::new(&record, &suspects, forecast, date, scale),
@@ -139,16 +144,17 @@ impl Service {
             (name, forecast.days.iter().map(|day| scale.number(day.flow.quantile_m3s(level))).collect())
         });
         let outcome: Vec<_> = days.iter().map(|&day| plots.observed(day).map(|(_, text)| text)).collect();
-        let has_outcome =
-            hydrograph::period(date).days().any(|day| day >= date && plots.observed(day).is_some());
+        let has_outcome = period.days().any(|day| day >= date && plots.observed(day).is_some());
         let outcome = has_outcome
             .then(|| ("What happened", outcome.into_iter().map(|flow| flow.unwrap_or("–".into())).collect()));
+        let (window, later) = forecast.days.split_at(forecast.alert_window().len());
+        let span_ends: Vec<&ForecastDay> =
+            window.last().into_iter().chain(later.last()).filter(|day| day.highest.is_some()).collect();
         let chances = |level: Level| {
-            let (flow, by_day) = (
-                scale.amount(level.flow_m3s),
-                forecast.days.iter().map(|day| day.flow.exceedance(level.flow_m3s)).collect(),
-            );
-            (level, flow, by_day)
+            let by_span = span_ends.iter().filter_map(|day| day.chance_within(level.flow_m3s));
+            let by_day = forecast.days.iter().map(|day| day.flow.exceedance(level.flow_m3s));
+            let (flow, chances) = (scale.amount(level.flow_m3s), by_span.chain(by_day).collect());
+            (level, flow, chances)
         };
         let summarise = |(date, forecast): &(NaiveDate, GaugeForecast)| {
             let peak = alerts::peak(forecast, *date).filter(|_| forecast.severity != Severity::Unknown).map(
@@ -156,11 +162,11 @@ impl Service {
                     let level = peak
                         .return_period_years
                         .map_or(scale.amount(peak.threshold_m3s), |years| format!("{years}-year level"));
-                    format!(
-                        "{level}: {} on {}",
-                        words::percent(&peak.probability),
-                        words::day(&peak.valid_date)
-                    )
+                    let when = match peak.within_until {
+                        Some(until) => format!("by {}", words::day(&until)),
+                        None => format!("on {}", words::day(&peak.valid_date)),
+                    };
+                    format!("{level}: {} {when}", words::percent(&peak.deciding_probability()))
                 },
             );
             (*date, forecast.severity, peak.unwrap_or_default())
@@ -172,6 +178,8 @@ impl Service {
             has_outcome,
             has_suspects: !suspects.is_empty(),
             days,
+            later_days: later.len(),
+            span_ends: span_ends.iter().map(|day| valid_date(date, day.lead_days)).collect(),
             flows: quantiles.into_iter().chain(outcome).collect(),
             chances: levels(forecast).into_iter().rev().map(chances).collect(),
             forecasts: all.iter().map(summarise).collect(),

@@ -3,8 +3,9 @@
 mod charts;
 pub mod of_all;
 pub mod of_gauge;
+mod warnings;
 
-use gauges::skill::{Evaluation, Score};
+use gauges::skill::{Evaluation, OBSERVED_WEATHER, SIMULATED_WEATHER, Score};
 use store::EvaluationId;
 
 use super::words::{counted, date};
@@ -19,10 +20,10 @@ fn method(evaluation: &Evaluation) -> String {
     if evaluation.is_of_other_model() {
         return format!("The flows that were given for {model}, {days}. Their weather is not known.");
     }
-    let weather = match weather.as_str() {
-        "observed" => "the weather that really came, which no real forecast has".into(),
-        name => format!("{name} weather ({})", counted(members, "member")),
-    };
+    let mut weather = wording::scored_weather(weather);
+    if !evaluation.has_perfect_foresight() {
+        weather = format!("{weather} ({})", counted(members, "member"));
+    }
     let readings = if *assimilation { "with" } else { "without" };
     format!("Daily forecasts {days}, made with {weather}, {readings} gauge readings, by river model {model}.")
 }
@@ -38,7 +39,8 @@ fn comparisons<'a, T>(
 fn subject(evaluation: &Evaluation) -> String {
     match evaluation.weather.as_str() {
         _ if evaluation.is_of_other_model() => format!("The model {}", evaluation.model),
-        "observed" => "With perfect weather, this gauge's forecast".into(),
+        OBSERVED_WEATHER => "With perfect weather, this gauge's forecast".into(),
+        SIMULATED_WEATHER => "With simulated weather forecasts, this gauge's forecast".into(),
         _ => "This gauge's forecast".into(),
     }
 }

@@ -4,11 +4,11 @@ use alerts::cap::escaped;
 use askama::Template;
 use axum::extract::State;
 use engine::selected_run::scored_lead;
-use gauges::skill::{Evaluation, Score, median};
+use gauges::skill::{Evaluation, Score, YearCounts, median};
 use serde::Deserialize;
 use store::PlacedScore;
 
-use super::{charts, comparisons, method};
+use super::{charts, comparisons, method, warnings::FloodsWarned};
 use crate::{
     Service,
     pages::{
@@ -34,6 +34,13 @@ struct Measure {
     of: fn(&Score) -> Option<f64>,
 }
 
+impl Measure {
+    /// The scores of warnings cover the whole week, whichever lead is selected.
+    fn has_lead(&self) -> bool {
+        !self.key.starts_with("warned_") && self.key != "false_alerts"
+    }
+}
+
 const fn measure(
     key: &'static str,
     name: &'static str,
@@ -43,18 +50,37 @@ const fn measure(
     Measure { key, name, edges, of }
 }
 
+/// `pick` gives a year's part and whole. Sorting calls this often, so it leaves out the interval.
+fn share(score: &Score, pick: fn(&YearCounts) -> (usize, usize)) -> Option<f64> {
+    let years = score.warnings.as_ref()?.forecast.iter().map(pick);
+    let (part, whole) = years.fold((0, 0), |sum, year| (sum.0 + year.0, sum.1 + year.1));
+    (whole > 0).then(|| part as f64 / whole as f64)
+}
+
 const EFFICIENCY_EDGES: Edges = [0.0, 0.3, 0.5, 0.7];
 const SKILL_EDGES: Edges = [0.0, 0.1, 0.25, 0.5];
 const SHARE_EDGES: Edges = [0.2, 0.4, 0.6, 0.8];
 const RATIO_EDGES: Edges = [0.7, 0.9, 1.1, 1.3];
 const COVERAGE_EDGES: Edges = [0.7, 0.8, 0.87, 0.93];
-static MEASURES: [Measure; 17] = [
+static MEASURES: [Measure; 21] = [
     measure("nse", "NSE", EFFICIENCY_EDGES, |score| score.nse),
     measure("kge", "KGE", EFFICIENCY_EDGES, |score| score.kge),
     measure("skill_persistence", "Skill against persistence", SKILL_EDGES, |score| score.skill_persistence),
     measure("skill_climatology", "Skill against climatology", SKILL_EDGES, |score| score.skill_climatology),
     measure("coverage", "Share within the 90 % band", COVERAGE_EDGES, |score| score.coverage),
     measure("f1_2y", "F1 of 2-year floods", SHARE_EDGES, |score| score.event(2.0)?.f1),
+    measure("warned_0d", "Floods warned of on the day", SHARE_EDGES, |score| {
+        share(score, |year| (year.warned[0], year.floods))
+    }),
+    measure("warned_2d", "Floods warned of 2 days ahead", SHARE_EDGES, |score| {
+        share(score, |year| (year.warned[1], year.floods))
+    }),
+    measure("warned_4d", "Floods warned of 4 days ahead", SHARE_EDGES, |score| {
+        share(score, |year| (year.warned[2], year.floods))
+    }),
+    measure("false_alerts", "Share of false alerts", SHARE_EDGES, |score| {
+        share(score, |year| (year.false_alerts, year.alerts))
+    }),
     measure("precision_2y", "Precision of 2-year floods", SHARE_EDGES, |score| score.event(2.0)?.precision),
     measure("recall_2y", "Recall of 2-year floods", SHARE_EDGES, |score| score.event(2.0)?.recall),
     measure("f1_5y", "F1 of 5-year floods", SHARE_EDGES, |score| score.event(5.0)?.f1),
@@ -87,6 +113,7 @@ type Heading = (&'static str, String, &'static str);
 
 struct Report<'a> {
     evaluation: &'a Evaluation,
+    floods_warned: Option<FloodsWarned>,
     leads: &'a [usize],
     lead: usize,
     measure: &'static Measure,
@@ -219,6 +246,7 @@ pub async fn page(State(service): State<Service>, Params(query, link): Params<Sk
     };
     page.report = Some(Report {
         evaluation,
+        floods_warned: FloodsWarned::of(evaluation, scores.iter().map(|row| &row.3)),
         leads,
         lead,
         measure,

@@ -1,13 +1,9 @@
 //! One gauge's skill.
 
-use alerts::{cap::escaped, trigger::Trigger};
+use alerts::cap::escaped;
 use askama::Template;
 use axum::{Json, extract::State};
-use engine::selected_run::{GaugeStatus, SelectedRun, scored_lead};
-use engine::{
-    ErrorKind,
-    backtest::{BacktestRequest, backtest_stored},
-};
+use engine::selected_run::{GaugeStatus, scored_lead};
 use gauges::{
     Date, Period, Reforecast, Series,
     skill::{Evaluation, Score, reliability},
@@ -15,7 +11,7 @@ use gauges::{
 use serde::{Deserialize, Serialize};
 use store::EvaluationId;
 
-use super::{charts, comparisons, method, subject, verdict};
+use super::{charts, comparisons, method, subject, verdict, warnings::FloodsWarned};
 use crate::{
     Service,
     pages::{Frame, Page, html, plot::Plot, words},
@@ -36,7 +32,7 @@ struct Report<'a> {
     /// The score at the selected lead.
     at_lead: &'a Score,
     verdict: String,
-    alerts: Option<String>,
+    floods_warned: Option<FloodsWarned>,
     /// Each other model's name and scores.
     others: Vec<(&'a str, &'a [Score])>,
     error: Plot,
@@ -87,43 +83,6 @@ impl Service {
             .into_iter()
             .filter(|each| each.day.lead_days == lead)
             .collect())
-    }
-
-    /// Describes a backtest of an alert at the 2-year flow. Returns `None` if the evaluation lacks leads or the
-    /// gauge has no thresholds.
-    async fn backtest_summary(
-        &self,
-        gauge_id: &str,
-        evaluation: &Evaluation,
-        selected: &SelectedRun,
-    ) -> Result<Option<String>, Problem> {
-        let chance =
-            selected.run.as_ref().map_or(alerts::DEFAULT_PROBABILITY, |info| info.run.alert_probability);
-        let trigger = Trigger {
-            name: "warning".into(),
-            gauges: vec![gauge_id.into()],
-            return_period_years: Some(2.0),
-            probability: Some(chance),
-            ..Trigger::default()
-        };
-        let request = BacktestRequest {
-            trigger,
-            evaluation: Some(evaluation.name.clone()),
-            ..BacktestRequest::default()
-        };
-        let scores = match backtest_stored(&self.project, &request).await {
-            Err(error) if error.kind() == ErrorKind::Invalid => return Ok(None),
-            backtest => backtest?.outcome.last.scores,
-        };
-        let counts = scores.hits.zip(scores.misses).zip(scores.false_alarms);
-        Ok(counts.map(|((hits, misses), false_alarms)| {
-            format!(
-                "An alert at a {} chance of the 2-year flow would have come in time for {hits} of {}, with {}.",
-                words::percent(&chance),
-                words::counted(&(hits + misses), "such flood"),
-                words::counted(&false_alarms, "false alarm")
-            )
-        }))
     }
 
     /// Floods are too rare to fill the reliability diagram, so it also has a curve for the highest 10 % of daily
@@ -180,7 +139,7 @@ pub async fn page(
             scores,
             at_lead: &scores[scores.partition_point(|score| score.lead_days < lead)],
             verdict: verdict(&subject(evaluation), scores),
-            alerts: service.backtest_summary(&id, evaluation, &selected).await?,
+            floods_warned: FloodsWarned::of(evaluation, scores),
             error: charts::error(scores, &other_scores),
             efficiency: charts::efficiency(scores, &other_scores),
             reliability: service.reliability(&status, *evaluation_id, &evaluation.model, lead).await?,

@@ -1,13 +1,16 @@
 //! `floodcast evaluate river`.
 
+mod warnings;
+
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use clap::{Args, builder::RangedU64ValueParser};
 use engine::evaluate_river::{EvaluateRiverOptions, RiverEvaluation, evaluate_river};
-use gauges::{DEFAULT_HORIZON_DAYS, Shard};
+use gauges::{MAX_HORIZON_DAYS, Shard};
 use wording::counted;
 
+pub use self::warnings::print_rates;
 use super::{
     Context,
     options::{DateArgs, PipelineArgs, SelectionArgs},
@@ -18,8 +21,8 @@ use crate::output::{say, score, table};
 pub struct EvaluateRiver {
     #[command(flatten)]
     dates: DateArgs,
-    /// The leads to score. Lead 1 is the issue date. Lead 0 is the day before, simulated from observed weather [default: 0 to 7]
-    #[arg(long, value_name = "DAYS", value_delimiter = ',', value_parser = RangedU64ValueParser::<usize>::new().range(0..=DEFAULT_HORIZON_DAYS as u64))]
+    /// The leads to score, up to 15. Lead 1 is the issue date. Lead 0 is the day before, simulated from observed weather [default: 0 to 7]
+    #[arg(long, value_name = "DAYS", value_delimiter = ',', value_parser = RangedU64ValueParser::<usize>::new().range(0..=MAX_HORIZON_DAYS as u64))]
     leads: Vec<usize>,
     #[command(flatten)]
     pipeline: PipelineArgs,
@@ -34,6 +37,9 @@ pub struct EvaluateRiver {
     /// Score only part I of N of the gauges, counting from 0. The last part to finish completes the evaluation
     #[arg(long, value_name = "I/N", conflicts_with = "compare")]
     shard: Option<Shard>,
+    /// Also print the floods warned of at other alert probabilities, and how often the stated chances came true
+    #[arg(long)]
+    sweep: bool,
     /// Write each gauge's scores by lead to this file
     #[arg(long, value_name = "FILE.csv")]
     scores: Option<PathBuf>,
@@ -84,6 +90,7 @@ impl EvaluateRiver {
             say!("This shard has no gauges");
             return Ok(());
         }
+        warnings::print(&report, self.sweep);
         say!("Scores for {}", report.description);
         print_scores(&report);
         for (index, (name, _)) in options.compare.iter().enumerate() {
