@@ -39,6 +39,8 @@ check-scores: build $(PYTHON_TOOLS)/installed
 check-files: build $(PYTHON_TOOLS)/installed
 	$(PYTHON_TOOLS)/python tests/check_grids.py target/release/floodcast
 	$(PYTHON_TOOLS)/python tests/check_files.py target/release/floodcast
+	scripts/setup.sh gdal-bin
+	$(PYTHON_TOOLS)/python tests/check_fetched_grids.py target/release/floodcast
 
 # With CAP_XSD, the path of the OASIS schema, the messages are validated against that too.
 check-notices: build $(PYTHON_TOOLS)/installed

@@ -54,6 +54,8 @@ spec:
   concurrencyPolicy: Forbid
   jobTemplate:
     spec:
+      # The fetch makes its own retries. Each new pod would spend more of the quotas.
+      backoffLimit: 1
       template:
         spec:
           restartPolicy: Never

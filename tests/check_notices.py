@@ -143,7 +143,9 @@ def emails():
     authority.cert_pem.write_to_path("ca.pem")
 
     class Handler:
-        async def handle_DATA(self, _server, _session, envelope):
+        async def handle_DATA(self, _server, session, envelope):
+            if session.host_name != "example.org":
+                return "504 Helo command rejected: need a fully qualified hostname"
             inbox.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
             return "250 OK"
 

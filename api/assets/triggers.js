@@ -24,6 +24,7 @@ function trigger() {
   return {
     name: given.name,
     gauges: given.gauges.split("\n").map((id) => id.trim()).filter(Boolean),
+    model: given.model.trim() || undefined,
     [given.measure]: number("threshold"),
     ...Object.fromEntries(["days_running", "forecasts_running", "min_gauges"].map((name) => [name, number(name)])),
     season: given.season_from || given.season_to ? { from: given.season_from, to: given.season_to } : undefined,

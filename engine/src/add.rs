@@ -1,10 +1,14 @@
 //! Adds gauges or ungauged places, and fetches their history from public feeds.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::{Path, PathBuf},
+};
 
-use feeds::{StationId, open_meteo};
+use feeds::StationId;
+use feeds::open_meteo::GLOFAS;
 use formats::{ListedGauge, plain_text};
-use gauges::{Feed, Gauge, outline};
+use gauges::{Date, DayStart, Feed, Gauge, is_fetched_forecast, outline};
 use geo::MultiPolygon;
 use learn::Progress;
 use store::Lock;
@@ -12,8 +16,9 @@ use wording::counted;
 
 use crate::{
     About, ErrorKind, Project, Result, ensure,
-    fetch::{FetchError, FetchReport, Fetcher, wanted_history, weather_points},
+    fetch::{FetchCost, FetchError, FetchReport, Fetcher, weather_points},
     import::put_listed,
+    track_record,
 };
 
 /// Above this area, the rain at the gauge is a poor guide to the rain on the basin.
@@ -43,6 +48,8 @@ pub enum AddError {
     IdInUse(String),
     #[error("{0}; give --lat, --lon and --area-km2, or --basin")]
     IncompletePlace(formats::ListedGaugeError),
+    #[error("the agency gives no basin area for this station; give --area-km2 or --basin")]
+    NoAreaFromAgency,
     #[error(
         "a basin of {0:.0} km² needs its polygon, since the rain falls far upstream; give it with --basin FILE"
     )]
@@ -69,6 +76,7 @@ pub struct Place {
     pub basin: Option<PathBuf>,
     pub name: Option<String>,
     pub id: Option<String>,
+    pub day_start: Option<DayStart>,
 }
 
 pub struct PlannedGauge {
@@ -80,10 +88,7 @@ pub struct PlannedGauge {
 /// What adding would do and cost. Other fetches wait while it exists.
 pub struct AddPlan<'a> {
     pub gauges: Vec<PlannedGauge>,
-    /// Open-Meteo's count of calls for the whole history.
-    pub history_calls: f64,
-    /// Its count of calls for each day afterwards.
-    pub daily_calls: f64,
+    pub cost: FetchCost,
     fetcher: Fetcher<'a>,
     _lock: Lock,
 }
@@ -96,9 +101,9 @@ pub async fn plan<'a>(
 ) -> Result<AddPlan<'a>> {
     ensure!(options.ids.len() == 1 || options.place == Place::default(), AddError::PlaceOfSeveralGauges);
     let (store, lock) = (project.store_or_new().await?, project.lock(progress).await?);
-    let (mut ids, mut fetcher) = (options.ids.clone(), Fetcher::new(project, progress).await?);
+    let (mut ids, fetcher, feeds) =
+        (options.ids.clone(), Fetcher::new(project, progress).await?, store.feeds().await?);
     if options.all {
-        let feeds = store.feeds().await?;
         ids = store
             .gauges()
             .await?
@@ -110,7 +115,7 @@ pub async fn plan<'a>(
     }
     let mut gauges = Vec::new();
     for given in &ids {
-        let planned = plan_gauge(project, &mut fetcher, given, &options.place, progress).await;
+        let planned = plan_gauge(project, &fetcher, &feeds, given, &options.place, progress).await;
         fetcher.save_quota().await?;
         match planned.about(format_args!("cannot add {given}")) {
             Err(error) if options.all && error.kind() != ErrorKind::Cancelled => progress.warn(error),
@@ -118,38 +123,34 @@ pub async fn plan<'a>(
         }
     }
     ensure!(!gauges.is_empty(), AddError::NoneAdded);
-    let points = gauges.iter().map(|planned| planned.feed.points.len()).sum();
-    Ok(AddPlan {
-        gauges,
-        history_calls: open_meteo::history_calls(points, wanted_history(project).len_days()),
-        daily_calls: open_meteo::daily_calls(points, project.settings.feeds.ensemble),
-        fetcher,
-        _lock: lock,
-    })
+    let cost = FetchCost::of(project, &gauges.iter().map(|planned| &planned.feed));
+    Ok(AddPlan { gauges, cost, fetcher, _lock: lock })
 }
 
-/// Stores the planned gauges with their feeds, and fetches their data.
+/// Stores the planned gauges with their feeds, fetches their data, and scores them on archived weather forecasts.
 pub async fn add(project: &Project, mut plan: AddPlan<'_>, progress: &Progress) -> Result<FetchReport> {
     let store = project.store().await?;
     let (mut stored_feeds, mut import) = (store.feeds().await?, store.begin_import().await?);
     for PlannedGauge { listed, feed, .. } in &mut plan.gauges {
         put_listed(&mut import, store, listed, progress).await?;
         if let Some(stored) = stored_feeds.remove(&listed.id) {
-            feed.station = feed.station.take().or(stored.station);
-            // The fetch compares these with the new points, to see whether the basin has changed.
-            feed.points = stored.points;
+            keep_progress(feed, stored, project.clock.today());
         }
     }
     import.finish("add", project.clock.now()).await?;
-    for PlannedGauge { gauge, feed, .. } in &plan.gauges {
-        store.put_feed(&gauge.id, feed).await?;
-    }
-    plan.fetcher.fetch(|id| plan.gauges.iter().any(|planned| planned.gauge.id == id)).await
+    let feeds: Vec<_> =
+        plan.gauges.iter().map(|planned| (planned.gauge.id.as_str(), &planned.feed)).collect();
+    store.put_feeds(&feeds).await?;
+    let ids: HashSet<&str> = feeds.iter().map(|&(id, _)| id).collect();
+    let report = plan.fetcher.fetch_everything(|id| ids.contains(id)).await?;
+    track_record::update(project, |id| ids.contains(id), None, progress).await?;
+    Ok(report)
 }
 
 async fn plan_gauge(
     project: &Project,
-    fetcher: &mut Fetcher<'_>,
+    fetcher: &Fetcher<'_>,
+    feeds: &BTreeMap<String, Feed>,
     given: &str,
     place: &Place,
     progress: &Progress,
@@ -166,13 +167,20 @@ async fn plan_gauge(
     let (name, position, area_km2) = (place.name.clone(), place.position, place.area_km2);
     let mut listed = ListedGauge { id, name, position, area_km2, outline, ..ListedGauge::default() };
 
-    if let Some(station) = &station {
+    let stored_feed = feeds.get(&listed.id);
+    let mut station = station.or_else(|| stored_feed?.station.as_ref()?.parse().ok());
+    let mut day_start = place.day_start.or(stored_feed.and_then(|feed| feed.day_start));
+    if let Some(station) = &mut station {
         let details = fetcher.client.details(station).await?;
+        station.code = details.code.unwrap_or(station.code.clone());
+        day_start = day_start.or(details.day_start);
         let is_elsewhere = |(gauge, [lon, lat]): (&Gauge, [f64; 2])| {
             (gauge.lon - lon).hypot(gauge.lat - lat) >= SAME_PLACE_DEGREES
         };
         ensure!(
-            place.id.is_some() || !stored.as_ref().zip(details.position).is_some_and(is_elsewhere),
+            !is_station
+                || place.id.is_some()
+                || !stored.as_ref().zip(details.position).is_some_and(is_elsewhere),
             AddError::IdInUse(listed.id)
         );
         if listed.outline.is_none() && stored_outline.is_none() {
@@ -187,6 +195,7 @@ async fn plan_gauge(
                 area_km2: details.area_km2,
                 ..ListedGauge::default()
             });
+            ensure!(listed.area_km2.is_some() || listed.outline.is_some(), AddError::NoAreaFromAgency);
         }
     }
     let gauge = listed.gauge(stored.as_ref()).map_err(AddError::IncompletePlace)?;
@@ -202,9 +211,24 @@ async fn plan_gauge(
     let feed = Feed {
         station: station.map(|station| station.to_string()),
         points: weather_points(&gauge, basin),
+        day_start: day_start.or(Some(DayStart::solar(gauge.lon))),
         ..Feed::default()
     };
     Ok(PlannedGauge { gauge, feed, listed })
+}
+
+/// Lets a gauge that is added again keep what has been fetched for it.
+fn keep_progress(feed: &mut Feed, mut stored: Feed, today: Date) {
+    if stored.day_start() != feed.day_start() {
+        stored.other_day_until = Some(today);
+        stored.fetched.retain(|source, _| !is_fetched_forecast(source));
+    }
+    if stored.glofas_cell.is_none() {
+        stored.fetched.remove(GLOFAS);
+    }
+    // The fetch erases the stored weather if these differ from the basin's points.
+    (feed.points, feed.fetched) = (stored.points, stored.fetched);
+    (feed.glofas_cell, feed.other_day_until) = (stored.glofas_cell, stored.other_day_until);
 }
 
 /// The file's only polygon, or the polygon with this id.
@@ -220,7 +244,7 @@ fn outline_in_file(file: &Path, id: &str) -> Result<MultiPolygon> {
 
 /// The service may have snapped the gauge to another stream. A basin whose area is far off is therefore left out.
 async fn outline_from_service(
-    fetcher: &mut Fetcher<'_>,
+    fetcher: &Fetcher<'_>,
     station: &StationId,
     area_km2: Option<f64>,
     progress: &Progress,

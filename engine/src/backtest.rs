@@ -1,11 +1,16 @@
 //! Replays a trigger over stored reforecasts.
 
+use std::collections::BTreeSet;
+
 use alerts::{
     Coverage, Subscription,
     backtest::{Backtest, Event, FLOODS_APART_DAYS, Floods, Replay},
     trigger::{Rule, Trigger, TriggerGauge},
 };
-use gauges::{ALERT_WINDOW_DAYS, Period, add_days, skill::Evaluation};
+use gauges::{
+    ALERT_WINDOW_DAYS, Period, Reforecast, add_days,
+    skill::{Evaluation, OBSERVED_WEATHER, OTHER_MODELS_WEATHER},
+};
 use learn::Progress;
 use serde::Deserialize;
 use store::{EvaluationId, Store};
@@ -31,7 +36,8 @@ pub enum BacktestError {
     BacktestTooLarge,
     /// It holds the name that was asked for, if any.
     #[error(
-        "no stored reforecasts{} have all of the trigger's gauges and leads; run `floodcast evaluate river`",
+        "no stored reforecasts{} have all of the trigger's gauges and leads; run `floodcast evaluate river`, with \
+         --leads if the trigger looks further than 7 days",
         .0.as_ref().map_or(String::new(), |name| format!(" named {name:?}"))
     )]
     NoReforecasts(Option<String>),
@@ -77,7 +83,8 @@ impl BacktestRequest {
 
 /// An evaluation that has reforecasts of all of a trigger's gauges and leads.
 struct Candidate {
-    id: EvaluationId,
+    /// `None` if all stages use other models.
+    id: Option<EvaluationId>,
     evaluation: Evaluation,
     is_in_training: bool,
     /// The trigger needs the highest flows, and the reforecasts have none.
@@ -87,12 +94,16 @@ struct Candidate {
 /// Like [`backtest_stored`], but first makes and stores reforecasts with perfect foresight if there are none.
 pub async fn backtest(project: &Project, request: &BacktestRequest, progress: &Progress) -> Result<Backtest> {
     let report = backtest_stored(project, request).await?;
-    if report.perfect_foresight.is_some() || report.outcome.evaluation.has_perfect_foresight() {
+    let evaluation = &report.outcome.evaluation;
+    if report.perfect_foresight.is_some()
+        || evaluation.has_perfect_foresight()
+        || evaluation.is_of_other_model()
+    {
         return Ok(report);
     }
-    match store_perfect_foresight(project, &request.trigger.gauges, &report.outcome.evaluation, progress)
-        .await
-    {
+    let last_lead =
+        report.trigger.stages.iter().map(|stage| stage.max_lead_days).fold(ALERT_WINDOW_DAYS, usize::max);
+    match store_perfect_foresight(project, &request.trigger.gauges, evaluation, last_lead, progress).await {
         Ok(()) => backtest_stored(project, request).await,
         Err(error) if error.kind() == ErrorKind::Cancelled => Err(error),
         Err(error) => {
@@ -111,10 +122,23 @@ pub async fn backtest_stored(project: &Project, request: &BacktestRequest) -> Re
         BacktestError::BacktestTooLarge
     );
     let model_in_use = triggers::model_in_use(store).await?;
-    let candidates = match pinned {
-        Some(rule) => candidates(store, rule).await?,
-        None => candidates(store, &triggers::pin(store, trigger, model_in_use.as_deref()).await?).await?,
+    let rule = match pinned {
+        Some(rule) => rule.clone(),
+        None => triggers::pin(store, trigger, model_in_use.as_deref()).await?,
     };
+    if rule.stages.iter().all(|stage| stage.model.is_some()) {
+        let gauges =
+            triggers::gauges_of(store, trigger, model_in_use.as_deref().unwrap_or_default(), None).await?;
+        let [issued, simulated] = other_models_candidates(project, &rule, &gauges);
+        // A few months of forecasts say less than decades of simulation.
+        let issued = issued.filter(|own| simulated.is_none() || own.evaluation.period.len_days() >= 365);
+        let chosen = issued.as_ref().or(simulated.as_ref()).ok_or(BacktestError::NoReforecasts(None))?;
+        let mut backtest =
+            replay(store, request, rule, &gauges, chosen, issued.as_ref().and(simulated.as_ref())).await?;
+        backtest.add_notes(false, true);
+        return Ok(backtest);
+    }
+    let candidates = candidates(store, &rule).await?;
     let named = candidates
         .iter()
         .filter(|candidate| name.as_ref().is_none_or(|name| *name == candidate.evaluation.name));
@@ -153,28 +177,56 @@ fn is_perfect_foresight_of(other: &Evaluation, real: &Evaluation) -> bool {
         && other.period.hull(real.period) == other.period
 }
 
+/// The periods of the other models' stored forecasts and of their simulations, as if they were evaluations.
+fn other_models_candidates(
+    project: &Project,
+    rule: &Rule,
+    gauges: &[TriggerGauge],
+) -> [Option<Candidate>; 2] {
+    let names = rule.other_models();
+    let all =
+        || gauges.iter().flat_map(|gauge| names.iter().filter_map(|&name| gauge.other_models.get(name)));
+    let issued = all().flat_map(|flows| flows.forecasts.keys()).map(|&from| Period { from, to: from });
+    let simulated = all().filter_map(|flows| flows.simulated_m3s.period());
+    let model = names.iter().copied().collect::<Vec<_>>().join(", ");
+    [(issued.reduce(Period::hull), OTHER_MODELS_WEATHER), (simulated.reduce(Period::hull), OBSERVED_WEATHER)]
+        .map(|(period, weather)| {
+            let evaluation = Evaluation {
+                name: model.clone(),
+                period: period?,
+                weather: weather.into(),
+                members: 1,
+                assimilation: false,
+                model: model.clone(),
+                evaluated_at: project.clock.now(),
+            };
+            Some(Candidate { id: None, evaluation, is_in_training: false, is_too_old: false })
+        })
+}
+
 async fn candidates(store: &Store, rule: &Rule) -> Result<Vec<Candidate>> {
+    let own_stages = || rule.stages.iter().filter(|stage| stage.model.is_none());
     // `not_falling` compares the last lead with the lead before it.
     let leads = || {
-        rule.stages.iter().flat_map(|stage| {
+        own_stages().flat_map(|stage| {
             stage.min_lead_days - usize::from(stage.not_falling && stage.min_lead_days == stage.max_lead_days)
                 ..=stage.max_lead_days
         })
     };
-    let needs_highest = rule.stages.iter().any(|stage| stage.probability_within.is_some());
+    let needs_highest = own_stages().any(|stage| stage.probability_within.is_some());
     let mut shared: Option<Vec<Candidate>> = None;
     for flow in &rule.stages[0].flows {
         let mut of_gauge = Vec::new();
         for (id, evaluation, scores) in store.scores(&flow.gauge_id).await? {
             // `None` if an earlier gauge lacks this evaluation.
             let was_in_training = shared.as_ref().map_or(Some(false), |all| {
-                Some(all.iter().find(|candidate| candidate.id == id)?.is_in_training)
+                Some(all.iter().find(|candidate| candidate.id == Some(id))?.is_in_training)
             });
             let has_leads = !evaluation.is_of_other_model()
                 && leads().all(|lead| scores.iter().any(|score| score.lead_days == lead));
             if let Some(was_in_training) = was_in_training.filter(|_| has_leads) {
                 of_gauge.push(Candidate {
-                    id,
+                    id: Some(id),
                     evaluation,
                     is_in_training: was_in_training || scores.iter().any(|score| score.in_training),
                     is_too_old: needs_highest && !store.has_highest_flows(id, &flow.gauge_id).await?,
@@ -184,6 +236,25 @@ async fn candidates(store: &Store, rule: &Rule) -> Result<Vec<Candidate>> {
         shared = Some(of_gauge);
     }
     Ok(shared.unwrap_or_default())
+}
+
+impl Candidate {
+    /// Those of floodcast, or of another model.
+    async fn reforecasts(
+        &self,
+        store: &Store,
+        at: &TriggerGauge,
+        model: Option<&str>,
+    ) -> Result<Vec<Reforecast>> {
+        Ok(match (model.and_then(|name| at.other_models.get(name)), self.id.filter(|_| model.is_none())) {
+            (Some(flows), _) if self.evaluation.has_perfect_foresight() => {
+                flows.perfect_reforecasts(self.evaluation.period)
+            }
+            (Some(flows), _) => flows.reforecasts(),
+            (None, Some(id)) => store.reforecasts(id, &at.gauge.id).await?,
+            (None, None) => Vec::new(),
+        })
+    }
 }
 
 async fn replay(
@@ -201,13 +272,15 @@ async fn replay(
     let [mut real, mut with_foresight] = [(); 2].map(|()| Replay::new(rule.clone(), issue_dates));
     let mut sweep = if request.sweep { Replay::swept(&rule, gauges, issue_dates) } else { Vec::new() };
     let mut records = Vec::new();
-    for (index, TriggerGauge { gauge, .. }) in gauges.iter().enumerate() {
-        let reforecasts = store.reforecasts(chosen.id, &gauge.id).await?;
-        sweep.iter_mut().chain([&mut real]).for_each(|replay| replay.add(index, &reforecasts));
-        if let Some(perfect) = perfect {
-            with_foresight.add(index, &store.reforecasts(perfect.id, &gauge.id).await?);
+    for (index, at) in gauges.iter().enumerate() {
+        for model in rule.stages.iter().map(|stage| stage.model.as_deref()).collect::<BTreeSet<_>>() {
+            let reforecasts = chosen.reforecasts(store, at, model).await?;
+            sweep.iter_mut().chain([&mut real]).for_each(|replay| replay.add(index, model, &reforecasts));
+            if let Some(perfect) = perfect {
+                with_foresight.add(index, model, &perfect.reforecasts(store, at, model).await?);
+            }
         }
-        records.push(store.discharge_m3s(gauge).await?);
+        records.push(store.discharge_m3s(&at.gauge).await?);
     }
     let watched = Period {
         from: add_days(issue_dates.from, -(FLOODS_APART_DAYS as i64)),
@@ -238,12 +311,13 @@ async fn store_perfect_foresight(
     project: &Project,
     gauge_ids: &[String],
     like: &Evaluation,
+    last_lead: usize,
     progress: &Progress,
 ) -> Result<()> {
     let options = PipelineOptions {
         weather: Some(WeatherChoice::Observed),
         no_assimilation: !like.assimilation,
-        horizon_days: Some(ALERT_WINDOW_DAYS),
+        horizon_days: Some(last_lead),
         ..PipelineOptions::default()
     };
     let pipeline = options.with_one_source(project, 1, progress).await?;
@@ -259,8 +333,7 @@ async fn store_perfect_foresight(
         evaluated_at: project.clock.now(),
         ..like.clone()
     };
-    let scope =
-        Scope { gauges: &gauges, period: like.period, leads: &(1..=ALERT_WINDOW_DAYS).collect::<Vec<_>>() };
+    let scope = Scope { gauges: &gauges, period: like.period, leads: &(1..=last_lead).collect::<Vec<_>>() };
     let id = pipeline.store.begin_evaluation(&evaluation.name).await?;
     let scored = score(&pipeline, &scope, id, &[], |_| Ok(())).await?;
     Ok(pipeline.store.finish_evaluation(id, &evaluation, &scored.scores).await?)

@@ -8,13 +8,11 @@ use crate::{
     ErrorKind, IssuedRun, Project, Result,
     deliveries::{DeliveryReport, deliver},
     evaluate_river::rescore,
-    fetch::{FetchReport, fetch_all, is_incomplete},
+    fetch::{FetchReport, fetch_archives, fetch_for_today, is_incomplete},
     forecast::{ForecastOptions, forecast},
     inbox::{InboxReport, import_inbox},
+    track_record::{self, DAILY_BUDGET},
 };
-
-/// After this time, one daily run starts no further part of an evaluation that it repeats.
-const RESCORING_BUDGET: Duration = Duration::from_mins(10);
 
 pub struct DailyReport {
     pub inbox: InboxReport,
@@ -30,7 +28,7 @@ pub async fn daily_run(project: &Project, progress: &Progress) -> Result<DailyRe
     let lock = project.lock(progress).await?;
     let inbox = import_inbox(project, progress).await;
     progress.check()?;
-    let fetch = fetch_all(project, progress).await;
+    let fetch = fetch_for_today(project, progress).await;
     progress.check()?;
     let forecast = forecast(project, &ForecastOptions::default(), progress).await;
     drop(lock);
@@ -45,15 +43,20 @@ pub async fn daily_run(project: &Project, progress: &Progress) -> Result<DailyRe
 /// The warnings are out by now, so nothing that happens here fails the run.
 async fn update_scores(project: &Project, progress: &Progress) {
     let update = async {
-        // After an incomplete fetch, a server soon repeats the run, and that must not wait.
-        let budget =
-            if is_incomplete(project.store().await?).await? { Duration::ZERO } else { RESCORING_BUDGET };
+        // After an incomplete fetch, a server soon repeats the run, and that must not wait long.
+        let budget = if is_incomplete(project).await? { Duration::ZERO } else { DAILY_BUDGET };
+        let lock = project.lock(progress).await?;
+        if project.store().await?.has_feeds().await? {
+            fetch_archives(project, progress).await?;
+        }
+        track_record::update(project, |_| true, Some(budget), progress).await?;
+        drop(lock);
         rescore(project, budget, progress).await
     };
     if let Err(error) = update.await
         && error.kind() != ErrorKind::Cancelled
     {
-        progress.warn(format_args!("the scores of the earlier built-in model could not be updated: {error}"));
+        progress.warn(format_args!("the scores could not be updated: {error}"));
     }
 }
 

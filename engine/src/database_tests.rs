@@ -179,7 +179,7 @@ async fn operation(store: &Store) {
     assert!(!store.has_feeds().await.unwrap());
     for count in [1, 2] {
         let feed = Feed { points: vec![[0.0, 0.0]; count], ..Feed::default() };
-        store.put_feed("007", &feed).await.unwrap();
+        store.put_feeds(&[("007", &feed)]).await.unwrap();
         store.put_memo("count", &count).await.unwrap();
         assert_eq!(
             (&store.feeds().await.unwrap()["007"], store.memo("count").await.unwrap()),

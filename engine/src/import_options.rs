@@ -14,6 +14,8 @@ use crate::weather_choice::source_name;
 pub struct SeriesImportOptions {
     pub gauge: Option<String>,
     pub source: String,
+    /// The flows are a model's, and not readings.
+    pub is_simulated: bool,
     pub read: ReadOptions,
 }
 
@@ -25,7 +27,7 @@ pub struct GridImportOptions {
 
 impl Default for SeriesImportOptions {
     fn default() -> Self {
-        Self { gauge: None, source: "file".into(), read: ReadOptions::default() }
+        Self { gauge: None, source: "file".into(), is_simulated: false, read: ReadOptions::default() }
     }
 }
 
@@ -44,7 +46,12 @@ impl Flags for SeriesImportOptions {
             source_name,
             |options: &mut Self, name| options.source = name,
         );
-        [gauge, source]
+        let simulated = Flag::switch(
+            "simulated",
+            "The flows are another model's history, and not readings. Its return periods are fitted to them",
+            |options: &mut Self, ()| options.is_simulated = true,
+        );
+        [gauge, source, simulated]
             .into_iter()
             .chain(ReadOptions::flags_within(|options: &mut Self| &mut options.read))
             .collect()

@@ -24,6 +24,7 @@ pub mod selected_run;
 pub mod simulate;
 pub mod status;
 pub mod subscriptions;
+pub mod track_record;
 pub mod train;
 
 mod commit;

@@ -91,7 +91,7 @@ async fn run_if_due<E: Display>(
     progress.note(format_args!("{now}: running the cycle"));
     let failure = match run().await {
         Err(error) => Some(error.to_string()),
-        Ok(()) => fetch::is_incomplete(store).await?.then(|| "not everything could be fetched".into()),
+        Ok(()) => fetch::is_incomplete(project).await?.then(|| "not everything could be fetched".into()),
     };
     let retry_at = failure.map(|failure| {
         let minutes = FIRST_RETRY_MINUTES << failures.min(6);

@@ -38,6 +38,7 @@ pub async fn gauges_of(
         let own = store.calibration(id, &calibration_key(model, scored)).await?;
         gauges.push(TriggerGauge {
             has_readings: store.readings(&gauge, Period::ALL).await?.discharge_m3s().count() > 0,
+            other_models: store.other_flows(id, Period::ALL).await?,
             gauge,
             calibration: own.or(store.calibration(id, model).await?).map(|stored| stored.calibration),
         });

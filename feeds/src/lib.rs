@@ -3,16 +3,18 @@
 mod client;
 mod ea;
 mod hubeau;
+pub mod open_data;
 pub mod open_meteo;
 mod options;
 mod quota;
+mod rain_grids;
 mod station;
 mod usgs;
 
 pub use client::Client;
-pub use options::{EnsembleModel, Options};
+pub use options::{EnsembleModel, EnsembleRoute, Options, RainProduct};
 pub use quota::{Ledger, Service};
-pub use station::{Details, Readings, StationId, StationIdError};
+pub use station::{Details, Readings, RealTime, StationId, StationIdError};
 
 /// A failed request. No message contains an API key.
 #[derive(Debug, thiserror::Error)]
@@ -21,8 +23,19 @@ pub enum Error {
     Quota { service: Service, until: chrono::DateTime<chrono::Utc> },
     #[error("{} {cause}", service.into_str())]
     Failed { service: Service, cause: String },
+    /// The service does not have it, or not yet.
+    #[error("{} {cause}", service.into_str())]
+    NotFound { service: Service, cause: String },
     #[error("the HTTP client cannot be set up: {0}")]
     Setup(reqwest::Error),
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
+
+/// Turns "not found" into `None`.
+fn if_found<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::NotFound { .. }) => Ok(None),
+        result => result.map(Some),
+    }
+}

@@ -1,12 +1,20 @@
 //! The `[feeds]` table of the settings.
 
+use std::collections::BTreeSet;
+
 use reqwest::Url;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::Error};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
-    pub ensemble: EnsembleModel,
+    /// At least one.
+    #[serde(rename = "ensemble", deserialize_with = "ensembles")]
+    pub ensembles: Vec<EnsembleModel>,
+    pub ensemble_route: EnsembleRoute,
+    pub rain: BTreeSet<RainProduct>,
+    pub glofas: bool,
+    pub archived_forecasts: bool,
     pub history_years: u8,
     pub timeout_seconds: f64,
     /// The wait before the first retry. It doubles with each further retry.
@@ -17,7 +25,11 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
-            ensemble: EnsembleModel::Gefs,
+            ensembles: EnsembleModel::ALL.into(),
+            ensemble_route: EnsembleRoute::Auto,
+            rain: [RainProduct::Cpc].into(),
+            glofas: true,
+            archived_forecasts: true,
             history_years: 30,
             timeout_seconds: 120.0,
             retry_seconds: 2.0,
@@ -26,14 +38,65 @@ impl Default for Options {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, strum::IntoStaticStr)]
-#[serde(rename_all = "lowercase")]
-#[strum(const_into_str)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase")]
 pub enum EnsembleModel {
-    #[strum(serialize = "open-meteo-gefs")]
-    Gefs,
-    #[strum(serialize = "open-meteo-ifs")]
     Ifs,
+    Aifs,
+    Gefs,
+}
+
+impl EnsembleModel {
+    const ALL: [Self; 3] = [Self::Ifs, Self::Aifs, Self::Gefs];
+
+    pub fn members(self) -> u32 {
+        if self == Self::Gefs { 31 } else { 51 }
+    }
+
+    /// The name under which a project stores the members from Open-Meteo.
+    pub fn open_meteo_source(self) -> &'static str {
+        ["open-meteo-ifs", "open-meteo-aifs", "open-meteo-gefs"][self as usize]
+    }
+
+    /// The name for the members from the centre's own grids.
+    pub fn open_data_source(self) -> &'static str {
+        ["open-data-ifs", "open-data-aifs", "open-data-gefs"][self as usize]
+    }
+}
+
+/// Reads names like `ifs,gefs`.
+fn ensembles<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<EnsembleModel>, D::Error> {
+    let names = String::deserialize(deserializer)?;
+    let named = names.split(',').map(|name| gauges::parse_name(name.trim()).map_err(D::Error::custom));
+    let named: Vec<EnsembleModel> = named.collect::<Result<_, _>>()?;
+    Ok(EnsembleModel::ALL.into_iter().filter(|model| named.contains(model)).collect())
+}
+
+/// Where the ensembles are fetched from.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum EnsembleRoute {
+    /// From Open-Meteo while its quota is enough, and otherwise as grids.
+    Auto,
+    OpenMeteo,
+    Grids,
+}
+
+/// A further source of past rain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RainProduct {
+    Cpc,
+    Chirps,
+}
+
+impl RainProduct {
+    pub const ALL: [Self; 2] = [Self::Cpc, Self::Chirps];
+
+    /// The name under which a project stores it.
+    pub fn source(self) -> &'static str {
+        ["noaa-cpc", "chc-chirps"][self as usize]
+    }
 }
 
 /// Overrides for the base URLs of the services.
@@ -47,6 +110,12 @@ pub struct Urls {
     pub open_meteo_archive: Option<BaseUrl>,
     pub open_meteo_forecast: Option<BaseUrl>,
     pub open_meteo_ensemble: Option<BaseUrl>,
+    pub open_meteo_previous_runs: Option<BaseUrl>,
+    pub open_meteo_flood: Option<BaseUrl>,
+    pub ecmwf: Option<BaseUrl>,
+    pub gefs: Option<BaseUrl>,
+    pub cpc: Option<BaseUrl>,
+    pub chirps: Option<BaseUrl>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 pub const MINUTE: i64 = 60;
 pub const HOUR: i64 = 3600;
 pub const DAY: i64 = 86_400;
+/// A limit that holds in any 31 days also holds in each calendar month.
+const MONTH: i64 = 31 * DAY;
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr,
@@ -23,6 +25,14 @@ pub enum Service {
     Hubeau,
     #[strum(serialize = "Open-Meteo")]
     OpenMeteo,
+    #[strum(serialize = "ECMWF")]
+    Ecmwf,
+    #[strum(serialize = "NOAA's GEFS archive")]
+    Gefs,
+    #[strum(serialize = "NOAA's CPC archive")]
+    Cpc,
+    #[strum(serialize = "the CHIRPS archive")]
+    Chirps,
 }
 
 impl Service {
@@ -39,7 +49,9 @@ impl Service {
     /// The rate limits, as (calls, seconds). The other services publish none, and answer 429 when overused.
     pub(crate) fn limits(self) -> &'static [(f64, i64)] {
         match (self, self.key().is_some()) {
-            (Self::OpenMeteo, false) => &[(600.0, MINUTE), (5000.0, HOUR), (10_000.0, DAY)],
+            (Self::OpenMeteo, false) => {
+                &[(600.0, MINUTE), (5000.0, HOUR), (10_000.0, DAY), (300_000.0, MONTH)]
+            }
             (Self::Usgs, false) => &[(50.0, HOUR)],
             (Self::Usgs, true) => &[(1000.0, HOUR)],
             _ => &[],
@@ -51,7 +63,7 @@ impl Service {
 #[derive(Clone, Copy)]
 pub struct Cost {
     pub calls: f64,
-    /// The share of the hourly and daily quota that it may fill. Below 1, room is left for urgent requests.
+    /// The share of the hourly, daily and monthly quota that it may fill. Below 1, room is left for urgent requests.
     pub share: f64,
 }
 
@@ -72,8 +84,19 @@ struct Usage {
 
 impl Ledger {
     pub(crate) fn spend(&mut self, service: Service, now: i64, calls: f64) {
+        if service.limits().is_empty() {
+            return;
+        }
         let made = &mut self.0.entry(service).or_default().calls;
-        made.retain(|(time, _)| now - time < DAY);
+        made.retain(|(time, _)| now - time < MONTH);
+        // Only the monthly limit counts older calls, so one entry for each day is enough.
+        made.dedup_by(|later, first| {
+            let is_merged = now - later.0 > DAY && later.0 / DAY == first.0 / DAY;
+            if is_merged {
+                *first = (later.0, first.1 + later.1);
+            }
+            is_merged
+        });
         match made.last_mut() {
             Some(last) if last.0 == now => last.1 += calls,
             _ => made.push((now, calls)),
@@ -120,6 +143,16 @@ mod tests {
         ledger.refuse(service, 91 * DAY);
         ledger.forget_future(DAY);
         assert_eq!(ledger.free_at(service, &[(10_000.0, DAY)], Cost::ONE), 0);
+    }
+
+    #[test]
+    fn a_month_of_full_days_spends_the_monthly_quota() {
+        let (mut ledger, limits) = (Ledger::default(), [(10_000.0, DAY), (300_000.0, MONTH)]);
+        for hour in (0..30).flat_map(|day| (0..10).map(move |hour| 24 * day + hour)) {
+            ledger.spend(Service::OpenMeteo, hour * HOUR, 1000.0);
+        }
+        assert_eq!(ledger.free_at(Service::OpenMeteo, &limits, Cost::ONE), MONTH + 9 * HOUR + 1);
+        assert!(ledger.0[&Service::OpenMeteo].calls.len() < 50);
     }
 
     #[test]

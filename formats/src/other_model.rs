@@ -17,6 +17,7 @@ use crate::{
 
 const DATE_NAMES: [&str; 2] = ["date", "validdate"];
 
+#[derive(Default)]
 pub struct OtherModel {
     /// Keyed by gauge id and lead. Flows without a lead are used for every lead.
     flows_m3s: HashMap<(String, Option<usize>), Series>,
@@ -133,6 +134,10 @@ impl OtherModel {
             flows_m3s: members.into_iter().map(|(key, days)| (key, means(days))).collect(),
             warning: None,
         })
+    }
+
+    pub fn insert(&mut self, gauge_id: &str, lead_days: usize, flow_m3s: Series) {
+        self.flows_m3s.insert((gauge_id.to_owned(), Some(lead_days)), flow_m3s);
     }
 
     pub fn flow_m3s(&self, gauge_id: &str, lead_days: usize) -> Option<&Series> {

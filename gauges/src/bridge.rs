@@ -105,8 +105,10 @@ impl Record {
         }
         let mut filler = GapFiller { days: own, bridged: Vec::new() };
         let mut others: Vec<&String> = self.sources.keys().filter(|name| *name != source).collect();
+        // Rain gauges often have other hours as their day. Where they met a third source, some hours would be lost.
         others.sort_by_key(|name| {
-            std::cmp::Reverse(self.series(name, Variable::Precipitation).map(Series::count))
+            let rain_days = self.series(name, Variable::Precipitation).map(Series::count);
+            std::cmp::Reverse((self.weather(name).is_some(), rain_days))
         });
         for other in others {
             let correction = Correction::of_source(self, other, source, issue_date);
@@ -164,6 +166,19 @@ impl Record {
 mod tests {
     use super::*;
     use crate::new_year;
+
+    #[test]
+    fn a_weather_model_fills_the_last_days_before_a_longer_record_of_rain_gauges() {
+        let (start, mut record) = (new_year(2000), Record::default());
+        for (source, first_day, days) in [("reanalysis", 0, 95), ("recent", 90, 10)] {
+            for variable in Variable::WEATHER {
+                record.insert(source, variable, Series::new(add_days(start, first_day), vec![2.0; days]));
+            }
+        }
+        record.insert("gauges", Variable::Precipitation, Series::new(start, vec![3.0; 98]));
+        let bridged = record.bridge("reanalysis", add_days(start, 100), 0).unwrap();
+        assert_eq!((bridged.len(), bridged[0].source.as_str(), bridged[0].dates.len()), (1, "recent", 5));
+    }
 
     #[test]
     fn other_sources_come_first_then_forecasts_then_persistence() {

@@ -26,6 +26,21 @@ impl FlowDistribution {
         Self { mean_m3s: flow_m3s, quantiles_m3s: [flow_m3s; QUANTILE_LEVELS.len()] }
     }
 
+    /// The distribution of an ensemble with at least one member. Each member stands at the middle of its share.
+    pub fn of_members(mut flows_m3s: Vec<f32>) -> Self {
+        flows_m3s.sort_unstable_by(f32::total_cmp);
+        let count = flows_m3s.len() as f64;
+        let quantile = |level: f64| {
+            let rank = (level * count - 0.5).clamp(0.0, count - 1.0);
+            let [below, above] = [rank.floor(), rank.ceil()].map(|rank| flows_m3s[rank as usize]);
+            below + (above - below) * rank.fract() as f32
+        };
+        Self {
+            mean_m3s: flows_m3s.iter().sum::<f32>() / count as f32,
+            quantiles_m3s: QUANTILE_LEVELS.map(quantile),
+        }
+    }
+
     pub fn scaled(&self, factor: f64) -> Self {
         let scale = |flow: f32| flow * factor as f32;
         Self { mean_m3s: scale(self.mean_m3s), quantiles_m3s: self.quantiles_m3s.map(scale) }

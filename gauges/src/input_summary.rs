@@ -77,7 +77,9 @@ impl InputSummary {
     fn has_worse_weather_than(&self, earlier: &Self) -> bool {
         // From best to worst: a weather service, the emulator, climatology.
         let rank = |own: &Self| ["emulator", "climatology"].iter().position(|name| *name == own.weather);
-        let is_other_source = self.weather != earlier.weather && self.fallbacks >= earlier.fallbacks;
+        // Pooled ensembles have their names joined by commas. One more of them is no loss.
+        let has_all = earlier.weather.split(',').all(|name| self.weather.split(',').any(|own| own == name));
+        let is_other_source = !has_all && self.fallbacks >= earlier.fallbacks;
         let is_worse_source = match rank(self).cmp(&rank(earlier)) {
             Ordering::Less => false,
             Ordering::Greater => true,

@@ -3,8 +3,8 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use crate::{
-    Date, DayWeather, ENSEMBLE_RESERVE_DAYS, Ensemble, Gauge, MAX_HORIZON_DAYS, MIN_YEARS, Member, Period,
-    RECENT_DAYS, Series, TimedReading, Variable, days_between, valid_date,
+    Date, DayWeather, ENSEMBLE_RESERVE_DAYS, Ensemble, Gauge, MAX_HORIZON_DAYS, MIN_YEARS, Member,
+    OtherFlows, Period, RECENT_DAYS, Series, TimedReading, Variable, days_between, valid_date,
 };
 
 /// A gauge with its series, by source and variable.
@@ -16,6 +16,8 @@ pub struct Record {
     pub archives: BTreeMap<String, BTreeMap<Date, Member>>,
     /// The members of ensemble forecasts. For these, `archives` holds the ensemble mean.
     pub ensembles: BTreeMap<String, BTreeMap<Date, Ensemble>>,
+    /// The flows of other models, by their names.
+    pub other_models: BTreeMap<String, OtherFlows>,
     /// By source and variable: the latest flows and levels that came with a time of day.
     pub timed: BTreeMap<(String, Variable), Vec<TimedReading>>,
     /// The temperatures were not measured: see [`Record::use_temperature`].

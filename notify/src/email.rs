@@ -12,6 +12,7 @@ use lettre::{
     transport::smtp::{
         authentication::Credentials,
         client::{Certificate, Tls, TlsParameters},
+        extension::ClientId,
     },
 };
 use serde::Deserialize;
@@ -35,6 +36,8 @@ pub struct EmailOptions {
     host: String,
     port: Option<u16>,
     username: Option<String>,
+    /// The name that floodcast greets the server with. By default the domain of `from`.
+    hello_name: Option<String>,
     /// A PEM file with an extra certificate authority to trust, for an organisation's internal mail server.
     pub ca_file: Option<PathBuf>,
 }
@@ -60,7 +63,9 @@ impl EmailOptions {
             )?);
         }
         let tls = if port == TLS_PORT { Tls::Wrapper(tls.build()?) } else { Tls::Required(tls.build()?) };
-        let mut builder = Transport::builder_dangerous(&self.host).port(port).tls(tls);
+        let name =
+            ClientId::Domain(self.hello_name.as_deref().unwrap_or(self.from.email.domain()).to_owned());
+        let mut builder = Transport::builder_dangerous(&self.host).port(port).tls(tls).hello_name(name);
         if let Some(username) = &self.username {
             let password = std::env::var(PASSWORD_VARIABLE).map_err(|_| EmailSetupError::NoPassword)?;
             builder = builder.credentials(Credentials::new(username.clone(), password));

@@ -241,7 +241,10 @@ impl MessageFormatter<'_> {
             chance,
             gauge.reason.as_ref().map(|reason| self.phrase("reason", &[("reason", reason)])),
             gauge.degraded.then(|| self.phrase("degraded", &[])),
-            gauge.peak.map(|_| self.phrase(gauge.confidence.into_str(), &[])),
+            match &gauge.model {
+                Some(model) => Some(self.phrase("other_model", &[("model", model)])),
+                None => gauge.peak.map(|_| self.phrase(gauge.confidence.into_str(), &[])),
+            },
         ]
         .into_iter()
         .flatten()

@@ -4,18 +4,26 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use engine::add::{self, AddOptions, AddPlan, Place};
+use engine::{
+    Project,
+    add::{self, AddOptions, AddPlan, Place},
+    fetch::FetchCost,
+    track_record::archived_scores,
+};
 use formats::plain_text;
-use gauges::{Gauge, POSSIBLE_AREA_KM2};
-use wording::counted;
+use gauges::{DayStart, Gauge, POSSIBLE_AREA_KM2, skill::WarningSummary};
+use wording::{counted, few_floods, scored_weather};
 
-use super::{Context, options::number_in, run::print_fetch, status::print_readiness};
+use super::{
+    Context, evaluate_river::warnings::print_rates, options::number_in, run::print_fetch,
+    status::print_readiness,
+};
 use crate::output::say;
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Add {
-    /// A station like `usgs:01031500`, `ea:GUID` or `hubeau:K447001001`, a gauge of the project, or an id for a new place
+    /// A station like `usgs:01031500`, `ea:GUID` or `hubeau:J421191001`, a gauge of the project, or an id for a new place
     #[arg(value_name = "ID", required_unless_present = "all")]
     ids: Vec<String>,
     /// Add every gauge of the project that has no feeds yet
@@ -39,6 +47,9 @@ pub struct Add {
     /// The id that a station gets in the project [default: the station's code]
     #[arg(long, value_parser = plain_text)]
     id: Option<String>,
+    /// The hour at which the days of the flow record start, counted from 00 UTC: 5 for midnight in New York, -6 in Dhaka [default: the agency's day, or else midnight by the sun]
+    #[arg(long, value_name = "HOUR", value_parser = clap::value_parser!(i8).range(-12..=12))]
+    day_start_utc: Option<i8>,
     /// Show how many requests it would cost, and add nothing
     #[arg(long)]
     dry_run: bool,
@@ -46,8 +57,9 @@ pub struct Add {
 
 impl Add {
     pub async fn run(self, context @ Context { project, progress, .. }: &Context) -> Result<()> {
-        let Self { ids, all, lat, lon, area_km2, basin, name, id, dry_run } = self;
-        let place = Place { position: lon.zip(lat).map(Into::into), area_km2, basin, name, id };
+        let Self { ids, all, lat, lon, area_km2, basin, name, id, day_start_utc, dry_run } = self;
+        let day_start = day_start_utc.map(DayStart::at_utc_hour);
+        let place = Place { position: lon.zip(lat).map(Into::into), area_km2, basin, name, id, day_start };
         let plan = add::plan(project, &AddOptions { ids, all, place }, progress).await?;
         print_plan(&plan, project.settings.feeds.history_years);
         if dry_run {
@@ -56,6 +68,7 @@ impl Add {
         let gauges: Vec<Gauge> = plan.gauges.iter().map(|planned| planned.gauge.clone()).collect();
         let report = add::add(project, plan, progress).await?;
         print_fetch(&report);
+        print_track_records(project, &gauges).await?;
         print_readiness(context, &gauges).await?;
         Ok(report.check_complete()?)
     }
@@ -66,13 +79,44 @@ fn print_plan(plan: &AddPlan, history_years: impl std::fmt::Display) {
         let (Gauge { id, name, lat, lon, area_km2, .. }, points) =
             (&planned.gauge, planned.feed.points.len());
         say!(
-            "{id}: {name}, {lat:.4}° N {lon:.4}° E, {area_km2:.1} km², weather at {}",
-            counted(points, "point")
+            "{id}: {name}, {lat:.4}° N {lon:.4}° E, {area_km2:.1} km², weather at {}, for days from {}",
+            counted(points, "point"),
+            planned.feed.day_start()
         );
     }
+    let FetchCost { history_calls, archive_calls, daily_calls, cpc_gb } = plan.cost;
     say!(
-        "Open-Meteo counts {:.0} calls for {history_years} years of history, and then {:.0} a day. Its free tier allows 10,000 a day, for non-commercial use only.",
-        plan.history_calls,
-        plan.daily_calls
+        "Open-Meteo counts {history_calls:.0} calls for {history_years} years of history, about {archive_calls:.0} for archived forecasts and GloFAS, and then {daily_calls:.0} a day. Its free tier allows 10,000 a day, for non-commercial use only."
     );
+    if let Some(gb) = cpc_gb {
+        say!(
+            "CPC's rain gauge analysis is a download of about {gb:.1} GB. The project keeps it for later gauges."
+        );
+    }
+}
+
+async fn print_track_records(project: &Project, gauges: &[Gauge]) -> Result<()> {
+    let (mut rows, mut method) = (Vec::new(), None);
+    for gauge in gauges {
+        let Some((evaluation, scores)) = archived_scores(project, gauge).await? else { continue };
+        let summary = WarningSummary::of(scores.iter().filter_map(|score| score.warnings.as_ref()));
+        rows.extend(summary.map(|summary| (gauge.id.clone(), summary.forecast)));
+        method = Some(evaluation);
+    }
+    let Some(evaluation) = method else { return Ok(()) };
+    let method = format!("{}, with {}", evaluation.period, scored_weather(&evaluation.weather));
+    if rows.is_empty() {
+        say!(
+            "Reforecasts are stored for {method}. You can backtest triggers on them. Scores of floods need a flow record."
+        );
+        return Ok(());
+    }
+    say!("Floods warned of in time in {method}");
+    let most_floods = rows.iter().map(|(_, rates)| rates.floods).max().unwrap_or(0);
+    print_rates("gauge", rows.into_iter());
+    if let Some(caveat) = few_floods(most_floods) {
+        say!("{caveat}");
+    }
+    say!("");
+    Ok(())
 }

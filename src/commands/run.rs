@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use engine::{
     daily_run::{self, DailyReport},
-    fetch::{FetchReport, fetch},
+    fetch::{FetchReport, ServiceCheck, check_services, fetch},
     inbox::InboxReport,
 };
 use wording::counted;
@@ -22,10 +22,23 @@ pub struct Fetch {
     /// Only this gauge
     #[arg(long, value_name = "ID")]
     gauge: Option<String>,
+    /// Only send a small request to each service, and show what came back
+    #[arg(long)]
+    check: bool,
 }
 
 impl Fetch {
     pub async fn run(self, Context { project, progress, .. }: &Context) -> Result<()> {
+        if self.check {
+            let checks = check_services(project, self.gauge.as_deref(), progress).await?;
+            for ServiceCheck { service, outcome } in &checks {
+                match outcome {
+                    Ok(reply) => say!("ok      {service}: {reply}"),
+                    Err(error) => say!("FAILED  {service}: {error}"),
+                }
+            }
+            return Ok(ServiceCheck::check_all_passed(&checks)?);
+        }
         let report = fetch(project, self.gauge.as_deref(), progress).await?;
         print_fetch(&report);
         Ok(report.check_complete()?)

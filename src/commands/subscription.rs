@@ -126,13 +126,11 @@ fn covered(subscription: &Subscription) -> String {
         Coverage::Bbox(edges) => format!("the box {edges:?}"),
         Coverage::Polygon(_) => "a polygon".into(),
         Coverage::Trigger(rule) => {
-            let flows = rule.stages.iter().flat_map(|stage| &stage.flows);
-            let flows = flows.filter_map(|flow| {
-                Some(format!(
-                    "{} {:.1} m³/s",
-                    flow.gauge_id,
-                    flow.with_readings_m3s.or(flow.without_readings_m3s)?
-                ))
+            let flows =
+                rule.stages.iter().flat_map(|stage| stage.flows.iter().map(move |flow| (stage, flow)));
+            let flows = flows.filter_map(|(stage, flow)| {
+                let model = stage.model.as_ref().map(|name| format!(" of {name}")).unwrap_or_default();
+                Some(format!("{} {:.1} m³/s{model}", flow.gauge_id, stage.stated_m3s(flow)?))
             });
             return format!("{} ({})", rule.name, flows.collect::<Vec<_>>().join(", "));
         }

@@ -10,7 +10,7 @@ use sqlx::{
 use crate::{Error, Refusal, Result, Store};
 
 /// Each table comes after the tables that its foreign keys refer to.
-const TABLES: [&str; 27] = [
+const TABLES: [&str; 29] = [
     "imports",
     "gauges",
     "basins",
@@ -38,6 +38,8 @@ const TABLES: [&str; 27] = [
     "evaluation_shards",
     "timed_readings",
     "alert_areas",
+    "other_simulations",
+    "other_forecasts",
 ];
 const ROWS_PER_INSERT: usize = 32;
 

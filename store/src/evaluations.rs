@@ -162,15 +162,7 @@ impl Store {
     ) -> Result<usize> {
         for scores in scores.chunks(SCORES_PER_TRANSACTION) {
             let mut transaction = self.begin_write().await?;
-            for (gauge_id, score) in scores {
-                let put = query("INSERT INTO scores SELECT $1, id, $3, $4 FROM gauges WHERE id = $2")
-                    .bind(evaluation_id.0)
-                    .bind(gauge_id);
-                put.bind(score.lead_days as i64)
-                    .bind(serde_json::to_string(score)?)
-                    .execute(&mut *transaction)
-                    .await?;
-            }
+            put_scores(&mut transaction, evaluation_id, scores).await?;
             transaction.commit().await?;
         }
         let mut transaction = self.begin_write().await?;
@@ -188,10 +180,53 @@ impl Store {
         Ok(remaining)
     }
 
+    /// Moves an unfinished evaluation into the finished one of the same name, which keeps its other gauges. If there is
+    /// none, this finishes the evaluation.
+    pub async fn merge_evaluation(
+        &self,
+        part: EvaluationId,
+        evaluation: &Evaluation,
+        scores: &[(String, Score)],
+    ) -> Result<()> {
+        let mut transaction = self.begin_write().await?;
+        let finished = query_scalar("SELECT id FROM evaluations WHERE name = $1 AND body IS NOT NULL");
+        let whole: i64 =
+            finished.bind(&evaluation.name).fetch_optional(&mut *transaction).await?.unwrap_or(part.0);
+        put_scores(&mut transaction, part, scores).await?;
+        if whole != part.0 {
+            for sql in [
+                "DELETE FROM reforecasts WHERE evaluation_id = $1 AND gauge_id IN (SELECT gauge_id FROM scores WHERE evaluation_id = $2)",
+                "DELETE FROM scores WHERE evaluation_id = $1 AND gauge_id IN (SELECT gauge_id FROM scores WHERE evaluation_id = $2)",
+                "UPDATE reforecasts SET evaluation_id = $1 WHERE evaluation_id = $2",
+                "UPDATE scores SET evaluation_id = $1 WHERE evaluation_id = $2",
+                "DELETE FROM evaluations WHERE id = $2 AND id <> $1",
+            ] {
+                query(sql).bind(whole).bind(part.0).execute(&mut *transaction).await?;
+            }
+        }
+        let finish = query("UPDATE evaluations SET body = $2 WHERE id = $1").bind(whole);
+        finish.bind(serde_json::to_string(evaluation)?).execute(&mut *transaction).await?;
+        track_records::update(&mut transaction, scores.iter().map(|(id, _)| id.clone()).collect()).await?;
+        Ok(transaction.commit().await?)
+    }
+
     pub async fn discard_evaluation(&self, evaluation_id: EvaluationId) -> Result<()> {
         query("DELETE FROM evaluations WHERE id = $1").bind(evaluation_id.0).execute(&self.writers).await?;
         Ok(())
     }
+}
+
+async fn put_scores(
+    connection: &mut AnyConnection,
+    evaluation_id: EvaluationId,
+    scores: &[(String, Score)],
+) -> Result<()> {
+    for (gauge_id, score) in scores {
+        let put = query("INSERT INTO scores SELECT $1, id, $3, $4 FROM gauges WHERE id = $2");
+        let put = put.bind(evaluation_id.0).bind(gauge_id).bind(score.lead_days as i64);
+        put.bind(serde_json::to_string(score)?).execute(&mut *connection).await?;
+    }
+    Ok(())
 }
 
 fn unfinished_name(name: &str, options: &str, shards: usize) -> String {

@@ -27,9 +27,15 @@ impl Store {
             .is_some())
     }
 
-    pub async fn put_feed(&self, gauge_id: &str, feed: &Feed) -> Result<()> {
-        let put = query("INSERT INTO feeds VALUES ($1, $2) ON CONFLICT (gauge_id) DO UPDATE SET body = $2");
-        put.bind(gauge_id).bind(serde_json::to_string(feed)?).execute(&self.writers).await?;
+    /// Each feed comes with its gauge's id.
+    pub async fn put_feeds(&self, feeds: &[(&str, &Feed)]) -> Result<()> {
+        let mut transaction = self.begin_write().await?;
+        for (gauge_id, feed) in feeds {
+            let put =
+                query("INSERT INTO feeds VALUES ($1, $2) ON CONFLICT (gauge_id) DO UPDATE SET body = $2");
+            put.bind(gauge_id).bind(serde_json::to_string(feed)?).execute(&mut *transaction).await?;
+        }
+        transaction.commit().await?;
         Ok(())
     }
 }

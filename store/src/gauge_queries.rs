@@ -85,6 +85,8 @@ impl Store {
             "feeds",
             "timed_readings",
             "alert_areas",
+            "other_simulations",
+            "other_forecasts",
         ] {
             query(sqlx::AssertSqlSafe(format!("DELETE FROM {table} WHERE gauge_id = $1")))
                 .bind(id)

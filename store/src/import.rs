@@ -149,6 +149,7 @@ impl Import {
     pub async fn put_series(&mut self, record: &Record) -> Result<()> {
         self.put_forecasts(record).await?;
         self.put_timed_readings(record).await?;
+        self.put_other_flows(record).await?;
         let periods = record.sources.values().flat_map(BTreeMap::values).filter_map(Series::period);
         let Some(spanned) = periods.reduce(Period::hull) else { return Ok(()) };
         let id = &record.gauge.id;

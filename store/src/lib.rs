@@ -18,6 +18,7 @@ mod locks;
 mod memos;
 mod migrations;
 mod notifications;
+mod other_models;
 mod overview;
 mod runs;
 mod scores;

@@ -46,7 +46,8 @@ fn thirty_mornings_over_a_real_flood_with_failing_feeds() {
     let outage = || Fault::Reply(503, None, String::new());
     for today in "1998-03-14..1998-04-12".parse::<Period>().unwrap().days() {
         services.go_to(&mut project, today);
-        let (mut weather, mut is_degraded, mut reading_age) = ("open-meteo-gefs", false, 1);
+        let (mut weather, mut is_degraded, mut reading_age) =
+            ("open-meteo-ifs,open-meteo-aifs,open-meteo-gefs", false, 1);
         match today.to_string().as_str() {
             "1998-03-16" => services.fail(
                 "ensemble",
@@ -54,8 +55,12 @@ fn thirty_mornings_over_a_real_flood_with_failing_feeds() {
                 2,
             ),
             "1998-03-18" => {
-                services.fail("ensemble", Fault::Nulls, 1);
+                services.fail("ensemble", Fault::Nulls, 3);
                 (weather, is_degraded) = ("open-meteo", true);
+            }
+            "1998-03-20" => {
+                services.fail("aifs", outage(), 99);
+                weather = "open-meteo-ifs,open-meteo-gefs";
             }
             "1998-03-29" | "1998-03-30" => {
                 services.fail("/", outage(), 99);
@@ -97,6 +102,20 @@ fn thirty_mornings_over_a_real_flood_with_failing_feeds() {
     alert_ids.dedup();
     assert_eq!(alert_ids.len(), 1);
     assert!(project.run("run").out.contains("unchanged"));
+
+    // The live forecasts have scored themselves, beside those of GloFAS, which was out of reach on two mornings.
+    let skill = project.serve().get("/v1/gauges/0123/skill");
+    let [ours, glofas] = ["as issued", "unknown"].map(|weather| {
+        let mut all = skill["evaluations"].as_array().unwrap().iter();
+        all.find(|each| each["weather"] == weather).unwrap_or_else(|| panic!("{skill}"))
+    });
+    let days = [&ours["leads"][0], &ours["leads"][6], &glofas["leads"][0]]
+        .map(|lead| lead["n_days"].as_u64().unwrap());
+    assert_eq!(days, [29, 23, 27]);
+    assert_eq!(
+        (&ours["floods_warned"]["forecast"]["floods"], &skill["confidence"]),
+        (&1.into(), &"unverified".into())
+    );
 }
 
 /// A spike raises an alert, and the corrected reading withdraws it.
@@ -121,16 +140,18 @@ fn a_long_outage_steps_down_to_unknown_and_leaves_the_alert_open() {
     project.run("add usgs:0123");
     project.run("train weather --steps 20");
     project.run("run");
-    let mut shown = Vec::new();
+    let (mut severities, mut shown) = (Vec::new(), Vec::new());
     for today in "1998-04-01..1998-04-04".parse::<Period>().unwrap().days() {
         services.go_to(&mut project, today);
         services.fail("open_meteo", Fault::Reply(500, None, String::new()), 99);
         services.fail("usgs", Fault::Reply(500, None, String::new()), 99);
         project.command("run").output().unwrap();
         let forecast = project.serve().get(FORECAST);
-        assert_eq!(forecast["severity"], "unknown");
+        severities.push(forecast["severity"].clone());
         shown.push(format!("{} {}", forecast["reason"], forecast["degraded_reasons"]));
     }
+    // On the first morning, the last real-time reading is still new enough to show the flood.
+    assert_eq!(severities, ["extreme", "unknown", "unknown", "unknown"], "{shown:#?}");
     let expected = [
         "weather that is 1 day old",
         "weather that is 2 days old",
@@ -143,7 +164,7 @@ fn a_long_outage_steps_down_to_unknown_and_leaves_the_alert_open() {
     let status = project.run("status").out;
     assert!(
         status.contains("blocked")
-            && status.contains("the last fetch of its ensemble failed: Open-Meteo answered 500"),
+            && status.contains("the last fetch of its GEFS ensemble failed: Open-Meteo answered 500"),
         "{status}"
     );
 }
@@ -183,7 +204,7 @@ fn the_server_makes_up_a_missed_scheduled_run_and_imports_the_inbox() {
 #[test]
 fn fetched_weather_replaces_an_imported_source_that_has_ended() {
     let mut project = Project::empty();
-    let services = Services::for_project(&mut project, "1998-07-20", "history_years = 12");
+    let services = Services::for_project(&mut project, "1998-07-20", "history_years = 12\nglofas = false");
     let own = asset("au-saumon.csv");
     project.import("gauges", "id,lat,lon,area_km2\n0123,-71.3,45.48,740\n");
     project.import("series --gauge 0123 --column Qo=", &own[..own.find("1998-07-15").unwrap()]);
@@ -197,6 +218,8 @@ fn fetched_weather_replaces_an_imported_source_that_has_ended() {
         assert!(services.count("/") > 0, "{today}");
         assert_eq!(services.count("latitude=45.48"), services.count("/"));
     }
+    let feeds = project.with_store(async |store| store.feeds().await.unwrap());
+    assert_eq!(feeds["0123"].day_start, Some(gauges::DayStart::at_utc_hour(5)));
 }
 
 #[test]
@@ -257,4 +280,21 @@ fn a_gauge_without_feeds_is_not_degraded_and_a_moved_gauge_loses_its_old_weather
             .success()
     };
     assert_eq!(["0123", "camp"].map(weather), [true, false]);
+}
+
+#[test]
+fn a_rise_just_before_the_days_end_raises_an_alert() {
+    let (mut project, fulda) = (Project::with_gauge(), asset("fulda.csv"));
+    project.import("series --gauge fulda", &fulda[..fulda.find("30.08.1988").unwrap()]);
+    project.now = "1988-08-30T01:00:00Z".into();
+    let hours = (0..24).map(|hour| format!("1988-08-29 {hour:02}:00,{}\n", if hour < 22 { 10 } else { 260 }));
+    project
+        .import("series --gauge fulda", &format!("time,flow (m3/s)\n{}", hours.collect::<Vec<_>>().concat()));
+    project.run("forecast");
+    let forecast = project.serve().get("/v1/gauges/fulda/forecast");
+    assert_eq!(
+        (&forecast["severity"], &forecast["high_reading"]["discharge_m3s"]),
+        (&"warning".into(), &260.0.into()),
+        "{forecast}"
+    );
 }

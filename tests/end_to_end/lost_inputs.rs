@@ -178,7 +178,7 @@ fn an_official_warning_level_keeps_the_higher_fitted_levels_and_is_compared_with
 fn a_gauge_without_a_flow_record_cannot_use_a_threshold_given_as_a_flow() {
     let project = Project::with_gauge();
     project.import("series --gauge fulda --column Q=", &asset("fulda.csv"));
-    project.import("gauges", "id,warning_m3s\nfulda,230\n");
+    project.import("gauges", "id,warning_m3s\nfulda,500\n");
     project.run("forecast --date 1984-02-08");
     assert!(says(&project.serve().get(FORECAST), "reason", "cannot be compared with the official levels"));
     project.write("trigger.toml", "name = 'act'\ngauges = ['fulda']\ndischarge_m3s = 100\nprobability = 0.5");

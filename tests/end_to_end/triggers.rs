@@ -172,7 +172,7 @@ fn a_subscription_keeps_its_thresholds_and_a_degraded_forecast_clears_nothing() 
 fn every_example_is_a_valid_trigger() {
     let project = Project::fulda();
     project.import("rating --gauge fulda", "level_m,flow_m3s\n10,0\n22,900\n");
-    project.run("evaluate river --from 1988-01-01 --weather climatology --members 5");
+    project.run("evaluate river --from 1988-01-01 --weather climatology --members 5 --leads 1,2,3,4,5,6,7,8,9,10,11,12,13,14,15");
     let examples: Vec<_> =
         fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/triggers")).unwrap().collect();
     assert!(!examples.is_empty());

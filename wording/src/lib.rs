@@ -8,7 +8,7 @@ mod screening;
 
 pub use causes::Reasons;
 pub use numbers::{counted, five_digits, percent, significant};
-pub use scores::{PERFECT_FORESIGHT, WARNINGS_NOT_SCORED, scored_weather, share};
+pub use scores::{PERFECT_FORESIGHT, WARNINGS_NOT_SCORED, few_floods, scored_weather, share};
 
 pub trait Describe {
     /// A sentence for people, in lower case and without a full stop, so that it can be part of a longer one.

@@ -1,6 +1,6 @@
 //! Words for evaluations and their scores.
 
-use gauges::skill::{OBSERVED_WEATHER, SIMULATED_WEATHER, Share};
+use gauges::skill::{ARCHIVED_WEATHER, LIVE_WEATHER, OBSERVED_WEATHER, SIMULATED_WEATHER, Share};
 
 /// Why an evaluation can lack the score of floods warned of in time.
 pub const WARNINGS_NOT_SCORED: &str = "Floods warned of in time were not scored. That needs forecasts of lead 7, \
@@ -17,8 +17,21 @@ pub fn scored_weather(name: &str) -> String {
         SIMULATED_WEATHER => {
             "simulated weather forecasts, which are the observed weather with random errors".into()
         }
+        ARCHIVED_WEATHER => "archived forecasts of ECMWF's weather model".into(),
+        LIVE_WEATHER => "the weather that each live forecast had".into(),
         name => format!("{name} weather"),
     }
+}
+
+/// A caveat for shares of floods, if there are too few floods to trust them.
+pub fn few_floods(floods: usize) -> Option<String> {
+    const ENOUGH: usize = 10;
+    (1..ENOUGH).contains(&floods).then(|| {
+        format!(
+            "These shares rest on only {}, so the next floods may go very differently.",
+            crate::counted(floods, "flood")
+        )
+    })
 }
 
 /// "60 % (48-71)", or a dash if there is nothing to take a share of.

@@ -107,8 +107,10 @@ impl Replay {
             let mut stage = last.clone();
             if let Threshold::ReturnPeriodYears(years) = &mut stage.threshold {
                 *years = SWEPT_YEARS[step];
-                stage.flows =
-                    gauges.iter().map(|gauge| stage.threshold.pin(gauge).ok()).collect::<Option<_>>()?;
+                stage.flows = gauges
+                    .iter()
+                    .map(|gauge| stage.threshold.pin(gauge, stage.model.as_deref()).ok())
+                    .collect::<Option<_>>()?;
             } else {
                 let flows = stage
                     .flows
@@ -136,8 +138,8 @@ impl Replay {
             .collect()
     }
 
-    /// Adds all reforecasts of one gauge. They must be in order of issue date.
-    pub fn add(&mut self, gauge: usize, reforecasts: &[Reforecast]) {
+    /// Adds all reforecasts of one gauge by floodcast, or by another model. They must be in order of issue date.
+    pub fn add(&mut self, gauge: usize, model: Option<&str>, reforecasts: &[Reforecast]) {
         // Reforecasts already leave out the excluded values, so no verdict needs to be retracted.
         let (mut days, station) = (Vec::new(), Station::default());
         let mut memories = vec![InputHistory::default(); self.rule.stages.len()];
@@ -149,8 +151,13 @@ impl Replay {
             days.extend(issue.iter().map(|reforecast| reforecast.day));
             let index = gauges::days_between(self.period.from, issue[0].issue_date) as usize;
             let day = GaugeDay::of_reforecast(&issue[0], &days, &station);
-            for ((stage, tallies), memory) in
-                self.rule.stages.iter().zip(&mut self.tallies).zip(&mut memories)
+            for ((stage, tallies), memory) in self
+                .rule
+                .stages
+                .iter()
+                .zip(&mut self.tallies)
+                .zip(&mut memories)
+                .filter(|((stage, _), _)| stage.model.as_deref() == model)
             {
                 let ([live, flow_verdict], flow) = (&mut tallies[index], &stage.flows[gauge]);
                 let verdict = stage.judge(flow, &day, memory);
@@ -196,7 +203,7 @@ impl Replay {
         let stage = self.rule.stages.last()?;
         Some(SweepRow {
             return_period_years: stage.threshold.return_period_years(),
-            discharge_m3s: stage.flows[0].with_readings_m3s.or(stage.flows[0].without_readings_m3s),
+            discharge_m3s: stage.stated_m3s(&stage.flows[0]),
             probability: stage.probability,
             probability_within: stage.probability_within,
             scores: self.stages(floods, tolerance_days).pop()?.scores,

@@ -5,9 +5,14 @@ use super::{Backtest, outcome::MIN_JUDGED_SHARE};
 impl Backtest {
     pub fn add_notes(&mut self, is_in_training: bool, is_model_in_use: bool) {
         let (weather, years) = (self.outcome.weather.as_str(), &self.outcome.last.year_table);
+        let is_ours = self.trigger.other_models().is_empty();
         let notes = [
             (
-                weather == "observed",
+                !is_ours,
+                "A stage on another model can be judged only on the days whose forecasts the project has kept. Its perfect foresight is that model's own simulation, and live forecasts will warn later and less surely.",
+            ),
+            (
+                is_ours && weather == "observed",
                 "These reforecasts knew the weather that really came. Live runs will warn later and less surely.",
             ),
             (
@@ -15,11 +20,11 @@ impl Backtest {
                 "These reforecasts had simulated weather forecasts: the weather that really came, with random errors. Live runs can do better or worse.",
             ),
             (
-                weather != "observed",
+                is_ours && weather != "observed",
                 "Live runs with better weather than these reforecasts had will be nearer to the result with perfect foresight, and mostly fire more often.",
             ),
             (
-                weather != "observed" && self.perfect_foresight.is_none(),
+                is_ours && weather != "observed" && self.perfect_foresight.is_none(),
                 "That result is missing: `floodcast backtest` makes it, and so does `evaluate river --weather observed`.",
             ),
             (

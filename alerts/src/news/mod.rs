@@ -112,6 +112,9 @@ pub struct GaugeNews {
     pub confidence: Confidence,
     pub severity: Severity,
     pub alert_id: Option<String>,
+    /// Set if `peak` is from another flow model. `confidence` and `severity` are always floodcast's own.
+    #[serde(default)]
+    pub model: Option<String>,
     /// For a trigger, the peak refers to the trigger's own threshold. For `watch.began`, it covers the days of the watch.
     pub peak: Option<Peak>,
     pub high_reading: Option<HighReading>,

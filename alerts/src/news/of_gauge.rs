@@ -1,8 +1,11 @@
 //! News of one gauge. A rise in severity is sent at once. A fall is sent only when it is large or has lasted,
 //! so that a river near a threshold does not cause a stream of messages.
 
+use std::collections::BTreeMap;
+
 use gauges::{
-    Cause, Date, Gauge, GaugeForecast, Run, Severity, days_between, screening::Fault, skill::Confidence,
+    Cause, Date, ForecastDay, Gauge, GaugeForecast, Run, Severity, days_between, screening::Fault,
+    skill::Confidence,
 };
 use serde::{Deserialize, Serialize};
 use wording::Reasons;
@@ -23,6 +26,8 @@ pub struct GaugeSnapshot {
     /// The alert that is open on the issue date, or ends on it.
     pub alert: Option<Alert>,
     pub confidence: Confidence,
+    /// By name: the forecasts of that issue date by the other models that a trigger uses.
+    pub other_models: BTreeMap<String, Vec<ForecastDay>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -45,9 +50,10 @@ pub(super) struct GaugeState {
 
 impl GaugeSnapshot {
     pub fn news(&self, issue_date: Date) -> GaugeNews {
-        let Self { gauge, forecast, alert, confidence } = self;
+        let Self { gauge, forecast, alert, confidence, .. } = self;
         GaugeNews {
             gauge_id: gauge.id.clone(),
+            model: None,
             name: gauge.name.clone(),
             lat: gauge.lat,
             lon: gauge.lon,
@@ -233,7 +239,13 @@ pub(super) mod tests {
     }
 
     pub fn snapshot_of(forecast: GaugeForecast) -> GaugeSnapshot {
-        GaugeSnapshot { gauge: Gauge::default(), forecast, alert: None, confidence: Confidence::Poor }
+        GaugeSnapshot {
+            gauge: Gauge::default(),
+            forecast,
+            alert: None,
+            confidence: Confidence::Poor,
+            other_models: BTreeMap::new(),
+        }
     }
 
     /// The news for one forecast median a day. NaN means no forecast, 80 gives `warning` and 180 `danger`.

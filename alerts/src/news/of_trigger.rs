@@ -1,6 +1,6 @@
 //! News of a trigger.
 
-use gauges::{Cause, Date, HighReading, InputSummary, Run, Severity, add_days};
+use gauges::{Cause, Date, ForecastDay, HighReading, InputSummary, Run, Severity, add_days};
 use serde::{Deserialize, Serialize};
 use wording::Describe;
 
@@ -15,6 +15,8 @@ const KEPT_DAYS: i64 = 400;
 /// Keeps a message short, and a webhook under 20 kB.
 const MAX_GAUGES_PER_MESSAGE: usize = 10;
 const UNPINNED: &str = "today's forecast cannot be compared with the trigger's threshold: when you subscribed, the gauge had no record or thresholds for forecasts like it. Subscribe again, with a return period if it has no flow record";
+const NO_OTHER_FORECAST: &str =
+    "the trigger's flow model has no forecast for today, or one that is too short";
 const OLD_FORECAST: &str = "the forecast was made by version 0.1, which gave no chance for several days together; the next forecast will have it";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,7 +67,7 @@ impl StageState {
 
         let each = stage.flows.iter().zip(snapshots).zip(&mut self.memories);
         let verdicts: Vec<Verdict> = each
-            .map(|((flow, snapshot), memory)| stage.judge(flow, &gauge_day(snapshot, run), memory))
+            .map(|((flow, snapshot), memory)| stage.judge(flow, &gauge_day(stage, snapshot, run), memory))
             .collect();
         let mut tally = VerdictCounts::default();
         for &verdict in &verdicts {
@@ -78,7 +80,16 @@ impl StageState {
     }
 }
 
-fn gauge_day<'a>(snapshot: &'a GaugeSnapshot, run: &Run) -> GaugeDay<'a> {
+/// The days of the forecast that the stage uses.
+fn days_of<'a>(stage: &Stage, snapshot: &'a GaugeSnapshot) -> &'a [ForecastDay] {
+    let of_model = |name| snapshot.other_models.get(name).map_or(&[][..], Vec::as_slice);
+    stage.model.as_ref().map_or(&snapshot.forecast.days, of_model)
+}
+
+fn gauge_day<'a>(stage: &Stage, snapshot: &'a GaugeSnapshot, run: &Run) -> GaugeDay<'a> {
+    if stage.model.is_some() {
+        return GaugeDay::of_other_model(days_of(stage, snapshot), run.issue_date, &snapshot.gauge.station);
+    }
     GaugeDay::of(
         &snapshot.forecast,
         InputSummary::of(&snapshot.forecast, run.issue_date, &run.model),
@@ -211,16 +222,21 @@ fn gauge_news(
     run: &Run,
 ) -> GaugeNews {
     let (forecast, threshold_m3s) =
-        (&snapshot.forecast, stage.threshold_m3s(flow, &gauge_day(snapshot, run)));
-    let window = stage.window(&forecast.days);
+        (&snapshot.forecast, stage.threshold_m3s(flow, &gauge_day(stage, snapshot, run)));
+    let window = stage.window(days_of(stage, snapshot));
     let lacks_highest = stage.probability_within.is_some() && window.iter().any(|day| day.highest.is_none());
     let cause = forecast
         .reason
         .as_ref()
         .filter(|_| forecast.severity == Severity::Unknown || verdict == Verdict::Unknown)
-        .or(forecast.degraded.first());
+        .or(forecast.degraded.first())
+        .filter(|_| stage.model.is_none());
     let otherwise = match (threshold_m3s, verdict) {
         (None, _) => Some(("threshold_not_pinned", UNPINNED)),
+        (_, Verdict::Unknown) if stage.model.is_some() => Some(("no_other_forecast", NO_OTHER_FORECAST)),
+        (_, Verdict::Unknown) if window.last().is_none_or(|day| day.lead_days < stage.max_lead_days) => {
+            Some(("short_forecast", "the forecast does not reach the trigger's last lead"))
+        }
         (_, Verdict::Unknown) if lacks_highest => Some(("old_forecast", OLD_FORECAST)),
         (_, Verdict::Unknown) => {
             Some(("lost_input", "the forecast has fewer inputs than those of the last days"))
@@ -234,6 +250,8 @@ fn gauge_news(
     });
     GaugeNews {
         peak,
+        model: stage.model.clone(),
+        degraded: stage.model.is_none() && !forecast.degraded.is_empty(),
         reason: cause.map(Cause::describe).or(otherwise.map(|(_, text)| text.into())),
         reason_code: cause.map(Cause::code).or(otherwise.map(|(code, _)| code)).map(String::from),
         high_reading: reading_above(stage, flow, snapshot, run.issue_date),

@@ -1,6 +1,6 @@
 //! Errors in a trigger's definition.
 
-use gauges::{NoThresholds, RatingError};
+use gauges::{NoThresholds, RatingError, ThresholdError};
 
 use super::MAX_NAME_CHARS;
 
@@ -55,6 +55,14 @@ pub enum PinError {
     NotCalibrated,
     #[error(transparent)]
     NoThresholds(#[from] NoThresholds),
+    #[error("it has no flows of the model {0:?}; fetch or import them first")]
+    NoOtherModel(String),
+    #[error(
+        "no return periods can be fitted to the model {0:?} ({1}); import its history with `import series --simulated`"
+    )]
+    NoOtherThresholds(String, ThresholdError),
+    #[error("another model has no water levels; give return_period_years or discharge_m3s")]
+    LevelOfOtherModel,
     #[error("it has no rating table")]
     NoRating,
     #[error(transparent)]

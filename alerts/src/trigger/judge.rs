@@ -26,23 +26,19 @@ pub struct GaugeDay<'a> {
 
 impl<'a> GaugeDay<'a> {
     pub fn of(forecast: &'a GaugeForecast, inputs: InputSummary, station: &'a Station) -> Self {
-        // These causes concern the gauge's alert levels. They do not affect a trigger, which has its own threshold.
-        let is_doubted = forecast.reason.as_ref().is_some_and(|cause| {
-            !matches!(
-                cause,
-                Cause::AlertHeld { .. }
-                    | Cause::NearAlert { .. }
-                    | Cause::UncorrectedFlow
-                    | Cause::NoThresholds(_)
-            )
-        });
         Self {
             days: &forecast.days,
             bias_factor: forecast.levels.bias_factor.unwrap_or(1.0),
-            is_degraded: is_doubted || forecast.degraded.iter().any(keeps_from_clearing),
+            is_degraded: is_degraded_for_triggers(forecast),
             inputs,
             station,
         }
+    }
+
+    /// Nothing is known about another model's inputs.
+    pub fn of_other_model(days: &'a [ForecastDay], issue_date: Date, station: &'a Station) -> Self {
+        let inputs = InputSummary { issue_date, ..InputSummary::default() };
+        Self { days, bias_factor: 1.0, is_degraded: false, inputs, station }
     }
 
     /// `days` are the days of all reforecasts with the same issue date as `first`.
@@ -52,6 +48,21 @@ impl<'a> GaugeDay<'a> {
         let inputs = InputSummary { issue_date, used_reading_on, ..InputSummary::default() };
         Self { days, bias_factor: 1.0, is_degraded, inputs, station }
     }
+}
+
+/// Whether the forecast is too doubtful to show that a trigger is not met.
+pub fn is_degraded_for_triggers(forecast: &GaugeForecast) -> bool {
+    // These causes concern the gauge's alert levels. They do not affect a trigger, which has its own threshold.
+    let is_doubted = forecast.reason.as_ref().is_some_and(|cause| {
+        !matches!(
+            cause,
+            Cause::AlertHeld { .. }
+                | Cause::NearAlert { .. }
+                | Cause::UncorrectedFlow
+                | Cause::NoThresholds(_)
+        )
+    });
+    is_doubted || forecast.degraded.iter().any(keeps_from_clearing)
 }
 
 /// Whether this cause prevents a verdict of "not met". A short forecast does not: the days that it has are
@@ -81,8 +92,16 @@ fn flow_at(days: &[ForecastDay], lead_days: usize) -> Option<&FlowDistribution> 
 }
 
 impl Stage {
+    /// The threshold as users know it: the real river's flow, or another model's own.
+    pub fn stated_m3s(&self, flow: &PinnedFlow) -> Option<f64> {
+        flow.with_readings_m3s.filter(|_| self.model.is_none()).or(flow.without_readings_m3s)
+    }
+
     /// The threshold on the same scale as that day's forecast flows. `None` if the two cannot be compared.
     pub fn threshold_m3s(&self, flow: &PinnedFlow, day: &GaugeDay) -> Option<f64> {
+        if self.model.is_some() {
+            return flow.without_readings_m3s;
+        }
         if day.inputs.used_reading_on.is_some() {
             return flow.with_readings_m3s;
         }

@@ -2,6 +2,7 @@
 
 mod error;
 mod judge;
+mod pin;
 mod rule;
 mod season;
 #[cfg(test)]
@@ -9,14 +10,15 @@ pub(crate) mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gauges::{ALERT_WINDOW_DAYS, Calibration, Date, Gauge};
+use gauges::{ALERT_WINDOW_DAYS, MAX_HORIZON_DAYS};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub(crate) use self::rule::spells;
 pub use self::{
     error::{PinError, TriggerError},
-    judge::{GaugeDay, InputHistory, keeps_from_clearing},
+    judge::{GaugeDay, InputHistory, is_degraded_for_triggers, keeps_from_clearing},
+    pin::TriggerGauge,
     rule::{Activation, PinnedFlow, Rule, Stage, Verdict, VerdictCounts, Verdicts},
     season::Season,
 };
@@ -24,6 +26,8 @@ pub use self::{
 pub const MAX_GAUGES: usize = 50;
 const MAX_STAGES: usize = 5;
 const MAX_NAME_CHARS: usize = 200;
+/// With this name, a stage uses floodcast although its trigger names another model.
+const OWN_MODEL: &str = "floodcast";
 
 /// A trigger as the user writes it. A stage inherits any setting that it does not give from its trigger.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -31,6 +35,9 @@ const MAX_NAME_CHARS: usize = 200;
 pub struct Trigger {
     pub name: String,
     pub gauges: Vec<String>,
+    /// The name of another flow model to use in place of floodcast, like `glofas`. The threshold is then on that
+    /// model's own scale.
+    pub model: Option<String>,
     /// Give the threshold as exactly one of `return_period_years`, `discharge_m3s` and `level_m`.
     pub return_period_years: Option<f64>,
     pub discharge_m3s: Option<ByGauge>,
@@ -44,7 +51,7 @@ pub struct Trigger {
     pub mean: Option<bool>,
     /// The first lead to check. By default 1, the issue date.
     pub min_lead_days: Option<usize>,
-    /// The last lead to check. By default 7.
+    /// The last lead to check, up to 15. By default 7.
     pub max_lead_days: Option<usize>,
     /// The threshold must be passed on this many consecutive days of one forecast.
     pub days_running: Option<usize>,
@@ -79,60 +86,6 @@ pub enum Threshold {
     ReturnPeriodYears(f64),
     DischargeM3s(ByGauge),
     LevelM(ByGauge),
-}
-
-/// The data needed to convert a trigger's threshold to a flow at one gauge.
-pub struct TriggerGauge {
-    pub gauge: Gauge,
-    pub calibration: Option<Calibration>,
-    pub has_readings: bool,
-}
-
-impl Threshold {
-    pub(crate) fn return_period_years(&self) -> Option<f64> {
-        if let Self::ReturnPeriodYears(years) = self { Some(*years) } else { None }
-    }
-
-    pub(crate) fn pin(
-        &self,
-        TriggerGauge { gauge, calibration, has_readings }: &TriggerGauge,
-    ) -> Result<PinnedFlow, PinError> {
-        let own = |values: &ByGauge| match values {
-            ByGauge::All(value) => Ok(*value),
-            ByGauge::Each(values) => values.get(&gauge.id).copied().ok_or(PinError::NotListed),
-        };
-        let flow = match self {
-            Self::ReturnPeriodYears(years) => {
-                let calibration = calibration.as_ref().ok_or(PinError::NotCalibrated)?;
-                let [with, without] =
-                    [true, false].map(|uses_readings| calibration.return_level_m3s(*years, uses_readings));
-                with.clone().or(without.clone())?;
-                let [with_readings_m3s, without_readings_m3s] =
-                    [with, without].map(|flow| flow.ok().filter(|&flow| flow > 0.0));
-                return Ok(PinnedFlow {
-                    gauge_id: gauge.id.clone(),
-                    with_readings_m3s,
-                    without_readings_m3s,
-                });
-            }
-            Self::DischargeM3s(flows) => own(flows)?,
-            Self::LevelM(levels) => {
-                gauge.station.rating_on(Date::MAX).ok_or(PinError::NoRating)?.discharge_m3s(own(levels)?)?
-            }
-        };
-        let flow = Some(flow).filter(|flow| *flow > 0.0 && flow.is_finite()).ok_or(PinError::NotPositive)?;
-        let bias_factor = calibration.as_ref().and_then(|own| own.bias_factor(flow));
-        let uses_readings = *has_readings
-            && calibration.as_ref().is_none_or(|own| own.allows_readings(&gauge.station, Date::MAX));
-        if bias_factor.is_none() && !uses_readings {
-            return Err(PinError::NoBiasCorrection(flow as f32));
-        }
-        Ok(PinnedFlow {
-            gauge_id: gauge.id.clone(),
-            with_readings_m3s: Some(flow),
-            without_readings_m3s: bias_factor.map(|factor| flow / factor),
-        })
-    }
 }
 
 fn within(key: &'static str, value: usize, least: usize, most: usize) -> Result<usize, TriggerError> {
@@ -234,7 +187,7 @@ impl Trigger {
             "max_lead_days",
             count(|own| own.max_lead_days, ALERT_WINDOW_DAYS),
             1 + usize::from(not_falling),
-            ALERT_WINDOW_DAYS,
+            MAX_HORIZON_DAYS,
         )?;
         let min_lead_days = within("min_lead_days", count(|own| own.min_lead_days, 1), 1, max_lead_days)?;
         let days_running = count(|own| own.days_running, 1);
@@ -243,13 +196,17 @@ impl Trigger {
             Some(_) if days_running > 1 => return Err(TriggerError::SeveralDaysWithin),
             _ => {}
         }
+        let model = self.model.clone().or(whole.model.clone()).filter(|name| name != OWN_MODEL);
         let pinned = |gauge: &TriggerGauge| {
-            threshold.pin(gauge).map_err(|cause| TriggerError::AtGauge { id: gauge.gauge.id.clone(), cause })
+            threshold
+                .pin(gauge, model.as_deref())
+                .map_err(|cause| TriggerError::AtGauge { id: gauge.gauge.id.clone(), cause })
         };
         Ok(Stage {
             name: checked_name(&self.name)?,
             flows: gauges.iter().map(pinned).collect::<Result<_, _>>()?,
             threshold,
+            model,
             probability: checked_chance("probability", judging.probability)?,
             probability_within: checked_chance("probability_within", judging.probability_within)?,
             min_lead_days,

@@ -1,6 +1,6 @@
 //! A trigger with fixed flows, and the logic that turns daily verdicts into activations.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::NaiveDate;
 use gauges::{Calibration, Date, add_days, days_between};
@@ -54,7 +54,7 @@ impl VerdictCounts {
 }
 
 /// A trigger's threshold at one gauge. A forecast that used readings is compared with the flow of the real
-/// river, and any other forecast with the equivalent flow of the model.
+/// river, and any other forecast with the equivalent flow of the model. That includes the forecasts of another model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct PinnedFlow {
     pub gauge_id: String,
@@ -77,6 +77,8 @@ pub struct Rule {
 pub struct Stage {
     pub name: String,
     pub threshold: Threshold,
+    /// The other flow model that the stage uses. Null for floodcast.
+    pub model: Option<String>,
     /// One for each gauge.
     pub flows: Vec<PinnedFlow>,
     /// The required chance on one day. If both chances are null, the forecast's mean must pass the threshold.
@@ -103,7 +105,7 @@ impl Rule {
     /// Brings the gauge's flows without readings to the scale of this calibration. That scale changes with the river
     /// model, its weather sources and its adaptation. The flows of the real river stay fixed.
     pub fn rescale(&mut self, gauge_id: &str, calibration: &Calibration) {
-        for Stage { threshold, flows, .. } in &mut self.stages {
+        for Stage { threshold, flows, .. } in self.stages.iter_mut().filter(|stage| stage.model.is_none()) {
             for flow in flows.iter_mut().filter(|flow| flow.gauge_id == gauge_id) {
                 let rescaled = if let Threshold::ReturnPeriodYears(years) = *threshold {
                     let [real, model] = [true, false].map(|readings| {
@@ -117,6 +119,11 @@ impl Rule {
                 flow.without_readings_m3s = rescaled.or(flow.without_readings_m3s);
             }
         }
+    }
+
+    /// The other flow models that the stages use.
+    pub fn other_models(&self) -> BTreeSet<&str> {
+        self.stages.iter().filter_map(|stage| stage.model.as_deref()).collect()
     }
 
     pub fn season_of(&self, date: Date) -> Option<i32> {

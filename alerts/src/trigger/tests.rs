@@ -1,6 +1,6 @@
 use gauges::{
-    Cause, FlowDistribution, ForecastDay, GaugeForecast, InputSummary, QUANTILE_LEVELS, Reading, Severity,
-    Station, add_days, new_year,
+    Cause, FlowDistribution, ForecastDay, Gauge, GaugeForecast, InputSummary, QUANTILE_LEVELS, Reading,
+    Severity, Station, add_days, new_year,
 };
 
 use super::*;
@@ -16,8 +16,8 @@ pub fn rule(more: &str) -> Result<Rule, Box<dyn std::error::Error>> {
     let trigger: Trigger = toml::from_str(&text)?;
     let trigger_gauge = |id: &String| TriggerGauge {
         gauge: Gauge { id: id.clone(), ..Gauge::default() },
-        calibration: None,
         has_readings: true,
+        ..TriggerGauge::default()
     };
     Ok(trigger.rule(&trigger.gauges.iter().map(trigger_gauge).collect::<Vec<_>>())?)
 }
@@ -163,7 +163,7 @@ fn activations_follow_runs_seasons_and_stages() {
 #[test]
 fn invalid_triggers_are_refused_with_a_reason() {
     for (more, cause) in [
-        ("max_lead_days = 10", "expected 1 to 7"),
+        ("max_lead_days = 16", "expected 1 to 15"),
         ("max_lead_days = 2\ndays_running = 3", "days_running = 3"),
         ("probability_within = 0.5\nmin_lead_days = 2", "needs min_lead_days = 1"),
         ("probability_within = 0.5\ndays_running = 2", "days_running must be 1"),
@@ -204,10 +204,10 @@ fn a_degraded_or_doubted_forecast_can_fire_a_trigger_and_not_clear_it() {
 fn a_flow_is_never_compared_with_a_model_that_no_record_has_corrected() {
     let without_readings = GaugeForecast { days: days(&[500.0]), ..GaugeForecast::default() };
     assert_eq!(judged("max_lead_days = 1", &without_readings), Verdict::Unknown);
-    let ungauged = TriggerGauge { gauge: Gauge::default(), calibration: None, has_readings: false };
+    let ungauged = TriggerGauge::default();
     assert!(
         Threshold::DischargeM3s(ByGauge::All(100.0))
-            .pin(&ungauged)
+            .pin(&ungauged, None)
             .unwrap_err()
             .to_string()
             .contains("return_period_years")

@@ -62,8 +62,14 @@ impl Service {
             .ok_or_else(|| Problem::no_gauge(&alert.gauge_id))?;
         let forecast = found.forecast.unwrap_or_default();
         let confidence = found.track_record.confidence(&forecast, run.issue_date);
-        let gauge_news =
-            GaugeSnapshot { gauge: found.gauge, forecast, alert: None, confidence }.news(run.issue_date);
+        let gauge_news = GaugeSnapshot {
+            gauge: found.gauge,
+            forecast,
+            alert: None,
+            confidence,
+            other_models: std::collections::BTreeMap::new(),
+        }
+        .news(run.issue_date);
         let news = News {
             gauges: vec![gauge_news],
             issue_date: Some(run.issue_date),

@@ -11,7 +11,7 @@ mod tests;
 use std::collections::HashSet;
 
 use gauges::{GaugeForecast, Run, RunKind, add_days};
-use store::{Saved, Store, StoredRun, Transaction};
+use store::{Saved, Store, Transaction};
 
 pub use self::{
     misdated::{ClockFault, set_aside_misdated_runs},
@@ -51,16 +51,12 @@ async fn issue(
     let saved = transaction.put_run(&run, &forecasts).await?;
     if let Saved::New { id, .. } = saved {
         alerts::update(transaction, run.kind, (run.issue_date, id), &forecasts).await?;
-        // Subscribers are told only of the latest live run, and not of an earlier day's run that arrives late.
-        if transaction.run(RunKind::Live, None).await?.is_some_and(|latest| latest.id == id) {
-            news::write_for_all(
-                transaction,
-                StoredRun { id, run: run.clone() },
-                previous_model,
-                run.issued_at,
-            )
-            .await?;
-        }
+    }
+    // Subscribers are told only of the latest live run, and not of an earlier day's run that arrives late. An unchanged
+    // run can bring news too, because a trigger may use another model's forecast that has arrived since.
+    let (Saved::New { id, .. } | Saved::Unchanged { id }) = saved;
+    if let Some(latest) = transaction.run(RunKind::Live, None).await?.filter(|latest| latest.id == id) {
+        news::write_for_all(transaction, latest, previous_model, run.issued_at).await?;
     }
     Ok(IssuedRun { run, saved, forecasts })
 }

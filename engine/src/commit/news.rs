@@ -3,7 +3,7 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
 };
 
 use alerts::{
@@ -127,6 +127,7 @@ impl RunSnapshot {
             alert: transaction.alert_on(id, run.kind, run.issue_date).await?,
             confidence: transaction.track_record(id, &run.model).await?.confidence(&forecast, run.issue_date),
             forecast,
+            other_models: BTreeMap::new(),
         };
         self.gauges.insert(id.to_owned(), snapshot);
         Ok(())
@@ -135,6 +136,13 @@ impl RunSnapshot {
     async fn gauges_of(&mut self, transaction: &mut Transaction, rule: &Rule) -> Result<Vec<&GaugeSnapshot>> {
         for flow in &rule.stages[0].flows {
             self.load_gauge(transaction, &flow.gauge_id).await?;
+            let needs_others = self.stale_on.is_none() && !rule.other_models().is_empty();
+            if let Some(snapshot) = self.gauges.get_mut(&flow.gauge_id).filter(|_| needs_others) {
+                let date = self.stored.run.issue_date;
+                let all = transaction.other_flows(&flow.gauge_id, Period { from: date, to: date }).await?;
+                snapshot.other_models =
+                    all.into_iter().map(|(name, flows)| (name, flows.days(date))).collect();
+            }
         }
         Ok(rule.stages[0].flows.iter().map(|flow| &self.gauges[&flow.gauge_id]).collect())
     }

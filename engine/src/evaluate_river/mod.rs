@@ -1,5 +1,6 @@
 //! Reforecasts every day of a period, scores the flows by gauge and lead, and stores both as an evaluation.
 
+mod other_models;
 mod rescore;
 mod score;
 mod shards;
@@ -11,18 +12,22 @@ mod tests;
 use std::{collections::BTreeSet, path::PathBuf};
 
 use formats::{
-    Document, OtherModel,
+    OtherModel,
     export::{Csv, write_scores},
 };
 use gauges::{
     ALERT_WINDOW_DAYS, MAX_HORIZON_DAYS, Period, Shard, Variable,
-    skill::{Baseline, Evaluation, Score},
+    skill::{Evaluation, Score},
 };
 use learn::Progress;
 use store::EvaluationId;
 use wording::{Describe, counted};
 
-pub(crate) use self::{rescore::rescore, score::score};
+pub(crate) use self::{
+    other_models::OtherModels,
+    rescore::rescore,
+    score::{score, score_reforecasts},
+};
 pub use self::{
     score::Scored,
     summary::{ComparisonSummary, LeadSummary},
@@ -35,7 +40,7 @@ use crate::{
 };
 
 /// Enough for steady scores, in a third of the time that a live run's 50 would take.
-const DEFAULT_MEMBERS: u16 = 16;
+pub(crate) const DEFAULT_MEMBERS: u16 = 16;
 
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -53,7 +58,7 @@ pub struct EvaluateRiverOptions {
     pub leads: Vec<usize>,
     pub pipeline: PipelineOptions,
     pub selection: GaugeSelection,
-    /// The name and the file of each other model to score on the same days.
+    /// The name and the file of each other model to score on the same days, beside the project's stored ones.
     pub compare: Vec<(String, PathBuf)>,
     /// The evaluation replaces any earlier one of this name. By default the name describes the options.
     pub name: Option<String>,
@@ -70,6 +75,8 @@ pub struct RiverEvaluation {
     pub description: String,
     pub leads: Vec<usize>,
     pub scored: Scored,
+    /// The names of the other models that were scored.
+    pub other_models: Vec<String>,
     /// For a shard: how many shards the evaluation still waits for.
     pub awaited_shards: Option<usize>,
 }
@@ -80,7 +87,7 @@ pub async fn evaluate_river(
     options: &EvaluateRiverOptions,
     progress: &Progress,
 ) -> Result<Option<RiverEvaluation>> {
-    let (leads, names) = (options.checked_leads()?, options.other_model_names()?);
+    let leads = options.checked_leads()?;
     // Lead 0 is simulated from observed weather, so it needs no weather model.
     let weather = if leads == [0] { Some(WeatherChoice::Observed) } else { options.pipeline.weather.clone() };
     let pipeline =
@@ -92,6 +99,10 @@ pub async fn evaluate_river(
     let mut gauges = options.selection.for_scoring(store).await?;
     gauges.retain(|gauge| options.shard.is_none_or(|shard| shard.has(&gauge.id)));
     let scope = Scope { gauges: &gauges, period, leads: &leads };
+    let mut others = OtherModels::read(&options.compare, &scope, progress)?;
+    if options.shard.is_none() {
+        others = others.with_stored(store, &scope).await?;
+    }
     let scores_file = options.scores_file.as_deref().map(Output::csv).transpose()?;
 
     let readings = if pipeline.assimilation { "with readings" } else { "without readings" };
@@ -120,18 +131,19 @@ pub async fn evaluate_river(
         let Some(attempt) = shards::begin(store, &evaluation, fingerprint, shard, &gauges).await? else {
             return Ok(None);
         };
-        let scored = options.score(&pipeline, &scope, attempt.id()).await?;
+        let scored = options.score(&pipeline, &scope, attempt.id(), &others.flows).await?;
         let awaited = attempt.finish(store, &evaluation, &scored.scores, shard, progress).await?;
         (scored, Some(awaited))
     } else {
         let id = store.begin_evaluation(&evaluation.name).await?;
-        let scored = options.score(&pipeline, &scope, id).await;
+        let scored = options.score(&pipeline, &scope, id, &others.flows).await;
         match &scored {
             Ok(scored) => store.finish_evaluation(id, &evaluation, &scored.scores).await?,
             Err(_) => store.discard_evaluation(id).await?,
         }
         (scored?, None)
     };
+    let names: Vec<&str> = others.names.iter().map(String::as_str).collect();
     if let Some(mut file) = scores_file {
         write_scores(&mut file, &evaluation, &scored.scores, &names, &scored.comparisons)?;
         file.finish()?;
@@ -143,11 +155,18 @@ pub async fn evaluate_river(
             .finish_evaluation(
                 store.begin_evaluation(&other.name).await?,
                 &other,
-                &scores_of_other_model(&scored, index),
+                &scored.of_other_model(index),
             )
             .await?;
     }
-    Ok(Some(RiverEvaluation { evaluation, description, leads, scored, awaited_shards }))
+    Ok(Some(RiverEvaluation {
+        evaluation,
+        description,
+        leads,
+        scored,
+        other_models: others.names,
+        awaited_shards,
+    }))
 }
 
 impl EvaluateRiverOptions {
@@ -163,20 +182,17 @@ impl EvaluateRiverOptions {
         Ok(all.filter(|lead| self.leads.contains(lead)).collect())
     }
 
-    fn other_model_names(&self) -> Result<Vec<&str>> {
-        let names: Vec<&str> = self.compare.iter().map(|(name, _)| name.as_str()).collect();
-        ensure!(BTreeSet::from_iter(&names).len() == names.len(), EvaluateRiverError::RepeatedModelName);
-        Ok(names)
-    }
-
-    async fn score(&self, pipeline: &Pipeline<'_>, scope: &Scope<'_>, id: EvaluationId) -> Result<Scored> {
-        let others =
-            self.compare.iter().map(|(_, path)| OtherModel::read(Document::open(path)?, scope.gauges));
-        let (others, progress): (Vec<OtherModel>, _) = (others.collect::<Result<_, _>>()?, pipeline.progress);
-        others.iter().filter_map(|other| other.warning.as_ref()).for_each(|warning| progress.warn(warning));
+    async fn score(
+        &self,
+        pipeline: &Pipeline<'_>,
+        scope: &Scope<'_>,
+        id: EvaluationId,
+        others: &[OtherModel],
+    ) -> Result<Scored> {
+        let progress = pipeline.progress;
         let mut file = self.series_file.as_deref().map(Output::csv).transpose()?;
         let (mut series, mut rows) = (file.as_mut().map(Csv::reforecasts).transpose()?, 0);
-        let scored = score(pipeline, scope, id, &others, |row| {
+        let scored = score(pipeline, scope, id, others, |row| {
             rows += 1;
             Ok(series.as_mut().map_or(Ok(()), |csv| csv.reforecast_row(row))?)
         });
@@ -204,21 +220,6 @@ impl EvaluateRiverOptions {
 
 fn first_gap(gaps: &Gaps) -> Option<String> {
     gaps.first_key_value().map(|(id, missing)| format!("{id}: {}", missing.describe()))
-}
-
-/// The other model's scores, each with ours on the same days.
-fn scores_of_other_model(scored: &Scored, index: usize) -> Vec<(String, Score)> {
-    let score = |((id, _), others): (&(String, Score), &Vec<gauges::skill::Comparison>)| {
-        let both = &others[index];
-        (
-            id.clone(),
-            Score {
-                ours: Some(Baseline { nse: both.ours.nse, crps_m3s: both.ours.crps_m3s }),
-                ..both.theirs.clone()
-            },
-        )
-    };
-    scored.scores.iter().zip(&scored.comparisons).map(score).collect()
 }
 
 fn warn_of_training_years(pipeline: &Pipeline, period: Period, scores: &[(String, Score)]) {

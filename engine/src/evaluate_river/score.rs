@@ -3,7 +3,7 @@
 use formats::{OtherModel, export::FlowRow};
 use gauges::{
     ALERT_WINDOW_DAYS, Calibration, Date, FlowDistribution, Gauge, Period, Reforecast, Series,
-    skill::{Comparison, FLOOD_YEARS, Score, Truth, WeekChances},
+    skill::{Baseline, Comparison, FLOOD_YEARS, Score, Truth, WeekChances},
 };
 use rayon::prelude::*;
 use store::EvaluationId;
@@ -17,6 +17,7 @@ use crate::{
 /// The reforecasts of this many gauges are in memory at once.
 const GAUGES_PER_CHUNK: usize = 16;
 
+#[derive(Default)]
 pub struct Scored {
     /// For each gauge id and lead, even if no day could be scored.
     pub scores: Vec<(String, Score)>,
@@ -24,6 +25,20 @@ pub struct Scored {
     pub comparisons: Vec<Vec<Comparison>>,
     pub gaps: Gaps,
     pub sweep: Sweep,
+}
+
+impl Scored {
+    /// The scores of the other model with this index, each with ours on the same days.
+    pub(crate) fn of_other_model(&self, index: usize) -> Vec<(String, Score)> {
+        let score = |((id, _), others): (&(String, Score), &Vec<Comparison>)| {
+            let Comparison { ours, theirs } = &others[index];
+            (
+                id.clone(),
+                Score { ours: Some(Baseline { nse: ours.nse, crps_m3s: ours.crps_m3s }), ..theirs.clone() },
+            )
+        };
+        self.scores.iter().zip(&self.comparisons).map(score).collect()
+    }
 }
 
 struct GaugeData<'a> {
@@ -39,11 +54,23 @@ pub async fn score(
     scope: &Scope<'_>,
     id: EvaluationId,
     others: &[OtherModel],
-    mut on_row: impl FnMut(FlowRow) -> Result<()>,
+    on_row: impl FnMut(FlowRow) -> Result<()>,
 ) -> Result<Scored> {
     let calibrations = pipeline.calibrate_for_scoring(scope.gauges, scope.period).await?;
     let gaps = pipeline.reforecast(scope, &calibrations, id).await?;
-    let mut scored = Scored { scores: Vec::new(), comparisons: Vec::new(), gaps, sweep: Sweep::default() };
+    Ok(Scored { gaps, ..score_reforecasts(pipeline, scope, &calibrations, id, others, on_row).await? })
+}
+
+/// Scores the reforecasts that the evaluation already has.
+pub async fn score_reforecasts(
+    pipeline: &Pipeline<'_>,
+    scope: &Scope<'_>,
+    calibrations: &[Calibration],
+    id: EvaluationId,
+    others: &[OtherModel],
+    mut on_row: impl FnMut(FlowRow) -> Result<()>,
+) -> Result<Scored> {
+    let mut scored = Scored::default();
     let task = pipeline.progress.task("scoring", scope.gauges.len());
     for (gauges, calibrations) in
         scope.gauges.chunks(GAUGES_PER_CHUNK).zip(calibrations.chunks(GAUGES_PER_CHUNK))

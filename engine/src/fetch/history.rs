@@ -1,14 +1,16 @@
-//! Fetches past weather, from the newest years back.
+//! Fetches past weather and past weather forecasts, from the newest years back.
 
 use feeds::open_meteo;
-use gauges::{Date, Feed, Gauge, Period, add_days, days_between, new_year};
+use gauges::{Date, Feed, Gauge, Period, add_days, days_between, new_year, skill::ARCHIVED_WEATHER};
 
-use super::{Fetcher, NEW_HISTORY_DAYS, Part};
-use crate::{Project, Result};
+use super::{FedGauge, Fetcher, NEW_HISTORY_DAYS, Part, has_failed};
+use crate::{Project, Result, track_record::archived_period};
 
-/// The limit on points times days in one request. Two such requests fit into a minute's quota.
+/// The limits on points times days in one request. Two such requests fit into a minute's quota.
 const HISTORY_VALUES_PER_REQUEST: usize = 20_000;
+const PREVIOUS_RUNS_VALUES_PER_REQUEST: usize = 2900;
 const HISTORY_DAYS_PER_REQUEST: usize = 3653;
+const PREVIOUS_RUNS_DAYS_PER_REQUEST: usize = 366;
 
 /// The days of history that a project wants, without the newest days, which every fetch asks for.
 pub fn wanted_history(project: &Project) -> Period {
@@ -18,31 +20,52 @@ pub fn wanted_history(project: &Project) -> Period {
 }
 
 impl Fetcher<'_> {
-    pub(super) async fn fill_history(&mut self, all: &mut [(Feed, Gauge)]) -> Result<()> {
+    pub(super) async fn fill_history(&mut self, all: &mut [FedGauge]) -> Result<()> {
         let mut requests = Vec::new();
-        for (index, (feed, gauge)) in all.iter_mut().enumerate() {
+        for (index, FedGauge { gauge, feed }) in all.iter().enumerate() {
             let days = (HISTORY_VALUES_PER_REQUEST / feed.points.len()).min(HISTORY_DAYS_PER_REQUEST);
-            let missing = self.missing_history(gauge, days).await?;
-            requests.extend(missing.into_iter().map(|period| (period, index)));
-            if feed.attempts.remove(Part::History(Period::ALL).name()).is_some() {
-                self.store.put_feed(&gauge.id, feed).await?;
-            }
+            requests.extend(
+                self.missing_history(gauge, feed, days).await?.into_iter().map(|period| (period, index)),
+            );
         }
-        requests.sort_by_key(|(period, _)| std::cmp::Reverse(period.to));
-        let calls = requests
-            .iter()
-            .map(|&(period, index)| open_meteo::history_calls(all[index].0.points.len(), period.len_days()));
+        self.fill(Part::History, open_meteo::history_calls, requests, all).await
+    }
+
+    pub(super) async fn fill_previous_runs(&mut self, all: &mut [FedGauge]) -> Result<()> {
+        let Some(wanted) = archived_period(self.project.clock.today()) else { return Ok(()) };
+        let mut requests = Vec::new();
+        for (index, FedGauge { feed, .. }) in all.iter().enumerate() {
+            let days =
+                (PREVIOUS_RUNS_VALUES_PER_REQUEST / feed.points.len()).min(PREVIOUS_RUNS_DAYS_PER_REQUEST);
+            let missing =
+                feed.unfetched(ARCHIVED_WEATHER, wanted).into_iter().flat_map(|period| period.chunks(days));
+            requests.extend(missing.map(|period| (period, index)));
+        }
+        self.fill(Part::PreviousRuns, open_meteo::previous_runs_calls, requests, all).await
+    }
+
+    /// Each request has its days and the index of its gauge. A gauge's first failure ends its requests.
+    async fn fill(
+        &mut self,
+        part: fn(Period) -> Part,
+        calls: fn(usize, usize) -> f64,
+        mut requests: Vec<(Period, usize)>,
+        all: &mut [FedGauge],
+    ) -> Result<()> {
+        let name = part(Period::ALL).name();
         if !requests.is_empty() {
+            let each =
+                requests.iter().map(|&(days, index)| calls(all[index].feed.points.len(), days.len_days()));
             self.progress.note(format_args!(
-                "fetching the rest of the weather history will use {:.0} Open-Meteo API calls",
-                calls.sum::<f64>()
+                "fetching the rest of the {name} will use {:.0} Open-Meteo API calls",
+                each.sum::<f64>()
             ));
         }
-        let task = self.progress.task("fetching history", requests.len());
-        for (period, index) in requests {
-            let (feed, gauge) = &mut all[index];
-            if feed.attempts.get(Part::History(period).name()).is_none_or(|attempt| attempt.error.is_none()) {
-                self.attempt(Part::History(period), gauge, feed).await?;
+        requests.sort_by_key(|(days, _)| std::cmp::Reverse(days.to));
+        let task = self.progress.task(name, requests.len());
+        for (days, index) in requests {
+            if self.has_time() && !has_failed(&all[index].feed, part(days)) {
+                self.attempt(part(days), &mut all[index]).await?;
             }
             task.advance(1)?;
         }
@@ -50,13 +73,14 @@ impl Fetcher<'_> {
     }
 
     /// The missing days in periods of at most `days`, the newest first.
-    async fn missing_history(&self, gauge: &Gauge, days: usize) -> Result<Vec<Period>> {
+    async fn missing_history(&self, gauge: &Gauge, feed: &Feed, days: usize) -> Result<Vec<Period>> {
         // The record is read without the gauge's exclusions, so that excluded days are not fetched again.
         let (bare, wanted) =
             (Gauge { id: gauge.id.clone(), ..Gauge::default() }, wanted_history(self.project));
         let record = self.store.record_from(&bare, open_meteo::HISTORY, wanted).await?;
-        let missing: Vec<Date> =
-            wanted.days().filter(|&day| !record.day(open_meteo::HISTORY, day).is_known()).collect();
+        let is_missing =
+            |day| Some(day) <= feed.other_day_until || !record.day(open_meteo::HISTORY, day).is_known();
+        let missing: Vec<Date> = wanted.days().filter(|&day| is_missing(day)).collect();
         let mut runs: Vec<Period> = Vec::new();
         for &day in missing.iter().rev() {
             match runs.last_mut() {

@@ -7,6 +7,8 @@ use gauges::{Date, Field, OfficialLevelError, RatingError, ValueError};
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum ImportError {
+    #[error("--simulated is for daily flows, and the file has none")]
+    NoSimulatedFlow,
     #[error("the project has no gauges; import them first, or name the project's folder with -C")]
     NoGaugesForSeries,
     #[error("the project has no gauges; add them with `floodcast import`")]

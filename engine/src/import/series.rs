@@ -7,7 +7,7 @@ use gauges::{Date, Gauge, Moments, Period, Record, Series, Variable, screening::
 use learn::Progress;
 use rayon::prelude::*;
 use store::Import;
-use wording::Describe;
+use wording::{Describe, counted};
 
 use super::{
     error::ImportError,
@@ -77,13 +77,22 @@ pub async fn read_series(
         let (source, read) = (&options.source, &options.read);
         let file = formats::read_series(
             document,
-            SeriesOptions { gauges: &gauges, gauge, source, read, unfinished: Some(&unfinished) },
+            SeriesOptions {
+                gauges: &gauges,
+                gauge,
+                source,
+                read,
+                unfinished: Some(&unfinished).filter(|_| !options.is_simulated),
+            },
         )?;
 
         let prefix = if files.len() > 1 { format!("{}: ", path.display()) } else { String::new() };
         report.notes.extend(file.notes.iter().map(|note| format!("{prefix}{note}")));
         report.warnings.extend(file.warnings.iter().map(|warning| format!("{prefix}{warning}")));
         for mut record in file.records {
+            if options.is_simulated {
+                record = as_simulation(record).in_file(path)?;
+            }
             let latest = latest_date(&record.gauge, now);
             if read.skip_impossible && last_observed(&record) > Some(latest) {
                 report
@@ -101,6 +110,18 @@ pub async fn read_series(
         import.put_memo(UNFINISHED_MEMO, &unfinished).await?;
     }
     Ok(import)
+}
+
+/// Turns the flows of each source into the simulation of the model of that name.
+fn as_simulation(read: Record) -> Result<Record> {
+    let mut record = Record { other_models: read.other_models, ..Record::new(read.gauge) };
+    for (source, mut variables) in read.sources {
+        if let Some(flows) = variables.remove(&Variable::Discharge) {
+            record.other_models.entry(source).or_default().simulated_m3s = flows;
+        }
+    }
+    ensure!(!record.other_models.is_empty(), ImportError::NoSimulatedFlow);
+    Ok(record)
 }
 
 impl SeriesReport {
@@ -123,6 +144,14 @@ impl SeriesReport {
         {
             self.has_forecasts = true;
             self.notes.push(format!("{id}: number of weather forecasts under the name {name}: {dates}"));
+        }
+        for (name, flows) in &record.other_models {
+            self.has_forecasts = true;
+            self.notes.push(format!(
+                "{id}: the flow model {name} gets {} and {}",
+                counted(flows.forecasts.len(), "forecast"),
+                counted(flows.simulated_m3s.count(), "simulated day")
+            ));
         }
     }
 

@@ -1,7 +1,8 @@
 //! The weather members of one gauge.
 
 use gauges::{
-    Continuation, Correction, Date, MIN_CLIMATOLOGY_MEMBERS, Member, MissingInput, Record, climatology,
+    ALERT_WINDOW_DAYS, Continuation, Correction, Date, MIN_CLIMATOLOGY_MEMBERS, Member, MissingInput, Record,
+    climatology, known_days,
 };
 
 /// Fewer members do not show an ensemble's spread, so they are perturbed as single forecasts are.
@@ -19,6 +20,14 @@ pub struct GaugeMembers {
     /// How many days before the issue date the weather was forecast.
     pub age_days: usize,
     pub continuation: Option<Continuation>,
+    /// The ensembles that the members are from. Empty for any other weather.
+    pub ensembles: Vec<String>,
+}
+
+impl GaugeMembers {
+    pub(super) fn covers_alert_window(&self) -> bool {
+        self.members.iter().all(|member| known_days(member) >= ALERT_WINDOW_DAYS)
+    }
 }
 
 pub(super) fn climatology_members(

@@ -107,7 +107,9 @@ impl Pipeline<'_> {
                 Ok(members) => self.fallback_cause(gauge, failures, members).await?,
                 Err(_) => None,
             };
-            return Ok(GaugeInputs { checked, future, source: source.name(), fallbacks: index, fallback });
+            let ensembles = future.as_ref().ok().map(|future| future.ensembles.join(","));
+            let source = ensembles.filter(|names| !names.is_empty()).unwrap_or_else(|| source.name());
+            return Ok(GaugeInputs { checked, future, source, fallbacks: index, fallback });
         }
     }
 
@@ -174,8 +176,7 @@ impl Pipeline<'_> {
         let (used, mut first_failure) = (&self.weather_sources[failures.len()], None);
         for (source, missing) in self.weather_sources.iter().zip(failures) {
             // A fetched source is expected only at a gauge that has a feed.
-            let is_fetched = source.name().starts_with(feeds::open_meteo::FORECAST);
-            if !is_fetched || self.store.has_feed(&gauge.id).await? {
+            if !gauges::is_fetched_forecast(&source.name()) || self.store.has_feed(&gauge.id).await? {
                 first_failure = Some((source.name(), missing));
                 break;
             }

@@ -1,5 +1,7 @@
 //! Turns the forecasts of weather services into a gauge's members.
 
+use std::cmp::Reverse;
+
 use gauges::{
     Correction, Date, Member, Record, SkillCurve, add_days, continue_members, corrected_forecasts,
     days_between, distinct_members, ensemble_members, known_days, measured_correlations, observed_member,
@@ -28,11 +30,39 @@ pub struct ServiceForecasts<'a> {
 }
 
 impl ServiceForecasts<'_> {
-    /// The members of the ensemble that was issued `age_days` before the issue date.
-    pub fn ensemble(&self, name: &str, age_days: usize) -> Option<GaugeMembers> {
+    /// The members of all these ensembles that were issued `age_days` before the issue date. Each ensemble has its own
+    /// correction. One that is shorter than the alert window is used only if there is no other, and then alone.
+    pub fn pooled(&self, names: &[String], age_days: usize) -> Option<GaugeMembers> {
+        let mut all: Vec<GaugeMembers> =
+            names.iter().filter_map(|name| self.ensemble(name, age_days)).collect();
+        // The errors of a single forecast are described by correlations, which hold for all members.
+        let can_pool = |each: &GaugeMembers| each.covers_alert_window() && each.correlations.is_empty();
+        if !all.iter().any(can_pool) {
+            return all
+                .into_iter()
+                .min_by_key(|each| Reverse(each.members.first().map(|member| known_days(member))));
+        }
+        all.retain(can_pool);
+        all.into_iter().reduce(|mut pool, next| {
+            pool.members.extend(next.members);
+            pool.ensembles.extend(next.ensembles);
+            pool
+        })
+    }
+
+    fn ensemble(&self, name: &str, age_days: usize) -> Option<GaugeMembers> {
         let Self { drawn, record, past_source, issue_date, horizon_days, .. } = *self;
         let ensemble = record.ensembles.get(name)?.get(&add_days(issue_date, -(age_days as i64)))?;
-        let members = ensemble_members(ensemble, age_days, horizon_days);
+        let members = if ensemble.values().flatten().any(|day| !day.temperature_c.is_nan()) {
+            ensemble_members(ensemble, age_days, horizon_days)
+        } else {
+            let yesterday = record.day(past_source, add_days(issue_date, -1));
+            let each = ensemble
+                .iter()
+                .map(|(&number, rain)| (number, gauges::with_temperature(rain.clone(), yesterday)));
+            ensemble_members(&each.collect(), age_days, horizon_days)
+        };
+        let ensembles = vec![name.to_owned()];
         let correction = Correction::of_forecast(record, name, past_source, issue_date);
         let corrected = |members: &[Member]| -> Vec<Member> {
             members.iter().map(|member| Correction::apply_to_member(correction, member)).collect()
@@ -40,13 +70,14 @@ impl ServiceForecasts<'_> {
         let members = if is_small(&members) {
             let distinct = corrected(&distinct_members(&members));
             if self.keeps_single && distinct.len() == 1 {
-                return self.kept(distinct, &[name.to_owned()], correction, age_days);
+                let kept = self.kept(distinct, &ensembles, correction, age_days)?;
+                return Some(GaugeMembers { ensembles, ..kept });
             }
             drawn.perturb(&distinct, age_days, record, past_source, issue_date)?
         } else {
             corrected(&members)
         };
-        Some(GaugeMembers { members, correction, age_days, ..GaugeMembers::default() })
+        Some(GaugeMembers { members, correction, age_days, ensembles, ..GaugeMembers::default() })
     }
 
     /// A seeds model draws one week. The default error model gives the later days of a longer forecast.

@@ -1,8 +1,10 @@
 //! Decides which sources of future weather a pipeline tries, and in which order.
 
-use std::{cmp::Reverse, path::Path};
+use std::{cmp::Reverse, collections::BTreeSet, path::Path};
 
-use gauges::{ALERT_WINDOW_DAYS, Date, Period, Variable, days_between};
+use gauges::{
+    ALERT_WINDOW_DAYS, Date, ENSEMBLE_RESERVE_DAYS, Period, Variable, days_between, is_fetched_forecast,
+};
 use hydro::RiverModel;
 use learn::Progress;
 use store::{ForecastSource, Store};
@@ -43,12 +45,10 @@ pub async fn best_first(
     progress: &Progress,
 ) -> Result<Vec<SourceKind>> {
     let stored = project.store().await?.forecast_sources().await?;
-    let services = weather_services(project, &stored, issue_date).await?;
+    let (services, active) = weather_services(project, &stored, issue_date).await?;
     let mut names = project.settings.weather.clone();
     if names.is_empty() {
-        let recent = Period { to: issue_date, ..Period::before(issue_date, EXPECTED_DAYS) };
-        let active = services.iter().filter(|service| service.issued.overlap(recent).is_some());
-        names.extend(active.map(|service| service.name.clone()));
+        names = active;
         names.extend(project.model_path(ModelKind::Weather).exists().then(|| "emulator".into()));
         names.push("climatology".into());
     }
@@ -93,41 +93,57 @@ fn resolve(
         WeatherChoice::Simulated => return Ok(SourceKind::Simulated),
         WeatherChoice::Imported(names) => names,
     };
-    let is_only = |name: &String| names == std::slice::from_ref(name);
-    if services.iter().any(|service| service.is_ensemble && is_only(&service.name)) {
-        return Ok(SourceKind::Ensemble(names[0].clone()));
+    if are_ensembles(names, services) {
+        return Ok(SourceKind::Ensembles(names.clone()));
     }
+    let is_only = |name: &String| names == std::slice::from_ref(name);
     Ok(match (project.seeds(model_file, names)?, model.archives().iter().position(is_only)) {
         (None, Some(index)) => SourceKind::Archived { name: names[0].clone(), index },
         (seeds, _) => SourceKind::Perturbed { names: names.clone(), seeds: seeds.map(Box::new) },
     })
 }
 
-/// Ensembles come before single forecasts, and fetched sources before imported ones. A fetched source is listed
-/// even if it has never arrived, so that its absence is reported.
+fn are_ensembles(names: &[String], services: &[ForecastSource]) -> bool {
+    names.iter().all(|name| services.iter().any(|service| service.is_ensemble && service.name == *name))
+}
+
+/// The stored sources, and the fetched ones even if they have never arrived, so that their absence is reported. Also
+/// returns the names of the active ones, the best first: ensembles before single forecasts, and fetched before imported.
 async fn weather_services(
     project: &Project,
     stored: &[ForecastSource],
     issue_date: Date,
-) -> Result<Vec<ForecastSource>> {
-    let mut services: Vec<ForecastSource> = Vec::new();
+) -> Result<(Vec<ForecastSource>, Vec<String>)> {
+    let is_active = |source: &ForecastSource, days| {
+        source.issued.overlap(Period { to: issue_date, ..Period::before(issue_date, days) }).is_some()
+    };
+    let (mut services, mut pooled, mut active) = (stored.to_vec(), Vec::new(), Vec::new());
     if project.store().await?.has_feeds().await? {
-        let fetched =
-            [(project.settings.feeds.ensemble.into_str(), true), (feeds::open_meteo::FORECAST, false)];
+        for model in &project.settings.feeds.ensembles {
+            let routes = [model.open_meteo_source(), model.open_data_source()];
+            let is_used = |name: &&str| {
+                stored.iter().any(|source| source.name == *name && is_active(source, ENSEMBLE_RESERVE_DAYS))
+            };
+            let used: Vec<&str> = routes.into_iter().filter(is_used).collect();
+            pooled.extend(if used.is_empty() { &routes[..1] } else { &used });
+        }
+        let expected = pooled.iter().map(|&name| (name, true)).chain([(feeds::open_meteo::FORECAST, false)]);
         let issued = Period { from: issue_date, to: issue_date };
-        services.extend(fetched.map(|(name, is_ensemble)| ForecastSource {
+        services.extend(expected.map(|(name, is_ensemble)| ForecastSource {
             name: name.into(),
             issued,
             is_ensemble,
         }));
+        active = vec![(pooled.join(","), true), (feeds::open_meteo::FORECAST.into(), false)];
     }
-    for source in stored {
-        if services.iter().all(|listed| listed.name != source.name) {
-            services.push(source.clone());
-        }
-    }
-    services.sort_by_key(|service| !service.is_ensemble);
-    Ok(services)
+    let imported = stored.iter().filter(|source| !is_fetched_forecast(&source.name) || pooled.is_empty());
+    active.extend(
+        imported
+            .filter(|source| is_active(source, EXPECTED_DAYS))
+            .map(|source| (source.name.clone(), source.is_ensemble)),
+    );
+    active.sort_by_key(|(_, is_ensemble)| !is_ensemble);
+    Ok((services, active.into_iter().map(|(name, _)| name).collect()))
 }
 
 fn note_error_model(source: &SourceKind, progress: &Progress) {
@@ -160,15 +176,16 @@ fn checked(emulator: Emulator) -> Result<Box<Emulator>> {
     Ok(Box::new(emulator))
 }
 
-/// Checks that these are one or two different forecasts that the project has.
+/// Checks that these are different forecasts that the project has, and no more than two unless all are ensembles.
 pub async fn check_archives(names: &[String], store: &Store) -> Result<()> {
-    let imported: Vec<String> =
-        store.forecast_sources().await?.into_iter().map(|source| source.name).collect();
+    let stored = store.forecast_sources().await?;
+    let imported: Vec<String> = stored.iter().map(|source| source.name.clone()).collect();
     if let Some(name) = names.iter().find(|name| !imported.contains(name)) {
         return Err(WeatherSourceError::UnknownForecast { name: name.clone(), imported }.into());
     }
+    let are_different = BTreeSet::from_iter(names).len() == names.len();
     ensure!(
-        names.len() == 1 || names.len() == 2 && names[0] != names[1],
+        are_different && (names.len() <= 2 || are_ensembles(names, &stored)),
         WeatherSourceError::TooManyForecasts
     );
     Ok(())

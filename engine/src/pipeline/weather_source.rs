@@ -1,10 +1,10 @@
 //! A source of future weather: the inputs that it needs, and the members that it gives a gauge.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use gauges::{
-    ALERT_WINDOW_DAYS, COMPARED_DAYS, Date, ENSEMBLE_RESERVE_DAYS, Gauge, MissingInput, Period, Record,
-    add_days, archived_member, ensemble_members, known_days, observed_member,
+    COMPARED_DAYS, Date, ENSEMBLE_RESERVE_DAYS, Gauge, MissingInput, Period, Record, add_days,
+    archived_member, ensemble_members, observed_member,
 };
 use hydro::hindcast_start;
 use learn::Progress;
@@ -65,7 +65,7 @@ pub enum WeatherSourceError {
     UnknownForecast { name: String, imported: Vec<String> },
     #[error("there is no past weather named {name:?}; the project has {}", known.join(", "))]
     UnknownPastSource { name: String, known: Vec<String> },
-    #[error("--weather takes one forecast, or two different ones")]
+    #[error("--weather takes one or two different forecasts, or any number of different ensembles")]
     TooManyForecasts,
 }
 
@@ -77,8 +77,8 @@ pub enum SourceKind {
     Observed,
     /// The observed weather with the errors of a typical forecast, for scoring only.
     Simulated,
-    /// A weather service's members of today, if they cover the alert window.
-    Ensemble(String),
+    /// The pooled members of those of today's ensembles that cover the alert window.
+    Ensembles(Vec<String>),
     /// The newest forecast or ensemble of these services that is not too old, for the days that it still covers.
     Latest(Vec<String>),
     /// A weather service's single forecast. The river model has learned its errors as its archive `index`.
@@ -98,14 +98,14 @@ pub enum SourceKind {
 impl SourceKind {
     /// Whether the weather comes from a weather service.
     pub fn is_outside(&self) -> bool {
-        matches!(self, Self::Ensemble(_) | Self::Latest(_) | Self::Archived { .. } | Self::Perturbed { .. })
+        matches!(self, Self::Ensembles(_) | Self::Latest(_) | Self::Archived { .. } | Self::Perturbed { .. })
     }
 
     /// The source that replaces a weather service's forecast if today's is missing or short.
     pub fn older_forecasts(&self) -> Option<Self> {
         match self {
-            Self::Ensemble(name) | Self::Archived { name, .. } => Some(Self::Latest(vec![name.clone()])),
-            Self::Perturbed { names, .. } => Some(Self::Latest(names.clone())),
+            Self::Archived { name, .. } => Some(Self::Latest(vec![name.clone()])),
+            Self::Ensembles(names) | Self::Perturbed { names, .. } => Some(Self::Latest(names.clone())),
             _ => None,
         }
     }
@@ -128,10 +128,10 @@ pub struct WeatherSource {
 impl WeatherSource {
     pub fn name(&self) -> String {
         match &self.kind {
-            SourceKind::Archived { name, .. } | SourceKind::Ensemble(name) | SourceKind::Unusable(name) => {
-                name.clone()
-            }
-            SourceKind::Perturbed { names, .. } | SourceKind::Latest(names) => names.join(","),
+            SourceKind::Archived { name, .. } | SourceKind::Unusable(name) => name.clone(),
+            SourceKind::Perturbed { names, .. }
+            | SourceKind::Ensembles(names)
+            | SourceKind::Latest(names) => names.join(","),
             SourceKind::Emulator(_) => "emulator".into(),
             SourceKind::Climatology => "climatology".into(),
             SourceKind::Observed => "observed".into(),
@@ -165,10 +165,14 @@ impl WeatherSource {
             |days: usize| Period { from: add_days(issue_dates.from, -(days as i64)), ..issue_dates };
         let mut forecasts = Record::default();
         let needs_seasons = match &self.kind {
-            SourceKind::Ensemble(name) => {
-                let ensembles = store.ensembles(&gauge.id, name, issue_dates).await?;
-                let ensembles = forecasts.ensembles.entry(name.clone()).or_insert(ensembles);
-                ensembles.values().any(|ensemble| is_small(&ensemble_members(ensemble, 0, self.horizon_days)))
+            SourceKind::Ensembles(names) => {
+                for name in names {
+                    forecasts
+                        .ensembles
+                        .insert(name.clone(), store.ensembles(&gauge.id, name, issue_dates).await?);
+                }
+                let mut all = forecasts.ensembles.values().flat_map(BTreeMap::values);
+                all.any(|ensemble| is_small(&ensemble_members(ensemble, 0, self.horizon_days)))
             }
             SourceKind::Latest(names) => {
                 for name in names {
@@ -211,7 +215,7 @@ impl WeatherSource {
         let mut drawn = match &self.kind {
             SourceKind::Emulator(emulator) => request.of_emulator(emulator).await,
             SourceKind::Perturbed { names, seeds: Some(seeds) } => request.of_seeds(seeds, names).await,
-            SourceKind::Perturbed { seeds: None, .. } | SourceKind::Ensemble(_) | SourceKind::Latest(_) => {
+            SourceKind::Perturbed { seeds: None, .. } | SourceKind::Ensembles(_) | SourceKind::Latest(_) => {
                 Ok(request.noise_only())
             }
             _ => Ok(ModelMembers::default()),
@@ -270,15 +274,17 @@ impl WeatherSource {
                 Ok(plain(vec![observed_member(record, past_source, issue_date, horizon_days)]))
             }
             SourceKind::Simulated => Ok(forecasts.simulated(self.seed)),
-            SourceKind::Ensemble(name) => {
-                forecasts.ensemble(name, 0).filter(covers_alert_window).ok_or_else(no_forecast)
+            SourceKind::Ensembles(names) => {
+                forecasts.pooled(names, 0).filter(GaugeMembers::covers_alert_window).ok_or_else(no_forecast)
             }
             SourceKind::Latest(names) => {
-                let of_age = |age_days| match &names[..] {
-                    [name] if record.ensembles.get(name).is_some_and(|all| !all.is_empty()) => {
-                        forecasts.ensemble(name, age_days)
+                let has_ensembles = record.ensembles.values().any(|all| !all.is_empty());
+                let of_age = |age_days| {
+                    if has_ensembles {
+                        forecasts.pooled(names, age_days)
+                    } else {
+                        forecasts.perturbed(names, age_days)
                     }
-                    _ => forecasts.perturbed(names, age_days),
                 };
                 let too_old = || MissingInput::NoEarlierWeatherForecast {
                     source: self.name(),
@@ -295,13 +301,12 @@ impl WeatherSource {
                 let is_learned = self.model().is_some_and(|(_, domain)| domain.source == past_source);
                 match drawn.get(&record.gauge.id, issue_date).filter(|_| is_learned) {
                     Some(week) => Ok(plain(forecasts.after_seeded_week(week.clone(), names))),
-                    None => forecasts.perturbed(names, 0).filter(covers_alert_window).ok_or_else(no_forecast),
+                    None => forecasts
+                        .perturbed(names, 0)
+                        .filter(GaugeMembers::covers_alert_window)
+                        .ok_or_else(no_forecast),
                 }
             }
         }
     }
-}
-
-fn covers_alert_window(weather: &GaugeMembers) -> bool {
-    weather.members.iter().all(|member| known_days(member) >= ALERT_WINDOW_DAYS)
 }

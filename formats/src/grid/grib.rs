@@ -4,7 +4,7 @@
 
 use std::{
     fs::File,
-    io::BufReader,
+    io::{BufReader, Read, Seek},
     panic::{AssertUnwindSafe, catch_unwind},
     path::Path,
     rc::Rc,
@@ -19,19 +19,20 @@ use super::{MAX_CELLS, Part, Storage, axes::GridLayout, grib_product::Product, u
 use crate::{Error, Result};
 
 type Reader = SeekableGrib2Reader<BufReader<File>>;
-type BoxError = Box<dyn std::error::Error>;
+pub(super) type BoxError = Box<dyn std::error::Error>;
 
-/// Opens the file and calls `read`. The library panics on some damaged files, so a panic becomes an error and
-/// does not end the daily run.
+/// The library panics on some damaged files, so a panic becomes an error and does not end the daily run.
+pub(super) fn guarded<T>(path: &Path, read: impl FnOnce() -> std::result::Result<T, BoxError>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(read))
+        .unwrap_or_else(|_| Err("it is damaged".into()))
+        .map_err(|cause| Error::in_file(path, format!("it cannot be read as GRIB2: {cause}")))
+}
+
 fn with_file<T>(
     path: &Path,
     read: impl FnOnce(&Grib2<Reader>) -> std::result::Result<T, BoxError>,
 ) -> Result<T> {
-    let outcome =
-        catch_unwind(AssertUnwindSafe(|| read(&grib::from_reader(BufReader::new(File::open(path)?))?)));
-    outcome
-        .unwrap_or_else(|_| Err("it is damaged".into()))
-        .map_err(|cause| Error::in_file(path, format!("it cannot be read as GRIB2: {cause}")))
+    guarded(path, || read(&grib::from_reader(BufReader::new(File::open(path)?))?))
 }
 
 /// Lists the usable messages. `layouts` caches the grids seen so far, because building one visits every cell.
@@ -66,7 +67,7 @@ pub fn parts(path: &Path, layouts: &mut Vec<(Vec<u8>, Rc<GridLayout>)>) -> Resul
     })
 }
 
-fn read_layout(message: &SubMessage<Reader>) -> std::result::Result<GridLayout, BoxError> {
+pub(super) fn read_layout<R>(message: &SubMessage<R>) -> std::result::Result<GridLayout, BoxError> {
     const IRREGULAR: &str = "its grid is not one of rows along latitudes and columns along longitudes";
     if ![0, 40].contains(&message.grid_def().grid_tmpl_num()) {
         return Err(IRREGULAR.into());
@@ -92,18 +93,25 @@ pub fn values(path: &Path, index: usize, layout: &GridLayout, cells: &[usize]) -
     with_file(path, |file| {
         let (_, message) = file.iter().nth(index).ok_or("it has changed while it was read")?;
         let width = message.grid_shape()?.0;
-        let decoder = Grib2SubmessageDecoder::from(message)?;
-        // ecCodes writes other widths into wider pixels, and the library would then return wrong values.
-        if let DataRepresentationTemplate::_5_41(png) = &decoder.section5().payload.template
-            && ![0, 8, 16, 24, 32].contains(&png.simple.num_bits)
-        {
-            return Err("its PNG packing does not use whole bytes; repack it with `grib_set -r -s packingType=grid_simple`".into());
-        }
-        let all: Vec<f32> = decoder.dispatch()?.collect();
+        let all = decode(message)?;
         let value = |&cell: &usize| {
             let [row, column] = layout.in_file(cell);
             all.get(row * width + column).map(|&value| value.into()).ok_or("it has too few values".into())
         };
         cells.iter().map(value).collect()
     })
+}
+
+/// All values of a message, in the order and the unit of the file.
+pub(super) fn decode<R: Read + Seek>(
+    message: SubMessage<SeekableGrib2Reader<R>>,
+) -> std::result::Result<Vec<f32>, BoxError> {
+    let decoder = Grib2SubmessageDecoder::from(message)?;
+    // ecCodes writes other widths into wider pixels, and the library would then return wrong values.
+    if let DataRepresentationTemplate::_5_41(png) = &decoder.section5().payload.template
+        && ![0, 8, 16, 24, 32].contains(&png.simple.num_bits)
+    {
+        return Err("its PNG packing does not use whole bytes; repack it with `grib_set -r -s packingType=grid_simple`".into());
+    }
+    Ok(decoder.dispatch()?.collect())
 }

@@ -3,10 +3,12 @@
 mod axes;
 mod files;
 mod grib;
+mod grib_message;
 mod grib_product;
 mod layer;
 mod netcdf;
 mod rain;
+mod raster;
 mod slice;
 #[cfg(test)]
 mod tests;
@@ -22,7 +24,9 @@ use gauges::{
 use self::{axes::GridLayout, units::Conversion};
 pub use self::{
     files::{GridFiles, is_grid_file},
+    grib_message::{GribGrid, GribMessage},
     layer::Layer,
+    raster::RemoteRaster,
 };
 pub use crate::options::GridOptions;
 use crate::{Result, quantity::is_missing_code};

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use super::{
     GaugeChoice, Reader,
+    forecast_table::{is_forecast, is_forecast_heading},
     layout::{Layout, is_series_heading},
     table_series::{TableSeries, Times},
     unknown::EXPECTED,
@@ -17,7 +18,7 @@ use super::{
 use crate::{
     Document, Result,
     quantity::Convention,
-    table::{Table, UNIT_NAMES, column_called, id_headings, is_named, name_and_brackets},
+    table::{Row, Table, UNIT_NAMES, column_called, id_headings, is_named, name_and_brackets},
 };
 
 pub static GAUGE_NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| {
@@ -32,7 +33,11 @@ type Groups<'t> = BTreeMap<[&'t str; 3], Vec<u32>>;
 
 impl<'a> Reader<'a> {
     pub(super) fn read_tables(&mut self, document: Document) -> Result<()> {
-        let is_known = |heading: &str| is_series_heading(heading) || self.heading_gauge(heading).is_some();
+        let is_known = |heading: &str| {
+            is_series_heading(heading)
+                || is_forecast_heading(heading)
+                || self.heading_gauge(heading).is_some()
+        };
         let mut tables = Table::read_all(document, &self.options.read.format, EXPECTED, is_known)?;
         tables.iter_mut().for_each(Convention::name_columns);
         let id_columns: Vec<Option<usize>> =
@@ -87,6 +92,18 @@ impl<'a> Reader<'a> {
         gauges: &BTreeMap<&str, &'a Gauge>,
     ) -> Result<()> {
         let options = self.options;
+        let sheet = table.sheet.as_deref().filter(|name| self.known.contains_key(name)).unwrap_or_default();
+        // `None` for a gauge that is not to be imported.
+        let gauge_of = |id: &str| match gauges.get(if ids.is_some() { id } else { sheet }) {
+            None if ids.is_none() && sheet.is_empty() => {
+                Err(table.error(table.header_line, "it does not say which gauge it is of; pass --gauge"))
+            }
+            gauge => Ok(gauge.copied()),
+        };
+        if is_forecast(table) {
+            return self
+                .read_forecasts(table, |row: Row| gauge_of(ids.map_or("", |column| row.text(column))));
+        }
         let is_wanted =
             |gauge: &Gauge| !matches!(options.gauge, GaugeChoice::Only(only) if only.id != gauge.id);
         let layout = Layout::of(table, options.read, |heading| {
@@ -104,22 +121,13 @@ impl<'a> Reader<'a> {
 
         let (times, groups) =
             (Times::of(table, &layout.time_columns)?, grouped(table, [ids, sources, layout.parameters]));
-        let sheet = table.sheet.as_deref().filter(|name| self.known.contains_key(name)).unwrap_or_default();
         let mut all = Vec::new();
         for (&[id, source, parameter], rows) in &groups {
             for wanted in
                 layout.series.iter().filter(|wanted| wanted.parameter.is_none_or(|name| name == parameter))
             {
-                let gauge = match wanted
-                    .gauge
-                    .or_else(|| gauges.get(if ids.is_some() { id } else { sheet }).copied())
-                {
-                    Some(gauge) => gauge,
-                    None if ids.is_some() || !sheet.is_empty() => continue,
-                    None => {
-                        return Err(table
-                            .error(table.header_line, "it does not say which gauge it is of; pass --gauge"));
-                    }
+                let Some(gauge) = wanted.gauge.map_or_else(|| gauge_of(id), |gauge| Ok(Some(gauge)))? else {
+                    continue;
                 };
                 let source = if source.is_empty() { options.source } else { source };
                 all.push(TableSeries { table, times: &times, used: &used, rows, wanted, gauge, source });

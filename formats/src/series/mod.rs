@@ -1,6 +1,7 @@
 //! Reads a file of flow, level or weather series, for one gauge or many.
 
 mod error;
+mod forecast_table;
 mod from_fews;
 mod from_table;
 mod layout;

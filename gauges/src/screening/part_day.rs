@@ -19,9 +19,10 @@ impl Record {
     pub fn part_day(&self, norms: &Norms, issue_date: Date, suspects: &[Suspect]) -> PartDay {
         let (station, daily_m3s, mut part) = (&self.gauge.station, self.discharge_m3s(), PartDay::default());
         // East of Greenwich, the file's clock can be a date ahead.
-        let is_new = |date: Date| {
+        // The newest reading counts even if its day has a mean, because a late rise hardly shows in that mean.
+        let is_new = |date: Date, is_newest: bool| {
             (add_days(issue_date, -1)..=add_days(issue_date, 1)).contains(&date)
-                && (date >= issue_date || daily_m3s.get(date).is_none())
+                && (date >= issue_date || is_newest || daily_m3s.get(date).is_none())
                 && suspects.iter().all(|suspect| !suspect.is_flow() || suspect.date != date)
         };
         let is_stuck = |flow: f32| suspects.iter().any(|own| own.fault == Fault::Stuck && own.value == flow);
@@ -36,7 +37,7 @@ impl Record {
             };
             let flows: Vec<Reading> = readings.iter().filter_map(flow).collect();
             for (index, &reading @ Reading { date, discharge_m3s }) in flows.iter().enumerate() {
-                if !is_new(date) || is_stuck(discharge_m3s) {
+                if !is_new(date, index + 1 == flows.len()) || is_stuck(discharge_m3s) {
                     continue;
                 }
                 let mut neighbours =

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Evaluation, HINDSIGHT_WEATHER, Score};
-use crate::{Cause, Date, GaugeForecast, days_between};
+use super::{ARCHIVED_WEATHER, Evaluation, HINDSIGHT_WEATHER, LIVE_WEATHER, Score};
+use crate::{Cause, Date, GaugeForecast, days_between, is_fetched_forecast};
 
 /// The lowest NSE that verifies a gauge.
 const GOOD_NSE: f64 = 0.5;
@@ -74,7 +74,16 @@ impl TrackRecord {
         let source = forecast.inputs.future_weather.source.as_deref();
         let is_poor_in_hindsight =
             HINDSIGHT_WEATHER.into_iter().filter_map(with).any(|own| !own.has_good_nse);
-        match source.filter(|source| !HINDSIGHT_WEATHER.contains(source)).and_then(with) {
+        let is_fallback = forecast.degraded.iter().any(|cause| matches!(cause, Cause::Fallback { .. }));
+        let scores_of = |source: &str| {
+            // The live scores do not say which weather they had, so they count only for the usual, fetched weather.
+            if is_fetched_forecast(source) {
+                with(LIVE_WEATHER).filter(|_| !is_fallback).or(with(source)).or(with(ARCHIVED_WEATHER))
+            } else {
+                with(source)
+            }
+        };
+        match source.filter(|source| !HINDSIGHT_WEATHER.contains(source)).and_then(scores_of) {
             Some(own) if !(own.has_good_nse && own.beats_persistence) => Confidence::Poor,
             Some(_) if is_as_scored => Confidence::Verified,
             // A model that is poor with observed or simulated weather will not do better with real forecasts.
@@ -127,6 +136,8 @@ mod tests {
             (scored("gfs", 0.9, -0.1, false), Some(1), "poor"),
             (scored("gfs", 0.4, 0.2, false), Some(1), "poor"),
             (scored("emulator", 0.9, 0.2, false), Some(1), "unverified"),
+            (scored(LIVE_WEATHER, 0.9, 0.2, false), Some(1), "unverified"),
+            (scored(ARCHIVED_WEATHER, 0.9, 0.2, false), Some(1), "unverified"),
             (scored("observed", 0.9, 0.2, false), Some(1), "unverified"),
             (scored("observed", 0.4, 0.2, false), Some(1), "poor"),
             (scored("simulated", 0.9, 0.2, false), Some(1), "unverified"),
@@ -137,6 +148,11 @@ mod tests {
                 expected,
                 "{record:?}"
             );
+        }
+        let mut fetched = forecast(Some(1));
+        fetched.inputs.future_weather.source = Some("open-meteo-ifs".into());
+        for weather in [LIVE_WEATHER, ARCHIVED_WEATHER] {
+            assert_eq!(scored(weather, 0.9, 0.2, false).confidence(&fetched, today), Confidence::Verified);
         }
         // Earlier versions let an imported forecast have this name.
         let mut namesake = forecast(Some(1));

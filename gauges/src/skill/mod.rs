@@ -31,9 +31,13 @@ use crate::{Date, FlowDistribution, Period, Series};
 pub const OBSERVED_WEATHER: &str = "observed";
 /// The weather that really came, with simulated forecast errors.
 pub const SIMULATED_WEATHER: &str = "simulated";
+/// The evaluation is of the live forecasts as they were issued, whatever weather each had.
+pub const LIVE_WEATHER: &str = "as issued";
+/// Open-Meteo's archive of single IFS forecasts. It stands in for the fetched forecasts, which have no archive.
+pub const ARCHIVED_WEATHER: &str = "open-meteo-previous-runs";
 /// No live run can have these, because they are made from the weather that came later.
 const HINDSIGHT_WEATHER: [&str; 2] = [OBSERVED_WEATHER, SIMULATED_WEATHER];
-const OTHER_MODELS_WEATHER: &str = "unknown";
+pub const OTHER_MODELS_WEATHER: &str = "unknown";
 
 /// How a set of scored forecasts was made.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -42,7 +46,8 @@ pub struct Evaluation {
     /// The valid dates that were scored.
     pub period: Period,
     /// `emulator`, `climatology`, an imported forecast's name, `observed`, which is perfect foresight, or
-    /// `simulated`, which is observed weather with simulated forecast errors; `unknown` for another model.
+    /// `simulated`, which is observed weather with simulated forecast errors; `as issued` for the live forecasts;
+    /// `unknown` for another model.
     pub weather: String,
     pub members: usize,
     /// Whether the forecasts could use gauge readings.
@@ -72,12 +77,16 @@ impl Evaluation {
     /// A sort key that is greatest for the evaluation most similar to live forecasts. Observed and simulated
     /// weather can overstate skill, so any real weather forecast ranks above them, even with an older model.
     pub fn similarity_to_live(&self, model_in_use: Option<&str>) -> impl Ord + use<> {
+        let is_live = self.weather == LIVE_WEATHER;
         (
             !self.is_of_other_model(),
+            // The first months of live forecasts say less than years of any other kind.
+            !is_live || self.period.len_days() >= 365,
             !HINDSIGHT_WEATHER.contains(&self.weather.as_str()),
             Some(self.model.as_str()) == model_in_use,
             self.assimilation,
             self.weather != "climatology",
+            is_live || self.weather == ARCHIVED_WEATHER,
             self.period.len_days(),
             self.evaluated_at,
         )

@@ -16,8 +16,9 @@ use crate::{
     inputs::{Inputs, Sample},
 };
 
-/// Archives are much shorter than records, so this share of the sequences is drawn from their days.
-const ARCHIVED_SHARE: f64 = 0.5;
+/// An archive gets the share of the sequences that it has of the days, and at most this. With more, the model learns
+/// the few years of a short archive by heart, and trusts its forecasts too much.
+const MAX_ARCHIVED_SHARE: f64 = 0.5;
 
 pub struct Dataset<'a> {
     pub inputs: &'a Inputs,
@@ -90,7 +91,9 @@ impl<'a> Dataset<'a> {
         let archives: Vec<usize> = (0..self.archived_days.len())
             .filter(|&archive| !self.archived_days[archive].is_empty())
             .collect();
-        let archive = archives.choose(rng).copied().filter(|_| rng.random_bool(ARCHIVED_SHARE));
+        let share = |archive: usize| self.archived_days[archive].len() as f64 / self.days.len() as f64;
+        let archive = archives.choose(rng).copied();
+        let archive = archive.filter(|&archive| rng.random_bool(share(archive).min(MAX_ARCHIVED_SHARE)));
         let days = archive.map_or(&self.days, |archive| &self.archived_days[archive]);
         let (basin, day) = if is_portable && archive.is_none() {
             let basin = rng.sample(&self.basin_weights);

@@ -106,12 +106,13 @@ pub fn print(Report { trigger, truth, outcome, perfect_foresight, sweep, notes }
             [
                 stage.name.clone(),
                 own.gauge_id.clone(),
+                stage.model.clone().unwrap_or("floodcast".into()),
                 flow(own.with_readings_m3s),
                 flow(own.without_readings_m3s),
             ]
         })
     });
-    table(["stage", "gauge", "threshold_m3s", "without_readings_m3s"], pinned);
+    table(["stage", "gauge", "model", "threshold_m3s", "without_readings_m3s"], pinned);
     for stage in stages(outcome) {
         say!("\n{}:", stage.stage);
         let fired = stage.activation_list.iter().map(|fired| {

@@ -1,6 +1,6 @@
 //! `floodcast evaluate river`.
 
-mod warnings;
+pub mod warnings;
 
 use std::path::PathBuf;
 
@@ -93,7 +93,7 @@ impl EvaluateRiver {
         warnings::print(&report, self.sweep);
         say!("Scores for {}", report.description);
         print_scores(&report);
-        for (index, (name, _)) in options.compare.iter().enumerate() {
+        for (index, name) in report.other_models.iter().enumerate() {
             say!("Beside {name}, on the days that both have");
             print_comparison(&report, index);
         }

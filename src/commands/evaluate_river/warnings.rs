@@ -2,7 +2,7 @@
 
 use engine::evaluate_river::{RiverEvaluation, Sweep};
 use gauges::skill::{Bin, WarningRates};
-use wording::{WARNINGS_NOT_SCORED, counted, percent, scored_weather, share};
+use wording::{WARNINGS_NOT_SCORED, counted, few_floods, percent, scored_weather, share};
 
 use crate::output::{say, score, table};
 
@@ -19,6 +19,9 @@ pub fn print(RiverEvaluation { evaluation, scored, leads, .. }: &RiverEvaluation
         counted(scored.scores.len() / leads.len(), "gauge"),
         percent(summary.alert_probability)
     );
+    if let Some(caveat) = few_floods(summary.forecast.floods) {
+        say!("{caveat}");
+    }
     if summary.climatology.is_none() {
         say!("Climatology was not scored, because it needs three years of record outside the period.");
     }

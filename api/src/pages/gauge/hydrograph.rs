@@ -1,8 +1,8 @@
 //! Plots of rain and flow for the days around the issue date.
 
 use gauges::{
-    ALERT_WINDOW_DAYS, Correction, Date, Filling, GaugeForecast, Period, Reading, Record, Series, Variable,
-    add_days, days_between, screening::Suspect, valid_date,
+    ALERT_WINDOW_DAYS, Correction, Date, Filling, GaugeForecast, OtherFlows, Period, Reading, Record, Series,
+    Variable, add_days, days_between, screening::Suspect, valid_date,
 };
 use wording::Describe;
 
@@ -122,10 +122,25 @@ impl<'a> Hydrograph<'a> {
         }
     }
 
+    /// Each other model that has flows for these days: its simulation before the issue date, and then its median.
+    pub fn other_models(&self) -> Vec<(&'a String, Vec<(Date, f32)>)> {
+        let visible = period(self.issue_date, self.forecast);
+        let of_model = |(name, flows): (&'a String, &OtherFlows)| {
+            let past = flows.simulated_m3s.days().filter(|&(day, _)| day < self.issue_date);
+            let ahead = flows.days(self.issue_date).into_iter();
+            let ahead =
+                ahead.map(|day| (valid_date(self.issue_date, day.lead_days), day.flow.quantile_m3s(0.5)));
+            (name, past.chain(ahead).filter(|&(day, _)| visible.contains(day)).collect::<Vec<_>>())
+        };
+        self.record.other_models.iter().map(of_model).filter(|(_, days)| !days.is_empty()).collect()
+    }
+
     pub fn flow(&self) -> Plot {
         let (visible, current) = (period(self.issue_date, self.forecast), (self.issue_date, self.forecast));
         let range =
             self.forecast.days.iter().flat_map(|day| [0.05, 0.95].map(|level| day.flow.quantile_m3s(level)));
+        let others = self.other_models();
+        let range = range.chain(others.iter().flat_map(|(_, days)| days).map(|&(_, flow)| flow));
         let summary = "Observed and forecast flow by day. The table below has the numbers.";
         let mut plot = Plot::new(summary, self.day_axis(visible), self.flow_axis(visible, range));
         self.shade_forecast(&mut plot);
@@ -144,6 +159,11 @@ impl<'a> Hydrograph<'a> {
                 );
             }
             plot.rule(level.severity.into_str(), self.scale.value(level.flow_m3s), name);
+        }
+        for (index, (_, days)) in others.iter().enumerate() {
+            let flows = Series::from_days(days);
+            let point = |day| [self.x(day), flows.get(day).map_or(f64::NAN, |flow| self.scale.value(flow))];
+            plot.line(&format!("other-{}", index % 3), visible.days().map(point));
         }
         plot.line("median", self.quantiles(current, 0.5));
         self.draw_observed(&mut plot, visible);

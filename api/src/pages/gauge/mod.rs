@@ -63,6 +63,7 @@ struct Outlook {
     changes: Plot,
     has_outcome: bool,
     has_suspects: bool,
+    other_models: Vec<String>,
     days: Vec<NaiveDate>,
     /// The number of days after the alert window.
     later_days: usize,
@@ -123,6 +124,7 @@ impl Service {
         }
         let period = hydrograph::period(date, forecast);
         let mut record = self.store.record(gauge, period).await?;
+        record.other_models = self.store.other_flows(&gauge.id, period).await?;
         let mut suspects = self.store.suspects(gauge).await?;
         // A suspect reading from an unfinished day is stored only in the forecast, not in the record.
         suspects.extend(
@@ -176,6 +178,7 @@ impl Service {
             flow: plots.flow(),
             changes: plots.changes(&all),
             has_outcome,
+            other_models: plots.other_models().into_iter().map(|(name, _)| name.clone()).collect(),
             has_suspects: !suspects.is_empty(),
             days,
             later_days: later.len(),

@@ -5,7 +5,7 @@ pub mod of_all;
 pub mod of_gauge;
 mod warnings;
 
-use gauges::skill::{Evaluation, OBSERVED_WEATHER, SIMULATED_WEATHER, Score};
+use gauges::skill::{Evaluation, LIVE_WEATHER, OBSERVED_WEATHER, SIMULATED_WEATHER, Score};
 use store::EvaluationId;
 
 use super::words::{counted, date};
@@ -21,7 +21,7 @@ fn method(evaluation: &Evaluation) -> String {
         return format!("The flows that were given for {model}, {days}. Their weather is not known.");
     }
     let mut weather = wording::scored_weather(weather);
-    if !evaluation.has_perfect_foresight() {
+    if !evaluation.has_perfect_foresight() && evaluation.weather != LIVE_WEATHER {
         weather = format!("{weather} ({})", counted(members, "member"));
     }
     let readings = if *assimilation { "with" } else { "without" };

@@ -1,0 +1,105 @@
+//! Converts a trigger's threshold to fixed flows at one gauge.
+
+use std::collections::BTreeMap;
+
+use gauges::{Calibration, Date, Gauge, OtherFlows};
+
+use super::{ByGauge, PinError, PinnedFlow, Threshold};
+
+/// The data needed to convert a trigger's threshold to a flow at one gauge.
+#[derive(Default)]
+pub struct TriggerGauge {
+    pub gauge: Gauge,
+    pub calibration: Option<Calibration>,
+    pub has_readings: bool,
+    pub other_models: BTreeMap<String, OtherFlows>,
+}
+
+impl ByGauge {
+    fn at(&self, gauge: &Gauge) -> Result<f64, PinError> {
+        match self {
+            Self::All(value) => Ok(*value),
+            Self::Each(values) => values.get(&gauge.id).copied().ok_or(PinError::NotListed),
+        }
+    }
+}
+
+fn positive(flow_m3s: f64) -> Result<f64, PinError> {
+    Some(flow_m3s).filter(|flow| *flow > 0.0 && flow.is_finite()).ok_or(PinError::NotPositive)
+}
+
+impl Threshold {
+    pub(crate) fn return_period_years(&self) -> Option<f64> {
+        if let Self::ReturnPeriodYears(years) = self { Some(*years) } else { None }
+    }
+
+    /// `model` names another flow model, if the stage uses one.
+    pub(crate) fn pin(&self, at: &TriggerGauge, model: Option<&str>) -> Result<PinnedFlow, PinError> {
+        model.map_or_else(|| self.pin_for_floodcast(at), |name| self.pin_for_other_model(at, name))
+    }
+
+    /// The real river's flow has the same return period as the model's, or the same ratio to its 2-year flow. A model
+    /// without a simulation is taken to be unbiased.
+    fn pin_for_other_model(&self, at: &TriggerGauge, name: &str) -> Result<PinnedFlow, PinError> {
+        let flows = at.other_models.get(name).ok_or_else(|| PinError::NoOtherModel(name.into()))?;
+        let fitted = at.calibration.as_ref().and_then(|own| own.record.as_ref().or(own.model.as_ref()).ok());
+        let distribution = fitted.map(|thresholds| thresholds.distribution).unwrap_or_default();
+        let real_m3s = |years| at.calibration.as_ref()?.return_level_m3s(years, true).ok();
+        let (real, modelled) = match self {
+            Self::ReturnPeriodYears(years) => {
+                let modelled = flows.return_level_m3s(*years, distribution);
+                (real_m3s(*years), modelled.map_err(|cause| PinError::NoOtherThresholds(name.into(), cause))?)
+            }
+            Self::DischargeM3s(given) => {
+                let flow = given.at(&at.gauge)?;
+                let two_year_m3s = flows.return_level_m3s(2.0, distribution);
+                (two_year_m3s.map_or(Some(flow), |modelled| Some(flow * real_m3s(2.0)? / modelled)), flow)
+            }
+            Self::LevelM(_) => return Err(PinError::LevelOfOtherModel),
+        };
+        Ok(PinnedFlow {
+            gauge_id: at.gauge.id.clone(),
+            with_readings_m3s: real,
+            without_readings_m3s: Some(positive(modelled)?),
+        })
+    }
+
+    fn pin_for_floodcast(
+        &self,
+        TriggerGauge { gauge, calibration, has_readings, .. }: &TriggerGauge,
+    ) -> Result<PinnedFlow, PinError> {
+        let flow = match self {
+            Self::ReturnPeriodYears(years) => {
+                let calibration = calibration.as_ref().ok_or(PinError::NotCalibrated)?;
+                let [with, without] =
+                    [true, false].map(|uses_readings| calibration.return_level_m3s(*years, uses_readings));
+                with.clone().or(without.clone())?;
+                let [with_readings_m3s, without_readings_m3s] =
+                    [with, without].map(|flow| flow.ok().filter(|&flow| flow > 0.0));
+                return Ok(PinnedFlow {
+                    gauge_id: gauge.id.clone(),
+                    with_readings_m3s,
+                    without_readings_m3s,
+                });
+            }
+            Self::DischargeM3s(flows) => flows.at(gauge)?,
+            Self::LevelM(levels) => gauge
+                .station
+                .rating_on(Date::MAX)
+                .ok_or(PinError::NoRating)?
+                .discharge_m3s(levels.at(gauge)?)?,
+        };
+        let flow = positive(flow)?;
+        let bias_factor = calibration.as_ref().and_then(|own| own.bias_factor(flow));
+        let uses_readings = *has_readings
+            && calibration.as_ref().is_none_or(|own| own.allows_readings(&gauge.station, Date::MAX));
+        if bias_factor.is_none() && !uses_readings {
+            return Err(PinError::NoBiasCorrection(flow as f32));
+        }
+        Ok(PinnedFlow {
+            gauge_id: gauge.id.clone(),
+            with_readings_m3s: Some(flow),
+            without_readings_m3s: bias_factor.map(|factor| flow / factor),
+        })
+    }
+}
