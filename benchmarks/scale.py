@@ -1,7 +1,7 @@
 """A daily forecast of many gauges, and the load that their server bears.
 
-The gauges are copies of CAMELS-US ones, scattered around them, with their thresholds and two years of Daymet and flow.
-Each has an ensemble of 50 members, which are weeks of its own past, so no weather model is timed.
+The gauges are copies of CAMELS-US ones, scattered around them, with their thresholds and two years of weather and flow.
+Each has an ensemble of 50 members and 15 days, taken from its own past, so no weather model is timed.
 
 Usage: python3 benchmarks/scale.py PROJECT NEW_FOLDER GAUGES forecast|load [POSTGRES_URL]
 PROJECT has imported CAMELS-US and made a forecast. `load` needs wrk, and the folder that `forecast` left.
@@ -34,10 +34,10 @@ def ensemble(store: sqlite3.Connection, gauge: str) -> bytes:
             "SELECT daily_values FROM original.series_blocks WHERE gauge_id = ? AND source = 'daymet' AND variable = ?"
         )
         years = store.execute(f"{blocks} AND year BETWEEN 1986 AND 1995 ORDER BY year", [gauge, variable]).fetchall()
-        return [struct.unpack_from("<9f", block, 28 * week) for (block,) in years for week in range(5)]
+        return [struct.unpack_from("<15f", block, 28 * week) for (block,) in years for week in range(5)]
 
     members = enumerate(zip(winters("precipitation_mm"), winters("temperature_c")))
-    return b"".join(struct.pack("<19f", number, *sum(zip(*weather), ())) for number, weather in members)
+    return b"".join(struct.pack("<31f", number, *sum(zip(*weather), ())) for number, weather in members)
 
 
 def replicate(original: Path, copy: Path, count: int) -> None:
@@ -53,18 +53,17 @@ def replicate(original: Path, copy: Path, count: int) -> None:
             for table, columns, condition in [
                 ("gauges", "name, search_text, lat + :y, lon + :x, area_km2, NULL, attributes, station", "id = :of"),
                 ("calibrations", "model, settings, NULL, body", "gauge_id = :of"),
-                ("confidences", "model, confidence", "gauge_id = :of"),
                 (
                     "series_blocks",
                     "year, source, variable, daily_values",
-                    "gauge_id = :of AND year IN (1995, 1996) AND source IN ('daymet', 'usgs')",
+                    "gauge_id = :of AND year IN (1995, 1996) AND source IN ('daymet', 'nldas', 'maurer', 'usgs')",
                 ),
             ]:
                 store.execute(
                     f"INSERT INTO {table} SELECT :copy, {columns} FROM original.{table} WHERE {condition}", names
                 )
             store.execute(
-                "INSERT INTO weather_ensembles VALUES (?, ?, 'given', ?, 9)",
+                "INSERT INTO weather_ensembles VALUES (?, ?, 'given', ?, 15)",
                 [names["copy"], TODAY, members[ids[number % len(ids)]]],
             )
 
