@@ -257,6 +257,7 @@ fn partial_logger_files_join_into_days_and_a_gauge_whose_readings_stop_in_a_floo
 #[test]
 fn a_gauge_without_feeds_is_not_degraded_and_a_moved_gauge_loses_its_old_weather() {
     let mut project = Project::empty();
+    project.open_meteo_key = "paid";
     let services = Services::for_project(&mut project, "1998-07-20", "history_years = 12");
     project.import("gauges", "id,lat,lon,area_km2\nown,45.48,-71.3,740\n");
     let own = asset("au-saumon.csv");

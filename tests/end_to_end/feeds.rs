@@ -22,6 +22,7 @@ fn stored(project: &Project, gauge: &str, source: &str) -> Vec<Row> {
 #[test]
 fn each_agency_gives_the_whole_record_in_our_unit() {
     let mut project = Project::empty();
+    project.open_meteo_key = "paid";
     let services = Services::for_project(&mut project, "1998-03-13", "history_years = 2");
     services.fail("WQP", Fault::Reply(404, None, String::new()), 1);
     project.run("add usgs:0123 ea:3c5c-29 hubeau:K447001001");

@@ -18,6 +18,8 @@ pub type Row = BTreeMap<String, String>;
 pub struct Project {
     folder: TempDir,
     pub now: String,
+    /// With a key, a test that adds several gauges does not wait a minute for the quota.
+    pub open_meteo_key: &'static str,
     pub database: Option<String>,
 }
 
@@ -47,7 +49,12 @@ pub fn number(row: &Row, column: &str) -> f64 {
 
 impl Project {
     pub fn on_sqlite() -> Self {
-        Self { folder: TempDir::new().unwrap(), now: "2020-06-01T06:00:00Z".into(), database: None }
+        Self {
+            folder: TempDir::new().unwrap(),
+            open_meteo_key: "",
+            now: "2020-06-01T06:00:00Z".into(),
+            database: None,
+        }
     }
 
     pub fn empty() -> Self {
@@ -141,7 +148,10 @@ impl Project {
         let mut command = Command::new(env!("CARGO_BIN_EXE_floodcast"));
         command.current_dir(self.folder.path()).env("FLOODCAST_NOW", &self.now).args(arguments.split(' '));
         command.env("FLOODCAST_DATABASE_URL", self.database.as_deref().unwrap_or_default());
-        command.env("NO_PROXY", "*").env_remove("USGS_API_KEY").env_remove("OPEN_METEO_API_KEY");
+        command
+            .env("NO_PROXY", "*")
+            .env_remove("USGS_API_KEY")
+            .env("OPEN_METEO_API_KEY", self.open_meteo_key);
         command
     }
 

@@ -19,6 +19,7 @@ fn backtest(project: &Project, trigger: &Value) -> Value {
 #[test]
 fn glofas_is_found_on_the_river_and_a_trigger_uses_its_own_return_periods() {
     let mut project = Project::empty();
+    project.open_meteo_key = "paid";
     let services = Services::for_project(&mut project, "1998-03-10", "history_years = 12\nensemble = 'gefs'");
     let found = "the GloFAS cell at 45.475° N -71.375° E fits best";
     assert!(project.run("add usgs:0123").err.contains(found));

@@ -21,6 +21,7 @@ fn archived_evaluation(project: &Project, gauge: &str) -> Value {
 #[test]
 fn an_added_gauge_has_scores_and_backtests_at_once() {
     let mut project = Project::empty();
+    project.open_meteo_key = "paid";
     let services = Services::for_project(&mut project, "2026-05-10", SETTINGS);
     services.move_to_2020s();
     services.world().wetness = 1.5;
