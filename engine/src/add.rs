@@ -5,8 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use feeds::StationId;
-use feeds::open_meteo::GLOFAS;
+use feeds::{StationId, open_meteo::GLOFAS};
 use formats::{ListedGauge, plain_text};
 use gauges::{Date, DayStart, Feed, Gauge, is_fetched_forecast, outline};
 use geo::MultiPolygon;

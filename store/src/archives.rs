@@ -47,14 +47,11 @@ impl Import {
 
     /// Deletes the gauge's weather forecasts and members from every source whose name starts with `prefix`.
     pub async fn erase_forecasts(&mut self, gauge_id: &str, prefix: &str) -> Result<()> {
-        for sql in [
+        let statements = [
             "DELETE FROM weather_forecasts WHERE gauge_id = $1 AND SUBSTR(source, 1, LENGTH($2)) = $2",
             "DELETE FROM weather_ensembles WHERE gauge_id = $1 AND SUBSTR(source, 1, LENGTH($2)) = $2",
-        ] {
-            let erased = query(sql).bind(gauge_id).bind(prefix).execute(&mut *self.transaction).await?;
-            self.counts.values_erased += erased.rows_affected() as usize;
-        }
-        Ok(())
+        ];
+        self.erase_rows(statements, gauge_id, prefix).await
     }
 
     async fn put_archive(

@@ -209,6 +209,20 @@ impl Import {
         self.put_blocks(gauge_id, blocks).await
     }
 
+    /// Runs statements that delete by a gauge's id and a name, and counts the deleted rows.
+    pub(crate) async fn erase_rows(
+        &mut self,
+        statements: [&'static str; 2],
+        gauge_id: &str,
+        name: &str,
+    ) -> Result<()> {
+        for sql in statements {
+            let erased = query(sql).bind(gauge_id).bind(name).execute(&mut *self.transaction).await?;
+            self.counts.values_erased += erased.rows_affected() as usize;
+        }
+        Ok(())
+    }
+
     async fn blocks(&mut self, gauge_id: &str, period: Period) -> Result<Blocks> {
         let stored = series::blocks(&mut self.transaction, gauge_id, period).await?.into_iter();
         Ok(stored

@@ -97,14 +97,11 @@ impl Import {
     }
 
     pub async fn erase_other_model(&mut self, gauge_id: &str, model: &str) -> Result<()> {
-        for sql in [
+        let statements = [
             "DELETE FROM other_simulations WHERE gauge_id = $1 AND model = $2",
             "DELETE FROM other_forecasts WHERE gauge_id = $1 AND model = $2",
-        ] {
-            let erased = query(sql).bind(gauge_id).bind(model).execute(&mut *self.transaction).await?;
-            self.counts.values_erased += erased.rows_affected() as usize;
-        }
-        Ok(())
+        ];
+        self.erase_rows(statements, gauge_id, model).await
     }
 }
 

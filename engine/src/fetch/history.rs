@@ -64,7 +64,7 @@ impl Fetcher<'_> {
         requests.sort_by_key(|(days, _)| std::cmp::Reverse(days.to));
         let task = self.progress.task(name, requests.len());
         for (days, index) in requests {
-            if self.has_time() && !has_failed(&all[index].feed, part(days)) {
+            if !has_failed(&all[index].feed, part(days)) {
                 self.attempt(part(days), &mut all[index]).await?;
             }
             task.advance(1)?;

@@ -230,9 +230,7 @@ impl<'a> Fetcher<'a> {
         due.sort_by_key(|each| last_success(&each.feed, part));
         let task = self.progress.task(part.name(), due.len());
         for each in due {
-            if self.has_time() {
-                self.attempt(part, each).await?;
-            }
+            self.attempt(part, each).await?;
             task.advance(1)?;
         }
         Ok(())
@@ -254,8 +252,11 @@ impl<'a> Fetcher<'a> {
         }
     }
 
-    /// Stores what arrived for one gauge, and how the request went.
+    /// Stores what arrived for one gauge, and how the request went. After the deadline it does nothing.
     async fn attempt(&mut self, part: Part, each: &mut FedGauge) -> Result<()> {
+        if !self.has_time() {
+            return Ok(());
+        }
         let mut arrived = request::Arrived::new(&each.gauge);
         let outcome = self.request(part, &mut each.feed, &mut arrived).await;
         self.save_quota().await?;

@@ -103,7 +103,9 @@ impl Pipeline<'_> {
             let fits = self.fit(&records, drivers, norms)?;
             let named: Vec<_> = records.iter().map(|record| record.gauge.id.as_str()).zip(&fits).collect();
             self.store.put_calibrations(&key, &settings, revision, &named).await?;
-            self.stand_in_until_first_run(named, revision).await?;
+            if hidden.is_some() {
+                self.stand_in_until_first_run(named, revision).await?;
+            }
             fitted.extend(chunk.iter().map(|(index, _)| *index).zip(fits));
             task.advance(chunk.len())?;
         }
