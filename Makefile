@@ -52,7 +52,7 @@ check-exports: target/demo $(PYTHON_TOOLS)/installed
 
 check-pages: target/demo node_modules
 	scripts/setup.sh chromium fonts-liberation
-	node --test --test-reporter spec tests/browser/pages.test.js
+	node --test --test-concurrency 2 --test-reporter spec tests/browser/*.test.js
 
 check-faults: target/demo $(PYTHON_TOOLS)/installed
 	command -v promtool >/dev/null || scripts/setup.sh prometheus

@@ -119,7 +119,7 @@ def caching(server):
 
 
 def description(server):
-    key = run(PROGRAM, "key", "create", "fuzz").strip()
+    key = run(PROGRAM, "key", "create", "fuzz", "--role", "forecaster").strip()
     run(*SCHEMATHESIS, "run", f"{server}/openapi.json", "--header", f"Authorization: Bearer {key}")
 
 

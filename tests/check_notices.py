@@ -184,7 +184,53 @@ def emails():
         request(inbox[1]["list-unsubscribe"].strip(" <>"), b"List-Unsubscribe=One-Click")
     morning(5, 310, "ab")
     assert len(inbox) == 2
+
+    subscribe("--bulletin --language it --email desk@example.org")
+    run("subscription confirm " + re.search(r"http\S+/confirm", inbox[2].get_content())[0])
+    morning(6, 210, "ab")
+    run("run")
+    assert [message["subject"].split(".")[0] for message in inbox[3:]] == [
+        f"Bollettino di piena del 1988-08-0{day}" for day in [5, 6]
+    ]
+    assert f"- {NAME} (51.190, 9.500): pericolo (ieri: estremo)" in inbox[4].get_content()
     smtp.stop()
+
+
+def a_live_trigger():
+    project()
+    receiver = Receiver()
+    morning(2)
+    Path("trigger.toml").write_text("name = 'Early'\ngauges = ['a']\ndischarge_m3s = 50\nprobability = 0.5")
+    subscribe(f"--trigger trigger.toml --webhook {receiver.url}/act")
+    secret = run("subscription new-secret " + re.search(r"sub_\w+", run("subscription list"))[0]).strip()
+    morning(3, 110)
+    morning(4, 110)
+    [(_, headers, body)] = receiver.accepted
+    message = Webhook(secret).verify(body, headers)
+    assert message["type"] == "trigger.activated" and not message["data"]["exercise"], message
+    assert message["data"]["gauges"][0]["peak"]["probability"] >= 0.5
+
+
+def an_empty_desk():
+    project("desk = { review = true, hold_minutes = 1 }")
+    receiver, settings = Receiver(), Path("floodcast.toml").read_text()
+    subscribe(f"--gauge a --webhook {receiver.url}/all")
+    for day, flow, story in [(3, 110, []), (4, 210, ["alert.opened"])]:
+        Path("floodcast.toml").write_text(f"deliver = false\n{settings}")
+        morning(day, flow, command="forecast")
+        Path("floodcast.toml").write_text(settings)
+        run("deliveries send")
+        assert receiver.types("/all") == story
+        # The hold ends in two seconds. Without a server, the forecast waits for that.
+        os.environ["FLOODCAST_NOW"] = f"1988-08-{day:02}T06:00:58Z"
+        if story:
+            with served():
+                wait_for(lambda: len(receiver.accepted) == 2)
+        else:
+            run("forecast")
+            assert receiver.types("/all") == ["alert.opened"]
+    assert receiver.types("/all") == ["alert.opened", "alert.rose"]
+    assert "sent without one" in json.loads(receiver.accepted[1][2])["data"]["text"]
 
 
 def cap():
@@ -213,11 +259,14 @@ def cap():
     messages = [latest()]
     morning(4, 310, ["a<&é"])
     messages.append(latest())
+    run("desk lower a<&é --to danger --reason <dam>")
+    messages.append(latest())
+    assert "Forecaster's note: <dam>" in messages[2]["description"]
     # Climatology cannot end an alert, but taking back the readings that raised it does.
     run("exclude --gauge a<&é --from 1988-08-02 --to 1988-08-03")
     messages.append(latest())
-    assert [message["msgType"] for message in messages] == ["Alert", "Update", "Cancel"], messages
-    assert [message.get("severity") for message in messages] == ["Moderate", "Extreme", None]
+    assert [message["msgType"] for message in messages] == ["Alert", "Update", "Update", "Cancel"], messages
+    assert [message.get("severity") for message in messages] == ["Moderate", "Extreme", "Severe", None]
     for index, message in enumerate(messages):
         assert (
             message["status"] == "Actual"
@@ -233,7 +282,8 @@ def cap():
 
 
 if __name__ == "__main__":
-    for check in [webhooks, a_message_that_is_always_refused, a_stuck_receiver, kills, emails, cap]:
+    deliveries = [webhooks, a_message_that_is_always_refused, a_stuck_receiver, kills, emails]
+    for check in [*deliveries, a_live_trigger, an_empty_desk, cap]:
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)
             check()

@@ -1,7 +1,10 @@
 //! An alert is an episode: it opens, changes severity and ends, under one id.
 
 use chrono::NaiveDate;
-use gauges::{ALERT_WINDOW_DAYS, GaugeForecast, HighReading, RunKind, Severity, add_days, days_between};
+use gauges::{
+    ALERT_WINDOW_DAYS, DeskAction, GaugeForecast, HighReading, Review, RunKind, Severity, add_days,
+    days_between,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -10,22 +13,50 @@ use crate::{Peak, peak};
 /// An alert that comes back this soon after it ended is the same flood, and keeps its id.
 pub const REOPEN_DAYS: i64 = 2;
 
-/// One run's result for a gauge.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// What was issued for a gauge: by one run, or by one action of the forecaster's desk on that run.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct GaugeResult {
     pub run_id: i64,
     pub issue_date: NaiveDate,
+    pub action: Option<DeskAction>,
     pub severity: Severity,
     pub peak: Option<Peak>,
+    pub rarity: i64,
     pub high_reading: Option<HighReading>,
-    /// The operator has excluded the values that caused the open alert.
-    pub withdraws_alert: bool,
+    /// Set if the alert ends because it should never have been raised.
+    pub retraction: Option<Ending>,
+    /// A forecaster has set the severity.
+    pub is_decided: bool,
+    /// The alert waits for a forecaster's review.
+    pub is_withheld: bool,
 }
 
 impl GaugeResult {
+    /// The run's own result, and then one for each action on it.
+    pub fn all_of(run_id: i64, issue_date: NaiveDate, forecast: &GaugeForecast) -> Vec<Self> {
+        let actions = forecast.reviews.iter().filter_map(|review| Some(Some(review.action?.number)));
+        let result =
+            |number| Self::of(run_id, issue_date, &forecast.clone().after_action(number).as_issued());
+        [None].into_iter().chain(actions).map(result).collect()
+    }
+
+    /// The forecast must have its issued severity.
     pub fn of(run_id: i64, issue_date: NaiveDate, forecast: &GaugeForecast) -> Self {
-        let GaugeForecast { severity, high_reading, withdraws_alert, .. } = *forecast;
-        Self { run_id, issue_date, severity, peak: peak(forecast, issue_date), high_reading, withdraws_alert }
+        let (GaugeForecast { severity, high_reading, withdraws_alert, .. }, review) =
+            (forecast, forecast.review());
+        let cancelled = review.is_some_and(Review::is_cancelled).then_some(Ending::Cancelled);
+        Self {
+            run_id,
+            issue_date,
+            action: review.and_then(|review| review.action),
+            severity: *severity,
+            peak: peak(forecast, issue_date),
+            rarity: forecast.rarity(),
+            high_reading: *high_reading,
+            retraction: cancelled.or((*withdraws_alert && !severity.is_alert()).then_some(Ending::Withdrawn)),
+            is_decided: review.is_some_and(|review| review.decision.is_some()),
+            is_withheld: forecast.is_withheld(),
+        }
     }
 }
 
@@ -34,6 +65,9 @@ pub struct Change {
     pub run_id: i64,
     pub issue_date: NaiveDate,
     pub severity: Severity,
+    /// True if a forecaster set this severity in place of the model's.
+    #[serde(default)]
+    pub by_forecaster: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -46,6 +80,8 @@ pub enum Ending {
     Withdrawn,
     /// The alert came from a replay, and no date in the following week was replayed.
     Lapsed,
+    /// A forecaster cancelled the alert.
+    Cancelled,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, ToSchema)]
@@ -76,11 +112,21 @@ pub struct Alert {
     pub peak: Option<Peak>,
     /// Set if the river was already above an alert level on `confirmed_on` or the day before.
     pub high_reading: Option<HighReading>,
+    /// Orders the alerts of one severity. It is higher the rarer and the likelier the flood is.
+    #[serde(default)]
+    pub rarity: i64,
     /// The opening and each change of severity, including a return to `normal`.
     pub changes: Vec<Change>,
 }
 
 impl Alert {
+    /// The severity at the end of a day, if the alert was in force then.
+    pub fn severity_on(&self, date: NaiveDate) -> Option<Severity> {
+        let last = self.changes.iter().rfind(|change| change.issue_date <= date)?;
+        Some(last.severity)
+            .filter(|severity| severity.is_alert() && self.ended_on.is_none_or(|end| end > date))
+    }
+
     /// The issue date and the id of the run that opened the alert.
     pub fn first_run(&self) -> (NaiveDate, i64) {
         (self.opened_on, self.changes.first().map_or(0, |change| change.run_id))
@@ -94,17 +140,19 @@ impl Alert {
 pub fn episodes(gauge_id: &str, kind: RunKind, history: &[GaugeResult]) -> Vec<Alert> {
     let mut episodes: Vec<Episode> = Vec::new();
     for (index, &judgement) in history.iter().enumerate() {
-        let GaugeResult { issue_date: date, severity, withdraws_alert, .. } = judgement;
+        let GaugeResult { issue_date: date, severity, retraction, .. } = judgement;
         let previous_date = history[index.saturating_sub(1)].issue_date;
-        // A later run of the same date supersedes a withdrawal only if that run alerts.
+        // A later result of the same date supersedes a retraction only if that result alerts.
         let mut later = history[index + 1..].iter().take_while(|next| next.issue_date == date);
-        let is_superseded = later.any(|next| !withdraws_alert || next.severity.is_alert());
+        let is_superseded = later.any(|next| retraction.is_none() || next.severity.is_alert());
         if let Some(open) = episodes.last_mut().filter(|episode| episode.end.is_none()) {
             if kind == RunKind::Replay && days_between(previous_date, date) > ALERT_WINDOW_DAYS as i64 {
                 open.end = Some((add_days(previous_date, ALERT_WINDOW_DAYS as i64), Ending::Lapsed));
-            } else if (severity == Severity::Normal || withdraws_alert) && !is_superseded {
-                let is_withdrawn = withdraws_alert || open.judgements[0].issue_date == date;
-                open.end = Some((date, if is_withdrawn { Ending::Withdrawn } else { Ending::Normal }));
+            } else if (severity == Severity::Normal || retraction.is_some()) && !is_superseded {
+                let is_corrected = open.judgements[0].issue_date == date;
+                let ending =
+                    retraction.unwrap_or(if is_corrected { Ending::Withdrawn } else { Ending::Normal });
+                open.end = Some((date, ending));
                 open.judgements.push(judgement);
             }
         }
@@ -129,15 +177,20 @@ struct Episode {
 impl Episode {
     fn can_continue_on(&self, date: NaiveDate) -> bool {
         self.end.is_none_or(|(ended_on, ending)| {
-            ending == Ending::Normal && days_between(ended_on, date) <= REOPEN_DAYS
+            matches!(ending, Ending::Normal | Ending::Cancelled)
+                && days_between(ended_on, date) <= REOPEN_DAYS
         })
     }
 
     fn alert(&self, gauge_id: &str, kind: RunKind) -> Option<Alert> {
         let alerting = || self.judgements.iter().filter(|judgement| judgement.severity.is_alert());
         let (first, last) = (alerting().next()?, alerting().next_back()?);
-        let change =
-            |j: &GaugeResult| Change { run_id: j.run_id, issue_date: j.issue_date, severity: j.severity };
+        let change = |j: &GaugeResult| Change {
+            run_id: j.run_id,
+            issue_date: j.issue_date,
+            severity: j.severity,
+            by_forecaster: j.is_decided,
+        };
         let mut changes: Vec<Change> = self.judgements.iter().map(change).collect();
         changes.dedup_by_key(|change| change.severity);
         Some(Alert {
@@ -152,6 +205,7 @@ impl Episode {
             ending: self.end.map(|end| end.1),
             peak: last.peak,
             high_reading: last.high_reading,
+            rarity: last.rarity,
             changes,
         })
     }
@@ -176,9 +230,7 @@ mod tests {
             run_id,
             issue_date: day(number),
             severity,
-            peak: None,
-            high_reading: None,
-            withdraws_alert: false,
+            ..GaugeResult::default()
         };
         episodes("g", kind, &history.iter().map(judgement).collect::<Vec<_>>())
     }
@@ -218,6 +270,10 @@ mod tests {
             panic!("expected one alert")
         };
         assert_eq!((alert.id.as_str(), alert.ended_on, alert.changes[1].severity), ("g-1", None, Normal));
+        assert_eq!(
+            [0, 1, 3, 4].map(|number| alert.severity_on(day(number))),
+            [None, Some(Danger), None, Some(Warning)]
+        );
     }
 
     #[test]

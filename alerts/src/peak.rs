@@ -1,7 +1,7 @@
 //! The trend of a forecast's flow, and the day on which a flood is most likely.
 
 use chrono::NaiveDate;
-use gauges::{Date, ForecastDay, GaugeForecast, Trend, chance_on_any_day, valid_date};
+use gauges::{Date, ForecastDay, GaugeForecast, Rating, Trend, chance_on_any_day, valid_date};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -41,7 +41,20 @@ pub struct Peak {
     pub within_until: Option<NaiveDate>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Heights {
+    pub q50_m: f64,
+    pub threshold_m: f64,
+    /// True if `q50_m` lies outside the rating table, and is extrapolated.
+    pub beyond_rating: bool,
+}
+
 impl Peak {
+    pub fn heights(&self, rating: &Rating) -> Heights {
+        let [q50_m, threshold_m] = [self.q50_m3s.into(), self.threshold_m3s].map(|flow| rating.level_m(flow));
+        Heights { q50_m, threshold_m, beyond_rating: !rating.covers(self.q50_m3s.into()) }
+    }
+
     /// The likeliest of these days. It is the first of them in a tie.
     pub(crate) fn on_likeliest_day(
         days: &[ForecastDay],

@@ -26,6 +26,9 @@ pub struct Subscription {
     /// Whether to report when a watch begins and ends.
     #[serde(default)]
     pub watch: bool,
+    /// Whether one bulletin replaces the messages of each day's first forecast.
+    #[serde(default)]
+    pub bulletin: bool,
     pub language: String,
     pub weekly_all_quiet: bool,
     pub created_at: DateTime<Utc>,
@@ -61,15 +64,25 @@ pub enum Channel {
     Email(String),
 }
 
+impl From<BoundingBox> for Coverage {
+    fn from(BoundingBox { west, south, east, north }: BoundingBox) -> Self {
+        Self::Bbox([west, south, east, north])
+    }
+}
+
 impl Coverage {
+    pub fn bbox(&self) -> Option<BoundingBox> {
+        let &Self::Bbox([west, south, east, north]) = self else { return None };
+        Some(BoundingBox { west, south, east, north })
+    }
+
     /// Returns a predicate that tells, from a gauge's id, longitude and latitude, whether its alerts are covered.
     pub fn filter(&self) -> impl Fn(&str, [f64; 2]) -> bool + Send + Sync + use<> {
-        let (mut ids, mut bbox, mut polygon) = (std::collections::HashSet::new(), None, None);
+        let (mut ids, bbox, mut polygon) = (std::collections::HashSet::new(), self.bbox(), None);
         match self {
             Self::Gauges(listed) => ids.extend(listed.iter().cloned()),
-            &Self::Bbox([west, south, east, north]) => bbox = Some(BoundingBox { west, south, east, north }),
             Self::Polygon(rings) => polygon = Some(outline::from_rings(rings.clone())),
-            Self::Trigger(_) => {}
+            Self::Bbox(_) | Self::Trigger(_) => {}
         }
         move |id, [lon, lat]| {
             ids.contains(id)

@@ -1,6 +1,6 @@
-// Creates a map with its basemap. The zoom and centre are kept in the URL fragment.
+// Creates a map with its basemap. The URL's fragment holds the view: `zoom/latitude/longitude/width/height`.
 
-import { fetchJson, root } from "./dom.js";
+import { element, fetchJson, root } from "./dom.js";
 
 const PAPER_PX = [830, 440];
 /** @type {[string, L.PathOptions][]} */
@@ -18,6 +18,21 @@ const LAYERS = [
 function unwrap(coordinates) {
   if (typeof coordinates[0]?.[0] !== "number") return coordinates.forEach(unwrap);
   coordinates.reduce((last, point) => (point[0] += 360 * Math.round((last - point[0]) / 360)), coordinates[0][0]);
+}
+
+/** Copies the view and the selected gauge from the page's address to the controls that choose another day. */
+export function keepViewInLinks() {
+  const gauge = new URLSearchParams(location.search).get("gauge");
+  for (const link of document.querySelectorAll(".banner a, .choices a")) {
+    const address = new URL(link.getAttribute("href") ?? "", location.href);
+    if (gauge) address.searchParams.set("gauge", gauge);
+    else address.searchParams.delete("gauge");
+    link.setAttribute("href", `${address.search || "?"}${location.hash}`);
+  }
+  const form = document.querySelector(".banner form");
+  form?.setAttribute("action", location.hash);
+  form?.querySelector("[name=gauge]")?.remove();
+  if (gauge) form?.append(element("input", { type: "hidden", name: "gauge", value: gauge }));
 }
 
 /** @param {L.Map} map */
@@ -45,16 +60,19 @@ export function createMap(container, places) {
   if (tiles) L.tileLayer(tiles, { attribution: new Option(credit).innerHTML }).addTo(map);
   L.control.scale({ imperial: false }).addTo(map);
 
-  const [zoom, lat, lon] = location.hash.slice(1).split("/").map(Number);
-  if ([zoom, lat, lon].every(Number.isFinite)) map.setView([lat, lon], zoom);
+  const [zoom, lat, lon, width, height] = location.hash.slice(1).split("/").map(Number);
+  // A link from a larger screen must show the same area, and not only its middle.
+  const share = Math.min(map.getSize().x / width, map.getSize().y / height);
+  if ([zoom, lat, lon].every(Number.isFinite)) map.setView([lat, lon], zoom + (share < 0.8 ? Math.floor(4 * Math.log2(share)) / 4 : 0));
   else if (places.length) map.fitBounds(places, { padding: [24, 24], maxZoom: 7 });
   else map.fitWorld();
-  map.on("moveend", () => {
-    const { lat, lng } = map.getCenter();
-    const hash = `#${map.getZoom()}/${lat.toFixed(3)}/${lng.toFixed(3)}`;
-    history.replaceState(null, "", hash);
-    for (const link of document.querySelectorAll(".banner a, .choices a")) if (link instanceof HTMLAnchorElement) link.hash = hash;
-  });
+  const saveView = () => {
+    const [{ lat, lng }, { x, y }] = [map.getCenter(), map.getSize()];
+    history.replaceState(null, "", `#${map.getZoom()}/${lat.toFixed(3)}/${lng.toFixed(3)}/${x}/${y}`);
+    keepViewInLinks();
+  };
+  map.on("moveend", saveView);
+  saveView();
   // There is no time to redraw before printing, so the map keeps its pixel size and is scaled to fit the paper.
   const updatePrintSize = () => {
     const { x, y } = map.getSize();

@@ -1,7 +1,7 @@
 // The home page's map: gauges by severity, and the basin of the selected gauge.
 
-import { createMap } from "./basemap.js";
-import { byId, element, failure, fetchJson } from "./dom.js";
+import { createMap, keepViewInLinks } from "./basemap.js";
+import { badge, button, byId, element, failure, fetchJson } from "./dom.js";
 import { dotLayer, sprite } from "./dots.js";
 
 /** Each severity's name, size in pixels and z-order, indexed by the server's severity number. */
@@ -25,21 +25,29 @@ function symbol(name, sizePx) {
 const SPRITES = SEVERITIES.map(([name, sizePx]) => symbol(name, sizePx));
 const WATCH = symbol("watch", 22);
 
-const [container, note] = [byId("map"), byId("map-note")];
+const [container, note, selected] = ["map", "map-note", "selected"].map(byId);
 const runQuery = document.body.dataset.runQuery ?? "";
-const map = createMap(container, JSON.parse(container.dataset.extent ?? "[]"));
+const hasView = location.hash !== "";
+const locateButtons = [...document.querySelectorAll("button.locate")];
+const matches = document.body.classList.contains("searching") ? locateButtons : [];
+const places = matches.map((match) => JSON.parse(match.getAttribute("data-place") ?? ""));
+const map = createMap(container, places.length ? places : JSON.parse(container.dataset.extent ?? "[]"));
 const basin = L.geoJSON(undefined, { style: { color: "#125c93", weight: 2, fillOpacity: 0.12 }, interactive: false }).addTo(map);
 const show = dotLayer(map, (/** @type {import("./dots.js").Dot & {id: string}} */ dot) => choose(dot.id, false));
 
-/** @param {string | undefined} id */
-function saveSelectionInUrl(id) {
+/** @param {string} [id] */
+function setSelection(id) {
   const address = new URL(location.href);
   if (id) address.searchParams.set("gauge", id);
   else address.searchParams.delete("gauge");
   history.replaceState(null, "", address);
+  keepViewInLinks();
+  basin.clearLayers();
+  selected.hidden = !id;
 }
 
 /**
+ * Shows a gauge's details beside the map, where they cannot hide its basin.
  * @param {string} id
  * @param {boolean} shouldPan Whether to move the map to the gauge.
  */
@@ -48,18 +56,22 @@ async function choose(id, shouldPan) {
   try {
     const { geometry, properties } = await fetchJson(`v1/${path}`);
     const place = L.latLng(geometry.coordinates[1], geometry.coordinates[0]);
-    map.closePopup();
+    setSelection(id);
     if (properties.basin) basin.addData(properties.basin);
-    if (shouldPan) map.fitBounds(basin.getBounds().extend(place), { maxZoom: properties.basin ? 9 : 6, padding: [80, 80], animate: false });
+    if (shouldPan) map.fitBounds(basin.getBounds().extend(place), { maxZoom: properties.basin ? 10 : 6, padding: [30, 30], animate: false });
+    basin.addLayer(L.circleMarker(place, { radius: 17, color: "#102a43", weight: 2, fill: false, interactive: false }));
     const state = [properties.trend, `confidence: ${properties.confidence.replace("_", " ")}`, properties.degraded && "degraded inputs"];
-    const content = element("div", {},
-      element("a", { href: path }, element("strong", {}, properties.name)),
-      element("div", {}, element("strong", {}, properties.severity), ...state.filter(Boolean).map((part) => ` · ${part}`)),
-      element("div", {}, properties.reason ?? ""),
-      element("div", {}, properties.watch ? `Watch: a flood is possible by ${properties.watch_until}.` : ""),
-      element("strong", {}, properties.severity === "unknown" && properties.alert_id ? "Its alert stays open." : ""));
-    L.popup({ offset: [0, -2] }).setLatLng(place).setContent(content).openOn(map);
-    saveSelectionInUrl(id);
+    const remarks = [
+      properties.reason && `Note that ${properties.reason}.`,
+      properties.watch && `Watch: a flood is possible by ${properties.watch_until}.`,
+      properties.severity === "unknown" && properties.alert_id && "Its alert stays open.",
+      properties.model_severity && `The duty forecaster has set this. The model alone says ${properties.model_severity}.`,
+      properties.forecaster_note && `Forecaster's note: ${properties.forecaster_note}`,
+    ];
+    selected.replaceChildren(
+      element("p", {}, badge(properties.severity), element("a", { href: path }, properties.name), button("✕", setSelection, { "aria-label": "Clear the selection" })),
+      element("p.small", {}, state.filter(Boolean).join(" · ")),
+      ...remarks.filter(Boolean).map((remark) => element("p", {}, remark)));
   } catch (error) {
     note.textContent = failure("That gauge could not be shown", error);
   }
@@ -68,12 +80,12 @@ async function choose(id, shouldPan) {
 let latestLoad = 0;
 let isSampled = false;
 
-/** @param {string} [bbox] */
-async function load(bbox = "") {
+/** @param {string} [edges] */
+async function load(edges = "") {
   const thisLoad = ++latestLoad;
   try {
     /** @type {{one_in: number, dots: [string, string, number, number, number, number, boolean][]}} */
-    const { one_in, dots } = await fetchJson(`map.json${runQuery || "?"}&bbox=${bbox}`);
+    const { one_in, dots } = await fetchJson(`map.json${runQuery || "?"}&bbox=${edges}`);
     if (thisLoad !== latestLoad) return;
     const zOrder = (/** @type {(typeof dots)[0]} */ dot) => SEVERITIES[Math.max(dot[4], dot[5])][2] + (dot[6] ? 0.5 : 0);
     show(dots.sort((a, b) => zOrder(a) - zOrder(b)).map(([id, name, lon, lat, severity, alertSeverity, hasWatch]) => {
@@ -81,7 +93,7 @@ async function load(bbox = "") {
       return { id, name, lon, lat, sprites: [...beneath, SPRITES[severity]] };
     }));
     note.textContent = one_in > 1 ? `All alerts and watches are shown, and one in ${one_in} of the other gauges. Zoom in for more.` : "";
-    if (!bbox && one_in > 1) {
+    if (!edges && one_in > 1) {
       isSampled = true;
       loadView();
     }
@@ -90,22 +102,25 @@ async function load(bbox = "") {
   }
 }
 
-function loadView() {
-  const view = map.getBounds().pad(0.1);
+/** @param {L.LatLngBounds} view */
+function bbox(view) {
   const edges = [view.getWest(), view.getSouth(), view.getEast(), view.getNorth()];
-  if (isSampled) load(edges.map((edge, index) => Math.sign(edge) * Math.min(Math.abs(edge), index % 2 ? 90 : 180)).join());
+  return edges.map((edge, index) => (Math.sign(edge) * Math.min(Math.abs(edge), index % 2 ? 90 : 180)).toFixed(2)).join();
 }
 
-map.on("moveend", loadView).on("popupclose", () => {
-  basin.clearLayers();
-  saveSelectionInUrl(undefined);
-});
-for (const button of document.querySelectorAll("button.locate")) {
-  button.addEventListener("click", () => {
-    container.scrollIntoView({ block: "nearest" });
-    choose(button.getAttribute("data-gauge") ?? "", true);
+function loadView() {
+  byId("region").setAttribute("href", `bulletin${runQuery ? `${runQuery}&` : "?"}bbox=${bbox(map.getBounds())}`);
+  if (isSampled) load(bbox(map.getBounds().pad(0.1)));
+}
+
+map.on("moveend", loadView);
+for (const locate of locateButtons) {
+  locate.addEventListener("click", async () => {
+    await choose(locate.getAttribute("data-gauge") ?? "", true);
+    for (const part of [selected, container]) part.scrollIntoView({ block: "nearest" });
   });
 }
+loadView();
 load();
-const chosen = new URLSearchParams(location.search).get("gauge");
-if (chosen) choose(chosen, !location.hash);
+const chosen = new URLSearchParams(location.search).get("gauge") ?? (matches.length === 1 && !hasView && matches[0].getAttribute("data-gauge"));
+if (chosen) choose(chosen, !hasView);

@@ -8,7 +8,11 @@ for (const button of document.querySelectorAll(".print")) button.addEventListene
 // stop while a laptop sleeps.
 if (document.querySelector(".banner.current, .banner.old, .banner.stale")) {
   const loadedAt = Date.now();
-  setInterval(() => Date.now() - loadedAt > RELOAD_MS && location.reload(), 5000);
+  const isInUse = () => document.querySelector("#subscriptions li") !== null;
+  setInterval(() => Date.now() - loadedAt > RELOAD_MS && !isInUse() && location.reload(), 5000);
 }
+
+// Paper cannot unfold anything.
+addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((details) => (details.open = true)));
 
 export {};

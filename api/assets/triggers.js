@@ -1,10 +1,27 @@
 // The trigger form. Its fields are kept in the URL. The API key is never stored.
 
 import { report } from "./backtest.js";
-import { byId, element, failure, fetchJson } from "./dom.js";
+import { Problem, button, byId, download, element, failure, fetchJson, fetchWithKey, notice } from "./dom.js";
+import { gaugeFinder } from "./finder.js";
+import { subscriptionForm } from "./subscriptions.js";
 
-const [form, subscription] = ["trigger", "subscription"].map((id) => /** @type {HTMLFormElement} */ (byId(id)));
-const [key, finder] = ["key", "finder"].map((id) => /** @type {HTMLInputElement} */ (byId(id)));
+/** The form's fields for those keys of a trigger that have another name. */
+const FIELDS = /** @type {Record<string, string>} */ ({
+  gauges: "finder",
+  probability: "percent",
+  probability_within: "percent",
+  season: "season_from",
+  "readiness.probability": "readiness_percent",
+  "readiness.probability_within": "readiness_percent",
+  "readiness.max_lead_days": "readiness_lead_days",
+});
+
+const form = /** @type {HTMLFormElement} */ (byId("trigger"));
+const control = (/** @type {string} */ name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
+/** @type {Map<string, string>} The names of the gauges, by id. */
+const names = new Map();
+/** Counts the edits and the backtests, so that a late reply to an earlier one is not shown. */
+let version = 0;
 
 /** @param {HTMLFormElement} from */
 function fields(from) {
@@ -33,74 +50,98 @@ function trigger() {
   };
 }
 
-function showDocument() {
+/** @param {string[]} ids */
+function setGauges(ids) {
+  control("gauges").value = [...new Set(ids)].join("\n");
+  control("gauges").dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+function showTrigger() {
+  const { gauges } = trigger();
+  const chip = (/** @type {string} */ id) =>
+    button(`${names.get(id) ?? id} ✕`, () => setGauges(gauges.filter((other) => other !== id)), { "aria-label": `Remove ${names.get(id) ?? id}` });
+  byId("chosen").replaceChildren(...(gauges.length ? gauges.map(chip) : ["None yet"]));
   byId("document").textContent = JSON.stringify(trigger(), null, 2);
 }
 
-/**
- * @param {string} path
- * @param {object} body
- * @param {HTMLElement} output The element that shows the response.
- * @param {(reply: any) => Node[]} render
- */
-async function send(path, body, output, render) {
-  output.replaceChildren(element("p", {}, "Working…"));
-  try {
-    const headers = { authorization: `Bearer ${key.value.trim()}`, "content-type": "application/json" };
-    output.replaceChildren(...render(await fetchJson(path, { method: "POST", headers, body: JSON.stringify(body) })));
-  } catch (error) {
-    output.replaceChildren(element("p.notice", { role: "alert" }, failure("That did not work", error)));
+/** Checks what the browser can check, and moves to the first field that is wrong. */
+function isValid() {
+  const { season_from, season_to } = fields(form);
+  control("finder").setCustomValidity(trigger().gauges.length ? "" : "Find a gauge, and choose it.");
+  for (const [name, day] of Object.entries({ season_from, season_to })) {
+    const isDay = new Date(`2000-${day}`).toJSON()?.startsWith(`2000-${day}T`);
+    control(name).setCustomValidity(isDay || !(season_from || season_to) ? "" : "Give a month and a day, like 10-31.");
   }
+  return form.reportValidity();
+}
+
+/**
+ * Puts an error in the form's words, and moves to its field.
+ * @param {unknown} error
+ */
+function explain(error) {
+  if (!(error instanceof Problem && error.invalid)) return failure("That did not work", error);
+  const { field, gauge_id, hint } = error.invalid;
+  const key = field.split(".").at(-1) ?? "";
+  const wrong = control(FIELDS[field] ?? FIELDS[key] ?? key);
+  wrong.closest("details")?.setAttribute("open", "");
+  wrong.setAttribute("aria-invalid", "true");
+  wrong.focus();
+  const label = wrong.closest("label")?.firstChild?.textContent?.trim();
+  const text = `Check “${label}”${gauge_id ? ` for ${names.get(gauge_id) ?? gauge_id}` : ""}: ${hint}.`;
+  form.querySelector(".notice")?.remove();
+  wrong.closest("label")?.append(element("span.notice", {}, text));
+  return text;
 }
 
 for (const [name, value] of new URLSearchParams(location.search)) {
-  const field = /** @type {HTMLInputElement | null} */ (form.elements.namedItem(name));
+  const field = control(name);
   if (!field?.name) continue;
   if (field.type === "checkbox") field.checked = true;
   else field.value = value;
   // Open the field's section, so that no condition from a shared link is hidden.
   if (value) field.closest("details")?.setAttribute("open", "");
 }
-showDocument();
+showTrigger();
+for (const id of trigger().gauges.slice(0, 50)) {
+  // A gauge that is not found keeps its id, and the backtest then says so.
+  fetchJson(`v1/gauges/${encodeURIComponent(id)}`).then(({ properties }) => names.set(id, properties.name) && showTrigger(), () => {});
+}
 
-form.addEventListener("input", ({ target }) => {
-  if (target === key) return;
-  history.replaceState(null, "", `?${new URLSearchParams(fields(form))}`);
-  // Clear the backtest, because it no longer matches the form.
-  byId("backtest").replaceChildren();
-  showDocument();
+gaugeFinder((id, name) => {
+  names.set(id, name);
+  setGauges([...trigger().gauges, id]);
 });
 
-// Add the gauge on `change` and not on `input`, because one id can be a prefix of another.
-finder.addEventListener("change", () => {
-  if ([...byId("found").querySelectorAll("option")].some((option) => option.value === finder.value)) {
-    const list = /** @type {HTMLTextAreaElement} */ (form.elements.namedItem("gauges"));
-    list.value = [...new Set([...trigger().gauges, finder.value])].join("\n");
-    finder.value = "";
-    list.dispatchEvent(new Event("input", { bubbles: true }));
+form.addEventListener("input", ({ target }) => {
+  if (target === control("key") || target === control("finder")) return;
+  version++;
+  history.replaceState(null, "", `?${new URLSearchParams(fields(form))}`);
+  // Every result and error on the page is of the trigger before this edit.
+  for (const id of ["backtest", "subscribed"]) byId(id).replaceChildren();
+  form.querySelector(".notice")?.remove();
+  form.querySelectorAll("[aria-invalid]").forEach((field) => field.removeAttribute("aria-invalid"));
+  showTrigger();
+});
+
+// The browser cannot point at a field that is folded away.
+form.addEventListener("invalid", ({ target }) => /** @type {Element} */ (target).closest("details")?.setAttribute("open", ""), true);
+form.noValidate = true;
+
+form.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  if (!isValid()) return;
+  const [asked, own, output] = [trigger(), ++version, byId("backtest")];
+  output.replaceChildren(element("p", {}, "Working…"));
+  const saveYears = () => fetchWithKey("POST", "v1/backtests?format=csv", { trigger: asked }).then(
+    async (reply) => download("years.csv", await reply.blob()),
+    (error) => output.append(notice(failure("The download did not work", error))));
+  try {
+    const result = await (await fetchWithKey("POST", "v1/backtests", { trigger: asked, sweep: true })).json();
+    if (own === version) output.replaceChildren(report(result, saveYears));
+  } catch (error) {
+    if (own === version) output.replaceChildren(notice(explain(error)));
   }
 });
 
-finder.addEventListener("input", async () => {
-  /** @type {{features: {id: string, properties: {name: string}}[]}} */
-  const { features } = await fetchJson(`v1/gauges?limit=20&q=${encodeURIComponent(finder.value)}`);
-  byId("found").replaceChildren(...features.map(({ id, properties }) => new Option(properties.name, id)));
-});
-
-form.addEventListener("submit", (event) => {
-  event.preventDefault();
-  send("v1/backtests", { trigger: trigger(), sweep: true }, byId("backtest"), report);
-});
-
-subscription.addEventListener("submit", (event) => {
-  event.preventDefault();
-  if (!form.reportValidity()) return;
-  const { address, language } = fields(subscription);
-  const newSubscription = { trigger: trigger(), language, [address.includes("://") ? "webhook" : "email"]: address.trim() };
-  send("v1/subscriptions", newSubscription, byId("subscribed"), ({ id, secret }) => [
-    element("p", {}, "Subscribed as ", element("code", {}, id), ". Its flows are now pinned."),
-    secret
-      ? element("p.notice", {}, "Keep this signing secret, which is shown only now: ", element("code", {}, secret))
-      : element("p.notice", {}, "Nothing is sent until the link in the confirmation email is followed."),
-  ]);
-});
+subscriptionForm(() => (isValid() ? { trigger: trigger() } : undefined), explain);

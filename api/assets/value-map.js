@@ -15,11 +15,12 @@ function draw(container) {
     context.stroke();
   });
   const sprites = Object.fromEntries(["none", "0", "1", "2", "3", "4"].map((key) => [key, [disc(key)]]));
-  const dots = rows.map(([name, link, lon, lat, key, value]) => ({ name, link, lon, lat, value, sprites: sprites[key] }));
+  const dots = rows.map(([name, id, lon, lat, key, value]) => ({ name, id, lon, lat, value, sprites: sprites[key] }));
   const map = createMap(container, dots.map(({ lat, lon }) => [lat, lon]));
   // The mouse wheel scrolls the page instead of zooming the map.
   map.scrollWheelZoom.disable();
-  dotLayer(map, (/** @type {(typeof dots)[0]} */ { name, link, lat, lon, value }) => {
+  dotLayer(map, (/** @type {(typeof dots)[0]} */ { name, id, lat, lon, value }) => {
+    const link = `gauges/${encodeURIComponent(id)}${container.dataset.linkEnding}`;
     const content = element("div", {}, element("a", { href: link }, name), element("div", {}, `${container.dataset.title}: ${value}`));
     L.popup().setLatLng([lat, lon]).setContent(content).openOn(map);
   })(dots);

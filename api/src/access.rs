@@ -7,6 +7,7 @@ use axum::{
     http::{HeaderMap, StatusCode, header::AUTHORIZATION, request::Parts},
 };
 use base64::Engine;
+use store::Role;
 
 use crate::{Service, problem::Problem};
 
@@ -48,7 +49,7 @@ fn password(headers: &HeaderMap) -> Option<String> {
 }
 
 impl Service {
-    async fn key_name(&self, key: Option<String>) -> Result<String, Problem> {
+    async fn key_holder(&self, key: Option<String>) -> Result<(String, Role), Problem> {
         let unauthorized = |cause| {
             Problem::new(
                 StatusCode::UNAUTHORIZED,
@@ -57,41 +58,55 @@ impl Service {
             )
         };
         let key = key.ok_or_else(|| unauthorized("this needs a key, as `Authorization: Bearer KEY`"))?;
-        self.store.key_name(&key).await?.ok_or_else(|| unauthorized("the key is wrong or has been revoked"))
+        self.store.key_holder(&key).await?.ok_or_else(|| unauthorized("the key is wrong or has been revoked"))
     }
 }
 
 /// The name of the request's key.
 pub struct Key(pub String);
 
+/// The same, for a key that may use the forecaster's desk.
+pub struct Forecaster(pub String);
+
 impl FromRequestParts<Service> for Key {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, service: &Service) -> Result<Self, Problem> {
-        let (name, per_minute) = (
-            service.key_name(bearer_token(&parts.headers)).await?,
-            service.project.settings.api.requests_per_minute,
-        );
-        service.rate_limiter.take(&name, per_minute.into()).map_err(|seconds| {
-            Problem::new(
-                StatusCode::TOO_MANY_REQUESTS,
-                "too_many_requests",
-                format!("a key may make {per_minute} requests a minute"),
-            )
-            .retry_after(seconds)
-        })?;
-        Ok(Self(name))
+        service.authorise(&parts.headers, Role::Subscriber).await.map(Self)
+    }
+}
+
+impl FromRequestParts<Service> for Forecaster {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, service: &Service) -> Result<Self, Problem> {
+        service.authorise(&parts.headers, Role::Forecaster).await.map(Self)
     }
 }
 
 impl Service {
+    /// Returns the key's name.
+    async fn authorise(&self, headers: &HeaderMap, needed: Role) -> Result<String, Problem> {
+        let ((name, role), per_minute) =
+            (self.key_holder(bearer_token(headers)).await?, self.project.settings.api.requests_per_minute);
+        self.rate_limiter.take(&name, per_minute.into()).map_err(|seconds| {
+            let detail = format!("a key may make {per_minute} requests a minute");
+            Problem::new(StatusCode::TOO_MANY_REQUESTS, "too_many_requests", detail).retry_after(seconds)
+        })?;
+        if role < needed {
+            let detail = format!("this needs a key with the role {}", needed.into_str());
+            return Err(Problem::new(StatusCode::FORBIDDEN, "wrong_role", detail));
+        }
+        Ok(name)
+    }
+
     /// Unless `public_reads` is set, requires a key on all paths except the health checks and email links.
     pub async fn check_read_access(&self, path: &str, headers: &HeaderMap) -> Result<(), Problem> {
         if !(self.project.settings.api.public_reads
             || ["/healthz", "/readyz"].contains(&path)
             || path.starts_with("/email/"))
         {
-            self.key_name(bearer_token(headers).or_else(|| password(headers)))
+            self.key_holder(bearer_token(headers).or_else(|| password(headers)))
                 .await
                 .map_err(Problem::with_basic_challenge)?;
         }

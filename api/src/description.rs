@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
-use crate::{problem::Problem, routes::Format};
+use crate::{
+    problem::Problem,
+    routes::{BacktestFormat, Format},
+};
 
 /// The base of the OpenAPI document, to which the routes add their paths.
 #[derive(OpenApi)]
@@ -14,7 +17,7 @@ use crate::{problem::Problem, routes::Format};
             and probabilities are per day. A severity of `unknown` does not mean \"no flood\".",
         license(name = "Apache-2.0", identifier = "Apache-2.0")
     ),
-    components(schemas(alerts::Status, store::DeliveryState, Format, Problem))
+    components(schemas(alerts::Status, store::DeliveryState, BacktestFormat, Format, Problem))
 )]
 pub struct ApiDoc;
 
@@ -26,7 +29,9 @@ pub fn finish(openapi: &utoipa::openapi::OpenApi, prefix: &str) -> Value {
         document["servers"] = json!([{"url": prefix}]);
     }
     let paths = document["paths"].as_object_mut().into_iter().flat_map(|paths| paths.values_mut());
-    let parameters = paths.filter_map(|path| path.pointer_mut("/get/parameters")?.as_array_mut()).flatten();
+    let operations = paths.filter_map(Value::as_object_mut).flat_map(|path| path.values_mut());
+    let parameters =
+        operations.filter_map(|operation| operation.get_mut("parameters")?.as_array_mut()).flatten();
     for parameter in parameters.filter(|parameter| parameter["in"] == "query") {
         parameter["allowEmptyValue"] = true.into();
     }

@@ -30,6 +30,19 @@ impl Service {
         let url = &self.delivery.public_url;
         url.match_indices('/').nth(2).map_or("", |(start, _)| &url[start..])
     }
+
+    /// Long work runs one at a time on a thread of its own, so that it does not delay other requests.
+    async fn run_apart<T: Send + 'static>(
+        &self,
+        work: impl AsyncFnOnce() -> engine::Result<T> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let guard = self.work_lock.clone().lock_owned().await;
+        let blocking = move || {
+            let _guard = guard;
+            tokio::runtime::Handle::current().block_on(work())
+        };
+        Ok(tokio::task::spawn_blocking(blocking).await.map_err(Problem::internal)??)
+    }
 }
 
 #[derive(Clone)]
@@ -38,8 +51,8 @@ struct Service {
     /// Links must use this configuration's `public_url`.
     delivery: Arc<DeliveryConfig>,
     rate_limiter: Arc<access::RateLimiter>,
-    /// Held while a backtest runs.
-    backtest_lock: Arc<tokio::sync::Mutex<()>>,
+    /// Held during long work.
+    work_lock: Arc<tokio::sync::Mutex<()>>,
     request_metrics: Arc<routes::metrics::RequestMetrics>,
     store: Store,
     clock: Clock,
@@ -83,7 +96,7 @@ pub async fn serve(
         project,
         delivery,
         rate_limiter: Arc::default(),
-        backtest_lock: Arc::default(),
+        work_lock: Arc::default(),
         request_metrics: Arc::default(),
     };
     server::run(listener, router(service), stop).await;

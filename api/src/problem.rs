@@ -21,11 +21,24 @@ pub struct Problem {
     pub title: &'static str,
     status: u16,
     /// A stable identifier of the error. Match on this, because the wording of `detail` may change.
-    code: &'static str,
+    pub code: &'static str,
     pub detail: String,
-    // Boxed to keep `Result<_, Problem>` small.
+    /// Set if a trigger is invalid.
+    // Boxed, like the header, to keep `Result<_, Problem>` small.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    invalid: Option<Box<InvalidField>>,
     #[serde(skip)]
     header: Option<Box<(HeaderName, String)>>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+struct InvalidField {
+    /// The trigger's key. `threshold` stands for any of its three keys. In a stage, it is `stage name.key`.
+    field: String,
+    /// The gauge at which the key cannot be used.
+    gauge_id: Option<String>,
+    /// What is wrong, in words for a form.
+    hint: String,
 }
 
 /// Describes the problems in the OpenAPI document.
@@ -46,6 +59,9 @@ pub enum KeyProblems {
     /// The API key is missing, invalid or revoked.
     #[response(status = 401, content_type = "application/problem+json")]
     Unauthorized(Problem),
+    /// The key lacks the role that this needs.
+    #[response(status = 403, content_type = "application/problem+json")]
+    Forbidden(Problem),
     /// The body is too large.
     #[response(status = 413, content_type = "application/problem+json")]
     TooLarge(Problem),
@@ -63,6 +79,7 @@ impl Problem {
             status: status.as_u16(),
             code,
             detail: detail.into(),
+            invalid: None,
             header: (status == StatusCode::UNAUTHORIZED)
                 .then(|| Box::new((WWW_AUTHENTICATE, "Bearer".into()))),
         }
@@ -106,7 +123,13 @@ impl Problem {
 impl From<engine::Error> for Problem {
     fn from(error: engine::Error) -> Self {
         match error.kind() {
-            ErrorKind::Invalid => Self::new(StatusCode::BAD_REQUEST, error.code(), error.to_string()),
+            ErrorKind::Invalid => Self {
+                invalid: error.in_trigger().map(|cause| {
+                    let gauge_id = cause.gauge_id().map(String::from);
+                    Box::new(InvalidField { field: cause.field(), gauge_id, hint: cause.hint() })
+                }),
+                ..Self::new(StatusCode::BAD_REQUEST, error.code(), error.to_string())
+            },
             ErrorKind::NotFound => Self::not_found(error.code(), error.to_string()),
             ErrorKind::Unavailable | ErrorKind::Cancelled => {
                 error!("{error}");

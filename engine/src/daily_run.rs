@@ -7,6 +7,7 @@ use learn::Progress;
 use crate::{
     ErrorKind, IssuedRun, Project, Result,
     deliveries::{DeliveryReport, deliver},
+    desk::wait_for_holds,
     evaluate_river::rescore,
     fetch::{FetchReport, fetch_archives, fetch_for_today, is_incomplete},
     forecast::{ForecastOptions, forecast},
@@ -34,6 +35,8 @@ pub async fn daily_run(project: &Project, progress: &Progress) -> Result<DailyRe
     drop(lock);
     progress.check()?;
     let delivery = deliver(project, progress).await;
+    let delivery = wait_for_holds(project, progress).await.and(delivery);
+    progress.check()?;
     if forecast.is_ok() && delivery.is_ok() {
         update_scores(project, progress).await;
     }
@@ -51,7 +54,8 @@ async fn update_scores(project: &Project, progress: &Progress) {
         }
         track_record::update(project, |_| true, Some(budget), progress).await?;
         drop(lock);
-        rescore(project, budget, progress).await
+        rescore(project, budget, progress).await?;
+        crate::scores::derive_tables(project.store().await?).await
     };
     if let Err(error) = update.await
         && error.kind() != ErrorKind::Cancelled

@@ -6,17 +6,16 @@ use gauges::{
     Calibration, Clock, Date, DayWeather, Feed, FlowDistribution, ForecastDay, Gauge, GaugeForecast, Grid,
     MarkedDays, MissingInput, Period, Record, Reforecast, Run, RunKind, Series, Severity, ThresholdError,
     Variable, add_days, new_year,
-    skill::{Evaluation, Score},
+    skill::{Evaluation, Measure, Score},
 };
 use store::{
-    AlertFilter, Attempt, DeliveryState, ForecastSource, GaugeFilter, ImportCounts, Saved, Store, StoredGrid,
-    View,
+    AlertFilter, Attempt, DeliveryState, ForecastSource, GaugeFilter, ImportCounts, Role, Saved, Store,
+    StoredGrid, View,
 };
 
 use crate::{
     Progress, Project,
     commit::{commit_run, news},
-    selected_run::alert_history,
     subscriptions::{self, NewSubscription},
 };
 
@@ -43,7 +42,7 @@ async fn exercise(database: Option<String>) {
     archives(store).await;
     grids(store).await;
     calibrations(store).await;
-    runs_and_alerts(store).await;
+    runs_and_alerts(&project).await;
     evaluations(store).await;
     operation(store).await;
     keys_and_notifications(&project).await;
@@ -190,13 +189,13 @@ async fn operation(store: &Store) {
 
 async fn keys_and_notifications(project: &Project) {
     let (store, now) = (project.store().await.unwrap(), project.clock.now());
-    let key = store.create_key("relief", now).await.unwrap().unwrap();
-    assert_eq!(store.key_name(&key).await.unwrap().as_deref(), Some("relief"));
+    let key = store.create_key("relief", Role::Forecaster, now).await.unwrap().unwrap();
+    assert_eq!(store.key_holder(&key).await.unwrap(), Some(("relief".into(), Role::Forecaster)));
     let replay = store.run(None, None).await.unwrap().unwrap().run;
     let forecast =
         GaugeForecast { gauge_id: "007".into(), severity: Severity::Danger, ..GaugeForecast::default() };
     commit_run(
-        store,
+        project,
         Run { kind: RunKind::Live, issue_date: day(20), issued_at: now, ..replay },
         vec![forecast],
     )
@@ -206,7 +205,7 @@ async fn keys_and_notifications(project: &Project) {
     assert_eq!(store.forecasts_since("007", RunKind::Live, start, Some(day(20))).await.unwrap().len(), 1);
     let (alert, _) =
         &store.find_alerts(View::WORLD, &AlertFilter::all(RunKind::Live, Status::Open)).await.unwrap()[0];
-    assert_eq!(alert_history(project, alert).await.unwrap().len(), 1);
+    assert!(!crate::cap::message(project, alert, None, None).await.unwrap().0.is_cancel());
 
     let new = NewSubscription {
         gauges: Some(vec!["007".into()]),
@@ -231,10 +230,10 @@ async fn keys_and_notifications(project: &Project) {
         pending[1].id
     );
     assert_eq!(store.retry_notifications(None, now).await.unwrap(), 3);
-    assert!(store.unsubscribe(&token).await.unwrap() && store.keys().await.unwrap()[0].2 == 1);
+    assert!(store.unsubscribe(&token).await.unwrap() && store.keys().await.unwrap()[0].subscriptions == 1);
     assert_eq!(store.count_notifications(DeliveryState::Dropped).await.unwrap(), 3);
     store.delete_subscription(&subscription.id).await.unwrap();
-    assert!(store.revoke_key("relief").await.unwrap() && store.key_name(&key).await.unwrap().is_none());
+    assert!(store.revoke_key("relief").await.unwrap() && store.key_holder(&key).await.unwrap().is_none());
 }
 
 async fn removal(store: &Store) {
@@ -300,7 +299,7 @@ async fn calibrations(store: &Store) {
     assert_eq!(stored().await.changed_from, Some(day(400)));
 }
 
-async fn issue(store: &Store, number: i64, severity: Severity) -> (Saved, GaugeForecast) {
+async fn issue(project: &Project, number: i64, severity: Severity) -> (Saved, GaugeForecast) {
     let run = Run {
         kind: RunKind::Replay,
         issue_date: day(number),
@@ -319,19 +318,20 @@ async fn issue(store: &Store, number: i64, severity: Severity) -> (Saved, GaugeF
     let days =
         (1..=7).map(|lead_days| ForecastDay { lead_days, flow, highest: Some(flow.scaled(2.0)) }).collect();
     let forecasts = [GaugeForecast { gauge_id: "007".into(), severity, days, ..GaugeForecast::default() }];
-    (commit_run(store, run, forecasts.to_vec()).await.unwrap().saved, forecasts[0].clone())
+    (commit_run(project, run, forecasts.to_vec()).await.unwrap().saved, forecasts[0].clone())
 }
 
-async fn runs_and_alerts(store: &Store) {
+async fn runs_and_alerts(project: &Project) {
+    let store = project.store().await.unwrap();
     let view = |run_id| View { run_id, model: "model", alerts: Some(RunKind::Replay), ..View::WORLD };
     assert_eq!(store.count_unknown(view(None), None).await.unwrap(), 1);
-    let (saved, forecast) = issue(store, 11, Severity::Warning).await;
+    let (saved, forecast) = issue(project, 11, Severity::Warning).await;
     assert_eq!(saved, Saved::New { id: 1, supersedes: None });
     assert_eq!(store.forecast(1, "007").await.unwrap(), Some(forecast));
-    assert_eq!(issue(store, 11, Severity::Warning).await.0, Saved::Unchanged { id: 1 });
-    assert_eq!(issue(store, 11, Severity::Danger).await.0, Saved::New { id: 2, supersedes: Some(1) });
-    issue(store, 12, Severity::Normal).await;
-    issue(store, 10, Severity::Warning).await;
+    assert_eq!(issue(project, 11, Severity::Warning).await.0, Saved::Unchanged { id: 1 });
+    assert_eq!(issue(project, 11, Severity::Danger).await.0, Saved::New { id: 2, supersedes: Some(1) });
+    issue(project, 12, Severity::Normal).await;
+    issue(project, 10, Severity::Warning).await;
 
     assert_eq!(store.run(None, None).await.unwrap().unwrap().id, 3);
     assert_eq!(store.run(None, Some(day(11))).await.unwrap().unwrap().id, 2);
@@ -342,8 +342,8 @@ async fn runs_and_alerts(store: &Store) {
         assert_eq!(store.find_gauges(view(run_id), &filter).await.unwrap().len(), count);
     }
     for (run_id, one_in, severities) in [
-        (2, 0, &[Severity::Danger][..]),
-        (3, 0, &[]),
+        (2, 999_983, &[Severity::Danger][..]),
+        (3, 999_983, &[]),
         (3, 1, &[Severity::Normal]),
         (9, 1, &[Severity::Unknown]),
     ] {
@@ -359,7 +359,7 @@ async fn runs_and_alerts(store: &Store) {
     );
     assert_eq!(store.dates_around(RunKind::Replay, day(12)).await.unwrap(), [Some(day(11)), None]);
 
-    assert_eq!(store.find_gauge(view(Some(3)), "007").await.unwrap().unwrap().open_alert_id, None);
+    assert_eq!(store.find_gauge(view(Some(3)), "007").await.unwrap().unwrap().alert, None);
     let alert = store.alert("007-1").await.unwrap().unwrap();
     assert_eq!(
         (alert.opened_on, alert.ended_on, alert.worst_severity),
@@ -381,6 +381,7 @@ async fn evaluations(store: &Store) {
         members: 1,
         assimilation: false,
         model: "model".into(),
+        weather_model: None,
         evaluated_at: DateTime::UNIX_EPOCH,
     };
     let reforecast = |number, lead_days| Reforecast {
@@ -404,7 +405,8 @@ async fn evaluations(store: &Store) {
         store.finish_evaluation(finished, &evaluation, &[("007".into(), empty.clone())]).await.unwrap();
 
         assert_eq!(store.evaluations().await.unwrap(), [(finished, evaluation.clone(), vec![lead_days])]);
-        assert_eq!(store.scores_at(finished, lead_days).await.unwrap()[0].3, empty);
+        let table = crate::scores::table(store, finished, &[Measure::Nse], lead_days).await.unwrap();
+        assert_eq!((table.gauges[0].0.as_str(), table.value(Measure::Nse, lead_days, 0)), ("007", None));
         assert_eq!(store.scores("007").await.unwrap(), [(finished, evaluation.clone(), vec![empty])]);
         assert_eq!(store.reforecasts(finished, "007").await.unwrap(), made);
         for gone in replaced.replace(finished).into_iter().chain([interrupted]) {

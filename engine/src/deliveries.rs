@@ -2,12 +2,14 @@
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
+use chrono::{DateTime, Utc};
+use gauges::Clock;
 use learn::Progress;
 use notify::{DeliveryConfig, Dispatcher, Until};
 use store::{DeliveryState, Notification, Task};
 use wording::counted;
 
-use crate::{Project, Result, commit::news};
+use crate::{Project, Result, commit::news, desk};
 
 /// How often a server checks whether forecasts have stopped.
 const STALENESS_POLL: Duration = Duration::from_mins(10);
@@ -25,11 +27,28 @@ pub enum DeliveryReport {
     Sent(usize),
 }
 
-/// Sends what is due. Each failure gets its first retry before this returns.
+/// Releases the held alerts whose time is up, and sends what is due. Each failure gets its first retry before this
+/// returns.
 pub async fn deliver(project: &Project, progress: &Progress) -> Result<DeliveryReport> {
     progress.check()?;
+    let now = project.clock.now();
+    if let holds @ [first, ..] = &desk::release_due(project, now).await?[..] {
+        progress.note(format_args!(
+            "the desk holds {} for review; the first hold ends at {}",
+            counted(holds.len(), "alert"),
+            first.format("%F %R UTC")
+        ));
+    }
+    send_due(project, now, progress).await
+}
+
+pub(crate) async fn send_due(
+    project: &Project,
+    now: DateTime<Utc>,
+    progress: &Progress,
+) -> Result<DeliveryReport> {
     let store = project.store().await?;
-    news::write_if_stale(store, project.clock.now()).await?;
+    news::write_if_stale(store, now).await?;
     if store.count_notifications(DeliveryState::Pending).await? == 0 {
         return Ok(DeliveryReport::NothingPending);
     }
@@ -39,7 +58,8 @@ pub async fn deliver(project: &Project, progress: &Progress) -> Result<DeliveryR
     let Some(lock) = store.try_lock(Task::Delivery).await? else {
         return Ok(DeliveryReport::LeftToOtherProcess);
     };
-    let dispatcher = Dispatcher::new(store.clone(), project.delivery_config(progress), project.clock)?;
+    let clock = if matches!(project.clock, Clock::System) { Clock::System } else { Clock::Fixed(now) };
+    let dispatcher = Dispatcher::new(store.clone(), project.delivery_config(progress), clock)?;
     let sent = tokio::select! {
         sent = dispatcher.run(lock, Until::Done) => sent?,
         Err(cancelled) = wait_for_cancel(progress) => return Err(cancelled),

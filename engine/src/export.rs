@@ -10,7 +10,7 @@ use formats::export::{Csv, ForecastExport, write_series};
 use gauges::{BoundingBox, Date, Gauge, MAX_HORIZON_DAYS, Member, MissingInput, Period, RunKind, valid_date};
 use learn::Progress;
 use store::GaugeFilter;
-use wording::Describe;
+use wording::Advice;
 
 use crate::{
     Dates, PipelineOptions, Project, Result, ensure,
@@ -111,7 +111,7 @@ pub async fn export_weather(
     let write = |gauge: &Gauge, members: Result<Vec<Member>, MissingInput>| {
         has_rows |= members.is_ok();
         let members = members.inspect_err(|missing| {
-            progress.warn(format_args!("{} has no members: {}", gauge.id, missing.describe()));
+            progress.warn(format_args!("{} has no members: {}", gauge.id, missing.describe_with_advice()));
         });
         Ok(csv.member_rows(&gauge.id, date, &members.unwrap_or_default())?)
     };

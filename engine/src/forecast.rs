@@ -4,7 +4,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use gauges::{Date, Gauge, GaugeForecast, Run, RunKind, Shard, add_days};
 use learn::Progress;
 use store::Store;
-use wording::Reasons;
+use wording::Advice;
 
 pub use crate::commit::ShardOutcome;
 use crate::{
@@ -22,7 +22,7 @@ pub enum ForecastError {
     #[error("the project has no gauges; add them with `floodcast add` or `floodcast import`")]
     NoGauges,
     /// It holds the forecast of the first gauge, for its reason.
-    #[error("no gauge can be forecast on {issue_date}. {}: {}", first.gauge_id, first.reason_text().unwrap_or_default())]
+    #[error("no gauge can be forecast on {issue_date}. {}: {}", first.gauge_id, first.reason.as_ref().map(Advice::describe_with_advice).unwrap_or_default())]
     NoGaugeForecast { issue_date: Date, first: Box<GaugeForecast> },
 }
 
@@ -43,11 +43,11 @@ pub async fn forecast(
     if let Err(error) = check_not_empty(run.issue_date, &forecasts) {
         // In live operation even an empty run is stored. Otherwise yesterday's `normal` would still be shown.
         if run.kind == RunKind::Live && pipeline.store.run(Some(RunKind::Live), None).await?.is_some() {
-            commit::commit_run(pipeline.store, run, forecasts).await?;
+            commit::commit_run(project, run, forecasts).await?;
         }
         return Err(error);
     }
-    let issued = commit::commit_run(pipeline.store, run, forecasts).await?;
+    let issued = commit::commit_run(project, run, forecasts).await?;
     delete_old_forecasts(project, &issued.run, progress).await?;
     Ok(issued)
 }
@@ -65,7 +65,7 @@ pub async fn forecast_shard(
     let probabilities = [run.alert_probability, project.settings.watch_probability];
     let shared = (run.kind, run.issue_date, shard.count, probabilities, pipeline.fingerprint());
     let (batch, due_at) = (learn::file_hash(&serde_json::to_vec(&shared)?), project.clock.now() + deadline);
-    let outcome = commit::commit_shard(pipeline.store, &batch, shard, &run, &forecasts, due_at).await?;
+    let outcome = commit::commit_shard(project, &batch, shard, &run, &forecasts, due_at).await?;
     if let ShardOutcome::Issued(issued) = &outcome {
         delete_old_forecasts(project, &issued.run, progress).await?;
     }
@@ -78,7 +78,7 @@ pub async fn issue_waiting_runs(
     due_by: DateTime<Utc>,
     progress: &Progress,
 ) -> Result<Vec<IssuedRun>> {
-    let all = commit::commit_overdue_shards(project.store().await?, due_by, project.clock.now()).await?;
+    let all = commit::commit_overdue_shards(project, due_by, project.clock.now()).await?;
     for issued in &all {
         delete_old_forecasts(project, &issued.run, progress).await?;
     }

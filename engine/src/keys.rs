@@ -1,5 +1,7 @@
 //! The keys of the API.
 
+use store::{KeyInfo, Role};
+
 use crate::{Project, Result, ensure};
 
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
@@ -13,26 +15,18 @@ pub enum KeyError {
     NoKey(String),
 }
 
-pub struct KeyInfo {
-    pub name: String,
-    /// In RFC 3339.
-    pub created_at: String,
-    pub subscriptions: usize,
-}
-
 /// Returns the key itself. Only its hash is stored, so it cannot be shown again.
-pub async fn create(project: &Project, name: &str) -> Result<String> {
+pub async fn create(project: &Project, name: &str, role: Role) -> Result<String> {
     let store = project.store().await?;
     ensure!(!name.is_empty(), KeyError::NoKeyName);
     Ok(store
-        .create_key(name, project.clock.now())
+        .create_key(name, role, project.clock.now())
         .await?
         .ok_or_else(|| KeyError::KeyExists(name.to_owned()))?)
 }
 
 pub async fn list(project: &Project) -> Result<Vec<KeyInfo>> {
-    let info = |(name, created_at, count)| KeyInfo { name, created_at, subscriptions: count as usize };
-    Ok(project.store().await?.keys().await?.into_iter().map(info).collect())
+    Ok(project.store().await?.keys().await?)
 }
 
 /// Returns how many subscriptions the key had. Unless they are deleted, they pass to a new key of the same name.

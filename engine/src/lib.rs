@@ -7,8 +7,11 @@
 pub mod add;
 pub mod backtest;
 pub mod backup;
+pub mod bulletin;
+pub mod cap;
 pub mod daily_run;
 pub mod deliveries;
+pub mod desk;
 pub mod evaluate_river;
 pub mod evaluate_weather;
 pub mod export;
@@ -20,6 +23,7 @@ pub mod inbox;
 pub mod keys;
 pub mod review;
 pub mod schedule;
+pub mod scores;
 pub mod selected_run;
 pub mod simulate;
 pub mod status;
@@ -77,6 +81,12 @@ pub enum Error {
     #[error(transparent)]
     #[strum(transparent)]
     Backup(#[from] backup::BackupError),
+    #[error(transparent)]
+    #[strum(transparent)]
+    Desk(#[from] desk::DeskError),
+    #[error(transparent)]
+    #[strum(transparent)]
+    DeskAction(#[from] alerts::desk::ActionError),
     #[error(transparent)]
     #[strum(transparent)]
     EvaluateRiver(#[from] evaluate_river::EvaluateRiverError),
@@ -201,6 +211,15 @@ impl Error {
             | Self::Io(_)
             | Self::Json(_) => ErrorKind::Internal,
             _ => ErrorKind::Invalid,
+        }
+    }
+
+    /// The fault in a trigger's definition, if that is the error.
+    pub fn in_trigger(&self) -> Option<&alerts::trigger::TriggerError> {
+        if let Self::Trigger(triggers::PinError::InvalidTrigger(error)) = self.root() {
+            Some(error)
+        } else {
+            None
         }
     }
 

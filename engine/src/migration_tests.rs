@@ -1,6 +1,7 @@
 //! What the migrations add to a store of version 0.1. The end-to-end tests check that such a store opens whole.
 
 use gauges::{Period, known_days, skill::TrackRecord};
+use store::{GaugeFilter, View};
 
 use crate::Project;
 
@@ -18,8 +19,8 @@ async fn old_blocks_get_their_widths_and_scores_become_track_records() {
     assert_eq!(ensembles.values().flat_map(|members| members.values()).map(Vec::len).max(), Some(9));
 
     let model = &store.evaluations().await.unwrap()[0].1.model;
-    assert_ne!(
-        store.begin().await.unwrap().track_record("fulda", model).await.unwrap(),
-        TrackRecord::default()
-    );
+    let view = View { model, ..View::WORLD };
+    let found =
+        store.find_gauges(view, &GaugeFilter { text: "Fúl da", ..GaugeFilter::first(1) }).await.unwrap();
+    assert_ne!(found[0].track_record, TrackRecord::default());
 }

@@ -1,7 +1,9 @@
 //! The operator's decisions about a gauge's data: days that are excluded, and suspect values that are accepted.
 
+use alerts::desk::LogEntry;
 use gauges::{
-    Date, Gauge, MarkedDays, Period, RECENT_DAYS, RunKind, Severity, Station, Variable, add_days,
+    ActionKind, Date, DeskAction, Gauge, MarkedDays, Period, RECENT_DAYS, RunKind, Severity, Station,
+    Variable, add_days,
     screening::{Norms, Suspect, WaterBalance},
 };
 
@@ -14,7 +16,17 @@ pub enum ReviewError {
     UnknownSource(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, strum::EnumString, strum::VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    serde::Deserialize,
+    utoipa::ToSchema,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Sensor {
     /// Flow and level.
@@ -34,6 +46,8 @@ pub struct ExcludeOptions {
     pub source: Option<String>,
     pub reason: Option<String>,
     pub undo: bool,
+    /// The person to name in the desk's log.
+    pub by: String,
 }
 
 #[derive(Clone, Debug)]
@@ -47,6 +61,8 @@ pub struct AcceptOptions {
     pub water_balance: bool,
     pub reason: Option<String>,
     pub undo: bool,
+    /// The person to name in the desk's log.
+    pub by: String,
 }
 
 pub struct ExcludeReport {
@@ -88,6 +104,8 @@ pub async fn exclude(project: &Project, options: &ExcludeOptions) -> Result<Excl
             mark(&mut station.exclusions, days, options.undo);
         })
         .await?;
+        let kind = if options.undo { ActionKind::UndoReading } else { ActionKind::RejectReading };
+        log(project, &gauge, kind, period, &options.by, options.reason.as_deref()).await?;
     }
     Ok(ExcludeReport { effect: effect(project, &gauge, period).await?, excluded: gauge.station.exclusions })
 }
@@ -111,6 +129,8 @@ pub async fn accept(project: &Project, options: &AcceptOptions) -> Result<Accept
             }
         };
         change_station(project, &mut gauge, "accept", accept).await?;
+        let kind = if options.undo { ActionKind::UndoReading } else { ActionKind::AcceptReading };
+        log(project, &gauge, kind, period, &options.by, options.reason.as_deref()).await?;
     }
     if options.water_balance {
         change_station(project, &mut gauge, "accept", |station| station.accepts_balance = !options.undo)
@@ -126,7 +146,47 @@ pub async fn accept(project: &Project, options: &AcceptOptions) -> Result<Accept
     })
 }
 
+/// Accepts the suspect values of a day if they are true, and otherwise excludes them.
+pub(crate) async fn settle(
+    project: &Project,
+    mut gauge: Gauge,
+    suspects: &[Suspect],
+    day: Period,
+    is_true: bool,
+    reason: Option<&str>,
+) -> Result<Effect> {
+    let change = |station: &mut Station| {
+        for suspect in suspects {
+            let (variables, source) = (Sensor::of(suspect).variables(), suspect.source.clone());
+            let days = MarkedDays { period: day, variables, source, reason: reason.map(String::from) };
+            mark(if is_true { &mut station.accepted } else { &mut station.exclusions }, days, false);
+        }
+    };
+    change_station(project, &mut gauge, if is_true { "accept" } else { "exclude" }, change).await?;
+    effect(project, &gauge, Some(day)).await
+}
+
+async fn log(
+    project: &Project,
+    gauge: &Gauge,
+    kind: ActionKind,
+    days: Period,
+    by: &str,
+    reason: Option<&str>,
+) -> Result<()> {
+    let mut transaction = project.store().await?.begin().await?;
+    let action = DeskAction { number: transaction.next_log_number().await?, kind, at: project.clock.now() };
+    let (from, to) = (Some(days.from), Some(days.to).filter(|&to| to < Date::MAX));
+    let entry = LogEntry { by: Some(by.to_owned()), from, to, ..LogEntry::new(action, gauge, reason) };
+    transaction.put_log_entry(&entry).await?;
+    Ok(transaction.commit().await?)
+}
+
 impl Sensor {
+    pub(crate) fn of(suspect: &Suspect) -> Self {
+        if suspect.is_flow() { Self::Readings } else { Self::Precipitation }
+    }
+
     fn variables(self) -> Vec<Variable> {
         match self {
             Self::Readings => Variable::READINGS.to_vec(),

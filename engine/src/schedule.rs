@@ -1,5 +1,5 @@
-//! What a server does by the clock: it makes the daily run at the times in the settings, and issues sharded runs at
-//! their deadlines.
+//! What a server does by the clock: it makes the daily run at the times in the settings, issues sharded runs at their
+//! deadlines, releases held alerts, and repeats a forecast that the desk has asked for.
 
 use std::{convert::Infallible, fmt::Display, time::Duration};
 
@@ -9,9 +9,10 @@ use learn::Progress;
 use serde::{Deserialize, Serialize};
 use store::{Store, Task};
 
-use crate::{Project, Result, fetch, forecast::issue_waiting_runs};
+use crate::{Project, Result, desk, fetch, forecast::issue_waiting_runs};
 
 const MEMO: &str = "scheduled cycle";
+const FORECAST_WANTED: &str = "forecast wanted";
 /// The clock is read this often, because a long sleep does not count the time that a machine is suspended.
 const TICK: Duration = Duration::from_secs(1);
 /// The wait doubles after each failure, until the next scheduled time.
@@ -26,10 +27,22 @@ struct LastRun {
     failures: u32,
 }
 
-/// Runs until the future is dropped, and survives failures of the store. `run` makes one daily run.
+/// The work that a server gives to another process.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Job {
+    DailyRun,
+    Forecast,
+}
+
+/// Asks a server to repeat today's forecast.
+pub async fn request_forecast(project: &Project) -> Result<()> {
+    Ok(project.store().await?.put_memo(FORECAST_WANTED, &true).await?)
+}
+
+/// Runs until the future is dropped, and survives failures of the store.
 pub async fn keep_schedule<E: Display>(
     project: &Project,
-    run: impl AsyncFn() -> Result<(), E>,
+    run: impl AsyncFn(Job) -> Result<(), E>,
     progress: &Progress,
 ) -> Infallible {
     let deadlines = repeat("the deadlines", progress, async || {
@@ -45,7 +58,31 @@ pub async fn keep_schedule<E: Display>(
         Some(schedule) => run_if_due(project, schedule, &run, progress).await,
         None => Ok(()),
     });
-    tokio::join!(deadlines, runs).0
+    let now = project.clock.running();
+    let holds = repeat("the held alerts", progress, async || desk::keep_releasing(project, now).await);
+    let repeats =
+        repeat("the desk's forecast", progress, async || forecast_if_wanted(project, &run, progress).await);
+    tokio::join!(deadlines, runs, holds, repeats).0
+}
+
+async fn forecast_if_wanted<E: Display>(
+    project: &Project,
+    run: impl AsyncFn(Job) -> Result<(), E>,
+    progress: &Progress,
+) -> Result<()> {
+    let store = project.store().await?;
+    if store.memo(FORECAST_WANTED).await? == Some(true)
+        && let Some(_lock) = store.try_lock(Task::Schedule).await?
+    {
+        // A request that comes during the forecast gets another one.
+        store.put_memo(FORECAST_WANTED, &false).await?;
+        if let Err(error) = run(Job::Forecast).await {
+            progress.warn(format_args!(
+                "the forecast could not be repeated after a decision on a suspect value: {error}"
+            ));
+        }
+    }
+    Ok(())
 }
 
 async fn repeat(what: &str, progress: &Progress, work: impl AsyncFn() -> Result<()>) -> Infallible {
@@ -72,7 +109,7 @@ async fn failures_if_due(store: &Store, schedule: &Cron, now: DateTime<Utc>) -> 
 async fn run_if_due<E: Display>(
     project: &Project,
     schedule: &Cron,
-    run: impl AsyncFn() -> Result<(), E>,
+    run: impl AsyncFn(Job) -> Result<(), E>,
     progress: &Progress,
 ) -> Result<()> {
     let (store, now) = (project.store().await?, project.clock.now());
@@ -89,7 +126,7 @@ async fn run_if_due<E: Display>(
     let last = LastRun { began_at: now, retry_at: Some(now), failures: failures + 1 };
     store.put_memo(MEMO, &last).await?;
     progress.note(format_args!("{now}: running the cycle"));
-    let failure = match run().await {
+    let failure = match run(Job::DailyRun).await {
         Err(error) => Some(error.to_string()),
         Ok(()) => fetch::is_incomplete(project).await?.then(|| "not everything could be fetched".into()),
     };

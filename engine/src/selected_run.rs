@@ -1,13 +1,12 @@
 //! Selects the run that a request is answered from, and marks it stale if it is more than a day old.
 
-use alerts::{Alert, GaugeResult};
+use std::{collections::BTreeMap, ops::Range};
+
+use alerts::{Alert, news::GaugeSnapshot};
 use chrono::NaiveDate;
-use gauges::{
-    BoundingBox, Cause, Gauge, GaugeForecast, Run, RunKind,
-    skill::{Confidence, Evaluation},
-};
+use gauges::{BoundingBox, Cause, Gauge, GaugeForecast, Run, RunKind, Severity, skill::Confidence};
 use serde::Serialize;
-use store::{EvaluationId, FoundGauge, StoredRun, View};
+use store::{FoundGauge, Ranked, StoredRun, Transaction, View};
 use utoipa::ToSchema;
 
 use crate::{Project, Result};
@@ -23,10 +22,15 @@ pub enum NotFound {
     NoGauge(String),
     #[error("there are no scores named {0:?} here")]
     NoEvaluation(String),
+    #[error("nothing has been scored yet")]
+    #[strum(serialize = "no_evaluation")]
+    NothingScored,
     #[error("lead {0} was not scored")]
     LeadNotScored(usize),
     #[error("{} no subscription {id:?}", if *of_key { "this key has" } else { "there is" })]
     NoSubscription { id: String, of_key: bool },
+    #[error("this alert has no such message; an alert that waits for review has none yet")]
+    NoMessage,
     #[error("this link does not belong to any subscription")]
     UnknownLink,
 }
@@ -43,8 +47,6 @@ pub struct RunInfo {
 pub struct SelectedRun {
     /// `None` before the first forecast.
     pub run: Option<RunInfo>,
-    /// The run's kind, if it is the latest run. The open alerts of that kind belong to it.
-    pub alert_kind: Option<RunKind>,
     /// Today, if the run is stale.
     pub stale_on: Option<NaiveDate>,
 }
@@ -54,7 +56,20 @@ pub struct GaugeStatus {
     pub gauge: Gauge,
     pub forecast: GaugeForecast,
     pub confidence: Confidence,
-    pub open_alert_id: Option<String>,
+    /// The id and the severity of the alert that is open on the run's date.
+    pub open_alert: Option<(String, Severity)>,
+}
+
+impl GaugeStatus {
+    /// The severity of an alert that stays open although the gauge is `unknown`.
+    pub fn unconfirmed_alert(&self) -> Option<Severity> {
+        self.open_alert.as_ref().map(|alert| alert.1).filter(|_| self.forecast.severity == Severity::Unknown)
+    }
+
+    pub fn into_snapshot(self, alert: Option<Alert>) -> GaugeSnapshot {
+        let Self { gauge, forecast, confidence, .. } = self;
+        GaugeSnapshot { gauge, forecast, alert, confidence, other_models: BTreeMap::new() }
+    }
 }
 
 impl SelectedRun {
@@ -68,11 +83,19 @@ impl SelectedRun {
         if let (None, Some(date)) = (&stored, issue_date) {
             return Err(NotFound::NoRunOnDate(date).into());
         }
-        let latest = stored.as_ref().filter(|_| issue_date.is_none()).map(|stored| &stored.run);
-        let (alert_kind, stale) =
-            (latest.map(|run| run.kind), latest.is_some_and(|run| run.is_stale_on(today)));
-        let run = stored.map(|StoredRun { id, run }| RunInfo { run_id: id, run, stale });
-        Ok(Self { run, alert_kind, stale_on: stale.then_some(today) })
+        Ok(Self::of(stored, issue_date.is_none().then_some(today)))
+    }
+
+    /// The run is checked for its age if `today` is given.
+    pub(crate) fn of(stored: Option<StoredRun>, today: Option<NaiveDate>) -> Self {
+        let stale_on =
+            today.filter(|&today| stored.as_ref().is_some_and(|stored| stored.run.is_stale_on(today)));
+        let run = stored.map(|StoredRun { id, run }| RunInfo { run_id: id, run, stale: stale_on.is_some() });
+        Self { run, stale_on }
+    }
+
+    pub fn kind(&self) -> Option<RunKind> {
+        self.run.as_ref().map(|info| info.run.kind)
     }
 
     pub fn model(&self) -> Option<&str> {
@@ -90,7 +113,7 @@ impl SelectedRun {
             run_id: self.run.as_ref().map(|info| info.run_id),
             is_stale: self.is_stale(),
             model: self.model().unwrap_or_default(),
-            alerts: self.alert_kind,
+            alerts: self.kind(),
         }
     }
 
@@ -99,53 +122,36 @@ impl SelectedRun {
         Ok(self.status(found.ok_or_else(|| NotFound::NoGauge(id.to_owned()))?))
     }
 
-    pub fn status(
+    /// In the order of `ids`. A gauge that does not exist is left out.
+    pub async fn gauges(&self, snapshot: &mut Transaction, ids: &[&str]) -> Result<Vec<GaugeStatus>> {
+        Ok(snapshot
+            .gauges_by_id(self.view(None), ids)
+            .await?
+            .into_iter()
+            .map(|found| self.status(found))
+            .collect())
+    }
+
+    /// The gauges at these places of a list.
+    pub async fn ranked(
         &self,
-        FoundGauge { gauge, forecast, track_record, open_alert_id }: FoundGauge,
-    ) -> GaugeStatus {
-        let forecast = match &self.run {
-            Some(info) => alerts::forecast_to_show(forecast, &gauge.id, &info.run, self.stale_on),
-            None => GaugeForecast::unknown(&gauge.id, Cause::NoRun),
+        snapshot: &mut Transaction,
+        list: Ranked,
+        places: Range<usize>,
+    ) -> Result<Vec<GaugeStatus>> {
+        let ranked = snapshot.ranked(self.view(None), list, places.end).await?;
+        let ids: Vec<&str> = ranked.iter().skip(places.start).map(|gauge| gauge.id.as_str()).collect();
+        self.gauges(snapshot, &ids).await
+    }
+
+    pub fn status(&self, FoundGauge { gauge, forecast, track_record, alert }: FoundGauge) -> GaugeStatus {
+        let Some(RunInfo { run, .. }) = &self.run else {
+            let forecast = GaugeForecast::unknown(&gauge.id, Cause::NoRun);
+            return GaugeStatus { gauge, forecast, confidence: Confidence::Unverified, open_alert: None };
         };
-        let issue_date = self.run.as_ref().map(|info| info.run.issue_date).unwrap_or_default();
-        GaugeStatus {
-            gauge,
-            confidence: track_record.confidence(&forecast, issue_date),
-            forecast,
-            open_alert_id,
-        }
+        let forecast = alerts::forecast_to_show(forecast, &gauge.id, run, self.stale_on);
+        // An alert that ended and then reopened spans days on which the gauge was `normal`.
+        let open_alert = alert.filter(|_| forecast.severity != Severity::Normal);
+        GaugeStatus { gauge, confidence: track_record.confidence(&forecast, run), forecast, open_alert }
     }
-
-    /// The evaluation with this name, or else the one that is most like live operation.
-    pub fn evaluation<'a, T>(
-        &self,
-        all: &'a [(EvaluationId, Evaluation, T)],
-        name: Option<&str>,
-    ) -> Result<Option<&'a (EvaluationId, Evaluation, T)>> {
-        let named = all.iter().filter(|(_, evaluation, _)| name.is_none_or(|name| name == evaluation.name));
-        match (named.max_by_key(|(_, evaluation, _)| evaluation.similarity_to_live(self.model())), name) {
-            (None, Some(name)) => Err(NotFound::NoEvaluation(name.to_owned()).into()),
-            (chosen, _) => Ok(chosen),
-        }
-    }
-}
-
-/// The scored lead that was asked for, or else the first from 1 on.
-pub fn scored_lead(leads: &[usize], asked: Option<usize>) -> Result<usize> {
-    let lead = asked.or(leads.iter().copied().find(|&lead| lead > 0)).unwrap_or(0);
-    Ok(leads.contains(&lead).then_some(lead).ok_or(NotFound::LeadNotScored(lead))?)
-}
-
-/// What each run said about an alert's gauge while the alert lasted.
-pub async fn alert_history(project: &Project, alert: &Alert) -> Result<Vec<(Run, GaugeResult)>> {
-    let forecasts = project
-        .store()
-        .await?
-        .forecasts_since(&alert.gauge_id, alert.kind, alert.first_run(), alert.ended_on)
-        .await?;
-    let judged = |(StoredRun { id, run }, forecast): (StoredRun, GaugeForecast)| {
-        let judgement = GaugeResult::of(id, run.issue_date, &forecast);
-        (run, judgement)
-    };
-    Ok(forecasts.into_iter().map(judged).collect())
 }

@@ -7,6 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use alerts::desk::DeskSettings;
 use croner::Cron;
 use formats::flags::Flags;
 use gauges::frequency::Distribution;
@@ -81,6 +82,7 @@ pub struct Settings {
     pub members: u16,
     pub weather: Vec<String>,
     pub max_guessed_days: u8,
+    pub desk: DeskSettings,
     pub inbox: InboxSettings,
     pub feeds: feeds::Options,
     pub public_url: String,
@@ -129,6 +131,7 @@ impl Default for Settings {
             members: 50,
             weather: Vec::new(),
             max_guessed_days: 3,
+            desk: DeskSettings::default(),
             inbox: InboxSettings::default(),
             feeds: feeds::Options::default(),
             public_url: "http://127.0.0.1:8080".into(),
@@ -188,6 +191,8 @@ impl Settings {
         within("keep_forecast_days", self.keep_forecast_days.unwrap_or(u16::MAX), 14..=u16::MAX)?;
         within("members", self.members, MEMBERS)?;
         within("max_guessed_days", self.max_guessed_days, 0..=7)?;
+        within("desk.hold_minutes", self.desk.hold_minutes, 1..=720)?;
+        within("desk.decision_days", self.desk.decision_days, 1..=7)?;
         within("feeds.history_years", self.feeds.history_years, 2..=80)?;
         within("feeds.timeout_seconds", self.feeds.timeout_seconds, 0.1..=3600.0)?;
         within("feeds.retry_seconds", self.feeds.retry_seconds, 0.0..=60.0)?;

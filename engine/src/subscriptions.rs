@@ -16,6 +16,7 @@ use utoipa::ToSchema;
 use crate::{Project, Result, commit::news, ensure, selected_run::NotFound, triggers};
 
 const MAX_GAUGES: usize = 1000;
+const MAX_NAMED: usize = 5;
 const MAX_POLYGON_POINTS: usize = 10_000;
 const MAX_PER_KEY: usize = 1000;
 /// A key cannot send one address more requests for confirmation than this.
@@ -36,6 +37,10 @@ pub enum SubscriptionError {
     InvalidMinSeverity,
     #[error("watch cannot be combined with a trigger, or with a min_severity above warning")]
     InvalidWatch,
+    #[error("bulletin cannot be combined with a trigger, or with a min_severity above warning")]
+    InvalidBulletin,
+    #[error("only a webhook has a signing secret")]
+    NoSecret,
     #[error("give exactly one of these: bbox, polygon, trigger, or gauges (a list of 1 to {MAX_GAUGES} ids)")]
     NothingToWatch,
     #[error("there is no gauge {0:?}")]
@@ -57,7 +62,8 @@ pub enum SubscriptionError {
     NotActive(SubscriptionStatus),
 }
 
-/// Give one of `gauges`, `bbox`, `polygon` and `trigger`, and one of `webhook` and `email`.
+/// Give one of `gauges`, `bbox`, `polygon` and `trigger`, and one of `webhook` and `email`. A bulletin of all gauges
+/// needs none of the first four.
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewSubscription {
@@ -76,7 +82,10 @@ pub struct NewSubscription {
     /// Also send a message when a watch begins, and when it ends without an alert.
     #[serde(default)]
     pub watch: bool,
-    /// `en`, `fr`, `es`, or a language that the operator has added. By default `en`.
+    /// Send one bulletin a day, in place of the messages of the day's first forecast.
+    #[serde(default)]
+    pub bulletin: bool,
+    /// `en`, `de`, `es`, `fr`, `it`, or a language that the operator has added. By default `en`.
     pub language: Option<String>,
     /// Also send a message after each week without news.
     #[serde(default)]
@@ -105,6 +114,7 @@ impl NewSubscription {
         // A subscriber who heard of a watch but not of the warning that follows it would think the danger small.
         let hears_every_alert = self.trigger.is_none() && self.min_severity <= Some(Severity::Warning);
         ensure!(!self.watch || hears_every_alert, SubscriptionError::InvalidWatch);
+        ensure!(!self.bulletin || hears_every_alert, SubscriptionError::InvalidBulletin);
         let is_email = matches!(channel, Channel::Email(_));
         let mut subscription = Subscription {
             id: String::new(),
@@ -116,6 +126,7 @@ impl NewSubscription {
             weekly_all_quiet: self.weekly_all_quiet,
             created_at: now,
             watch: self.watch,
+            bulletin: self.bulletin,
             coverage: self.coverage(store).await?,
         };
 
@@ -142,7 +153,8 @@ impl NewSubscription {
         }
     }
 
-    async fn coverage(self, store: &Store) -> Result<Coverage> {
+    /// Checks the gauges, area or trigger.
+    pub async fn coverage(self, store: &Store) -> Result<Coverage> {
         let area = match (self.gauges, self.bbox, self.polygon, self.trigger) {
             (Some(ids), None, None, None) if (1..=MAX_GAUGES).contains(&ids.len()) => {
                 for id in &ids {
@@ -160,6 +172,7 @@ impl NewSubscription {
             (None, None, Some(polygon), None) => {
                 Coverage::Polygon(checked_polygon(polygon).ok_or(SubscriptionError::InvalidPolygon)?)
             }
+            (None, None, None, None) if self.bulletin => return Ok(BoundingBox::WORLD.into()),
             _ => return Err(SubscriptionError::NothingToWatch.into()),
         };
         // With swapped coordinates, the subscriber would wait for news that cannot come.
@@ -213,6 +226,36 @@ pub async fn find(project: &Project, owner: Option<&str>, id: &str) -> Result<St
 /// Also deletes the notifications that wait for the subscription.
 pub async fn remove(project: &Project, subscription: &Subscription) -> Result<()> {
     Ok(project.store().await?.delete_subscription(&subscription.id).await?)
+}
+
+/// Replaces a webhook's signing secret, and returns the new one. The old one stops working at once.
+pub async fn replace_secret(project: &Project, subscription: &Subscription) -> Result<String> {
+    ensure!(matches!(subscription.channel, Channel::Webhook(_)), SubscriptionError::NoSecret);
+    Ok(project.store().await?.replace_secret(&subscription.id).await?)
+}
+
+/// What a subscription covers, in sentences.
+pub async fn describe(project: &Project, subscription: &Subscription) -> Result<Vec<String>> {
+    let store = project.store().await?;
+    let place = match &subscription.coverage {
+        Coverage::Trigger(rule) => return triggers::describe(store, rule).await,
+        Coverage::Gauges(ids) if ids.len() <= MAX_NAMED => {
+            triggers::names(store, ids).await?.into_values().collect::<Vec<_>>().join("; ")
+        }
+        Coverage::Gauges(ids) => format!("{} gauges", ids.len()),
+        area if area.bbox() == Some(BoundingBox::WORLD) => "all gauges".into(),
+        Coverage::Bbox([west, south, east, north]) => {
+            format!("the gauges from {west}° to {east}° east and from {south}° to {north}° north")
+        }
+        Coverage::Polygon(_) => "the gauges in a drawn area".into(),
+    };
+    let lowest = if subscription.watch { "watch" } else { subscription.min_severity.into_str() };
+    let what = if subscription.bulletin {
+        "The daily bulletin".into()
+    } else {
+        format!("Messages of {lowest} or worse")
+    };
+    Ok(vec![format!("{what} for {place}.")])
 }
 
 /// Confirms the address that got this token by email. A subscription that has been stopped stays stopped.

@@ -1,5 +1,7 @@
 //! Pins a trigger: fixes the flows that its thresholds have now.
 
+use std::collections::BTreeMap;
+
 use alerts::trigger::{Rule, Trigger, TriggerError, TriggerGauge};
 use gauges::Period;
 use store::Store;
@@ -49,4 +51,18 @@ pub async fn gauges_of(
 pub async fn pin(store: &Store, trigger: &Trigger, model: Option<&str>) -> Result<Rule> {
     let gauges = gauges_of(store, trigger, model.unwrap_or_default(), None).await?;
     Ok(trigger.rule(&gauges).map_err(PinError::from)?)
+}
+
+/// The gauges' names by id. A gauge that has been removed is named by its id.
+pub async fn names(store: &Store, ids: &[String]) -> Result<BTreeMap<String, String>> {
+    let mut names = BTreeMap::new();
+    for id in ids {
+        names.insert(id.clone(), store.gauge(id).await?.map_or(id.clone(), |gauge| gauge.name));
+    }
+    Ok(names)
+}
+
+pub async fn describe(store: &Store, rule: &Rule) -> Result<Vec<String>> {
+    let ids: Vec<String> = rule.stages[0].flows.iter().map(|flow| flow.gauge_id.clone()).collect();
+    Ok(rule.describe(&names(store, &ids).await?))
 }

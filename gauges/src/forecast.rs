@@ -3,8 +3,8 @@
 use chrono::NaiveDate;
 
 use crate::{
-    ALERT_WINDOW_DAYS, Cause, FlowDistribution, ForecastInputs, ForecastLevels, HighReading, Severity, Trend,
-    Watch, valid_date,
+    ALERT_WINDOW_DAYS, Cause, FlowDistribution, ForecastInputs, ForecastLevels, HighReading, Review,
+    Severity, Trend, Watch, valid_date,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,6 +69,7 @@ impl Reforecast {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct GaugeForecast {
     pub gauge_id: String,
+    /// The model's verdict. Only [`Self::as_issued`] puts a forecaster's in its place.
     pub severity: Severity,
     /// Why the severity is `unknown`, or why it may be too low.
     pub reason: Option<Cause>,
@@ -85,6 +86,8 @@ pub struct GaugeForecast {
     pub days: Vec<ForecastDay>,
     pub levels: ForecastLevels,
     pub inputs: ForecastInputs,
+    /// The states of the forecaster's desk, the oldest first. Most forecasts have none.
+    pub reviews: Vec<Review>,
 }
 
 impl GaugeForecast {
@@ -100,5 +103,22 @@ impl GaugeForecast {
     /// The chance that decides the severity: that of passing the level on any day of the alert window.
     pub fn chance_in_alert_window(&self, level_m3s: f64) -> f64 {
         chance_on_any_day(self.alert_window(), level_m3s)
+    }
+
+    /// Orders the gauges of one severity, or those with a watch: the rarer and the likelier the flood, the higher. It
+    /// is the expected logarithm of the rarest return period that is passed, in millionths.
+    pub fn rarity(&self) -> i64 {
+        let days = if self.watch.is_some() { &self.days } else { self.alert_window() };
+        let reading_m3s = self.high_reading.map_or(0.0, |high| f64::from(high.reading.discharge_m3s));
+        let (mut sum, mut lower_years) = (0.0, 1.0);
+        for level in self.levels.all() {
+            let (years, level_m3s) = (level.nominal_years().max(lower_years), level.discharge_m3s);
+            let chance = if reading_m3s > level_m3s { 1.0 } else { chance_on_any_day(days, level_m3s) };
+            sum += chance * (years / lower_years).ln();
+            lower_years = years;
+        }
+        // Rivers that have passed the same level are ordered by how far above it they are.
+        let excess = self.high_reading.map_or(0.0, |high| 1.0 - high.threshold_m3s / reading_m3s);
+        (1e6 * (sum + 0.01 * excess)) as i64
     }
 }

@@ -30,8 +30,10 @@ mod rating;
 mod reading;
 mod record;
 mod record_members;
+mod review;
 mod run;
 pub mod screening;
+pub mod search;
 mod series;
 mod severity;
 mod shard;
@@ -81,6 +83,7 @@ pub use record_members::{
     MIN_CLIMATOLOGY_MEMBERS, archived_member, climatology, climatology_starts, corrected_forecasts,
     observed_member, season_starts, with_temperature,
 };
+pub use review::{ActionKind, Decision, DeskAction, Note, Review, ReviewFields};
 pub use run::{Run, RunKind};
 pub use series::{Moments, Series, correlation};
 pub use severity::{Severity, Trend};

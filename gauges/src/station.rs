@@ -44,7 +44,7 @@ pub struct MarkedDays {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 pub enum OfficialLevelError {
-    #[error("they are water levels, and there is no rating table; run `floodcast import rating`")]
+    #[error("they are water levels, and there is no rating table")]
     NoRating,
     #[error(transparent)]
     Rating(#[from] RatingError),

@@ -42,6 +42,12 @@ pub struct AlertLevel {
 }
 
 impl AlertLevel {
+    /// An official level counts as the return period that its severity usually stands for.
+    pub(crate) fn nominal_years(&self) -> f64 {
+        let usual = ALERT_YEARS.into_iter().find(|(severity, _)| *severity == self.severity);
+        self.return_period_years.or(usual.map(|(_, years)| years)).unwrap_or(1.0)
+    }
+
     /// Merges official levels with the fitted levels of the other severities, by rising severity. A fitted
     /// level that lies below an official level of a lower severity is raised to it.
     pub fn merged(official: &[Self], fitted: Option<&Thresholds>) -> Vec<Self> {

@@ -1,8 +1,10 @@
 //! Formats stored notifications as text, and delivers them by webhook and email.
 
 mod address;
+mod bulletin;
 mod dispatcher;
 mod email;
+mod message;
 mod phrases;
 mod webhook;
 
@@ -10,9 +12,11 @@ use serde::Deserialize;
 
 pub use self::{
     address::{AddressError, checked_email, checked_url},
+    bulletin::BulletinRow,
     dispatcher::{Dispatcher, Until},
     email::EmailOptions,
-    phrases::{MessageFormatter, PhraseError, Phrases, UnknownLanguage},
+    message::MessageFormatter,
+    phrases::{PhraseError, Phrases, UnknownLanguage},
 };
 
 /// The `[webhooks]` table of the settings.

@@ -43,6 +43,7 @@ fn body(
         "trigger": news.trigger,
         "stage": news.stage,
         "gauges": news.gauges,
+        "bulletin": news.bulletin,
         "headline": formatter.headline(news.kind.into_str(), news, *overtaken),
         "text": formatter.text(news),
         "link": formatter.link(news),

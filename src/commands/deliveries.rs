@@ -78,6 +78,13 @@ pub async fn deliver(Context { project, progress, .. }: &Context) -> Result<Deli
     Ok(report)
 }
 
+/// After a live forecast, which may have held some alerts.
+pub async fn deliver_all(context @ Context { project, progress, .. }: &Context) -> Result<()> {
+    let delivery = deliver(context).await.map(drop);
+    engine::desk::wait_for_holds(project, progress).await?;
+    delivery
+}
+
 pub fn print_delivery(report: DeliveryReport) {
     match report {
         DeliveryReport::NothingPending => {}

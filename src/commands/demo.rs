@@ -7,9 +7,9 @@ use clap::{Args, Parser};
 use engine::Project;
 use gauges::{
     Date, Period, RunKind, chance_on_any_day,
-    skill::{FLOOD_YEARS, WarningRates},
+    skill::{FLOOD_YEARS, WarningCounts, WarningRates},
 };
-use store::{AlertFilter, View};
+use store::{AlertFilter, Role, View};
 use wording::percent;
 
 use super::{
@@ -95,8 +95,9 @@ impl Demo {
         if let Some(listener) = listener {
             let store = project.store().await?;
             store.revoke_key("demo").await?;
-            let key = store.create_key("demo", project.clock.now()).await?.unwrap_or_default();
-            say!("A key for the trigger form: {key}");
+            let key =
+                store.create_key("demo", Role::Forecaster, project.clock.now()).await?.unwrap_or_default();
+            say!("A key for the trigger form and the desk: {key}");
             serve(listener, context).await
         } else {
             say!("To serve this project: floodcast -C {} serve", project.folder.display());
@@ -159,7 +160,7 @@ async fn print_all_floods(project: &Project) -> Result<()> {
     all.sort_by_key(|(_, evaluation, _)| evaluation.evaluated_at);
     let row = |weather: &str| {
         let (.., scores) = all.iter().rfind(|(_, evaluation, _)| evaluation.weather == weather)?;
-        let counts = scores.iter().find_map(|score| score.warnings.as_ref())?;
+        let counts = WarningCounts::of(scores)?;
         Some((weather.to_owned(), WarningRates::of(counts.forecast.iter().copied())))
     };
     say!("\nAll the Fulda's floods of {period}, and the share warned of 0, 2 and 4 days ahead.");

@@ -10,7 +10,12 @@ use engine::{
 use gauges::{Date, Shard, parse_date};
 use tracing::warn;
 
-use super::{Context, deliveries::deliver, options::PipelineArgs, run_report::print_run};
+use super::{
+    Context,
+    deliveries::{deliver, deliver_all},
+    options::PipelineArgs,
+    run_report::print_run,
+};
 use crate::output::say;
 
 #[derive(Args)]
@@ -64,7 +69,7 @@ impl Forecast {
         };
         // A live run that failed may still have news: its gauges are now unknown.
         if date >= project.clock.today() {
-            return deliver(context).await.and(issued);
+            return deliver_all(context).await.and(issued);
         }
         if self.notify && issued.is_ok() {
             forecast::notify_of_replay(project, date).await?;
@@ -95,5 +100,5 @@ async fn gather(context @ Context { project, progress, .. }: &Context) -> Result
     for issued in &all {
         outcome = outcome.and(print_run(project, issued).await);
     }
-    deliver(context).await.and(outcome)
+    deliver_all(context).await.and(outcome)
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use clap::Subcommand;
 use engine::{Project, keys};
+use store::Role;
 use tracing::info;
 use wording::counted;
 
@@ -14,6 +15,9 @@ pub enum Key {
     Create {
         #[arg(value_parser = formats::plain_text)]
         name: String,
+        /// subscriber, for backtests and subscriptions; or forecaster, who may also use the desk
+        #[arg(long, default_value = "subscriber", value_parser = gauges::parse_name::<Role>)]
+        role: Role,
     },
     /// List the names of the valid keys
     List,
@@ -29,8 +33,8 @@ pub enum Key {
 impl Key {
     pub async fn run(self, project: &Project) -> Result<()> {
         match self {
-            Self::Create { name } => {
-                let key = keys::create(project, &name).await?;
+            Self::Create { name, role } => {
+                let key = keys::create(project, &name, role).await?;
                 info!(
                     "This key is not stored, and cannot be shown again. Send it as `Authorization: Bearer KEY`."
                 );
@@ -39,8 +43,10 @@ impl Key {
             Self::List => {
                 let rows = keys::list(project).await?.into_iter();
                 table(
-                    ["name", "made", "subscriptions"],
-                    rows.map(|key| [key.name, key.created_at, key.subscriptions.to_string()]),
+                    ["name", "made", "subscriptions", "role"],
+                    rows.map(|key| {
+                        [key.name, key.created_at, key.subscriptions.to_string(), key.role.into_str().into()]
+                    }),
                 );
             }
             Self::Revoke { name, with_subscriptions } => {

@@ -3,8 +3,10 @@
 mod add;
 mod backtest;
 mod backup;
+mod bulletin;
 mod deliveries;
 mod demo;
+mod desk;
 mod evaluate_river;
 mod evaluate_weather;
 mod export;
@@ -86,6 +88,11 @@ pub enum Command {
     Run,
     /// Show how fresh each gauge's data are, and what blocks or degrades its forecast
     Status(status::Status),
+    /// Print what is new, rising, falling and ended since the day before, the worst first
+    Bulletin(bulletin::Bulletin),
+    /// Review alerts and suspect values as the duty forecaster
+    #[command(subcommand)]
+    Desk(desk::Desk),
     /// Leave out the days of a broken sensor, or list the days that are left out
     Exclude(review::Exclude),
     /// Accept suspect values as true, or list the suspect values
@@ -109,7 +116,7 @@ pub enum Command {
     Evaluate(Evaluate),
     /// Test a trigger on the stored reforecasts: how often would it have fired, and how often was it right?
     Backtest(backtest::Backtest),
-    /// Send alerts, or the activations of a trigger, to a webhook or an email address
+    /// Send alerts, the daily bulletin or the activations of a trigger to a webhook or an email address
     Subscribe(subscription::Subscribe),
     /// List, test, confirm or remove subscriptions
     #[command(subcommand)]
@@ -117,7 +124,7 @@ pub enum Command {
     /// List, send or retry notifications
     #[command(subcommand)]
     Deliveries(deliveries::Deliveries),
-    /// Create, list or revoke the keys that the API needs for subscriptions and backtests
+    /// Create, list or revoke the keys that the API needs for subscriptions, backtests and the desk
     #[command(subcommand)]
     Key(key::Key),
     /// Write forecasts as CSV, GeoJSON, NetCDF or Delft-FEWS PI, or write series or weather members as CSV
@@ -154,6 +161,8 @@ impl Command {
             Self::Fetch(command) => command.run(context).await,
             Self::Run => run::daily_run(context).await,
             Self::Status(command) => command.run(context).await,
+            Self::Bulletin(command) => command.run(context).await,
+            Self::Desk(command) => command.run(context).await,
             Self::Exclude(command) => command.run(context).await,
             Self::Accept(command) => command.run(context).await,
             Self::Remove { id, yes } => {

@@ -3,8 +3,11 @@
 use std::{ops::RangeInclusive, path::PathBuf};
 
 use clap::{Args, builder::RangedI64ValueParser};
+use engine::subscriptions::NewSubscription;
 use engine::{Dates, Fold, GaugeSelection, PipelineOptions, WeatherChoice, settings::MEMBERS};
+use gauges::BoundingBox;
 use gauges::{Date, parse_date};
+use geo::MultiPolygon;
 
 #[derive(Args)]
 pub struct DateArgs {
@@ -117,4 +120,40 @@ pub fn number_in(floor: f64, ceiling: f64) -> impl Fn(&str) -> anyhow::Result<f6
         let number = text.trim().parse().ok().filter(|&number| floor < number && number <= ceiling);
         number.ok_or_else(|| anyhow::anyhow!("expected a number above {floor} and up to {ceiling}"))
     }
+}
+
+#[derive(Args)]
+pub struct RegionArgs {
+    /// Only this gauge. This option can be repeated
+    #[arg(long, value_name = "ID", group = "what")]
+    gauge: Vec<String>,
+    /// All gauges in this box, including those that are added later
+    #[arg(long, value_name = "W,S,E,N", group = "what", allow_hyphen_values = true, value_parser = |text: &str| BoundingBox::try_from(text.to_owned()))]
+    bbox: Option<BoundingBox>,
+    /// All gauges inside the polygons of this Shapefile, GeoPackage or GeoJSON
+    #[arg(long, value_name = "FILE", group = "what")]
+    polygon: Option<PathBuf>,
+}
+
+impl TryFrom<RegionArgs> for NewSubscription {
+    type Error = formats::Error;
+
+    fn try_from(RegionArgs { gauge, bbox, polygon }: RegionArgs) -> Result<Self, Self::Error> {
+        let basins = polygon.as_deref().map(|file| formats::read_basins(file, &[])).transpose()?;
+        let polygons =
+            basins.map(|all| all.into_iter().flat_map(|(_, basin)| basin).collect::<MultiPolygon>());
+        Ok(Self {
+            gauges: Some(gauge).filter(|ids| !ids.is_empty()),
+            bbox: bbox.map(|bbox| [bbox.west, bbox.south, bbox.east, bbox.north]),
+            polygon: polygons.as_ref().map(Into::into),
+            ..Self::default()
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Author {
+    /// Your name, for the desk's log
+    #[arg(long, value_name = "NAME", env = "USER", default_value = "operator", value_parser = formats::plain_text)]
+    pub by: String,
 }

@@ -10,7 +10,7 @@ use engine::{
 use gauges::{Date, MarkedDays, parse_date, parse_name, screening::Suspect};
 use wording::Describe;
 
-use super::{Context, deliveries::deliver, forecast::forecast_and_print};
+use super::{Context, deliveries::deliver_all, forecast::forecast_and_print, options::Author};
 use crate::output::{say, table};
 
 #[derive(Args)]
@@ -36,6 +36,8 @@ pub struct Exclude {
     /// Use these days again
     #[arg(long, requires = "from")]
     undo: bool,
+    #[command(flatten)]
+    author: Author,
 }
 
 #[derive(Args)]
@@ -61,13 +63,22 @@ pub struct Accept {
     /// Take the acceptance back, so that these values can be suspect again
     #[arg(long, requires = "subject")]
     undo: bool,
+    #[command(flatten)]
+    author: Author,
 }
 
 impl Exclude {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let Self { gauge, from, to, what, source, reason, undo } = self;
-        let options =
-            ExcludeOptions { gauge_id: gauge, dates: Dates { from, to }, sensor: what, source, reason, undo };
+        let Self { gauge, from, to, what, source, reason, undo, author } = self;
+        let options = ExcludeOptions {
+            gauge_id: gauge,
+            dates: Dates { from, to },
+            sensor: what,
+            source,
+            reason,
+            undo,
+            by: author.by,
+        };
         let report = review::exclude(&context.project, &options).await?;
         if report.excluded.is_empty() {
             say!("No day of {} is excluded", options.gauge_id);
@@ -79,7 +90,7 @@ impl Exclude {
 
 impl Accept {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let Self { gauge, from, to, what, water_balance, reason, undo } = self;
+        let Self { gauge, from, to, what, water_balance, reason, undo, author } = self;
         let options = AcceptOptions {
             gauge_id: gauge,
             dates: Dates { from, to },
@@ -87,6 +98,7 @@ impl Accept {
             water_balance,
             reason,
             undo,
+            by: author.by,
         };
         let report = review::accept(&context.project, &options).await?;
         print_marked("accepted", &report.accepted);
@@ -128,13 +140,13 @@ fn print_marked(heading: &str, list: &[MarkedDays]) {
     }
 }
 
-async fn apply(context: &Context, effect: Effect) -> Result<()> {
+pub async fn apply(context: &Context, effect: Effect) -> Result<()> {
     match effect {
         Effect::None => {}
         Effect::AtNextRun => say!("This takes effect with the next `floodcast run` or `floodcast forecast`"),
         Effect::ForecastAgain => {
             let issued = forecast_and_print(context, &ForecastOptions::default()).await;
-            return deliver(context).await.and(issued);
+            return deliver_all(context).await.and(issued);
         }
     }
     Ok(())

@@ -7,7 +7,7 @@ use engine::{IssuedRun, Project};
 use gauges::{Cause, Date, Gauge, GaugeForecast, Severity};
 use store::Saved;
 use tracing::{info, warn};
-use wording::{Describe, counted};
+use wording::{Advice, counted};
 
 use crate::output::{say, table};
 
@@ -52,7 +52,7 @@ pub async fn print_run(project: &Project, issued: &IssuedRun) -> Result<()> {
 
     let mut alerting: Vec<&GaugeForecast> =
         issued.forecasts.iter().filter(|f| f.severity.is_alert()).collect();
-    alerting.sort_by_key(|forecast| Reverse(forecast.severity));
+    alerting.sort_by_cached_key(|forecast| Reverse((forecast.severity, forecast.rarity())));
     if !alerting.is_empty() {
         let header = [
             "gauge",
@@ -78,6 +78,14 @@ pub async fn print_run(project: &Project, issued: &IssuedRun) -> Result<()> {
         say!(
             "and {}; `floodcast export forecast` has them all",
             counted(alerting.len() - LISTED, "more alert")
+        );
+    }
+    for forecast in issued.forecasts.iter().filter(|forecast| forecast.issued_severity() != forecast.severity)
+    {
+        say!(
+            "A forecaster's decision keeps {} at {}",
+            forecast.gauge_id,
+            forecast.issued_severity().into_str()
         );
     }
     print_watches(&issued.forecasts);
@@ -125,7 +133,7 @@ fn print_causes(forecasts: &[GaugeForecast], date: Date) {
         for (id, cause) in all.iter().take(named) {
             let others = (all.len() > NAMED)
                 .then(|| format!(". The same applies to {}", listed(all[1..].iter().map(|each| each.0))));
-            warn!("{id} is {state}: {}{}", cause.describe(), others.unwrap_or_default());
+            warn!("{id} is {state}: {}{}", cause.describe_with_advice(), others.unwrap_or_default());
         }
     }
     let late: Vec<_> = forecasts

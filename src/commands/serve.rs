@@ -4,7 +4,10 @@ use std::{net::Ipv4Addr, process::Stdio, sync::Arc, time::Duration};
 
 use anyhow::{Context as _, Result, ensure};
 use clap::Args;
-use engine::{deliveries::keep_delivering, schedule::keep_schedule};
+use engine::{
+    deliveries::keep_delivering,
+    schedule::{Job, keep_schedule},
+};
 use tokio::{
     net::TcpListener,
     process::Command,
@@ -65,15 +68,16 @@ pub async fn serve(
     }
     tokio::select! {
         served = api::serve(listener, project.clone(), delivery.clone(), stop) => Ok(served?),
-        never = keep_schedule(project, async || spawn_daily_run(context).await, progress) => match never {},
+        never = Box::pin(keep_schedule(project, async |job| spawn(context, job).await, progress)) => match never {},
         Err(error) = keep_delivering(project, delivery, progress), if project.settings.deliver => Err(error.into()),
     }
 }
 
 /// The run gets a process of its own, so that the server survives if it crashes or runs out of memory.
-async fn spawn_daily_run(context: &Context) -> Result<()> {
+async fn spawn(context: &Context, job: Job) -> Result<()> {
+    let name = if job == Job::DailyRun { "run" } else { "forecast" };
     let mut command = Command::new(std::env::args_os().next().unwrap_or_default());
-    command.arg("-C").arg(&context.project.folder).arg("run").stdout(Stdio::piped()).kill_on_drop(true);
+    command.arg("-C").arg(&context.project.folder).arg(name).stdout(Stdio::piped()).kill_on_drop(true);
     command.env(FORMAT_VARIABLE, if context.log_format == LogFormat::Json { "json" } else { "text" });
     command.args(["--device", if learn::device().is_cuda() { "cuda" } else { "cpu" }]);
     let ended = tokio::time::timeout(MAX_DAILY_RUN, command.spawn()?.wait_with_output()).await??;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use engine::status::{GaugeReadiness, ProjectStatus, project_status, readiness};
 use gauges::{Date, Gauge, GaugeForecast, Run, RunKind, days_between};
-use wording::{Describe, counted};
+use wording::{Advice, counted};
 
 use super::Context;
 use crate::output::{say, table};
@@ -97,7 +97,7 @@ pub async fn print_readiness(Context { project, progress, .. }: &Context, gauges
     for GaugeReadiness { forecast, unusable_chosen_source, failed_fetches, .. } in &all {
         let id = &forecast.gauge_id;
         for cause in forecast.reason.iter().chain(&forecast.degraded) {
-            say!("{id}: {}", cause.describe());
+            say!("{id}: {}", cause.describe_with_advice());
         }
         if let Some(source) = unusable_chosen_source {
             say!("{id}: its weather_source {source:?} has no precipitation and temperature");

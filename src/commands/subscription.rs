@@ -6,27 +6,19 @@ use alerts::{Coverage, Subscription};
 use anyhow::Result;
 use clap::{ArgGroup, Args, Subcommand};
 use engine::subscriptions::{self, NewSubscription};
-use gauges::{BoundingBox, Severity, parse_name};
-use geo::MultiPolygon;
+use gauges::{Severity, parse_name};
 use store::StoredSubscription;
 
-use super::{Context, deliveries::deliver};
+use super::{Context, deliveries::deliver, options::RegionArgs};
 use crate::output::{say, table};
 
 #[derive(Args)]
-#[command(group(ArgGroup::new("what").required(true)), group(ArgGroup::new("how").required(true)))]
+#[command(group(ArgGroup::new("how").required(true)))]
 pub struct Subscribe {
-    /// Follow this gauge. This option can be repeated
-    #[arg(long, value_name = "ID", group = "what")]
-    gauge: Vec<String>,
-    /// Follow all gauges in this box, including those that are added later
-    #[arg(long, value_name = "W,S,E,N", group = "what", allow_hyphen_values = true, value_parser = |text: &str| BoundingBox::try_from(text.to_owned()))]
-    bbox: Option<BoundingBox>,
-    /// Follow all gauges inside the polygons of this Shapefile, GeoPackage or GeoJSON
-    #[arg(long, value_name = "FILE", group = "what")]
-    polygon: Option<PathBuf>,
+    #[command(flatten)]
+    region: RegionArgs,
     /// Follow a trigger, given as TOML or JSON. Its thresholds are fixed at today's flows
-    #[arg(long, value_name = "FILE", group = "what")]
+    #[arg(long, value_name = "FILE", group = "what", required_unless_present_any = ["gauge", "bbox", "polygon", "bulletin"])]
     trigger: Option<PathBuf>,
     /// Send the notifications to this URL
     #[arg(long, value_name = "URL", group = "how")]
@@ -40,7 +32,10 @@ pub struct Subscribe {
     /// Also be notified when a watch begins, and when it ends without an alert
     #[arg(long)]
     watch: bool,
-    /// The language of the messages: en, fr, es, or one that the project has added [default: en]
+    /// Send one bulletin a day, in place of the messages of the day's first forecast. Without a region, it has all gauges
+    #[arg(long)]
+    bulletin: bool,
+    /// The language of the messages: en, de, es, fr, it, or one that the project has added [default: en]
     #[arg(long)]
     language: Option<String>,
     /// Also send a message after each week without news
@@ -54,6 +49,8 @@ pub enum Subscriptions {
     List,
     /// Send a test message
     Test { id: String },
+    /// Replace the signing secret of a webhook, and print the new one
+    NewSecret { id: String },
     /// Confirm an address with the link from its email, if its owner cannot reach the server
     Confirm { link: String },
     /// Delete a subscription and the notifications that wait for it
@@ -62,13 +59,7 @@ pub enum Subscriptions {
 
 impl Subscribe {
     pub async fn run(self, context @ Context { project, progress, .. }: &Context) -> Result<()> {
-        let basins = self.polygon.as_deref().map(|file| formats::read_basins(file, &[])).transpose()?;
-        let polygons =
-            basins.map(|all| all.into_iter().flat_map(|(_, basin)| basin).collect::<MultiPolygon>());
         let new = NewSubscription {
-            gauges: Some(self.gauge).filter(|ids| !ids.is_empty()),
-            bbox: self.bbox.map(|bbox| [bbox.west, bbox.south, bbox.east, bbox.north]),
-            polygon: polygons.as_ref().map(Into::into),
             trigger: self.trigger.as_deref().map(formats::read_json_or_toml).transpose()?,
             webhook: self.webhook,
             email: self.email,
@@ -76,6 +67,8 @@ impl Subscribe {
             watch: self.watch,
             language: self.language,
             weekly_all_quiet: self.weekly_all_quiet,
+            bulletin: self.bulletin,
+            ..self.region.try_into()?
         };
         let (subscription, secret) = new.create(project, None, progress).await?;
         say!("{} is {}: {}", subscription.id, subscription.status.into_str(), covered(&subscription));
@@ -102,6 +95,10 @@ impl Subscriptions {
                 return Ok(());
             }
             Self::Remove { id } => return Ok(subscriptions::remove(project, &find(id).await?).await?),
+            Self::NewSecret { id } => {
+                say!("{}", subscriptions::replace_secret(project, &find(id).await?).await?);
+                return Ok(());
+            }
             Self::Test { id } => subscriptions::send_test(project, &find(id).await?).await?,
             Self::Confirm { link } => {
                 let token = link.split('/').find(|part| part.starts_with("eml_")).unwrap_or_default();
@@ -135,6 +132,9 @@ fn covered(subscription: &Subscription) -> String {
             return format!("{} ({})", rule.name, flows.collect::<Vec<_>>().join(", "));
         }
     };
+    if subscription.bulletin {
+        return format!("the bulletin of {place}");
+    }
     let lowest = if subscription.watch { "watch" } else { subscription.min_severity.into_str() };
     format!("{lowest} or worse at {place}")
 }

@@ -10,7 +10,7 @@ use sqlx::{
 use crate::{Error, Refusal, Result, Store};
 
 /// Each table comes after the tables that its foreign keys refer to.
-const TABLES: [&str; 29] = [
+const TABLES: [&str; 31] = [
     "imports",
     "gauges",
     "basins",
@@ -40,6 +40,8 @@ const TABLES: [&str; 29] = [
     "alert_areas",
     "other_simulations",
     "other_forecasts",
+    "desk_log",
+    "score_columns",
 ];
 const ROWS_PER_INSERT: usize = 32;
 

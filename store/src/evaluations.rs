@@ -204,6 +204,10 @@ impl Store {
                 query(sql).bind(whole).bind(part.0).execute(&mut *transaction).await?;
             }
         }
+        query("DELETE FROM score_columns WHERE evaluation_id = $1")
+            .bind(whole)
+            .execute(&mut *transaction)
+            .await?;
         let finish = query("UPDATE evaluations SET body = $2 WHERE id = $1").bind(whole);
         finish.bind(serde_json::to_string(evaluation)?).execute(&mut *transaction).await?;
         track_records::update(&mut transaction, scores.iter().map(|(id, _)| id.clone()).collect()).await?;

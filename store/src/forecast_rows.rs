@@ -2,8 +2,8 @@
 
 use gauges::{
     AlertLevel, Bridged, Cause, Continuation, Correction, Date, ExcludedDays, ForecastInputs, ForecastLevels,
-    FutureWeather, GaugeForecast, HighReading, PastWeather, Period, Reading, Severity, Thresholds, Trend,
-    Watch, screening::Suspect,
+    FutureWeather, GaugeForecast, HighReading, PastWeather, Period, Reading, Review, Severity, Thresholds,
+    Trend, Watch, screening::Suspect,
 };
 use serde::{Deserialize, Serialize};
 
@@ -58,6 +58,8 @@ struct Body {
     rain_mm: Vec<[f32; 3]>,
     inputs_hash: u64,
     has_highest: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    reviews: Vec<Review>,
 }
 
 /// Returns the JSON body, and the packed mean and quantiles of each lead. The packed length gives the number of
@@ -75,6 +77,7 @@ pub(crate) fn encode(forecast: &GaugeForecast) -> Result<(String, Vec<u8>)> {
         days,
         levels,
         inputs,
+        reviews,
     } = forecast.clone();
     let ForecastLevels { thresholds, official, bias_factor } = levels;
     let ForecastInputs { reading, last_reading_on, suspects, excluded, past_weather, future_weather, hash } =
@@ -127,6 +130,7 @@ pub(crate) fn encode(forecast: &GaugeForecast) -> Result<(String, Vec<u8>)> {
         rain_mm,
         inputs_hash: hash,
         has_highest,
+        reviews,
     };
     Ok((serde_json::to_string(&body)?, pack(days.iter().flat_map(|day| day_values(day, has_highest)))))
 }
@@ -143,6 +147,7 @@ pub(crate) fn decode(body: &str, days: &[u8]) -> Result<GaugeForecast> {
         withdraws_alert: body.withdraws_alert,
         watch: body.watch,
         trend: body.trend,
+        reviews: body.reviews,
         days: unpack(days).chunks_exact(day_width(body.has_highest)).zip(1..).map(day).collect(),
         levels: ForecastLevels {
             thresholds: body.thresholds,

@@ -70,6 +70,7 @@ impl Store {
             "UPDATE runs SET inputs_hash = '' WHERE EXISTS (SELECT 1 FROM forecasts WHERE run_id = runs.id AND gauge_id = $1)",
         );
         clear_hashes.bind(id).execute(&mut *transaction).await?;
+        crate::score_tables::forget_gauge(&mut transaction, id).await?;
         for table in [
             "basins",
             "series_blocks",

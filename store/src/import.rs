@@ -77,6 +77,9 @@ impl Import {
             if gauge == *before {
                 return Ok(Some(gauge));
             }
+            if (&gauge.name, gauge.lon, gauge.lat) != (&before.name, before.lon, before.lat) {
+                crate::score_tables::forget_gauge(&mut self.transaction, &gauge.id).await?;
+            }
         }
         *(if before.is_some() { &mut self.counts.gauges_changed } else { &mut self.counts.gauges_added }) +=
             1;
@@ -87,7 +90,7 @@ impl Import {
         )
         .bind(&gauge.id)
         .bind(&gauge.name)
-        .bind(format!("{} {}", gauge.id, gauge.name).to_lowercase())
+        .bind(gauges::search::text(&gauge.id, &gauge.name))
         .bind(gauge.lat)
         .bind(gauge.lon)
         .bind(gauge.area_km2)

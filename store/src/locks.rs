@@ -19,6 +19,8 @@ pub enum Task {
     Delivery,
     /// Repeating evaluations with a new built-in model.
     Rescore,
+    /// Releasing held alerts when their time is up.
+    Release,
 }
 
 /// A lock that is released on drop.

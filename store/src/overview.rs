@@ -2,7 +2,7 @@
 
 use gauges::{BoundingBox, Gauge, GaugeForecast, RunKind, Severity, skill::TrackRecord};
 use sqlx::{
-    Any, Row,
+    Any, Row, SqlSafeStr,
     any::{AnyArguments, AnyRow},
     query,
     query::Query,
@@ -19,7 +19,7 @@ pub struct View<'a> {
     pub is_stale: bool,
     /// The hash of the run's river model.
     pub model: &'a str,
-    /// Open alerts of this kind also count, so that a gauge stays listed if its data stop during a flood.
+    /// The alerts of this kind that were open on the run's date also count, so that a gauge stays listed if its data stop during a flood.
     pub alerts: Option<RunKind>,
 }
 
@@ -28,7 +28,7 @@ impl View<'_> {
         Self { bbox: BoundingBox::WORLD, run_id: None, is_stale: false, model: "", alerts: None };
 
     /// Binds `$1` to `$8` for the fragments of the `sql!` macro. All fragments use the alias `g` for the gauge.
-    pub(crate) fn query(self, sql: &'static str) -> Query<'static, Any, AnyArguments> {
+    pub(crate) fn query(self, sql: impl SqlSafeStr) -> Query<'static, Any, AnyArguments> {
         let Self { bbox, run_id, is_stale, model, alerts } = self;
         let boxed = query(sql).bind(bbox.west).bind(bbox.south).bind(bbox.east).bind(bbox.north);
         boxed
@@ -49,31 +49,61 @@ macro_rules! sql {
           WHEN (SELECT 1 FROM forecasts WHERE run_id = $8 AND severity = 1 AND gauge_id = g.id) = 1 THEN 1
           ELSE COALESCE((SELECT severity FROM forecasts WHERE run_id = $8 AND gauge_id = g.id), 0) END "
     };
-    (alerting_at $least:literal) => {
+    (is_unknown) => {
+        " ($8 IS NULL OR g.id IN (SELECT gauge_id FROM forecasts WHERE run_id = $8 AND severity = 0)
+          OR ((SELECT COUNT(*) FROM gauges) > (SELECT COUNT(*) FROM forecasts WHERE run_id = $8)
+              AND NOT EXISTS (SELECT 1 FROM forecasts WHERE run_id = $8 AND gauge_id = g.id))) "
+    };
+    (run_date) => {
+        " (SELECT issue_date FROM runs WHERE id = $5) "
+    };
+    // For the alert `a`.
+    (is_open_on_run_date) => {
+        concat!(" a.kind = $7 AND a.opened_on <=", sql!(run_date), "AND (a.ended_on IS NULL OR a.ended_on >", sql!(run_date), ") ")
+    };
+    (severity_on_run_date) => {
         concat!(
-            " g.id IN (SELECT gauge_id FROM forecasts WHERE run_id = $8 AND severity > 1 AND severity >= ", $least,
-            " UNION SELECT gauge_id FROM alerts WHERE kind = $7 AND ended_on IS NULL AND severity >= ", $least, ") "
+            " COALESCE((SELECT f.severity FROM runs r JOIN forecasts f ON f.run_id = r.id AND f.gauge_id = a.gauge_id
+              WHERE r.kind = $7 AND r.issue_date <=", sql!(run_date), "AND f.severity > 1
+              ORDER BY r.issue_date DESC, r.id DESC LIMIT 1), a.severity) "
         )
+    };
+    // The gauges that alert in the run, and the `unknown` gauges that have an open alert.
+    (alerting) => {
+        concat!(
+            " (SELECT gauge_id, severity, rarity, 0 AS is_unknown FROM forecasts WHERE run_id = $8 AND severity > 1
+              UNION ALL SELECT a.gauge_id,", sql!(severity_on_run_date), ", a.rarity, 1 FROM alerts a WHERE", sql!(is_open_on_run_date),
+            "AND NOT EXISTS (SELECT 1 FROM forecasts WHERE run_id = $8 AND severity > 1 AND gauge_id = a.gauge_id)
+             AND NOT EXISTS (SELECT 1 FROM forecasts WHERE run_id = $8 AND severity = 1 AND gauge_id = a.gauge_id)) AS alerting "
+        )
+    };
+    (alerting_at $least:literal) => {
+        concat!(" g.id IN (SELECT gauge_id FROM", sql!(alerting), "WHERE severity >= ", $least, ") ")
     };
     (has_watch) => {
         " g.id IN (SELECT gauge_id FROM forecasts WHERE run_id = $8 AND has_watch = 1) "
     };
-    // A deterministic sample of one gauge in `$9`, spread evenly over the map. Matches none if `$9` is 0.
+    // A deterministic sample of one gauge in `$9`, spread evenly over the map.
     (sampled) => {
-        " CAST(g.lon * 99991 + g.lat * 77773 AS BIGINT) % NULLIF($9, 0) = 0 "
+        " CAST(g.lon * 99991 + g.lat * 77773 AS BIGINT) % $9 = 0 "
+    };
+    (open_alert $column:expr) => {
+        concat!(" (SELECT ", $column, " FROM alerts a WHERE a.gauge_id = g.id AND", sql!(is_open_on_run_date), "LIMIT 1) ")
     };
     (found_columns) => {
-        " g.id, g.name, g.lat, g.lon, g.area_km2, g.station,
-          (SELECT body FROM forecasts WHERE run_id = $5 AND gauge_id = g.id),
-          (SELECT days FROM forecasts WHERE run_id = $5 AND gauge_id = g.id),
-          (SELECT track_record FROM confidences WHERE gauge_id = g.id AND model = $6),
-          (SELECT id FROM alerts WHERE gauge_id = g.id AND kind = $7 AND ended_on IS NULL) "
+        concat!(
+            " g.id, g.name, g.lat, g.lon, g.area_km2, g.station,
+            (SELECT body FROM forecasts WHERE run_id = $5 AND gauge_id = g.id),
+            (SELECT days FROM forecasts WHERE run_id = $5 AND gauge_id = g.id),
+            (SELECT track_record FROM confidences WHERE gauge_id = g.id AND model = $6),",
+            sql!(open_alert "a.id"), ",", sql!(open_alert sql!(severity_on_run_date))
+        )
     };
 }
 pub(crate) use sql;
 
 pub struct GaugeFilter<'a> {
-    /// Part of the id or name, case-insensitive.
+    /// Words that are part of the id or name. Case, accents and punctuation are ignored.
     pub text: &'a str,
     pub min_severity: Severity,
     pub only_unknown: bool,
@@ -104,7 +134,8 @@ pub struct FoundGauge {
     pub gauge: Gauge,
     pub forecast: Option<GaugeForecast>,
     pub track_record: TrackRecord,
-    pub open_alert_id: Option<String>,
+    /// The id and the severity of the alert that spans the run's date.
+    pub alert: Option<(String, Severity)>,
 }
 
 /// Decodes a row that starts with `found_columns`.
@@ -123,7 +154,8 @@ pub(crate) fn found_gauge(row: &AnyRow) -> Result<FoundGauge> {
         },
         forecast: forecast.map(|(body, days)| forecast_rows::decode(&body, &days)).transpose()?,
         track_record: text(8)?.as_deref().map(parse).transpose()?.unwrap_or_default(),
-        open_alert_id: text(9)?,
+        alert: text(9)?
+            .zip(row.try_get::<Option<i64>, _>(10)?.map(|severity| Severity::ALL[severity as usize])),
     })
 }
 
@@ -155,17 +187,22 @@ impl Store {
             sql!(in_box),
             "AND ($9 = 1 OR",
             sql!(sampled),
-            ") AND g.id > $10 AND ($11 = '%%' OR g.search_text LIKE $11 ESCAPE '!')
+            ") AND g.id > $10 AND ($11 = '%%' OR g.search_text LIKE $11 ESCAPE '!' OR ($16 <> '%%'
+               AND g.search_text LIKE $16 AND g.search_text LIKE $17 AND g.search_text LIKE $18 AND g.search_text LIKE $19))
              AND ($12 = 0 OR",
             sql!(alerting_at "$12"),
             "OR ($12 = 1 AND",
             sql!(severity),
             "= 1)) AND ($14 = 0 OR",
-            sql!(severity),
-            "= 0) AND ($15 = 0 OR",
+            sql!(is_unknown),
+            ") AND ($15 = 0 OR",
             sql!(has_watch),
             ") ORDER BY g.id LIMIT $13) ORDER BY g.id"
         ));
+        let mut words = gauges::search::words(filter.text);
+        words.sort_by_key(|word| std::cmp::Reverse(word.len()));
+        // The four longest words are enough to find a name. They have no punctuation, so nothing needs escaping.
+        let pattern = |index: usize| format!("%{}%", words.get(index).map_or("", String::as_str));
         let literal = filter.text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
         let rows = rows.bind(filter.one_in as i64).bind(filter.after).bind(format!("%{literal}%"));
         let rows = rows
@@ -173,18 +210,32 @@ impl Store {
             .bind(filter.limit as i64)
             .bind(i64::from(filter.only_unknown))
             .bind(i64::from(filter.only_watches));
+        let rows = (0..4).fold(rows, |rows, index| rows.bind(pattern(index)));
         rows.fetch_all(&self.pool).await?.iter().map(found_gauge).collect()
     }
 
-    /// Every gauge with an alert or a watch, and a sample of about one in `one_in` of the others. With 0, only the
-    /// alerting gauges.
+    /// Every gauge with an alert or a watch, and a sample of about one in `one_in` of the others.
     pub async fn dots(&self, view: View<'_>, one_in: usize) -> Result<Vec<MapMarker>> {
         let rows = view.query(concat!(
-            "SELECT g.id, g.name, g.lon, g.lat,", sql!(severity),
-            ", COALESCE((SELECT severity FROM alerts WHERE gauge_id = g.id AND kind = $7 AND ended_on IS NULL), 0),
-             CAST(CASE WHEN", sql!(has_watch), "THEN 1 ELSE 0 END AS BIGINT)
-             FROM gauges g WHERE", sql!(in_box), "AND (", sql!(sampled), "OR", sql!(alerting_at "2"),
-            "OR ($9 > 0 AND", sql!(has_watch), ")) ORDER BY g.id"
+            "SELECT g.id, g.name, g.lon, g.lat,",
+            sql!(severity),
+            ", CASE WHEN",
+            sql!(is_unknown),
+            "THEN COALESCE(",
+            sql!(open_alert sql!(severity_on_run_date)),
+            ", 0) ELSE 0 END,
+             CAST(CASE WHEN",
+            sql!(has_watch),
+            "THEN 1 ELSE 0 END AS BIGINT)
+             FROM gauges g WHERE",
+            sql!(in_box),
+            "AND (",
+            sql!(sampled),
+            "OR",
+            sql!(alerting_at "2"),
+            "OR",
+            sql!(has_watch),
+            ") ORDER BY g.id"
         ));
         let dot = |row: &AnyRow| {
             let severity =
@@ -195,11 +246,7 @@ impl Store {
                 lon: row.try_get(2)?,
                 lat: row.try_get(3)?,
                 severity: severity(4)?,
-                held_severity: if severity(4)? == Severity::Unknown {
-                    severity(5)?
-                } else {
-                    Severity::Unknown
-                },
+                held_severity: severity(5)?,
                 has_watch: row.try_get::<i64, _>(6)? == 1,
             })
         };
@@ -211,22 +258,13 @@ impl Store {
         Ok(count.fetch_one(&self.pool).await?.try_get::<i64, _>(0)? as usize)
     }
 
-    pub async fn count_watches(&self, view: View<'_>) -> Result<usize> {
-        let count =
-            view.query(concat!("SELECT COUNT(*) FROM gauges g WHERE", sql!(in_box), "AND", sql!(has_watch)));
-        Ok(count.fetch_one(&self.pool).await?.try_get::<i64, _>(0)? as usize)
-    }
-
     /// Counts the `unknown` gauges in the bounding box. With `gauge_id`, only that gauge is considered.
     pub async fn count_unknown(&self, view: View<'_>, gauge_id: Option<&str>) -> Result<usize> {
         let count = view.query(concat!(
             "SELECT COUNT(*) FROM gauges g WHERE",
             sql!(in_box),
-            // PostgreSQL merges the two subqueries into one join. In SQLite, the first rules out nearly all gauges
-            // using only an index.
-            "AND ($9 IS NULL OR g.id = $9)
-             AND NOT EXISTS (SELECT 1 FROM forecasts WHERE run_id = $8 AND severity = 1 AND gauge_id = g.id)
-             AND NOT EXISTS (SELECT 1 FROM forecasts WHERE run_id = $8 AND severity > 0 AND gauge_id = g.id)"
+            "AND ($9 IS NULL OR g.id = $9) AND",
+            sql!(is_unknown)
         ));
         // Do not cache the statement, because a plan made for one bounding box may be slow for another.
         Ok(count.persistent(false).bind(gauge_id).fetch_one(&self.pool).await?.try_get::<i64, _>(0)? as usize)

@@ -54,15 +54,22 @@ impl Transaction {
         let put = query("INSERT INTO runs VALUES ($1, $2, $3, $4, $5)").bind(id).bind(kind).bind(&date);
         put.bind(hash).bind(serde_json::to_string(run)?).execute(&mut *connection).await?;
         for forecast in forecasts {
-            let (body, days) = forecast_rows::encode(forecast)?;
-            let put = query("INSERT INTO forecasts VALUES ($1, $2, $3, $4, $5, $6)")
-                .bind(id)
-                .bind(&forecast.gauge_id);
-            let put = put.bind(forecast.severity as i64).bind(body).bind(days);
-            put.bind(i64::from(forecast.watch.is_some())).execute(&mut *connection).await?;
+            put_forecast(connection, id, forecast).await?;
         }
         analyze_forecasts(connection).await?;
         Ok(Saved::New { id, supersedes: current_run.map(|(id, _)| id) })
+    }
+
+    /// Stores the desk's reviews of a forecast that is already in the run.
+    pub async fn put_reviews(&mut self, run_id: i64, forecast: &GaugeForecast) -> Result<()> {
+        let delete = query("DELETE FROM forecasts WHERE run_id = $1 AND gauge_id = $2").bind(run_id);
+        delete.bind(&forecast.gauge_id).execute(self.connection()).await?;
+        put_forecast(self.connection(), run_id, forecast).await
+    }
+
+    /// The latest live run, or else the latest replay.
+    pub async fn latest_run(&mut self) -> Result<Option<StoredRun>> {
+        current_run(self.connection(), None, None).await
     }
 
     /// The current (not superseded) run for an issue date, by default the latest date.
@@ -168,9 +175,33 @@ impl Store {
         Ok([before.as_deref().map(parse_date).transpose()?, after.as_deref().map(parse_date).transpose()?])
     }
 
+    pub async fn run_by_id(&self, id: i64) -> Result<Option<Run>> {
+        let body = query_scalar::<_, String>("SELECT body FROM runs WHERE id = $1").bind(id);
+        body.fetch_optional(&self.pool).await?.as_deref().map(parse).transpose()
+    }
+
     pub async fn forecast(&self, run_id: i64, gauge_id: &str) -> Result<Option<GaugeForecast>> {
         forecast(&mut *self.pool.acquire().await?, run_id, gauge_id).await
     }
+}
+
+async fn put_forecast(connection: &mut AnyConnection, run_id: i64, forecast: &GaugeForecast) -> Result<()> {
+    let ((body, days), severity) = (forecast_rows::encode(forecast)?, forecast.issued_severity());
+    let has_watch = forecast.watch.is_some() && !severity.is_alert();
+    query("INSERT INTO forecasts VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)")
+        .bind(run_id)
+        .bind(&forecast.gauge_id)
+        .bind(severity as i64)
+        .bind(body)
+        .bind(days)
+        .bind(i64::from(has_watch))
+        .bind(i64::from(forecast.review().is_some()))
+        .bind(forecast.review().and_then(|review| Some(review.held_until?.timestamp())))
+        .bind(i64::from(!forecast.inputs.suspects.is_empty()))
+        .bind(if has_watch || severity.is_alert() { forecast.rarity() } else { 0 })
+        .execute(connection)
+        .await?;
+    Ok(())
 }
 
 async fn current_run(

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use gauges::{
     ALERT_WINDOW_DAYS,
-    skill::{Evaluation, Score, Scorecard},
+    skill::{Evaluation, Score, Scorecard, ScoredGauge},
 };
 use sqlx::{AnyConnection, query_as, query_scalar};
 
@@ -13,9 +13,7 @@ use crate::{Result, Store, encoding::parse, memos::put_memo};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct EvaluationId(pub i64);
 
-/// A gauge's id, name, longitude and latitude, with its score.
-pub type PlacedScore = (String, String, [f64; 2], Score);
-
+const GAUGES_PER_READ: i64 = 500;
 const SCORECARD: &str = "weather scorecard";
 
 impl Store {
@@ -52,20 +50,22 @@ impl Store {
         latest.fetch_optional(&self.pool).await?.as_deref().map(parse).transpose()
     }
 
-    /// Every gauge's score at one lead, sorted by gauge id. Each has the gauge's warnings, whatever the lead.
-    pub async fn scores_at(&self, evaluation_id: EvaluationId, lead_days: usize) -> Result<Vec<PlacedScore>> {
-        let rows = query_as(
-            "SELECT g.id, g.name, g.lon, g.lat, s.body, COALESCE(week.body, s.body)
-             FROM scores s JOIN gauges g ON g.id = s.gauge_id
-             LEFT JOIN scores week ON week.evaluation_id = $1 AND week.gauge_id = g.id AND week.lead_days = $3
-             WHERE s.evaluation_id = $1 AND s.lead_days = $2 ORDER BY s.gauge_id",
-        );
-        let rows = rows.bind(evaluation_id.0).bind(lead_days as i64).bind(ALERT_WINDOW_DAYS as i64);
-        let placed = |(id, name, lon, lat, body, week): (String, String, f64, f64, String, String)| {
-            let score = Score { warnings: parse::<Score>(&week)?.warnings, ..parse(&body)? };
-            Ok((id, name, [lon, lat], score))
-        };
-        rows.fetch_all(&self.pool).await?.into_iter().map(placed).collect()
+    /// The number of gauges that an evaluation scored at this lead.
+    pub async fn count_scores(&self, evaluation_id: EvaluationId, lead_days: usize) -> Result<usize> {
+        let count =
+            query_scalar::<_, i64>("SELECT COUNT(*) FROM scores WHERE evaluation_id = $1 AND lead_days = $2");
+        Ok(count.bind(evaluation_id.0).bind(lead_days as i64).fetch_one(&self.pool).await? as usize)
+    }
+
+    /// Reads an evaluation's gauges a part at a time, in order of id. Start with an empty `after`, and call this until
+    /// it returns `None`. With a lead, each gauge has only that score, and the one that holds its warnings.
+    pub async fn scored_gauges(
+        &self,
+        evaluation_id: EvaluationId,
+        lead_days: Option<usize>,
+        after: &mut String,
+    ) -> Result<Option<Vec<ScoredGauge>>> {
+        scored_gauges(&mut *self.pool.acquire().await?, evaluation_id, lead_days, after).await
     }
 
     /// The latest `evaluate weather` scorecard of each weather forecast, keyed by the forecast's name.
@@ -80,6 +80,36 @@ impl Store {
         put_memo(&mut transaction, SCORECARD, &all).await?;
         Ok(transaction.commit().await?)
     }
+}
+
+pub(crate) async fn scored_gauges(
+    connection: &mut AnyConnection,
+    evaluation_id: EvaluationId,
+    lead_days: Option<usize>,
+    after: &mut String,
+) -> Result<Option<Vec<ScoredGauge>>> {
+    let gauges = query_as("SELECT id, name, lon, lat FROM gauges WHERE id > $1 ORDER BY id LIMIT $2");
+    let gauges: Vec<(String, String, f64, f64)> =
+        gauges.bind(after.as_str()).bind(GAUGES_PER_READ).fetch_all(&mut *connection).await?;
+    let Some((last, ..)) = gauges.last() else { return Ok(None) };
+    // The `+ 0` makes the database search by gauge, and not through all of the evaluation's scores.
+    let rows = query_as(
+        "SELECT gauge_id, body FROM scores WHERE gauge_id > $1 AND gauge_id <= $2 AND evaluation_id + 0 = $3
+         AND ($4 IS NULL OR lead_days IN ($4, $5)) ORDER BY gauge_id, evaluation_id, lead_days",
+    );
+    let rows = rows.bind(std::mem::replace(after, last.clone())).bind(last).bind(evaluation_id.0);
+    let rows: Vec<(String, String)> = rows
+        .bind(lead_days.map(|lead| lead as i64))
+        .bind(ALERT_WINDOW_DAYS as i64)
+        .fetch_all(connection)
+        .await?;
+    let (mut rows, mut scored) = (rows.into_iter().peekable(), Vec::new());
+    for (id, name, lon, lat) in gauges {
+        let own = std::iter::from_fn(|| rows.next_if(|row| row.0 == id));
+        let scores: Vec<Score> = own.map(|(_, body)| parse(&body)).collect::<Result<_>>()?;
+        scored.extend((!scores.is_empty()).then_some(ScoredGauge { id, name, position: [lon, lat], scores }));
+    }
+    Ok(Some(scored))
 }
 
 pub(crate) async fn gauge_scores(

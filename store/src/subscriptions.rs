@@ -166,6 +166,15 @@ impl Store {
         rows.bind(owner).bind(id).fetch_all(&self.pool).await?.into_iter().map(from_row).collect()
     }
 
+    /// Gives a webhook a new signing secret, and returns it.
+    pub async fn replace_secret(&self, id: &str) -> Result<String> {
+        let (secret, mut transaction) = (webhook_secret()?, self.begin_write().await?);
+        let put = query("UPDATE subscriptions SET secret = $2 WHERE id = $1").bind(id).bind(&secret);
+        put.execute(&mut *transaction).await?;
+        transaction.commit().await?;
+        Ok(secret)
+    }
+
     pub async fn delete_subscription(&self, id: &str) -> Result<()> {
         let mut transaction = self.begin_write().await?;
         query("DELETE FROM subscriptions WHERE id = $1").bind(id).execute(&mut *transaction).await?;

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use gauges::skill::TrackRecord;
-use sqlx::{AnyConnection, query, query_scalar};
+use sqlx::{AnyConnection, query};
 
-use crate::{Result, Transaction, encoding::parse, scores::gauge_scores};
+use crate::{Result, scores::gauge_scores};
 
 pub(crate) async fn update(connection: &mut AnyConnection, gauge_ids: Vec<String>) -> Result<()> {
     for id in BTreeSet::from_iter(gauge_ids) {
@@ -23,12 +23,4 @@ pub(crate) async fn update(connection: &mut AnyConnection, gauge_ids: Vec<String
         }
     }
     Ok(())
-}
-
-impl Transaction {
-    pub async fn track_record(&mut self, gauge_id: &str, model: &str) -> Result<TrackRecord> {
-        let body = query_scalar("SELECT track_record FROM confidences WHERE gauge_id = $1 AND model = $2");
-        let body: Option<String> = body.bind(gauge_id).bind(model).fetch_optional(self.connection()).await?;
-        Ok(body.as_deref().map(parse).transpose()?.unwrap_or_default())
-    }
 }

@@ -11,6 +11,11 @@ impl Store {
     pub async fn begin(&self) -> Result<Transaction> {
         Ok(Transaction(self.begin_write().await?))
     }
+
+    /// For several reads that must agree. It blocks no writer.
+    pub async fn snapshot(&self) -> Result<Transaction> {
+        Ok(Transaction(self.begin_snapshot().await?))
+    }
 }
 
 impl Transaction {

@@ -1,5 +1,6 @@
 // A served copy of a project, behind a reverse proxy with a path prefix, and a browser that notes what goes wrong.
 
+import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -7,10 +8,12 @@ import { createServer, request } from "node:http";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 
+import axe from "axe-core";
 import { chromium } from "playwright-core";
 
 const PROGRAM = resolve("target/release/floodcast");
 const PREFIX = "/rivers/floods";
+export const HOSTILE = `<script>alert("x")</script> & <img src=x onerror=alert(1)>`;
 
 export const launch = () => chromium.launch({ executablePath: "/usr/bin/chromium", args: ["--no-sandbox"] });
 
@@ -67,3 +70,18 @@ export async function watched(browser, address, width = 1280, options = {}) {
   await page.route((url) => !url.href.startsWith(`${address}/`), (route) => page.faults.push(route.request().url()) && route.abort());
   return page;
 }
+
+export async function assertSound(page) {
+  await page.waitForLoadState("networkidle");
+  await page.evaluate(axe.source);
+  const { passes, violations } = await page.evaluate(() => window.axe.run());
+  assert.ok(passes.length > 0, `axe checked nothing on ${page.url()}`);
+  const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
+  assert.deepEqual(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`), [], page.url());
+  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${page.url()} is too wide`);
+  assert.deepEqual(page.faults, []);
+}
+
+export const text = async (page, selector) => (await page.locator(selector).first().innerText()).replace(/\s+/g, " ");
+
+export const sheets = async (page, options) => Number(/\/Count (\d+)/.exec(await page.pdf(options))[1]);

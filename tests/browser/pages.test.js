@@ -1,13 +1,11 @@
 // The pages in Chromium. `make check-pages` runs this on the demo's project.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { after, before, test } from "node:test";
 
-import axe from "axe-core";
+import { HOSTILE, Project, assertSound, launch, sheets, text, watched } from "./harness.js";
 
-import { Project, launch, watched } from "./harness.js";
-
-const HOSTILE = `<script>alert("x")</script> & <img src=x onerror=alert(1)>`;
 const project = new Project("target/demo");
 let address, browser, key;
 
@@ -25,19 +23,6 @@ before(async () => {
 });
 after(() => Promise.all([browser.close(), project.stop()]));
 
-async function assertSound(page) {
-  await page.waitForLoadState("networkidle");
-  await page.evaluate(axe.source);
-  const { passes, violations } = await page.evaluate(() => window.axe.run());
-  assert.ok(passes.length > 0, `axe checked nothing on ${page.url()}`);
-  const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
-  assert.deepEqual(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`), [], page.url());
-  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${page.url()} is too wide`);
-  assert.deepEqual(page.faults, []);
-}
-
-const text = async (page, selector) => (await page.locator(selector).first().innerText()).replace(/\s+/g, " ");
-
 for (const width of [1280, 360]) {
   test(`from the map to an alert, its gauge and its skill, at ${width} pixels`, async () => {
     const page = await watched(browser, address, width);
@@ -49,13 +34,13 @@ for (const width of [1280, 360]) {
     await page.waitForURL(/gauge=fulda/);
     await assertSound(page);
 
-    await page.locator(".leaflet-popup").getByRole("link", { name: /Fulda/ }).click();
-    assert.match(await text(page, ".lead"), /^danger Reached 360 m³\/s on Wednesday 8 February, above the 5-year level\. Chance of that on/);
+    await page.locator("#selected").getByRole("link", { name: /Fulda/ }).click();
+    assert.match(await text(page, ".lead"), /^danger Reached 360 m³\/s on Wednesday 8 February, above the 5-year level\. Chance of being above that level on.* water level that day is [\d.]+ m, and the 5-year level is 4\.9\d m/);
     await page.getByRole("link", { name: "Earlier forecast" }).click();
     const { days } = await (await fetch(`${address}/v1/gauges/fulda/forecast?issued=1984-02-08`)).json();
     const percent = (chance) => (chance >= 0.995 ? ">99" : Math.round(100 * chance) || "<1");
     const [inWeek, onFirstDay] = [days[6].exceedance[0].probability_within, days[0].exceedance[0].probability].map(percent);
-    assert.match(await text(page, "tr:has-text('2-year')"), RegExp(`m³/s ${inWeek} % (\\S+ % )?${onFirstDay} %`));
+    assert.match(await text(page, "tr:has-text('2-year')"), RegExp(`m³/s, [\\d.]+ m ${inWeek} % (\\S+ % )?${onFirstDay} %`));
     assert.match(await text(page, "tr:has-text('What happened')"), /m³\/s 360 /);
     await assertSound(page);
     for (const [units, expected] of [["cfs", /cfs 12713 /], ["m", / m 4\.53\* 4\.49 /]]) {
@@ -65,7 +50,7 @@ for (const width of [1280, 360]) {
 
     await page.getByRole("link", { name: "See its skill" }).click();
     assert.match(await text(page, ".verdict"), /Of 4 floods, \d+ % had a warning on the day.*emulator weather.*Persistence 4 .*Climatology 4 /);
-    assert.match(await text(page, "[aria-label=Summary]"), /beats both persistence and climatology up to \d days? ahead.* 1 Jan 1984 .*emulator weather.*never seen/);
+    assert.match(await text(page, "[aria-label=Summary]"), /is useful up to \d days? ahead.* 1 Jan 1984 .*emulator weather.*never seen/);
     await page.waitForSelector("#history canvas");
     await page.getByRole("button", { name: "Zoom in" }).click();
     await page.waitForURL(/#1985-04-0\d\/1987-10-0\d/);
@@ -86,7 +71,7 @@ for (const width of [1280, 360]) {
     await page.goto(`${address}/triggers?gauges=fulda`);
     await page.getByLabel("Name", { exact: true }).fill(HOSTILE);
     await page.getByLabel("Chance of passing it").fill("10");
-    await page.goto(page.url());
+    await page.reload();
     await page.getByLabel("Your key").fill(key);
     await page.keyboard.press("Enter");
     project.write("trigger.json", await page.locator("#document").textContent());
@@ -94,19 +79,82 @@ for (const width of [1280, 360]) {
     assert.equal((await text(page, "#backtest .lead")).split(" time")[0], `“${HOSTILE}” would have fired ${activations}`);
     assert.ok(activation_list.length > 0 && flood_list.length > 0);
     assert.equal(await page.locator(".timeline i").count(), activation_list.length + flood_list.length);
+    assert.match(await text(page, "[aria-label='The rule']"), /at least a 10 % chance of passing the 2-year flood .* at Fulda/);
+    const [file] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: /Download the years/ }).click()]);
+    project.run("backtest trigger.json --years years.csv");
+    assert.equal(readFileSync(await file.path(), "utf8"), readFileSync(`${project.folder}/years.csv`, "utf8"));
+
+    assert.equal(await page.getByLabel("Language").inputValue(), "en");
     await page.getByLabel("Webhook address").fill(`${address}/nobody`);
-    await page.keyboard.press("Enter");
-    assert.match(await text(page, "#subscribed .notice"), /whsec_/);
+    await page.getByRole("button", { name: "Subscribe" }).dblclick();
+    await page.getByRole("button", { name: "New secret" }).waitFor();
+    assert.equal(project.run("subscription list").match(/sub_/g).length, 1);
+    const secret = await text(page, "#subscriptions code");
+    await assertSound(page);
+    await page.getByLabel("Chance of passing it").fill("20");
+    assert.deepEqual([await text(page, "#backtest"), await text(page, "#subscriptions code")], ["", secret]);
+    await page.getByRole("button", { name: "Send a test" }).click();
+    assert.match(await text(page, "#subscriptions [role=alert]"), /has not been delivered: the receiver answered 404/);
+    await page.getByRole("button", { name: "End", exact: true }).click();
+    await page.getByRole("button", { name: "Yes" }).click();
+    await page.getByText("This key has no subscriptions").waitFor();
     assert.ok(!page.url().includes(key));
     await assertSound(page);
   });
 }
 
+test("a trigger's error is in the form's words at its field, and each stage gets its results", async () => {
+  const page = await watched(browser, address);
+  await page.goto(`${address}/triggers`);
+  await page.getByLabel("Find a gauge").fill("fúl da");
+  await page.getByRole("button", { name: /\(fulda\)/ }).click();
+  await page.getByLabel("Your key").fill(key);
+  await page.getByText("More conditions").click();
+  await page.getByLabel("Readiness first").fill("10");
+  await page.getByLabel("From so many days").fill("5");
+  await page.getByText("More conditions").click();
+  await page.getByRole("button", { name: "Backtest" }).click();
+  assert.equal(await text(page, "#backtest .notice"), "Check “From so many days ahead”: with the other settings, it must be from 1 to 3.");
+  await page.locator("input:focus[name=min_lead_days]").fill("");
+  await page.getByRole("button", { name: "Backtest" }).click();
+  await page.getByText("The stage “action” would have fired").waitFor();
+  assert.equal(await page.locator(".timeline").count(), 2);
+  assert.match(await text(page, "[aria-label='The stage “readiness” by year']"), /1984.*1984-02-0\d.*1988/);
+  assert.doesNotMatch(await page.locator("#backtest").textContent(), /never|`|_/);
+});
+
+test("a link keeps the place, the selection and the day, on a phone too", async () => {
+  const [desk, phone] = [await watched(browser, address, 1600), await watched(browser, address, 360)];
+  const region = async (page) => new URL(await page.locator("#region").evaluate((link) => link.href)).searchParams.get("bbox").split(",").map(Number);
+  await desk.goto(`${address}/`);
+  await desk.getByRole("button", { name: /Locate Fulda/ }).click();
+  await desk.waitForURL(/gauge=fulda/);
+  const view = (await desk.evaluate(() => location.hash)).split("/").slice(0, 3).join("/");
+  await desk.getByRole("link", { name: "Link to this day" }).click();
+  await desk.getByRole("link", { name: "Earlier forecast" }).click();
+  await desk.getByRole("textbox", { name: "Issue date" }).fill("1984-03-01");
+  await desk.getByRole("button", { name: "Go" }).click();
+  await desk.waitForURL(/1984-03-01/);
+  assert.match(await text(desk, ".banner"), /No forecast was issued on 1 March 1984.*Forecast of Thu 9 February 1984/);
+  await desk.locator("#selected a").waitFor();
+  assert.ok(desk.url().includes(view), desk.url());
+
+  await phone.goto(desk.url());
+  await phone.locator("#selected").getByRole("link", { name: /Fulda/ }).waitFor();
+  const [[west, , east], [phoneWest, , phoneEast]] = [await region(desk), await region(phone)];
+  assert.ok(phoneWest <= west && east <= phoneEast && phoneEast - phoneWest < 2 * (east - west));
+  await phone.getByRole("searchbox").fill(" saumon  àu ");
+  await phone.keyboard.press("Enter");
+  await phone.waitForURL(/gauge=au-saumon/);
+  assert.ok((await phone.locator(".entries li").boundingBox()).y < 400);
+  await assertSound(phone);
+});
+
 test("a hostile name is text, and its gauge is unknown", async () => {
   const page = await watched(browser, address);
   await page.goto(`${address}/?q=script`);
   await page.getByRole("button", { name: /Locate <script>/ }).click();
-  await page.locator(".leaflet-popup").getByRole("link", { name: HOSTILE }).click();
+  await page.locator("#selected").getByRole("link", { name: HOSTILE }).click();
   assert.ok((await text(page, "h1")).startsWith(HOSTILE));
   assert.match(await text(page, ".lead"), /^unknown Not known, and the river may be in flood/);
   await page.getByRole("link", { name: "See its skill" }).click();
@@ -121,10 +169,12 @@ test("each page prints on one sheet, and the gauge's is light", async () => {
     const { responseBodySize } = await request.sizes();
     bytes += responseBodySize;
   });
-  for (const path of ["gauges/fulda", "", "gauges/fulda/skill", "skill", "weather"]) {
+  for (const path of ["gauges/fulda", "", "gauges/fulda/skill", "skill", "weather", "bulletin"]) {
     await page.goto(`${address}/${path}`, { waitUntil: "networkidle" });
     if (path === "gauges/fulda") assert.ok(bytes > 5000 && bytes < 300_000, `${bytes} bytes`);
-    for (const format of ["A4", "Letter"]) assert.equal(/\/Count (\d+)/.exec(await page.pdf({ format }))[1], "1", `${path} on ${format}`);
+    for (const format of ["A4", "Letter"]) {
+      for (const landscape of [false, true]) assert.equal(await sheets(page, { format, landscape }), 1, `${path} on ${format}, landscape: ${landscape}`);
+    }
   }
 });
 
@@ -137,7 +187,7 @@ test("the API browser works offline", async () => {
   assert.deepEqual(page.faults, []);
 });
 
-test("empty, old and failing states say so, and what to do", async (context) => {
+test("empty, old and failing states say so", async (context) => {
   const [empty, old] = [new Project(), new Project("target/demo")];
   empty.run("init");
   old.now = "1984-02-09T06:00:00Z";
@@ -146,18 +196,20 @@ test("empty, old and failing states say so, and what to do", async (context) => 
   const [first, second] = [await empty.serve(), await old.serve()];
   context.after(() => Promise.all([empty.stop(), old.stop()]));
   for (const [base, path, expected] of [
-    [first, "", /No gauges yet.*floodcast add/],
-    [first, "weather", /floodcast run.*floodcast evaluate weather/],
-    [first, "skill", /floodcast evaluate river/],
+    [first, "", /No gauges yet.*has not added any river/],
+    [first, "weather", /no forecast of rain.*have not been scored yet/],
+    [first, "skill", /Nothing has been scored/],
+    [first, "bulletin", /nothing is known of any river/],
+    [second, "bulletin", /out of date, and any river may be in flood.*Unchanged alerts \(1\)/],
     [second, "", /Out of date: issued 3 days ago.*3 unknown 0 normal.*Its danger alert stays open/],
     [second, "?issued=1984-02-09", /Out of date.*1 alert at unknown gauges stays open; the worst is danger/],
     [second, "gauges/baskatong", /Not known, and the river may be in flood: the latest forecast is out of date/],
-    [second, "gauges/fulda?issued=1990-01-01", /No forecast was issued on 1990-01-01.*says nothing of any river/],
+    [second, "gauges/elbe", /There is no gauge "elbe".*says nothing of any river/],
   ]) {
     const page = await watched(browser, base);
     await page.goto(`${base}/${path}`);
     assert.match(await text(page, "body"), expected);
-    page.faults = page.faults.filter((fault) => !fault.includes("1990-01-01"));
+    page.faults = page.faults.filter((fault) => !fault.includes("elbe"));
     await assertSound(page);
   }
 });

@@ -1,6 +1,5 @@
 //! Work that is split over machines. Of the demo's gauges, `--shard 0/3` has the Fulda.
 
-use gauges::skill::WarningSummary;
 use std::{thread::sleep, time::Duration};
 
 use serde_json::Value;
@@ -112,8 +111,7 @@ fn shards_give_the_unsharded_warnings() {
         let mut pooled = Vec::new();
         let all = store.evaluations().await.unwrap();
         for (id, ..) in all.into_iter().filter(|each| ["whole", "split"].contains(&each.1.name.as_str())) {
-            let scores = store.scores_at(id, 1).await.unwrap();
-            pooled.push(WarningSummary::of(scores.iter().filter_map(|row| row.3.warnings.as_ref())).unwrap());
+            pooled.push(store.score_table(id, &[], 1).await.unwrap().unwrap().totals.warnings().unwrap());
         }
         <[_; 2]>::try_from(pooled).unwrap()
     });

@@ -111,6 +111,13 @@ fn a_backtest_takes_its_floods_from_the_record_or_from_an_events_file() {
             && count(&sweep[0], "activations") > count(own, "activations")
     );
 
+    let lower =
+        backtest(&project, &SIMPLEST.replace("return_period_years = 2", "return_period_years = 1.25"), "");
+    let swept =
+        sweep.iter().find(|row| row["return_period_years"] == 1.25 && row["probability"] == 0.5).unwrap();
+    assert!(count(&lower, "hits") + count(&lower, "misses") > onsets.len() as u64);
+    assert!(["hits", "misses", "false_alarms"].iter().all(|name| swept[name] == lower[name]), "{swept}");
+
     project.write("floods.csv", "Start;End\n08.02.1984;10.02.1984\n15.08.1985;\n");
     let eager = backtest(&project, &SIMPLEST.replace("0.5", "0.1"), " --events floods.csv --date-order dmy");
     assert_eq!((&eager["truth"], count(&eager, "hits"), count(&eager, "misses")), (&json!("events"), 1, 1));

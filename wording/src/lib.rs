@@ -1,11 +1,13 @@
 //! English sentences and numbers that the terminal, the pages, the API and the exports share.
 
+mod advice;
 mod causes;
 mod missing_inputs;
 mod numbers;
 mod scores;
 mod screening;
 
+pub use advice::Advice;
 pub use causes::Reasons;
 pub use numbers::{counted, five_digits, percent, significant};
 pub use scores::{PERFECT_FORESIGHT, WARNINGS_NOT_SCORED, few_floods, scored_weather, share};

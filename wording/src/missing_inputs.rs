@@ -7,8 +7,12 @@ use crate::Describe;
 impl Describe for MissingInput {
     fn describe(&self) -> String {
         match self {
-            Self::NoWeather => "the gauge has no precipitation, or no temperature where the river model needs one; import weather with `floodcast import series`, or fetch it with `floodcast add`".into(),
-            Self::ShortWeatherRecord => "the gauge has less than a year of precipitation and temperature".into(),
+            Self::NoWeather => {
+                "the gauge has no precipitation, or no temperature where the river model needs one".into()
+            }
+            Self::ShortWeatherRecord => {
+                "the gauge has less than a year of precipitation and temperature".into()
+            }
             Self::NoRecentWeather { source, period: Period { from, to } } => {
                 format!("source {source:?} has no precipitation and temperature from {from} to {to}")
             }
@@ -28,15 +32,21 @@ impl Describe for MissingInput {
             Self::NoEarlierWeatherForecast { source, max_age_days } => {
                 format!("{source} has none of the {max_age_days} days before either")
             }
-            Self::NoClimatology => "earlier years have too little weather at this season for a climatology".into(),
-            Self::UnusableWeatherModel { source } => format!("the model file for {source} weather is missing or refused"),
-            Self::EmulatorOfOtherSource { source, emulator_source } => format!(
-                "the gauge's weather is from {source:?} and the emulator's from {emulator_source:?}; train the emulator with --forcings {source}"
-            ),
+            Self::NoClimatology => {
+                "earlier years have too little weather at this season for a climatology".into()
+            }
+            Self::UnusableWeatherModel { source } => {
+                format!("the model file for {source} weather is missing or refused")
+            }
+            Self::EmulatorOfOtherSource { source, emulator_source } => {
+                format!("the gauge's weather is from {source:?} and the emulator's from {emulator_source:?}")
+            }
             Self::OutsideEmulatorGrid => "the basin lies outside the emulator's grid".into(),
-            Self::NotInEmulator => "the emulator was trained without this gauge; run `floodcast train weather` again".into(),
+            Self::NotInEmulator => "the emulator was trained without this gauge".into(),
             Self::NoEmulatorWeather { emulator_source, date } => {
-                format!("the emulator's source {emulator_source:?} has no precipitation and temperature here on {date}")
+                format!(
+                    "the emulator's source {emulator_source:?} has no precipitation and temperature here on {date}"
+                )
             }
             Self::NoSharedSeason { source, emulator_source } => format!(
                 "to correct the grid to the basin, {emulator_source:?} and {source:?} both need this season in an earlier year"

@@ -41,6 +41,8 @@ pub struct Event {
 pub struct Backtest {
     /// The trigger, with its thresholds converted to fixed flows.
     pub trigger: Rule,
+    /// The trigger in sentences.
+    pub description: Vec<String>,
     /// The source of the floods: `record` or `events`. If there is neither, it is null, and so are the hits,
     /// misses and false alarms.
     pub truth: Option<&'static str>,
@@ -67,6 +69,12 @@ pub struct Outcome {
     pub earlier_stages: Vec<StageOutcome>,
 }
 
+impl Outcome {
+    pub fn stages(&self) -> impl Iterator<Item = &StageOutcome> {
+        self.earlier_stages.iter().chain([&self.last])
+    }
+}
+
 #[derive(Serialize, ToSchema)]
 pub struct SweepRow {
     /// Null where the trigger's threshold is a flow or a level.
@@ -77,7 +85,7 @@ pub struct SweepRow {
     pub probability: Option<f64>,
     /// The chance on any day of the window.
     pub probability_within: Option<f64>,
-    /// These scores use the floods defined by the original trigger, not by this row's threshold.
+    /// Floods from the record are those above this row's own threshold.
     #[serde(flatten)]
     pub scores: Scores,
 }
@@ -171,8 +179,12 @@ impl Replay {
         }
     }
 
-    /// `floods` may be longer than the list of stages. Its last entries are used, one for each stage.
-    fn stages(&self, floods: &[Option<Floods>], tolerance_days: usize) -> Vec<StageOutcome> {
+    /// `floods_of` gives the floods that a stage should warn of.
+    fn stages(
+        &self,
+        floods_of: impl Fn(&Stage) -> Option<Floods>,
+        tolerance_days: usize,
+    ) -> Vec<StageOutcome> {
         let [live, flow_verdict] = [0, 1].map(|way| {
             let alone = |(stage, tallies): (&Stage, &Vec<[VerdictCounts; 2]>)| {
                 self.period.days().zip(tallies).map(|(date, both)| (date, both[way].verdict(stage))).collect()
@@ -180,10 +192,16 @@ impl Replay {
             self.rule
                 .follow(&self.rule.stages.iter().zip(&self.tallies).map(alone).collect::<Vec<Verdicts>>())
         });
-        let floods = &floods[floods.len() - self.rule.stages.len()..];
-        let each = self.rule.stages.iter().zip(live.into_iter().zip(flow_verdict)).zip(floods);
-        each.map(|((stage, ((_, activations), (verdicts, _))), floods)| {
-            StageOutcome::new(&self.rule, stage, &verdicts, &activations, floods.as_ref(), tolerance_days)
+        let each = self.rule.stages.iter().zip(live.into_iter().zip(flow_verdict));
+        each.map(|(stage, ((_, activations), (verdicts, _)))| {
+            StageOutcome::new(
+                &self.rule,
+                stage,
+                &verdicts,
+                &activations,
+                floods_of(stage).as_ref(),
+                tolerance_days,
+            )
         })
         .collect()
     }
@@ -191,22 +209,26 @@ impl Replay {
     pub fn outcome(
         &self,
         evaluation: Evaluation,
-        floods: &[Option<Floods>],
+        floods_of: impl Fn(&Stage) -> Option<Floods>,
         tolerance_days: usize,
     ) -> Outcome {
-        let mut earlier_stages = self.stages(floods, tolerance_days);
+        let mut earlier_stages = self.stages(floods_of, tolerance_days);
         let last = earlier_stages.remove(earlier_stages.len() - 1);
         Outcome { weather: evaluation.weather.clone(), evaluation, period: self.period, last, earlier_stages }
     }
 
-    pub fn sweep_row(&self, floods: &[Option<Floods>], tolerance_days: usize) -> Option<SweepRow> {
+    pub fn sweep_row(
+        &self,
+        floods_of: impl Fn(&Stage) -> Option<Floods>,
+        tolerance_days: usize,
+    ) -> Option<SweepRow> {
         let stage = self.rule.stages.last()?;
         Some(SweepRow {
             return_period_years: stage.threshold.return_period_years(),
             discharge_m3s: stage.stated_m3s(&stage.flows[0]),
             probability: stage.probability,
             probability_within: stage.probability_within,
-            scores: self.stages(floods, tolerance_days).pop()?.scores,
+            scores: self.stages(floods_of, tolerance_days).pop()?.scores,
         })
     }
 }

@@ -16,6 +16,7 @@ pub(super) const MIN_JUDGED_SHARE: f64 = 0.8;
 /// warning period.
 const MAX_WARNING_DAYS: i64 = 30;
 
+#[derive(Clone)]
 pub struct Floods {
     /// In order of date.
     pub(super) periods: Vec<Period>,

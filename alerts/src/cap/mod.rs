@@ -1,18 +1,22 @@
-//! Writes alerts as CAP 1.2 messages. An alert gets one message from each run that assesses its gauge.
+//! Writes alerts as CAP 1.2 messages.
 
 mod feed;
+mod sequence;
 mod xml;
 
 use std::io;
 
 use chrono::{DateTime, NaiveTime, Utc};
-use gauges::{ALERT_WINDOW_DAYS, Gauge, Run, RunKind, Severity, valid_date};
+use gauges::{ALERT_WINDOW_DAYS, Gauge, RunKind, Severity, valid_date};
 use geo::{MultiPolygon, Simplify};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
-pub use self::feed::{Entry, feed};
 use self::xml::{Xml, document, text_elements};
+pub use self::{
+    feed::{Entry, feed},
+    sequence::{Message, MessageId, messages},
+};
 use crate::{Alert, GaugeResult};
 
 pub const MEDIA_TYPE: &str = "application/cap+xml";
@@ -85,35 +89,8 @@ pub struct Wording {
     pub headline: String,
     pub description: String,
     pub web: String,
-}
-
-/// One message of an alert.
-pub struct Message<'a> {
-    pub alert: &'a Alert,
-    pub run: &'a Run,
-    pub judgement: &'a GaugeResult,
-    /// The earlier messages that this one supersedes and that have not expired.
-    earlier: Vec<&'a (Run, GaugeResult)>,
-}
-
-/// Returns an alert's messages in order. `history` holds each run's result for the gauge during the alert. A
-/// message never changes once its run is stored, so an alert that reopens is cancelled and then raised again.
-pub fn messages<'a>(alert: &'a Alert, history: &'a [(Run, GaugeResult)]) -> Vec<Message<'a>> {
-    let (mut messages, mut active) = (Vec::new(), Vec::<&(Run, GaugeResult)>::new());
-    for each @ (run, judgement) in history
-        .iter()
-        .filter(|(_, judgement)| judgement.severity != Severity::Unknown || judgement.withdraws_alert)
-    {
-        let last = active.last().map(|(_, last)| last.run_id);
-        active.retain(|(earlier, result)| {
-            Some(result.run_id) == last || valid_date(earlier.issue_date, ALERT_WINDOW_DAYS) >= run.issue_date
-        });
-        if judgement.severity.is_alert() || !active.is_empty() {
-            messages.push(Message { alert, run, judgement, earlier: active.clone() });
-        }
-        if judgement.severity.is_alert() { active.push(each) } else { active.clear() }
-    }
-    messages
+    /// A `Cancel` has no description, so it carries this in its note.
+    pub forecaster_note: Option<String>,
 }
 
 /// Formats a time for CAP, which forbids the `Z` suffix.
@@ -121,32 +98,24 @@ fn time(at: DateTime<Utc>) -> String {
     at.format("%FT%T-00:00").to_string()
 }
 
-impl Message<'_> {
-    /// Includes the time of issue, because run ids start again in a new project.
-    fn identifier_of(&self, run: &Run, run_id: i64) -> String {
-        format!("{}.{run_id}.{}", escaped(&self.alert.gauge_id), run.issued_at.format("%Y%m%dT%H%M%S"))
+impl MessageId {
+    /// Includes the time, because run ids start again in a new project.
+    fn identifier(self, gauge_id: &str) -> String {
+        let action = self.action.map(|number| format!(".{number}")).unwrap_or_default();
+        format!("{}.{}.{}{action}", escaped(gauge_id), self.run_id, self.sent_at.format("%Y%m%dT%H%M%S"))
     }
+}
 
-    pub fn identifier(&self) -> String {
-        self.identifier_of(self.run, self.judgement.run_id)
-    }
-
-    pub fn is_cancel(&self) -> bool {
-        !self.judgement.severity.is_alert()
-    }
-
-    pub fn is_update(&self) -> bool {
-        !self.earlier.is_empty()
-    }
-
+impl Message {
     pub fn xml(
         &self,
+        alert: &Alert,
         sender: &Sender,
         words: Wording,
         gauge: &Gauge,
         alert_area: Option<&MultiPolygon>,
     ) -> io::Result<Vec<u8>> {
-        let is_replay = self.run.kind == RunKind::Replay;
+        let is_replay = alert.kind == RunKind::Replay;
         let status = if sender.status == Status::Test {
             "Test"
         } else if is_replay {
@@ -156,31 +125,32 @@ impl Message<'_> {
         };
         let kind = if self.is_cancel() {
             "Cancel"
-        } else if self.is_update() {
+        } else if !self.earlier.is_empty() {
             "Update"
         } else {
             "Alert"
         };
-        let reference = |(run, result): &&(Run, GaugeResult)| {
-            format!("{},{},{}", sender.sender, self.identifier_of(run, result.run_id), time(run.issued_at))
+        let reference = |earlier: &MessageId| {
+            format!("{},{},{}", sender.sender, earlier.identifier(&gauge.id), time(earlier.sent_at))
         };
         let notes = [
-            is_replay.then(|| format!("Exercise: a replay of {}.", self.run.issue_date)),
+            is_replay.then(|| format!("Exercise: a replay of {}.", self.result.issue_date)),
             self.is_cancel().then(|| words.headline.clone()),
+            words.forecaster_note.clone().filter(|_| self.is_cancel()),
         ];
         document("alert", "urn:oasis:names:tc:emergency:cap:1.2", |xml| {
             text_elements(
                 xml,
                 [
-                    ("identifier", Some(self.identifier())),
+                    ("identifier", Some(self.id.identifier(&gauge.id))),
                     ("sender", Some(sender.sender.clone())),
-                    ("sent", Some(time(self.run.issued_at))),
+                    ("sent", Some(time(self.id.sent_at))),
                     ("status", Some(status.into())),
                     ("msgType", Some(kind.into())),
                     ("scope", Some("Public".into())),
                     ("note", notes.into_iter().flatten().reduce(|a, b| format!("{a} {b}"))),
                     ("references", self.earlier.iter().map(reference).reduce(|a, b| format!("{a} {b}"))),
-                    ("incidents", Some(escaped(&self.alert.id))),
+                    ("incidents", Some(escaped(&alert.id))),
                 ],
             )?;
             if !self.is_cancel() {
@@ -199,7 +169,7 @@ impl Message<'_> {
         gauge: &Gauge,
         alert_area: Option<&MultiPolygon>,
     ) -> io::Result<()> {
-        let GaugeResult { severity, peak, high_reading, .. } = *self.judgement;
+        let GaugeResult { severity, peak, high_reading, .. } = self.result;
         let is_observed = high_reading.is_some_and(|high| high.severity == severity);
         // CAP's `Expected` means within the hour, which a forecast of daily means cannot tell.
         let urgency = if high_reading.is_some() { "Immediate" } else { "Future" };
@@ -215,8 +185,8 @@ impl Message<'_> {
             Severity::Danger => "Severe",
             _ => "Moderate",
         };
-        // A replay's forecast dates are in the past, so the week until expiry counts from when the run was made.
-        let expires = valid_date(self.run.issued_at.date_naive(), ALERT_WINDOW_DAYS + 1)
+        // A replay's forecast dates are in the past, so the week until expiry counts from when the message was sent.
+        let expires = valid_date(self.id.sent_at.date_naive(), ALERT_WINDOW_DAYS + 1)
             .and_time(NaiveTime::MIN)
             .and_utc();
         text_elements(

@@ -8,13 +8,14 @@ use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
 use gauges::{
-    ALERT_WINDOW_DAYS, Date, HighReading, Run, Severity, days_between, screening::Suspect, skill::Confidence,
+    ALERT_WINDOW_DAYS, Date, DeskAction, HighReading, ReviewFields, Run, Severity, days_between,
+    screening::Suspect, skill::Confidence,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::of_gauge::GaugeSnapshot;
-use crate::{Peak, trigger::Verdict};
+use crate::{Heights, Peak, bulletin::Bulletin, trigger::Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
 #[strum(const_into_str)]
@@ -35,11 +36,22 @@ pub enum NewsKind {
     #[serde(rename = "alert.ended")]
     #[strum(serialize = "alert.ended")]
     Ended,
-    /// The forecast that opened the alert was corrected on the same day, or the values that caused the alert
-    /// were excluded.
+    /// The forecast that opened the alert was corrected on the same day, the values that caused the alert were
+    /// excluded, or a forecaster cancelled the alert.
     #[serde(rename = "alert.withdrawn")]
     #[strum(serialize = "alert.withdrawn")]
     Withdrawn,
+    /// A forecaster has acted on the alert, and its severity is as before.
+    #[serde(rename = "alert.reviewed")]
+    #[strum(serialize = "alert.reviewed")]
+    Reviewed,
+    /// A forecaster has accepted or rejected a suspect value at a gauge without an alert.
+    #[serde(rename = "gauge.reviewed")]
+    #[strum(serialize = "gauge.reviewed")]
+    ValueReviewed,
+    #[serde(rename = "bulletin.daily")]
+    #[strum(serialize = "bulletin.daily")]
+    Bulletin,
     /// A flood is possible, but is too unlikely or too far ahead for an alert.
     #[serde(rename = "watch.began")]
     #[strum(serialize = "watch.began")]
@@ -101,6 +113,9 @@ pub struct News {
     pub gauges: Vec<GaugeNews>,
     pub trigger: Option<String>,
     pub stage: Option<String>,
+    /// Set for `bulletin.daily`.
+    #[serde(default)]
+    pub bulletin: Option<Bulletin>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -117,6 +132,9 @@ pub struct GaugeNews {
     pub model: Option<String>,
     /// For a trigger, the peak refers to the trigger's own threshold. For `watch.began`, it covers the days of the watch.
     pub peak: Option<Peak>,
+    /// The peak's flows as water levels. Null if the gauge has no rating table.
+    #[serde(default)]
+    pub heights: Option<Heights>,
     pub high_reading: Option<HighReading>,
     /// A suspect value that the forecast left out, and that no trusted value has followed yet.
     #[serde(default)]
@@ -125,13 +143,19 @@ pub struct GaugeNews {
     pub reason: Option<String>,
     /// A stable code for `reason`. It stays the same when the wording changes.
     pub reason_code: Option<String>,
+    #[serde(flatten)]
+    pub review: ReviewFields,
+    /// The latest action of the forecaster's desk on this forecast.
+    #[serde(default)]
+    pub action: Option<DeskAction>,
 }
 
 impl News {
-    /// Whether the week that the forecast covers is over. Exercises never expire.
+    /// Whether a week has passed since the forecast, and since any action on it. Exercises never expire.
     pub fn has_expired_by(&self, today: Date) -> bool {
-        !self.exercise
-            && self.issue_date.is_some_and(|date| days_between(date, today) >= ALERT_WINDOW_DAYS as i64)
+        let acted_on = self.gauges.iter().filter_map(|gauge| Some(gauge.action?.at.date_naive())).max();
+        let date = self.issue_date.max(acted_on).max(self.bulletin.as_ref().map(|bulletin| bulletin.date));
+        !self.exercise && date.is_some_and(|date| days_between(date, today) >= ALERT_WINDOW_DAYS as i64)
     }
 
     pub fn new(kind: NewsKind) -> Self {
@@ -143,6 +167,7 @@ impl News {
             gauges: Vec::new(),
             trigger: None,
             stage: None,
+            bulletin: None,
         }
     }
 
@@ -164,11 +189,15 @@ impl News {
             }
             NewsKind::WatchBegan | NewsKind::WatchEnded => format!("watch {gauge}"),
             NewsKind::Dark | NewsKind::Back => format!("light {gauge}"),
-            NewsKind::Suspect => format!("suspect {gauge}"),
+            NewsKind::Suspect | NewsKind::ValueReviewed => format!("suspect {gauge}"),
+            // It must not supersede the message that opened the alert.
+            NewsKind::Reviewed => format!("review {gauge}"),
             NewsKind::TriggerReached => format!("reached {stage}"),
             NewsKind::Activated | NewsKind::Deactivated => format!("stage {stage}"),
             NewsKind::Unjudged | NewsKind::Judged => format!("judged {stage}"),
-            NewsKind::ModelChanged | NewsKind::Test | NewsKind::Confirm => self.kind.into_str().into(),
+            NewsKind::Bulletin | NewsKind::ModelChanged | NewsKind::Test | NewsKind::Confirm => {
+                self.kind.into_str().into()
+            }
         };
         if self.exercise { format!("exercise {topic}") } else { topic }
     }
@@ -184,6 +213,10 @@ pub struct SubscriberState {
     stages: Vec<of_trigger::StageState>,
     model: Option<String>,
     last_news_on: Option<Date>,
+    /// The date of the last bulletin, and the issue date of its forecast.
+    last_bulletin: Option<(Date, Date)>,
+    /// The run whose held alerts the next bulletin waits for.
+    bulletin_run_id: Option<i64>,
 }
 
 impl SubscriberState {
@@ -203,6 +236,22 @@ impl SubscriberState {
         let known = self.model.replace(model.to_owned());
         (known.as_deref().or(previous_model)? != model)
             .then(|| News { trigger: trigger.map(String::from), ..News::new(NewsKind::ModelChanged) })
+    }
+
+    /// A bulletin is due once a day, and again if the day's forecast follows one that was out of date.
+    pub fn is_bulletin_due(&self, date: Date, run: &Run) -> bool {
+        self.last_bulletin != Some((date, run.issue_date))
+    }
+
+    /// A bulletin waits for the holds of one run only, so that a series of runs cannot put it off.
+    pub fn may_bulletin_wait_for(&mut self, run_id: i64) -> bool {
+        *self.bulletin_run_id.get_or_insert(run_id) == run_id
+    }
+
+    pub fn of_bulletin(&mut self, bulletin: Bulletin) -> News {
+        self.bulletin_run_id = None;
+        self.last_bulletin = Some((bulletin.date, bulletin.issue_date));
+        News { bulletin: Some(bulletin), ..News::new(NewsKind::Bulletin) }
     }
 
     /// Drops state dated after `date`. A run with a wrong clock leaves such state, which would block later news.

@@ -4,14 +4,14 @@
 use std::collections::BTreeMap;
 
 use gauges::{
-    Cause, Date, ForecastDay, Gauge, GaugeForecast, Run, Severity, days_between, screening::Fault,
-    skill::Confidence,
+    ActionKind, Cause, Date, ForecastDay, Gauge, GaugeForecast, Run, Severity, days_between,
+    screening::Fault, skill::Confidence,
 };
 use serde::{Deserialize, Serialize};
 use wording::Reasons;
 
 use super::{GaugeNews, News, NewsKind};
-use crate::{Alert, Ending, REOPEN_DAYS, peak};
+use crate::{Alert, Ending, Peak, REOPEN_DAYS, peak};
 
 /// A river is clearly below a level only if its chance of passing it in the alert window is below this share of the
 /// alert probability.
@@ -22,6 +22,7 @@ const CLEAR_FLOW_SHARE: f64 = 0.8;
 /// A gauge and its results in one run.
 pub struct GaugeSnapshot {
     pub gauge: Gauge,
+    /// With its issued severity.
     pub forecast: GaugeForecast,
     /// The alert that is open on the issue date, or ends on it.
     pub alert: Option<Alert>,
@@ -46,10 +47,18 @@ pub(super) struct GaugeState {
     /// The date of the suspect high reading that is still unresolved.
     #[serde(default)]
     suspect_on: Option<Date>,
+    /// The number of the desk's latest action on the current forecast.
+    #[serde(default)]
+    action: Option<i64>,
 }
 
 impl GaugeSnapshot {
     pub fn news(&self, issue_date: Date) -> GaugeNews {
+        let is_known = self.forecast.severity != Severity::Unknown;
+        self.news_of_peak(issue_date, peak(&self.forecast, issue_date).filter(|_| is_known))
+    }
+
+    pub fn news_of_peak(&self, issue_date: Date, peak: Option<Peak>) -> GaugeNews {
         let Self { gauge, forecast, alert, confidence, .. } = self;
         GaugeNews {
             gauge_id: gauge.id.clone(),
@@ -60,7 +69,8 @@ impl GaugeSnapshot {
             confidence: *confidence,
             severity: forecast.severity,
             alert_id: alert.as_ref().map(|alert| alert.id.clone()),
-            peak: peak(forecast, issue_date).filter(|_| forecast.severity != Severity::Unknown),
+            peak,
+            heights: peak.zip(gauge.station.rating_on(issue_date)).map(|(peak, rating)| peak.heights(rating)),
             high_reading: forecast.high_reading,
             suspect: if let Some(Cause::Suspect(suspect)) = &forecast.reason {
                 Some(suspect.clone())
@@ -70,11 +80,33 @@ impl GaugeSnapshot {
             degraded: !forecast.degraded.is_empty(),
             reason: forecast.reason_text(),
             reason_code: forecast.reason.as_ref().map(|cause| cause.code().into()),
+            review: forecast.review_fields(),
+            action: forecast.review().and_then(|review| review.action),
         }
     }
 
+    /// For an alert that stays open at an `unknown` gauge: what its last forecast said.
+    pub fn news_of_open_alert(&self, issue_date: Date, alert: &Alert) -> GaugeNews {
+        let Alert { severity, peak, high_reading, .. } = *alert;
+        GaugeNews { severity, high_reading, ..self.news_of_peak(issue_date, peak) }
+    }
+
     fn is_withdrawn(&self) -> bool {
-        self.alert.as_ref().is_some_and(|alert| alert.ending == Some(Ending::Withdrawn))
+        let ending = self.alert.as_ref().and_then(|alert| alert.ending);
+        matches!(ending, Some(Ending::Withdrawn | Ending::Cancelled))
+    }
+
+    /// Whether the model could not assess the gauge, whatever a forecaster has decided.
+    fn is_dark(&self) -> bool {
+        let model_severity = self.forecast.review().map(|review| review.model_severity);
+        self.forecast.severity == Severity::Unknown || model_severity == Some(Severity::Unknown)
+    }
+
+    /// Whether a forecaster has set the severity. Such a fall is sent at once.
+    fn is_decided(&self) -> bool {
+        self.forecast.review().is_some_and(|review| {
+            review.decision.is_some() || review.action.is_some_and(|action| action.kind == ActionKind::Lower)
+        })
     }
 
     /// The day of a suspect reading that would alert if it were true.
@@ -105,57 +137,49 @@ impl GaugeSnapshot {
 impl super::SubscriberState {
     pub fn of_gauge(&mut self, snapshot: &GaugeSnapshot, run: &Run, min_severity: Severity) -> Vec<News> {
         let mut state = self.gauges.remove(&snapshot.gauge.id).unwrap_or_default();
-        let (date, is_unknown) = (run.issue_date, snapshot.forecast.severity == Severity::Unknown);
-        let (mut about, mut kinds) = (snapshot.news(date), Vec::new());
+        let (date, was_in_doubt) = (run.issue_date, state.is_dark || state.suspect_on.is_some());
+        let mut about = snapshot.news(date);
         about.alert_id = about.alert_id.or(state.alert.as_ref().map(|(id, _)| id.clone()));
         let mut news = Vec::new();
-        match &snapshot.alert {
-            // A new subscriber is told about an open alert, even while its gauge is `unknown`.
-            Some(open)
-                if is_unknown
-                    && state.alert.is_none()
-                    && open.ended_on.is_none()
-                    && open.severity >= min_severity =>
-            {
-                state.alert = Some((open.id.clone(), open.severity));
-                let last = GaugeNews {
-                    severity: open.severity,
-                    peak: open.peak,
-                    high_reading: open.high_reading,
-                    ..about.clone()
-                };
-                news.push(News { gauges: vec![last], ..News::new(NewsKind::Opened) });
-            }
-            _ if is_unknown => {
-                state.lower = None;
-                kinds.extend(state.alert.take_if(|_| snapshot.is_withdrawn()).map(|_| NewsKind::Withdrawn));
-            }
-            _ => kinds.extend(state.update_alert(snapshot, run, min_severity, &mut about)),
+        if snapshot.forecast.is_withheld() {
+            // No message may give away an alert that waits for review.
+            let severity = state.alert.as_ref().map_or(Severity::Unknown, |(_, severity)| *severity);
+            let alert_id = state.alert.as_ref().map(|(id, _)| id.clone());
+            about = GaugeNews { severity, alert_id, ..snapshot.news_of_peak(date, None) };
+        } else {
+            news = state.alert_news(snapshot, run, min_severity, &mut about);
+            news.extend(state.action_news(snapshot, &about, was_in_doubt).filter(|_| news.is_empty()));
         }
-        let passed =
-            about.high_reading.map(|high| high.severity).filter(|&severity| severity >= min_severity);
-        // The message for an alert that opens or rises already includes the reading.
-        let includes_reading = !news.is_empty() || matches!(kinds[..], [NewsKind::Opened | NewsKind::Rose]);
-        if passed > state.reached && state.alert.is_some() && !includes_reading {
-            kinds.insert(0, NewsKind::Reached);
-        }
-        state.reached = state.alert.as_ref().and(passed.max(state.reached));
-        if is_unknown {
-            kinds.extend((!state.is_dark).then_some(NewsKind::Dark));
+        let news_of = |kind| News { gauges: vec![about.clone()], ..News::new(kind) };
+        if snapshot.is_dark() {
+            news.extend((!state.is_dark).then(|| news_of(NewsKind::Dark)));
             (state.is_dark, state.lit_since) = (true, None);
-        } else if state.is_dark && (*state.lit_since.get_or_insert(date) < date || !kinds.is_empty()) {
-            kinds.insert(0, NewsKind::Back);
+        } else if state.is_dark && (*state.lit_since.get_or_insert(date) < date || !news.is_empty()) {
+            news.insert(0, news_of(NewsKind::Back));
             (state.is_dark, state.lit_since) = (false, None);
         }
         let suspect_on = snapshot.suspect_flood_on();
         if std::mem::replace(&mut state.suspect_on, suspect_on) != suspect_on && suspect_on.is_some() {
-            kinds.push(NewsKind::Suspect);
+            news.push(news_of(NewsKind::Suspect));
         }
-        if state != GaugeState::default() {
+        if (GaugeState { action: None, ..state.clone() }) != GaugeState::default() {
             self.gauges.insert(snapshot.gauge.id.clone(), state);
         }
-        news.extend(kinds.into_iter().map(|kind| News { gauges: vec![about.clone()], ..News::new(kind) }));
         news
+    }
+
+    /// A bulletin reports every fall at once. So the subscriber knows of it, and a rise back is news.
+    pub fn note_fall(
+        &mut self,
+        GaugeSnapshot { gauge, forecast, .. }: &GaugeSnapshot,
+        min_severity: Severity,
+    ) {
+        let (Some(state), severity) = (self.gauges.get_mut(&gauge.id), forecast.severity) else { return };
+        if severity != Severity::Unknown && !forecast.is_withheld() {
+            let known = state.alert.take().filter(|_| severity >= min_severity);
+            state.alert = known.map(|(id, known)| (id, known.min(severity)));
+            (state.lower, state.reached) = (None, state.alert.as_ref().and(state.reached));
+        }
     }
 }
 
@@ -167,6 +191,79 @@ impl GaugeState {
     pub fn forget_after(&mut self, date: Date) {
         self.lower.take_if(|(since, _)| *since > date);
         self.lit_since.take_if(|since| *since > date);
+    }
+
+    fn alert_news(
+        &mut self,
+        snapshot: &GaugeSnapshot,
+        run: &Run,
+        min_severity: Severity,
+        about: &mut GaugeNews,
+    ) -> Vec<News> {
+        let news_of = |kind, about| News { gauges: vec![about], ..News::new(kind) };
+        let mut news = Vec::new();
+        if snapshot.forecast.severity == Severity::Unknown {
+            let kind = self.update_unassessed_alert(snapshot, min_severity);
+            let open = snapshot.alert.as_ref().filter(|alert| alert.ended_on.is_none());
+            let last =
+                || open.map_or(about.clone(), |open| snapshot.news_of_open_alert(run.issue_date, open));
+            news.extend(kind.map(|kind| news_of(kind, last())));
+        } else if let Some(kind) = self.update_alert(snapshot, run, min_severity, about) {
+            news.push(news_of(kind, about.clone()));
+        }
+        let passed =
+            about.high_reading.map(|high| high.severity).filter(|&severity| severity >= min_severity);
+        // The message for an alert that opens or rises already includes the reading.
+        let includes_reading = news.iter().any(|each| matches!(each.kind, NewsKind::Opened | NewsKind::Rose));
+        if passed > self.reached && self.alert.is_some() && !includes_reading {
+            news.insert(0, news_of(NewsKind::Reached, about.clone()));
+        }
+        self.reached = self.alert.as_ref().and(passed.max(self.reached));
+        news
+    }
+
+    /// An open alert can be news while its gauge is `unknown`: to a new subscriber, after a hold, or after an action.
+    fn update_unassessed_alert(
+        &mut self,
+        snapshot: &GaugeSnapshot,
+        min_severity: Severity,
+    ) -> Option<NewsKind> {
+        self.lower = None;
+        let Some(open) = snapshot.alert.as_ref().filter(|alert| alert.ended_on.is_none()) else {
+            return self.alert.take_if(|_| snapshot.is_withdrawn()).map(|_| NewsKind::Withdrawn);
+        };
+        let kind = match self.alert {
+            None if open.severity >= min_severity => NewsKind::Opened,
+            Some((_, known)) if open.severity > known => NewsKind::Rose,
+            Some((_, known)) if open.severity < known && snapshot.is_decided() => NewsKind::Fell,
+            _ => return None,
+        };
+        self.alert = (open.severity >= min_severity).then(|| (open.id.clone(), open.severity));
+        Some(kind)
+    }
+
+    /// Reports an action of the desk once, to a subscriber who knows of the alert or of the doubt that it is about.
+    fn action_news(
+        &mut self,
+        snapshot: &GaugeSnapshot,
+        about: &GaugeNews,
+        was_in_doubt: bool,
+    ) -> Option<News> {
+        let known = std::mem::replace(&mut self.action, about.action.map(|action| action.number));
+        // The end of a hold is news only through the alert that it lets out.
+        let action = about
+            .action
+            .filter(|action| Some(action.number) != known && action.kind != ActionKind::Release)?;
+        let is_of_value = matches!(action.kind, ActionKind::AcceptReading | ActionKind::RejectReading);
+        let (kind, severity) = match &self.alert {
+            // The subscriber may still know the alert at a higher severity, while its fall has not lasted.
+            Some((_, known)) if !is_of_value || snapshot.forecast.severity.is_alert() => {
+                (NewsKind::Reviewed, *known)
+            }
+            _ if is_of_value && was_in_doubt => (NewsKind::ValueReviewed, about.severity),
+            _ => return None,
+        };
+        Some(News { gauges: vec![GaugeNews { severity, ..about.clone() }], ..News::new(kind) })
     }
 
     fn update_alert(
@@ -194,7 +291,7 @@ impl GaugeState {
         let (since, highest) = self.lower.get_or_insert((run.issue_date, severity));
         *highest = severity.max(*highest);
         let is_withdrawn = snapshot.is_withdrawn();
-        if !(is_withdrawn || snapshot.is_clearly_below(state, run)) {
+        if !(is_withdrawn || snapshot.is_decided() || snapshot.is_clearly_below(state, run)) {
             // Wait until an alert that has ended can no longer reopen.
             (days_between(*since, run.issue_date) >= REOPEN_DAYS).then_some(())?;
             if *highest > severity && *highest >= min_severity {

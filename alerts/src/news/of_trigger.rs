@@ -248,13 +248,16 @@ fn gauge_news(
         let peak_in = if stage.probability_within.is_some() { Peak::within } else { Peak::on_likeliest_day };
         peak_in(window, run.issue_date, threshold_m3s, stage.threshold.return_period_years())
     });
+    let about = snapshot.news_of_peak(run.issue_date, peak);
     GaugeNews {
-        peak,
+        heights: about.heights.filter(|_| stage.model.is_none()),
+        // A trigger follows the model alone.
+        action: None,
         model: stage.model.clone(),
         degraded: stage.model.is_none() && !forecast.degraded.is_empty(),
         reason: cause.map(Cause::describe).or(otherwise.map(|(_, text)| text.into())),
         reason_code: cause.map(Cause::code).or(otherwise.map(|(code, _)| code)).map(String::from),
         high_reading: reading_above(stage, flow, snapshot, run.issue_date),
-        ..snapshot.news(run.issue_date)
+        ..about
     }
 }

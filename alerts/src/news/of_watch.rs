@@ -4,7 +4,7 @@
 use gauges::{Date, GaugeForecast, Severity, days_between, valid_date};
 use serde::{Deserialize, Serialize};
 
-use super::{GaugeNews, GaugeSnapshot, News, NewsKind};
+use super::{GaugeSnapshot, News, NewsKind};
 use crate::{REOPEN_DAYS, watch_peak};
 
 /// A watch that the subscriber has been told of.
@@ -41,7 +41,7 @@ impl super::SubscriberState {
         }
         if let Some(watch) = forecast.watch {
             let state = WatchState { last_date: watch.last_date, over_since: None };
-            let about = GaugeNews { peak: watch_peak(forecast, date), ..snapshot.news(date) };
+            let about = snapshot.news_of_peak(date, watch_peak(forecast, date));
             return self
                 .watches
                 .insert(gauge.id.clone(), state)

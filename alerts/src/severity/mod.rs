@@ -89,14 +89,16 @@ pub fn assess(evidence: &Evidence) -> Assessment {
     Assessment { severity, reason, high_reading, withdraws_alert, watch }
 }
 
-/// The forecast to show for a gauge today. It is the stored one, but `unknown` if that is missing or stale.
+/// The forecast to show for a gauge today. It is the stored one with its issued severity, but `unknown` if that is
+/// missing or stale.
 pub fn forecast_to_show(
     stored: Option<GaugeForecast>,
     gauge_id: &str,
     run: &Run,
     is_stale_on: Option<gauges::Date>,
 ) -> GaugeForecast {
-    let forecast = stored.unwrap_or_else(|| GaugeForecast::unknown(gauge_id, Cause::NotInRun));
+    let forecast =
+        stored.map_or_else(|| GaugeForecast::unknown(gauge_id, Cause::NotInRun), GaugeForecast::as_issued);
     let (issued_on, Some(today)) = (run.issue_date, is_stale_on) else { return forecast };
     let cause =
         if issued_on > today { Cause::IssuedInFuture { issued_on } } else { Cause::OutOfDate { issued_on } };

@@ -4,6 +4,8 @@ use gauges::{NoThresholds, RatingError, ThresholdError};
 
 use super::MAX_NAME_CHARS;
 
+pub(super) const GAUGE_COUNT: &str = "the number of gauges";
+
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum TriggerError {
     #[error("{key} = {value}: expected {least} to {most}")]
@@ -44,6 +46,80 @@ pub enum TriggerError {
     InStage { name: String, cause: Box<Self> },
     #[error("gauge {id:?}: {cause}")]
     AtGauge { id: String, cause: PinError },
+}
+
+impl TriggerError {
+    /// The key that is wrong, for a form to point at. In a stage, it is `stage name.key`.
+    pub fn field(&self) -> String {
+        match self {
+            Self::InStage { name, cause } => return format!("{name}.{}", cause.field()),
+            Self::OutOfRange { key: GAUGE_COUNT, .. } | Self::RepeatedGauge => "gauges",
+            Self::OutOfRange { key, .. } | Self::Probability { key, .. } => key,
+            Self::Name => "name",
+            Self::NoSeason => "season",
+            Self::TriggerKeyInStage | Self::NoPreviousStage => "stages",
+            Self::ProbabilityOrMean => "probability",
+            Self::LateWindow => "min_lead_days",
+            Self::SeveralDaysWithin => "days_running",
+            Self::AtGauge { cause: PinError::NoOtherModel(_) | PinError::NoOtherThresholds(..), .. } => {
+                "model"
+            }
+            Self::ReturnPeriod(_) | Self::SeveralThresholds | Self::NoThreshold | Self::AtGauge { .. } => {
+                "threshold"
+            }
+        }
+        .into()
+    }
+
+    /// The id of the gauge at which the threshold cannot be used.
+    pub fn gauge_id(&self) -> Option<&str> {
+        match self {
+            Self::InStage { cause, .. } => cause.gauge_id(),
+            Self::AtGauge { id, .. } => Some(id),
+            _ => None,
+        }
+    }
+
+    /// What is wrong with that key, without the names of keys or commands.
+    pub fn hint(&self) -> String {
+        match self {
+            Self::InStage { cause, .. } => cause.hint(),
+            Self::AtGauge { cause, .. } => cause.hint(),
+            Self::OutOfRange { key: GAUGE_COUNT, most, .. } => format!("choose 1 to {most} gauges"),
+            Self::OutOfRange { least, most, .. } => {
+                format!("with the other settings, it must be from {least} to {most}")
+            }
+            Self::RepeatedGauge => "one gauge is listed twice".into(),
+            Self::NoSeason => "to fire at most once in a season, give the season's first and last day".into(),
+            Self::ReturnPeriod(_) => "a return period must be above 1 year and up to 1000 years".into(),
+            Self::Probability { .. } | Self::ProbabilityOrMean => {
+                "give a chance above 0 % and below 100 %".into()
+            }
+            Self::LateWindow | Self::SeveralDaysWithin => {
+                "it must be 1, unless the chance is for a single day".into()
+            }
+            _ => self.to_string(),
+        }
+    }
+}
+
+impl PinError {
+    fn hint(&self) -> String {
+        match self {
+            Self::NotCalibrated => "it has had no forecast yet, so its flood levels are not known".into(),
+            Self::NoOtherModel(name) | Self::NoOtherThresholds(name, _) => {
+                format!("this service has too few flows of the model “{name}” there")
+            }
+            Self::LevelOfOtherModel => {
+                "another model has no water levels; give a return period or a flow".into()
+            }
+            Self::NoRating => "its water levels cannot be forecast; give a return period or a flow".into(),
+            Self::NoBiasCorrection(_) => {
+                "it has less than a year of flow record; give a return period".into()
+            }
+            _ => self.to_string(),
+        }
+    }
 }
 
 /// Why a threshold cannot be converted to a flow at a gauge.

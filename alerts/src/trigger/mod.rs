@@ -7,6 +7,7 @@ mod rule;
 mod season;
 #[cfg(test)]
 pub(crate) mod tests;
+mod words;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -112,7 +113,7 @@ fn checked_name(name: &str) -> Result<String, TriggerError> {
 impl Trigger {
     /// Checks the list of gauge ids. Call it before the gauges are looked up.
     pub fn check_gauges(&self) -> Result<(), TriggerError> {
-        within("the number of gauges", self.gauges.len(), 1, MAX_GAUGES)?;
+        within(error::GAUGE_COUNT, self.gauges.len(), 1, MAX_GAUGES)?;
         if self.gauges.iter().collect::<BTreeSet<_>>().len() < self.gauges.len() {
             Err(TriggerError::RepeatedGauge)
         } else {

@@ -50,6 +50,14 @@ impl Season {
         is_in.then_some(date.year() - i32::from(!has_begun))
     }
 
+    /// Like "from 1 June to 31 October".
+    pub fn describe(self) -> String {
+        let [from, to] = [self.from, self.to].map(|MonthDay(month, day)| {
+            Date::from_ymd_opt(2000, month, day).unwrap_or_default().format("%-d %B")
+        });
+        format!("from {from} to {to}")
+    }
+
     pub fn days(self, year: i32) -> impl Iterator<Item = Date> {
         let both = Period { to: add_days(Period::year(year).to, 366), ..Period::year(year) };
         both.days().filter(move |&date| self.year_of(date) == Some(year))

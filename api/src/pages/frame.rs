@@ -24,6 +24,10 @@ pub struct Banner {
     pub class: &'static str,
     pub age: String,
     pub has_perfect_foresight: bool,
+    /// The date that was asked for, if it has no forecast.
+    pub missing_date: Option<NaiveDate>,
+    /// The link that shows this forecast even after later ones are issued.
+    pub dated: String,
     /// Links to other issue dates.
     pub earlier: Option<String>,
     pub later: Option<String>,
@@ -54,7 +58,8 @@ impl Frame {
 }
 
 impl Service {
-    /// Selects the run that a page shows, and adds its banner to the frame.
+    /// Selects the run that a page shows, and adds its banner to the frame. If a date has no run, the last one before it
+    /// stands in, or else the first.
     pub(super) async fn frame_with_run(
         &self,
         mut frame: Frame,
@@ -64,6 +69,15 @@ impl Service {
         // The latest run is shown with its open alerts and its age, even if it was requested by date.
         let latest = self.select_run(RunQuery { issued: None, kind: query.kind }).await?;
         let newest = latest.run.as_ref().map(|info| (info.run.kind, info.run.issue_date));
+        let asked = query.issued;
+        let query = match (asked, newest) {
+            (Some(date), Some((kind, _))) if self.store.run(query.kind, asked).await?.is_none() => {
+                let [earlier, later] = self.store.dates_around(kind, date).await?;
+                RunQuery { issued: earlier.or(later), ..query }
+            }
+            (Some(_), None) => RunQuery { issued: None, ..query },
+            _ => query,
+        };
         let is_latest = query.issued.is_none_or(|date| newest.is_some_and(|(_, issued)| issued == date));
         let query = RunQuery { issued: query.issued.filter(|_| !is_latest), ..query };
         if !is_latest || query.kind.is_some() {
@@ -109,9 +123,12 @@ impl Service {
                 class,
                 age,
                 has_perfect_foresight: run.has_perfect_foresight(),
+                missing_date: asked.filter(|&date| date != run.issue_date),
+                dated: link.query(&[("issued", &run.issue_date.to_string()), ("kind", run.kind.into_str())]),
                 earlier: earlier.map(link_to_date),
                 later: later.map(link_to_date),
-                latest: (!frame.run_query.is_empty()).then(|| link.query(&[("issued", ""), ("kind", "")])),
+                latest: (asked.is_some() || !frame.run_query.is_empty())
+                    .then(|| link.query(&[("issued", ""), ("kind", "")])),
                 hidden_fields: link
                     .pairs(&[("issued", "")])
                     .map(|(name, value)| (name.into(), value.into()))

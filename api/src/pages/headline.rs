@@ -1,7 +1,8 @@
 //! Summarises a forecast in a sentence or two.
 
-use alerts::Peak;
-use gauges::{ALERT_WINDOW_DAYS, Date, GaugeForecast, Severity};
+use alerts::{Heights, Peak};
+use engine::selected_run::GaugeStatus;
+use gauges::{ALERT_WINDOW_DAYS, Date, GaugeForecast, Rating, Severity};
 use wording::{Describe, Reasons};
 
 use super::words::{Scale, counted, level_name, percent};
@@ -9,8 +10,46 @@ use super::words::{Scale, counted, level_name, percent};
 /// At a `normal` gauge without a watch, the headline names the day of the peak only if a flood has this chance.
 const NOTABLE_CHANCE: f64 = 0.1;
 
-/// The summary at the top of a gauge's page and in the map's list.
-pub fn headline(forecast: &GaugeForecast, issue_date: Date, is_a_day_old: bool, scale: Scale) -> String {
+/// The summary in lists of gauges.
+pub fn summary(status: &GaugeStatus, issue_date: Date, is_a_day_old: bool) -> String {
+    summary_in(Scale::M3s, status, issue_date, is_a_day_old)
+}
+
+/// What the model says, after any decision of a forecaster.
+pub fn summary_in(scale: Scale, status: &GaugeStatus, issue_date: Date, is_a_day_old: bool) -> String {
+    let (forecast, rating) = (&status.forecast, status.gauge.station.rating_on(issue_date));
+    let of = |forecast: &GaugeForecast| headline(forecast, issue_date, is_a_day_old, scale, rating);
+    let Some(severity) =
+        forecast.review_fields().model_severity.filter(|_| forecast.severity != Severity::Unknown)
+    else {
+        return of(forecast);
+    };
+    let decision = match forecast.severity {
+        Severity::Normal => "cancelled the alert".into(),
+        set => format!("set this alert to {}", set.into_str()),
+    };
+    let model = of(&GaugeForecast { severity, ..forecast.clone() });
+    format!("The duty forecaster has {decision}. The model alone says {}: {model}", severity.into_str())
+}
+
+/// The water levels of an alert's likeliest day.
+fn heights(forecast: &GaugeForecast, issue_date: Date, rating: &Rating) -> Option<String> {
+    let peak = alerts::peak(forecast, issue_date).filter(|_| forecast.severity.is_alert())?;
+    let Heights { q50_m, threshold_m, beyond_rating } = peak.heights(rating);
+    let about = if beyond_rating { "roughly " } else { "" };
+    let level = level_name(peak.return_period_years, forecast.severity);
+    Some(format!(
+        "The likeliest water level that day is {about}{q50_m:.2}\u{a0}m, and the {level} level is {threshold_m:.2}\u{a0}m."
+    ))
+}
+
+fn headline(
+    forecast: &GaugeForecast,
+    issue_date: Date,
+    is_a_day_old: bool,
+    scale: Scale,
+    rating: Option<&Rating>,
+) -> String {
     if forecast.severity == Severity::Unknown {
         let reason = forecast.reason_text().unwrap_or_else(|| "there is no forecast".into());
         return format!("Not known, and the river may be in flood: {reason}.");
@@ -47,7 +86,11 @@ pub fn headline(forecast: &GaugeForecast, issue_date: Date, is_a_day_old: bool, 
         let is_passed = forecast.high_reading.is_some_and(|high| high.severity == forecast.severity);
         match forecast.severity {
             _ if is_passed => {
-                format!("Chance of that on {}: {}.", when(peak.valid_date), percent(&peak.probability))
+                format!(
+                    "Chance of being above that level on {}: {}.",
+                    when(peak.valid_date),
+                    percent(&peak.probability)
+                )
             }
             Severity::Normal if is_quiet && lowest > Severity::Warning => {
                 format!("Not expected to pass the {level} level {span}: {low_chance}. No lower level is set.")
@@ -87,8 +130,12 @@ pub fn headline(forecast: &GaugeForecast, issue_date: Date, is_a_day_old: bool, 
             reason.describe()
         )
     });
-    let sentences =
-        if high.is_some() { [high, ahead, likely, caveat] } else { [likely, ahead, later, caveat] };
+    let heights = rating.and_then(|rating| heights(forecast, issue_date, rating));
+    let sentences = if high.is_some() {
+        [high, ahead, heights, likely, caveat]
+    } else {
+        [likely, ahead, heights, later, caveat]
+    };
     sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
@@ -115,7 +162,7 @@ mod tests {
             ..GaugeForecast::default()
         };
         assert_eq!(
-            headline(&forecast, gauges::new_year(1985), false, Scale::M3s).replace('\u{a0}', " "),
+            headline(&forecast, gauges::new_year(1985), false, Scale::M3s, None).replace('\u{a0}', " "),
             "No flood expected this week: passing the 2-year level has a chance of <1 %. Looking further ahead, it \
              could pass that level by Tuesday 15 January: >99 %, most likely on Thursday 10 January."
         );
@@ -138,7 +185,7 @@ mod tests {
                 days,
                 ..GaugeForecast::default()
             };
-            headline(&forecast, gauges::new_year(1985), false, Scale::M3s).replace('\u{a0}', " ")
+            headline(&forecast, gauges::new_year(1985), false, Scale::M3s, None).replace('\u{a0}', " ")
         };
         assert_eq!(
             headline_for(Severity::Danger, 200.0),

@@ -1,8 +1,5 @@
 //! The home page: every gauge on a map, and the alerts beside it.
 
-use engine::settings::MapSettings;
-use std::cmp::Reverse;
-
 use askama::Template;
 use axum::{
     Json,
@@ -11,21 +8,22 @@ use axum::{
     response::IntoResponse,
 };
 use chrono::NaiveDate;
-use engine::selected_run::{GaugeStatus, SelectedRun};
+use engine::{selected_run::GaugeStatus, settings::MapSettings};
 use gauges::{BoundingBox, RunKind, Severity};
 use serde::{Deserialize, Serialize};
-use store::{GaugeFilter, MapMarker};
+use store::{GaugeFilter, MapMarker, Ranked};
 
-use super::{Frame, Page, accepts, html, value_map::MAX_DOTS, words};
+use super::{Frame, Page, accepts, html, summary, value_map::MAX_DOTS, words};
 use crate::{
     Service,
-    problem::{Problem, Reply},
+    problem::Reply,
     request::Params,
     routes::ogc::{self, Origin},
     run_query::RunQuery,
 };
 
 const PAGE_SIZE: usize = 50;
+const ALERTS_PER_PAGE: usize = 200;
 
 #[derive(Deserialize)]
 pub struct MapQuery {
@@ -42,8 +40,6 @@ pub struct MapQuery {
 struct Entry {
     status: GaugeStatus,
     headline: String,
-    /// The severity of the gauge's open alert, if the gauge is `unknown`.
-    held_severity: Option<Severity>,
 }
 
 #[derive(Template)]
@@ -73,14 +69,6 @@ struct MapPage<'a> {
     alerts_at_unknown: (usize, Severity),
 }
 
-fn entry(frame: &Frame, selected: &SelectedRun, status: GaugeStatus, alerting: &[MapMarker]) -> Entry {
-    let issue_date = selected.run.as_ref().map(|info| info.run.issue_date).unwrap_or_default();
-    let alert_severity = alerting.iter().find(|dot| dot.id == status.gauge.id).map(|dot| dot.held_severity);
-    let headline =
-        super::headline::headline(&status.forecast, issue_date, frame.is_a_day_old(), words::Scale::M3s);
-    Entry { status, headline, held_severity: alert_severity.filter(|severity| severity.is_alert()) }
-}
-
 /// For a client that asks for JSON, this path is the landing page of OGC API Features.
 pub async fn page(
     State(service): State<Service>,
@@ -94,54 +82,50 @@ pub async fn page(
     let run = RunQuery { issued: query.issued, kind: query.kind };
     let (frame, selected) = service.frame_with_run(Frame::new("/", "Flood alerts"), run, &link).await?;
     let (store, view) = (&service.store, selected.view(None));
-    let (mut alerting, unknown, watch_count, gauges, extent) = tokio::try_join!(
-        store.dots(view, 0),
-        store.count_unknown(view, None),
-        store.count_watches(view),
-        store.count_gauges(view),
-        store.extent()
-    )?;
-    alerting.sort_by_key(|dot| Reverse(dot.severity.max(dot.held_severity)));
-    let count = |severity| alerting.iter().filter(|dot| dot.severity == severity).count();
+    let (page, text) = (query.page.map_or(1, usize::from).max(1), query.q.as_deref().map(str::trim));
+    let worst = async {
+        let mut snapshot = store.snapshot().await?;
+        let (counts, watch_count) = (snapshot.count_alerts(view).await?, snapshot.count_watches(view).await?);
+        let [alerts, watches] =
+            [page * ALERTS_PER_PAGE, PAGE_SIZE].map(|end| if text.is_some() { 0 } else { end });
+        let alerts =
+            selected.ranked(&mut snapshot, Ranked::Alerts, (page - 1) * ALERTS_PER_PAGE..alerts).await?;
+        let watches = selected.ranked(&mut snapshot, Ranked::Watches, 0..watches).await?;
+        Ok::<_, engine::Error>((counts, watch_count, alerts, watches))
+    };
+    let totals = async {
+        Ok(tokio::try_join!(store.count_unknown(view, None), store.count_gauges(view), store.extent())?)
+    };
+    let ((counts, watch_count, mut listed, watches), (unknown, gauges, extent)) =
+        tokio::try_join!(worst, totals)?;
+
+    let find = async |filter: GaugeFilter| {
+        let found = store.find_gauges(view, &filter).await;
+        found.map(|found| found.into_iter().map(|each| selected.status(each)).collect::<Vec<_>>())
+    };
+    let (mut others, mut more_unknown) = (Vec::new(), None);
+    if let Some(text) = text {
+        listed = find(GaugeFilter { text, ..GaugeFilter::first(PAGE_SIZE) }).await?;
+    } else if gauges <= PAGE_SIZE || unknown > 0 {
+        let (only_unknown, after) = (gauges > PAGE_SIZE, query.after.as_deref().unwrap_or_default());
+        others = find(GaugeFilter { only_unknown, after, ..GaugeFilter::first(PAGE_SIZE) }).await?;
+        let last = others.last().filter(|_| only_unknown && others.len() == PAGE_SIZE);
+        more_unknown = last.map(|last| link.query(&[("after", &last.gauge.id)]));
+        others.retain(|other| other.open_alert.is_none() && other.forecast.watch.is_none());
+        others.sort_by_key(|other| other.forecast.severity);
+    }
+
+    let count = |wanted| {
+        counts.iter().filter(|own| (own.0, own.1) == (wanted, false)).map(|own| own.2).sum::<usize>()
+    };
     let [warning, danger, extreme] = Severity::ALERTS.map(|severity| (severity, count(severity)));
     let normal = gauges.saturating_sub(unknown + warning.1 + danger.1 + extreme.1);
-
-    let find_entries = async |filter: GaugeFilter| {
-        let found = store.find_gauges(view, &filter).await?;
-        Ok::<Vec<_>, Problem>(
-            found
-                .into_iter()
-                .map(|each| entry(&frame, &selected, selected.status(each), &alerting))
-                .collect(),
-        )
-    };
-    let (page, mut listed, mut others) = (query.page.map_or(1, usize::from).max(1), Vec::new(), Vec::new());
-    let (mut watches, mut more_unknown) = (Vec::new(), None);
-    if let Some(text) = &query.q {
-        listed = find_entries(GaugeFilter { text: text.trim(), ..GaugeFilter::first(PAGE_SIZE) }).await?;
-    } else {
-        for dot in alerting.iter().skip((page - 1) * PAGE_SIZE).take(PAGE_SIZE) {
-            listed.push(entry(&frame, &selected, service.gauge_status(&selected, &dot.id).await?, &alerting));
-        }
-        if watch_count > 0 {
-            watches =
-                find_entries(GaugeFilter { only_watches: true, ..GaugeFilter::first(PAGE_SIZE) }).await?;
-        }
-        if gauges <= PAGE_SIZE || unknown > 0 {
-            let (only_unknown, after) = (gauges > PAGE_SIZE, query.after.as_deref().unwrap_or_default());
-            others =
-                find_entries(GaugeFilter { only_unknown, after, ..GaugeFilter::first(PAGE_SIZE) }).await?;
-            let last = others.last().filter(|_| only_unknown && others.len() == PAGE_SIZE);
-            more_unknown = last.map(|last| link.query(&[("after", &last.status.gauge.id)]));
-            others.retain(|other| {
-                listed.iter().chain(&watches).all(|entry| entry.status.gauge.id != other.status.gauge.id)
-            });
-            others.sort_by_key(|other| other.status.forecast.severity);
-        }
-    }
-    let alerts_at_unknown =
-        || alerting.iter().map(|dot| dot.held_severity).filter(|severity| severity.is_alert());
-    let has_more = query.q.is_none() && alerting.len() > page * PAGE_SIZE;
+    let (alerting, at_unknown) = (counts.iter().map(|own| own.2).sum(), counts.iter().filter(|own| own.1));
+    let issue_date = selected.run.as_ref().map(|info| info.run.issue_date).unwrap_or_default();
+    let entry = |status| Entry { headline: summary(&status, issue_date, frame.is_a_day_old()), status };
+    let [listed, watches, others] =
+        [listed, watches, others].map(|list| list.into_iter().map(entry).collect());
+    let has_more = text.is_none() && alerting > page * ALERTS_PER_PAGE;
     let response = html(&MapPage {
         frame,
         options: &service.project.settings.map,
@@ -150,15 +134,16 @@ pub async fn page(
         gauges,
         unknown,
         degraded: selected.run.as_ref().map_or(0, |info| info.run.degraded_gauges),
-        alerting: alerting.len(),
-        search: query.q.clone(),
+        alerting,
+        search: text.map(String::from),
         hidden_fields: link.pairs(&[("q", ""), ("page", ""), ("after", ""), ("gauge", "")]).collect(),
         listed,
         watch_count,
         watches,
         others,
         more_unknown,
-        alerts_at_unknown: (alerts_at_unknown().count(), alerts_at_unknown().max().unwrap_or_default()),
+        alerts_at_unknown: at_unknown
+            .fold((0, Severity::Unknown), |sum, own| (sum.0 + own.2, sum.1.max(own.0))),
         more: has_more.then(|| link.query(&[("page", &(page + 1).to_string())])),
     });
     Ok(([(VARY, "accept")], response?).into_response())

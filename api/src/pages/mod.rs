@@ -1,6 +1,7 @@
 //! The pages. All their links are relative, so that they work under any path prefix.
 
 mod assets;
+mod bulletin;
 mod frame;
 mod gauge;
 mod headline;
@@ -21,6 +22,7 @@ use axum::{
 };
 
 use self::frame::Frame;
+pub use self::headline::summary;
 use crate::{Service, problem::Problem};
 
 type Page = Result<Response, Problem>;
@@ -34,6 +36,8 @@ pub fn all() -> Router<Service> {
         .route("/gauges/{id}/reforecasts.json", get(skill::of_gauge::reforecasts))
         .route("/skill", get(skill::of_all::page))
         .route("/weather", get(weather::page))
+        .route("/bulletin", get(bulletin::page))
+        .route("/desk", get(async || html(&Desk { frame: Frame::new("/desk", "Forecaster's desk") })))
         .route("/triggers", get(triggers))
         .route("/docs", get(async || html(&Docs)))
         .route("/assets/{*name}", get(assets::file))
@@ -63,9 +67,17 @@ fn html(page: &impl Template) -> Page {
 struct Docs;
 
 #[derive(Template)]
+#[template(path = "desk.html")]
+struct Desk {
+    frame: Frame,
+}
+
+#[derive(Template)]
 #[template(path = "triggers.html")]
 struct Triggers<'a> {
     frame: Frame,
+    /// The language that the form starts with.
+    language: String,
     languages: Vec<&'a str>,
     has_email: bool,
 }
@@ -73,7 +85,8 @@ struct Triggers<'a> {
 async fn triggers(State(service): State<Service>) -> Page {
     let delivery = &service.delivery;
     let (languages, has_email) = (delivery.phrases.languages().collect(), delivery.email.is_some());
-    html(&Triggers { frame: Frame::new("/triggers", "Triggers"), languages, has_email })
+    let language = service.language(None)?;
+    html(&Triggers { frame: Frame::new("/triggers", "Triggers"), language, languages, has_email })
 }
 
 #[derive(Template)]
@@ -85,7 +98,14 @@ struct ErrorPage<'a> {
 
 /// Replaces a problem document with an HTML error page. Other responses are unchanged.
 pub fn with_error_page(reply: Response, path: &str) -> Response {
-    let page = reply.extensions().get::<Problem>().and_then(|Problem { title, detail, .. }| {
+    let page = reply.extensions().get::<Problem>().and_then(|Problem { title, detail, code, .. }| {
+        // The details of these are for programmers.
+        let detail = match *code {
+            "invalid_key" => "this service needs a key. Enter it as the password, with any user name",
+            "invalid_request" => "a part of this address is not valid",
+            "no_path" => "there is no page at this address",
+            _ => detail,
+        };
         ErrorPage { frame: Frame::new(path, title), detail }.render().ok()
     });
     let Some(page) = page else { return reply };

@@ -2,7 +2,6 @@
 
 use askama::Template;
 use engine::settings::MapSettings;
-use serde_json::json;
 
 /// More dots than this would only hide each other.
 pub const MAX_DOTS: usize = 10_000;
@@ -16,7 +15,7 @@ pub fn class(edges: &Edges, value: Option<f64>) -> String {
 
 pub struct GaugeValue {
     pub name: String,
-    pub link: String,
+    pub id: String,
     pub position: [f64; 2],
     pub value: Option<f64>,
 }
@@ -30,6 +29,8 @@ pub struct ValueMap<'a> {
     options: &'a MapSettings,
     /// Each class, with its range in words.
     legend: Vec<(String, String)>,
+    /// What follows `gauges/ID` in the link of a dot.
+    link_ending: String,
     dots: String,
 }
 
@@ -41,6 +42,7 @@ impl<'a> ValueMap<'a> {
         title: &'a str,
         options: &'a MapSettings,
         edges: &Edges,
+        link_ending: String,
         gauges: impl Iterator<Item = GaugeValue>,
     ) -> Self {
         let inner = edges.array_windows().map(|[low, high]| format!("{low} to {high}"));
@@ -50,15 +52,16 @@ impl<'a> ValueMap<'a> {
             .map(|class: usize| class.to_string())
             .zip(ranges)
             .chain([("none".into(), "no value".into())]);
-        let dot = |GaugeValue { name, link, position: [lon, lat], value }| {
-            json!([name, link, lon, lat, class(edges, value), super::words::score(&value)])
+        let dot = |GaugeValue { name, id, position: [lon, lat], value }| {
+            (name, id, lon as f32, lat as f32, class(edges, value), super::words::score(&value))
         };
         Self {
             palette,
             title,
             options,
             legend: legend.collect(),
-            dots: json!(gauges.map(dot).collect::<Vec<_>>()).to_string(),
+            link_ending,
+            dots: serde_json::to_string(&gauges.map(dot).collect::<Vec<_>>()).unwrap_or_default(),
         }
     }
 }

@@ -7,7 +7,7 @@ use axum::extract::State;
 use chrono::NaiveDate;
 use engine::selected_run::GaugeStatus;
 use gauges::{
-    ALERT_WINDOW_DAYS, RunKind,
+    ALERT_WINDOW_DAYS, RunKind, Variable,
     skill::{Scorecard, ScorecardRow},
     valid_date,
 };
@@ -16,7 +16,7 @@ use store::GaugeFilter;
 
 use super::{
     Frame, Page, html,
-    value_map::{Edges, GaugeValue, MAX_DOTS, ValueMap, class},
+    value_map::{Edges, GaugeValue, ValueMap, class},
     words,
 };
 use crate::{Service, request::Params, run_query::RunQuery};
@@ -24,6 +24,8 @@ use crate::{Service, request::Params, run_query::RunQuery};
 const DAY_EDGES_MM: Edges = [1.0, 5.0, 15.0, 30.0];
 const WEEK_EDGES_MM: Edges = [10.0, 25.0, 50.0, 100.0];
 const SKILL_EDGES: Edges = [0.02, 0.1, 0.25, 0.5];
+/// Each dot needs a whole forecast to be read, so this map has fewer than the others.
+const MAX_DOTS: usize = 2500;
 const WETTEST_COUNT: usize = 20;
 
 #[derive(Deserialize)]
@@ -47,6 +49,8 @@ struct WeatherPage<'a> {
     one_in: usize,
     wettest: Vec<&'a GaugeStatus>,
     scorecards: Vec<Scorecard>,
+    /// Whether scorecards of an earlier emulator are left out.
+    has_replaced: bool,
 }
 
 fn by_variable(card: &Scorecard) -> Vec<(&str, Vec<Option<&ScorecardRow>>)> {
@@ -60,12 +64,9 @@ fn by_variable(card: &Scorecard) -> Vec<(&str, Vec<Option<&ScorecardRow>>)> {
         .collect()
 }
 
-fn plain_name(field: &str) -> &str {
-    match field {
-        "precipitation_mm" => "Precipitation",
-        "temperature_c" => "Temperature",
-        other => other,
-    }
+fn plain_name(field: &str) -> String {
+    let variable = Variable::ALL.into_iter().find(|variable| variable.name() == field);
+    variable.map_or_else(|| field.replace('_', " "), |variable| words::variable_name(variable).into())
 }
 
 fn leads(card: &Scorecard) -> BTreeSet<usize> {
@@ -102,13 +103,19 @@ pub async fn page(State(service): State<Service>, Params(query, link): Params<We
     };
     let gauge_values = gauges.iter().map(|status @ GaugeStatus { gauge, .. }| GaugeValue {
         name: gauge.name.clone(),
-        link: frame.gauge_link(&gauge.id),
+        id: gauge.id.clone(),
         position: [gauge.lon, gauge.lat],
         value: rain_mm(status),
     });
     let edges = if lead.is_some() { &DAY_EDGES_MM } else { &WEEK_EDGES_MM };
-    let map =
-        ValueMap::new("rain", "Mean of the members, mm", &service.project.settings.map, edges, gauge_values);
+    let map = ValueMap::new(
+        "rain",
+        "Mean of the members, mm",
+        &service.project.settings.map,
+        edges,
+        frame.run_query.clone(),
+        gauge_values,
+    );
     let mut wettest: Vec<&GaugeStatus> = gauges.iter().filter(|status| rain_mm(status).is_some()).collect();
     wettest.sort_by(|a, b| rain_mm(b).unwrap_or(0.0).total_cmp(&rain_mm(a).unwrap_or(0.0)));
     wettest.truncate(WETTEST_COUNT);
@@ -121,6 +128,13 @@ pub async fn page(State(service): State<Service>, Params(query, link): Params<We
     let day = |(date, day_lead): (&NaiveDate, usize)| {
         (words::day(date), link.query(&[("lead", &day_lead.to_string())]), lead == Some(day_lead))
     };
+    let live = engine::scores::live_setup(&service.project).await?;
+    let (replaced, scorecards): (Vec<_>, _) = service
+        .store
+        .scorecards()
+        .await?
+        .into_values()
+        .partition(|card| live.has_replaced(card.weather_model()));
     html(&WeatherPage {
         frame,
         source: run
@@ -131,6 +145,7 @@ pub async fn page(State(service): State<Service>, Params(query, link): Params<We
         map,
         one_in,
         wettest,
-        scorecards: service.store.scorecards().await?.into_values().collect(),
+        scorecards,
+        has_replaced: !replaced.is_empty(),
     })
 }

@@ -6,7 +6,7 @@
 )]
 
 use chrono::TimeDelta;
-use gauges::{Date, M3S_PER_CFS, Rating, Severity, skill::Confidence};
+use gauges::{Date, M3S_PER_CFS, Rating, Severity, Variable, skill::Confidence};
 use serde::Deserialize;
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -99,6 +99,19 @@ pub fn date(date: &Date) -> String {
 
 pub fn day(date: &Date) -> String {
     date.format("%a %-d").to_string()
+}
+
+pub fn variable_name(variable: Variable) -> &'static str {
+    match variable {
+        Variable::Discharge => "Flow",
+        Variable::Precipitation => "Precipitation",
+        Variable::Temperature => "Temperature",
+        Variable::TemperatureMax => "Highest temperature",
+        Variable::TemperatureMin => "Lowest temperature",
+        Variable::Shortwave => "Sunlight",
+        Variable::VapourPressure => "Vapour pressure",
+        Variable::Level => "Water level",
+    }
 }
 
 pub fn level_name(return_period_years: Option<f64>, severity: Severity) -> String {

@@ -3,7 +3,7 @@
 use alerts::{Alert, Status};
 use axum::{Json, extract::State};
 use engine::selected_run::{GaugeStatus, RunInfo};
-use gauges::{BoundingBox, Cause, Period, RunKind, Severity, skill::Confidence};
+use gauges::{BoundingBox, Cause, Period, ReviewFields, RunKind, Severity, skill::Confidence};
 use serde::{Deserialize, Serialize};
 use store::AlertFilter;
 use utoipa::{IntoParams, ToSchema};
@@ -20,8 +20,8 @@ use crate::{
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct AlertQuery {
-    /// `west,south,east,north` in degrees.
-    #[param(value_type = Option<String>, example = "5.8,47.2,15.1,55.1")]
+    /// `west,south,east,north` in degrees, like `5.8,47.2,15.1,55.1`.
+    #[param(value_type = Option<String>)]
     pub bbox: Option<BoundingBox>,
     pub min_severity: Option<Severity>,
     /// A gauge's id.
@@ -65,6 +65,9 @@ pub struct GaugeAlert {
     pub reason: Option<String>,
     /// A stable identifier of `reason`. Match on this, because the wording of `reason` may change.
     pub reason_code: Option<&'static str>,
+    /// These fields are null once the alert has ended.
+    #[serde(flatten)]
+    pub review: ReviewFields,
 }
 
 impl GaugeAlert {
@@ -75,6 +78,7 @@ impl GaugeAlert {
         let cause = forecast.reason.as_ref().filter(|_| stale);
         Self {
             alert,
+            review: if is_open { forecast.review_fields() } else { ReviewFields::default() },
             reason: cause.map(Cause::describe),
             reason_code: cause.map(Cause::code),
             gauge_name: gauge.name,
@@ -102,11 +106,13 @@ impl Service {
         let selected = self.select_run(RunQuery { issued: None, kind: query.kind }).await?;
         let (view, limit) = (selected.view(query.bbox), query.limit.unwrap_or_default());
         let after = query.after.as_deref().map(|after| {
-            let cursor = after.split_once(':').and_then(|(severity, id)| Some((severity.parse().ok()?, id)));
+            let mut parts = after.splitn(3, ':');
+            let cursor =
+                (|| Some((parts.next()?.parse().ok()?, parts.next()?.parse().ok()?, parts.next()?)))();
             cursor.ok_or_else(|| Problem::bad_request("after: take it from a next link"))
         });
         let filter = AlertFilter {
-            kind: selected.alert_kind.or(query.kind).unwrap_or(RunKind::Live),
+            kind: selected.kind().or(query.kind).unwrap_or(RunKind::Live),
             status: query.status.unwrap_or(Status::Open),
             min_severity: query.min_severity.unwrap_or_default(),
             gauge_id: query.gauge.as_deref(),
@@ -116,9 +122,9 @@ impl Service {
             limit: limit.0 + 1,
         };
         let mut found = self.store.find_alerts(view, &filter).await?;
-        let next = limit
-            .truncate_page(&mut found)
-            .map(|(last, _)| link.with("after", &format!("{}:{}", last.severity.into_str(), last.id)));
+        let next = limit.truncate_page(&mut found).map(|(last, _)| {
+            link.with("after", &format!("{}:{}:{}", last.severity.into_str(), last.rarity, last.id))
+        });
         let alerts =
             found.into_iter().map(|(alert, gauge)| GaugeAlert::new(alert, selected.status(gauge))).collect();
         let unknown_gauges = self.store.count_unknown(view, filter.gauge_id).await?;
@@ -133,7 +139,7 @@ impl Service {
     }
 }
 
-/// List alerts, the highest severity first.
+/// List alerts, the worst first: by severity, and then by how rare and how likely the flood is.
 #[utoipa::path(get, path = "/v1/alerts", tag = "Alerts", params(AlertQuery), responses((status = 200, description = "A page of alerts.", body = AlertPage), Problems))]
 pub async fn list_alerts(
     State(service): State<Service>,

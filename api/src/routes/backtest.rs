@@ -1,16 +1,22 @@
 //! Backtests.
 
 use alerts::{backtest::Backtest, trigger::Trigger};
-use axum::{Json, extract::State};
-use engine::backtest::{BacktestRequest, backtest_stored};
+use axum::{
+    Json,
+    extract::State,
+    response::{IntoResponse, Response},
+};
+use engine::backtest::{BacktestRequest, backtest_stored, write_years};
+use serde::Deserialize;
 use serde_json::{Value, json};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
+use super::export::{CSV, attachment};
 use crate::{
     Service,
     access::Key,
-    problem::{KeyProblems, Problem, Problems, Reply},
-    request::{Body, Id},
+    problem::{KeyProblems, Problem, Problems},
+    request::{Body, Id, Params},
 };
 
 #[derive(ToSchema)]
@@ -21,28 +27,55 @@ enum BacktestBody {
     Alone(Trigger),
 }
 
+#[derive(Clone, Copy, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum BacktestFormat {
+    Json,
+    Csv,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct BacktestQuery {
+    /// `csv` gives only the results of each year. Defaults to `json`.
+    format: Option<BacktestFormat>,
+}
+
 /// Backtest a trigger on the stored reforecasts.
-#[utoipa::path(post, path = "/v1/backtests", tag = "Triggers and subscriptions", request_body = BacktestBody, security(("key" = [])), responses((status = 200, description = "The trigger's activations and the floods.", body = Backtest), Problems, KeyProblems))]
-pub async fn backtest(State(service): State<Service>, _: Key, Body(body): Body<Value>) -> Reply<Backtest> {
+#[utoipa::path(post, path = "/v1/backtests", tag = "Triggers and subscriptions", params(BacktestQuery), request_body = BacktestBody, security(("key" = [])), responses((status = 200, description = "The trigger's activations and the floods.", content((Backtest = "application/json"), (str = "text/csv"))), Problems, KeyProblems))]
+pub async fn backtest(
+    State(service): State<Service>,
+    _: Key,
+    Params(query, _): Params<BacktestQuery>,
+    Body(body): Body<Value>,
+) -> Result<Response, Problem> {
     let body = if body.get("trigger").is_some() { body } else { json!({"trigger": body}) };
     let request: BacktestRequest =
         serde_json::from_value(body).map_err(|error| Problem::bad_request(error.to_string()))?;
-    run_backtest(service, request).await
+    run_backtest(service, request, query).await
 }
 
 /// Backtest a subscription's trigger, with the threshold flows that were fixed when it was created.
-#[utoipa::path(post, path = "/v1/subscriptions/{id}/backtest", tag = "Triggers and subscriptions", params(("id" = String, Path)), security(("key" = [])), responses((status = 200, description = "The trigger's activations and the floods.", body = Backtest), Problems, KeyProblems))]
-pub async fn backtest_subscription(State(service): State<Service>, key: Key, Id(id): Id) -> Reply<Backtest> {
+#[utoipa::path(post, path = "/v1/subscriptions/{id}/backtest", tag = "Triggers and subscriptions", params(("id" = String, Path), BacktestQuery), security(("key" = [])), responses((status = 200, description = "The trigger's activations and the floods.", content((Backtest = "application/json"), (str = "text/csv"))), Problems, KeyProblems))]
+pub async fn backtest_subscription(
+    State(service): State<Service>,
+    key: Key,
+    Id(id): Id,
+    Params(query, _): Params<BacktestQuery>,
+) -> Result<Response, Problem> {
     let request = BacktestRequest::of_subscription(service.find_subscription(&key, &id).await?.subscription)?;
-    run_backtest(service, request).await
+    run_backtest(service, request, query).await
 }
 
-async fn run_backtest(service: Service, request: BacktestRequest) -> Reply<Backtest> {
-    // Backtests run one at a time on a blocking thread, so that they do not delay other requests.
-    let guard = service.backtest_lock.clone().lock_owned().await;
-    let work = move || {
-        let _guard = guard;
-        tokio::runtime::Handle::current().block_on(backtest_stored(&service.project, &request))
-    };
-    Ok(Json(tokio::task::spawn_blocking(work).await.map_err(Problem::internal)??))
+async fn run_backtest(
+    service: Service,
+    request: BacktestRequest,
+    query: BacktestQuery,
+) -> Result<Response, Problem> {
+    let project = service.project.clone();
+    let report = service.run_apart(async move || backtest_stored(&project, &request).await).await?;
+    let Some(BacktestFormat::Csv) = query.format else { return Ok(Json(report).into_response()) };
+    let mut bytes = Vec::new();
+    write_years(&mut bytes, &report)?;
+    Ok(attachment("years.csv", CSV, bytes))
 }

@@ -1,9 +1,8 @@
 //! Alerts as CAP messages, and their Atom feed.
 
 use alerts::{
-    Alert, REOPEN_DAYS, Status,
-    cap::{self, Entry, Message, Wording},
-    news::{GaugeSnapshot, News, NewsKind},
+    cap::{self, Entry, Wording},
+    news::{News, NewsKind},
 };
 use axum::{
     extract::State,
@@ -11,10 +10,8 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use engine::selected_run::NotFound;
-use engine::selected_run::alert_history;
-use gauges::{BoundingBox, RunKind, Severity, add_days};
+use gauges::{BoundingBox, RunKind};
 use serde::Deserialize;
-use store::{AlertFilter, View};
 use utoipa::IntoParams;
 
 use crate::{
@@ -30,6 +27,8 @@ use crate::{
 pub struct MessageQuery {
     /// The id of the run whose message to return. Defaults to the latest.
     run: Option<i64>,
+    /// With `run`: the number of the desk's action whose message to return.
+    action: Option<i64>,
     /// The language of the text. Defaults to `en`.
     language: Option<String>,
 }
@@ -38,8 +37,8 @@ pub struct MessageQuery {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct FeedQuery {
-    /// `west,south,east,north` in degrees.
-    #[param(value_type = Option<String>, example = "5.8,47.2,15.1,55.1")]
+    /// `west,south,east,north` in degrees, like `5.8,47.2,15.1,55.1`.
+    #[param(value_type = Option<String>)]
     bbox: Option<BoundingBox>,
     /// The kind of run. Defaults to `live`, or to `replay` if there is no live run.
     kind: Option<RunKind>,
@@ -48,66 +47,21 @@ pub struct FeedQuery {
 }
 
 impl Service {
-    fn language(&self, requested: Option<&str>) -> Result<String, Problem> {
+    pub(crate) fn language(&self, requested: Option<&str>) -> Result<String, Problem> {
         self.delivery.phrases.language(requested).map_err(|error| Problem::bad_request(error.to_string()))
     }
 
-    async fn wording(&self, message: &Message<'_>, language: &str) -> Result<Wording, Problem> {
-        let (Message { alert, run, judgement, .. }, delivery) = (message, &self.delivery);
-        let view = View { run_id: Some(judgement.run_id), model: &run.model, ..View::WORLD };
-        let found = self
-            .store
-            .find_gauge(view, &alert.gauge_id)
-            .await?
-            .ok_or_else(|| Problem::no_gauge(&alert.gauge_id))?;
-        let forecast = found.forecast.unwrap_or_default();
-        let confidence = found.track_record.confidence(&forecast, run.issue_date);
-        let gauge_news = GaugeSnapshot {
-            gauge: found.gauge,
-            forecast,
-            alert: None,
-            confidence,
-            other_models: std::collections::BTreeMap::new(),
-        }
-        .news(run.issue_date);
-        let news = News {
-            gauges: vec![gauge_news],
-            issue_date: Some(run.issue_date),
-            exercise: run.kind == RunKind::Replay,
-            perfect_foresight: run.has_perfect_foresight(),
-            ..News::new(NewsKind::Opened)
-        };
-        let formatter = delivery.phrases.formatter(language, &delivery.public_url);
-        Ok(Wording {
+    fn wording(&self, news: &News, language: &str) -> Wording {
+        let formatter = self.delivery.phrases.formatter(language, &self.delivery.public_url);
+        let key = if news.kind == NewsKind::Opened { "alert" } else { news.kind.into_str() };
+        Wording {
             language: language.to_owned(),
             event: formatter.phrase("event", &[]),
-            headline: formatter.headline(
-                match (message.is_cancel(), judgement.withdraws_alert) {
-                    (false, _) => "alert",
-                    (true, false) => NewsKind::Ended.into_str(),
-                    (true, true) => NewsKind::Withdrawn.into_str(),
-                },
-                &news,
-                false,
-            ),
-            description: formatter.text(&news),
-            web: formatter.link(&news),
-        })
-    }
-
-    async fn entry(&self, alert: &Alert, language: &str) -> Result<Option<Entry>, Problem> {
-        let history = alert_history(&self.project, alert).await?;
-        let Some(message) = cap::messages(alert, &history).pop() else { return Ok(None) };
-        let (base, run) = (&self.delivery.public_url, message.judgement.run_id);
-        Ok(Some(Entry {
-            address: format!(
-                "{base}/v1/alerts/{}/cap?run={run}&language={}",
-                cap::escaped(&alert.id),
-                cap::escaped(language)
-            ),
-            updated: message.run.issued_at,
-            words: self.wording(&message, language).await?,
-        }))
+            headline: formatter.headline(key, news, false),
+            description: formatter.text(news),
+            web: formatter.link(news),
+            forecaster_note: news.gauges[0].review.forecaster_note.clone(),
+        }
     }
 }
 
@@ -119,17 +73,11 @@ pub async fn get_cap(
     Params(query, _): Params<MessageQuery>,
 ) -> Result<Response, Problem> {
     let (alert, language) = (service.alert(&id).await?, service.language(query.language.as_deref())?);
-    let (gauge, history) =
-        (service.gauge(&alert.gauge_id).await?, alert_history(&service.project, &alert).await?);
-    let message = cap::messages(&alert, &history)
-        .into_iter()
-        .rfind(|message| query.run.is_none_or(|run| run == message.judgement.run_id));
-    let message =
-        message.ok_or_else(|| Problem::not_found("no_message", "that run gave no message of this alert"))?;
-    let (words, area) =
-        (service.wording(&message, &language).await?, service.store.alert_area(&gauge.id).await?);
+    let (message, news) = engine::cap::message(&service.project, &alert, query.run, query.action).await?;
+    let (gauge, area) =
+        (service.gauge(&alert.gauge_id).await?, service.store.alert_area(&alert.gauge_id).await?);
     let xml = message
-        .xml(&service.project.settings.cap, words, &gauge, area.as_ref())
+        .xml(&alert, &service.project.settings.cap, service.wording(&news, &language), &gauge, area.as_ref())
         .map_err(Problem::internal)?;
     Ok(([(CONTENT_TYPE, cap::MEDIA_TYPE)], xml).into_response())
 }
@@ -144,27 +92,34 @@ pub async fn get_feed(
         service.select_run(RunQuery { issued: None, kind: query.kind }).await?,
         service.language(query.language.as_deref())?,
     );
-    let (view, mut entries) = (selected.view(query.bbox), Vec::new());
     let (mut subtitle, mut updated) = (NotFound::NoRun.to_string(), service.clock.now());
+    let (messages, unknown) = tokio::join!(
+        engine::cap::latest_messages(&service.project, &selected, query.bbox),
+        service.store.count_unknown(selected.view(query.bbox), None)
+    );
+    let (messages, unknown) = (messages?, unknown?);
     if let Some(run) = selected.run.as_ref().map(|info| &info.run) {
-        let filter = AlertFilter {
-            ended_since: Some(add_days(run.issue_date, -REOPEN_DAYS)),
-            min_severity: Severity::Warning,
-            ..AlertFilter::all(run.kind, Status::All)
-        };
-        for (alert, _) in service.store.find_alerts(view, &filter).await? {
-            entries.extend(service.entry(&alert, &language).await?);
-        }
-        let unknown = service.store.count_unknown(view, None).await?;
         let age = if selected.is_stale() { ", and is out of date" } else { "" };
         subtitle = format!(
             "The latest {} forecast is of {}{age}. Gauges that cannot be judged, and may be in flood: {unknown}.",
             run.kind.into_str(),
             run.issue_date
         );
-        updated = run.issued_at;
+        updated = messages.iter().map(|(_, id, _)| id.sent_at).fold(run.issued_at, Ord::max);
     }
-    entries.sort_by_key(|entry| std::cmp::Reverse(entry.updated));
+    let entry = |(alert_id, id, news): &(String, cap::MessageId, News)| Entry {
+        address: format!(
+            "{}/v1/alerts/{}/cap?run={}{}&language={}",
+            service.delivery.public_url,
+            cap::escaped(alert_id),
+            id.run_id,
+            id.action.map(|number| format!("&action={number}")).unwrap_or_default(),
+            cap::escaped(&language)
+        ),
+        updated: id.sent_at,
+        words: service.wording(news, &language),
+    };
+    let entries = messages.iter().map(entry).collect();
     let address = format!("{}/v1/alerts.atom", service.delivery.public_url);
     let xml = cap::feed(&service.project.settings.cap, &address, updated, subtitle, entries)
         .map_err(Problem::internal)?;

@@ -6,12 +6,11 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use chrono::NaiveDate;
-use engine::selected_run::{RunInfo, scored_lead};
+use engine::selected_run::RunInfo;
 use engine::{
     Dates,
     export::{self, ForecastExportOptions, ForecastFormat},
 };
-use formats::export::write_scores;
 use gauges::{BoundingBox, RunKind};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
@@ -20,12 +19,11 @@ use crate::{
     Service,
     problem::{Problem, Problems},
     request::{Id, Params, period},
-    run_query::RunQuery,
 };
 
 /// An export has no pagination, so a request for more gauges is refused instead of truncated.
 const MAX_GAUGES: usize = 2000;
-const CSV: &str = "text/csv; charset=utf-8";
+pub const CSV: &str = "text/csv; charset=utf-8";
 
 #[derive(Clone, Copy, Default, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -45,8 +43,8 @@ pub struct ForecastsQuery {
     format: Option<Format>,
     /// A gauge's id.
     gauge: Option<String>,
-    /// `west,south,east,north` in degrees.
-    #[param(value_type = Option<String>, example = "5.8,47.2,15.1,55.1")]
+    /// `west,south,east,north` in degrees, like `5.8,47.2,15.1,55.1`.
+    #[param(value_type = Option<String>)]
     bbox: Option<BoundingBox>,
     /// The issue date of the run. Defaults to the latest.
     issued: Option<NaiveDate>,
@@ -54,7 +52,7 @@ pub struct ForecastsQuery {
     kind: Option<RunKind>,
 }
 
-fn attachment(name: &str, media_type: &str, bytes: Vec<u8>) -> Response {
+pub fn attachment(name: &str, media_type: &str, bytes: Vec<u8>) -> Response {
     let disposition = format!("attachment; filename=\"{}\"", alerts::cap::escaped(name));
     ([(CONTENT_TYPE, media_type), (CONTENT_DISPOSITION, &disposition)], bytes).into_response()
 }
@@ -109,7 +107,7 @@ pub struct ScoresQuery {
     /// The name of an evaluation. Defaults to the one that is most like live operation.
     evaluation: Option<String>,
     /// The lead in days. Defaults to the shortest scored lead of at least 1.
-    #[param(maximum = 7)]
+    #[param(maximum = 15)]
     lead: Option<usize>,
 }
 
@@ -119,13 +117,13 @@ pub async fn export_scores(
     State(service): State<Service>,
     Params(query, _): Params<ScoresQuery>,
 ) -> Result<Response, Problem> {
-    let (selected, all) = (service.select_run(RunQuery::LATEST).await?, service.store.evaluations().await?);
-    let chosen = selected.evaluation(&all, query.evaluation.as_deref())?;
-    let (evaluation_id, evaluation, leads) =
-        chosen.ok_or_else(|| Problem::not_found("no_evaluation", "nothing has been scored yet"))?;
-    let scores = service.store.scores_at(*evaluation_id, scored_lead(leads, query.lead)?).await?;
-    let (scores, mut bytes): (Vec<_>, _) =
-        (scores.into_iter().map(|(id, .., score)| (id, score)).collect(), Vec::new());
-    write_scores(&mut bytes, evaluation, &scores, &[], &[]).map_err(Problem::internal)?;
+    let project = service.project.clone();
+    let bytes = service.run_apart(async move || {
+        let mut bytes = Vec::new();
+        engine::scores::export(&project, query.evaluation.as_deref(), query.lead, &mut bytes)
+            .await
+            .map(|()| bytes)
+    });
+    let bytes = bytes.await?;
     Ok(attachment("scores.csv", CSV, bytes))
 }

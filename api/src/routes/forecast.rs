@@ -5,8 +5,8 @@ use chrono::NaiveDate;
 use engine::selected_run::{GaugeStatus, NotFound, RunInfo};
 use gauges::{
     AlertLevel, Basis, Bridged, Cause, Continuation, Correction, ForecastDay, GaugeForecast, HighReading,
-    Period, Rating, Reading, Severity, Thresholds, Trend, WatchFields, WaterLevels, screening::Suspect,
-    skill::Confidence, valid_date,
+    Period, Rating, Reading, ReviewFields, Severity, Thresholds, Trend, WatchFields, WaterLevels,
+    screening::Suspect, skill::Confidence, valid_date,
 };
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -29,6 +29,8 @@ pub struct Forecast {
     reason_code: Option<&'static str>,
     #[serde(flatten)]
     watch: WatchFields,
+    #[serde(flatten)]
+    review: ReviewFields,
     trend: Option<Trend>,
     confidence: Confidence,
     /// True if the forecast used worse inputs than normal.
@@ -202,6 +204,7 @@ pub async fn get_forecast(
         reason: forecast.reason_text(),
         reason_code: forecast.reason.as_ref().map(Cause::code),
         watch: forecast.watch.into(),
+        review: forecast.review_fields(),
         trend: forecast.trend,
         confidence,
         degraded: !forecast.degraded.is_empty(),

@@ -3,7 +3,7 @@
 use axum::{Json, extract::State};
 use chrono::NaiveDate;
 use engine::selected_run::{GaugeStatus, RunInfo, SelectedRun};
-use gauges::{BoundingBox, Cause, RunKind, Severity, Trend, WatchFields, skill::Confidence};
+use gauges::{BoundingBox, Cause, ReviewFields, RunKind, Severity, Trend, WatchFields, skill::Confidence};
 use serde::{Deserialize, Serialize};
 use store::GaugeFilter;
 use utoipa::{IntoParams, ToSchema};
@@ -21,10 +21,10 @@ use crate::{
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct GaugeQuery {
-    /// `west,south,east,north` in degrees.
-    #[param(value_type = Option<String>, example = "5.8,47.2,15.1,55.1")]
+    /// `west,south,east,north` in degrees, like `5.8,47.2,15.1,55.1`.
+    #[param(value_type = Option<String>)]
     pub bbox: Option<BoundingBox>,
-    /// Part of the gauge's id or name, case-insensitive.
+    /// Words of the gauge's id or name, or parts of them. Case, accents and punctuation are ignored.
     pub q: Option<String>,
     /// The lowest severity to include. From low to high: `unknown`, `normal`, `warning`, `danger`, `extreme`.
     pub min_severity: Option<Severity>,
@@ -67,14 +67,15 @@ struct Properties {
     reason_code: Option<&'static str>,
     #[serde(flatten)]
     watch: WatchFields,
+    #[serde(flatten)]
+    review: ReviewFields,
     trend: Option<Trend>,
     confidence: Confidence,
     /// True if the forecast used worse inputs than normal.
     degraded: bool,
     /// True if the latest forecast is out of date.
     stale: bool,
-    /// The id of the gauge's open alert. An alert stays open while the gauge is `unknown`. Null if the request sets
-    /// `issued`.
+    /// The id of the gauge's alert that is open on the issue date. An alert stays open while the gauge is `unknown`.
     alert_id: Option<String>,
     /// The issue date of the forecast that the severity comes from.
     issue_date: Option<NaiveDate>,
@@ -105,11 +106,11 @@ pub struct FeatureCollection {
 impl Feature {
     pub fn new(
         selected: &SelectedRun,
-        GaugeStatus { gauge, forecast, confidence, open_alert_id }: GaugeStatus,
+        GaugeStatus { gauge, forecast, confidence, open_alert }: GaugeStatus,
     ) -> Self {
         let run = selected.run.as_ref().map(|info| &info.run);
         let properties = Properties {
-            alert_id: open_alert_id,
+            alert_id: open_alert.map(|alert| alert.0),
             name: gauge.name,
             area_km2: gauge.area_km2,
             confidence,
@@ -119,6 +120,7 @@ impl Feature {
             reason: forecast.reason_text(),
             reason_code: forecast.reason.as_ref().map(Cause::code),
             watch: forecast.watch.into(),
+            review: forecast.review_fields(),
             trend: forecast.trend,
             issue_date: run.map(|run| run.issue_date),
             kind: run.map(|run| run.kind),

@@ -2,7 +2,9 @@
 
 mod alert;
 mod backtest;
+mod bulletin;
 mod cap;
+mod desk;
 mod export;
 mod forecast;
 mod gauge;
@@ -15,7 +17,7 @@ mod subscription;
 
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-pub use self::export::Format;
+pub use self::{backtest::BacktestFormat, export::Format};
 use crate::Service;
 
 pub fn all() -> OpenApiRouter<Service> {
@@ -29,10 +31,14 @@ pub fn all() -> OpenApiRouter<Service> {
         .routes(routes!(alert::get_alert))
         .routes(routes!(cap::get_cap))
         .routes(routes!(cap::get_feed))
+        .routes(routes!(bulletin::get_bulletin))
+        .routes(routes!(desk::get_desk))
+        .routes(routes!(desk::act, desk::list_actions))
         .routes(routes!(backtest::backtest))
         .routes(routes!(subscription::subscribe, subscription::list_subscriptions))
         .routes(routes!(subscription::get_subscription, subscription::delete_subscription))
         .routes(routes!(subscription::send_test))
+        .routes(routes!(subscription::replace_secret))
         .routes(routes!(subscription::list_deliveries))
         .routes(routes!(subscription::retry))
         .routes(routes!(backtest::backtest_subscription))

@@ -112,8 +112,8 @@ pub async fn collection(State(service): State<Service>, origin: Origin, Id(id): 
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct ItemsQuery {
-    /// `west,south,east,north` in degrees.
-    #[param(value_type = Option<String>, example = "5.8,47.2,15.1,55.1")]
+    /// `west,south,east,north` in degrees, like `5.8,47.2,15.1,55.1`.
+    #[param(value_type = Option<String>)]
     bbox: Option<BoundingBox>,
     /// A date or time, or an interval `start/end` with `..` for an open end. Selects the alerts that were open in
     /// that period, or the gauges with the last forecast issued in it.

@@ -1,9 +1,8 @@
 //! A gauge's forecast scores.
 
-use std::cmp::Reverse;
-
 use axum::{Json, extract::State};
-use gauges::skill::{Confidence, Evaluation, Score, WarningSummary};
+use engine::scores;
+use gauges::skill::{Confidence, Evaluation, Score, WarningCounts, WarningSummary, useful_days};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -45,6 +44,11 @@ struct Scored {
     evaluation: Evaluation,
     /// Null if it was not scored. That needs lead 7, and a record that gives a 2-year flow.
     floods_warned: Option<WarningSummary>,
+    /// The number of leads from 1 on with an NSE of at least 0.5 and a lower error than both baselines. Null if lead 1
+    /// was not scored.
+    useful_days: Option<usize>,
+    /// True if the weather came from an emulator or seeds model that the project no longer has.
+    weather_model_replaced: bool,
     leads: Vec<Score>,
 }
 
@@ -56,17 +60,15 @@ pub async fn get_skill(
     Params(query, _): Params<RunQuery>,
 ) -> Reply<Skill> {
     let selected = service.select_run(query).await?;
-    let (confidence, mut scores) =
-        (service.gauge_status(&selected, &id).await?.confidence, service.store.scores(&id).await?);
-    scores.sort_by_key(|(_, evaluation, _)| {
-        Reverse((
-            Some(evaluation.model.as_str()) == selected.model(),
-            evaluation.similarity_to_live(selected.model()),
-        ))
-    });
+    let (confidence, live) =
+        (service.gauge_status(&selected, &id).await?.confidence, scores::live_setup(&service.project).await?);
+    let mut scores = scores::of_gauge(&service.store, &live, &id).await?;
+    scores.sort_by_key(|(_, evaluation, _)| Some(evaluation.model.as_str()) != selected.model());
     let scored = |(_, evaluation, leads): (_, Evaluation, Vec<Score>)| Scored {
+        weather_model_replaced: live.has_replaced(evaluation.weather_model.as_deref()),
         evaluation,
-        floods_warned: WarningSummary::of(leads.iter().filter_map(|score| score.warnings.as_ref())),
+        floods_warned: WarningSummary::of(WarningCounts::of(&leads)),
+        useful_days: useful_days(&leads),
         leads,
     };
     let evaluations: Vec<Scored> = scores.into_iter().map(scored).collect();

@@ -21,18 +21,14 @@ use crate::{
 pub struct Subscribed {
     #[serde(flatten)]
     subscription: Subscription,
-    /// The secret that signs a webhook's requests. It is returned only when the subscription is created.
+    /// What the subscription covers, in sentences.
+    description: Vec<String>,
+    /// The secret that signs a webhook's requests. It is returned only when it is new.
     #[serde(skip_serializing_if = "Option::is_none")]
     secret: Option<String>,
     /// The state of each stage of the trigger when it was last assessed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     verdicts: Vec<Verdict>,
-}
-
-impl From<StoredSubscription> for Subscribed {
-    fn from(stored: StoredSubscription) -> Self {
-        Self { subscription: stored.subscription, secret: None, verdicts: stored.state.verdicts() }
-    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -41,6 +37,20 @@ pub struct Subscriptions {
 }
 
 impl Service {
+    async fn subscribed(
+        &self,
+        stored: StoredSubscription,
+        secret: Option<String>,
+    ) -> Result<Subscribed, Problem> {
+        let description = subscriptions::describe(&self.project, &stored.subscription).await?;
+        Ok(Subscribed {
+            subscription: stored.subscription,
+            description,
+            secret,
+            verdicts: stored.state.verdicts(),
+        })
+    }
+
     pub(super) async fn find_subscription(
         &self,
         Key(owner): &Key,
@@ -59,23 +69,34 @@ pub async fn subscribe(
 ) -> Result<(StatusCode, Json<Subscribed>), Problem> {
     let (subscription, secret) =
         new.create(&service.project, Some(key.0.clone()), &Progress::default()).await?;
-    Ok((
-        StatusCode::CREATED,
-        Json(Subscribed { secret, ..service.find_subscription(&key, &subscription.id).await?.into() }),
-    ))
+    let stored = service.find_subscription(&key, &subscription.id).await?;
+    Ok((StatusCode::CREATED, Json(service.subscribed(stored, secret).await?)))
 }
 
 /// List the subscriptions of this API key.
 #[utoipa::path(get, path = "/v1/subscriptions", tag = "Triggers and subscriptions", security(("key" = [])), responses((status = 200, description = "All subscriptions of this API key.", body = Subscriptions), KeyProblems))]
 pub async fn list_subscriptions(State(service): State<Service>, Key(owner): Key) -> Reply<Subscriptions> {
-    let all = subscriptions::list(&service.project, Some(&owner)).await?;
-    Ok(Json(Subscriptions { subscriptions: all.into_iter().map(Into::into).collect() }))
+    let mut all = subscriptions::list(&service.project, Some(&owner)).await?;
+    all.sort_by_key(|stored| stored.subscription.created_at);
+    let mut subscriptions = Vec::new();
+    for stored in all {
+        subscriptions.push(service.subscribed(stored, None).await?);
+    }
+    Ok(Json(Subscriptions { subscriptions }))
 }
 
 /// Get one subscription.
 #[utoipa::path(get, path = "/v1/subscriptions/{id}", tag = "Triggers and subscriptions", params(("id" = String, Path)), security(("key" = [])), responses((status = 200, description = "The subscription.", body = Subscribed), Problems, KeyProblems))]
 pub async fn get_subscription(State(service): State<Service>, key: Key, Id(id): Id) -> Reply<Subscribed> {
-    Ok(Json(service.find_subscription(&key, &id).await?.into()))
+    Ok(Json(service.subscribed(service.find_subscription(&key, &id).await?, None).await?))
+}
+
+/// Replace a webhook's signing secret. The old one stops working at once.
+#[utoipa::path(post, path = "/v1/subscriptions/{id}/secret", tag = "Triggers and subscriptions", params(("id" = String, Path)), security(("key" = [])), responses((status = 200, description = "The subscription, with its new secret.", body = Subscribed), Problems, KeyProblems))]
+pub async fn replace_secret(State(service): State<Service>, key: Key, Id(id): Id) -> Reply<Subscribed> {
+    let stored = service.find_subscription(&key, &id).await?;
+    let secret = subscriptions::replace_secret(&service.project, &stored.subscription).await?;
+    Ok(Json(service.subscribed(stored, Some(secret)).await?))
 }
 
 /// Delete a subscription and its undelivered notifications.

@@ -40,7 +40,7 @@ pub async fn set_aside_misdated_runs(store: &Store, now: DateTime<Utc>) -> Resul
     for stored in future {
         transaction.mark_misdated(stored.id).await?;
     }
-    alerts::update(&mut transaction, RunKind::Live, (today, 0), &[]).await?;
+    alerts::update(&mut transaction, RunKind::Live, (today, 0), &[], None).await?;
     // Subscribers were told of the misdated runs, so today's run is news even if it has not changed.
     if let Some(stored) = transaction.run(RunKind::Live, Some(today)).await? {
         transaction.clear_run_hash(stored.id).await?;

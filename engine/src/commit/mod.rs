@@ -4,20 +4,22 @@
 mod alerts;
 mod misdated;
 pub mod news;
+pub mod reviews;
 mod shards;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 use std::collections::HashSet;
 
+use ::alerts::desk::DeskSettings;
 use gauges::{GaugeForecast, Run, RunKind, add_days};
-use store::{Saved, Store, Transaction};
+use store::{Saved, Transaction};
 
 pub use self::{
     misdated::{ClockFault, set_aside_misdated_runs},
     shards::{ShardOutcome, commit_overdue_shards, commit_shard},
 };
-use crate::Result;
+use crate::{Project, Result};
 
 #[derive(Debug)]
 pub struct IssuedRun {
@@ -28,9 +30,9 @@ pub struct IssuedRun {
 }
 
 /// Commits a run of all gauges. It replaces any shards of its date.
-pub async fn commit_run(store: &Store, run: Run, forecasts: Vec<GaugeForecast>) -> Result<IssuedRun> {
-    let mut transaction = store.begin().await?;
-    let issued = issue(&mut transaction, run, forecasts).await?;
+pub async fn commit_run(project: &Project, run: Run, forecasts: Vec<GaugeForecast>) -> Result<IssuedRun> {
+    let mut transaction = project.store().await?.begin().await?;
+    let issued = issue(&mut transaction, run, forecasts, project.settings.desk).await?;
     transaction.delete_shards_before(&issued.run, add_days(issued.run.issue_date, 1)).await?;
     transaction.commit().await?;
     Ok(issued)
@@ -40,6 +42,7 @@ async fn issue(
     transaction: &mut Transaction,
     run: Run,
     mut forecasts: Vec<GaugeForecast>,
+    desk: DeskSettings,
 ) -> Result<IssuedRun> {
     // A gauge may have been removed while the run was being made.
     let ids: HashSet<String> = transaction.gauge_ids().await?.into_iter().collect();
@@ -47,16 +50,27 @@ async fn issue(
     forecasts.sort_by(|a, b| a.gauge_id.cmp(&b.gauge_id));
     let run = run.with_summary(&forecasts);
 
-    let previous_model = transaction.run(RunKind::Live, None).await?.map(|previous| previous.run.model);
+    let previous = transaction.run(RunKind::Live, None).await?;
     let saved = transaction.put_run(&run, &forecasts).await?;
-    if let Saved::New { id, .. } = saved {
-        alerts::update(transaction, run.kind, (run.issue_date, id), &forecasts).await?;
-    }
-    // Subscribers are told only of the latest live run, and not of an earlier day's run that arrives late. An unchanged
-    // run can bring news too, because a trigger may use another model's forecast that has arrived since.
     let (Saved::New { id, .. } | Saved::Unchanged { id }) = saved;
-    if let Some(latest) = transaction.run(RunKind::Live, None).await?.filter(|latest| latest.id == id) {
-        news::write_for_all(transaction, latest, previous_model, run.issued_at).await?;
+    // The desk and the subscribers follow only the latest live run, and not an earlier day's run that arrives late.
+    let latest = transaction.run(RunKind::Live, None).await?.filter(|latest| latest.id == id);
+    if let Saved::New { .. } = saved {
+        if let Some(latest) = &latest {
+            reviews::carry_over(
+                transaction,
+                previous.as_ref().map(|own| own.id),
+                latest,
+                &mut forecasts,
+                desk,
+            )
+            .await?;
+        }
+        alerts::update(transaction, run.kind, (run.issue_date, id), &forecasts, None).await?;
+    }
+    // An unchanged run can bring news too, because a trigger may use another model's forecast that has arrived since.
+    if let Some(latest) = latest {
+        news::write_for_all(transaction, latest, previous.map(|own| own.run.model), run.issued_at).await?;
     }
     Ok(IssuedRun { run, saved, forecasts })
 }

@@ -3,7 +3,7 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
 };
 
 use alerts::{
@@ -12,10 +12,10 @@ use alerts::{
     trigger::Rule,
 };
 use chrono::{DateTime, Utc};
-use gauges::{Cause, Date, Gauge, GaugeForecast, Period, RunKind, Severity};
+use gauges::{Date, Period, RunKind, Severity};
 use store::{Store, StoredRun, Transaction};
 
-use crate::Result;
+use crate::{Result, bulletin, selected_run::SelectedRun};
 
 /// `previous_model` is the river model of the live run that a new live run follows.
 pub async fn write_for_all(
@@ -24,13 +24,27 @@ pub async fn write_for_all(
     previous_model: Option<String>,
     now: DateTime<Utc>,
 ) -> Result<()> {
-    let mut subscribers = transaction.subscribers(run.run.kind).await?;
+    write(transaction, RunSnapshot { previous_model, ..RunSnapshot::at(run, now) }, now).await
+}
+
+/// Tells the subscribers of what the desk has done at these gauges.
+pub async fn write_for_actions(
+    transaction: &mut Transaction,
+    run: StoredRun,
+    gauge_ids: HashSet<String>,
+    now: DateTime<Utc>,
+) -> Result<()> {
+    write(transaction, RunSnapshot { acted_on: Some(gauge_ids), ..RunSnapshot::at(run, now) }, now).await
+}
+
+async fn write(transaction: &mut Transaction, mut run: RunSnapshot, now: DateTime<Utc>) -> Result<()> {
+    let mut subscribers = transaction.subscribers(run.stored.run.kind).await?;
     subscribers.retain(|(subscription, _)| subscription.status == SubscriptionStatus::Active);
     if !subscribers.is_empty() {
-        let mut run = RunSnapshot { previous_model, ..RunSnapshot::load(transaction, run, now).await? };
-        for (subscription, state) in subscribers {
-            run.write_news(transaction, &subscription, &state, now).await?;
-        }
+        run.load(transaction).await?;
+    }
+    for (subscription, state) in subscribers {
+        run.write_news(transaction, &subscription, &state, now).await?;
     }
     Ok(())
 }
@@ -42,7 +56,8 @@ pub async fn write_for_new_subscriber(
     now: DateTime<Utc>,
 ) -> Result<()> {
     let Some(run) = transaction.run(RunKind::Live, None).await? else { return Ok(()) };
-    let mut run = RunSnapshot::load(transaction, run, now).await?;
+    let mut run = RunSnapshot::at(run, now);
+    run.load(transaction).await?;
     run.write_news(transaction, subscription, &SubscriberState::default(), now).await
 }
 
@@ -80,6 +95,8 @@ struct RunSnapshot {
     /// The same for each gauge that has a watch.
     with_watch: Vec<(String, f64, f64)>,
     previous_model: Option<String>,
+    /// Set if only these gauges can have changed.
+    acted_on: Option<HashSet<String>>,
     gauges: HashMap<String, GaugeSnapshot>,
 }
 
@@ -91,51 +108,52 @@ impl RunSnapshot {
             not_normal: Vec::new(),
             with_watch: Vec::new(),
             previous_model: None,
+            acted_on: None,
             gauges: HashMap::new(),
         }
     }
 
-    async fn load(transaction: &mut Transaction, stored: StoredRun, now: DateTime<Utc>) -> Result<Self> {
+    fn at(stored: StoredRun, now: DateTime<Utc>) -> Self {
         let stale_on = Some(now.date_naive()).filter(|&today| stored.run.is_stale_on(today));
-        let not_normal =
-            transaction.gauges_of_run(stored.id, stale_on.is_none().then_some(Severity::Normal)).await?;
-        let with_watch = transaction.gauges_with_watch(stored.id).await?;
-        Ok(Self { stale_on, not_normal, with_watch, ..Self::as_issued(stored) })
+        Self { stale_on, ..Self::as_issued(stored) }
     }
 
-    async fn load_gauge(&mut self, transaction: &mut Transaction, id: &str) -> Result<()> {
-        if self.gauges.contains_key(id) {
-            return Ok(());
-        }
-        let StoredRun { id: run_id, run } = &self.stored;
-        let gauge = transaction.gauge(id).await?;
-        let mut forecast = match gauge {
-            Some(_) => {
-                alerts::forecast_to_show(transaction.forecast(*run_id, id).await?, id, run, self.stale_on)
+    fn selected(&self) -> SelectedRun {
+        SelectedRun::of(Some(self.stored.clone()), self.stale_on)
+    }
+
+    fn date(&self) -> Date {
+        self.stale_on.unwrap_or(self.stored.run.issue_date)
+    }
+
+    async fn load(&mut self, transaction: &mut Transaction) -> Result<()> {
+        let (id, except) = (self.stored.id, self.stale_on.is_none().then_some(Severity::Normal));
+        self.not_normal = transaction.gauges_of_run(id, except).await?;
+        self.with_watch = transaction.gauges_with_watch(id).await?;
+        Ok(())
+    }
+
+    async fn load_gauges(&mut self, transaction: &mut Transaction, mut ids: Vec<&str>) -> Result<()> {
+        ids.retain(|id| !self.gauges.contains_key(*id));
+        let run = &self.stored.run;
+        for mut status in self.selected().gauges(transaction, &ids).await? {
+            if self.stale_on.is_some() {
+                let forecast = &mut status.forecast;
+                (forecast.days, forecast.degraded, forecast.high_reading) = (Vec::new(), Vec::new(), None);
             }
-            None => GaugeForecast::unknown(id, Cause::GaugeRemoved),
-        };
-        if self.stale_on.is_some() {
-            (forecast.days, forecast.degraded, forecast.high_reading) = (Vec::new(), Vec::new(), None);
+            let alert = transaction.alert_on(&status.gauge.id, run.kind, run.issue_date).await?;
+            self.gauges.insert(status.gauge.id.clone(), status.into_snapshot(alert));
         }
-        let snapshot = GaugeSnapshot {
-            gauge: gauge.unwrap_or_else(|| Gauge {
-                id: id.to_owned(),
-                name: id.to_owned(),
-                ..Gauge::default()
-            }),
-            alert: transaction.alert_on(id, run.kind, run.issue_date).await?,
-            confidence: transaction.track_record(id, &run.model).await?.confidence(&forecast, run.issue_date),
-            forecast,
-            other_models: BTreeMap::new(),
-        };
-        self.gauges.insert(id.to_owned(), snapshot);
+        for id in ids {
+            self.gauges.entry(id.to_owned()).or_insert_with(|| bulletin::removed(id).into_snapshot(None));
+        }
         Ok(())
     }
 
     async fn gauges_of(&mut self, transaction: &mut Transaction, rule: &Rule) -> Result<Vec<&GaugeSnapshot>> {
+        let ids = rule.stages[0].flows.iter().map(|flow| flow.gauge_id.as_str()).collect();
+        self.load_gauges(transaction, ids).await?;
         for flow in &rule.stages[0].flows {
-            self.load_gauge(transaction, &flow.gauge_id).await?;
             let needs_others = self.stale_on.is_none() && !rule.other_models().is_empty();
             if let Some(snapshot) = self.gauges.get_mut(&flow.gauge_id).filter(|_| needs_others) {
                 let date = self.stored.run.issue_date;
@@ -157,16 +175,29 @@ impl RunSnapshot {
         let (mut state, kind, mut news) = (before.clone(), self.stored.run.kind, Vec::new());
         let rule = if let Coverage::Trigger(rule) = &subscription.coverage { Some(rule) } else { None };
         if kind == RunKind::Live {
-            state.forget_after(self.stale_on.unwrap_or(self.stored.run.issue_date));
+            state.forget_after(self.date());
             let trigger = rule.map(|rule| rule.name.as_str());
             news.extend(state.of_model(&self.stored.run.model, self.previous_model.as_deref(), trigger));
         }
-        news.extend(match rule {
-            Some(rule) => self.trigger_news(transaction, rule, &mut state).await?,
-            None => self.alert_news(transaction, subscription, &mut state).await?,
-        });
-        let wants_all_quiet =
-            subscription.weekly_all_quiet && self.stale_on.is_none() && kind == RunKind::Live;
+        let mut may_be_quiet = self.stale_on.is_none() && kind == RunKind::Live && self.acted_on.is_none();
+        match rule {
+            // A trigger follows the model alone.
+            Some(_) if self.acted_on.is_some() => {}
+            Some(rule) => news.extend(self.trigger_news(transaction, rule, &mut state).await?),
+            None => {
+                let is_bulletin_due = subscription.bulletin
+                    && kind == RunKind::Live
+                    && state.is_bulletin_due(self.date(), &self.stored.run);
+                let ids = self.notable_gauges(transaction, subscription, &state, is_bulletin_due).await?;
+                may_be_quiet &= !ids.iter().any(|id| self.gauges[id].forecast.is_withheld());
+                if is_bulletin_due {
+                    news.extend(self.bulletin(transaction, subscription, &ids, &mut state).await?);
+                } else {
+                    news.extend(self.alert_news(subscription, &ids, &mut state));
+                }
+            }
+        }
+        let wants_all_quiet = subscription.weekly_all_quiet && may_be_quiet;
         state.conclude(&mut news, &self.stored.run, wants_all_quiet);
         if state != *before {
             transaction.put_subscriber_state(&subscription.id, kind, &state).await?;
@@ -174,34 +205,70 @@ impl RunSnapshot {
         Ok(transaction.put_news(subscription, &news, now).await?)
     }
 
-    /// The worst first.
-    async fn alert_news(
+    /// Loads the subscription's gauges that may have news. Unless `needs_all`, an action concerns only its own gauges.
+    async fn notable_gauges(
         &mut self,
         transaction: &mut Transaction,
         subscription: &Subscription,
-        state: &mut SubscriberState,
-    ) -> Result<Vec<News>> {
+        state: &SubscriberState,
+        needs_all: bool,
+    ) -> Result<BTreeSet<String>> {
         let is_covered = subscription.coverage.filter();
         let notable = self.not_normal.iter().chain(self.with_watch.iter().filter(|_| subscription.watch));
         let covered = notable.filter(|(id, lon, lat)| is_covered(id, [*lon, *lat])).map(|(id, ..)| id);
-        let mut ids: BTreeSet<String> = covered.chain(state.followed_gauges()).cloned().collect();
-        if let Coverage::Gauges(listed) = &subscription.coverage {
-            // A gauge that was removed, or added after the run, is unknown but is not among the run's gauges.
-            for id in listed {
-                self.load_gauge(transaction, id).await?;
-                ids.extend((self.gauges[id].forecast.severity == Severity::Unknown).then(|| id.clone()));
-            }
-        }
-        let mut news = Vec::new();
-        for id in ids {
-            self.load_gauge(transaction, &id).await?;
-            news.extend(state.of_gauge(&self.gauges[&id], &self.stored.run, subscription.min_severity));
+        // A gauge that was removed, or added after the run, is unknown but is not among the run's gauges.
+        let listed = if let Coverage::Gauges(ids) = &subscription.coverage { &ids[..] } else { &[] };
+        let only = self.acted_on.as_ref().filter(|_| !needs_all);
+        let all = covered.chain(state.followed_gauges()).chain(listed);
+        let ids: BTreeSet<String> =
+            all.filter(|id| only.is_none_or(|only| only.contains(*id))).cloned().collect();
+        self.load_gauges(transaction, ids.iter().map(String::as_str).collect()).await?;
+        Ok(ids)
+    }
+
+    /// The worst first.
+    fn alert_news(
+        &self,
+        subscription: &Subscription,
+        ids: &BTreeSet<String>,
+        state: &mut SubscriberState,
+    ) -> Vec<News> {
+        let (run, mut news) = (&self.stored.run, Vec::new());
+        for snapshot in ids.iter().map(|id| &self.gauges[id]) {
+            news.extend(state.of_gauge(snapshot, run, subscription.min_severity));
             if subscription.watch {
-                news.extend(state.of_watch(&self.gauges[&id], self.stored.run.issue_date));
+                news.extend(state.of_watch(snapshot, run.issue_date));
             }
         }
-        news.sort_by_key(|each| Reverse(each.gauges[0].severity));
-        Ok(news)
+        news.sort_by_cached_key(|News { gauges, .. }| {
+            Reverse((gauges[0].severity, self.gauges[&gauges[0].gauge_id].forecast.rarity()))
+        });
+        news
+    }
+
+    /// The bulletin waits until the desk has seen the new alerts, or until their holds time out. It replaces the news
+    /// of the single gauges up to then.
+    async fn bulletin(
+        &self,
+        transaction: &mut Transaction,
+        subscription: &Subscription,
+        ids: &BTreeSet<String>,
+        state: &mut SubscriberState,
+    ) -> Result<Option<News>> {
+        let withheld: HashSet<String> =
+            ids.iter().filter(|id| self.gauges[*id].forecast.is_withheld()).cloned().collect();
+        let is_unseen = |id| self.gauges[id].forecast.review().is_some_and(|review| review.action.is_none());
+        if withheld.iter().any(is_unseen) && state.may_bulletin_wait_for(self.stored.id) {
+            return Ok(None);
+        }
+        self.alert_news(subscription, ids, state);
+        for id in ids {
+            state.note_fall(&self.gauges[id], subscription.min_severity);
+        }
+        let (selected, region) = (self.selected(), Some(&subscription.coverage));
+        Ok(Some(state.of_bulletin(
+            bulletin::gather(transaction, &selected, region, &withheld, bulletin::LISTED).await?,
+        )))
     }
 
     async fn trigger_news(
@@ -224,7 +291,7 @@ impl RunSnapshot {
             let (earlier_run, mut earlier) = (earlier.run.clone(), Self::as_issued(earlier));
             state.record_verdicts(rule, &earlier.gauges_of(transaction, rule).await?, &earlier_run, date);
         }
-        let date = self.stale_on.unwrap_or(run.issue_date);
+        let date = self.date();
         Ok(state.of_trigger(rule, &self.gauges_of(transaction, rule).await?, &run, date))
     }
 }

@@ -1,12 +1,13 @@
 //! Commits a run that several machines make. The run is issued when all shards are in, or when its deadline has
 //! passed. The shards are kept until a later day's run, so that a late or repeated shard takes effect at once.
 
+use alerts::desk::DeskSettings;
 use chrono::{DateTime, Utc};
 use gauges::{Cause, GaugeForecast, Run, Shard};
-use store::{Store, Transaction};
+use store::Transaction;
 
 use super::{IssuedRun, issue};
-use crate::Result;
+use crate::{Project, Result};
 
 #[derive(Debug)]
 pub enum ShardOutcome {
@@ -21,14 +22,14 @@ pub enum ShardOutcome {
 
 /// `batch` is the same for all shards of one run.
 pub async fn commit_shard(
-    store: &Store,
+    project: &Project,
     batch: &str,
     shard: Shard,
     run: &Run,
     forecasts: &[GaugeForecast],
     due_at: DateTime<Utc>,
 ) -> Result<ShardOutcome> {
-    let mut transaction = store.begin().await?;
+    let mut transaction = project.store().await?.begin().await?;
     let is_late = transaction.is_batch_issued(batch).await?;
     let stored = transaction.put_shard(batch, shard.index, run, forecasts, due_at).await?;
     let awaited: Vec<usize> = (0..shard.count).filter(|index| stored.binary_search(index).is_err()).collect();
@@ -37,7 +38,7 @@ pub async fn commit_shard(
         transaction.delete_other_batches(batch, run).await?;
     }
     let issued = if awaited.is_empty() || is_late {
-        issue_batch(&mut transaction, batch, run.issued_at).await?
+        issue_batch(&mut transaction, batch, run.issued_at, project.settings.desk).await?
     } else {
         None
     };
@@ -53,16 +54,16 @@ pub async fn commit_shard(
 
 /// Issues each run whose deadline is no later than `due_by`, with the shards that it has.
 pub async fn commit_overdue_shards(
-    store: &Store,
+    project: &Project,
     due_by: DateTime<Utc>,
     now: DateTime<Utc>,
 ) -> Result<Vec<IssuedRun>> {
-    let mut issued = Vec::new();
+    let (store, mut issued) = (project.store().await?, Vec::new());
     // A server asks every second, so the write lock is taken only if there is work.
     if store.has_overdue_batches(due_by).await? {
         let mut transaction = store.begin().await?;
         for batch in transaction.overdue_batches(due_by).await? {
-            issued.extend(issue_batch(&mut transaction, &batch, now).await?);
+            issued.extend(issue_batch(&mut transaction, &batch, now, project.settings.desk).await?);
         }
         transaction.commit().await?;
     }
@@ -74,6 +75,7 @@ async fn issue_batch(
     transaction: &mut Transaction,
     batch: &str,
     now: DateTime<Utc>,
+    desk: DeskSettings,
 ) -> Result<Option<IssuedRun>> {
     let (runs, mut from_shards) = transaction.shards(batch).await?;
     let Some(run) = runs.into_iter().max_by_key(|run| run.weather_model.is_some()) else { return Ok(None) };
@@ -95,12 +97,12 @@ async fn issue_batch(
     }
     transaction.mark_batch_issued(batch).await?;
     transaction.delete_shards_before(&run, run.issue_date).await?;
-    issue(transaction, Run { issued_at: now, weather_model, ..run }, forecasts).await.map(Some)
+    issue(transaction, Run { issued_at: now, weather_model, ..run }, forecasts, desk).await.map(Some)
 }
 
 fn carried_over(mut forecast: GaugeForecast) -> GaugeForecast {
     if !forecast.days.is_empty() && !forecast.degraded.contains(&Cause::FromEarlierRun) {
         forecast.degraded.push(Cause::FromEarlierRun);
     }
-    forecast
+    GaugeForecast { reviews: Vec::new(), ..forecast }
 }

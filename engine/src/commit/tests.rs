@@ -12,7 +12,7 @@ use crate::{
     testing::{GAUGE, TestProject, date},
 };
 
-fn run(test: &TestProject, day: &str) -> Run {
+pub fn run(test: &TestProject, day: &str) -> Run {
     Run {
         kind: RunKind::Live,
         issue_date: date(day),
@@ -29,15 +29,15 @@ fn run(test: &TestProject, day: &str) -> Run {
     }
 }
 
-fn forecasts(severity: Severity) -> Vec<GaugeForecast> {
+pub fn forecasts(severity: Severity) -> Vec<GaugeForecast> {
     vec![GaugeForecast { gauge_id: GAUGE.into(), severity, ..GaugeForecast::default() }]
 }
 
-async fn commit(test: &TestProject, day: &str, severity: Severity) {
-    commit_run(test.project.store().await.unwrap(), run(test, day), forecasts(severity)).await.unwrap();
+pub async fn commit(test: &TestProject, day: &str, severity: Severity) {
+    commit_run(&test.project, run(test, day), forecasts(severity)).await.unwrap();
 }
 
-async fn subscribed_project() -> TestProject {
+pub async fn subscribed_project() -> TestProject {
     let mut test = TestProject::without_series().await;
     test.set_today("2000-01-10");
     subscribe(&test, false).await;
@@ -51,7 +51,7 @@ async fn subscribe(test: &TestProject, watch: bool) -> String {
     new.create(&test.project, None, &Progress::default()).await.unwrap().0.id
 }
 
-async fn outbox(test: &TestProject) -> Vec<&'static str> {
+pub async fn outbox(test: &TestProject) -> Vec<&'static str> {
     let all = test.project.store().await.unwrap().notifications(None, None, None, 99).await.unwrap();
     all.iter().rev().map(|each| each.news.kind.into_str()).collect()
 }
@@ -85,7 +85,7 @@ async fn a_watch_is_stored_and_listed_and_reaches_only_those_who_asked_for_it() 
         Some(Watch { chance: 0.2, threshold_m3s: 100.0, last_lead_days: 1, last_date: date("2000-01-10") });
     let watched = GaugeForecast { watch, ..forecasts(Severity::Normal).remove(0) };
     let store = test.project.store().await.unwrap();
-    commit_run(store, run(&test, "2000-01-10"), vec![watched]).await.unwrap();
+    commit_run(&test.project, run(&test, "2000-01-10"), vec![watched]).await.unwrap();
     for (is_stale, expected) in [(false, &[watch][..]), (true, &[])] {
         let view = View { run_id: Some(1), is_stale, ..View::WORLD };
         let found =
@@ -94,7 +94,7 @@ async fn a_watch_is_stored_and_listed_and_reaches_only_those_who_asked_for_it() 
             found.unwrap().into_iter().map(|each| each.forecast.unwrap().watch).collect::<Vec<_>>(),
             expected
         );
-        assert_eq!(store.count_watches(view).await.unwrap(), expected.len());
+        assert_eq!(store.snapshot().await.unwrap().count_watches(view).await.unwrap(), expected.len());
         assert_eq!(store.dots(view, 1).await.unwrap()[0].has_watch, !is_stale);
     }
     for day in ["2000-01-11", "2000-01-12", "2000-01-13"] {
@@ -118,7 +118,7 @@ async fn every_subscriber_is_told_once_of_a_new_river_model() {
     transaction.commit().await.unwrap();
     for seed in [1, 2] {
         let run = Run { model: "retrained".into(), seed, ..run(&test, "2000-01-10") };
-        commit_run(store, run, forecasts(Severity::Normal)).await.unwrap();
+        commit_run(&test.project, run, forecasts(Severity::Normal)).await.unwrap();
     }
     subscribe(&test, false).await;
     assert_eq!(outbox(&test).await, ["model.changed"; 2]);
@@ -127,16 +127,18 @@ async fn every_subscriber_is_told_once_of_a_new_river_model() {
 #[tokio::test]
 async fn a_gauge_of_a_missing_shard_is_unknown_at_the_deadline_until_the_shard_arrives() {
     let test = TestProject::without_series().await;
-    let (store, run) = (test.project.store().await.unwrap(), run(&test, "2020-06-01"));
+    let run = run(&test, "2020-06-01");
     let (now, due_at) = (run.issued_at, run.issued_at + TimeDelta::hours(1));
-    let first = commit_shard(store, "batch", Shard { index: 0, count: 2 }, &run, &[], due_at).await.unwrap();
+    let first =
+        commit_shard(&test.project, "batch", Shard { index: 0, count: 2 }, &run, &[], due_at).await.unwrap();
     assert!(matches!(first, ShardOutcome::Waiting { awaited, .. } if awaited == [1]));
-    assert_eq!(commit_overdue_shards(store, now, now).await.unwrap().len(), 0);
+    assert_eq!(commit_overdue_shards(&test.project, now, now).await.unwrap().len(), 0);
 
-    let issued = commit_overdue_shards(store, due_at, due_at).await.unwrap();
+    let issued = commit_overdue_shards(&test.project, due_at, due_at).await.unwrap();
     assert_eq!(issued[0].forecasts, [GaugeForecast::unknown(GAUGE, Cause::ShardMissing)]);
     let normal = forecasts(Severity::Normal);
-    let late =
-        commit_shard(store, "batch", Shard { index: 1, count: 2 }, &run, &normal, due_at).await.unwrap();
+    let late = commit_shard(&test.project, "batch", Shard { index: 1, count: 2 }, &run, &normal, due_at)
+        .await
+        .unwrap();
     assert!(matches!(late, ShardOutcome::Issued(issued) if issued.forecasts == normal));
 }

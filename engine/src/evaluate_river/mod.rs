@@ -9,19 +9,22 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::PathBuf,
+};
 
 use formats::{
     OtherModel,
-    export::{Csv, write_scores},
+    export::{Csv, ScoreWriter},
 };
 use gauges::{
-    ALERT_WINDOW_DAYS, MAX_HORIZON_DAYS, Period, Shard, Variable,
-    skill::{Evaluation, Score},
+    ALERT_WINDOW_DAYS, Gauge, MAX_HORIZON_DAYS, Period, Shard, Variable,
+    skill::{Evaluation, Score, WarningSummary},
 };
 use learn::Progress;
 use store::EvaluationId;
-use wording::{Describe, counted};
+use wording::{Advice, counted};
 
 pub(crate) use self::{
     other_models::OtherModels,
@@ -119,6 +122,7 @@ pub async fn evaluate_river(
         members: source.members,
         assimilation: pipeline.assimilation,
         model: pipeline.model.hash.clone(),
+        weather_model: source.model().map(|(hash, _)| hash.clone()),
         evaluated_at: project.clock.now(),
     };
     let (scored, awaited_shards) = if let Some(shard) = options.shard {
@@ -144,9 +148,8 @@ pub async fn evaluate_river(
         (scored?, None)
     };
     let names: Vec<&str> = others.names.iter().map(String::as_str).collect();
-    if let Some(mut file) = scores_file {
-        write_scores(&mut file, &evaluation, &scored.scores, &names, &scored.comparisons)?;
-        file.finish()?;
+    if let Some(file) = scores_file {
+        write_scores(file, &evaluation, &gauges, &scored, &names)?;
     }
     warn_of_training_years(&pipeline, period, &scored.scores);
     for (index, name) in names.into_iter().enumerate() {
@@ -159,6 +162,7 @@ pub async fn evaluate_river(
             )
             .await?;
     }
+    crate::scores::derive_tables(store).await?;
     Ok(Some(RiverEvaluation {
         evaluation,
         description,
@@ -218,8 +222,30 @@ impl EvaluateRiverOptions {
     }
 }
 
+fn write_scores(
+    mut file: Output,
+    evaluation: &Evaluation,
+    gauges: &[Gauge],
+    scored: &Scored,
+    others: &[&str],
+) -> Result<()> {
+    let names: HashMap<&String, &String> = gauges.iter().map(|gauge| (&gauge.id, &gauge.name)).collect();
+    let warnings: HashMap<&String, WarningSummary> = scored
+        .scores
+        .iter()
+        .filter_map(|(id, score)| Some((id, WarningSummary::of(&score.warnings)?)))
+        .collect();
+    let mut writer = ScoreWriter::new(&mut file, evaluation, others);
+    for (index, (id, score)) in scored.scores.iter().enumerate() {
+        let comparisons = scored.comparisons.get(index).map_or(&[][..], Vec::as_slice);
+        writer.row([id, names[id]], score, warnings.get(id), comparisons)?;
+    }
+    writer.finish()?;
+    file.finish()
+}
+
 fn first_gap(gaps: &Gaps) -> Option<String> {
-    gaps.first_key_value().map(|(id, missing)| format!("{id}: {}", missing.describe()))
+    gaps.first_key_value().map(|(id, missing)| format!("{id}: {}", missing.describe_with_advice()))
 }
 
 fn warn_of_training_years(pipeline: &Pipeline, period: Period, scores: &[(String, Score)]) {

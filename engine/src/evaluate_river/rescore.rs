@@ -6,7 +6,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use gauges::{ALERT_WINDOW_DAYS, Gauge, Shard, skill::Evaluation};
+use gauges::{
+    ALERT_WINDOW_DAYS, Gauge, Shard,
+    skill::{Evaluation, LiveSetup},
+};
 use learn::Progress;
 use store::{EvaluationId, Store, Task};
 
@@ -93,7 +96,7 @@ async fn outdated(project: &Project, store: &Store) -> Result<Vec<Outdated>> {
             outdated.push(old);
         }
     }
-    outdated.sort_by_key(|old| Reverse(old.evaluation.similarity_to_live(None)));
+    outdated.sort_by_key(|old| Reverse(LiveSetup::default().similarity(&old.evaluation, 0)));
     Ok(outdated)
 }
 
@@ -119,9 +122,11 @@ impl Outdated {
     }
 
     async fn gauges(&self, project: &Project) -> Result<Vec<Gauge>> {
-        let mut gauges = Vec::new();
-        for (id, ..) in project.store().await?.scores_at(self.id, self.leads[0]).await? {
-            gauges.push(project.gauge(&id).await?);
+        let (store, mut gauges, mut after) = (project.store().await?, Vec::new(), String::new());
+        while let Some(scored) = store.scored_gauges(self.id, Some(self.leads[0]), &mut after).await? {
+            for gauge in scored {
+                gauges.push(project.gauge(&gauge.id).await?);
+            }
         }
         Ok(gauges)
     }
@@ -133,6 +138,7 @@ impl Outdated {
             name: self.new_name.clone(),
             members: pipeline.best_source().members,
             model: pipeline.model.hash.clone(),
+            weather_model: pipeline.best_source().model().map(|(hash, _)| hash.clone()),
             evaluated_at: project.clock.now(),
             ..self.evaluation.clone()
         };

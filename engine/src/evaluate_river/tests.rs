@@ -58,6 +58,7 @@ async fn store_earlier(
         members: 3,
         assimilation: false,
         model: format!("{EARLIER_MODEL}{suffix}"),
+        weather_model: None,
         evaluated_at: project.clock.now(),
     };
     let mut gauges = project.gauges(None).await.unwrap();
@@ -110,8 +111,8 @@ async fn a_repeat_that_runs_out_of_time_goes_on_in_the_next_call() {
     rescore(project, Duration::ZERO, &progress).await.unwrap();
     let [(id, new, _)] = &stored(project).await[..] else { panic!("the old evaluation was not replaced") };
     assert_eq!(*new, Evaluation { model: project.river_model(None).unwrap().hash, ..old });
-    let scores = store.scores_at(*id, 1).await.unwrap();
-    let days: Vec<_> = scores.iter().map(|(id, .., score)| (id.as_str(), score.n_days)).collect();
+    let scored = store.scored_gauges(*id, Some(1), &mut String::new()).await.unwrap().unwrap();
+    let days: Vec<_> = scored.iter().map(|gauge| (gauge.id.as_str(), gauge.scores[0].n_days)).collect();
     assert_eq!(days, [(GAUGE, 20), ("twin", 20)]);
     assert_eq!([log.count("part 1 of 2"), log.count("part 2 of 2")], [1, 1]);
 }

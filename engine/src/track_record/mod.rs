@@ -72,6 +72,7 @@ fn evaluation(
         members: 1,
         assimilation: true,
         model: pipeline.model.hash.clone(),
+        weather_model: None,
         evaluated_at: project.clock.now(),
     }
 }

@@ -109,6 +109,7 @@ impl ForecastExport<'_> {
             "issue_date": self.run.issue_date,
             "kind": self.run.kind,
             "severity": forecast.severity,
+            "model_severity": forecast.review_fields().model_severity,
             "reason": forecast.reason_text(),
             "reason_code": forecast.reason.as_ref().map(gauges::Cause::code),
             "watch": watch.watch,

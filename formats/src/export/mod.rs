@@ -10,5 +10,5 @@ mod statistics;
 pub use self::{
     forecast::{ForecastExport, ForecastFormat},
     rows::{Csv, FlowRow, optional, text, write_levels, write_series},
-    scores::write_scores,
+    scores::ScoreWriter,
 };

@@ -83,9 +83,13 @@ impl FlowRow<'_> {
 
 impl<W: Write> Csv<W> {
     pub fn new(out: W, header: impl IntoIterator<Item = impl AsRef<[u8]>>) -> io::Result<Self> {
-        let mut csv = Self(csv::Writer::from_writer(out));
+        let mut csv = Self::without_header(out);
         csv.row(header)?;
         Ok(csv)
+    }
+
+    pub(super) fn without_header(out: W) -> Self {
+        Self(csv::Writer::from_writer(out))
     }
 
     pub fn row(&mut self, fields: impl IntoIterator<Item = impl AsRef<[u8]>>) -> io::Result<()> {
@@ -183,7 +187,10 @@ impl<W: Write> Csv<W> {
         let watch = ["in_alert_window", "watch", "watch_chance", "watch_threshold_m3s", "watch_until"]
             .map(String::from);
         let of_day = flow_header().chain(context).chain(chances).chain(rated);
-        Self::new(out, of_day.chain(within_header()).chain(within).chain(watch))
+        Self::new(
+            out,
+            of_day.chain(within_header()).chain(within).chain(watch).chain(["model_severity".into()]),
+        )
     }
 
     /// Writes a row for each day. A gauge without a forecast is still listed, in one row with the reason.
@@ -207,6 +214,7 @@ impl<W: Write> Csv<W> {
             optional(forecast.inputs.reading_age_days(run.issue_date)),
         ];
         let observed_m3s = record.discharge_m3s();
+        let model_severity = optional(forecast.review_fields().model_severity.map(|own| own.into_str()));
         for day in days.iter().map(Some).chain(days.is_empty().then_some(None)) {
             let row = FlowRow {
                 gauge_id,
@@ -225,7 +233,9 @@ impl<W: Write> Csv<W> {
                 .into_iter()
                 .chain(watch_fields(forecast.watch));
             let of_day = row.fields().chain(context.clone()).chain(chances).chain(rated);
-            self.row(of_day.chain(row.within_fields()).chain(within).chain(watch))?;
+            self.row(
+                of_day.chain(row.within_fields()).chain(within).chain(watch).chain([model_severity.clone()]),
+            )?;
         }
         Ok(())
     }

@@ -1,9 +1,6 @@
 //! Scores as CSV: a row for each gauge and lead.
 
-use std::{
-    collections::HashMap,
-    io::{self, Write},
-};
+use std::io::{self, Write};
 
 use gauges::skill::{
     Comparison, EVENT_YEARS, EXCEEDANCE_YEARS, Evaluation, Score, WARNING_DAYS, WarningRates, WarningSummary,
@@ -85,6 +82,7 @@ fn warning_fields(summary: Option<&WarningSummary>) -> Vec<Field> {
     [
         vec![number("floods", summary.map(|summary| summary.forecast.floods as f64))],
         rate_fields(summary.map(|summary| summary.forecast), ""),
+        vec![number("usual_warning_days", summary.and_then(|summary| summary.forecast.usual_warning_days))],
         rate_fields(summary.map(|summary| summary.persistence), "_persistence"),
         rate_fields(summary.and_then(|summary| summary.climatology), "_climatology"),
         vec![number("alert_probability", summary.map(|summary| summary.alert_probability))],
@@ -108,38 +106,52 @@ fn comparison_fields((name, Comparison { ours, theirs }): (&&str, &Comparison)) 
     fields
 }
 
-/// `comparisons` is `[scores, other models]`, and `others` names those models.
-pub fn write_scores(
-    out: impl Write,
-    evaluation: &Evaluation,
-    scores: &[(String, Score)],
-    others: &[&str],
-    comparisons: &[Vec<Comparison>],
-) -> io::Result<()> {
-    let Evaluation { period, weather, members, assimilation, model, .. } = evaluation;
-    let method = [
-        field("from", &period.from),
-        field("to", &period.to),
-        field("weather", &text(weather)),
-        field("members", members),
-        field("assimilation", assimilation),
-        field("model", &text(model)),
-    ];
-    // Floods warned of in time belong to the gauge, so each of its rows has them.
-    let warnings: HashMap<&String, WarningSummary> =
-        scores.iter().filter_map(|(id, score)| Some((id, WarningSummary::of(&score.warnings)?))).collect();
-    let mut rows = scores.iter().enumerate().map(|(index, (gauge_id, score))| -> Vec<Field> {
-        let fields =
-            [field("gauge_id", &text(gauge_id))].into_iter().chain(score_fields(score)).chain(method.clone());
-        fields
-            .chain(warning_fields(warnings.get(gauge_id)))
-            .chain(
-                others.iter().zip(comparisons.get(index).into_iter().flatten()).flat_map(comparison_fields),
-            )
-            .collect()
-    });
-    let Some(first) = rows.next() else { return Ok(()) };
-    let mut csv = Csv::new(out, first.iter().map(|(name, _)| name))?;
-    [first].into_iter().chain(rows).try_for_each(|row| csv.row(row.into_iter().map(|(_, value)| value)))?;
-    csv.finish()
+/// Writes the header with the first row, because the columns depend on the other models.
+pub struct ScoreWriter<'a, W: Write> {
+    csv: Csv<W>,
+    has_header: bool,
+    evaluation: &'a Evaluation,
+    /// The names of the other models.
+    others: &'a [&'a str],
+}
+
+impl<'a, W: Write> ScoreWriter<'a, W> {
+    pub fn new(out: W, evaluation: &'a Evaluation, others: &'a [&'a str]) -> Self {
+        Self { csv: Csv::without_header(out), has_header: false, evaluation, others }
+    }
+
+    /// `gauge` is its id and name. Its `warnings` are the same in each of its rows. There is one comparison for each
+    /// other model.
+    pub fn row(
+        &mut self,
+        [id, name]: [&str; 2],
+        score: &Score,
+        warnings: Option<&WarningSummary>,
+        comparisons: &[Comparison],
+    ) -> io::Result<()> {
+        let Evaluation { period, members, assimilation, model, .. } = self.evaluation;
+        let method = [
+            field("from", &period.from),
+            field("to", &period.to),
+            field("weather", &text(self.evaluation.weather_at(score.lead_days))),
+            field("members", members),
+            field("assimilation", assimilation),
+            field("model", &text(model)),
+        ];
+        let fields = [field("gauge_id", &text(id))].into_iter().chain(score_fields(score)).chain(method);
+        let comparisons = self.others.iter().zip(comparisons).flat_map(comparison_fields);
+        let row: Vec<Field> = fields
+            .chain(warning_fields(warnings))
+            .chain(comparisons)
+            .chain([field("name", &text(name))])
+            .collect();
+        if !std::mem::replace(&mut self.has_header, true) {
+            self.csv.row(row.iter().map(|(name, _)| name))?;
+        }
+        self.csv.row(row.iter().map(|(_, value)| value))
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        self.csv.finish()
+    }
 }

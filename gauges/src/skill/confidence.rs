@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{ARCHIVED_WEATHER, Evaluation, HINDSIGHT_WEATHER, LIVE_WEATHER, Score};
-use crate::{Cause, Date, GaugeForecast, days_between, is_fetched_forecast};
+use crate::{Cause, GaugeForecast, Run, days_between, is_fetched_forecast};
 
 /// The lowest NSE that verifies a gauge.
-const GOOD_NSE: f64 = 0.5;
+pub const GOOD_NSE: f64 = 0.5;
 /// The fewest scored days that verify a gauge.
 const MIN_VERIFYING_DAYS: usize = 365;
 
@@ -33,6 +33,8 @@ pub struct TrackRecord(Vec<EvaluationSummary>);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct EvaluationSummary {
     weather: String,
+    #[serde(default)]
+    weather_model: Option<String>,
     uses_readings: bool,
     has_good_nse: bool,
     beats_persistence: bool,
@@ -51,6 +53,7 @@ impl TrackRecord {
             let nse = score.nse.filter(|_| !score.in_training && score.n_days >= MIN_VERIFYING_DAYS)?;
             Some(EvaluationSummary {
                 weather: evaluation.weather.clone(),
+                weather_model: evaluation.weather_model.clone(),
                 uses_readings: evaluation.assimilation,
                 has_good_nse: nse >= GOOD_NSE,
                 beats_persistence: score.skill_persistence.is_some_and(|skill| skill > 0.0),
@@ -59,16 +62,18 @@ impl TrackRecord {
         Self(own.into_iter().rev().filter_map(summarise).collect())
     }
 
-    pub fn confidence(&self, forecast: &GaugeForecast, issue_date: Date) -> Confidence {
+    pub fn confidence(&self, forecast: &GaugeForecast, run: &Run) -> Confidence {
         let with = |weather: &str| {
-            self.0
-                .iter()
-                .find(|own| own.weather == weather && own.uses_readings == forecast.inputs.reading.is_some())
+            self.0.iter().find(|own| {
+                own.weather == weather
+                    && own.uses_readings == forecast.inputs.reading.is_some()
+                    && (own.weather_model.is_none() || own.weather_model == run.weather_model)
+            })
         };
         // The scores apply only to forecasts with yesterday's reading, today's weather and a possible water
         // balance.
         let is_as_scored =
-            forecast.inputs.reading.is_none_or(|reading| days_between(reading.date, issue_date) == 1)
+            forecast.inputs.reading.is_none_or(|reading| days_between(reading.date, run.issue_date) == 1)
                 && forecast.inputs.future_weather.age_days == 0
                 && !forecast.degraded.iter().any(|cause| matches!(cause, Cause::WaterBalance(_)));
         let source = forecast.inputs.future_weather.source.as_deref();
@@ -111,6 +116,7 @@ mod tests {
                 members: 1,
                 assimilation: true,
                 model: String::new(),
+                weather_model: (weather == "emulator").then(|| "first".into()),
                 evaluated_at: DateTime::UNIX_EPOCH,
             };
             let (nse, skill_persistence) = (Some(nse), Some(skill));
@@ -119,6 +125,20 @@ mod tests {
             TrackRecord::of("", &[(evaluation, vec![score])])
         };
         let today = new_year(2001);
+        let run = Run {
+            kind: crate::RunKind::Live,
+            issue_date: today,
+            issued_at: DateTime::UNIX_EPOCH,
+            model: String::new(),
+            weather: String::new(),
+            weather_model: None,
+            members: 1,
+            seed: 0,
+            assimilation: true,
+            alert_probability: 0.3,
+            complete: true,
+            degraded_gauges: 0,
+        };
         let forecast = |reading_age_days: Option<i64>| GaugeForecast {
             inputs: ForecastInputs {
                 future_weather: FutureWeather { source: Some("gfs".into()), ..FutureWeather::default() },
@@ -144,7 +164,7 @@ mod tests {
             (scored("simulated", 0.4, 0.2, false), Some(1), "poor"),
         ] {
             assert_eq!(
-                record.confidence(&forecast(reading_age_days), today).into_str(),
+                record.confidence(&forecast(reading_age_days), &run).into_str(),
                 expected,
                 "{record:?}"
             );
@@ -152,11 +172,17 @@ mod tests {
         let mut fetched = forecast(Some(1));
         fetched.inputs.future_weather.source = Some("open-meteo-ifs".into());
         for weather in [LIVE_WEATHER, ARCHIVED_WEATHER] {
-            assert_eq!(scored(weather, 0.9, 0.2, false).confidence(&fetched, today), Confidence::Verified);
+            assert_eq!(scored(weather, 0.9, 0.2, false).confidence(&fetched, &run), Confidence::Verified);
+        }
+        let mut emulated = forecast(Some(1));
+        emulated.inputs.future_weather.source = Some("emulator".into());
+        for (hash, expected) in [("first", Confidence::Verified), ("second", Confidence::Unverified)] {
+            let run = Run { weather_model: Some(hash.into()), ..run.clone() };
+            assert_eq!(scored("emulator", 0.9, 0.2, false).confidence(&emulated, &run), expected);
         }
         // Earlier versions let an imported forecast have this name.
         let mut namesake = forecast(Some(1));
         namesake.inputs.future_weather.source = Some("simulated".into());
-        assert_eq!(scored("simulated", 0.9, 0.2, false).confidence(&namesake, today), Confidence::Unverified);
+        assert_eq!(scored("simulated", 0.9, 0.2, false).confidence(&namesake, &run), Confidence::Unverified);
     }
 }

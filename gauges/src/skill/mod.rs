@@ -2,10 +2,13 @@
 
 mod confidence;
 mod events;
+mod live_setup;
+mod measures;
 mod reliability;
 mod score;
 mod scorecard;
 mod share;
+mod table;
 mod truth;
 mod warnings;
 
@@ -14,12 +17,15 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::{
-    confidence::{Confidence, TrackRecord},
+    confidence::{Confidence, GOOD_NSE, TrackRecord},
     events::{EVENT_YEARS, EventScore},
+    live_setup::LiveSetup,
+    measures::{Measure, useful_days},
     reliability::{Bin, Reliability, reliability},
     score::{Baseline, EXCEEDANCE_YEARS, ExceedanceScore, Score},
     scorecard::{Scorecard, ScorecardRow},
     share::Share,
+    table::{ScoreTable, ScoreTotals, ScoredGauge},
     truth::Truth,
     warnings::{
         FLOOD_YEARS, WARNING_DAYS, WarningCounts, WarningRates, WarningSummary, WeekChances, YearCounts,
@@ -54,6 +60,9 @@ pub struct Evaluation {
     pub assimilation: bool,
     /// The hash of the river model's file, or the name of another model that was scored beside it.
     pub model: String,
+    /// The hash of the emulator or seeds model that made the weather, if one did.
+    #[serde(default)]
+    pub weather_model: Option<String>,
     pub evaluated_at: DateTime<Utc>,
 }
 
@@ -66,6 +75,7 @@ impl Evaluation {
             members: 1,
             assimilation: false,
             model: name.to_owned(),
+            weather_model: None,
             ..*self
         }
     }
@@ -74,22 +84,9 @@ impl Evaluation {
         self.weather == OTHER_MODELS_WEATHER
     }
 
-    /// A sort key that is greatest for the evaluation most similar to live forecasts. Observed and simulated
-    /// weather can overstate skill, so any real weather forecast ranks above them, even with an older model.
-    pub fn similarity_to_live(&self, model_in_use: Option<&str>) -> impl Ord + use<> {
-        let is_live = self.weather == LIVE_WEATHER;
-        (
-            !self.is_of_other_model(),
-            // The first months of live forecasts say less than years of any other kind.
-            !is_live || self.period.len_days() >= 365,
-            !HINDSIGHT_WEATHER.contains(&self.weather.as_str()),
-            Some(self.model.as_str()) == model_in_use,
-            self.assimilation,
-            self.weather != "climatology",
-            is_live || self.weather == ARCHIVED_WEATHER,
-            self.period.len_days(),
-            self.evaluated_at,
-        )
+    /// Lead 0 is simulated from observed weather, whatever the other leads had.
+    pub fn weather_at(&self, lead_days: usize) -> &str {
+        if lead_days == 0 && !self.is_of_other_model() { OBSERVED_WEATHER } else { &self.weather }
     }
 
     pub fn has_perfect_foresight(&self) -> bool {
@@ -128,27 +125,4 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
 
 fn defined(score: f64) -> Option<f64> {
     score.is_finite().then_some(score)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn real_weather_with_an_old_model_is_more_like_live_than_hindsight() {
-        let rank = |weather: &str, model: &str| {
-            let evaluation = Evaluation {
-                name: String::new(),
-                period: Period::year(2000),
-                weather: weather.into(),
-                members: 1,
-                assimilation: true,
-                model: model.into(),
-                evaluated_at: DateTime::UNIX_EPOCH,
-            };
-            evaluation.similarity_to_live(Some("new"))
-        };
-        assert!(rank("climatology", "old") > rank("simulated", "new"));
-        assert!(rank("simulated", "new") == rank("observed", "new"));
-    }
 }

@@ -12,6 +12,14 @@ pub struct Scorecard {
     pub rows: Vec<ScorecardRow>,
 }
 
+impl Scorecard {
+    /// The hash of the emulator or seeds model that was scored. The method starts with it.
+    pub fn weather_model(&self) -> Option<&str> {
+        let rest = self.method.strip_prefix("emulator ").or(self.method.strip_prefix("seeds model "))?;
+        rest.split([' ', ',']).next()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ScorecardRow {
     pub variable: String,

@@ -9,7 +9,7 @@ use anyhow::Result;
 use clap::Args;
 use engine::{
     Output,
-    backtest::{BacktestRequest, backtest},
+    backtest::{BacktestRequest, backtest, write_years},
     subscriptions,
 };
 use formats::{Document, FormatOptions, read_events, read_json_or_toml};
@@ -73,7 +73,7 @@ impl Backtest {
         let years = self.years.as_deref().map(Output::csv).transpose()?;
         let report = backtest(project, &request, progress).await?;
         if let Some(mut file) = years {
-            report::write_years(&mut file, &report)?;
+            write_years(&mut file, &report)?;
             file.finish()?;
         }
         if self.json {

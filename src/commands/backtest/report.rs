@@ -1,61 +1,20 @@
-//! A backtest for the terminal, and its years as CSV.
+//! A backtest for the terminal.
 
-use std::io::Write;
-
-use alerts::backtest::{Backtest as Report, Estimate, Outcome, Scores, StageOutcome};
-use anyhow::Result;
-use formats::export::{Csv, optional, text};
+use alerts::backtest::{Backtest as Report, Estimate, Scores};
+use engine::backtest::{YEAR_HEADER, year_rows};
+use formats::export::optional;
 
 use crate::output::{say, table};
 
-fn stages(outcome: &Outcome) -> impl Iterator<Item = &StageOutcome> {
-    outcome.earlier_stages.iter().chain([&outcome.last])
-}
-
-const YEAR_HEADER: [&str; 9] = [
-    "year",
-    "judged_percent",
-    "recorded_percent",
-    "counted",
-    "activated_on",
-    "floods_began_on",
-    "hits",
-    "misses",
-    "false_alarms",
-];
-
-fn year_rows(stage: &StageOutcome) -> impl Iterator<Item = [String; 9]> {
-    let dates = |dates: &[gauges::Date]| dates.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ");
-    stage.year_table.iter().map(move |year| {
-        [
-            year.year.to_string(),
-            format!("{:.0}", 100.0 * year.judged_share),
-            optional(year.recorded_share.map(|share| (100.0 * share).round())),
-            year.is_counted.to_string(),
-            dates(&year.activated_on),
-            dates(&year.floods_began_on),
-            optional(year.hits),
-            optional(year.misses),
-            optional(year.false_alarms),
-        ]
-    })
-}
-
-pub fn write_years(out: impl Write, report: &Report) -> Result<()> {
-    let mut csv = Csv::new(out, ["stage", "weather"].into_iter().chain(YEAR_HEADER))?;
-    let both = [&report.outcome].into_iter().chain(&report.perfect_foresight);
-    for (stage, weather) in both.flat_map(|own| stages(own).map(|stage| (stage, &own.weather))) {
-        year_rows(stage)
-            .try_for_each(|row| csv.row([text(&stage.stage), text(weather)].into_iter().chain(row)))?;
-    }
-    Ok(csv.finish()?)
-}
-
 fn with_interval(estimate: Option<Estimate>, decimals: usize) -> String {
-    let shown = |value: Option<f64>| value.map_or("never".into(), |value| format!("{value:.decimals$}"));
-    estimate.map_or("-".into(), |own| {
-        format!("{} ({} to {})", shown(own.value), shown(Some(own.lower)), shown(own.upper))
-    })
+    match estimate {
+        Some(Estimate { value: Some(value), lower, upper: Some(upper) }) => {
+            format!("{value:.decimals$} ({lower:.decimals$} to {upper:.decimals$})")
+        }
+        // The trigger fired in none of the years that count.
+        Some(Estimate { lower, .. }) => format!("over {lower:.decimals$}"),
+        None => "-".into(),
+    }
 }
 
 fn print_scores<'a>(labels: [&str; 2], rows: impl Iterator<Item = ([String; 2], &'a Scores)>) {
@@ -91,7 +50,7 @@ fn print_scores<'a>(labels: [&str; 2], rows: impl Iterator<Item = ([String; 2], 
     table(header, rows.map(row));
 }
 
-pub fn print(Report { trigger, truth, outcome, perfect_foresight, sweep, notes }: &Report) {
+pub fn print(Report { trigger, description, truth, outcome, perfect_foresight, sweep, notes }: &Report) {
     let flow = |m3s: Option<f64>| m3s.map_or("-".into(), |m3s| format!("{m3s:.1}"));
     say!(
         "{}, issued {} with {} weather and model {}. Floods are from: {}.\n",
@@ -101,6 +60,7 @@ pub fn print(Report { trigger, truth, outcome, perfect_foresight, sweep, notes }
         outcome.evaluation.model,
         truth.unwrap_or("nowhere")
     );
+    say!("{}\n", description.join("\n"));
     let pinned = trigger.stages.iter().flat_map(|stage| {
         stage.flows.iter().map(move |own| {
             [
@@ -113,7 +73,7 @@ pub fn print(Report { trigger, truth, outcome, perfect_foresight, sweep, notes }
         })
     });
     table(["stage", "gauge", "model", "threshold_m3s", "without_readings_m3s"], pinned);
-    for stage in stages(outcome) {
+    for stage in outcome.stages() {
         say!("\n{}:", stage.stage);
         let fired = stage.activation_list.iter().map(|fired| {
             (fired.activation.activated_on, "activation", fired.activation.last_met_on, fired.outcome, None)
@@ -135,11 +95,13 @@ pub fn print(Report { trigger, truth, outcome, perfect_foresight, sweep, notes }
     }
     say!("\nIntervals hold 90 %.");
     let both = [outcome].into_iter().chain(perfect_foresight).flat_map(|outcome| {
-        stages(outcome).map(|stage| ([stage.stage.clone(), outcome.weather.clone()], &stage.scores))
+        outcome.stages().map(|stage| ([stage.stage.clone(), outcome.weather.clone()], &stage.scores))
     });
     print_scores(["stage", "weather"], both);
     if !sweep.is_empty() {
-        say!("\nThe last stage with other settings, against the same floods:");
+        say!(
+            "\nThe last stage with other settings. Floods from the record are those above each row's threshold:"
+        );
         let threshold = |years: Option<f64>, m3s| {
             format!("{}{} m³/s", years.map_or(String::new(), |years| format!("{years} years, ")), flow(m3s))
         };

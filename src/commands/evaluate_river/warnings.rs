@@ -35,10 +35,20 @@ pub fn print_rates(heading: &str, rows: impl Iterator<Item = (String, WarningRat
     let row = |(name, rates): (String, WarningRates)| {
         let [on_the_day, two_days, four_days] = rates.warned().map(share);
         let [floods, alerts] = [rates.floods, rates.alerts].map(|count| count.to_string());
-        [name, floods, on_the_day, two_days, four_days, alerts, share(rates.false_alerts)]
+        let usual = rates.usual_warning_days.map_or("-".into(), |days| days.to_string());
+        [name, floods, on_the_day, two_days, four_days, alerts, share(rates.false_alerts), usual]
     };
     table(
-        [heading, "floods", "warned_0d", "warned_2d", "warned_4d", "alerts", "false_alerts"],
+        [
+            heading,
+            "floods",
+            "warned_0d",
+            "warned_2d",
+            "warned_4d",
+            "alerts",
+            "false_alerts",
+            "usual_warning_days",
+        ],
         rows.map(row),
     );
 }

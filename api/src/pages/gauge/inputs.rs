@@ -1,6 +1,6 @@
 //! Describes a forecast's inputs as text.
 
-use gauges::{Basis, Filling, GaugeForecast, PastWeather, Run};
+use gauges::{Basis, Filling, GaugeForecast, PastWeather, Run, frequency::Distribution};
 
 use crate::pages::words::{Scale, counted, date};
 
@@ -50,7 +50,11 @@ pub fn describe(run: &Run, forecast: &GaugeForecast, scale: Scale) -> Vec<(&'sta
         (_, Some(Basis::Official)) => Some("the agency's own, and return periods where it gives none".into()),
         (Some(set), _) => Some(format!(
             "{}, fitted to {} years of {}, {} to {}",
-            set.distribution.into_str(),
+            match set.distribution {
+                Distribution::Gumbel => "Gumbel distribution",
+                Distribution::Gev => "GEV distribution",
+                Distribution::Lp3 => "log-Pearson III distribution",
+            },
             set.years,
             match (set.basis, set.scaled_by) {
                 (Basis::Record, _) => "the record",

@@ -1,4 +1,4 @@
-//! One gauge's forecast, as a page and as a bulletin.
+//! One gauge's forecast, as a page that prints on one sheet.
 
 mod frequency;
 mod hydrograph;
@@ -69,8 +69,8 @@ struct Outlook {
     later_days: usize,
     /// The last day of each span of days whose chances are shown: the alert window, and a longer forecast.
     span_ends: Vec<NaiveDate>,
-    /// Each row's name, and its flows by day.
-    flows: Vec<(&'static str, Vec<String>)>,
+    /// Each row's name and unit, and its values by day.
+    flows: Vec<(&'static str, &'static str, Vec<String>)>,
     /// Each threshold, highest first, with its formatted flow and its chances: first by span, then by day.
     chances: Vec<(Level, String, Vec<f64>)>,
     /// The recent forecasts, newest first, each with a description of its chance of a flood.
@@ -96,15 +96,6 @@ struct GaugePage<'a> {
     alerts: Vec<Alert>,
     /// The query string that exports this forecast, without the `format` parameter.
     export: String,
-}
-
-impl GaugePage<'_> {
-    fn open_alert_while_unknown(&self) -> Option<&Alert> {
-        let GaugeStatus { forecast, open_alert_id, .. } = self.status;
-        self.alerts
-            .iter()
-            .find(|alert| forecast.severity == Severity::Unknown && open_alert_id.as_ref() == Some(&alert.id))
-    }
 }
 
 impl Service {
@@ -142,20 +133,35 @@ impl Service {
             forecast.days.iter().map(|day| valid_date(date, day.lead_days)).collect(),
         );
 
-        let quantiles = [("High (95 %)", 0.95), ("Median", 0.5), ("Low (5 %)", 0.05)].map(|(name, level)| {
-            (name, forecast.days.iter().map(|day| scale.number(day.flow.quantile_m3s(level))).collect())
-        });
+        let in_metres =
+            gauge.station.rating_on(date).filter(|_| !matches!(scale, Scale::Metres(_))).map(Scale::Metres);
+        let row = |(name, level, scale): (_, _, Scale)| {
+            (
+                name,
+                scale.unit(),
+                forecast.days.iter().map(|day| scale.number(day.flow.quantile_m3s(level))).collect(),
+            )
+        };
+        let quantiles = [("High (95 %)", 0.95, scale), ("Median", 0.5, scale), ("Low (5 %)", 0.05, scale)];
+        let quantiles =
+            quantiles.into_iter().chain(in_metres.map(|scale| ("Median level", 0.5, scale))).map(row);
         let outcome: Vec<_> = days.iter().map(|&day| plots.observed(day).map(|(_, text)| text)).collect();
         let has_outcome = period.days().any(|day| day >= date && plots.observed(day).is_some());
-        let outcome = has_outcome
-            .then(|| ("What happened", outcome.into_iter().map(|flow| flow.unwrap_or("–".into())).collect()));
+        let outcome = has_outcome.then(|| {
+            (
+                "What happened",
+                scale.unit(),
+                outcome.into_iter().map(|flow| flow.unwrap_or("–".into())).collect(),
+            )
+        });
         let (window, later) = forecast.days.split_at(forecast.alert_window().len());
         let span_ends: Vec<&ForecastDay> =
             window.last().into_iter().chain(later.last()).filter(|day| day.highest.is_some()).collect();
         let chances = |level: Level| {
             let by_span = span_ends.iter().filter_map(|day| day.chance_within(level.flow_m3s));
             let by_day = forecast.days.iter().map(|day| day.flow.exceedance(level.flow_m3s));
-            let (flow, chances) = (scale.amount(level.flow_m3s), by_span.chain(by_day).collect());
+            let amounts = [scale].into_iter().chain(in_metres).map(|scale| scale.amount(level.flow_m3s));
+            let (flow, chances) = (amounts.collect::<Vec<_>>().join(", "), by_span.chain(by_day).collect());
             (level, flow, chances)
         };
         let summarise = |(date, forecast): &(NaiveDate, GaugeForecast)| {
@@ -183,7 +189,7 @@ impl Service {
             days,
             later_days: later.len(),
             span_ends: span_ends.iter().map(|day| valid_date(date, day.lead_days)).collect(),
-            flows: quantiles.into_iter().chain(outcome).collect(),
+            flows: quantiles.chain(outcome).collect(),
             chances: levels(forecast).into_iter().rev().map(chances).collect(),
             forecasts: all.iter().map(summarise).collect(),
             inputs: inputs::describe(run, forecast, scale),
@@ -227,11 +233,12 @@ pub async fn page(
         .into_iter()
         .map(|(alert, _)| alert)
         .collect();
+    alerts.retain(|alert| alert.opened_on <= date);
     alerts.sort_by_key(|alert| std::cmp::Reverse(alert.opened_on));
     alerts.truncate(LISTED_ALERTS);
     html(&GaugePage {
         export: format!("?gauge={}&{}", escaped(&id), frame.run_query.trim_start_matches('?')),
-        headline: super::headline::headline(&status.forecast, date, frame.is_a_day_old(), scale),
+        headline: super::headline::summary_in(scale, &status, date, frame.is_a_day_old()),
         frame: Frame { title: status.gauge.name.clone(), ..frame },
         id: escaped(&id),
         unit: scale.unit(),

@@ -1,38 +1,86 @@
 //! The pages of forecast scores, for one gauge and for all gauges.
 
 mod charts;
+mod measures;
 pub mod of_all;
 pub mod of_gauge;
 mod warnings;
 
-use gauges::skill::{Evaluation, LIVE_WEATHER, OBSERVED_WEATHER, SIMULATED_WEATHER, Score};
-use store::EvaluationId;
+use engine::scores::{self, Stored};
+use gauges::skill::{
+    Evaluation, GOOD_NSE, LIVE_WEATHER, LiveSetup, OBSERVED_WEATHER, SIMULATED_WEATHER, Score, useful_days,
+};
 
 use super::words::{counted, date};
 
-/// A forecast beats a baseline only if its error is lower by at least this fraction.
-const MIN_SKILL: f64 = 0.05;
+/// The evaluation and the lead that a page shows.
+struct Choice<'a, T> {
+    stored: &'a Stored<T>,
+    lead: usize,
+    /// Says what stands in for an evaluation or a lead that has no scores.
+    notices: Vec<String>,
+}
 
-/// Describes the period, weather and model of an evaluation.
-fn method(evaluation: &Evaluation) -> String {
+impl<'a, T> Choice<'a, T> {
+    fn of(
+        all: &'a [Stored<T>],
+        name: Option<&str>,
+        lead: Option<usize>,
+        lead_of: fn(&T) -> usize,
+    ) -> Option<Self> {
+        let named = scores::named(all, name).ok().flatten();
+        let stored = named.or(all.first())?;
+        let nearest = scores::nearest_lead(stored.2.iter().map(lead_of), lead);
+        let notices = [
+            named
+                .is_none()
+                .then(|| "The scores that were asked for are not kept here, so others are shown.".into()),
+            lead.filter(|&lead| lead != nearest)
+                .map(|lead| format!("Day {lead} was not scored, so day {nearest} is shown.")),
+        ];
+        Some(Self { stored, lead: nearest, notices: notices.into_iter().flatten().collect() })
+    }
+}
+
+fn lead_name(lead_days: usize) -> String {
+    if lead_days == 0 {
+        "simulated from observed weather".into()
+    } else {
+        format!("{} ahead", counted(&lead_days, "day"))
+    }
+}
+
+/// Describes the period, weather and model of an evaluation at one lead.
+fn method(evaluation: &Evaluation, lead_days: usize) -> String {
     let Evaluation { period, weather, members, assimilation, model, .. } = evaluation;
     let days = format!("from {} to {}", date(&period.from), date(&period.to));
     if evaluation.is_of_other_model() {
         return format!("The flows that were given for {model}, {days}. Their weather is not known.");
     }
+    let readings = if *assimilation { "with" } else { "without" };
+    if lead_days == 0 {
+        return format!(
+            "Day 0 is no forecast. Its flows {days} were simulated from observed weather, {readings} earlier gauge readings, by river model {model}."
+        );
+    }
     let mut weather = wording::scored_weather(weather);
     if !evaluation.has_perfect_foresight() && evaluation.weather != LIVE_WEATHER {
         weather = format!("{weather} ({})", counted(members, "member"));
     }
-    let readings = if *assimilation { "with" } else { "without" };
     format!("Daily forecasts {days}, made with {weather}, {readings} gauge readings, by river model {model}.")
 }
 
+/// Says why an evaluation does not describe today's forecasts.
+fn outdated(evaluation: &Evaluation, live: &LiveSetup) -> Option<&'static str> {
+    if live.model.as_ref() != Some(&evaluation.model) {
+        return Some("These scores are not of the river model behind the latest forecast.");
+    }
+    let is_replaced = live.has_replaced(evaluation.weather_model.as_deref());
+    is_replaced.then_some("These scores are of an earlier weather model, which has since been replaced.")
+}
+
 /// The evaluations of other models that were scored on the same days as `evaluation`.
-fn comparisons<'a, T>(
-    all: &'a [(EvaluationId, Evaluation, T)],
-    evaluation: &Evaluation,
-) -> Vec<&'a (EvaluationId, Evaluation, T)> {
+fn comparisons<'a, T>(all: &'a [Stored<T>], evaluation: &Evaluation) -> Vec<&'a Stored<T>> {
     all.iter().filter(|(_, other, _)| *other == evaluation.of_other_model(&other.model)).collect()
 }
 
@@ -45,36 +93,29 @@ fn subject(evaluation: &Evaluation) -> String {
     }
 }
 
-/// Describes how far ahead the forecast beats the baselines. `scores` must be sorted by lead.
+/// Describes how far ahead the forecast is useful. `scores` must be sorted by lead.
 fn verdict(subject: &str, scores: &[Score]) -> String {
-    let leads: Vec<&Score> = scores
-        .iter()
-        .filter(|score| score.lead_days > 0)
-        .zip(1..)
-        .take_while(|(score, lead)| score.lead_days == *lead)
-        .map(|pair| pair.0)
-        .collect();
-    let Some(first) = leads.first().filter(|score| score.skill_persistence.is_some()) else {
-        return "Its next-day forecast has not been scored against a record, so it is not known to beat any baseline.".into();
+    let Some(days) = useful_days(scores) else {
+        return "Its next-day forecast has not been scored against a record, so it is not known to be useful.".into();
     };
-    let has_climatology = first.skill_climatology.is_some();
-    let beats = |skill: Option<f64>| skill.is_some_and(|skill| skill >= MIN_SKILL);
-    let wins = |score: &&&Score| {
-        beats(score.skill_persistence) && (!has_climatology || beats(score.skill_climatology))
-    };
-    let days = leads.iter().take_while(wins).count();
-    let baselines = if has_climatology { "both persistence and climatology" } else { "persistence" };
-    let caveat = if has_climatology { "" } else { " The record has too few other years for a climatology." };
-    match days {
-        0 => format!("{subject} does not beat {baselines}, even one day ahead.{caveat}"),
-        _ if days == leads.len() && days < gauges::ALERT_WINDOW_DAYS => {
-            format!(
-                "{subject} beats {baselines} at least {} ahead; day {} was not scored.{caveat}",
-                counted(&days, "day"),
-                days + 1
-            )
+    match scores.iter().find(|score| score.lead_days == days + 1) {
+        None => format!(
+            "{subject} is useful at least {} ahead; day {} was not scored.",
+            counted(&days, "day"),
+            days + 1
+        ),
+        Some(next) => {
+            let span = if days == 0 {
+                "not useful even one day".into()
+            } else {
+                format!("useful up to {}", counted(&days, "day"))
+            };
+            let why = match next.nse.filter(|&nse| nse < GOOD_NSE) {
+                Some(nse) => format!("its NSE is only {:.2}", (100.0 * nse).floor() / 100.0),
+                None => "it is no better than a baseline".into(),
+            };
+            format!("{subject} is {span} ahead. On day {}, {why}.", days + 1)
         }
-        _ => format!("{subject} beats {baselines} up to {} ahead.{caveat}", counted(&days, "day")),
     }
 }
 
@@ -83,21 +124,25 @@ mod tests {
     use super::*;
 
     #[test]
-    fn verdict_stops_at_the_first_lead_that_does_not_beat_the_baselines() {
-        let score = |(lead_days, skill)| Score {
+    fn the_verdict_says_what_ends_the_useful_days() {
+        let score = |&(lead_days, nse, skill)| Score {
             lead_days,
-            skill_persistence: Some(0.5),
-            skill_climatology: Some(skill),
+            nse: Some(nse),
+            skill_persistence: Some(skill),
             ..Score::default()
         };
-        let verdict_for =
-            |skills: &[(usize, f64)]| verdict("It", &skills.iter().copied().map(score).collect::<Vec<_>>());
-        assert!(
-            verdict_for(&[(0, 0.0), (1, 0.5), (2, 0.3), (3, 0.01), (4, 0.2)])
-                .ends_with("up to 2 days ahead.")
-        );
-        assert!(verdict_for(&[(1, 0.5), (3, 0.5)]).ends_with("at least 1 day ahead; day 2 was not scored."));
-        assert!(verdict_for(&[(1, -0.1)]).contains("does not beat"));
-        assert!(verdict_for(&[(0, 0.9), (3, 0.9)]).contains("has not been scored"));
+        for (leads, expected) in [
+            (
+                &[(1, 0.9, 0.3), (2, 0.499, 0.3)][..],
+                "It is useful up to 1 day ahead. On day 2, its NSE is only 0.49.",
+            ),
+            (
+                &[(1, 0.9, 0.0)],
+                "It is not useful even one day ahead. On day 1, it is no better than a baseline.",
+            ),
+            (&[(1, 0.9, 0.3), (3, 0.9, 0.3)], "It is useful at least 1 day ahead; day 2 was not scored."),
+        ] {
+            assert_eq!(verdict("It", &leads.iter().map(score).collect::<Vec<_>>()), expected);
+        }
     }
 }

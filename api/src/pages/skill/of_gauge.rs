@@ -3,15 +3,17 @@
 use alerts::cap::escaped;
 use askama::Template;
 use axum::{Json, extract::State};
-use engine::selected_run::{GaugeStatus, scored_lead};
+use engine::{scores, selected_run::GaugeStatus};
 use gauges::{
     Date, Period, Reforecast, Series,
-    skill::{Evaluation, Score, reliability},
+    skill::{Evaluation, Score, WarningCounts, WarningSummary, YearCounts, reliability},
 };
 use serde::{Deserialize, Serialize};
 use store::EvaluationId;
 
-use super::{charts, comparisons, method, subject, verdict, warnings::FloodsWarned};
+use super::{
+    Choice, charts, comparisons, lead_name, method, outdated, subject, verdict, warnings::FloodsWarned,
+};
 use crate::{
     Service,
     pages::{Frame, Page, html, plot::Plot, words},
@@ -32,7 +34,11 @@ struct Report<'a> {
     /// The score at the selected lead.
     at_lead: &'a Score,
     verdict: String,
+    notices: Vec<String>,
+    outdated: Option<&'static str>,
     floods_warned: Option<FloodsWarned>,
+    /// The floods and alerts behind `floods_warned`.
+    years: &'a [YearCounts],
     /// Each other model's name and scores.
     others: Vec<(&'a str, &'a [Score])>,
     error: Plot,
@@ -60,13 +66,14 @@ struct SkillPage<'a> {
     /// The gauge id, percent-encoded for use in a URL path.
     id: String,
     names: Vec<&'a str>,
-    model_in_use: &'a str,
     query: String,
     report: Option<Report<'a>>,
 }
 
-fn lead_of(scores: &[Score], requested: Option<usize>) -> Result<usize, Problem> {
-    Ok(scored_lead(&scores.iter().map(|score| score.lead_days).collect::<Vec<_>>(), requested)?)
+impl SkillQuery {
+    fn choose<'a>(&self, all: &'a [scores::Stored<Score>]) -> Option<Choice<'a, Score>> {
+        Choice::of(all, self.evaluation.as_deref(), self.lead, |score| score.lead_days)
+    }
 }
 
 impl Service {
@@ -122,13 +129,13 @@ pub async fn page(
     Params(query, link): Params<SkillQuery>,
 ) -> Page {
     let selected = service.select_run(RunQuery::LATEST).await?;
-    let (status, all) = (service.gauge_status(&selected, &id).await?, service.store.scores(&id).await?);
-    let mut report = None;
-    let chosen = selected.evaluation(&all, query.evaluation.as_deref())?;
-    if let Some((evaluation_id, evaluation, scores)) =
-        chosen.filter(|(.., scores)| scores.iter().any(|score| score.n_days > 0))
+    let (status, live) =
+        (service.gauge_status(&selected, &id).await?, scores::live_setup(&service.project).await?);
+    let (all, mut report) = (scores::of_gauge(&service.store, &live, &id).await?, None);
+    if let Some(Choice { stored: (evaluation_id, evaluation, scores), lead, notices }) =
+        query.choose(&all).filter(|choice| choice.stored.2.iter().any(|score| score.n_days > 0))
     {
-        let lead = lead_of(scores, query.lead)?;
+        let counts = WarningCounts::of(scores);
         let others: Vec<(&str, &[Score])> = comparisons(&all, evaluation)
             .into_iter()
             .map(|(_, other, scores)| (other.model.as_str(), &scores[..]))
@@ -139,7 +146,10 @@ pub async fn page(
             scores,
             at_lead: &scores[scores.partition_point(|score| score.lead_days < lead)],
             verdict: verdict(&subject(evaluation), scores),
-            floods_warned: FloodsWarned::of(evaluation, scores),
+            notices,
+            outdated: outdated(evaluation, &live),
+            floods_warned: FloodsWarned::of(evaluation, WarningSummary::of(counts).as_ref()),
+            years: counts.map_or(&[], |counts| &counts.forecast),
             error: charts::error(scores, &other_scores),
             efficiency: charts::efficiency(scores, &other_scores),
             reliability: service.reliability(&status, *evaluation_id, &evaluation.model, lead).await?,
@@ -151,7 +161,6 @@ pub async fn page(
         status: &status,
         id: escaped(&id),
         names: all.iter().map(|(_, evaluation, _)| evaluation.name.as_str()).collect(),
-        model_in_use: selected.model().unwrap_or_default(),
         query: link.query(&[]),
         report,
     })
@@ -170,12 +179,12 @@ pub async fn reforecasts(
     Id(id): Id,
     Params(query, _): Params<SkillQuery>,
 ) -> Reply<History> {
-    let (selected, all) = (service.select_run(RunQuery::LATEST).await?, service.store.scores(&id).await?);
-    let chosen = selected.evaluation(&all, query.evaluation.as_deref())?;
-    let (evaluation_id, evaluation, scores) =
-        chosen.ok_or_else(|| Problem::not_found("no_evaluation", "the gauge has not been scored"))?;
+    let all = scores::of_gauge(&service.store, &scores::live_setup(&service.project).await?, &id).await?;
+    let Choice { stored: (evaluation_id, evaluation, _), lead, .. } = query
+        .choose(&all)
+        .ok_or_else(|| Problem::not_found("no_evaluation", "the gauge has not been scored"))?;
     let (days, period): (_, Period) =
-        (service.reforecasts_at(*evaluation_id, &id, lead_of(scores, query.lead)?).await?, evaluation.period);
+        (service.reforecasts_at(*evaluation_id, &id, lead).await?, evaluation.period);
     let [low, median, high] = [0.05, 0.5, 0.95].map(|level| {
         let flows: Vec<_> =
             days.iter().map(|each| (each.valid_date(), each.day.flow.quantile_m3s(level))).collect();

@@ -1,7 +1,7 @@
 //! The headline of the skill pages: floods warned of in time.
 
 use askama::Template;
-use gauges::skill::{Evaluation, Score, Share, WarningSummary};
+use gauges::skill::{Evaluation, Share, WarningSummary};
 
 use crate::pages::words;
 
@@ -16,10 +16,10 @@ impl askama::filters::HtmlSafe for FloodsWarned {}
 
 impl FloodsWarned {
     /// Returns `None` for another model, whose flows have no chances to alert by.
-    pub fn of<'a>(evaluation: &Evaluation, scores: impl IntoIterator<Item = &'a Score>) -> Option<Self> {
+    pub fn of(evaluation: &Evaluation, summary: Option<&WarningSummary>) -> Option<Self> {
         (!evaluation.is_of_other_model()).then(|| Self {
             weather: wording::scored_weather(&evaluation.weather),
-            summary: WarningSummary::of(scores.into_iter().filter_map(|score| score.warnings.as_ref())),
+            summary: summary.copied(),
         })
     }
 }
@@ -35,6 +35,15 @@ fn cell(share: Option<Share>) -> [String; 2] {
     })
 }
 
+fn warning_time(days: Option<f64>) -> String {
+    match days {
+        None => "–".into(),
+        Some(1.0) => "1 day".into(),
+        Some(days @ 6.0..) => format!("{days} days or more"),
+        Some(days) => format!("{days} days"),
+    }
+}
+
 fn sentence(WarningSummary { forecast, .. }: &WarningSummary) -> String {
     let floods = match forecast.warned().map(|share| share.map(|share| percent(share.share))) {
         [Some(on_the_day), Some(two_days), Some(four_days)] => format!(
@@ -46,5 +55,9 @@ fn sentence(WarningSummary { forecast, .. }: &WarningSummary) -> String {
     let alerts = forecast.false_alerts.map_or("There was no alert to judge.".into(), |share| {
         format!("Of {}, {} were false.", words::counted(&forecast.alerts, "alert"), percent(share.share))
     });
-    format!("{floods} {alerts}")
+    let usual = forecast.usual_warning_days.map(|days| match days {
+        0.0 => " A warning usually came only on the morning of the flood.".into(),
+        _ => format!(" A warning usually came {} before the flood.", warning_time(Some(days))),
+    });
+    format!("{floods}{} {alerts}", usual.unwrap_or_default())
 }

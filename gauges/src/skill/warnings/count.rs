@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::river::River;
-use crate::{Date, Period, add_days, days_between};
+use crate::{ALERT_WINDOW_DAYS, Date, Period, add_days, days_between, skill::median};
 
 /// The days ahead at which warnings are counted. 0 is the forecast of the morning on which the flood starts.
 pub const WARNING_DAYS: [usize; 3] = [0, 2, 4];
@@ -24,6 +24,10 @@ pub struct YearCounts {
     pub floods: usize,
     /// How many of the floods were warned of 0, 2 and 4 days ahead.
     pub warned: [usize; 3],
+    /// Of the floods that were warned of on the day: how many had been under alert without a break for 0, 1, and so on
+    /// up to 6 days before. All are zero in scores of earlier versions.
+    #[serde(default)]
+    pub by_warning_days: [usize; ALERT_WINDOW_DAYS],
     /// The alerts whose outcome is known.
     pub alerts: usize,
     pub false_alerts: usize,
@@ -34,30 +38,51 @@ impl YearCounts {
         Self { water_year: date.year() + i32::from(date.month() >= 10), ..Self::default() }
     }
 
+    fn plus(self, other: Self) -> Self {
+        Self {
+            water_year: other.water_year,
+            floods: self.floods + other.floods,
+            warned: std::array::from_fn(|index| self.warned[index] + other.warned[index]),
+            by_warning_days: std::array::from_fn(|days| {
+                self.by_warning_days[days] + other.by_warning_days[days]
+            }),
+            alerts: self.alerts + other.alerts,
+            false_alerts: self.false_alerts + other.false_alerts,
+        }
+    }
+
     /// Adds up the counts of each year.
     pub fn by_year(all: impl IntoIterator<Item = Self>) -> Vec<Self> {
         let mut years = BTreeMap::new();
         for each in all {
             let sum = years.entry(each.water_year).or_insert(Self::default());
-            *sum = Self {
-                water_year: each.water_year,
-                floods: sum.floods + each.floods,
-                warned: std::array::from_fn(|index| sum.warned[index] + each.warned[index]),
-                alerts: sum.alerts + each.alerts,
-                false_alerts: sum.false_alerts + each.false_alerts,
-            };
+            *sum = sum.plus(each);
         }
         years.into_values().collect()
+    }
+
+    pub fn total(years: &[Self]) -> Self {
+        years.iter().copied().fold(Self::default(), Self::plus)
+    }
+
+    pub fn usual_warning_days(&self) -> Option<f64> {
+        let each = self.by_warning_days.iter().zip(0_u8..);
+        median(each.flat_map(|(&floods, days)| std::iter::repeat_n(f64::from(days), floods)))
     }
 }
 
 /// Counts the floods and alerts that start on the `counted` days. `alerts_on` says whether an issue date alerted. It
-/// is also asked about the four days before the first.
+/// is also asked about the six days before the first.
 pub fn count_warnings(river: River, counted: Period, alerts_on: impl Fn(Date) -> bool) -> Vec<YearCounts> {
-    let floods = counted.days().filter(|&day| river.starts_flood(day)).map(|start| YearCounts {
-        floods: 1,
-        warned: WARNING_DAYS.map(|days| alerts_on(add_days(start, -(days as i64))).into()),
-        ..YearCounts::of(start)
+    let floods = counted.days().filter(|&day| river.starts_flood(day)).map(|start| {
+        let alerted_before = |days: usize| alerts_on(add_days(start, -(days as i64)));
+        let unbroken = (0..ALERT_WINDOW_DAYS).take_while(|&days| alerted_before(days)).last();
+        YearCounts {
+            floods: 1,
+            warned: WARNING_DAYS.map(|days| alerted_before(days).into()),
+            by_warning_days: std::array::from_fn(|days| (unbroken == Some(days)).into()),
+            ..YearCounts::of(start)
+        }
     });
 
     let watched = Period { from: add_days(counted.from, -QUIET_DAYS), ..counted };

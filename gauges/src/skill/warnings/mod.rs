@@ -17,7 +17,7 @@ pub use self::{
     count::{WARNING_DAYS, YearCounts},
     summary::{WarningRates, WarningSummary},
 };
-use super::Truth;
+use super::{Score, Truth};
 use crate::{ALERT_WINDOW_DAYS, Date, Period, Reforecast, add_days, valid_date};
 
 /// The return period of the flow that makes a flood.
@@ -31,6 +31,28 @@ pub struct WarningCounts {
     pub persistence: Vec<YearCounts>,
     /// Null if the record has too few years outside the scored period.
     pub climatology: Option<Vec<YearCounts>>,
+}
+
+impl WarningCounts {
+    /// The counts among one gauge's scores.
+    pub fn of(scores: &[Score]) -> Option<&Self> {
+        scores.iter().find_map(|score| score.warnings.as_ref())
+    }
+
+    /// Adds up the gauges of one evaluation. Returns `None` if there are none.
+    pub fn pooled<'a>(gauges: impl IntoIterator<Item = &'a Self>) -> Option<Self> {
+        let gauges: Vec<&Self> = gauges.into_iter().collect();
+        let sum = |pick: fn(&Self) -> Option<&Vec<YearCounts>>| {
+            let mut all = gauges.iter().copied().filter_map(pick).peekable();
+            all.peek().is_some().then(|| YearCounts::by_year(all.flatten().copied()))
+        };
+        Some(Self {
+            alert_probability: gauges.first()?.alert_probability,
+            forecast: sum(|gauge| Some(&gauge.forecast))?,
+            persistence: sum(|gauge| Some(&gauge.persistence))?,
+            climatology: sum(|gauge| gauge.climatology.as_ref()),
+        })
+    }
 }
 
 /// A forecast's chance of a flood on any day up to a lead.

@@ -15,6 +15,9 @@ pub struct WarningRates {
     /// The same for the forecast of two days before.
     pub warned_2d: Option<Share>,
     pub warned_4d: Option<Share>,
+    /// The median number of days for which the alert had been in force when a flood began, among the floods that were
+    /// warned of on the day. It counts up to 6 days. Null in scores of earlier versions.
+    pub usual_warning_days: Option<f64>,
     /// The alerts whose outcome is known.
     pub alerts: usize,
     /// The share of alerts that no flood followed.
@@ -27,12 +30,14 @@ impl WarningRates {
         let [warned_0d, warned_2d, warned_4d] = std::array::from_fn(|index| {
             Share::of_years(years.iter().map(|year| (year.warned[index], year.floods)))
         });
+        let total = YearCounts::total(&years);
         Self {
-            floods: years.iter().map(|year| year.floods).sum(),
+            floods: total.floods,
             warned_0d,
             warned_2d,
             warned_4d,
-            alerts: years.iter().map(|year| year.alerts).sum(),
+            usual_warning_days: total.usual_warning_days(),
+            alerts: total.alerts,
             false_alerts: Share::of_years(years.iter().map(|year| (year.false_alerts, year.alerts))),
         }
     }
@@ -60,16 +65,13 @@ impl WarningSummary {
     /// Pools the gauges of one evaluation. Returns `None` if there are none.
     pub fn of<'a>(gauges: impl IntoIterator<Item = &'a WarningCounts>) -> Option<Self> {
         let gauges: Vec<&WarningCounts> = gauges.into_iter().collect();
-        let pooled = |pick: fn(&WarningCounts) -> Option<&Vec<YearCounts>>| {
-            let mut all = gauges.iter().copied().filter_map(pick).peekable();
-            all.peek().is_some().then(|| WarningRates::of(all.flatten().copied()))
-        };
+        let pooled = WarningCounts::pooled(gauges.iter().copied())?;
         Some(Self {
             gauges: gauges.len(),
-            alert_probability: gauges.first()?.alert_probability,
-            forecast: pooled(|gauge| Some(&gauge.forecast))?,
-            persistence: pooled(|gauge| Some(&gauge.persistence))?,
-            climatology: pooled(|gauge| gauge.climatology.as_ref()),
+            alert_probability: pooled.alert_probability,
+            forecast: WarningRates::of(pooled.forecast),
+            persistence: WarningRates::of(pooled.persistence),
+            climatology: pooled.climatology.map(WarningRates::of),
         })
     }
 

@@ -1,11 +1,13 @@
 //! Replays a trigger over stored reforecasts.
 
-use std::collections::BTreeSet;
+mod years;
+
+use std::{cell::RefCell, collections::BTreeSet};
 
 use alerts::{
     Coverage, Subscription,
     backtest::{Backtest, Event, FLOODS_APART_DAYS, Floods, Replay},
-    trigger::{Rule, Trigger, TriggerGauge},
+    trigger::{Rule, Stage, Trigger, TriggerGauge},
 };
 use gauges::{
     ALERT_WINDOW_DAYS, Period, Reforecast, add_days,
@@ -16,10 +18,12 @@ use serde::Deserialize;
 use store::{EvaluationId, Store};
 use utoipa::ToSchema;
 
+pub use self::years::{YEAR_HEADER, write_years, year_rows};
 use crate::{
     ErrorKind, PipelineOptions, Project, Result, WeatherChoice, ensure,
     evaluate_river::score,
     pipeline::Scope,
+    scores::live_setup,
     triggers::{self, PinError},
 };
 
@@ -121,7 +125,8 @@ pub async fn backtest_stored(project: &Project, request: &BacktestRequest) -> Re
         request.tolerance_days() <= MAX_TOLERANCE_DAYS && events.as_ref().map_or(0, Vec::len) <= MAX_EVENTS,
         BacktestError::BacktestTooLarge
     );
-    let model_in_use = triggers::model_in_use(store).await?;
+    let live = live_setup(project).await?;
+    let model_in_use = &live.model;
     let rule = match pinned {
         Some(rule) => rule.clone(),
         None => triggers::pin(store, trigger, model_in_use.as_deref()).await?,
@@ -142,9 +147,8 @@ pub async fn backtest_stored(project: &Project, request: &BacktestRequest) -> Re
     let named = candidates
         .iter()
         .filter(|candidate| name.as_ref().is_none_or(|name| *name == candidate.evaluation.name));
-    let chosen = named.max_by_key(|candidate| {
-        (!candidate.is_too_old, candidate.evaluation.similarity_to_live(model_in_use.as_deref()))
-    });
+    let chosen =
+        named.max_by_key(|candidate| (!candidate.is_too_old, live.similarity(&candidate.evaluation, 0)));
     let chosen = chosen.ok_or_else(|| BacktestError::NoReforecasts(name.clone()))?;
     ensure!(!chosen.is_too_old, BacktestError::OldReforecasts);
     let perfect = candidates
@@ -160,7 +164,9 @@ pub async fn backtest_stored(project: &Project, request: &BacktestRequest) -> Re
         rule.rescale(&gauge.id, calibration);
     }
     let mut backtest = replay(store, request, rule, &gauges, chosen, perfect).await?;
-    backtest.add_notes(chosen.is_in_training, Some(&chosen.evaluation.model) == model_in_use.as_ref());
+    let Evaluation { model, weather_model, .. } = &chosen.evaluation;
+    let is_in_use = Some(model) == model_in_use.as_ref() && !live.has_replaced(weather_model.as_deref());
+    backtest.add_notes(chosen.is_in_training, is_in_use);
     Ok(backtest)
 }
 
@@ -198,6 +204,7 @@ fn other_models_candidates(
                 members: 1,
                 assimilation: false,
                 model: model.clone(),
+                weather_model: None,
                 evaluated_at: project.clock.now(),
             };
             Some(Candidate { id: None, evaluation, is_in_training: false, is_too_old: false })
@@ -282,25 +289,34 @@ async fn replay(
         }
         records.push(store.discharge_m3s(&at.gauge).await?);
     }
+    let description = triggers::describe(store, &rule).await?;
     let watched = Period {
         from: add_days(issue_dates.from, -(FLOODS_APART_DAYS as i64)),
         to: add_days(valid_dates.to, tolerance_days as i64),
     };
-    let floods_of = |stage| match &request.events {
-        Some(events) => Some(Floods::of_events(events)),
-        None => Floods::of_records(stage, &records, watched),
+    // The rows of a sweep that differ only in their chance have the same floods.
+    let known: RefCell<Vec<(Stage, Option<Floods>)>> = RefCell::default();
+    let floods_of = |stage: &Stage| {
+        let (key, mut known) =
+            (Stage { probability: None, probability_within: None, ..stage.clone() }, known.borrow_mut());
+        if let Some((_, floods)) = known.iter().find(|(own, _)| *own == key) {
+            return floods.clone();
+        }
+        let floods = match &request.events {
+            Some(events) => Some(Floods::of_events(events)),
+            None => Floods::of_records(stage, &records, watched),
+        };
+        known.push((key, floods.clone()));
+        floods
     };
-    let floods: Vec<Option<Floods>> = rule.stages.iter().map(floods_of).collect();
+    let source = if request.events.is_some() { "events" } else { "record" };
     Ok(Backtest {
-        truth: floods.iter().any(Option::is_some).then_some(if request.events.is_some() {
-            "events"
-        } else {
-            "record"
-        }),
-        outcome: real.outcome(chosen.evaluation.clone(), &floods, tolerance_days),
+        description,
+        truth: rule.stages.iter().any(|stage| floods_of(stage).is_some()).then_some(source),
+        outcome: real.outcome(chosen.evaluation.clone(), floods_of, tolerance_days),
         perfect_foresight: perfect
-            .map(|perfect| with_foresight.outcome(perfect.evaluation.clone(), &floods, tolerance_days)),
-        sweep: sweep.iter().filter_map(|replay| replay.sweep_row(&floods, tolerance_days)).collect(),
+            .map(|perfect| with_foresight.outcome(perfect.evaluation.clone(), floods_of, tolerance_days)),
+        sweep: sweep.iter().filter_map(|replay| replay.sweep_row(floods_of, tolerance_days)).collect(),
         notes: Vec::new(),
         trigger: rule,
     })
@@ -330,6 +346,7 @@ async fn store_perfect_foresight(
         name: format!("{} with observed weather, at {}", like.name, gauge_ids.join(", ")),
         weather: pipeline.best_source().name(),
         members: 1,
+        weather_model: None,
         evaluated_at: project.clock.now(),
         ..like.clone()
     };
