@@ -204,8 +204,8 @@ async fn a_flood_that_returns_after_the_bulletin_is_news_and_a_second_run_ends_t
     assert_eq!(outbox(&test).await, ["bulletin.daily", "bulletin.daily", "alert.opened"]);
 
     test.project.settings.desk.review = true;
-    for sent in [3, 4] {
-        morning(&mut test, "2000-01-12", Extreme).await;
+    for (severity, sent) in [(Extreme, 3), (Unknown, 4)] {
+        morning(&mut test, "2000-01-12", severity).await;
         assert_eq!(outbox(&test).await.len(), sent);
     }
 }
