@@ -205,7 +205,8 @@ def a_live_trigger():
     secret = run("subscription new-secret " + re.search(r"sub_\w+", run("subscription list"))[0]).strip()
     morning(3, 110)
     morning(4, 110)
-    [(_, headers, body)] = receiver.accepted
+    assert receiver.types("/act").count("trigger.activated") == 1
+    _, headers, body = receiver.accepted[-1]
     message = Webhook(secret).verify(body, headers)
     assert message["type"] == "trigger.activated" and not message["data"]["exercise"], message
     assert message["data"]["gauges"][0]["peak"]["probability"] >= 0.5

@@ -83,9 +83,9 @@ macro_rules! sql {
     (has_watch) => {
         " g.id IN (SELECT gauge_id FROM forecasts WHERE run_id = $8 AND has_watch = 1) "
     };
-    // A deterministic sample of one gauge in `$9`, spread evenly over the map.
+    // A deterministic sample of one gauge in `$9`, spread evenly over the map. Zero gives no gauge.
     (sampled) => {
-        " CAST(g.lon * 99991 + g.lat * 77773 AS BIGINT) % $9 = 0 "
+        " CAST(g.lon * 99991 + g.lat * 77773 AS BIGINT) % NULLIF($9, 0) = 0 "
     };
     (open_alert $column:expr) => {
         concat!(" (SELECT ", $column, " FROM alerts a WHERE a.gauge_id = g.id AND", sql!(is_open_on_run_date), "LIMIT 1) ")
@@ -214,7 +214,7 @@ impl Store {
         rows.fetch_all(&self.pool).await?.iter().map(found_gauge).collect()
     }
 
-    /// Every gauge with an alert or a watch, and a sample of about one in `one_in` of the others.
+    /// Every gauge with an alert or a watch, and a sample of about one in `one_in` of the others. Zero gives no others.
     pub async fn dots(&self, view: View<'_>, one_in: usize) -> Result<Vec<MapMarker>> {
         let rows = view.query(concat!(
             "SELECT g.id, g.name, g.lon, g.lat,",
