@@ -4,9 +4,10 @@ CARGO_FLAGS := --release --workspace --locked
 PYTHON_TOOLS := target/python/bin
 LISTEN ?= 127.0.0.1:8080
 
+SQLITE_ONLY := agency_files:: learning:: season:: simulate:: training::
 CHECKS := check-scores check-files check-notices check-exports check-pages check-faults check-deb
 
-.PHONY: demo test test-postgres build lint check $(CHECKS) check-slurm setup
+.PHONY: demo test test-postgres build lint check $(CHECKS) check-basins check-slurm setup
 
 demo: build
 	cargo run --release --locked --quiet -- -C demo-project demo --listen $(LISTEN)
@@ -14,9 +15,10 @@ demo: build
 test: setup
 	cargo test $(CARGO_FLAGS)
 
+# The tests that are left out are slow, and use only queries that the others use too.
 test-postgres: setup
 	scripts/with-postgres.sh sh -c 'FLOODCAST_TEST_ON_POSTGRES=$$FLOODCAST_TEST_POSTGRES \
-		cargo test $(CARGO_FLAGS) --test end_to_end'
+		cargo test $(CARGO_FLAGS) --test end_to_end -- $(addprefix --skip ,$(SQLITE_ONLY))'
 
 build: setup
 	cargo build $(CARGO_FLAGS)
@@ -53,6 +55,11 @@ check-exports: target/demo $(PYTHON_TOOLS)/installed
 check-pages: target/demo node_modules
 	scripts/setup.sh chromium fonts-liberation
 	node --test --test-concurrency 2 --test-reporter spec tests/browser/*.test.js
+
+# It needs published rasters and areas, so it is not part of `check`.
+check-basins: build $(PYTHON_TOOLS)/installed
+	scripts/setup.sh gdal-bin
+	$(PYTHON_TOOLS)/python tests/check_basins.py target/release/floodcast $(TERRAIN) $(CAMELS_US)
 
 check-faults: target/demo $(PYTHON_TOOLS)/installed
 	command -v promtool >/dev/null || scripts/setup.sh prometheus

@@ -119,15 +119,16 @@ def caching(server):
 
 
 def description(server):
-    key = run(PROGRAM, "key", "create", "fuzz", "--role", "forecaster").strip()
+    key = run(PROGRAM, "key", "create", "fuzz", "--role", "operator").strip()
     run(*SCHEMATHESIS, "run", f"{server}/openapi.json", "--header", f"Authorization: Bearer {key}")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(shutil.copytree(DEMO, folder, dirs_exist_ok=True))
-        # Nothing may be sent to the webhooks that schemathesis makes up.
-        Path("floodcast.toml").write_text("api.requests_per_minute = 1000000\ndeliver = false")
+        # Nothing may be sent to the webhooks that schemathesis makes up, and its jobs may download nothing.
+        settings = ["api.requests_per_minute = 1000000", "deliver = false", "basins.directions = 'absent.tif'"]
+        Path("floodcast.toml").write_text("\n".join(settings))
         Path("odd.csv").write_text(f"id,lat,lon,area_km2\n{ODD},10,10,100")
         run(PROGRAM, "import", "gauges", "odd.csv")
         with served() as address:

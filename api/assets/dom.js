@@ -80,7 +80,7 @@ export function download(name, content) {
 /** The details of these errors are for programmers. */
 const READERS_WORDS = /** @type {Record<string, string>} */ ({
   invalid_key: "the key is missing, wrong or no longer valid. Ask whoever runs this service for one",
-  wrong_role: "this is not a forecaster's key",
+  wrong_role: "this key is not allowed to do that. Ask whoever runs this service for one that is",
   no_reforecasts: "this service keeps no past forecasts for all of these gauges and days ahead. Ask whoever runs it to make them",
   old_reforecasts: "the past forecasts here have only the chance for a single day. Choose that, or ask for new ones",
   email_not_set_up: "this service cannot send email. Give a webhook address",

@@ -110,6 +110,7 @@ function bbox(view) {
 
 function loadView() {
   byId("region").setAttribute("href", `bulletin${runQuery ? `${runQuery}&` : "?"}bbox=${bbox(map.getBounds())}`);
+  byId("add").setAttribute("href", `add${location.hash}`);
   if (isSampled) load(bbox(map.getBounds().pad(0.1)));
 }
 

@@ -68,6 +68,17 @@ pub struct Key(pub String);
 /// The same, for a key that may use the forecaster's desk.
 pub struct Forecaster(pub String);
 
+/// The same, for a key that may add rivers.
+pub struct Operator(pub String);
+
+impl FromRequestParts<Service> for Operator {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, service: &Service) -> Result<Self, Problem> {
+        service.authorise(&parts.headers, Role::Operator).await.map(Self)
+    }
+}
+
 impl FromRequestParts<Service> for Key {
     type Rejection = Problem;
 

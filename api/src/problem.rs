@@ -8,7 +8,7 @@ use axum::{
     },
     response::{IntoResponse, Response},
 };
-use engine::{ErrorKind, selected_run::NotFound};
+use engine::{ErrorKind, jobs::JobError, selected_run::NotFound};
 use serde::Serialize;
 use tracing::error;
 use utoipa::{IntoResponses, ToSchema};
@@ -123,6 +123,9 @@ impl Problem {
 impl From<engine::Error> for Problem {
     fn from(error: engine::Error) -> Self {
         match error.kind() {
+            ErrorKind::Invalid if matches!(error, engine::Error::Job(JobError::TooManyJobs)) => {
+                Self::new(StatusCode::TOO_MANY_REQUESTS, error.code(), error.to_string()).retry_after(30)
+            }
             ErrorKind::Invalid => Self {
                 invalid: error.in_trigger().map(|cause| {
                     let gauge_id = cause.gauge_id().map(String::from);

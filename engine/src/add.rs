@@ -14,7 +14,9 @@ use store::Lock;
 use wording::counted;
 
 use crate::{
-    About, ErrorKind, Project, Result, ensure,
+    About, ErrorKind, Project, Result,
+    basins::{self, BasinOptions, Delineation, Outliner, attributes},
+    ensure,
     fetch::{FetchCost, FetchError, FetchReport, Fetcher, weather_points},
     import::put_listed,
     track_record,
@@ -45,10 +47,8 @@ pub enum AddError {
          --id"
     )]
     IdInUse(String),
-    #[error("{0}; give --lat, --lon and --area-km2, or --basin")]
+    #[error("{0}; give --lat and --lon, or --basin")]
     IncompletePlace(formats::ListedGaugeError),
-    #[error("the agency gives no basin area for this station; give --area-km2 or --basin")]
-    NoAreaFromAgency,
     #[error(
         "a basin of {0:.0} km² needs its polygon, since the rain falls far upstream; give it with --basin FILE"
     )]
@@ -73,6 +73,8 @@ pub struct Place {
     pub position: Option<[f64; 2]>,
     pub area_km2: Option<f64>,
     pub basin: Option<PathBuf>,
+    /// A basin that has been drawn already. It is used if there is no `basin` file.
+    pub outline: Option<MultiPolygon>,
     pub name: Option<String>,
     pub id: Option<String>,
     pub day_start: Option<DayStart>,
@@ -112,9 +114,10 @@ pub async fn plan<'a>(
             .collect();
         ensure!(!ids.is_empty(), AddError::AllHaveFeeds);
     }
-    let mut gauges = Vec::new();
+    let (mut gauges, mut outliner) = (Vec::new(), Outliner::new(project, None, progress));
     for given in &ids {
-        let planned = plan_gauge(project, &fetcher, &feeds, given, &options.place, progress).await;
+        let planned =
+            plan_gauge(project, &fetcher, &mut outliner, &feeds, given, &options.place, progress).await;
         fetcher.save_quota().await?;
         match planned.about(format_args!("cannot add {given}")) {
             Err(error) if options.all && error.kind() != ErrorKind::Cancelled => progress.warn(error),
@@ -129,9 +132,18 @@ pub async fn plan<'a>(
 /// Stores the planned gauges with their feeds, fetches their data, and scores them on archived weather forecasts.
 pub async fn add(project: &Project, mut plan: AddPlan<'_>, progress: &Progress) -> Result<FetchReport> {
     let store = project.store().await?;
+    if let Some(atlas) = attributes::open_atlas(project, None, progress)? {
+        for PlannedGauge { gauge, listed, .. } in &mut plan.gauges {
+            let stored = store.basin(&gauge.id).await?.filter(|_| !attributes::has_attributes(gauge));
+            if let Some(basin) = listed.outline.as_ref().or(stored.as_ref()) {
+                attributes::describe(gauge, basin, &atlas, progress)?;
+            }
+        }
+    }
     let (mut stored_feeds, mut import) = (store.feeds().await?, store.begin_import().await?);
-    for PlannedGauge { listed, feed, .. } in &mut plan.gauges {
-        put_listed(&mut import, store, listed, progress).await?;
+    for PlannedGauge { gauge, listed, feed } in &mut plan.gauges {
+        let listed_gauge = put_listed(&mut import, store, listed, progress).await?;
+        import.put_gauge(&Gauge { attributes: gauge.attributes.clone(), ..listed_gauge }).await?;
         if let Some(stored) = stored_feeds.remove(&listed.id) {
             keep_progress(feed, stored, project.clock.today());
         }
@@ -149,6 +161,7 @@ pub async fn add(project: &Project, mut plan: AddPlan<'_>, progress: &Progress) 
 async fn plan_gauge(
     project: &Project,
     fetcher: &Fetcher<'_>,
+    outliner: &mut Outliner<'_>,
     feeds: &BTreeMap<String, Feed>,
     given: &str,
     place: &Place,
@@ -162,7 +175,8 @@ async fn plan_gauge(
     let id = place.id.as_deref().or(station.as_ref().map(|station| station.code.as_str())).unwrap_or(given);
     let id = plain_text(id).ok().filter(|id| !id.is_empty()).ok_or(AddError::InvalidId)?;
     let (stored, stored_outline) = (store.gauge(&id).await?, store.basin(&id).await?);
-    let outline = place.basin.as_deref().map(|file| outline_in_file(file, &id)).transpose()?;
+    let outline =
+        place.basin.as_deref().map(|file| outline_in_file(file, &id)).transpose()?.or(place.outline.clone());
     let (name, position, area_km2) = (place.name.clone(), place.position, place.area_km2);
     let mut listed = ListedGauge { id, name, position, area_km2, outline, ..ListedGauge::default() };
 
@@ -194,7 +208,20 @@ async fn plan_gauge(
                 area_km2: details.area_km2,
                 ..ListedGauge::default()
             });
-            ensure!(listed.area_km2.is_some() || listed.outline.is_some(), AddError::NoAreaFromAgency);
+        }
+    }
+    if listed.outline.is_none() && stored_outline.is_none() {
+        match (listed.gauge(stored.as_ref()), listed.position) {
+            (Ok(gauge), _) => listed.outline = outliner.outline(&gauge).await?,
+            (Err(_), Some(position)) => {
+                let options = BasinOptions { position, ..BasinOptions::default() };
+                let basin = basins::delineate(project, &options, progress)
+                    .await
+                    .and_then(Delineation::if_unambiguous);
+                let basin = basin.about("its basin could not be drawn, so give --area-km2 or --basin")?;
+                (listed.area_km2, listed.outline) = (Some(basin.outlet.area_km2), Some(basin.outline));
+            }
+            (Err(_), None) => {}
         }
     }
     let gauge = listed.gauge(stored.as_ref()).map_err(AddError::IncompletePlace)?;

@@ -74,7 +74,7 @@ pub(crate) async fn send_due(
     Ok(DeliveryReport::Sent(sent))
 }
 
-async fn wait_for_cancel(progress: &Progress) -> Result<Infallible> {
+pub(crate) async fn wait_for_cancel(progress: &Progress) -> Result<Infallible> {
     loop {
         progress.check()?;
         tokio::time::sleep(CANCEL_POLL).await;

@@ -7,6 +7,7 @@
 pub mod add;
 pub mod backtest;
 pub mod backup;
+pub mod basins;
 pub mod bulletin;
 pub mod cap;
 pub mod daily_run;
@@ -20,6 +21,7 @@ pub mod forecast;
 pub mod frequency;
 pub mod import;
 pub mod inbox;
+pub mod jobs;
 pub mod keys;
 pub mod review;
 pub mod schedule;
@@ -83,6 +85,9 @@ pub enum Error {
     Backup(#[from] backup::BackupError),
     #[error(transparent)]
     #[strum(transparent)]
+    Basin(#[from] basins::BasinError),
+    #[error(transparent)]
+    #[strum(transparent)]
     Desk(#[from] desk::DeskError),
     #[error(transparent)]
     #[strum(transparent)]
@@ -113,6 +118,9 @@ pub enum Error {
     Inbox(#[from] inbox::InboxError),
     #[error(transparent)]
     #[strum(transparent)]
+    Job(#[from] jobs::JobError),
+    #[error(transparent)]
+    #[strum(transparent)]
     Key(#[from] keys::KeyError),
     #[error(transparent)]
     #[strum(transparent)]
@@ -138,6 +146,9 @@ pub enum Error {
     #[error(transparent)]
     #[strum(transparent)]
     Subscription(#[from] subscriptions::SubscriptionError),
+    #[error(transparent)]
+    #[strum(transparent)]
+    Terrain(terrain::Error),
     #[error(transparent)]
     #[strum(transparent)]
     Train(#[from] train::TrainError),
@@ -237,6 +248,17 @@ impl From<learn::Error> for Error {
         match error {
             learn::Error::Cancelled(cancelled) => cancelled.into(),
             other => Self::Network(other),
+        }
+    }
+}
+
+impl From<terrain::Error> for Error {
+    fn from(error: terrain::Error) -> Self {
+        match error {
+            terrain::Error::UnreadableDirections(cause) => cause
+                .downcast()
+                .map_or_else(|cause| Self::Terrain(terrain::Error::UnreadableDirections(cause)), |own| *own),
+            other => Self::Terrain(other),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What a server does by the clock: it makes the daily run at the times in the settings, issues sharded runs at their
-//! deadlines, releases held alerts, and repeats a forecast that the desk has asked for.
+//! deadlines, releases held alerts, repeats a forecast that the desk has asked for, and does the background jobs.
 
-use std::{convert::Infallible, fmt::Display, time::Duration};
+use std::{convert::Infallible, fmt::Display, sync::Arc, time::Duration};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use croner::Cron;
@@ -9,7 +9,11 @@ use learn::Progress;
 use serde::{Deserialize, Serialize};
 use store::{Store, Task};
 
-use crate::{Project, Result, desk, fetch, forecast::issue_waiting_runs};
+use crate::{
+    Project, Result, desk, fetch,
+    forecast::issue_waiting_runs,
+    jobs::{self, Queue},
+};
 
 const MEMO: &str = "scheduled cycle";
 const FORECAST_WANTED: &str = "forecast wanted";
@@ -29,7 +33,7 @@ struct LastRun {
 
 /// The work that a server gives to another process.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Job {
+pub enum Work {
     DailyRun,
     Forecast,
 }
@@ -41,8 +45,8 @@ pub async fn request_forecast(project: &Project) -> Result<()> {
 
 /// Runs until the future is dropped, and survives failures of the store.
 pub async fn keep_schedule<E: Display>(
-    project: &Project,
-    run: impl AsyncFn(Job) -> Result<(), E>,
+    project: &Arc<Project>,
+    run: impl AsyncFn(Work) -> Result<(), E>,
     progress: &Progress,
 ) -> Infallible {
     let deadlines = repeat("the deadlines", progress, async || {
@@ -62,12 +66,16 @@ pub async fn keep_schedule<E: Display>(
     let holds = repeat("the held alerts", progress, async || desk::keep_releasing(project, now).await);
     let repeats =
         repeat("the desk's forecast", progress, async || forecast_if_wanted(project, &run, progress).await);
-    tokio::join!(deadlines, runs, holds, repeats).0
+    let basins =
+        repeat("a basin's job", progress, async || jobs::work_on_next(project, Queue::Basins, &run).await);
+    let gauges =
+        repeat("a gauge's job", progress, async || jobs::work_on_next(project, Queue::Gauges, &run).await);
+    tokio::join!(deadlines, runs, holds, repeats, basins, gauges).0
 }
 
 async fn forecast_if_wanted<E: Display>(
     project: &Project,
-    run: impl AsyncFn(Job) -> Result<(), E>,
+    run: impl AsyncFn(Work) -> Result<(), E>,
     progress: &Progress,
 ) -> Result<()> {
     let store = project.store().await?;
@@ -76,7 +84,7 @@ async fn forecast_if_wanted<E: Display>(
     {
         // A request that comes during the forecast gets another one.
         store.put_memo(FORECAST_WANTED, &false).await?;
-        if let Err(error) = run(Job::Forecast).await {
+        if let Err(error) = run(Work::Forecast).await {
             progress.warn(format_args!(
                 "the forecast could not be repeated after a decision on a suspect value: {error}"
             ));
@@ -109,7 +117,7 @@ async fn failures_if_due(store: &Store, schedule: &Cron, now: DateTime<Utc>) -> 
 async fn run_if_due<E: Display>(
     project: &Project,
     schedule: &Cron,
-    run: impl AsyncFn(Job) -> Result<(), E>,
+    run: impl AsyncFn(Work) -> Result<(), E>,
     progress: &Progress,
 ) -> Result<()> {
     let (store, now) = (project.store().await?, project.clock.now());
@@ -126,7 +134,7 @@ async fn run_if_due<E: Display>(
     let last = LastRun { began_at: now, retry_at: Some(now), failures: failures + 1 };
     store.put_memo(MEMO, &last).await?;
     progress.note(format_args!("{now}: running the cycle"));
-    let failure = match run(Job::DailyRun).await {
+    let failure = match run(Work::DailyRun).await {
         Err(error) => Some(error.to_string()),
         Ok(()) => fetch::is_incomplete(project).await?.then(|| "not everything could be fetched".into()),
     };

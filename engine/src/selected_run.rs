@@ -14,6 +14,8 @@ use crate::{Project, Result};
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum NotFound {
+    #[error("this key has no such job")]
+    NoJob,
     #[error("no forecast has been issued yet")]
     NoRun,
     #[error("no forecast was issued on {0}")]

@@ -83,6 +83,7 @@ pub struct Settings {
     pub weather: Vec<String>,
     pub max_guessed_days: u8,
     pub desk: DeskSettings,
+    pub basins: BasinSettings,
     pub inbox: InboxSettings,
     pub feeds: feeds::Options,
     pub public_url: String,
@@ -91,6 +92,14 @@ pub struct Settings {
     pub cap: alerts::cap::Sender,
     pub webhooks: notify::WebhookOptions,
     pub email: Option<notify::EmailOptions>,
+}
+
+/// A relative path starts at the project's folder.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BasinSettings {
+    pub directions: Option<PathBuf>,
+    pub atlas: Option<PathBuf>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -132,6 +141,7 @@ impl Default for Settings {
             weather: Vec::new(),
             max_guessed_days: 3,
             desk: DeskSettings::default(),
+            basins: BasinSettings::default(),
             inbox: InboxSettings::default(),
             feeds: feeds::Options::default(),
             public_url: "http://127.0.0.1:8080".into(),

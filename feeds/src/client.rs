@@ -59,13 +59,7 @@ impl Client {
             if is_allowed { attempt.follow() } else { attempt.stop() }
         });
         let timeout = Duration::from_secs_f64(options.timeout_seconds);
-        let http = reqwest::Client::builder()
-            .user_agent(concat!("floodcast/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(timeout.min(Duration::from_secs(15)))
-            .timeout(timeout)
-            .redirect(redirects)
-            .build()
-            .map_err(Error::Setup)?;
+        let http = builder(timeout).timeout(timeout).redirect(redirects).build().map_err(Error::Setup)?;
         let state = Mutex::new(State { ledger, failures: BTreeMap::new() });
         Ok(Self { http, options, now: Box::new(clock.running()), state })
     }
@@ -206,12 +200,7 @@ impl Client {
         if is_large {
             request = request.timeout(Duration::from_secs_f64(10.0 * self.options.timeout_seconds));
         }
-        let no_answer = |error: reqwest::Error| {
-            let error = error.without_url();
-            let causes =
-                std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-            Failure::Transient(format!("did not answer ({})", causes.last().unwrap_or(&error)), None)
-        };
+        let no_answer = |error| Failure::Transient(no_answer(error), None);
         let (mut reply, mut body) = (request.send().await.map_err(no_answer)?, Vec::new());
         if range.is_some() && reply.status() == StatusCode::OK {
             return Err(Failure::Permanent("does not serve parts of files".into()));
@@ -279,6 +268,18 @@ impl Client {
         }
         Err(Error::Failed { service, cause: format!("sent more than the limit of {MAX_PAGES} pages") })
     }
+}
+
+pub(crate) fn builder(timeout: Duration) -> reqwest::ClientBuilder {
+    reqwest::Client::builder()
+        .user_agent(concat!("floodcast/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(timeout.min(Duration::from_secs(15)))
+}
+
+pub(crate) fn no_answer(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+    format!("did not answer ({})", causes.last().unwrap_or(&error))
 }
 
 fn quota_error(service: Service, until: i64) -> Error {

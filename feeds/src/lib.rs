@@ -9,12 +9,14 @@ mod options;
 mod quota;
 mod rain_grids;
 mod station;
+mod terrain;
 mod usgs;
 
 pub use client::Client;
 pub use options::{EnsembleModel, EnsembleRoute, Options, RainProduct};
 pub use quota::{Ledger, Service};
 pub use station::{Details, Readings, RealTime, StationId, StationIdError};
+pub use terrain::TerrainFile;
 
 /// A failed request. No message contains an API key.
 #[derive(Debug, thiserror::Error)]

@@ -116,6 +116,8 @@ pub struct Urls {
     pub gefs: Option<BaseUrl>,
     pub cpc: Option<BaseUrl>,
     pub chirps: Option<BaseUrl>,
+    pub hydrosheds: Option<BaseUrl>,
+    pub basin_atlas: Option<BaseUrl>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

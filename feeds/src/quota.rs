@@ -33,6 +33,10 @@ pub enum Service {
     Cpc,
     #[strum(serialize = "the CHIRPS archive")]
     Chirps,
+    #[strum(serialize = "the HydroSHEDS server")]
+    Hydrosheds,
+    #[strum(serialize = "the BasinATLAS server")]
+    BasinAtlas,
 }
 
 impl Service {

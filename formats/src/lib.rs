@@ -1,6 +1,7 @@
 //! Reads and writes the file formats of other programs and agencies.
 
 mod arrays;
+mod basin_atlas;
 mod basins;
 pub mod datasets;
 mod dates;
@@ -18,10 +19,13 @@ mod other_model;
 mod peaks;
 pub mod plots;
 mod quantity;
+mod raster;
 mod rating;
 mod series;
 mod table;
+mod zip_archive;
 
+pub use basin_atlas::BasinAtlas;
 pub use basins::read_basins;
 pub use error::{Error, Result};
 pub use events::read_events;
@@ -32,7 +36,9 @@ pub use json_or_toml::{SyntaxError, parse_json_or_toml, read_json_or_toml};
 pub use options::{DateOrder, DecimalMark, FormatOptions, ReadOptions, StepOptions};
 pub use other_model::OtherModel;
 pub use peaks::{Flows, read_flows};
+pub use raster::Raster;
 pub use rating::read_rating;
 pub use series::{GaugeChoice, Origin, SeriesFile, SeriesOptions, UnfinishedDays, read_series};
 pub use table::Document;
 use table::TextFile;
+pub use zip_archive::unzip;

@@ -67,6 +67,8 @@ pub enum Cause {
         replaced: String,
         days: usize,
     },
+    /// The forecast is not corrected from upstream, because this gauge lacks a reading or a forecast.
+    NoUpstream(String),
     UnusableOfficialLevels(OfficialLevelError),
     WaterBalance(WaterBalance),
     RefusedFile(String),
@@ -96,4 +98,5 @@ pub enum Loss {
     /// The river model has changed, or reads fewer inputs.
     RiverModel,
     Reading,
+    Upstream,
 }

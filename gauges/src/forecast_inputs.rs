@@ -1,5 +1,8 @@
 //! What one gauge's forecast was made from.
 
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
 use crate::{
     Bridged, Continuation, Correction, Date, ExcludedDays, Period, Reading, days_between, screening::Suspect,
 };
@@ -15,8 +18,17 @@ pub struct ForecastInputs {
     pub excluded: ExcludedDays,
     pub past_weather: PastWeather,
     pub future_weather: FutureWeather,
+    /// The gauges from which the forecast was corrected.
+    pub upstream: Vec<UpstreamGauge>,
     /// A hash of all that the river model read. It shows whether a repeated run is the same.
     pub hash: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct UpstreamGauge {
+    pub gauge_id: String,
+    /// The time that a rise takes to come from there, as learned from the records.
+    pub travel_days: f32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -28,6 +28,8 @@ pub struct InputSummary {
     pub lead_days: usize,
     pub model: String,
     pub excluded: ExcludedDays,
+    #[serde(default)]
+    pub has_upstream: bool,
 }
 
 impl InputSummary {
@@ -45,6 +47,7 @@ impl InputSummary {
             lead_days: forecast.alert_window().len(),
             model: model.to_owned(),
             excluded: forecast.inputs.excluded,
+            has_upstream: !forecast.inputs.upstream.is_empty(),
         }
     }
 
@@ -70,6 +73,10 @@ impl InputSummary {
             ),
             (Loss::RiverModel, alerted && self.model != earlier.model),
             (Loss::Reading, has_older_reading && !earlier.has_excluded_reading(station)),
+            (
+                Loss::Upstream,
+                earlier.has_upstream && !self.has_upstream && !earlier.has_excluded_reading(station),
+            ),
         ];
         losses.into_iter().find(|&(_, is_lost)| is_lost).map(|(loss, _)| loss)
     }

@@ -8,6 +8,12 @@ pub fn words(text: &str) -> Vec<String> {
     plain.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(String::from).collect()
 }
 
+/// An id for a name, like `isar-munchen`.
+pub fn slug(name: &str) -> String {
+    let plain = deunicode(name).to_lowercase();
+    plain.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
+}
+
 /// A gauge matches a search if this text contains the whole of it in lower case, or else each of its [`words`].
 pub fn text(id: &str, name: &str) -> String {
     format!("{id} {name}\n{} {}", words(id).concat(), words(name).concat()).to_lowercase()

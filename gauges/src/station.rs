@@ -21,6 +21,9 @@ pub struct Station {
     pub accepts_balance: bool,
     /// A weather source for the river model that overrides the automatic choice.
     pub weather_source: Option<String>,
+    /// The gauge that this gauge's water reaches next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub downstream_id: Option<String>,
 }
 
 /// An official flood level, as the agency gave it.

@@ -19,6 +19,7 @@ mod model;
 mod network;
 mod predict;
 mod quantiles;
+pub mod routing;
 mod sequence;
 mod source_statics;
 mod throughput;

@@ -38,7 +38,7 @@ pub struct Add {
     /// The basin's area [default: the area of its polygon]
     #[arg(long, value_name = "AREA", value_parser = number_in(*POSSIBLE_AREA_KM2.start(), *POSSIBLE_AREA_KM2.end()))]
     area_km2: Option<f64>,
-    /// The basin's polygon, as Shapefile, GeoPackage or GeoJSON
+    /// The basin's polygon, as Shapefile, GeoPackage or GeoJSON [default: it is drawn as by `floodcast basin`]
     #[arg(long, value_name = "FILE")]
     basin: Option<PathBuf>,
     /// The gauge's name
@@ -50,7 +50,7 @@ pub struct Add {
     /// The hour at which the days of the flow record start, counted from 00 UTC: 5 for midnight in New York, -6 in Dhaka [default: the agency's day, or else midnight by the sun]
     #[arg(long, value_name = "HOUR", value_parser = clap::value_parser!(i8).range(-12..=12))]
     day_start_utc: Option<i8>,
-    /// Show how many requests it would cost, and add nothing
+    /// Draw the basin, show how many requests its weather would cost, and add nothing
     #[arg(long)]
     dry_run: bool,
 }
@@ -59,7 +59,15 @@ impl Add {
     pub async fn run(self, context @ Context { project, progress, .. }: &Context) -> Result<()> {
         let Self { ids, all, lat, lon, area_km2, basin, name, id, day_start_utc, dry_run } = self;
         let day_start = day_start_utc.map(DayStart::at_utc_hour);
-        let place = Place { position: lon.zip(lat).map(Into::into), area_km2, basin, name, id, day_start };
+        let place = Place {
+            position: lon.zip(lat).map(Into::into),
+            area_km2,
+            basin,
+            outline: None,
+            name,
+            id,
+            day_start,
+        };
         let plan = add::plan(project, &AddOptions { ids, all, place }, progress).await?;
         print_plan(&plan, project.settings.feeds.history_years);
         if dry_run {

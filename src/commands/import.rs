@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use engine::import::{
-    DatasetKind, EmulatorImportOptions, GridImportOptions, ImportInput, ImportOptions, SeriesImportOptions,
-    import, source_name,
+    BasinImportOptions, DatasetKind, EmulatorImportOptions, GridImportOptions, ImportInput, ImportOptions,
+    SeriesImportOptions, import, source_name,
 };
 use formats::{FormatOptions, ReadOptions};
 use gauges::{Date, parse_date};
@@ -69,6 +69,18 @@ enum Input {
         #[command(flatten)]
         format: FlagArgs<FormatOptions>,
     },
+    /// Outlines from flow directions, and attributes from BasinATLAS, for the gauges that lack them
+    Basins {
+        /// A raster of ESRI or keypad (LDD) flow directions, in degrees [default: HydroSHEDS, which is downloaded]
+        #[arg(long, value_name = "FILE")]
+        directions: Option<PathBuf>,
+        /// Your copy of BasinATLAS: its geodatabase, or a file of its level 12
+        #[arg(long, value_name = "PATH")]
+        atlas: Option<PathBuf>,
+        /// Download BasinATLAS (2.7 GB). The project keeps it for later gauges
+        #[arg(long, conflicts_with = "atlas")]
+        download_atlas: bool,
+    },
     /// Flow, water level or weather: CSV, xlsx, GRDC, USGS RDB, ZRXP, WaterML 2.0, Delft-FEWS PI or NetCDF of points
     Series {
         #[arg(value_name = "FILE", required = true)]
@@ -116,6 +128,9 @@ impl From<Input> for ImportInput {
             Input::Grid { files, options } => Self::Grid { files, options: options.0 },
             Input::Emulator { name, dates, weather_model, seed } => {
                 Self::Emulator(EmulatorImportOptions { name, dates: dates.into(), weather_model, seed })
+            }
+            Input::Basins { directions, atlas, download_atlas } => {
+                Self::Basins(BasinImportOptions { directions, atlas, download_atlas })
             }
             Input::Gauges { file, format } => Self::Gauges { file, format: format.0 },
             Input::Series { files, options } => Self::Series { files, options: options.0 },

@@ -15,7 +15,7 @@ pub enum Key {
     Create {
         #[arg(value_parser = formats::plain_text)]
         name: String,
-        /// subscriber, for backtests and subscriptions; or forecaster, who may also use the desk
+        /// subscriber, for backtests and subscriptions; forecaster, who may also use the desk; or operator, who may also add rivers
         #[arg(long, default_value = "subscriber", value_parser = gauges::parse_name::<Role>)]
         role: Role,
     },

@@ -3,6 +3,7 @@
 mod add;
 mod backtest;
 mod backup;
+mod basin;
 mod bulletin;
 mod deliveries;
 mod demo;
@@ -130,6 +131,8 @@ pub enum Command {
     /// Write forecasts as CSV, GeoJSON, NetCDF or Delft-FEWS PI, or write series or weather members as CSV
     #[command(subcommand)]
     Export(export::Export),
+    /// Print the basin of a point on a river, as GeoJSON. This needs no project
+    Basin(basin::Basin),
     /// Simulate a river's flow from a file of daily weather. This needs no project
     Simulate(simulate::Simulate),
     /// Estimate return levels from daily flows or annual peaks. This needs no project
@@ -184,6 +187,7 @@ impl Command {
             Self::Deliveries(command) => command.run(context).await,
             Self::Key(command) => command.run(&context.project).await,
             Self::Export(command) => command.run(context).await,
+            Self::Basin(command) => command.run(context).await,
             Self::Simulate(command) => command.run(context),
             Self::Frequency(command) => command.run(context),
             Self::Serve(command) => command.run(context).await,
@@ -201,7 +205,7 @@ impl Command {
 
 async fn init(project: &Project) -> Result<()> {
     say!(
-        "Wrote {} and made the inbox. Next, add a river:\n  floodcast add usgs:01031500\n  floodcast add ID --lat LAT --lon LON --area-km2 AREA\n  floodcast import gauges FILE",
+        "Wrote {} and made the inbox. Next, add a river:\n  floodcast add usgs:01031500\n  floodcast add ID --lat LAT --lon LON\n  floodcast import gauges FILE",
         engine::init(project).await?.display()
     );
     Ok(())

@@ -71,6 +71,9 @@ pub struct PipelineArgs {
     /// Do not adapt the river model to each gauge's flow record
     #[arg(long)]
     no_adaptation: bool,
+    /// Do not correct a forecast from the gauges upstream
+    #[arg(long)]
+    no_upstream: bool,
     /// Read past weather only from these sources, the main one first
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     past_sources: Vec<String>,
@@ -90,6 +93,7 @@ impl From<PipelineArgs> for PipelineOptions {
             no_assimilation,
             basic_inputs,
             no_adaptation,
+            no_upstream,
             past_sources,
             refit,
         } = arguments;
@@ -104,6 +108,7 @@ impl From<PipelineArgs> for PipelineOptions {
             no_assimilation,
             basic_inputs,
             no_adaptation,
+            no_upstream,
             past_sources,
             refit,
         }

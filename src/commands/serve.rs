@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, ensure};
 use clap::Args;
 use engine::{
     deliveries::keep_delivering,
-    schedule::{Job, keep_schedule},
+    schedule::{Work, keep_schedule},
 };
 use tokio::{
     net::TcpListener,
@@ -68,14 +68,14 @@ pub async fn serve(
     }
     tokio::select! {
         served = api::serve(listener, project.clone(), delivery.clone(), stop) => Ok(served?),
-        never = Box::pin(keep_schedule(project, async |job| spawn(context, job).await, progress)) => match never {},
+        never = Box::pin(keep_schedule(project, async |work| spawn(context, work).await, progress)) => match never {},
         Err(error) = keep_delivering(project, delivery, progress), if project.settings.deliver => Err(error.into()),
     }
 }
 
 /// The run gets a process of its own, so that the server survives if it crashes or runs out of memory.
-async fn spawn(context: &Context, job: Job) -> Result<()> {
-    let name = if job == Job::DailyRun { "run" } else { "forecast" };
+async fn spawn(context: &Context, work: Work) -> Result<()> {
+    let name = if work == Work::DailyRun { "run" } else { "forecast" };
     let mut command = Command::new(std::env::args_os().next().unwrap_or_default());
     command.arg("-C").arg(&context.project.folder).arg(name).stdout(Stdio::piped()).kill_on_drop(true);
     command.env(FORMAT_VARIABLE, if context.log_format == LogFormat::Json { "json" } else { "text" });

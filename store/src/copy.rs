@@ -10,7 +10,7 @@ use sqlx::{
 use crate::{Error, Refusal, Result, Store};
 
 /// Each table comes after the tables that its foreign keys refer to.
-const TABLES: [&str; 31] = [
+const TABLES: [&str; 33] = [
     "imports",
     "gauges",
     "basins",
@@ -42,6 +42,8 @@ const TABLES: [&str; 31] = [
     "other_forecasts",
     "desk_log",
     "score_columns",
+    "routings",
+    "jobs",
 ];
 const ROWS_PER_INSERT: usize = 32;
 

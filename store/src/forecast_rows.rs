@@ -3,7 +3,7 @@
 use gauges::{
     AlertLevel, Bridged, Cause, Continuation, Correction, Date, ExcludedDays, ForecastInputs, ForecastLevels,
     FutureWeather, GaugeForecast, HighReading, PastWeather, Period, Reading, Review, Severity, Thresholds,
-    Trend, Watch, screening::Suspect,
+    Trend, UpstreamGauge, Watch, screening::Suspect,
 };
 use serde::{Deserialize, Serialize};
 
@@ -56,6 +56,8 @@ struct Body {
     adapted_to: Option<Period>,
     members: usize,
     rain_mm: Vec<[f32; 3]>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    upstream: Vec<UpstreamGauge>,
     inputs_hash: u64,
     has_highest: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -80,8 +82,16 @@ pub(crate) fn encode(forecast: &GaugeForecast) -> Result<(String, Vec<u8>)> {
         reviews,
     } = forecast.clone();
     let ForecastLevels { thresholds, official, bias_factor } = levels;
-    let ForecastInputs { reading, last_reading_on, suspects, excluded, past_weather, future_weather, hash } =
-        inputs;
+    let ForecastInputs {
+        reading,
+        last_reading_on,
+        suspects,
+        excluded,
+        past_weather,
+        future_weather,
+        upstream,
+        hash,
+    } = inputs;
     let PastWeather {
         source: weather_source,
         bridged,
@@ -128,6 +138,7 @@ pub(crate) fn encode(forecast: &GaugeForecast) -> Result<(String, Vec<u8>)> {
         adapted_to,
         members,
         rain_mm,
+        upstream,
         inputs_hash: hash,
         has_highest,
         reviews,
@@ -179,6 +190,7 @@ pub(crate) fn decode(body: &str, days: &[u8]) -> Result<GaugeForecast> {
                 members: body.members,
                 rain_mm: body.rain_mm,
             },
+            upstream: body.upstream,
             hash: body.inputs_hash,
         },
     })

@@ -5,7 +5,7 @@ use gauges::{
     outline::{self, Rings},
 };
 use geo::MultiPolygon;
-use sqlx::{AnyConnection, Row, any::AnyRow, query, query_scalar};
+use sqlx::{AnyConnection, Row, any::AnyRow, query, query_as, query_scalar};
 
 use crate::{Result, Store, Transaction, encoding::parse};
 
@@ -75,6 +75,7 @@ impl Store {
             "basins",
             "series_blocks",
             "calibrations",
+            "routings",
             "forecasts",
             "shard_forecasts",
             "alerts",
@@ -102,6 +103,13 @@ impl Store {
         let text =
             query_scalar::<_, String>("SELECT coordinates FROM basins WHERE gauge_id = $1").bind(gauge_id);
         text.fetch_optional(&self.pool).await?.as_deref().map(parse).transpose()
+    }
+
+    /// The number of outlines and the length of their text. They change with almost any change to an outline.
+    pub async fn outline_totals(&self) -> Result<(i64, i64)> {
+        Ok(query_as("SELECT COUNT(*), COALESCE(SUM(LENGTH(coordinates)), 0) FROM basins")
+            .fetch_one(&self.pool)
+            .await?)
     }
 
     pub async fn basin(&self, gauge_id: &str) -> Result<Option<MultiPolygon>> {

@@ -26,6 +26,8 @@ pub enum Role {
     Subscriber,
     /// The forecaster's desk.
     Forecaster,
+    /// Adding rivers.
+    Operator,
 }
 
 pub struct KeyInfo {

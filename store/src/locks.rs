@@ -21,6 +21,8 @@ pub enum Task {
     Rescore,
     /// Releasing held alerts when their time is up.
     Release,
+    BasinJobs,
+    GaugeJobs,
 }
 
 /// A lock that is released on drop.

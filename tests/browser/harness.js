@@ -36,7 +36,7 @@ export class Project {
     return execFileSync(PROGRAM, command.split(" "), this.options);
   }
 
-  /** Its address. Whatever lies outside the prefix is a 404. */
+  /** Its address. Whatever lies outside the prefix is a 404. `settings` may be a function of that address. */
   async serve(settings = "") {
     let port;
     this.proxy = createServer((asked, reply) => {
@@ -46,7 +46,7 @@ export class Project {
     }).listen(0, "127.0.0.1");
     await once(this.proxy, "listening");
     const address = `http://127.0.0.1:${this.proxy.address().port}${PREFIX}`;
-    this.write("floodcast.toml", `public_url = "${address}"\n${settings}`);
+    this.write("floodcast.toml", `public_url = "${address}"\n${settings instanceof Function ? settings(address) : settings}`);
     this.server = spawn(PROGRAM, ["serve", "--listen", "127.0.0.1:0"], this.options);
     port = /:(\d+)/.exec(await once(this.server.stdout, "data"))[1];
     return address;

@@ -27,7 +27,7 @@ fn each_agency_gives_the_whole_record_in_our_unit() {
     services.fail("WQP", Fault::Reply(404, None, String::new()), 1);
     project.run("add usgs:0123 ea:3c5c-29 hubeau:K447001001");
     assert!(project.refusal("add ea:twin").contains("give one of twin_1, twin_2"));
-    assert!(project.refusal("add ea:twin_1").contains("gives no basin area"));
+    assert!(project.refusal("add ea:twin_1").contains("give --area-km2 or --basin"));
     let truth: Vec<_> = services
         .world()
         .days
@@ -166,7 +166,7 @@ fn history_is_fetched_newest_first_and_resumes_when_the_quota_resets() {
     let services = Services::for_project(&mut project, "1998-03-13", "history_years = 22");
     assert!(
         project.run(&format!("{PLACE} --dry-run")).out.contains("115 calls for 22 years")
-            && services.count("/") == 0
+            && services.count("/") == services.count("hydrosheds")
     );
     services.fail(
         "end_date=1988",
@@ -261,7 +261,11 @@ fn errors_name_their_cause_and_never_show_an_api_key() {
         assert!(ran.err.contains(cause), "{}", ran.err);
     }
     assert_eq!((services.count("open_meteo_ensemble"), services.count("forecast?")), (1, 3));
-    assert!(services.world().asked.iter().skip(1).all(|asked| asked.contains(KEY) != asked.contains("nldi")));
+    assert!(
+        services.world().asked.iter().skip(1).all(
+            |asked| asked.contains(KEY) != ["nldi", "hydrosheds"].iter().any(|open| asked.contains(open))
+        )
+    );
     let store = project.stored();
     assert!([ran.out, ran.err, store].iter().all(|text| !text.contains(KEY)));
 }

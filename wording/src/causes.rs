@@ -26,6 +26,7 @@ fn lost(loss: Loss) -> &'static str {
         Loss::PastWeather => "worse weather for the last days",
         Loss::RiverModel => "another river model",
         Loss::Reading => "older readings",
+        Loss::Upstream => "fewer readings from upstream",
     }
 }
 
@@ -74,6 +75,7 @@ impl Describe for Cause {
                 format!("the weather of {} is guessed, since no source observed it", counted(*days, "recent day"))
             }
             Self::LongStandIn { source, replaced, days } => format!("{source} stands in for {replaced} on {days} days"),
+            Self::NoUpstream(id) => format!("it does not use the gauges upstream, because {id} lacks a recent reading or a forecast"),
             Self::UnusableOfficialLevels(why) => format!("its official levels cannot be used: {why}"),
             Self::WaterBalance(balance) => balance.describe(),
             Self::RefusedFile(name) => {

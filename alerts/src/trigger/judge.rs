@@ -66,9 +66,10 @@ pub fn is_degraded_for_triggers(forecast: &GaugeForecast) -> bool {
 }
 
 /// Whether this cause prevents a verdict of "not met". A short forecast does not: the days that it has are
-/// reliable, and the missing days are already unknown.
+/// reliable, and the missing days are already unknown. Nor does a forecast without upstream gauges, which is like that
+/// of any other gauge.
 pub fn keeps_from_clearing(cause: &Cause) -> bool {
-    !matches!(cause, Cause::ShortForecast { .. })
+    !matches!(cause, Cause::ShortForecast { .. } | Cause::NoUpstream(_))
 }
 
 /// The inputs of a gauge's forecasts of the last week, each with whether it met the stage.

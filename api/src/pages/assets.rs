@@ -15,6 +15,7 @@ macro_rules! embedded {
 }
 
 const FILES: &[(&str, &str)] = embedded![
+    "add.js",
     "backtest.js",
     "basemap.js",
     "bulletin.js",

@@ -38,6 +38,7 @@ pub fn all() -> Router<Service> {
         .route("/weather", get(weather::page))
         .route("/bulletin", get(bulletin::page))
         .route("/desk", get(async || html(&Desk { frame: Frame::new("/desk", "Forecaster's desk") })))
+        .route("/add", get(add))
         .route("/triggers", get(triggers))
         .route("/docs", get(async || html(&Docs)))
         .route("/assets/{*name}", get(assets::file))
@@ -70,6 +71,17 @@ struct Docs;
 #[template(path = "desk.html")]
 struct Desk {
     frame: Frame,
+}
+
+#[derive(Template)]
+#[template(path = "add.html")]
+struct Add<'a> {
+    frame: Frame,
+    options: &'a engine::settings::MapSettings,
+}
+
+async fn add(State(service): State<Service>) -> Page {
+    html(&Add { frame: Frame::new("/add", "Add a river"), options: &service.project.settings.map })
 }
 
 #[derive(Template)]

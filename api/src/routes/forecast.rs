@@ -113,6 +113,8 @@ struct Inputs {
     has_assumed_temperature: bool,
     /// The days of flow that the river model was adapted to. Null if it was not adapted.
     adapted_to: Option<Period>,
+    /// The gauges from which the forecast was corrected. Empty if any of them lacks its newest reading.
+    upstream: Vec<gauges::UpstreamGauge>,
 }
 
 /// The distribution of one day's mean flow.
@@ -228,6 +230,7 @@ pub async fn get_forecast(
             further_rain_sources: forecast.inputs.past_weather.further_rain_sources.clone(),
             has_assumed_temperature: forecast.inputs.past_weather.has_assumed_temperature,
             adapted_to: forecast.inputs.past_weather.adapted_to,
+            upstream: forecast.inputs.upstream.clone(),
         },
         thresholds: ThresholdSet::official(&forecast.levels.official, rating)
             .or(forecast.levels.thresholds.map(ThresholdSet::Fitted)),

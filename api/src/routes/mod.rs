@@ -9,6 +9,7 @@ mod export;
 mod forecast;
 mod gauge;
 mod health;
+mod job;
 pub mod metrics;
 mod observations;
 pub mod ogc;
@@ -34,6 +35,9 @@ pub fn all() -> OpenApiRouter<Service> {
         .routes(routes!(bulletin::get_bulletin))
         .routes(routes!(desk::get_desk))
         .routes(routes!(desk::act, desk::list_actions))
+        .routes(routes!(job::submit_job, job::list_jobs))
+        .routes(routes!(job::get_job))
+        .routes(routes!(job::cancel_job))
         .routes(routes!(backtest::backtest))
         .routes(routes!(subscription::subscribe, subscription::list_subscriptions))
         .routes(routes!(subscription::get_subscription, subscription::delete_subscription))

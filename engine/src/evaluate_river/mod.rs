@@ -108,7 +108,11 @@ pub async fn evaluate_river(
     }
     let scores_file = options.scores_file.as_deref().map(Output::csv).transpose()?;
 
-    let readings = if pipeline.assimilation { "with readings" } else { "without readings" };
+    let readings = match (pipeline.assimilation, options.pipeline.no_upstream) {
+        (false, _) => "without readings",
+        (true, false) => "with readings",
+        (true, true) => "with readings but no upstream gauges",
+    };
     let description = format!(
         "{period}, {} weather, {readings}, model {}{}",
         source.name(),

@@ -31,6 +31,8 @@ pub enum ImportError {
     IncompleteGauge(#[from] formats::ListedGaugeError),
     #[error("the official levels of {id} cannot be used: {cause}")]
     UnusableOfficialLevels { id: String, cause: OfficialLevelError },
+    #[error("the downstream_id of {id} is {downstream:?}, but there is no other gauge with that id")]
+    UnknownDownstream { id: String, downstream: String },
     #[error("{id} lies {distance_km:.0} km from its polygon; are lat and lon swapped?")]
     FarFromBasin { id: String, distance_km: f64 },
     #[error("{0} has no polygon")]

@@ -1,5 +1,6 @@
 //! Puts gauges and their data into a project. An import is one transaction: it is stored whole or not at all.
 
+mod basins;
 mod datasets;
 mod emulator;
 mod error;
@@ -17,6 +18,7 @@ use learn::Progress;
 use store::{Import, ImportCounts};
 
 pub use self::{
+    basins::BasinImportOptions,
     datasets::DatasetKind,
     emulator::EmulatorImportOptions,
     error::ImportError,
@@ -32,6 +34,7 @@ pub use crate::{
 };
 
 pub enum ImportInput {
+    Basins(BasinImportOptions),
     Dataset {
         kind: DatasetKind,
         folder: PathBuf,
@@ -110,6 +113,7 @@ async fn read(
 ) -> Result<(Import, ImportDetails)> {
     let plain = |import| (import, ImportDetails::None);
     Ok(match input {
+        ImportInput::Basins(options) => plain(basins::read(project, options, progress).await?),
         ImportInput::Dataset { kind, folder } => {
             plain(datasets::read(project, *kind, folder, progress).await?)
         }
@@ -154,6 +158,7 @@ impl ImportInput {
             Self::Grid { files, .. } | Self::Series { files, .. } => {
                 files.first().map_or(Path::new(""), PathBuf::as_path)
             }
+            Self::Basins(_) => Path::new("basins"),
             Self::Emulator(_) => Path::new("emulator"),
         }
     }

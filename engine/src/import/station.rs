@@ -1,11 +1,12 @@
 //! Imports what describes a gauge: its place and basin, its rating table, and the area that it warns.
 
-use std::path::Path;
+use std::{collections::HashSet, path::Path};
 
 use formats::{Document, FormatOptions, ListedGauge, ReadOptions};
 use gauges::{Date, Gauge, OfficialLevelError, Period, Variable, outline};
 use learn::Progress;
 use store::{Import, Store};
+use terrain::AREA_TOLERANCE;
 
 use super::{
     error::{ImportError, RatedLevelError},
@@ -13,8 +14,6 @@ use super::{
 };
 use crate::{About, Project, Result, ensure};
 
-/// A gauge's area and the area of its polygon get a warning if they differ by more than this factor.
-const AREA_TOLERANCE: f64 = 1.25;
 const MAX_BASIN_DISTANCE_KM: f64 = 50.0;
 /// A gauge on a large river can warn land far downstream.
 const MAX_ALERT_AREA_DISTANCE_KM: f64 = 500.0;
@@ -39,8 +38,15 @@ pub async fn read_gauges(
     }
     let store = project.store_or_new().await?;
     let mut import = store.begin_import().await?;
+    let ids: HashSet<&String> = gauges.iter().map(|listed| &listed.id).collect();
     for listed in &gauges {
         progress.check()?;
+        if let Some(downstream) = listed.downstream_id.clone().filter(|id| !id.is_empty())
+            && (downstream == listed.id
+                || !ids.contains(&downstream) && store.gauge(&downstream).await?.is_none())
+        {
+            return Err(ImportError::UnknownDownstream { id: listed.id.clone(), downstream }).in_file(file);
+        }
         put_listed(&mut import, store, listed, progress).await.in_file(file)?;
     }
     Ok(import)
@@ -67,6 +73,7 @@ pub async fn put_listed(
     let update = |stored: &mut gauges::Station| {
         stored.official.clone_from(&station.official);
         stored.weather_source.clone_from(&station.weather_source);
+        stored.downstream_id.clone_from(&station.downstream_id);
     };
     import.change_station(id, update).await?;
     if let Some(basin) = &listed.outline {

@@ -37,6 +37,8 @@ pub struct RiverOutput {
 pub struct Unassessed {
     pub forecast: GaugeForecast,
     pub readings: Readings,
+    /// The model's median for the day before the issue date.
+    pub lead_0_m3s: Option<f32>,
 }
 
 /// There is no `output` if the river model cannot run on the gauge at all.
@@ -54,10 +56,9 @@ pub fn assemble(
 
     let flows = output.iter().flat_map(|output| &output.flows);
     let mut days: Vec<ForecastDay> = flows.map(|day| day.scaled(levels.bias_factor.unwrap_or(1.0))).collect();
-    let lead_0 = (!days.is_empty()).then(|| days.remove(0).flow);
+    let lead_0_m3s = (!days.is_empty()).then(|| days.remove(0).flow.quantile_m3s(0.5));
     let yesterday_m3s = trusted.flow_m3s.get(valid_date(issue_date, 0)).filter(|_| reading.is_some());
-    let trend =
-        lead_0.and_then(|lead_0| alerts::trend(yesterday_m3s.unwrap_or(lead_0.quantile_m3s(0.5)), &days));
+    let trend = lead_0_m3s.and_then(|flow_m3s| alerts::trend(yesterday_m3s.unwrap_or(flow_m3s), &days));
 
     let (driver, weather) = (calibration.driver.as_ref(), output.map(|output| output.input.weather.as_ref()));
     let no_forecast = driver.err().or(weather.and_then(Result::err)).cloned().map(Cause::MissingInput);
@@ -105,11 +106,12 @@ pub fn assemble(
                 members: future.map_or(0, |future| future.members.len()),
                 rain_mm: future.map_or_else(Vec::new, |future| gauges::rain_spread_mm(&future.members)),
             },
+            upstream: Vec::new(),
             hash: output.map_or(0, |output| output.inputs_hash),
         },
         ..GaugeForecast::default()
     };
-    Unassessed { forecast, readings: trusted.on(issue_date, repairs, &part_day) }
+    Unassessed { forecast, readings: trusted.on(issue_date, repairs, &part_day), lead_0_m3s }
 }
 
 /// Each further source of rain that has usable days in the last week, with their number.

@@ -26,7 +26,7 @@ impl Pipeline<'_> {
         let alert_starts: BTreeMap<&String, _> =
             alerts.iter().map(|alert| (&alert.gauge_id, alert.first_run())).collect();
         let mut forecasts = Vec::new();
-        for (gauge, Unassessed { mut forecast, readings }) in gauges.iter().zip(unassessed) {
+        for (gauge, Unassessed { mut forecast, readings, .. }) in gauges.iter().zip(unassessed) {
             let (alert_start, mut earlier) = (alert_starts.get(&gauge.id).copied(), Vec::new());
             if is_live {
                 forecast.degraded.extend(refused_file(&self.refused_files, &forecast, issue_date));

@@ -1,7 +1,7 @@
 //! The steps that turn a gauge's stored data into a forecast with a severity:
 //!
 //! ```text
-//! calibrate -> load inputs -> check and fill them -> weather members -> river model -> assess
+//! calibrate -> load inputs -> check and fill them -> weather members -> river model -> upstream gauges -> assess
 //! ```
 //!
 //! `run` takes one issue date through the steps, for live runs and replays. `reforecast` takes every day of a period
@@ -24,6 +24,7 @@ mod service_forecasts;
 mod source_chain;
 #[cfg(test)]
 mod tests;
+mod upstream;
 mod weather_source;
 
 use gauges::{Date, Gauge, Period, Record};
@@ -44,6 +45,7 @@ use crate::{Result, gap_filling::GapFilling, inbox_folder::RefusedFile, settings
 const GAUGES_PER_CHUNK: usize = 64;
 
 /// The models and the choices behind forecasts. A run and a reforecast with the same pipeline give the same flows.
+#[expect(clippy::struct_excessive_bools, reason = "the choices are independent")]
 pub struct Pipeline<'a> {
     pub store: &'a Store,
     pub settings: &'a Settings,
@@ -57,6 +59,7 @@ pub struct Pipeline<'a> {
     refused_files: Vec<RefusedFile>,
     /// Whether gauges may use their readings.
     pub assimilation: bool,
+    pub uses_upstream: bool,
     /// Fit thresholds and climate indices again, even where the stored ones are still valid.
     refit: bool,
 }
@@ -71,10 +74,11 @@ impl Pipeline<'_> {
         let source @ WeatherSource { members, seed, .. } = self.best_source();
         let weather_model = source.model().map(|(hash, _)| hash);
         format!(
-            "{} {} {weather_model:?} {members} {seed} {}",
+            "{} {} {weather_model:?} {members} {seed} {} {}",
             self.model.hash,
             source.name(),
-            self.assimilation
+            self.assimilation,
+            self.uses_upstream
         )
     }
 

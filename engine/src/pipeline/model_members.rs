@@ -28,6 +28,8 @@ pub struct ModelMembers {
     grid_history: Vec<(Series, Series)>,
     noise: BTreeMap<Date, EnsembleNoise>,
     seed: u64,
+    /// By gauge id: the last gauge of its river system.
+    outlets: BTreeMap<String, String>,
     /// The members of the emulator that continues an outside forecast.
     pub later: Option<Box<ModelMembers>>,
 }
@@ -127,6 +129,16 @@ impl MemberRequest<'_> {
 }
 
 impl ModelMembers {
+    pub fn with_river_systems(self, outlets: BTreeMap<String, String>) -> Self {
+        Self { outlets, ..self }
+    }
+
+    /// The gauges of a river system share their simulated errors. Otherwise the forecasts upstream would be second
+    /// opinions on the weather, which real ones are not.
+    pub fn error_seed<'a>(&'a self, gauge_id: &'a String) -> &'a str {
+        self.outlets.get(gauge_id).unwrap_or(gauge_id)
+    }
+
     /// A gauge's members as the model drew them.
     pub fn get(&self, gauge_id: &str, issue_date: Date) -> Option<&Vec<Member>> {
         self.members.get(&issue_date)?[*self.indices.get(gauge_id)?].as_ref()

@@ -37,6 +37,7 @@ pub struct PipelineOptions {
     pub no_assimilation: bool,
     pub basic_inputs: bool,
     pub no_adaptation: bool,
+    pub no_upstream: bool,
     /// The only sources of past weather that the river model reads, the main one first. By default it chooses.
     pub past_sources: Vec<String>,
     pub refit: bool,
@@ -149,6 +150,7 @@ impl PipelineOptions {
             is_weather_chosen: false,
             refused_files: inbox_folder::recently_refused(project).await?,
             assimilation: !self.no_assimilation,
+            uses_upstream: !(self.no_upstream || self.no_assimilation || self.basic_inputs),
             refit: self.refit,
         })
     }

@@ -3,12 +3,15 @@
 //! Most issue dates of a year share one screened record, and so one pass of the river model. A date gets a record of
 //! its own if a run would have filled in weather, or would have judged a reading differently than later days did.
 
-use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
+use std::{
+    collections::{BTreeMap, BTreeSet, btree_map::Entry},
+    slice::from_ref,
+};
 
 use alerts::trigger::keeps_from_clearing;
 use chrono::Datelike;
 use gauges::{
-    Calibration, Date, Gauge, MissingInput, Period, Record, Reforecast, add_days, days_between,
+    Calibration, Date, ForecastDay, Gauge, MissingInput, Period, Record, Reforecast, add_days, days_between,
     screening::{PartDay, Screening},
     valid_date,
 };
@@ -21,7 +24,8 @@ use super::{
     gauge_members::GaugeMembers,
     model_members::ModelMembers,
     river::{Basins, RiverInput},
-    weather_source::SourceKind,
+    upstream::Purpose,
+    weather_source::{SourceKind, WeatherSource},
 };
 use crate::Result;
 
@@ -37,6 +41,35 @@ pub struct Scope<'a> {
 /// By gauge id: why the gauge had no forecast, on the last day that it had none.
 pub type Gaps = BTreeMap<String, MissingInput>;
 
+/// One gauge's reforecast of one issue date.
+pub(super) struct Issued {
+    reading_age_days: Option<u8>,
+    is_degraded: bool,
+    pub days: Vec<ForecastDay>,
+}
+
+pub(super) type ByIssueDate = BTreeMap<Date, Issued>;
+
+impl Issued {
+    pub fn has_newest_reading(&self) -> bool {
+        self.reading_age_days == Some(1)
+    }
+}
+
+impl Scope<'_> {
+    /// The days that are wanted, in order of issue date.
+    fn select(&self, all: ByIssueDate) -> Vec<Reforecast> {
+        let days =
+            all.into_iter().flat_map(|(issue_date, Issued { reading_age_days, is_degraded, days })| {
+                days.into_iter().map(move |day| Reforecast { issue_date, reading_age_days, is_degraded, day })
+            });
+        days.filter(|each| {
+            self.leads.contains(&each.day.lead_days) && self.period.contains(each.valid_date())
+        })
+        .collect()
+    }
+}
+
 /// A checked record, and the issue dates that it is valid for.
 struct Case<'a> {
     record: Record,
@@ -47,13 +80,17 @@ struct Case<'a> {
 /// The work on the issue dates of one calendar year.
 struct Year<'a> {
     pipeline: &'a Pipeline<'a>,
-    scope: &'a Scope<'a>,
+    sources: &'a [WeatherSource],
+    /// All gauges for which members are drawn.
+    gauges: &'a [Gauge],
+    /// At least one, in rising order.
+    leads: &'a [usize],
     issue_dates: Period,
     /// For each weather source. Empty if only lead 0 is wanted.
     drawn: Vec<ModelMembers>,
     /// The weather model's members for the dates on which it starts from filled weather.
     drawn_after_gaps: BTreeMap<Date, ModelMembers>,
-    reforecasts: BTreeMap<String, Vec<Reforecast>>,
+    reforecasts: BTreeMap<String, ByIssueDate>,
     gaps: &'a mut Gaps,
 }
 
@@ -75,6 +112,10 @@ impl Pipeline<'_> {
             Some((gauge.id.clone(), calibration.driver.as_ref().err()?.clone()))
         };
         let mut gaps: Gaps = gauges.iter().zip(calibrations).filter_map(without_weather).collect();
+        let routings =
+            self.routings(if last_lead > 0 { gauges } else { &[] }, Purpose::Scoring(period)).await?;
+        let (with_upstream, _) = routings.with_upstream(gauges, calibrations.to_vec());
+        let every_lead: Vec<usize> = (0..=last_lead).collect();
 
         let task = self.progress.task("reforecasting", gauges.len() * all_dates.len_days());
         // One chunk is written while the next is computed.
@@ -84,12 +125,16 @@ impl Pipeline<'_> {
         {
             let mut drawn = Vec::new();
             for source in self.weather_sources.iter().filter(|_| last_lead > 0) {
-                drawn.push(source.draw(self.store, gauges, issue_dates, None, self.progress).await?);
+                let members =
+                    source.draw(self.store, &with_upstream, issue_dates, None, self.progress).await?;
+                drawn.push(members.with_river_systems(routings.outlets.clone()));
             }
             let (drawn_after_gaps, reforecasts) = (BTreeMap::new(), BTreeMap::new());
             let mut year = Year {
                 pipeline: self,
-                scope,
+                sources: &self.weather_sources,
+                gauges: &with_upstream,
+                leads,
                 issue_dates,
                 drawn,
                 drawn_after_gaps,
@@ -99,7 +144,12 @@ impl Pipeline<'_> {
             for (gauges, calibrations) in
                 gauges.chunks(GAUGES_PER_CHUNK).zip(calibrations.chunks(GAUGES_PER_CHUNK))
             {
-                let reforecasts = year.of_gauges(gauges, calibrations).await?;
+                year.leads = if routings.corrects_any(gauges) { &every_lead } else { leads };
+                let (needed, calibrations) = routings.with_upstream(gauges, calibrations.to_vec());
+                let mut all = year.of_gauges(&needed, &calibrations).await?;
+                routings.correct_reforecasts(self.store, gauges, issue_dates, &mut all).await?;
+                let wanted = gauges.iter().filter_map(|gauge| all.remove_entry(&gauge.id));
+                let reforecasts: Vec<_> = wanted.map(|(id, issued)| (id, scope.select(issued))).collect();
                 writing.await.map_err(std::io::Error::from)??;
                 task.advance(gauges.len() * issue_dates.len_days())?;
                 let store = self.store.clone();
@@ -107,20 +157,48 @@ impl Pipeline<'_> {
             }
         }
         writing.await.map_err(std::io::Error::from)??;
+        let others = &with_upstream[gauges.len()..];
+        gaps.retain(|id, _| others.iter().all(|other| other.id != *id));
         Ok(gaps)
+    }
+
+    /// One gauge's forecasts of all leads from 0, as the river model gives them with the weather that really came.
+    pub(super) async fn with_observed_weather(
+        &self,
+        gauge: &Gauge,
+        calibration: &Calibration,
+        issue_dates: Period,
+    ) -> Result<ByIssueDate> {
+        let horizon_days = self.model.horizon_days();
+        let mut year = Year {
+            pipeline: self,
+            sources: &[WeatherSource::observed(horizon_days)],
+            gauges: from_ref(gauge),
+            leads: &(0..=horizon_days).collect::<Vec<_>>(),
+            issue_dates,
+            drawn: vec![ModelMembers::default()],
+            drawn_after_gaps: BTreeMap::new(),
+            reforecasts: BTreeMap::new(),
+            gaps: &mut Gaps::new(),
+        };
+        Ok(year
+            .of_gauges(from_ref(gauge), from_ref(calibration))
+            .await?
+            .remove(&gauge.id)
+            .unwrap_or_default())
     }
 }
 
 impl Year<'_> {
-    /// Each gauge's id with its reforecasts, in order of issue date.
+    /// By gauge id.
     async fn of_gauges(
         &mut self,
         gauges: &[Gauge],
         calibrations: &[Calibration],
-    ) -> Result<Vec<(String, Vec<Reforecast>)>> {
+    ) -> Result<BTreeMap<String, ByIssueDate>> {
         let (pipeline, mut loaded) = (self.pipeline, Vec::new());
         // The last source loads all that the sources before it need.
-        let source = pipeline.weather_sources.last().unwrap_or(pipeline.best_source());
+        let source = &self.sources[self.sources.len() - 1];
         // A simulated forecast can have a storm some days early.
         let last_day = valid_date(self.issue_dates.to, source.horizon_days + 4);
         for (gauge, calibration) in
@@ -155,8 +233,7 @@ impl Year<'_> {
         }
         self.predict(&separate)?;
         self.predict(&shared)?;
-        self.reforecasts.values_mut().for_each(|all| all.sort_by_key(|each| each.issue_date));
-        Ok(std::mem::take(&mut self.reforecasts).into_iter().collect())
+        Ok(std::mem::take(&mut self.reforecasts))
     }
 
     /// Also returns the dates that may need a record of their own, each with whether a reading is the cause.
@@ -181,7 +258,7 @@ impl Year<'_> {
     }
 
     async fn draw_after_gap(&mut self, date: Date, repairs: &Repairs) -> Result<()> {
-        let (pipeline, source) = (self.pipeline, self.pipeline.best_source());
+        let (pipeline, source) = (self.pipeline, &self.sources[0]);
         if let Entry::Vacant(entry) = self.drawn_after_gaps.entry(date)
             && source.reads_last_days()
             && !self.drawn.is_empty()
@@ -189,7 +266,7 @@ impl Year<'_> {
         {
             let (dates, gap_filling) = (Period { from: date, to: date }, Some(pipeline.gap_filling(date)));
             entry.insert(
-                source.draw(pipeline.store, self.scope.gauges, dates, gap_filling, pipeline.progress).await?,
+                source.draw(pipeline.store, self.gauges, dates, gap_filling, pipeline.progress).await?,
             );
         }
         Ok(())
@@ -208,12 +285,12 @@ impl Year<'_> {
             .or(self.drawn.first())
             .into_iter()
             .chain(self.drawn.iter().skip(1));
-        let sources = self.pipeline.weather_sources.iter().zip(drawn);
+        let sources = self.sources.iter().zip(drawn);
         let mut each = sources.map(|(source, drawn)| source.members_of(drawn, record, past_source, date));
         let first = each.next().unwrap_or_else(|| Ok(GaugeMembers::default()));
         let mut future = first.or_else(|missing| each.find_map(Result::ok).ok_or(missing))?;
         // The river model runs for as long as the members are.
-        let last_lead = self.scope.leads[self.scope.leads.len() - 1];
+        let last_lead = self.leads[self.leads.len() - 1];
         for member in &mut future.members {
             member.truncate(last_lead);
         }
@@ -221,7 +298,7 @@ impl Year<'_> {
     }
 
     fn predict(&mut self, cases: &[Case]) -> Result<()> {
-        let (pipeline, scope) = (self.pipeline, self.scope);
+        let pipeline = self.pipeline;
         pipeline.progress.check()?;
         let basins =
             Basins::new(cases.iter().map(|case| (&case.record, case.calibration)), pipeline.assimilation);
@@ -233,24 +310,22 @@ impl Year<'_> {
                 // Only triggers read this flag, and lead 0 alone judges no trigger.
                 let is_degraded = !year.drawn.is_empty()
                     && (future.as_ref().is_ok_and(|future| future.age_days > 0)
-                        || matches!(pipeline.best_source().kind, SourceKind::Climatology)
+                        || matches!(year.sources[0].kind, SourceKind::Climatology)
                         || trusted.faults(*date, repairs).iter().any(keeps_from_clearing)
                         || trusted.on(*date, repairs, &PartDay::default()).doubt().is_some());
                 (basins.input(index, *date, future), is_degraded)
             })
         });
         let (inputs, degraded): (Vec<RiverInput>, Vec<bool>) = inputs.unzip();
-        let flows = basins.predict(&pipeline.model, &inputs, scope.leads)?;
+        let flows = basins.predict(&pipeline.model, &inputs, self.leads)?;
 
-        let mut by_case = vec![Vec::new(); cases.len()];
-        for ((RiverInput { basin, issue_date, reading, weather }, is_degraded), flows) in
+        let mut by_case: Vec<Vec<_>> = cases.iter().map(|_| Vec::new()).collect();
+        for ((RiverInput { basin, issue_date, reading, weather }, is_degraded), days) in
             inputs.into_iter().zip(degraded).zip(flows)
         {
             self.gaps.extend(weather.err().map(|missing| (cases[basin].record.gauge.id.clone(), missing)));
             let reading_age_days = reading.map(|reading| days_between(reading.date, issue_date) as u8);
-            let days =
-                flows.into_iter().map(|day| Reforecast { issue_date, reading_age_days, is_degraded, day });
-            by_case[basin].extend(days.filter(|day| scope.period.contains(day.valid_date())));
+            by_case[basin].push((issue_date, Issued { reading_age_days, is_degraded, days }));
         }
         for (case, reforecasts) in cases.iter().zip(by_case) {
             self.reforecasts.entry(case.record.gauge.id.clone()).or_default().extend(reforecasts);

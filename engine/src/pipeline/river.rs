@@ -112,7 +112,11 @@ impl<'a> Basins<'a> {
             .chain([record.gauge.area_km2 as f32]);
         let values =
             statics.chain(past).chain(future.flat_map(|day| [day.precipitation_mm, day.temperature_c]));
-        let digest = Sha256::digest(values.flat_map(f32::to_le_bytes).collect::<Vec<u8>>());
-        u64::from_le_bytes(std::array::from_fn(|byte| digest[byte]))
+        hash_of(values)
     }
+}
+
+pub fn hash_of(values: impl IntoIterator<Item = f32>) -> u64 {
+    let digest = Sha256::digest(values.into_iter().flat_map(f32::to_le_bytes).collect::<Vec<u8>>());
+    u64::from_le_bytes(std::array::from_fn(|byte| digest[byte]))
 }

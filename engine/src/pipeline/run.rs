@@ -12,6 +12,7 @@ use super::{
     gauge_members::GaugeMembers,
     model_members::ModelMembers,
     river::{Basins, RiverInput},
+    upstream::Purpose,
     weather_source::SourceKind,
 };
 use crate::{ErrorKind, Result};
@@ -51,10 +52,11 @@ impl Pipeline<'_> {
         kind: RunKind,
     ) -> Result<Vec<Unassessed>> {
         let calibrations = self.calibrate(gauges, issue_date).await?;
-        let (mut draws, mut forecasts) = (Draws::new(gauges, issue_date), Vec::new());
-        let task = self.progress.task("forecasting", gauges.len());
-        for (gauges, calibrations) in
-            gauges.chunks(GAUGES_PER_CHUNK).zip(calibrations.chunks(GAUGES_PER_CHUNK))
+        let routings = self.routings_if_any(gauges, Purpose::Run(kind, issue_date)).await?;
+        let (all, calibrations) = routings.with_upstream(gauges, calibrations);
+        let (mut draws, mut forecasts) = (Draws::new(&all, issue_date), Vec::new());
+        let task = self.progress.task("forecasting", all.len());
+        for (gauges, calibrations) in all.chunks(GAUGES_PER_CHUNK).zip(calibrations.chunks(GAUGES_PER_CHUNK))
         {
             let mut inputs = Vec::new();
             for (gauge, calibration) in gauges.iter().zip(calibrations) {
@@ -66,6 +68,8 @@ impl Pipeline<'_> {
             }
             task.advance(gauges.len())?;
         }
+        routings.correct_run(self.store, gauges, issue_date, &mut forecasts).await?;
+        forecasts.truncate(gauges.len());
         Ok(forecasts)
     }
 

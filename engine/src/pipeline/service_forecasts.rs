@@ -134,7 +134,10 @@ impl ServiceForecasts<'_> {
         let Self { record, past_source, issue_date, horizon_days, .. } = *self;
         let first_day = add_days(issue_date, -(EARLIER_DAYS as i64));
         let weather = observed_member(record, past_source, first_day, EARLIER_DAYS + horizon_days + 4);
-        let mut rng = learn::seeded(&record.gauge.id, &[seed, days_between(Date::MIN, issue_date) as u64]);
+        let mut rng = learn::seeded(
+            self.drawn.error_seed(&record.gauge.id),
+            &[seed, days_between(Date::MIN, issue_date) as u64],
+        );
         let correlations = SkillCurve::TYPICAL.correlations(horizon_days);
         let member = simulated_forecast(&weather, EARLIER_DAYS, &correlations, || learn::normal(&mut rng));
         GaugeMembers { members: vec![member], correlations, ..GaugeMembers::default() }

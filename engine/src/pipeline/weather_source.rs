@@ -126,6 +126,11 @@ pub struct WeatherSource {
 }
 
 impl WeatherSource {
+    pub(super) fn observed(horizon_days: usize) -> Self {
+        let (kind, folder) = (SourceKind::Observed, PathBuf::new());
+        Self { kind, members: 1, horizon_days, later: None, seed: 0, keeps_single_forecasts: true, folder }
+    }
+
     pub fn name(&self) -> String {
         match &self.kind {
             SourceKind::Archived { name, .. } | SourceKind::Unusable(name) => name.clone(),

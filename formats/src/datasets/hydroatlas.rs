@@ -12,7 +12,7 @@ use crate::{Error, Result};
 
 /// Relief, soil, land cover, water bodies and long-term evaporation and snow. Discharge and runoff are left
 /// out: they come from a model that was fitted to gauges, so they would leak the target.
-const COLUMNS: [&str; 20] = [
+pub(crate) const COLUMNS: [&str; 20] = [
     "ele_mt_sav",
     "ele_mt_smx",
     "slp_dg_sav",
@@ -35,6 +35,13 @@ const COLUMNS: [&str; 20] = [
     "snw_pc_syr",
 ];
 
+pub const PREFIX: &str = "hydroatlas.";
+
+/// A column's value as a gauge's attribute. The atlas writes -999 for a missing value.
+pub(crate) fn attribute(column: &str, value: f64) -> Option<(String, f32)> {
+    (value > -999.0).then(|| (format!("{PREFIX}{column}"), value as f32))
+}
+
 /// Reads the attributes of each basin, keyed by its Caravan id.
 pub(super) fn read(files: &[PathBuf]) -> Result<HashMap<String, BTreeMap<String, f32>>> {
     let mut basins = HashMap::new();
@@ -45,8 +52,7 @@ pub(super) fn read(files: &[PathBuf]) -> Result<HashMap<String, BTreeMap<String,
         for row in table.rows.iter() {
             let mut attributes = BTreeMap::new();
             for (name, &column) in COLUMNS.iter().zip(&columns) {
-                let value = table.number(row, column)?.filter(|&value| value > -999.0);
-                attributes.extend(value.map(|value| (format!("hydroatlas.{name}"), value as f32)));
+                attributes.extend(table.number(row, column)?.and_then(|value| attribute(name, value)));
             }
             basins.insert(tables::gauge_id(&table, row)?.to_owned(), attributes);
         }

@@ -30,6 +30,8 @@ pub struct ListedGauge {
     pub official: BTreeMap<Severity, Option<Mark>>,
     /// An empty name lets floodcast choose the source.
     pub weather_source: Option<String>,
+    /// An empty id removes the link.
+    pub downstream_id: Option<String>,
 }
 
 impl ListedGauge {
@@ -44,6 +46,7 @@ impl ListedGauge {
             water_year_start_month: self.water_year_start_month.or(other.water_year_start_month),
             official: other.official.into_iter().chain(self.official).collect(),
             weather_source: self.weather_source.or(other.weather_source),
+            downstream_id: self.downstream_id.or(other.downstream_id),
         }
     }
 
@@ -76,6 +79,8 @@ impl ListedGauge {
             .collect();
         station.weather_source =
             self.weather_source.clone().or(station.weather_source.take()).filter(|name| !name.is_empty());
+        station.downstream_id =
+            self.downstream_id.clone().or(station.downstream_id.take()).filter(|id| !id.is_empty());
         Ok(gauge)
     }
 }

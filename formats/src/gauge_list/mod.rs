@@ -43,6 +43,8 @@ static ID: LazyLock<Vec<&str>> = LazyLock::new(|| {
 const NAME: &[&str] = &["name", "gaugename", "stationname", "sitename", "nom", "nombre"];
 const LAT: &[&str] = &["lat", "latitude", "gaugelat"];
 const LON: &[&str] = &["lon", "long", "lng", "longitude", "gaugelon"];
+/// A Shapefile truncates the heading to ten characters.
+const DOWNSTREAM: &[&str] = &["downstreamid", "downstream"];
 const AREA: [&str; 4] = ["area", "basinarea", "catchmentarea", "drainagearea"];
 /// An area must state its unit. Otherwise mi² could be read as km², which would scale every flow.
 const KM2_PER: [(&str, f64); 6] =
@@ -52,7 +54,8 @@ const KM2_PER: [(&str, f64); 6] =
 pub fn read_gauges(path: &Path, format: &FormatOptions) -> Result<(Vec<ListedGauge>, Vec<String>)> {
     let table = |document| {
         Table::read(document, format, EXPECTED, |heading| {
-            [&ID, NAME, LAT, LON].iter().any(|names| is_named(heading, names)) || km2_per(heading).is_some()
+            [&ID, NAME, LAT, LON, DOWNSTREAM].iter().any(|names| is_named(heading, names))
+                || km2_per(heading).is_some()
         })
     };
     let of_sheet = |sheet| Document { path: path.to_owned(), content: Content::Sheets(vec![sheet]) };
@@ -143,7 +146,7 @@ fn no_known_columns_error(table: &Table) -> Error {
         .map_or("m3s".into(), |unit| key(&unit.to_string()));
     let cause = format!(
         "no column but the id is known. The others are name, lat, lon, area_km2, water_year_start_month, weather_source, \
-         and the official levels warning_{unit}, danger_{unit} and extreme_{unit}; name yours like --column 'HEADING=warning_{unit}'"
+         downstream_id, and the official levels warning_{unit}, danger_{unit} and extreme_{unit}; name yours like --column 'HEADING=warning_{unit}'"
     );
     table.error(table.header_line, cause)
 }
@@ -165,11 +168,12 @@ fn listed(
     let area = table.column("area", |heading| km2_per(heading).is_some())?;
     let month = table.first_named("water year's start", &["wateryearstartmonth"])?;
     let source = table.first_named("weather source", &["weathersource"])?;
+    let downstream = table.first_named("downstream gauge", DOWNSTREAM)?;
     let mut official = Vec::new();
     for severity in Severity::ALERTS {
         official.extend(official_column(table, severity)?.map(|found| (severity, found)));
     }
-    let used = [Some(id), name, lat, lon, area, month, source];
+    let used = [Some(id), name, lat, lon, area, month, source, downstream];
     if used.iter().flatten().count() == 1 && official.is_empty() && shapes.is_empty() {
         return Err(no_known_columns_error(table));
     }
@@ -226,6 +230,7 @@ fn listed(
             area_km2: number(area, km2, POSSIBLE_AREA_KM2)?,
             water_year_start_month: number(month, 1.0, 1.0..=12.0)?.map(|month| month as u32),
             weather_source: text(source)?,
+            downstream_id: text(downstream)?,
             ..ListedGauge::default()
         };
         match shape {

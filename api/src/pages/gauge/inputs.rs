@@ -69,10 +69,16 @@ pub fn describe(run: &Run, forecast: &GaugeForecast, scale: Scale) -> Vec<(&'sta
     let corrected = forecast.levels.bias_factor.map(|factor| {
         format!("; the model's flows are multiplied by {factor:.2} to match the record's floods")
     });
+    let upstream = forecast
+        .inputs
+        .upstream
+        .iter()
+        .map(|each| format!("{}, {:.1} days away", each.gauge_id, each.travel_days));
     let all = [
         ("Weather ahead", future_weather),
         ("Past weather", Some(past.join("; ")).filter(|text| !text.is_empty())),
         ("Latest reading", Some(reading)),
+        ("Upstream gauges", upstream.reduce(|all, next| format!("{all}; {next}"))),
         ("Flood levels", levels.map(|levels| levels + &corrected.unwrap_or_default())),
         ("River model", Some(run.model.clone() + &adapted.unwrap_or_default())),
     ];

@@ -1,0 +1,43 @@
+//! Basins from flow directions, and which gauges lie in which basins. This crate reads no files.
+
+mod basin;
+mod directions;
+mod encoding;
+mod nesting;
+mod outline;
+mod snap;
+#[cfg(test)]
+mod tests;
+mod upstream_area;
+
+pub use basin::Basin;
+pub use directions::Directions;
+pub use encoding::Encoding;
+pub use nesting::Nesting;
+pub use snap::{AREA_TOLERANCE, Outlet, Snapped};
+
+pub type Result<T> = std::result::Result<T, Error>;
+pub type SourceError = Box<dyn std::error::Error + Send + Sync>;
+
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Error {
+    #[error(
+        "the flow directions have no land at this point; check that latitude and longitude are not swapped"
+    )]
+    NoLand,
+    #[error("the basin has more than the limit of {max_cells} cells; use flow directions with larger cells")]
+    BasinTooLarge {
+        max_cells: usize,
+        /// The other rivers that the point could stand for.
+        smaller: Vec<Outlet>,
+    },
+    #[error("the flow directions lead in a circle at this point")]
+    CircularDirections,
+    #[error(
+        "the values near this point are neither ESRI flow directions (1, 2, 4 up to 128) nor keypad directions (1 to 9)"
+    )]
+    UnknownDirections,
+    #[error(transparent)]
+    UnreadableDirections(SourceError),
+}
