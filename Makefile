@@ -7,7 +7,7 @@ LISTEN ?= 127.0.0.1:8080
 SQLITE_ONLY := agency_files:: learning:: season:: simulate:: training::
 CHECKS := check-scores check-files check-notices check-exports check-pages check-faults check-deb
 
-.PHONY: demo test test-postgres build lint check $(CHECKS) check-basins check-slurm setup
+.PHONY: demo test test-postgres build lint check $(CHECKS) check-terrain check-slurm setup
 
 demo: build
 	cargo run --release --locked --quiet -- -C demo-project demo --listen $(LISTEN)
@@ -57,9 +57,10 @@ check-pages: target/demo node_modules
 	node --test --test-concurrency 2 --test-reporter spec tests/browser/*.test.js
 
 # It needs published rasters and areas, so it is not part of `check`.
-check-basins: build $(PYTHON_TOOLS)/installed
+check-terrain: build $(PYTHON_TOOLS)/installed
 	scripts/setup.sh gdal-bin
 	$(PYTHON_TOOLS)/python tests/check_basins.py target/release/floodcast $(TERRAIN) $(CAMELS_US)
+	$(PYTHON_TOOLS)/python tests/check_flood_maps.py target/release/floodcast $(TERRAIN)
 
 check-faults: target/demo $(PYTHON_TOOLS)/installed
 	command -v promtool >/dev/null || scripts/setup.sh prometheus

@@ -17,6 +17,7 @@ pub mod evaluate_river;
 pub mod evaluate_weather;
 pub mod export;
 pub mod fetch;
+pub mod flood_maps;
 pub mod forecast;
 pub mod frequency;
 pub mod import;
@@ -104,6 +105,9 @@ pub enum Error {
     #[error(transparent)]
     #[strum(transparent)]
     Fetch(#[from] fetch::FetchError),
+    #[error(transparent)]
+    #[strum(transparent)]
+    FloodMap(#[from] flood_maps::FloodMapError),
     #[error(transparent)]
     #[strum(transparent)]
     Forecast(#[from] forecast::ForecastError),

@@ -11,6 +11,7 @@ mod events;
 pub mod export;
 mod fews;
 pub mod flags;
+pub mod flood_map;
 mod gauge_list;
 pub mod grid;
 mod json_or_toml;

@@ -18,21 +18,27 @@ pub struct Raster {
     dataset: Dataset,
 }
 
+/// Opens a raster that has one band.
+pub(crate) fn open_band(path: &Path) -> Result<Dataset> {
+    path.metadata().map_err(|error| Error::in_file(path, error))?;
+    let options = DatasetOptions {
+        open_flags: GdalOpenFlags::GDAL_OF_RASTER,
+        allowed_drivers: Some(&DRIVERS),
+        ..DatasetOptions::default()
+    };
+    let refusal = |cause: &str| Error::in_file(path, cause);
+    let dataset = Dataset::open_ex(path, options).map_err(|_| {
+        refusal("it is not a raster in GeoTIFF, NetCDF, PCRaster or ESRI's ASCII or BIL format")
+    })?;
+    if dataset.raster_count() != 1 {
+        return Err(refusal("it must have exactly one band or variable"));
+    }
+    Ok(dataset)
+}
+
 impl Raster {
     pub fn open(path: &Path) -> Result<Self> {
-        path.metadata().map_err(|error| Error::in_file(path, error))?;
-        let options = DatasetOptions {
-            open_flags: GdalOpenFlags::GDAL_OF_RASTER,
-            allowed_drivers: Some(&DRIVERS),
-            ..DatasetOptions::default()
-        };
-        let refusal = |cause: &str| Error::in_file(path, cause);
-        let dataset = Dataset::open_ex(path, options).map_err(|_| {
-            refusal("it is not a raster in GeoTIFF, NetCDF, PCRaster or ESRI's ASCII or BIL format")
-        })?;
-        if dataset.raster_count() != 1 {
-            return Err(refusal("it must have exactly one band or variable"));
-        }
+        let (dataset, refusal) = (open_band(path)?, |cause: &str| Error::in_file(path, cause));
         let (columns, rows) = dataset.raster_size();
         if rows.max(columns) > MAX_SIDE {
             return Err(refusal(&format!("it has more than the limit of {MAX_SIDE} rows or columns")));

@@ -7,6 +7,7 @@ use clap::Subcommand;
 use engine::{
     Output,
     export::{self, ForecastExportOptions, ForecastFormat},
+    flood_maps::{MapChoice, export_flood_map},
     forecast::ForecastOptions,
     selected_run::NotFound,
 };
@@ -38,6 +39,21 @@ pub enum Export {
         /// The file to write [default: standard output]
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
+    },
+    /// Write a gauge's flood depths in m as a cloud-optimised GeoTIFF: of a return period, or of a forecast
+    FloodMap {
+        /// The gauge
+        #[arg(long, value_name = "ID")]
+        gauge: String,
+        /// The flood of this return period
+        #[arg(long, value_name = "N", conflicts_with = "date")]
+        return_period_years: Option<f64>,
+        /// The forecast of this issue date. Its bands are the likely depth, the possible depth and the chance of flooding [default: the latest]
+        #[arg(long, value_parser = parse_date)]
+        date: Option<Date>,
+        /// The file to write
+        #[arg(long, value_name = "FILE.tif")]
+        out: PathBuf,
     },
     /// Write the weather members that a forecast uses, with a row for each gauge, member and lead
     Weather {
@@ -86,6 +102,13 @@ impl Export {
                     max_gauges: None,
                 };
                 export::export_forecast(project, &options, &mut output).await.map_err(with_advice)?;
+                output
+            }
+            Self::FloodMap { gauge, return_period_years, date, out } => {
+                let choice =
+                    return_period_years.map_or(MapChoice::Forecast(date), MapChoice::ReturnPeriodYears);
+                let mut output = Output::file(&out)?;
+                export_flood_map(project, &gauge, choice, &mut output, progress).await?;
                 output
             }
             Self::Weather { date, gauge, pipeline, out } => {

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
+use engine::flood_maps::{Flood, FloodMapImportOptions};
 use engine::import::{
     BasinImportOptions, DatasetKind, EmulatorImportOptions, GridImportOptions, ImportInput, ImportOptions,
     SeriesImportOptions, import, source_name,
 };
-use formats::{FormatOptions, ReadOptions};
-use gauges::{Date, parse_date};
+use formats::{FormatOptions, ReadOptions, flood_map::DepthUnit};
+use gauges::{Date, parse_date, parse_name};
 
 use super::{Context, flag_args::FlagArgs, import_report::print_import, options::DateArgs};
 
@@ -27,6 +28,27 @@ struct Dataset {
     /// The data set's folder
     #[arg(value_name = "DIR")]
     dataset: PathBuf,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+struct FloodArgs {
+    /// The map shows the flood of this return period
+    #[arg(long, value_name = "N")]
+    return_period_years: Option<f64>,
+    /// The map shows the flood of this flow at the gauge
+    #[arg(long, value_name = "FLOW")]
+    discharge_m3s: Option<f64>,
+    /// The map shows the flood of this level at the gauge
+    #[arg(long, value_name = "LEVEL", allow_negative_numbers = true)]
+    level_m: Option<f64>,
+}
+
+impl From<FloodArgs> for Flood {
+    fn from(FloodArgs { return_period_years, discharge_m3s, level_m }: FloodArgs) -> Self {
+        let measured = discharge_m3s.map(Self::DischargeM3s).or(level_m.map(Self::LevelM));
+        measured.unwrap_or(Self::ReturnPeriodYears(return_period_years.unwrap_or_default()))
+    }
 }
 
 #[derive(Subcommand)]
@@ -100,6 +122,18 @@ enum Input {
         #[command(flatten)]
         read: FlagArgs<ReadOptions>,
     },
+    /// A grid of water depths for one flood at a gauge, in any projection
+    FloodMap {
+        file: PathBuf,
+        /// The gauge that the map belongs to
+        #[arg(long, value_name = "ID")]
+        gauge: String,
+        #[command(flatten)]
+        flood: FloodArgs,
+        /// m or ft [default: the unit that the file states, or else m]
+        #[arg(long, value_name = "UNIT", value_parser = parse_name::<DepthUnit>)]
+        depth_unit: Option<DepthUnit>,
+    },
     /// The area that each gauge's CAP messages warn, from a Shapefile, GeoPackage or GeoJSON with the gauges' ids
     AlertAreas {
         file: PathBuf,
@@ -132,6 +166,12 @@ impl From<Input> for ImportInput {
             Input::Basins { directions, atlas, download_atlas } => {
                 Self::Basins(BasinImportOptions { directions, atlas, download_atlas })
             }
+            Input::FloodMap { file, gauge, flood, depth_unit } => Self::FloodMap(FloodMapImportOptions {
+                file,
+                gauge_id: gauge,
+                flood: flood.into(),
+                depth_unit,
+            }),
             Input::Gauges { file, format } => Self::Gauges { file, format: format.0 },
             Input::Series { files, options } => Self::Series { files, options: options.0 },
             Input::Rating { file, gauge, from, read } => Self::Rating { file, gauge, from, read: read.0 },

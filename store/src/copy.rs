@@ -10,7 +10,7 @@ use sqlx::{
 use crate::{Error, Refusal, Result, Store};
 
 /// Each table comes after the tables that its foreign keys refer to.
-const TABLES: [&str; 33] = [
+const TABLES: [&str; 34] = [
     "imports",
     "gauges",
     "basins",
@@ -44,6 +44,7 @@ const TABLES: [&str; 33] = [
     "score_columns",
     "routings",
     "jobs",
+    "flood_maps",
 ];
 const ROWS_PER_INSERT: usize = 32;
 

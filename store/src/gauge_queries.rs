@@ -76,6 +76,7 @@ impl Store {
             "series_blocks",
             "calibrations",
             "routings",
+            "flood_maps",
             "forecasts",
             "shard_forecasts",
             "alerts",

@@ -35,6 +35,7 @@ pub struct ImportCounts {
     pub values_erased: usize,
     pub timed_readings_added: usize,
     pub alert_areas_written: usize,
+    pub flood_maps_written: usize,
     /// Flows and levels that were erased because another source gave a different value for the same day.
     pub readings_replaced: usize,
 }
@@ -49,6 +50,7 @@ impl std::ops::AddAssign for ImportCounts {
         self.values_erased += other.values_erased;
         self.timed_readings_added += other.timed_readings_added;
         self.alert_areas_written += other.alert_areas_written;
+        self.flood_maps_written += other.flood_maps_written;
         self.readings_replaced += other.readings_replaced;
     }
 }

@@ -10,6 +10,7 @@ mod encoding;
 mod ensembles;
 mod evaluations;
 mod feeds;
+mod flood_maps;
 mod forecast_rows;
 mod gauge_queries;
 mod grids;

@@ -1,8 +1,9 @@
-//! Basins from flow directions, and which gauges lie in which basins. This crate reads no files.
+//! Basins from flow directions, which gauges lie in which basins, and floods between flood maps. This crate reads no files.
 
 mod basin;
 mod directions;
 mod encoding;
+mod flood_library;
 mod nesting;
 mod outline;
 mod snap;
@@ -13,6 +14,7 @@ mod upstream_area;
 pub use basin::Basin;
 pub use directions::Directions;
 pub use encoding::Encoding;
+pub use flood_library::FloodLibrary;
 pub use nesting::Nesting;
 pub use snap::{AREA_TOLERANCE, Outlet, Snapped};
 

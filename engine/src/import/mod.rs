@@ -27,7 +27,10 @@ pub use self::{
     station::RatingReport,
 };
 pub(crate) use self::{grid::read_grids, series::read_series, station::put_listed};
-use crate::{Project, Result};
+use crate::{
+    Project, Result,
+    flood_maps::{self, FloodMapImportOptions},
+};
 pub use crate::{
     import_options::{GridImportOptions, SeriesImportOptions},
     weather_choice::source_name,
@@ -45,6 +48,7 @@ pub enum ImportInput {
         options: GridImportOptions,
     },
     Emulator(EmulatorImportOptions),
+    FloodMap(FloodMapImportOptions),
     Gauges {
         file: PathBuf,
         format: FormatOptions,
@@ -118,6 +122,7 @@ async fn read(
             plain(datasets::read(project, *kind, folder, progress).await?)
         }
         ImportInput::Emulator(options) => plain(emulator::read(project, options, progress).await?),
+        ImportInput::FloodMap(options) => plain(flood_maps::read(project, options, progress).await?),
         ImportInput::Gauges { file, format } => {
             plain(station::read_gauges(project, file, format, progress).await?)
         }
@@ -153,6 +158,7 @@ impl ImportInput {
         match self {
             Self::Dataset { folder: path, .. }
             | Self::Gauges { file: path, .. }
+            | Self::FloodMap(FloodMapImportOptions { file: path, .. })
             | Self::Rating { file: path, .. }
             | Self::AlertAreas { file: path, .. } => path,
             Self::Grid { files, .. } | Self::Series { files, .. } => {

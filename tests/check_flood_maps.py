@@ -1,0 +1,104 @@
+"""Imports real flood maps, and reads the exported ones with GDAL's programs.
+
+Usage: python3 tests/check_flood_maps.py FLOODCAST TERRAIN    (needs numpy and GDAL's programs)
+TERRAIN has the folders muncy and jamaica.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+PROGRAM, TERRAIN = (Path(name).resolve() for name in sys.argv[1:])
+FULDA = Path(__file__).resolve().parent.parent / "assets/demo/fulda.csv"
+TEN, HUNDRED = (TERRAIN / f"muncy/depth_{chance}pct_projected_clipped.tif" for chance in ["10", "01"])
+
+
+def tool(*command):
+    return subprocess.check_output([str(part) for part in command], text=True)
+
+
+def run(arguments, code=0):
+    ran = subprocess.run([PROGRAM, *arguments.split()], capture_output=True, text=True)
+    assert ran.returncode == code, ran.stderr
+    return ran.stderr
+
+
+def bands(path):
+    """[band, cell], with zero where there is no data."""
+    tool("gdal_translate", "-q", "-of", "ENVI", "-co", "INTERLEAVE=BSQ", path, "raw.bin")
+    count = len(json.loads(tool("gdalinfo", "-json", path))["bands"])
+    return np.fromfile("raw.bin", "float32").reshape(count, -1).clip(min=0)
+
+
+def exported(gauge, options):
+    warnings = run(f"export flood-map --gauge {gauge} --out map.tif {options}")
+    return bands("map.tif"), warnings
+
+
+def overlap(a, b):
+    """The critical success index."""
+    return ((a > 0) & (b > 0)).sum() / ((a > 0) | (b > 0)).sum()
+
+
+def return_periods():
+    assert "pass --depth-unit" in run(f"import flood-map {TEN} --gauge muncy --return-period-years 10", 1)
+    assert "km from the gauge" in run(f"import flood-map {TEN} --gauge jamaica --level-m 3 --depth-unit ft", 1)
+    elevation = TERRAIN / "muncy/Muncy_dem_resampled.tif"
+    assert "water levels" in run(f"import flood-map {elevation} --gauge muncy --level-m 3 --depth-unit ft", 1)
+    # One map is in another projection.
+    tool("gdalwarp", "-q", "-t_srs", "EPSG:4326", TEN, "degrees.tif")
+    run("import flood-map degrees.tif --gauge muncy --return-period-years 10 --depth-unit ft")
+    run(f"import flood-map {HUNDRED} --gauge muncy --return-period-years 100 --depth-unit ft")
+    maps = [exported("muncy", f"--return-period-years {years}") for years in [10, 25, 100, 500]]
+    assert json.loads(tool("gdalinfo", "-json", "map.tif"))["metadata"]["IMAGE_STRUCTURE"]["LAYOUT"] == "COG"
+    assert ["at least" in warnings for _, warnings in maps] == [False, False, False, True]
+    ten, between, hundred, beyond = (depths for depths, _ in maps)
+    assert (ten <= between).all() and (between <= hundred).all() and (hundred == beyond).all()
+    assert (ten > 0).sum() < (between > 0).sum() < (hundred > 0).sum()
+    for depths, source in [(ten, TEN), (hundred, HUNDRED)]:
+        assert abs(np.median(depths[depths > 0]) / np.median(bands(source)[bands(source) > 0]) - 0.3048) < 0.005
+    assert "does not mean" in run("export flood-map --gauge muncy --return-period-years 5 --out none.tif", 1)
+    assert not Path("none.tif").exists()
+
+
+def a_map_that_is_left_out():
+    """These files are named for other return periods than they have."""
+    files = {years: TERRAIN / f"jamaica/depth_1in{name}.tif" for years, name in [(10, 10), (50, 50), (500, 1000)]}
+    for years in [10, 500]:
+        run(f"import flood-map {files[years]} --gauge jamaica --return-period-years {years}")
+    found, _ = exported("jamaica", "--return-period-years 50")
+    smaller, truth, larger = map(bands, files.values())
+    scores = [overlap(depths, truth) for depths in [found, smaller, larger]]
+    errors_m = [np.abs(depths - truth)[truth > 0].mean() for depths in [found, smaller, larger]]
+    print(f"  overlap {np.round(scores, 3)}, depth error {np.round(errors_m, 3)} m: interpolated, smaller, larger")
+    assert errors_m[0] < 0.5 * min(errors_m[1:])
+
+
+def a_forecast():
+    """The Fulda's flood of 1984, on Muncy's maps."""
+    run(f"import series {FULDA} --gauge fulda")
+    for path, flow in [(TEN, 200), (HUNDRED, 600)]:
+        run(f"import flood-map {path} --gauge fulda --discharge-m3s {flow} --depth-unit ft")
+    for date in ["1984-02-08", "1984-08-08"]:
+        run(f"forecast --date {date} --members 5")
+    (likely, possible, chance), _ = exported("fulda", "--date 1984-02-08")
+    assert 0 < (likely > 0).sum() < (possible > 0).sum() and (likely <= possible).all()
+    assert overlap(likely, chance > 0.5) > 0.999 and overlap(possible, chance > 0.1) > 0.999
+    assert "does not mean" in run("export flood-map --gauge fulda --date 1984-08-08 --out none.tif", 1)
+    assert "says nothing of floods" in run("export flood-map --gauge muncy --date 1984-02-08 --out none.tif", 1)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        gauges = ["id,lat,lon,area_km2", "muncy,41.2,-76.8,16000", "jamaica,18,-77.3,1700", "fulda,41.2,-76.8,2976"]
+        Path("gauges.csv").write_text("\n".join(gauges))
+        run("import gauges gauges.csv")
+        for check in [return_periods, a_map_that_is_left_out, a_forecast]:
+            check()
+            print(f"{check.__name__}: as it should be")
