@@ -62,6 +62,9 @@ def published_areas():
     # The Aare and the Rhine have about the same area where they meet.
     rivers = basin(47.607, 8.225, "--directions", RHINE)
     assert sorted(round(own["area_km2"], -3) for own in [rivers, *rivers["other_rivers"]]) == [16000, 18000, 33000]
+    # This area lies between those above and below the Moselle.
+    assert "more than one river" in basin(50.365, 7.606, "--area-km2", 124000, "--directions", RHINE).get("refusal", "")
+    assert "no land" in basin(30, -40, "--directions", GLOFAS)["refusal"]
     # The cell under this gauge misses the Amazon.
     amazon = basin(-1.9472, -55.5111, "--directions", GLOFAS)
     polygon_km2 = pyproj.Geod(ellps="WGS84").geometry_area_perimeter(amazon["outline"])[0] / 1e6

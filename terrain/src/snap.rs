@@ -123,7 +123,7 @@ impl Surroundings {
         self.distinct(self.outlets.iter().copied().filter(is_river))
     }
 
-    /// The cell that matches an area best, and then the best cell of any other river that matches about as well.
+    /// The cell that matches an area best, and then the best cell of any other river or reach that matches about as well.
     fn matches(&self, stated_km2: f64) -> Vec<Outlet> {
         let furthest_km = self.outlets[self.outlets.len() - 1].distance_km.max(f64::MIN_POSITIVE);
         let cost = |outlet: &Outlet| {
@@ -132,10 +132,7 @@ impl Surroundings {
         let mut all = self.outlets.clone();
         all.sort_by(|a, b| cost(a).total_cmp(&cost(b)));
         let limit = (2.0 * cost(&all[0])).min(AREA_TOLERANCE.ln());
-        let rivals = all[1..]
-            .iter()
-            .take_while(|outlet| cost(outlet) < limit)
-            .filter(|outlet| !self.is_same_river(&all[0], outlet));
+        let rivals = all[1..].iter().take_while(|outlet| cost(outlet) < limit);
         self.distinct([all[0]].into_iter().chain(rivals.copied()))
     }
 

@@ -38,7 +38,10 @@ pub(super) fn of_file<'a>(path: &Path, position: [f64; 2], progress: &'a Progres
     let north_west = Cell { row: (row - SAMPLE_CELLS).max(0), column: (column - SAMPLE_CELLS).max(0) };
     let rows = (row + SAMPLE_CELLS).min(grid.rows) - north_west.row;
     let columns = (column + SAMPLE_CELLS).min(grid.columns) - north_west.column;
-    let encoding = Encoding::of(&raster.codes(Window { north_west, rows, columns })?)?;
+    let is_sea = raster.codes(Window::around(Cell { row, column }, [0, 0]))? == [255];
+    // A few small islands need not show the encoding.
+    let encoding = Encoding::of(&raster.codes(Window { north_west, rows, columns })?)
+        .map_err(|error| if is_sea { terrain::Error::NoLand } else { error })?;
     let read = move |window| -> Result<_> {
         progress.check()?;
         Ok(raster.codes(window)?)
