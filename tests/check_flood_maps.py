@@ -71,12 +71,24 @@ def a_map_that_is_left_out():
     files = {years: TERRAIN / f"jamaica/depth_1in{name}.tif" for years, name in [(10, 10), (50, 50), (500, 1000)]}
     for years in [10, 500]:
         run(f"import flood-map {files[years]} --gauge jamaica --return-period-years {years}")
+    tool("gdal_translate", "-q", "-projwin", -78.3, 18.5, -77.4, 17.7, files[10], "west.tif")
+    tool("gdalwarp", "-q", "-ot", "Byte", "-dstnodata", 255, files[10], "bytes.tif")
+    tool("gdal_translate", "-q", "-a_nodata", "none", "bytes.tif", "fill.tif")
+    for options, cause in [
+        ("west.tif --return-period-years 10", "cut both to the same reach"),
+        (f"{files[10]} --return-period-years 1000", "has less water than"),
+        ("fill.tif --return-period-years 20", "impossible depths"),
+        (f"{files[50]} --level-m 3", "needs a rating table"),
+    ]:
+        assert cause in run(f"import flood-map {options} --gauge jamaica", 1), options
     found, _ = exported("jamaica", "--return-period-years 50")
     smaller, truth, larger = map(bands, files.values())
     scores = [overlap(depths, truth) for depths in [found, smaller, larger]]
     errors_m = [np.abs(depths - truth)[truth > 0].mean() for depths in [found, smaller, larger]]
     print(f"  overlap {np.round(scores, 3)}, depth error {np.round(errors_m, 3)} m: interpolated, smaller, larger")
     assert errors_m[0] < 0.5 * min(errors_m[1:])
+    run("remove jamaica --flood-maps --yes")
+    assert "no flood map" in run("export flood-map --gauge jamaica --return-period-years 50 --out none.tif", 1)
 
 
 def a_forecast():

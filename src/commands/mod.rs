@@ -101,6 +101,9 @@ pub enum Command {
     /// Delete a gauge, with its series, forecasts and alerts
     Remove {
         id: String,
+        /// Delete only its flood maps
+        #[arg(long)]
+        flood_maps: bool,
         /// Confirm the deletion. Without this, nothing is deleted
         #[arg(long)]
         yes: bool,
@@ -168,7 +171,11 @@ impl Command {
             Self::Desk(command) => command.run(context).await,
             Self::Exclude(command) => command.run(context).await,
             Self::Accept(command) => command.run(context).await,
-            Self::Remove { id, yes } => {
+            Self::Remove { id, flood_maps: true, yes } => {
+                ensure!(yes, "this would delete all flood maps of {id}; pass --yes to do so");
+                Ok(engine::flood_maps::remove(&context.project, &id).await?)
+            }
+            Self::Remove { id, yes, .. } => {
                 context.project.gauge(&id).await?;
                 ensure!(
                     yes,

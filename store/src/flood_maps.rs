@@ -12,6 +12,11 @@ impl Store {
         let rows: Vec<(String, Vec<u8>)> = rows.fetch_all(&self.pool).await?;
         rows.into_iter().map(|(flood, geotiff)| Ok((parse(&flood)?, geotiff))).collect()
     }
+
+    pub async fn remove_flood_maps(&self, gauge_id: &str) -> Result<()> {
+        query("DELETE FROM flood_maps WHERE gauge_id = $1").bind(gauge_id).execute(&self.writers).await?;
+        Ok(())
+    }
 }
 
 impl Import {

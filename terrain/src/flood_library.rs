@@ -23,9 +23,10 @@ struct Rise {
 }
 
 impl FloodLibrary {
-    /// Each map has its size and its depths in m. There must be at least one.
+    /// Each map has its size and its depths in m, of which a NaN counts as dry. There must be at least one.
     pub fn new(columns: usize, mut maps: Vec<(f64, Vec<f32>)>) -> Self {
         maps.sort_by(|a, b| a.0.total_cmp(&b.0));
+        maps[0].1.iter_mut().for_each(|depth_m| *depth_m = depth_m.max(0.0));
         for index in 1..maps.len() {
             let (smaller, larger) = maps.split_at_mut(index);
             for (depth_m, &before_m) in larger[0].1.iter_mut().zip(&smaller[index - 1].1) {

@@ -7,7 +7,7 @@ use gauges::{Calibration, Date, FlowDistribution, Gauge, GaugeForecast, Severity
 use learn::Progress;
 use wording::Reasons;
 
-use super::{Flood, FloodMapError, Library, stored_maps};
+use super::{Flood, FloodMapError, Library, rated_m3s, stored_maps};
 use crate::{
     About, Project, Result, ensure,
     selected_run::{NotFound, SelectedRun},
@@ -67,10 +67,7 @@ impl FlowScale<'_> {
                 return Ok(level * self.bias_factor.unwrap_or(1.0));
             }
             Flood::DischargeM3s(flow_m3s) => flow_m3s,
-            Flood::LevelM(level_m) => {
-                let rating = self.gauge.station.rating_on(self.date).ok_or(FloodMapError::UnratedMap)?;
-                rating.discharge_m3s(level_m).map_err(FloodMapError::MapOutsideRating)?
-            }
+            Flood::LevelM(level_m) => rated_m3s(self.gauge, level_m, self.date)?,
         };
         if self.uses_readings || self.bias_factor.is_some() {
             return Ok(real_m3s);

@@ -2,10 +2,10 @@
 
 mod export;
 
-use std::{fmt, path::PathBuf};
+use std::{fmt, mem::discriminant, path::PathBuf};
 
 use formats::flood_map::{DepthMap, DepthUnit, MAX_MAP_CELLS, MapGrid};
-use gauges::{Cause, Gauge, NoThresholds, RatingError, outline};
+use gauges::{Cause, Date, Gauge, NoThresholds, RatingError, outline};
 use geo::Rect;
 use learn::Progress;
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,10 @@ pub use self::export::{MapChoice, export_flood_map};
 use crate::{About, Project, Result, ensure, settings::within};
 
 const MAX_MAPS: usize = 12;
+/// A larger flood's map must have at least this share of the wet cells of a smaller flood's.
+const MIN_WET_SHARE: f64 = 0.95;
+/// A map may be cut to its own water, so this share of the next larger flood may lie outside it.
+const MAX_OUTSIDE_SHARE: f64 = 0.2;
 const MAX_DISTANCE_KM: f64 = 200.0;
 
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
@@ -30,6 +34,14 @@ pub enum FloodMapError {
         "together, the gauge's maps cover more than the limit of {MAX_MAP_CELLS} cells; cut them to the same reach"
     )]
     MapsTooLarge,
+    #[error(
+        "the map of {larger} has less water than that of {smaller}; check which flood each shows, and that both cover the same reach"
+    )]
+    ContradictingMaps { smaller: Flood, larger: Flood },
+    #[error(
+        "much of the water in the map of {larger} lies outside the map of {smaller}; cut both to the same reach"
+    )]
+    DifferentReaches { smaller: Flood, larger: Flood },
     #[error("it has no flood map; add one with `floodcast import flood-map`")]
     NoFloodMap,
     #[error(
@@ -44,7 +56,7 @@ pub enum FloodMapError {
     NotCalibrated,
     #[error("its maps need the flows of its return periods, but {}", Cause::NoThresholds(.0.clone()).describe())]
     NoReturnLevels(NoThresholds),
-    #[error("it has a map of a water level, which needs a rating table")]
+    #[error("a map of a water level needs a rating table")]
     UnratedMap,
     #[error("a map's water level cannot be converted to a flow: {0}")]
     MapOutsideRating(RatingError),
@@ -102,16 +114,36 @@ pub(crate) async fn read(
     let (store, gauge) = (project.store().await?, project.gauge(gauge_id).await?);
     let map = DepthMap::read(file, *depth_unit)?;
     check_place(&map, &gauge).in_file(file)?;
-    let mut others = stored_maps(store, &gauge).await?;
-    others.retain(|(other, _)| other != flood);
-    ensure!(others.len() < MAX_MAPS, FloodMapError::TooManyMaps);
-    common_grid(&map, &others.into_iter().map(|(_, other)| other).collect::<Vec<_>>())?;
-
+    if let Flood::LevelM(level_m) = *flood {
+        rated_m3s(&gauge, level_m, Date::MAX)?;
+    }
+    let mut all = stored_maps(store, &gauge).await?;
+    all.retain(|(other, _)| other != flood);
+    ensure!(all.len() < MAX_MAPS, FloodMapError::TooManyMaps);
     let (count, deepest_m) = (map.wet_depths_m().count(), map.wet_depths_m().fold(0.0, f32::max));
+    let geotiff = map.to_geotiff()?;
+    // Maps of another kind can be compared only once the gauge has its thresholds, so an export checks them.
+    all.retain(|(other, _)| discriminant(other) == discriminant(flood));
+    all.push((*flood, map));
+    Library::new(
+        all,
+        |(Flood::ReturnPeriodYears(size) | Flood::DischargeM3s(size) | Flood::LevelM(size))| Ok(size),
+    )?;
+
     progress.note(format_args!("the map of {flood} has water in {count} cells, up to {deepest_m:.1} m deep"));
-    let (geotiff, mut import) = (map.to_geotiff()?, store.begin_import().await?);
+    let mut import = store.begin_import().await?;
     import.put_flood_map(&gauge.id, flood, geotiff).await?;
     Ok(import)
+}
+
+/// Deletes all flood maps of a gauge.
+pub async fn remove(project: &Project, gauge_id: &str) -> Result<()> {
+    Ok(project.store().await?.remove_flood_maps(&project.gauge(gauge_id).await?.id).await?)
+}
+
+fn rated_m3s(gauge: &Gauge, level_m: f64, date: Date) -> Result<f64, FloodMapError> {
+    let rating = gauge.station.rating_on(date).ok_or(FloodMapError::UnratedMap)?;
+    rating.discharge_m3s(level_m).map_err(FloodMapError::MapOutsideRating)
 }
 
 fn check_place(map: &DepthMap, gauge: &Gauge) -> Result<()> {
@@ -127,10 +159,19 @@ async fn stored_maps(store: &Store, gauge: &Gauge) -> Result<Vec<(Flood, DepthMa
     all.map(|(flood, geotiff)| Ok((flood, DepthMap::from_geotiff(&geotiff)?))).collect()
 }
 
-fn common_grid(first: &DepthMap, others: &[DepthMap]) -> Result<MapGrid> {
-    let grid = DepthMap::common_grid(first, others)?;
-    ensure!(grid.cell_count() <= MAX_MAP_CELLS, FloodMapError::MapsTooLarge);
-    Ok(grid)
+/// Both maps are on one grid, and are NaN outside their own rasters. Without this check, the land that a map leaves out
+/// would be shown as dry.
+fn check_pair((smaller, smaller_m): (Flood, &[f32]), (larger, larger_m): (Flood, &[f32])) -> Result<()> {
+    let [smaller_wet, larger_wet] =
+        [smaller_m, larger_m].map(|all| all.iter().filter(|&&depth_m| depth_m > 0.0).count() as f64);
+    ensure!(larger_wet >= MIN_WET_SHARE * smaller_wet, FloodMapError::ContradictingMaps { smaller, larger });
+    let outside =
+        smaller_m.iter().zip(larger_m).filter(|&(smaller_m, &larger_m)| smaller_m.is_nan() && larger_m > 0.0);
+    ensure!(
+        outside.count() as f64 <= MAX_OUTSIDE_SHARE * larger_wet,
+        FloodMapError::DifferentReaches { smaller, larger }
+    );
+    Ok(())
 }
 
 /// A gauge's maps on the cells of the largest flood's map.
@@ -149,9 +190,17 @@ impl Library {
         sized.sort_by(|(a, _), (b, _)| b.0.total_cmp(&a.0));
         let (floods, maps): (Vec<_>, Vec<_>) = sized.into_iter().unzip();
         let (first, others) = maps.split_first().ok_or(FloodMapError::NoFloodMap)?;
-        let grid = common_grid(first, others)?;
-        let depths = floods.iter().zip(maps).map(|(&(size, _), map)| Ok((size, map.depths_m_on(&grid)?)));
-        let library = FloodLibrary::new(grid.columns, depths.collect::<Result<_>>()?);
+        let grid = DepthMap::common_grid(first, others)?;
+        ensure!(grid.cell_count() <= MAX_MAP_CELLS, FloodMapError::MapsTooLarge);
+        let depths: Vec<Vec<f32>> =
+            maps.into_iter().map(|map| map.depths_m_on(&grid)).collect::<formats::Result<_>>()?;
+        for ([(_, larger), (_, smaller)], [larger_m, smaller_m]) in
+            floods.array_windows().zip(depths.array_windows())
+        {
+            check_pair((*smaller, smaller_m), (*larger, larger_m))?;
+        }
+        let library =
+            FloodLibrary::new(grid.columns, floods.iter().map(|&(size, _)| size).zip(depths).collect());
         Ok(Self { grid, floods: library, smallest: floods[floods.len() - 1].1, largest: floods[0].1 })
     }
 }

@@ -88,14 +88,14 @@ impl MapGrid {
         })
     }
 
-    /// Each cell of `target` takes the value under its centre, or zero outside this grid.
+    /// Each cell of `target` takes the value under its centre, or NaN outside this grid.
     pub(super) fn resample(&self, values: &[f32], target: &Self) -> Result<Vec<f32>> {
         let (conversion, mut resampled) =
             (Conversion::new(target, self)?, Vec::with_capacity(target.cell_count()));
         let value = |(column, row): (f64, f64)| {
             let is_inside =
                 (0.0..self.columns as f64).contains(&column) && (0.0..self.rows as f64).contains(&row);
-            if is_inside { values[row as usize * self.columns + column as usize] } else { 0.0 }
+            if is_inside { values[row as usize * self.columns + column as usize] } else { f32::NAN }
         };
         for row in 0..target.rows {
             let centres = (0..target.columns).map(|column| (column as f64 + 0.5, row as f64 + 0.5));

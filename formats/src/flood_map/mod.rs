@@ -19,6 +19,8 @@ const NO_DATA: f32 = -9999.0;
 const M_PER_FT: f32 = 0.3048;
 /// Every flood is shallower than this at its edge. A grid that is not holds the height above sea level.
 const MAX_SHALLOWEST_M: f32 = 10.0;
+/// No flood is mostly deeper than this. Such values stand for no data.
+const DEEP_M: f32 = 50.0;
 const MAX_DEPTH_M: f32 = 300.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::EnumString, strum::VariantNames)]
@@ -91,14 +93,19 @@ impl DepthMap {
     }
 
     fn check_depths(&self) -> std::result::Result<(), &'static str> {
+        let deep = self.wet_depths_m().filter(|&depth_m| depth_m > DEEP_M).count();
         match self.wet_depths_m().reduce(f32::min) {
             None => Err("it has no cell with water"),
             Some(shallowest_m) if shallowest_m > MAX_SHALLOWEST_M => {
                 Err("it has no shallow water, so it seems to hold water levels and not depths")
             }
-            _ if self.wet_depths_m().any(|depth_m| depth_m > MAX_DEPTH_M) => Err(
-                "it has impossible depths; check their unit, and that the file names its value for no data",
-            ),
+            _ if 2 * deep > self.wet_depths_m().count()
+                || self.wet_depths_m().any(|depth_m| depth_m > MAX_DEPTH_M) =>
+            {
+                Err(
+                    "it has impossible depths; check their unit, and that the file names its value for no data",
+                )
+            }
             _ => Ok(()),
         }
     }
@@ -131,6 +138,7 @@ impl DepthMap {
         others.iter().try_fold(first.grid.clone(), |grid, map| grid.covering(&map.grid)).map_err(in_map)
     }
 
+    /// NaN outside this map.
     pub fn depths_m_on(self, grid: &MapGrid) -> Result<Vec<f32>> {
         if self.grid == *grid {
             Ok(self.depths_m)
