@@ -176,6 +176,15 @@ impl Project {
     }
 }
 
+impl Drop for Project {
+    /// Otherwise the databases of all tests would take gigabytes.
+    fn drop(&mut self) {
+        if let Some((server, name)) = self.database.as_ref().and_then(|url| url.rsplit_once("&dbname=")) {
+            Command::new("psql").args([server, "-c", &format!("DROP DATABASE {name} WITH (FORCE)")]).output().ok();
+        }
+    }
+}
+
 pub fn finish(command: &mut Command, allowed_codes: &[i32]) -> Ran {
     let output = command.output().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
