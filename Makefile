@@ -61,6 +61,8 @@ check-terrain: build $(PYTHON_TOOLS)/installed
 	scripts/setup.sh gdal-bin
 	$(PYTHON_TOOLS)/python tests/check_basins.py target/release/floodcast $(TERRAIN) $(CAMELS_US)
 	$(PYTHON_TOOLS)/python tests/check_flood_maps.py target/release/floodcast $(TERRAIN)
+	$(PYTHON_TOOLS)/python tests/check_solver.py target/release/floodcast $(TERRAIN)
+	$(PYTHON_TOOLS)/python tests/check_people.py target/release/floodcast $(TERRAIN)
 
 check-faults: target/demo $(PYTHON_TOOLS)/installed
 	command -v promtool >/dev/null || scripts/setup.sh prometheus

@@ -17,7 +17,7 @@ import eccodes
 
 SERVICES = (
     "usgs nldi ea hubeau open_meteo_archive open_meteo_forecast open_meteo_ensemble open_meteo_previous_runs "
-    "open_meteo_flood ecmwf gefs cpc chirps hydrosheds basin_atlas"
+    "open_meteo_flood ecmwf gefs cpc chirps hydrosheds basin_atlas jrc_flood_maps copernicus_dem ghs_pop worldpop"
 ).split()
 ECMWF_FILE = r"/ecmwf/(\d{8})/(\d\d)z/([\w/-]+)/\1(?:\2)0000-([1-9]\d*)h-(\w+-\w+)\.(grib2|index)"
 GEFS_FILE = (

@@ -7,3 +7,14 @@ CREATE TABLE flood_maps (
     geotiff  BYTEA NOT NULL,
     PRIMARY KEY (gauge_id, flood)
 );
+
+-- What is derived from a gauge's flood maps, so that a forecast does not have to read them.
+CREATE TABLE reaches (
+    gauge_id TEXT PRIMARY KEY REFERENCES gauges (id),
+    -- JSON: the maps' source and floods, and the people in the flood of each step.
+    body     TEXT NOT NULL,
+    -- JSON: the people by population cell and district, and the sites.
+    exposure TEXT NOT NULL,
+    -- A GeoTIFF of the first step that floods each cell.
+    steps    BYTEA NOT NULL
+);

@@ -1,48 +1,17 @@
 """Imports real flood maps, and reads the exported ones with GDAL's programs.
 
-Usage: python3 tests/check_flood_maps.py FLOODCAST TERRAIN    (needs numpy and GDAL's programs)
+Usage: python3 tests/check_flood_maps.py FLOODCAST TERRAIN    (needs numpy, shapely, eccodes and GDAL's programs)
 TERRAIN has the folders muncy and jamaica.
 """
 
 import json
-import os
-import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
+import shapely
+from flood_maps import FULDA, JAMAICA, TERRAIN, bands, exported, overlap, run, run_checks, tool
 
-PROGRAM, TERRAIN = (Path(name).resolve() for name in sys.argv[1:])
-FULDA = Path(__file__).resolve().parent.parent / "assets/demo/fulda.csv"
 TEN, HUNDRED = (TERRAIN / f"muncy/depth_{chance}pct_projected_clipped.tif" for chance in ["10", "01"])
-
-
-def tool(*command):
-    return subprocess.check_output([str(part) for part in command], text=True)
-
-
-def run(arguments, code=0):
-    ran = subprocess.run([PROGRAM, *arguments.split()], capture_output=True, text=True)
-    assert ran.returncode == code, ran.stderr
-    return ran.stderr
-
-
-def bands(path):
-    """[band, cell], with zero where there is no data."""
-    tool("gdal_translate", "-q", "-of", "ENVI", "-co", "INTERLEAVE=BSQ", path, "raw.bin")
-    count = len(json.loads(tool("gdalinfo", "-json", path))["bands"])
-    return np.fromfile("raw.bin", "float32").reshape(count, -1).clip(min=0)
-
-
-def exported(gauge, options):
-    warnings = run(f"export flood-map --gauge {gauge} --out map.tif {options}")
-    return bands("map.tif"), warnings
-
-
-def overlap(a, b):
-    """The critical success index."""
-    return ((a > 0) & (b > 0)).sum() / ((a > 0) | (b > 0)).sum()
 
 
 def return_periods():
@@ -67,8 +36,7 @@ def return_periods():
 
 
 def a_map_that_is_left_out():
-    """These files are named for other return periods than they have."""
-    files = {years: TERRAIN / f"jamaica/depth_1in{name}.tif" for years, name in [(10, 10), (50, 50), (500, 1000)]}
+    files = {years: JAMAICA[years] for years in [10, 50, 500]}
     for years in [10, 500]:
         run(f"import flood-map {files[years]} --gauge jamaica --return-period-years {years}")
     tool("gdal_translate", "-q", "-projwin", -78.3, 18.5, -77.4, 17.7, files[10], "west.tif")
@@ -101,16 +69,21 @@ def a_forecast():
     (likely, possible, chance), _ = exported("fulda", "--date 1984-02-08")
     assert 0 < (likely > 0).sum() < (possible > 0).sum() and (likely <= possible).all()
     assert overlap(likely, chance > 0.5) > 0.999 and overlap(possible, chance > 0.1) > 0.999
+    # GDAL draws the outlines on the map's own cells again.
+    run("export flood-map --gauge fulda --date 1984-02-08 --out flood.geojson")
+    assert all(
+        shapely.geometry.shape(own["geometry"]).is_valid
+        for own in json.loads(Path("flood.geojson").read_text())["features"]
+    )
+    for name, depths in [("likely", likely), ("possible", possible)]:
+        tool("gdal_create", "-q", "-if", "map.tif", "-bands", 1, "-burn", 0, "drawn.tif")
+        tool("gdal_rasterize", "-q", "-burn", 1, "-where", f"shows = '{name}'", "flood.geojson", "drawn.tif")
+        assert overlap(bands("drawn.tif"), depths) > 0.999
     assert "does not mean" in run("export flood-map --gauge fulda --date 1984-08-08 --out none.tif", 1)
+    run(f"import flood-map {TEN} --gauge muncy --return-period-years 10 --depth-unit ft")
     assert "says nothing of floods" in run("export flood-map --gauge muncy --date 1984-02-08 --out none.tif", 1)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        gauges = ["id,lat,lon,area_km2", "muncy,41.2,-76.8,16000", "jamaica,18,-77.3,1700", "fulda,41.2,-76.8,2976"]
-        Path("gauges.csv").write_text("\n".join(gauges))
-        run("import gauges gauges.csv")
-        for check in [return_periods, a_map_that_is_left_out, a_forecast]:
-            check()
-            print(f"{check.__name__}: as it should be")
+    gauges = ["muncy,41.2,-76.8,16000", "jamaica,18,-77.3,1700", "fulda,41.2,-76.8,2976"]
+    run_checks([return_periods, a_map_that_is_left_out, a_forecast], gauges)

@@ -1,7 +1,7 @@
 //! The daily bulletin: what has changed since yesterday in a region, the worst first.
 
 use chrono::NaiveDate;
-use gauges::Severity;
+use gauges::{FloodedPeople, Severity};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -19,6 +19,9 @@ pub struct Bulletin {
     pub sections: Vec<Section>,
     /// The number of alerts that a message leaves out, because they wait for a forecaster's review.
     pub held_alerts: usize,
+    /// In the reaches of all open alerts, with nobody counted twice. Null if no such reach has a count.
+    #[serde(default)]
+    pub people: Option<FloodedPeople>,
 }
 
 #[derive(

@@ -44,7 +44,11 @@ async function addLand(map) {
   for (const [name, style] of LAYERS) {
     const { features } = topojson.feature(world, world.objects[name]);
     for (const { geometry } of features) if (geometry) unwrap(geometry.coordinates);
-    L.geoJSON(features, { style: { ...style, renderer }, interactive: false }).addTo(map);
+    const layer = L.geoJSON(features, { style: { ...style, renderer }, interactive: false });
+    // Close up, the basemap's waters are kilometres off, and would be taken for the real ones.
+    const update = () => (["lakes", "rivers"].includes(name) && map.getZoom() > 10 ? layer.remove() : layer.addTo(map));
+    map.on("zoomend", update);
+    update();
   }
   map.getContainer().dataset.land = "drawn";
 }
@@ -55,7 +59,7 @@ async function addLand(map) {
  */
 export function createMap(container, places) {
   const { tiles, credit } = container.dataset;
-  const map = L.map(container, { zoomAnimation: false, zoomSnap: 0.25, minZoom: 0.5, maxZoom: tiles ? 16 : 11 });
+  const map = L.map(container, { zoomAnimation: false, zoomSnap: 0.25, minZoom: 0.5, maxZoom: tiles ? 16 : 15 });
   map.attributionControl.setPrefix("Leaflet").addAttribution("Natural Earth");
   if (tiles) L.tileLayer(tiles, { attribution: new Option(credit).innerHTML }).addTo(map);
   L.control.scale({ imperial: false }).addTo(map);

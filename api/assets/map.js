@@ -1,8 +1,9 @@
-// The home page's map: gauges by severity, and the basin of the selected gauge.
+// The home page's map: gauges by severity, and the basin and the flood of the selected gauge.
 
 import { createMap, keepViewInLinks } from "./basemap.js";
 import { badge, button, byId, element, failure, fetchJson } from "./dom.js";
 import { dotLayer, sprite } from "./dots.js";
+import { floodLayer } from "./flood-layer.js";
 
 /** Each severity's name, size in pixels and z-order, indexed by the server's severity number. */
 const SEVERITIES = /** @type {const} */ ([
@@ -33,6 +34,7 @@ const matches = document.body.classList.contains("searching") ? locateButtons : 
 const places = matches.map((match) => JSON.parse(match.getAttribute("data-place") ?? ""));
 const map = createMap(container, places.length ? places : JSON.parse(container.dataset.extent ?? "[]"));
 const basin = L.geoJSON(undefined, { style: { color: "#125c93", weight: 2, fillOpacity: 0.12 }, interactive: false }).addTo(map);
+const flood = L.layerGroup().addTo(map);
 const show = dotLayer(map, (/** @type {import("./dots.js").Dot & {id: string}} */ dot) => choose(dot.id, false));
 
 /** @param {string} [id] */
@@ -43,6 +45,7 @@ function setSelection(id) {
   history.replaceState(null, "", address);
   keepViewInLinks();
   basin.clearLayers();
+  flood.clearLayers();
   selected.hidden = !id;
 }
 
@@ -67,14 +70,30 @@ async function choose(id, shouldPan) {
       properties.severity === "unknown" && properties.alert_id && "Its alert stays open.",
       properties.model_severity && `The duty forecaster has set this. The model alone says ${properties.model_severity}.`,
       properties.forecaster_note && `Forecaster's note: ${properties.forecaster_note}`,
+      properties.flood_map.people,
+      ...(properties.severity !== "normal" || properties.watch || properties.flood_map.is_drawn ? properties.flood_map.limits : []),
     ];
     selected.replaceChildren(
       element("p", {}, badge(properties.severity), element("a", { href: path }, properties.name), button("✕", setSelection, { "aria-label": "Clear the selection" })),
       element("p.small", {}, state.filter(Boolean).join(" · ")),
       ...remarks.filter(Boolean).map((remark) => element("p", {}, remark)));
+    if (properties.flood_map.is_drawn) await showFlood(id, properties.flood_map.source);
   } catch (error) {
     note.textContent = failure("That gauge could not be shown", error);
   }
+}
+
+/**
+ * @param {string} id
+ * @param {string} source
+ */
+async function showFlood(id, source) {
+  const heading = selected.firstChild;
+  const { layer, legend } = await floodLayer(id);
+  // Another gauge may have been chosen meanwhile.
+  if (selected.firstChild !== heading || selected.hidden) return;
+  flood.addLayer(layer);
+  selected.append(legend, element("p.small", {}, source), button("Zoom to the flood", () => map.fitBounds(layer.getBounds(), { animate: false })));
 }
 
 let latestLoad = 0;

@@ -31,12 +31,13 @@ impl Service {
         url.match_indices('/').nth(2).map_or("", |(start, _)| &url[start..])
     }
 
-    /// Long work runs one at a time on a thread of its own, so that it does not delay other requests.
+    /// Long work runs one at a time in each lane, on a thread of its own, so that it does not delay other requests.
     async fn run_apart<T: Send + 'static>(
         &self,
+        lane: Lane,
         work: impl AsyncFnOnce() -> engine::Result<T> + Send + 'static,
     ) -> Result<T, Problem> {
-        let guard = self.work_lock.clone().lock_owned().await;
+        let guard = self.work_locks[lane as usize].clone().lock_owned().await;
         let blocking = move || {
             let _guard = guard;
             tokio::runtime::Handle::current().block_on(work())
@@ -45,14 +46,21 @@ impl Service {
     }
 }
 
+/// A flood map must not wait behind a backtest.
+#[derive(Clone, Copy)]
+enum Lane {
+    Scores,
+    Maps,
+}
+
 #[derive(Clone)]
 struct Service {
     project: Arc<Project>,
     /// Links must use this configuration's `public_url`.
     delivery: Arc<DeliveryConfig>,
     rate_limiter: Arc<access::RateLimiter>,
-    /// Held during long work.
-    work_lock: Arc<tokio::sync::Mutex<()>>,
+    /// One for each lane, which is held during its long work.
+    work_locks: [Arc<tokio::sync::Mutex<()>>; 2],
     request_metrics: Arc<routes::metrics::RequestMetrics>,
     store: Store,
     clock: Clock,
@@ -96,7 +104,7 @@ pub async fn serve(
         project,
         delivery,
         rate_limiter: Arc::default(),
-        work_lock: Arc::default(),
+        work_locks: [Arc::default(), Arc::default()],
         request_metrics: Arc::default(),
     };
     server::run(listener, router(service), stop).await;

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, HashSet},
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use feeds::{StationId, open_meteo::GLOFAS};
@@ -18,6 +19,7 @@ use crate::{
     basins::{self, BasinOptions, Delineation, Outliner, attributes},
     ensure,
     fetch::{FetchCost, FetchError, FetchReport, Fetcher, weather_points},
+    flood_maps,
     import::put_listed,
     track_record,
 };
@@ -101,7 +103,7 @@ pub async fn plan<'a>(
     progress: &'a Progress,
 ) -> Result<AddPlan<'a>> {
     ensure!(options.ids.len() == 1 || options.place == Place::default(), AddError::PlaceOfSeveralGauges);
-    let (store, lock) = (project.store_or_new().await?, project.lock(progress).await?);
+    let (store, lock) = (project.store_or_new().await?, project.lock(store::Task::Cycle, progress).await?);
     let (mut ids, fetcher, feeds) =
         (options.ids.clone(), Fetcher::new(project, progress).await?, store.feeds().await?);
     if options.all {
@@ -129,7 +131,7 @@ pub async fn plan<'a>(
     Ok(AddPlan { gauges, cost, fetcher, _lock: lock })
 }
 
-/// Stores the planned gauges with their feeds, fetches their data, and scores them on archived weather forecasts.
+/// Stores the planned gauges with their feeds, fetches their data and flood maps, and scores them on archived weather forecasts.
 pub async fn add(project: &Project, mut plan: AddPlan<'_>, progress: &Progress) -> Result<FetchReport> {
     let store = project.store().await?;
     if let Some(atlas) = attributes::open_atlas(project, None, progress)? {
@@ -154,6 +156,7 @@ pub async fn add(project: &Project, mut plan: AddPlan<'_>, progress: &Progress) 
     store.put_feeds(&feeds).await?;
     let ids: HashSet<&str> = feeds.iter().map(|&(id, _)| id).collect();
     let report = plan.fetcher.fetch_everything(|id| ids.contains(id)).await?;
+    flood_maps::fetch_missing(project, |id| ids.contains(id), Duration::MAX, progress).await?;
     track_record::update(project, |id| ids.contains(id), None, progress).await?;
     Ok(report)
 }

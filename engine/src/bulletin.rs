@@ -15,7 +15,7 @@ use gauges::{Cause, Date, Gauge, GaugeForecast, Severity, add_days, skill::Confi
 use store::{Ranked, Transaction};
 
 use crate::{
-    Project, Result,
+    Project, Result, flood_maps,
     selected_run::{GaugeStatus, NotFound, SelectedRun},
 };
 
@@ -52,9 +52,10 @@ pub(crate) async fn gather(
 ) -> Result<Bulletin> {
     let issue_date = selected.run.as_ref().ok_or(NotFound::NoRun)?.run.issue_date;
     let date = selected.stale_on.unwrap_or(issue_date).max(issue_date);
-    let mut sections = Vec::new();
+    let (mut sections, mut alerting) = (Vec::new(), Vec::new());
     for (topic, mut items) in items(snapshot, selected, region, date).await? {
         items.retain(|item| !withheld.contains(&item.id));
+        alerting.extend(items.iter().filter(|_| topic.is_open_alert()).map(|item| item.id.clone()));
         let count = items.len();
         items.truncate(limit);
         let ids: Vec<&str> = items.iter().map(|item| item.id.as_str()).collect();
@@ -70,7 +71,17 @@ pub(crate) async fn gather(
             gauges: items.into_iter().map(row).collect(),
         }));
     }
-    Ok(Bulletin { date, issue_date, stale: selected.is_stale(), sections, held_alerts: withheld.len() })
+    // A total without the held alerts would be too low.
+    let people =
+        flood_maps::people_at_alerts(snapshot, selected, alerting).await?.filter(|_| withheld.is_empty());
+    Ok(Bulletin {
+        date,
+        issue_date,
+        stale: selected.is_stale(),
+        sections,
+        held_alerts: withheld.len(),
+        people,
+    })
 }
 
 /// Each topic's gauges, the worst first.

@@ -8,10 +8,11 @@ use alerts::{
     news::{GaugeNews, GaugeSnapshot, News, NewsKind},
 };
 use gauges::{ALERT_WINDOW_DAYS, BoundingBox, Run, RunKind, Severity, add_days};
+use geo::MultiPolygon;
 use store::{FoundGauge, SentAlert, StoredRun, View};
 
 use crate::{
-    Project, Result,
+    Project, Result, flood_maps,
     selected_run::{NotFound, SelectedRun},
 };
 
@@ -64,6 +65,16 @@ pub async fn message(
     let found = store.find_gauge(view, &alert.gauge_id).await?.ok_or(NotFound::NoMessage)?;
     let news = news(stored, found, message.id.action, &message.result);
     Ok((message, news))
+}
+
+/// The area that a message warns: the gauge's imported alert area, or else the possible flood of the message's forecast.
+pub async fn area(project: &Project, gauge_id: &str, message: &Message) -> Result<Option<MultiPolygon>> {
+    let (store, id) = (project.store().await?, message.id.run_id);
+    if let Some(area) = store.alert_area(gauge_id).await? {
+        return Ok(Some(area));
+    }
+    let run = store.run_by_id(id).await?.map(|run| StoredRun { id, run });
+    flood_maps::possible_area(project, &SelectedRun::of(run, None), gauge_id).await
 }
 
 /// The latest message of each alert that is open or has just ended, with the alert's id. The newest comes first.

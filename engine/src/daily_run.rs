@@ -10,6 +10,7 @@ use crate::{
     desk::wait_for_holds,
     evaluate_river::rescore,
     fetch::{FetchReport, fetch_archives, fetch_for_today, is_incomplete},
+    flood_maps,
     forecast::{ForecastOptions, forecast},
     inbox::{InboxReport, import_inbox},
     track_record::{self, DAILY_BUDGET},
@@ -26,7 +27,7 @@ pub struct DailyReport {
 /// Each step runs even if the step before it failed. The forecast then says what it had to do without, and a run
 /// that could judge no gauge is news for the subscribers too.
 pub async fn daily_run(project: &Project, progress: &Progress) -> Result<DailyReport> {
-    let lock = project.lock(progress).await?;
+    let lock = project.lock(store::Task::Cycle, progress).await?;
     let inbox = import_inbox(project, progress).await;
     progress.check()?;
     let fetch = fetch_for_today(project, progress).await;
@@ -48,12 +49,13 @@ async fn update_scores(project: &Project, progress: &Progress) {
     let update = async {
         // After an incomplete fetch, a server soon repeats the run, and that must not wait long.
         let budget = if is_incomplete(project).await? { Duration::ZERO } else { DAILY_BUDGET };
-        let lock = project.lock(progress).await?;
+        let lock = project.lock(store::Task::Cycle, progress).await?;
         if project.store().await?.has_feeds().await? {
             fetch_archives(project, progress).await?;
         }
         track_record::update(project, |_| true, Some(budget), progress).await?;
         drop(lock);
+        flood_maps::fetch_missing(project, |_| true, budget, progress).await?;
         rescore(project, budget, progress).await?;
         crate::scores::derive_tables(project.store().await?).await
     };

@@ -48,6 +48,7 @@ mod pipeline;
 mod project;
 mod selection;
 pub mod settings;
+mod terrain_cache;
 #[cfg(test)]
 mod testing;
 mod triggers;
@@ -217,6 +218,7 @@ impl Error {
         match self.root() {
             Self::NotFound(_) => ErrorKind::NotFound,
             Self::Project(error) if error.is_not_found() => ErrorKind::NotFound,
+            Self::FloodMap(error) if error.is_absence() => ErrorKind::NotFound,
             Self::Cancelled(_) => ErrorKind::Cancelled,
             Self::Store(store::Error::Database(_) | store::Error::Removed) => ErrorKind::Unavailable,
             Self::Store(store::Error::Damaged(_) | store::Error::NewerSchema(_))

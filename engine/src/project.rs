@@ -117,15 +117,17 @@ impl Project {
         }
     }
 
-    /// Waits until no other process is fetching or making the daily run.
-    pub(crate) async fn lock(&self, progress: &Progress) -> Result<Lock> {
+    /// Waits until no other process is at this task.
+    pub(crate) async fn lock(&self, task: Task, progress: &Progress) -> Result<Lock> {
         let mut has_waited = false;
         loop {
-            if let Some(lock) = self.store().await?.try_lock(Task::Cycle).await? {
+            if let Some(lock) = self.store().await?.try_lock(task).await? {
                 return Ok(lock);
             }
             if !std::mem::replace(&mut has_waited, true) {
-                progress.note("waiting for another floodcast process to finish its fetch or daily cycle");
+                let work =
+                    if task == Task::FloodMaps { "change of flood maps" } else { "fetch or daily cycle" };
+                progress.note(format_args!("waiting for another floodcast process to finish its {work}"));
             }
             progress.check()?;
             tokio::time::sleep(Duration::from_millis(500)).await;

@@ -41,6 +41,7 @@ pub async fn gauges_of(
         gauges.push(TriggerGauge {
             has_readings: store.readings(&gauge, Period::ALL).await?.discharge_m3s().count() > 0,
             other_models: store.other_flows(id, Period::ALL).await?,
+            reach: store.reach(id).await?,
             gauge,
             calibration: own.or(store.calibration(id, model).await?).map(|stored| stored.calibration),
         });

@@ -16,7 +16,7 @@ pub use client::Client;
 pub use options::{EnsembleModel, EnsembleRoute, Options, RainProduct};
 pub use quota::{Ledger, Service};
 pub use station::{Details, Readings, RealTime, StationId, StationIdError};
-pub use terrain::TerrainFile;
+pub use terrain::{CountryCode, TerrainFile, jrc_map_url};
 
 /// A failed request. No message contains an API key.
 #[derive(Debug, thiserror::Error)]

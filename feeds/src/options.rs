@@ -15,6 +15,7 @@ pub struct Options {
     pub rain: BTreeSet<RainProduct>,
     pub glofas: bool,
     pub archived_forecasts: bool,
+    pub flood_maps: bool,
     pub history_years: u8,
     pub timeout_seconds: f64,
     /// The wait before the first retry. It doubles with each further retry.
@@ -30,6 +31,7 @@ impl Default for Options {
             rain: [RainProduct::Cpc].into(),
             glofas: true,
             archived_forecasts: true,
+            flood_maps: true,
             history_years: 30,
             timeout_seconds: 120.0,
             retry_seconds: 2.0,
@@ -118,6 +120,10 @@ pub struct Urls {
     pub chirps: Option<BaseUrl>,
     pub hydrosheds: Option<BaseUrl>,
     pub basin_atlas: Option<BaseUrl>,
+    pub jrc_flood_maps: Option<BaseUrl>,
+    pub copernicus_dem: Option<BaseUrl>,
+    pub ghs_pop: Option<BaseUrl>,
+    pub worldpop: Option<BaseUrl>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -37,6 +37,12 @@ pub enum Service {
     Hydrosheds,
     #[strum(serialize = "the BasinATLAS server")]
     BasinAtlas,
+    #[strum(serialize = "JRC's server")]
+    Jrc,
+    #[strum(serialize = "the Copernicus DEM server")]
+    CopernicusDem,
+    #[strum(serialize = "the WorldPop server")]
+    WorldPop,
 }
 
 impl Service {

@@ -7,12 +7,13 @@ use std::{
 };
 
 use gauges::outline;
-use gdal::{Dataset, DatasetOptions, GdalOpenFlags, vector::LayerAccess};
+use gdal::{Dataset, vector::LayerAccess};
 use geo::{BooleanOps, BoundingRect, CoordsIter, MultiPolygon, Rect};
 
 use crate::{
     Error, Result,
-    datasets::hydroatlas::{COLUMNS, attribute},
+    datasets::hydroatlas::{COLUMNS, attribute, is_known},
+    gdal_files::open_vector,
 };
 
 const DRIVERS: [&str; 5] = ["OpenFileGDB", "ESRI Shapefile", "GPKG", "GeoJSON", "FlatGeobuf"];
@@ -41,13 +42,8 @@ impl BasinAtlas {
     pub fn open(path: &Path) -> Result<Self> {
         path.metadata().map_err(|error| Error::in_file(path, error))?;
         let inner = IN_DOWNLOAD.iter().map(|name| path.join(name)).find(|inner| inner.exists());
-        let options = DatasetOptions {
-            open_flags: GdalOpenFlags::GDAL_OF_VECTOR,
-            allowed_drivers: Some(&DRIVERS),
-            ..DatasetOptions::default()
-        };
         let refusal = |cause: &str| Error::in_file(path, cause);
-        let dataset = Dataset::open_ex(inner.as_deref().unwrap_or(path), options).map_err(|_| {
+        let dataset = open_vector(inner.as_deref().unwrap_or(path), &DRIVERS).map_err(|_| {
             refusal("it is not BasinATLAS as a geodatabase, Shapefile or GeoPackage; unpack a ZIP file first")
         })?;
         let is_finest =
@@ -73,7 +69,7 @@ impl BasinAtlas {
         let mean = |(column, name): (usize, &&str)| {
             let known = overlaps
                 .iter()
-                .filter_map(|(km2, values)| Some((km2, values[column].filter(|&value| value > -999.0)?)));
+                .filter_map(|(km2, values)| Some((km2, values[column].filter(|&value| is_known(value))?)));
             let (sum, total_km2) =
                 known.fold((0.0, 0.0), |(sum, total), (km2, value)| (sum + km2 * value, total + km2));
             attribute(name, sum / total_km2)

@@ -1,18 +1,18 @@
-//! Reads points and basin polygons with their attributes, using GDAL.
+//! Reads points, lines and polygons with their attributes, using GDAL.
 
 use std::{fs::File, io::Read, path::Path};
 
 use gauges::outline::normalised;
 use gdal::{
-    Dataset, DatasetOptions, GdalOpenFlags,
     errors::GdalError,
     spatial_ref::{AxisMappingStrategy, CoordTransform, SpatialRef},
     vector::{FieldValue, LayerAccess, OGRwkbGeometryType},
 };
-use geo::{CoordsIter, Geometry, MultiPolygon, Point};
+use geo::{CoordsIter, Geometry, MultiLineString, MultiPolygon, Point};
 
 use crate::{
     Error, Result,
+    gdal_files::open_vector,
     table::{Rows, Sheet, unambiguous},
 };
 
@@ -24,6 +24,7 @@ const EXTENSIONS: [&str; 6] = ["shp", "gpkg", "geojson", "json", "fgb", "zip"];
 /// A geometry in longitude and latitude.
 pub enum Shape {
     Point(Point),
+    Line(MultiLineString),
     Outline(MultiPolygon),
 }
 
@@ -31,7 +32,7 @@ pub enum Shape {
 enum ShapeError {
     #[error("is not on the globe; does the file name its projection rightly?")]
     OffGlobe,
-    #[error("is neither a point nor a polygon")]
+    #[error("is not a point, a line or a polygon")]
     Unsupported,
 }
 
@@ -54,12 +55,7 @@ pub(crate) fn read_layers(path: &Path) -> Result<Vec<Layer>> {
         .map_err(|error| Error::in_file(path, error))?;
     let name =
         if &start == b"PK" { format!("/vsizip/{{{}}}", path.display()).into() } else { path.to_owned() };
-    let options = DatasetOptions {
-        open_flags: GdalOpenFlags::GDAL_OF_VECTOR,
-        allowed_drivers: Some(&DRIVERS),
-        ..DatasetOptions::default()
-    };
-    let dataset = Dataset::open_ex(name, options).map_err(|error| {
+    let dataset = open_vector(name, &DRIVERS).map_err(|error| {
         Error::in_file(path, format!("it cannot be read as a Shapefile, GeoPackage or GeoJSON ({error})"))
     })?;
     let mut layers = Vec::new();
@@ -112,6 +108,8 @@ fn shape(geometry: Geometry) -> std::result::Result<Shape, ShapeError> {
     match geometry {
         Geometry::Point(point) => Ok(Shape::Point(point)),
         Geometry::MultiPoint(points) if points.len() == 1 => Ok(Shape::Point(points.0[0])),
+        Geometry::LineString(line) => Ok(Shape::Line(line.into())),
+        Geometry::MultiLineString(lines) => Ok(Shape::Line(lines)),
         Geometry::Polygon(polygon) => Ok(Shape::Outline(normalised(&polygon.into()))),
         Geometry::MultiPolygon(polygons) => Ok(Shape::Outline(normalised(&polygons))),
         _ => Err(ShapeError::Unsupported),
@@ -132,4 +130,13 @@ pub fn read_basins(path: &Path, id_fields: &[&str]) -> Result<Vec<(String, Multi
         }
     }
     Ok(basins)
+}
+
+/// All lines of a file.
+pub fn read_lines(path: &Path) -> Result<MultiLineString> {
+    let shapes = read_layers(path)?.into_iter().flat_map(|layer| layer.shapes);
+    let lines =
+        shapes.filter_map(|shape| if let Some(Shape::Line(lines)) = shape { Some(lines) } else { None });
+    let lines: MultiLineString = lines.flatten().collect();
+    if lines.0.is_empty() { Err(Error::in_file(path, "it has no lines")) } else { Ok(lines) }
 }

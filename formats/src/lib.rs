@@ -13,8 +13,10 @@ mod fews;
 pub mod flags;
 pub mod flood_map;
 mod gauge_list;
+mod gdal_files;
 pub mod grid;
 mod json_or_toml;
+mod named_shapes;
 mod options;
 mod other_model;
 mod peaks;
@@ -27,13 +29,14 @@ mod table;
 mod zip_archive;
 
 pub use basin_atlas::BasinAtlas;
-pub use basins::read_basins;
+pub use basins::{read_basins, read_lines};
 pub use error::{Error, Result};
 pub use events::read_events;
 pub use gauge_list::{
     ListedGauge, ListedGaugeError, TextError, grdc_gauge, plain_text, read_gauge_ids, read_gauges,
 };
 pub use json_or_toml::{SyntaxError, parse_json_or_toml, read_json_or_toml};
+pub use named_shapes::{read_districts, read_sites};
 pub use options::{DateOrder, DecimalMark, FormatOptions, ReadOptions, StepOptions};
 pub use other_model::OtherModel;
 pub use peaks::{Flows, read_flows};

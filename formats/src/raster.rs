@@ -3,12 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use gauges::{RasterGrid, Window};
-use gdal::{Dataset, DatasetOptions, GdalOpenFlags};
+use gdal::Dataset;
 
-use crate::{Error, Result};
+use crate::{Error, Result, gdal_files::open_band};
 
-/// Drivers that can follow a link to another file or to a server are left out.
-const DRIVERS: [&str; 6] = ["GTiff", "netCDF", "PCRaster", "AAIGrid", "EHdr", "HFA"];
 /// The rows and the columns of a global raster of one arc second fit.
 const MAX_SIDE: usize = 1_300_000;
 
@@ -16,24 +14,6 @@ pub struct Raster {
     pub grid: RasterGrid,
     path: PathBuf,
     dataset: Dataset,
-}
-
-/// Opens a raster that has one band.
-pub(crate) fn open_band(path: &Path) -> Result<Dataset> {
-    path.metadata().map_err(|error| Error::in_file(path, error))?;
-    let options = DatasetOptions {
-        open_flags: GdalOpenFlags::GDAL_OF_RASTER,
-        allowed_drivers: Some(&DRIVERS),
-        ..DatasetOptions::default()
-    };
-    let refusal = |cause: &str| Error::in_file(path, cause);
-    let dataset = Dataset::open_ex(path, options).map_err(|_| {
-        refusal("it is not a raster in GeoTIFF, NetCDF, PCRaster or ESRI's ASCII or BIL format")
-    })?;
-    if dataset.raster_count() != 1 {
-        return Err(refusal("it must have exactly one band or variable"));
-    }
-    Ok(dataset)
 }
 
 impl Raster {

@@ -3,8 +3,8 @@
 use chrono::NaiveDate;
 
 use crate::{
-    ALERT_WINDOW_DAYS, Cause, FlowDistribution, ForecastInputs, ForecastLevels, HighReading, Review,
-    Severity, Trend, Watch, valid_date,
+    ALERT_WINDOW_DAYS, Cause, FloodedPeople, FlowDistribution, ForecastInputs, ForecastLevels, HighReading,
+    Review, Severity, Trend, Watch, valid_date,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -82,6 +82,8 @@ pub struct GaugeForecast {
     /// Only a `normal` gauge can have a watch.
     pub watch: Option<Watch>,
     pub trend: Option<Trend>,
+    /// Set if the gauge had flood maps and a population grid, and was not `unknown`.
+    pub people: Option<FloodedPeople>,
     /// From lead 1, as far as the weather reaches.
     pub days: Vec<ForecastDay>,
     pub levels: ForecastLevels,
@@ -98,6 +100,11 @@ impl GaugeForecast {
     /// The days that decide the severity.
     pub fn alert_window(&self) -> &[ForecastDay] {
         &self.days[..self.days.len().min(ALERT_WINDOW_DAYS)]
+    }
+
+    /// The highest daily flow in the alert window. A forecast of version 0.1 has only the distributions of its days.
+    pub fn highest_in_alert_window(&self) -> Option<FlowDistribution> {
+        self.alert_window().iter().map(|day| day.highest.unwrap_or(day.flow)).reduce(|a, b| a.at_least(&b))
     }
 
     /// The chance that decides the severity: that of passing the level on any day of the alert window.

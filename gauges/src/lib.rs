@@ -28,6 +28,7 @@ pub mod outline;
 mod plausible;
 mod raster;
 mod rating;
+mod reach;
 mod reading;
 mod record;
 mod record_members;
@@ -79,6 +80,10 @@ pub use other_flows::{FlowMembers, OtherFlows};
 pub use plausible::{Fit, Sample};
 pub use raster::{Cell, RasterGrid, Window};
 pub use rating::{Rating, RatingError, WaterLevels};
+pub use reach::{
+    Flood, FloodedPeople, MapSource, PeopleCount, Reach, ReachPopulation, STEPS_PER_MAP, Site,
+    gumbel_variate, years_of_gumbel_variate,
+};
 pub use reading::{HighReading, Reading, TimedReading};
 pub use record::Record;
 pub use record_members::{

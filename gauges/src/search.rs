@@ -5,13 +5,16 @@ use deunicode::deunicode;
 /// The words of a text, in lower case and without accents or punctuation. `München` and `Muenchen` give the same.
 pub fn words(text: &str) -> Vec<String> {
     let plain = deunicode(text).to_lowercase().replace("ae", "a").replace("oe", "o").replace("ue", "u");
-    plain.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(String::from).collect()
+    split(&plain).map(String::from).collect()
+}
+
+fn split(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
 /// An id for a name, like `isar-munchen`.
 pub fn slug(name: &str) -> String {
-    let plain = deunicode(name).to_lowercase();
-    plain.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
+    split(&deunicode(name).to_lowercase()).collect::<Vec<_>>().join("-")
 }
 
 /// A gauge matches a search if this text contains the whole of it in lower case, or else each of its [`words`].

@@ -43,6 +43,10 @@ impl MessageFormatter<'_> {
         }
     }
 
+    pub fn bulletin_people(self, bulletin: &Bulletin) -> Option<String> {
+        Some(self.phrase("people_total", &[("people", &self.people_sentence(bulletin.people?))]))
+    }
+
     pub fn section_heading(self, section: &Section) -> String {
         format!("{} ({})", self.phrase(&format!("topic_{}", section.topic.into_str()), &[]), section.count)
     }
@@ -80,7 +84,9 @@ impl MessageFormatter<'_> {
             .map(|time| self.phrase("held", &[("time", &time.format("%R").to_string())]));
         let beyond =
             gauge.heights.filter(|heights| heights.beyond_rating).map(|_| self.phrase("beyond_rating", &[]));
-        let remarks = [self.reading_line(gauge), held].into_iter().chain(self.review_lines(gauge));
+        let remarks = [self.reading_line(gauge), self.people_line(gauge), held]
+            .into_iter()
+            .chain(self.review_lines(gauge));
         BulletinRow {
             severity,
             river: gauge.name.clone(),
@@ -93,7 +99,8 @@ impl MessageFormatter<'_> {
     }
 
     pub fn bulletin_lines(self, bulletin: &Bulletin) -> Vec<String> {
-        let mut lines = Vec::from_iter(self.bulletin_remark(bulletin));
+        let mut lines: Vec<String> =
+            self.bulletin_remark(bulletin).into_iter().chain(self.bulletin_people(bulletin)).collect();
         for section in &bulletin.sections {
             lines.extend([String::new(), self.section_heading(section).to_uppercase()]);
             for row in section.gauges.iter().map(|gauge| self.bulletin_row(gauge)) {

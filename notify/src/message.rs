@@ -4,7 +4,7 @@ use alerts::{
     cap::escaped,
     news::{GaugeNews, News, NewsKind},
 };
-use gauges::{ActionKind, Severity};
+use gauges::{ActionKind, FloodedPeople, PeopleCount, Severity};
 
 use crate::phrases::Language;
 
@@ -137,6 +137,23 @@ impl MessageFormatter<'_> {
         Some(self.phrase("reading", &[("date", &date), ("flow", &flow), ("level", &level)]))
     }
 
+    pub(crate) fn people_sentence(self, FloodedPeople { likely, possible }: FloodedPeople) -> String {
+        let words = |count: PeopleCount| match (count.people.map(wording::rounded_people), count.at_least) {
+            (None, _) | (Some(None), true) => self.phrase("people_unknown", &[]),
+            (Some(None), false) => self.phrase("people_few", &[]),
+            (Some(Some(count)), false) => self.phrase("people_about", &[("count", &count)]),
+            (Some(Some(count)), true) => self.phrase("people_at_least", &[("count", &count)]),
+        };
+        let key = if possible.people.is_some() { "people" } else { "people_unmapped" };
+        self.phrase(key, &[("likely", &words(likely)), ("possible", &words(possible))])
+    }
+
+    /// Without an alert, a flood that is too small for the maps is no news.
+    pub(crate) fn people_line(self, gauge: &GaugeNews) -> Option<String> {
+        let people = gauge.people.filter(|own| own.possible.people.is_some() || gauge.severity.is_alert());
+        people.map(|people| self.people_sentence(people))
+    }
+
     /// The model's own verdict if a forecaster has set another, and the forecaster's note.
     pub(crate) fn review_lines(self, GaugeNews { review, .. }: &GaugeNews) -> [Option<String>; 2] {
         let verdict =
@@ -193,6 +210,7 @@ impl MessageFormatter<'_> {
             chance,
             height,
             gauge.heights.filter(|heights| heights.beyond_rating).map(|_| self.phrase("beyond_rating", &[])),
+            self.people_line(gauge),
             reason,
             degraded,
             match &gauge.model {

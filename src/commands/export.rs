@@ -1,23 +1,44 @@
 //! `floodcast export`.
 
-use std::path::PathBuf;
+use std::{io::Write, path::PathBuf};
 
 use anyhow::{Result, anyhow};
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use engine::{
     Output,
     export::{self, ForecastExportOptions, ForecastFormat},
-    flood_maps::{MapChoice, export_flood_map},
+    flood_maps::{MapChoice, MapFormat, PeopleOptions, export_flood_map, people},
     forecast::ForecastOptions,
     selected_run::NotFound,
 };
 use gauges::{Date, RunKind, parse_date, parse_name};
+use tracing::warn;
+use wording::counted;
 
 use super::{
     Context,
     options::{DateArgs, PipelineArgs},
 };
 use crate::output::{csv_or_stdout, stdout};
+
+#[derive(Args)]
+pub struct FloodArgs {
+    /// The flood of this return period
+    #[arg(long, value_name = "N", conflicts_with_all = ["date", "kind"])]
+    return_period_years: Option<f64>,
+    /// The forecast of this issue date [default: the latest]
+    #[arg(long, value_parser = parse_date)]
+    date: Option<Date>,
+    /// live or replay [default: live, if there is such a run]
+    #[arg(long, value_parser = parse_name::<RunKind>)]
+    kind: Option<RunKind>,
+}
+
+impl From<FloodArgs> for MapChoice {
+    fn from(FloodArgs { return_period_years, date, kind }: FloodArgs) -> Self {
+        return_period_years.map_or(Self::Forecast { issue_date: date, kind }, Self::ReturnPeriodYears)
+    }
+}
 
 #[derive(Subcommand)]
 pub enum Export {
@@ -40,20 +61,29 @@ pub enum Export {
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
-    /// Write a gauge's flood depths in m as a cloud-optimised GeoTIFF: of a return period, or of a forecast
+    /// Write a gauge's flood map: depths in m as a cloud-optimised GeoTIFF, or outlines as GeoJSON
+    ///
+    /// The bands of a forecast are the likely depth, the possible depth and the chance of flooding.
     FloodMap {
         /// The gauge
         #[arg(long, value_name = "ID")]
         gauge: String,
-        /// The flood of this return period
-        #[arg(long, value_name = "N", conflicts_with = "date")]
-        return_period_years: Option<f64>,
-        /// The forecast of this issue date. Its bands are the likely depth, the possible depth and the chance of flooding [default: the latest]
-        #[arg(long, value_parser = parse_date)]
-        date: Option<Date>,
-        /// The file to write
-        #[arg(long, value_name = "FILE.tif")]
+        #[command(flatten)]
+        flood: FloodArgs,
+        /// The file to write, whose name ends in .tif or .geojson
+        #[arg(long, value_name = "FILE")]
         out: PathBuf,
+    },
+    /// Write the people in the likely and the possible flood: in total, by gauge and by district, with the flooded sites
+    People {
+        /// Only this gauge [default: all gauges that have an alert or a watch, or are unknown]
+        #[arg(long, value_name = "ID")]
+        gauge: Option<String>,
+        #[command(flatten)]
+        flood: FloodArgs,
+        /// The file to write [default: standard output]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
     },
     /// Write the weather members that a forecast uses, with a row for each gauge, member and lead
     Weather {
@@ -104,11 +134,26 @@ impl Export {
                 export::export_forecast(project, &options, &mut output).await.map_err(with_advice)?;
                 output
             }
-            Self::FloodMap { gauge, return_period_years, date, out } => {
-                let choice =
-                    return_period_years.map_or(MapChoice::Forecast(date), MapChoice::ReturnPeriodYears);
-                let mut output = Output::file(&out)?;
-                export_flood_map(project, &gauge, choice, &mut output, progress).await?;
+            Self::FloodMap { gauge, flood, out } => {
+                project.gauge(&gauge).await?;
+                let (format, mut output) = (MapFormat::of_file(&out)?, Output::file(&out)?);
+                let bytes = export_flood_map(project, &gauge, flood.into(), format, progress).await;
+                output.write_all(&bytes.map_err(with_advice)?)?;
+                output
+            }
+            Self::People { gauge, flood, out } => {
+                let (options, mut output) = (
+                    PeopleOptions { choice: flood.into(), gauge_id: gauge, bbox: None },
+                    csv_or_stdout(out.as_deref())?,
+                );
+                let report = people(project, &options).await.map_err(with_advice)?;
+                if report.uncounted_gauges > 0 {
+                    warn!(
+                        "people are not counted at {}, for lack of a forecast, flood maps or a population",
+                        counted(report.uncounted_gauges, "gauge")
+                    );
+                }
+                report.write_csv(&mut output)?;
                 output
             }
             Self::Weather { date, gauge, pipeline, out } => {

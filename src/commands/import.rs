@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use engine::flood_maps::{Flood, FloodMapImportOptions};
+use engine::flood_maps::{AssetInput, CountryCode, FloodMapImportOptions, Population};
 use engine::import::{
     BasinImportOptions, DatasetKind, EmulatorImportOptions, GridImportOptions, ImportInput, ImportOptions,
     SeriesImportOptions, import, source_name,
 };
-use formats::{FormatOptions, ReadOptions, flood_map::DepthUnit};
-use gauges::{Date, parse_date, parse_name};
+use formats::{FormatOptions, ReadOptions, flood_map::LengthUnit};
+use gauges::{Date, Flood, parse_date, parse_name};
 
 use super::{Context, flag_args::FlagArgs, import_report::print_import, options::DateArgs};
 
@@ -49,6 +49,19 @@ impl From<FloodArgs> for Flood {
         let measured = discharge_m3s.map(Self::DischargeM3s).or(level_m.map(Self::LevelM));
         measured.unwrap_or(Self::ReturnPeriodYears(return_period_years.unwrap_or_default()))
     }
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+struct PopulationArgs {
+    /// A raster of the people in each cell, in any projection. Keep the file: later flood maps need it too
+    file: Option<PathBuf>,
+    /// Download WorldPop's grid of this country, like JAM
+    #[arg(long, value_name = "COUNTRY")]
+    worldpop: Option<CountryCode>,
+    /// Download the tiles of GHS-POP that the flood maps need
+    #[arg(long)]
+    ghs_pop: bool,
 }
 
 #[derive(Subcommand)]
@@ -131,8 +144,28 @@ enum Input {
         #[command(flatten)]
         flood: FloodArgs,
         /// m or ft [default: the unit that the file states, or else m]
-        #[arg(long, value_name = "UNIT", value_parser = parse_name::<DepthUnit>)]
-        depth_unit: Option<DepthUnit>,
+        #[arg(long, value_name = "UNIT", value_parser = parse_name::<LengthUnit>)]
+        depth_unit: Option<LengthUnit>,
+    },
+    /// The population that is counted in the flood maps
+    Population {
+        #[command(flatten)]
+        source: PopulationArgs,
+        /// The year of WorldPop's grid
+        #[arg(long, requires = "worldpop", default_value_t = 2025, value_parser = clap::value_parser!(i32).range(2015..=2030))]
+        year: i32,
+    },
+    /// The districts by which flooded people are counted, from a Shapefile, GeoPackage or GeoJSON with their names
+    Districts {
+        file: PathBuf,
+        #[command(flatten)]
+        format: FlagArgs<FormatOptions>,
+    },
+    /// Clinics, camps and other sites to look for in the floods, from a table of name, kind, lat and lon, or a file of points
+    Sites {
+        file: PathBuf,
+        #[command(flatten)]
+        format: FlagArgs<FormatOptions>,
     },
     /// The area that each gauge's CAP messages warn, from a Shapefile, GeoPackage or GeoJSON with the gauges' ids
     AlertAreas {
@@ -172,6 +205,16 @@ impl From<Input> for ImportInput {
                 flood: flood.into(),
                 depth_unit,
             }),
+            Input::Population { source: PopulationArgs { file, worldpop, .. }, year } => {
+                let country = worldpop.map(|country| Population::WorldPop { country, year });
+                Self::Assets(AssetInput::Population(
+                    file.map(Population::File).or(country).unwrap_or(Population::GhsPop),
+                ))
+            }
+            Input::Districts { file, format } => {
+                Self::Assets(AssetInput::Districts { file, format: format.0 })
+            }
+            Input::Sites { file, format } => Self::Assets(AssetInput::Sites { file, format: format.0 }),
             Input::Gauges { file, format } => Self::Gauges { file, format: format.0 },
             Input::Series { files, options } => Self::Series { files, options: options.0 },
             Input::Rating { file, gauge, from, read } => Self::Rating { file, gauge, from, read: read.0 },

@@ -34,6 +34,7 @@ pub fn changes(counts: ImportCounts, if_none: &str) -> String {
         (counts.outlines_written, "basin outline", "written"),
         (counts.alert_areas_written, "alert area", "written"),
         (counts.flood_maps_written, "flood map", "written"),
+        (counts.reaches_written, "flood area", "updated"),
         (counts.values_added, "value", "added"),
         (counts.values_changed, "value", "changed"),
         (counts.values_erased, "value", "taken back"),

@@ -12,6 +12,7 @@ mod evaluate_river;
 mod evaluate_weather;
 mod export;
 mod flag_args;
+mod flood_maps;
 mod forecast;
 mod frequency;
 pub mod help;
@@ -110,6 +111,9 @@ pub enum Command {
     },
     /// Put gauges and their series into the project
     Import(import::Import),
+    /// List flood maps, download global ones, or compute them from an elevation model
+    #[command(subcommand)]
+    FloodMaps(flood_maps::FloodMaps),
     /// Train a model on the project's data
     #[command(subcommand)]
     Train(train::Train),
@@ -131,7 +135,7 @@ pub enum Command {
     /// Create, list or revoke the keys that the API needs for subscriptions, backtests and the desk
     #[command(subcommand)]
     Key(key::Key),
-    /// Write forecasts as CSV, GeoJSON, NetCDF or Delft-FEWS PI, or write series or weather members as CSV
+    /// Write forecasts as CSV, GeoJSON, NetCDF or Delft-FEWS PI, or write flood maps, people, series or weather members
     #[command(subcommand)]
     Export(export::Export),
     /// Print the basin of a point on a river, as GeoJSON. This needs no project
@@ -173,7 +177,7 @@ impl Command {
             Self::Accept(command) => command.run(context).await,
             Self::Remove { id, flood_maps: true, yes } => {
                 ensure!(yes, "this would delete all flood maps of {id}; pass --yes to do so");
-                Ok(engine::flood_maps::remove(&context.project, &id).await?)
+                Ok(engine::flood_maps::remove(&context.project, &id, &context.progress).await?)
             }
             Self::Remove { id, yes, .. } => {
                 context.project.gauge(&id).await?;
@@ -184,6 +188,7 @@ impl Command {
                 Ok(context.project.remove_gauge(&id).await?)
             }
             Self::Import(command) => command.run(context).await,
+            Self::FloodMaps(command) => command.run(context).await,
             Self::Train(command) => command.run(context).await,
             Self::Forecast(command) => command.run(context).await,
             Self::Evaluate(Evaluate::River(command)) => command.run(context).await,

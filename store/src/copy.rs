@@ -10,7 +10,7 @@ use sqlx::{
 use crate::{Error, Refusal, Result, Store};
 
 /// Each table comes after the tables that its foreign keys refer to.
-const TABLES: [&str; 34] = [
+const TABLES: [&str; 35] = [
     "imports",
     "gauges",
     "basins",
@@ -45,6 +45,7 @@ const TABLES: [&str; 34] = [
     "routings",
     "jobs",
     "flood_maps",
+    "reaches",
 ];
 const ROWS_PER_INSERT: usize = 32;
 

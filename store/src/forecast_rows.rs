@@ -1,9 +1,9 @@
 //! The stored form of a gauge's forecast: a flat JSON body, and its days as packed numbers.
 
 use gauges::{
-    AlertLevel, Bridged, Cause, Continuation, Correction, Date, ExcludedDays, ForecastInputs, ForecastLevels,
-    FutureWeather, GaugeForecast, HighReading, PastWeather, Period, Reading, Review, Severity, Thresholds,
-    Trend, UpstreamGauge, Watch, screening::Suspect,
+    AlertLevel, Bridged, Cause, Continuation, Correction, Date, ExcludedDays, FloodedPeople, ForecastInputs,
+    ForecastLevels, FutureWeather, GaugeForecast, HighReading, PastWeather, Period, Reading, Review,
+    Severity, Thresholds, Trend, UpstreamGauge, Watch, screening::Suspect,
 };
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,8 @@ struct Body {
     #[serde(skip_serializing_if = "Option::is_none")]
     watch: Option<Watch>,
     trend: Option<Trend>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    people: Option<FloodedPeople>,
     thresholds: Option<Thresholds>,
     official: Vec<AlertLevel>,
     degraded: Vec<Cause>,
@@ -76,6 +78,7 @@ pub(crate) fn encode(forecast: &GaugeForecast) -> Result<(String, Vec<u8>)> {
         withdraws_alert,
         watch,
         trend,
+        people,
         days,
         levels,
         inputs,
@@ -113,6 +116,7 @@ pub(crate) fn encode(forecast: &GaugeForecast) -> Result<(String, Vec<u8>)> {
         withdraws_alert,
         watch,
         trend,
+        people,
         thresholds,
         official,
         degraded,
@@ -158,6 +162,7 @@ pub(crate) fn decode(body: &str, days: &[u8]) -> Result<GaugeForecast> {
         withdraws_alert: body.withdraws_alert,
         watch: body.watch,
         trend: body.trend,
+        people: body.people,
         reviews: body.reviews,
         days: unpack(days).chunks_exact(day_width(body.has_highest)).zip(1..).map(day).collect(),
         levels: ForecastLevels {

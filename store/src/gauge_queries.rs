@@ -77,6 +77,7 @@ impl Store {
             "calibrations",
             "routings",
             "flood_maps",
+            "reaches",
             "forecasts",
             "shard_forecasts",
             "alerts",

@@ -22,7 +22,8 @@ pub struct Import {
     pub(crate) transaction: Transaction<'static, Any>,
     revision: i64,
     pub(crate) counts: ImportCounts,
-    pub(crate) has_memo: bool,
+    /// Set by a change that has no count.
+    pub(crate) has_other_change: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,6 +37,7 @@ pub struct ImportCounts {
     pub timed_readings_added: usize,
     pub alert_areas_written: usize,
     pub flood_maps_written: usize,
+    pub reaches_written: usize,
     /// Flows and levels that were erased because another source gave a different value for the same day.
     pub readings_replaced: usize,
 }
@@ -51,6 +53,7 @@ impl std::ops::AddAssign for ImportCounts {
         self.timed_readings_added += other.timed_readings_added;
         self.alert_areas_written += other.alert_areas_written;
         self.flood_maps_written += other.flood_maps_written;
+        self.reaches_written += other.reaches_written;
         self.readings_replaced += other.readings_replaced;
     }
 }
@@ -59,7 +62,12 @@ impl Store {
     pub async fn begin_import(&self) -> Result<Import> {
         let mut transaction = self.begin_write().await?;
         let last: i64 = query_scalar(REVISION).fetch_one(&mut *transaction).await?;
-        Ok(Import { transaction, revision: last + 1, counts: ImportCounts::default(), has_memo: false })
+        Ok(Import {
+            transaction,
+            revision: last + 1,
+            counts: ImportCounts::default(),
+            has_other_change: false,
+        })
     }
 }
 
@@ -273,7 +281,7 @@ impl Import {
     }
 
     pub async fn finish(mut self, description: &str, now: DateTime<Utc>) -> Result<ImportCounts> {
-        if self.counts == ImportCounts::default() && !self.has_memo {
+        if self.counts == ImportCounts::default() && !self.has_other_change {
             self.transaction.rollback().await?;
         } else {
             let log = query("INSERT INTO imports VALUES ($1, $2, $3)").bind(self.revision).bind(description);

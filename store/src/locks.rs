@@ -23,6 +23,8 @@ pub enum Task {
     Release,
     BasinJobs,
     GaugeJobs,
+    /// Changing flood maps, or what is counted in them.
+    FloodMaps,
 }
 
 /// A lock that is released on drop.

@@ -19,7 +19,7 @@ impl Store {
 impl Import {
     /// A memo counts as a change, so the import is committed even if nothing else changed.
     pub async fn put_memo(&mut self, name: &str, value: &impl Serialize) -> Result<()> {
-        self.has_memo = true;
+        self.has_other_change = true;
         put_memo(&mut self.transaction, name, value).await
     }
 }

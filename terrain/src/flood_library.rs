@@ -5,13 +5,16 @@ use std::{
     collections::{BinaryHeap, VecDeque},
 };
 
-use crate::encoding::STEPS;
+use gauges::STEPS_PER_MAP;
 
-/// Maps on one grid. A flood's size is any measure that rises with the flow. Depths are row by row, and zero is dry.
+use crate::{NEVER, encoding::STEPS};
+
+/// Maps on one grid. Depths are row by row, and zero is dry. A flood's position is 0 at the smallest map and 1 at the
+/// next, and between maps it rises with the flow.
 pub struct FloodLibrary {
     columns: usize,
-    /// By rising size. No cell is shallower than in the map before.
-    maps: Vec<(f64, Vec<f32>)>,
+    /// No cell is shallower than in the map before.
+    maps: Vec<Vec<f32>>,
 }
 
 /// How the water rises from one map to the next. Both lists have a value for each cell.
@@ -23,32 +26,25 @@ struct Rise {
 }
 
 impl FloodLibrary {
-    /// Each map has its size and its depths in m, of which a NaN counts as dry. There must be at least one.
-    pub fn new(columns: usize, mut maps: Vec<(f64, Vec<f32>)>) -> Self {
-        maps.sort_by(|a, b| a.0.total_cmp(&b.0));
-        maps[0].1.iter_mut().for_each(|depth_m| *depth_m = depth_m.max(0.0));
+    /// Takes the depths in m, the smallest flood first. A NaN counts as dry. There must be at least one map.
+    pub fn new(columns: usize, mut maps: Vec<Vec<f32>>) -> Self {
+        maps[0].iter_mut().for_each(|depth_m| *depth_m = depth_m.max(0.0));
         for index in 1..maps.len() {
             let (smaller, larger) = maps.split_at_mut(index);
-            for (depth_m, &before_m) in larger[0].1.iter_mut().zip(&smaller[index - 1].1) {
+            for (depth_m, &before_m) in larger[0].iter_mut().zip(&smaller[index - 1]) {
                 *depth_m = depth_m.max(before_m);
             }
         }
         Self { columns, maps }
     }
 
-    /// The sizes of the smallest and the largest map.
-    pub fn range(&self) -> [f64; 2] {
-        [self.maps[0].0, self.maps[self.maps.len() - 1].0]
-    }
-
-    /// `None` below the smallest map, which does not mean dry land. Above the largest map, this gives that map.
-    pub fn depths_m(&self, size: f64) -> Option<Vec<f32>> {
-        let below = self.maps.partition_point(|map| map.0 <= size).checked_sub(1)?;
-        let (lower_size, lower_m) = &self.maps[below];
-        let Some((upper_size, upper_m)) = self.maps.get(below + 1).filter(|_| size > *lower_size) else {
-            return Some(lower_m.clone());
-        };
-        let share = ((size - lower_size) / (upper_size - lower_size)) as f32;
+    /// The position must lie within the maps.
+    pub fn depths_m(&self, position: f64) -> Vec<f32> {
+        let (lower_m, share) = (&self.maps[position as usize], position.fract() as f32);
+        if share == 0.0 {
+            return lower_m.clone();
+        }
+        let upper_m = &self.maps[position as usize + 1];
         let Rise { height_m, wet_from } = self.rise(lower_m, upper_m);
         let depth_m = |cell: usize| {
             if wet_from[cell] < share {
@@ -57,27 +53,26 @@ impl FloodLibrary {
                 lower_m[cell]
             }
         };
-        Some((0..upper_m.len()).map(depth_m).collect())
+        (0..upper_m.len()).map(depth_m).collect()
     }
 
-    /// For each cell, the smallest size that is known to flood it. It is infinite if no map does.
-    pub fn flooding_sizes(&self) -> Vec<f64> {
-        let (smallest, first_m) = &self.maps[0];
-        let mut sizes: Vec<f64> =
-            first_m.iter().map(|&depth_m| if depth_m > 0.0 { *smallest } else { f64::INFINITY }).collect();
-        for [(lower_size, lower_m), (upper_size, upper_m)] in self.maps.array_windows() {
+    /// For each cell, the first step that floods it, or else [`NEVER`].
+    pub fn flooding_steps(&self) -> Vec<u16> {
+        let mut steps: Vec<u16> =
+            self.maps[0].iter().map(|&depth_m| if depth_m > 0.0 { 0 } else { NEVER }).collect();
+        for (index, [lower_m, upper_m]) in self.maps.array_windows().enumerate() {
             for (cell, wet_from) in self.rise(lower_m, upper_m).wet_from.into_iter().enumerate() {
                 if upper_m[cell] > 0.0 {
-                    sizes[cell] =
-                        sizes[cell].min(lower_size + f64::from(wet_from) * (upper_size - lower_size));
+                    let own = ((wet_from * STEPS_PER_MAP as f32) as usize + 1).min(STEPS_PER_MAP);
+                    steps[cell] = steps[cell].min((index * STEPS_PER_MAP + own) as u16);
                 }
             }
         }
-        sizes
+        steps
     }
 
     fn neighbours(&self, cell: usize) -> impl Iterator<Item = usize> {
-        let (row, column, count) = (cell / self.columns, cell % self.columns, self.maps[0].1.len());
+        let (row, column, count) = (cell / self.columns, cell % self.columns, self.maps[0].len());
         STEPS.into_iter().filter_map(move |[rows, columns]| {
             let column =
                 column.checked_add_signed(columns as isize).filter(|&column| column < self.columns)?;
@@ -143,12 +138,11 @@ mod tests {
 
     #[test]
     fn a_level_surface_is_found_exactly_and_the_land_behind_a_dyke_stays_dry_until_it_is_overtopped() {
-        let library = FloodLibrary::new(7, vec![(5.0, flooded_to(5.0)), (1.0, flooded_to(1.0))]);
+        let library = FloodLibrary::new(7, vec![flooded_to(1.0), flooded_to(5.0)]);
         for surface_m in [1.0, 2.0, 3.0, 4.0, 5.0] {
-            assert_eq!(library.depths_m(surface_m.into()), Some(flooded_to(surface_m)));
+            assert_eq!(library.depths_m(f64::from(surface_m - 1.0) / 4.0), flooded_to(surface_m));
         }
-        assert_eq!([0.9, 8.0].map(|size| library.depths_m(size)), [None, Some(flooded_to(5.0))]);
-        assert_eq!(library.flooding_sizes(), [1.0, 1.5, 2.5, 3.5, 3.5, 3.5, f64::INFINITY]);
+        assert_eq!(library.flooding_steps(), [0, 5, 13, 21, 21, 21, NEVER]);
     }
 
     proptest! {
@@ -157,14 +151,12 @@ mod tests {
         #[test]
         fn a_larger_flood_is_never_shallower_even_if_the_maps_disagree(
             maps in prop::collection::vec(prop::collection::vec(-4.0..3.0_f32, 48), 3),
-            smaller in 0.0..2.2_f64,
-            more in 0.0..1.0_f64,
+            step in 0..64_u16,
         ) {
-            let maps = (0_u8..).zip(maps).map(|(size, depths)| (f64::from(size), depths.iter().map(|depth| depth.max(0.0)).collect()));
-            let library = FloodLibrary::new(8, maps.collect());
-            let [lower_m, upper_m] = [smaller, smaller + more].map(|size| library.depths_m(size).unwrap());
-            for ((lower_m, upper_m), flooding) in lower_m.into_iter().zip(upper_m).zip(library.flooding_sizes()) {
-                prop_assert!(lower_m <= upper_m && (lower_m > 0.0) == (flooding <= smaller));
+            let library = FloodLibrary::new(8, maps);
+            let [lower_m, upper_m] = [step, step + 1].map(|step| library.depths_m(f64::from(step) / 32.0));
+            for ((lower_m, upper_m), flooding) in lower_m.into_iter().zip(upper_m).zip(library.flooding_steps()) {
+                prop_assert!(lower_m <= upper_m && (lower_m > 0.0) == (flooding <= step));
             }
         }
     }

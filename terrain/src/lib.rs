@@ -1,9 +1,12 @@
-//! Basins from flow directions, which gauges lie in which basins, and floods between flood maps. This crate reads no files.
+//! Basins from flow directions, and flood maps with the people in them. This crate reads no files.
 
 mod basin;
 mod directions;
 mod encoding;
+mod exposure;
+mod extent;
 mod flood_library;
+pub mod hydraulics;
 mod nesting;
 mod outline;
 mod snap;
@@ -14,6 +17,8 @@ mod upstream_area;
 pub use basin::Basin;
 pub use directions::Directions;
 pub use encoding::Encoding;
+pub use exposure::{Exposure, FloodPlain, NEVER};
+pub use extent::Extent;
 pub use flood_library::FloodLibrary;
 pub use nesting::Nesting;
 pub use snap::{AREA_TOLERANCE, Outlet, Snapped};
@@ -40,6 +45,17 @@ pub enum Error {
         "the values near this point are neither ESRI flow directions (1, 2, 4 up to 128) nor keypad directions (1 to 9)"
     )]
     UnknownDirections,
+    #[error("the elevation model has no data at the gauge")]
+    NoGround,
+    #[error("no river that passes the gauge was found in the elevation model; check the gauge's position")]
+    NoRiver,
+    #[error("the river's line does not pass the gauge")]
+    LineMissesGauge,
+    #[error(
+        "the bed or the outflow level does not fit the banks, which are at {:.1} m upstream and {:.1} m downstream; check the unit and the datum",
+        .0[0], .0[1]
+    )]
+    LevelsOffBanks([f32; 2]),
     #[error(transparent)]
     UnreadableDirections(SourceError),
 }

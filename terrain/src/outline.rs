@@ -23,22 +23,32 @@ pub(crate) fn outline(grid: &RasterGrid, cells: &[Cell]) -> MultiPolygon {
         rows: south - north + 3,
         columns: east - west + 3,
     };
-    let (mut flags, width) = (vec![0; window.cell_count()], window.columns as usize);
+    let mut flags = vec![0; window.cell_count()];
     for index in cells.iter().filter_map(|&cell| window.index(cell)) {
         flags[index] = INSIDE;
     }
-    let mut rings = Vec::new();
+    let position = |halves: [i32; 2]| grid.position(halves.map(|count| f64::from(count) / 2.0));
+    // Seven decimals are a centimetre, and keep the GeoJSON short.
+    let rounded = |halves| position(halves).map(|degrees| (degrees * 1e7).round() / 1e7);
+    let mut rings: Vec<LineString> = rings(window, &mut flags)
+        .into_iter()
+        .map(|(_, ring)| ring.into_iter().map(rounded).collect())
+        .collect();
+    let exterior = rings.remove(0);
+    normalised(&Polygon::new(exterior, rings).into())
+}
+
+/// All rings around the cells whose flag is 1, each with the index of a cell that it passes. An outer ring comes
+/// before its holes. The window's outermost cells must be outside.
+pub(crate) fn rings(window: Window, flags: &mut [u8]) -> Vec<(usize, Vec<[i32; 2]>)> {
+    let (width, mut rings) = (window.columns as usize, Vec::new());
     for index in width..flags.len() {
         if flags[index] == INSIDE && flags[index - width] == 0 {
             let start = window.north_west.moved([index / width, index % width].map(|steps| steps as i32));
-            let position = |halves: [i32; 2]| grid.position(halves.map(|count| f64::from(count) / 2.0));
-            // Seven decimals are a centimetre, and keep the GeoJSON short.
-            let rounded = |halves| position(halves).map(|degrees| (degrees * 1e7).round() / 1e7);
-            rings.push(ring(window, &mut flags, start).into_iter().map(rounded).collect::<LineString>());
+            rings.push((index, ring(window, flags, start)));
         }
     }
-    let exterior = rings.remove(0);
-    normalised(&Polygon::new(exterior, rings).into())
+    rings
 }
 
 /// Follows the boundary from the north side of `start`, with the cells on its right. The corners are in half cells.

@@ -5,7 +5,7 @@ import { after, before, test } from "node:test";
 
 import { HOSTILE, Project, assertSound, launch, text, watched } from "./harness.js";
 
-const FEEDS = "open_meteo_archive open_meteo_forecast open_meteo_ensemble open_meteo_previous_runs open_meteo_flood ecmwf gefs cpc chirps".split(" ");
+const FEEDS = "open_meteo_archive open_meteo_forecast open_meteo_ensemble open_meteo_previous_runs open_meteo_flood ecmwf gefs cpc chirps jrc_flood_maps ghs_pop".split(" ");
 const project = new Project();
 let address, browser, key;
 

@@ -180,7 +180,10 @@ impl Drop for Project {
     /// Otherwise the databases of all tests would take gigabytes.
     fn drop(&mut self) {
         if let Some((server, name)) = self.database.as_ref().and_then(|url| url.rsplit_once("&dbname=")) {
-            Command::new("psql").args([server, "-c", &format!("DROP DATABASE {name} WITH (FORCE)")]).output().ok();
+            Command::new("psql")
+                .args([server, "-c", &format!("DROP DATABASE {name} WITH (FORCE)")])
+                .output()
+                .ok();
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod advice;
 mod causes;
+mod flood_maps;
 mod missing_inputs;
 mod numbers;
 mod scores;
@@ -9,6 +10,7 @@ mod screening;
 
 pub use advice::Advice;
 pub use causes::Reasons;
+pub use flood_maps::rounded_people;
 pub use numbers::{counted, five_digits, percent, significant};
 pub use scores::{PERFECT_FORESIGHT, WARNINGS_NOT_SCORED, few_floods, scored_weather, share};
 

@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
 use gauges::{
-    ALERT_WINDOW_DAYS, Date, DeskAction, HighReading, ReviewFields, Run, Severity, days_between,
-    screening::Suspect, skill::Confidence,
+    ALERT_WINDOW_DAYS, Date, DeskAction, FloodedPeople, HighReading, ReviewFields, Run, Severity,
+    days_between, screening::Suspect, skill::Confidence,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -135,6 +135,10 @@ pub struct GaugeNews {
     /// The peak's flows as water levels. Null if the gauge has no rating table.
     #[serde(default)]
     pub heights: Option<Heights>,
+    /// From floodcast's own forecast of the first week. Null without flood maps and a population grid, and if the
+    /// forecast is `unknown`.
+    #[serde(default)]
+    pub people: Option<FloodedPeople>,
     pub high_reading: Option<HighReading>,
     /// A suspect value that the forecast left out, and that no trusted value has followed yet.
     #[serde(default)]

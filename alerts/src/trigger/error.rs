@@ -1,6 +1,6 @@
 //! Errors in a trigger's definition.
 
-use gauges::{NoThresholds, RatingError, ThresholdError};
+use gauges::{Flood, NoThresholds, RatingError, ThresholdError};
 
 use super::MAX_NAME_CHARS;
 
@@ -24,9 +24,9 @@ pub enum TriggerError {
     NoPreviousStage,
     #[error("return_period_years = {0}: expected above 1 and up to 1000")]
     ReturnPeriod(f64),
-    #[error("give only one of return_period_years, discharge_m3s and level_m")]
+    #[error("give only one of return_period_years, discharge_m3s, level_m and people")]
     SeveralThresholds,
-    #[error("give a threshold: return_period_years, discharge_m3s or level_m")]
+    #[error("give a threshold: return_period_years, discharge_m3s, level_m or people")]
     NoThreshold,
     #[error("{key} = {value}: expected between 0 and 1, like 0.5")]
     Probability { key: &'static str, value: f64 },
@@ -113,6 +113,7 @@ impl PinError {
             Self::LevelOfOtherModel => {
                 "another model has no water levels; give a return period or a flow".into()
             }
+            Self::PeopleNotCounted => "this service has no flood maps or no population there".into(),
             Self::NoRating => "its water levels cannot be forecast; give a return period or a flow".into(),
             Self::NoBiasCorrection(_) => {
                 "it has less than a year of flow record; give a return period".into()
@@ -139,6 +140,20 @@ pub enum PinError {
     NoOtherThresholds(String, ThresholdError),
     #[error("another model has no water levels; give return_period_years or discharge_m3s")]
     LevelOfOtherModel,
+    #[error(
+        "the people in its floods are not counted; it needs flood maps and `floodcast import population`"
+    )]
+    PeopleNotCounted,
+    /// Each flood has its number of people.
+    #[error(
+        "its maps can only judge more than {} and up to {} people, who live in the areas of {} and of {}",
+        smallest.1, largest.1, smallest.0, largest.0
+    )]
+    PeopleOutsideMaps { smallest: (Flood, u64), largest: (Flood, u64) },
+    #[error("another model can judge a number of people only if the flood maps are of return periods")]
+    PeopleOfOtherModel,
+    #[error("its maps mix return periods with flows or levels, and it has no record that relates them")]
+    NoRealFlow,
     #[error("it has no rating table")]
     NoRating,
     #[error(transparent)]

@@ -39,10 +39,12 @@ pub struct Trigger {
     /// The name of another flow model to use in place of floodcast, like `glofas`. The threshold is then on that
     /// model's own scale.
     pub model: Option<String>,
-    /// Give the threshold as exactly one of `return_period_years`, `discharge_m3s` and `level_m`.
+    /// Give the threshold as exactly one of `return_period_years`, `discharge_m3s`, `level_m` and `people`.
     pub return_period_years: Option<f64>,
     pub discharge_m3s: Option<ByGauge>,
     pub level_m: Option<ByGauge>,
+    /// The people in the flood of a gauge's reach. The gauge needs flood maps and a population grid.
+    pub people: Option<ByGauge>,
     /// The required chance of passing the threshold on one day, from 0 to 1. Give exactly one of `probability`,
     /// `probability_within` and `mean`.
     pub probability: Option<f64>,
@@ -87,6 +89,7 @@ pub enum Threshold {
     ReturnPeriodYears(f64),
     DischargeM3s(ByGauge),
     LevelM(ByGauge),
+    People(ByGauge),
 }
 
 fn within(key: &'static str, value: usize, least: usize, most: usize) -> Result<usize, TriggerError> {
@@ -161,6 +164,7 @@ impl Trigger {
             self.return_period_years.map(Threshold::ReturnPeriodYears),
             self.discharge_m3s.clone().map(Threshold::DischargeM3s),
             self.level_m.clone().map(Threshold::LevelM),
+            self.people.clone().map(Threshold::People),
         ];
         match given.into_iter().flatten().collect::<Vec<_>>().as_slice() {
             [Threshold::ReturnPeriodYears(years)] if !(*years > 1.0 && *years <= 1000.0) => {

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use gauges::{Calibration, Date, Gauge, OtherFlows};
+use gauges::{
+    Calibration, Date, Flood, Gauge, OtherFlows, Reach, STEPS_PER_MAP, gumbel_variate,
+    years_of_gumbel_variate,
+};
 
 use super::{ByGauge, PinError, PinnedFlow, Threshold};
 
@@ -13,14 +16,19 @@ pub struct TriggerGauge {
     pub calibration: Option<Calibration>,
     pub has_readings: bool,
     pub other_models: BTreeMap<String, OtherFlows>,
+    pub reach: Option<Reach>,
 }
 
 impl ByGauge {
-    fn at(&self, gauge: &Gauge) -> Result<f64, PinError> {
+    pub(super) fn of(&self, gauge_id: &str) -> Option<f64> {
         match self {
-            Self::All(value) => Ok(*value),
-            Self::Each(values) => values.get(&gauge.id).copied().ok_or(PinError::NotListed),
+            Self::All(value) => Some(*value),
+            Self::Each(values) => values.get(gauge_id).copied(),
         }
+    }
+
+    fn at(&self, gauge: &Gauge) -> Result<f64, PinError> {
+        self.of(&gauge.id).ok_or(PinError::NotListed)
     }
 }
 
@@ -36,6 +44,14 @@ impl Threshold {
     /// `model` names another flow model, if the stage uses one.
     pub(crate) fn pin(&self, at: &TriggerGauge, model: Option<&str>) -> Result<PinnedFlow, PinError> {
         model.map_or_else(|| self.pin_for_floodcast(at), |name| self.pin_for_other_model(at, name))
+    }
+
+    fn of_flood(flood: Flood) -> Self {
+        match flood {
+            Flood::ReturnPeriodYears(years) => Self::ReturnPeriodYears(years),
+            Flood::DischargeM3s(flow) => Self::DischargeM3s(ByGauge::All(flow)),
+            Flood::LevelM(level) => Self::LevelM(ByGauge::All(level)),
+        }
     }
 
     /// The real river's flow has the same return period as the model's, or the same ratio to its 2-year flow. A model
@@ -56,17 +72,19 @@ impl Threshold {
                 (two_year_m3s.map_or(Some(flow), |modelled| Some(flow * real_m3s(2.0)? / modelled)), flow)
             }
             Self::LevelM(_) => return Err(PinError::LevelOfOtherModel),
+            Self::People(people) => return pin_people(people, at, Some(name)),
         };
         Ok(PinnedFlow {
             gauge_id: at.gauge.id.clone(),
             with_readings_m3s: real,
             without_readings_m3s: Some(positive(modelled)?),
+            return_period_years: None,
         })
     }
 
     fn pin_for_floodcast(
         &self,
-        TriggerGauge { gauge, calibration, has_readings, .. }: &TriggerGauge,
+        at @ TriggerGauge { gauge, calibration, has_readings, .. }: &TriggerGauge,
     ) -> Result<PinnedFlow, PinError> {
         let flow = match self {
             Self::ReturnPeriodYears(years) => {
@@ -80,8 +98,10 @@ impl Threshold {
                     gauge_id: gauge.id.clone(),
                     with_readings_m3s,
                     without_readings_m3s,
+                    return_period_years: None,
                 });
             }
+            Self::People(people) => return pin_people(people, at, None),
             Self::DischargeM3s(flows) => flows.at(gauge)?,
             Self::LevelM(levels) => gauge
                 .station
@@ -100,6 +120,40 @@ impl Threshold {
             gauge_id: gauge.id.clone(),
             with_readings_m3s: Some(flow),
             without_readings_m3s: bias_factor.map(|factor| flow / factor),
+            return_period_years: None,
         })
+    }
+}
+
+/// Finds the smallest flood that reaches so many people. The gauge's maps must lie on both sides of it.
+fn pin_people(people: &ByGauge, at: &TriggerGauge, model: Option<&str>) -> Result<PinnedFlow, PinError> {
+    let (Reach { floods, population, .. }, people) =
+        (at.reach.as_ref().ok_or(PinError::PeopleNotCounted)?, people.at(&at.gauge)?);
+    let by_step = &population.as_ref().ok_or(PinError::PeopleNotCounted)?.people;
+    let step = by_step.partition_point(|&count| (count as f64) < people);
+    if step == 0 || step == by_step.len() {
+        let [smallest, largest] =
+            [(floods[0], by_step[0]), (floods[floods.len() - 1], by_step[by_step.len() - 1])];
+        return Err(PinError::PeopleOutsideMaps { smallest, largest });
+    }
+    // A forecast takes the nearest step.
+    let position = (step as f64 - 0.5) / STEPS_PER_MAP as f64;
+    let between = |below: f64, above: f64| below + position.fract() * (above - below);
+    let real_m3s = |flood| {
+        Threshold::of_flood(flood).pin_for_floodcast(at)?.with_readings_m3s.ok_or(PinError::NoRealFlow)
+    };
+    match floods[position as usize..] {
+        [Flood::ReturnPeriodYears(below), Flood::ReturnPeriodYears(above), ..] => {
+            let years = years_of_gumbel_variate(between(gumbel_variate(below), gumbel_variate(above)));
+            Ok(PinnedFlow {
+                return_period_years: Some(years),
+                ..Threshold::ReturnPeriodYears(years).pin(at, model)?
+            })
+        }
+        [below, above, ..] if model.is_none() => {
+            Threshold::of_flood(Flood::DischargeM3s(between(real_m3s(below)?, real_m3s(above)?)))
+                .pin(at, None)
+        }
+        _ => Err(PinError::PeopleOfOtherModel),
     }
 }

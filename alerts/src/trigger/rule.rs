@@ -60,6 +60,9 @@ pub struct PinnedFlow {
     pub gauge_id: String,
     pub with_readings_m3s: Option<f64>,
     pub without_readings_m3s: Option<f64>,
+    /// For a number of people, if the gauge's flood maps are of return periods: that of the flood that reaches them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub return_period_years: Option<f64>,
 }
 
 /// A trigger with every default filled in and its flows fixed.
@@ -107,7 +110,9 @@ impl Rule {
     pub fn rescale(&mut self, gauge_id: &str, calibration: &Calibration) {
         for Stage { threshold, flows, .. } in self.stages.iter_mut().filter(|stage| stage.model.is_none()) {
             for flow in flows.iter_mut().filter(|flow| flow.gauge_id == gauge_id) {
-                let rescaled = if let Threshold::ReturnPeriodYears(years) = *threshold {
+                let rescaled = if let Some(years) =
+                    threshold.return_period_years().or(flow.return_period_years)
+                {
                     let [real, model] = [true, false].map(|readings| {
                         calibration.return_level_m3s(years, readings).ok().filter(|&flow| flow > 0.0)
                     });

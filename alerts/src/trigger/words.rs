@@ -50,21 +50,20 @@ impl Stage {
             .iter()
             .map(|flow| {
                 let (id, flow_m3s) = (&flow.gauge_id, self.stated_m3s(flow).map(|flow| significant(flow, 3)));
-                let level_m = match &self.threshold {
-                    Threshold::LevelM(ByGauge::All(level)) => Some(level),
-                    Threshold::LevelM(ByGauge::Each(levels)) => levels.get(id),
-                    _ => None,
+                let own = |values: &ByGauge| values.of(id);
+                let amount = match &self.threshold {
+                    Threshold::LevelM(levels) => own(levels).map(|level| format!(" ({level} m)")),
+                    Threshold::People(people) => own(people).map(|people| format!(" ({people} people)")),
+                    _ => flow_m3s.map(|flow| format!(" ({flow} m³/s)")),
                 };
-                let amount = level_m
-                    .map(|level| format!(" ({level} m)"))
-                    .or(flow_m3s.map(|flow| format!(" ({flow} m³/s)")));
                 format!("{}{}", names.get(id).unwrap_or(id), amount.unwrap_or_default())
             })
             .collect();
-        let level = self
-            .threshold
-            .return_period_years()
-            .map_or("the set level".into(), |years| format!("the {years}-year flood"));
+        let level = match self.threshold {
+            Threshold::ReturnPeriodYears(years) => format!("the {years}-year flood"),
+            Threshold::People(_) => "the flood that reaches the set number of people".into(),
+            _ => "the set level".into(),
+        };
         let places = match &places[..] {
             [one] => one.clone(),
             all => format!("at least {} of these: {}", self.min_gauges, all.join("; ")),

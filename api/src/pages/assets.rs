@@ -24,6 +24,8 @@ const FILES: &[(&str, &str)] = embedded![
     "dom.js",
     "dots.js",
     "finder.js",
+    "flood-layer.js",
+    "gauge-map.js",
     "history.js",
     "icon.svg",
     "map.js",

@@ -73,7 +73,9 @@ async fn run_backtest(
     query: BacktestQuery,
 ) -> Result<Response, Problem> {
     let project = service.project.clone();
-    let report = service.run_apart(async move || backtest_stored(&project, &request).await).await?;
+    let report = service
+        .run_apart(crate::Lane::Scores, async move || backtest_stored(&project, &request).await)
+        .await?;
     let Some(BacktestFormat::Csv) = query.format else { return Ok(Json(report).into_response()) };
     let mut bytes = Vec::new();
     write_years(&mut bytes, &report)?;

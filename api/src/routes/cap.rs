@@ -74,8 +74,10 @@ pub async fn get_cap(
 ) -> Result<Response, Problem> {
     let (alert, language) = (service.alert(&id).await?, service.language(query.language.as_deref())?);
     let (message, news) = engine::cap::message(&service.project, &alert, query.run, query.action).await?;
-    let (gauge, area) =
-        (service.gauge(&alert.gauge_id).await?, service.store.alert_area(&alert.gauge_id).await?);
+    let (gauge, area) = (
+        service.gauge(&alert.gauge_id).await?,
+        engine::cap::area(&service.project, &alert.gauge_id, &message).await?,
+    );
     let xml = message
         .xml(&alert, &service.project.settings.cap, service.wording(&news, &language), &gauge, area.as_ref())
         .map_err(Problem::internal)?;

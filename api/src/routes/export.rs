@@ -118,7 +118,7 @@ pub async fn export_scores(
     Params(query, _): Params<ScoresQuery>,
 ) -> Result<Response, Problem> {
     let project = service.project.clone();
-    let bytes = service.run_apart(async move || {
+    let bytes = service.run_apart(crate::Lane::Scores, async move || {
         let mut bytes = Vec::new();
         engine::scores::export(&project, query.evaluation.as_deref(), query.lead, &mut bytes)
             .await

@@ -2,7 +2,10 @@
 
 use axum::{Json, extract::State};
 use chrono::NaiveDate;
-use engine::selected_run::{GaugeStatus, RunInfo, SelectedRun};
+use engine::{
+    flood_maps::{self, MapNotes},
+    selected_run::{GaugeStatus, RunInfo, SelectedRun},
+};
 use gauges::{BoundingBox, Cause, ReviewFields, RunKind, Severity, Trend, WatchFields, skill::Confidence};
 use serde::{Deserialize, Serialize};
 use store::GaugeFilter;
@@ -90,6 +93,9 @@ struct Properties {
     /// The basin's outline, if it is known. Omitted in lists.
     #[serde(skip_serializing_if = "Option::is_none")]
     basin: Option<Geometry>,
+    /// What the map of the forecast shows, in words. Omitted in lists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    flood_map: Option<MapNotes>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -127,6 +133,7 @@ impl Feature {
             thresholds: None,
             threshold_notes: None,
             basin: None,
+            flood_map: None,
         };
         Self {
             r#type: "Feature",
@@ -190,7 +197,9 @@ pub async fn get_gauge(
         Ok(levels) => sets.extend(ThresholdSet::official(&levels, status.gauge.station.rating_on(date))),
         Err(cause) => notes.push(format!("official: {cause}")),
     }
+    let map_notes = flood_maps::notes(&service.project, &selected, &status).await?;
     let mut feature = Feature::new(&selected, status);
+    feature.properties.flood_map = Some(map_notes);
     if let Some(stored) = service.store.calibration(&id, selected.model().unwrap_or_default()).await? {
         let calibration = stored.calibration;
         for (basis, fit) in [("record", calibration.record), ("model", calibration.model)] {

@@ -6,6 +6,7 @@ mod bulletin;
 mod cap;
 mod desk;
 mod export;
+mod flood_map;
 mod forecast;
 mod gauge;
 mod health;
@@ -26,6 +27,8 @@ pub fn all() -> OpenApiRouter<Service> {
         .routes(routes!(gauge::list_gauges))
         .routes(routes!(gauge::get_gauge))
         .routes(routes!(forecast::get_forecast))
+        .routes(routes!(flood_map::get_flood_map))
+        .routes(routes!(flood_map::get_people))
         .routes(routes!(observations::get_observations))
         .routes(routes!(skill::get_skill))
         .routes(routes!(alert::list_alerts))

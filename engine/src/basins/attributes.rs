@@ -8,7 +8,7 @@ use gauges::Gauge;
 use geo::MultiPolygon;
 use learn::Progress;
 
-use super::cache::Cache;
+use crate::terrain_cache::Cache;
 use crate::{Project, Result};
 
 /// The atlas that is named, or else that of the settings, or else a downloaded one.

@@ -1,7 +1,6 @@
 //! Draws the basin of a point from flow directions.
 
 pub(crate) mod attributes;
-mod cache;
 mod sources;
 
 use std::path::PathBuf;
@@ -13,8 +12,7 @@ use serde_json::{Value, json};
 use terrain::{Directions, Outlet, Snapped};
 use utoipa::ToSchema;
 
-use self::cache::Cache;
-use crate::{Error, ErrorKind, Project, Result, ensure, settings::within};
+use crate::{Error, ErrorKind, Project, Result, ensure, settings::within, terrain_cache::Cache};
 
 /// A basin with a larger stated area is drawn on the coarse cells at once.
 const MAX_FINE_KM2: f64 = 5000.0;

@@ -12,8 +12,8 @@ use learn::Progress;
 use terrain::{Directions, Encoding};
 use tokio::runtime::Handle;
 
-use super::{BasinError, cache::Cache};
-use crate::{Error, Result, ensure};
+use super::BasinError;
+use crate::{Error, Result, ensure, terrain_cache::Cache};
 
 /// This many cells take about half a gigabyte.
 const MAX_CELLS: usize = 40_000_000;
@@ -50,7 +50,7 @@ pub(super) fn of_file<'a>(path: &Path, position: [f64; 2], progress: &'a Progres
 }
 
 fn raster_path(cache: &Cache, file: TerrainFile) -> Result<std::path::PathBuf> {
-    Ok(Handle::current().block_on(cache.fetch(file))?.join(format!("{}.tif", file.name())))
+    Handle::current().block_on(cache.fetch_raster(file))
 }
 
 pub(super) fn coarse(cache: &Cache, position: [f64; 2]) -> Result<Directions<'_>> {

@@ -91,8 +91,8 @@ pub struct Queue {
 pub async fn queue(project: &Project, limit: usize) -> Result<Queue> {
     let mut snapshot = project.store().await?.snapshot().await?;
     let selected = SelectedRun::of(snapshot.latest_run().await?, Some(project.clock.today()));
-    let holds = snapshot.holds(selected.run.as_ref().map_or(0, |info| info.run_id)).await?;
-    let holds: HashSet<String> = holds.into_iter().map(|(id, _)| id).collect();
+    let holds: HashSet<String> =
+        holds::latest_holds(&mut snapshot).await?.into_iter().map(|(id, _)| id).collect();
     let all = snapshot.ranked(selected.view(None), Ranked::Alerts, usize::MAX).await?;
     let (held, others): (Vec<&str>, Vec<&str>) =
         all.iter().map(|gauge| gauge.id.as_str()).partition(|id| holds.contains(*id));

@@ -78,7 +78,7 @@ impl FetchReport {
 
 /// Fetches for one gauge, or else for every gauge that has a feed. Then it updates the gauges' track records.
 pub async fn fetch(project: &Project, gauge_id: Option<&str>, progress: &Progress) -> Result<FetchReport> {
-    let (store, _lock) = (project.store().await?, project.lock(progress).await?);
+    let (store, _lock) = (project.store().await?, project.lock(store::Task::Cycle, progress).await?);
     let is_wanted = |id: &str| gauge_id.is_none_or(|wanted| wanted == id);
     ensure!(store.feeds().await?.keys().any(|id| is_wanted(id)), FetchError::NothingToFetch);
     let report = Fetcher::new(project, progress).await?.fetch_everything(is_wanted).await?;

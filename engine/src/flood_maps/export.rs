@@ -1,163 +1,262 @@
-//! Writes the map of a return period or of a forecast.
+//! Draws the map of a return period or of a forecast: as depths, as outlines and in words.
 
-use std::io::Write;
-
-use formats::flood_map::{Band, DepthMap, write_geotiff};
-use gauges::{Calibration, Date, FlowDistribution, Gauge, GaugeForecast, Severity};
+use formats::flood_map::{Band, Layout, write_geotiff};
+use gauges::{Flood, Site};
+use geo::MultiPolygon;
 use learn::Progress;
-use wording::Reasons;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use store::Transaction;
+use utoipa::ToSchema;
+use wording::Describe;
 
-use super::{Flood, FloodMapError, Library, rated_m3s, stored_maps};
+use super::{
+    FloodMapError, MapChoice,
+    assets::Assets,
+    library::{self, Library},
+    outlook::{Outlook, Size},
+    reach::Steps,
+};
 use crate::{
-    About, Project, Result, ensure,
-    selected_run::{NotFound, SelectedRun},
-    triggers::model_in_use,
+    About, Error, Project, Result, ensure,
+    selected_run::{GaugeStatus, NotFound, SelectedRun},
 };
 
-/// The forecast passes the flow of the possible flood with a chance of 10 %.
-const POSSIBLE_LEVEL: f64 = 0.9;
+const NAMES: [&str; 2] = ["likely", "possible"];
+/// A CAP area is drawn on this many blocks along the longer side of the reach.
+const CAP_BLOCKS: usize = 48;
 
-#[derive(Clone, Copy, Debug)]
-pub enum MapChoice {
-    ReturnPeriodYears(f64),
-    /// The highest flow in the alert window of the forecast that was issued on this date, or else of the latest.
-    Forecast(Option<Date>),
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum MapFormat {
+    /// Outlines.
+    #[default]
+    Geojson,
+    /// Depths in m, cloud-optimised.
+    Geotiff,
 }
 
-/// Writes a cloud-optimised `GeoTIFF`. Its first band has the depth in m.
+impl MapFormat {
+    /// A name without an extension, such as that of a pipe, gets depths.
+    pub fn of_file(path: &std::path::Path) -> Result<Self> {
+        match crate::output::extension(path).as_str() {
+            "tif" | "tiff" | "" => Ok(Self::Geotiff),
+            "geojson" | "json" => Ok(Self::Geojson),
+            _ => Err(FloodMapError::UnknownMapFormat).in_file(path),
+        }
+    }
+}
+
+/// The bytes of the file.
 pub async fn export_flood_map(
     project: &Project,
     gauge_id: &str,
     choice: MapChoice,
-    mut out: impl Write,
-    progress: &Progress,
-) -> Result<()> {
-    let gauge = project.gauge(gauge_id).await?;
-    let draw = async || {
-        let maps = stored_maps(project.store().await?, &gauge).await?;
-        ensure!(!maps.is_empty(), FloodMapError::NoFloodMap);
-        match choice {
-            MapChoice::ReturnPeriodYears(years) => {
-                of_return_period(project, &gauge, maps, years, progress).await
-            }
-            MapChoice::Forecast(date) => of_forecast(project, &gauge, maps, date, progress).await,
-        }
-    };
-    Ok(out.write_all(&draw().await.about(gauge_id)?)?)
-}
-
-/// Converts floods to flows, on the scale of one kind of forecast.
-struct FlowScale<'a> {
-    gauge: &'a Gauge,
-    calibration: Option<Calibration>,
-    date: Date,
-    uses_readings: bool,
-    /// Set if the model's own flows have been multiplied to match the real ones.
-    bias_factor: Option<f64>,
-}
-
-impl FlowScale<'_> {
-    fn flow_m3s(&self, flood: Flood) -> Result<f64> {
-        let calibration = || self.calibration.as_ref().ok_or(FloodMapError::NotCalibrated);
-        let real_m3s = match flood {
-            Flood::ReturnPeriodYears(years) => {
-                let level = calibration()?
-                    .return_level_m3s(years, self.uses_readings)
-                    .map_err(FloodMapError::NoReturnLevels)?;
-                return Ok(level * self.bias_factor.unwrap_or(1.0));
-            }
-            Flood::DischargeM3s(flow_m3s) => flow_m3s,
-            Flood::LevelM(level_m) => rated_m3s(self.gauge, level_m, self.date)?,
-        };
-        if self.uses_readings || self.bias_factor.is_some() {
-            return Ok(real_m3s);
-        }
-        Ok(real_m3s / calibration()?.bias_factor(real_m3s).ok_or(FloodMapError::UncorrectedFlow)?)
-    }
-}
-
-impl Library {
-    /// `None` below the smallest map.
-    fn depth_band(&self, name: &str, size: f64, progress: &Progress) -> Option<Band> {
-        let values = self.floods.depths_m(size)?;
-        let mut description = format!("Depth of {name}");
-        if size > self.floods.range()[1] {
-            progress.warn(format_args!(
-                "{name} is above the largest map, that of {}; it is at least as deep and wide as shown",
-                self.largest
-            ));
-            description += ", at least";
-        }
-        Some(Band { description, unit: "m", values })
-    }
-}
-
-async fn of_return_period(
-    project: &Project,
-    gauge: &Gauge,
-    maps: Vec<(Flood, DepthMap)>,
-    years: f64,
+    format: MapFormat,
     progress: &Progress,
 ) -> Result<Vec<u8>> {
-    let (store, asked) = (project.store().await?, Flood::ReturnPeriodYears(years));
-    asked.check()?;
-    let stored = store.calibration(&gauge.id, &model_in_use(store).await?.unwrap_or_default()).await?;
-    let calibration = stored.map(|stored| stored.calibration);
-    let scale = FlowScale { gauge, calibration, date: Date::MAX, uses_readings: true, bias_factor: None };
-    let has_only_years = maps.iter().all(|(flood, _)| matches!(flood, Flood::ReturnPeriodYears(_)));
-    let size = |flood| match flood {
-        // The Gumbel variate rises about as the flow does, and needs no record.
-        Flood::ReturnPeriodYears(years) if has_only_years => Ok(-(-(1.0 - 1.0 / years).ln()).ln()),
-        _ => scale.flow_m3s(flood),
-    };
-    let library = Library::new(maps, size)?;
-    let band = library
-        .depth_band(&asked.to_string(), size(asked)?, progress)
-        .ok_or(FloodMapError::BelowSmallestMap(library.smallest))?;
-    Ok(write_geotiff(&library.grid, &format!("{}: {asked}", gauge.name), vec![band])?)
-}
-
-/// A forecast of version 0.1 has only the distributions of its single days.
-fn highest_flow(forecast: &GaugeForecast) -> Option<FlowDistribution> {
-    forecast.alert_window().iter().map(|day| day.highest.unwrap_or(day.flow)).reduce(|a, b| a.at_least(&b))
-}
-
-async fn of_forecast(
-    project: &Project,
-    gauge: &Gauge,
-    maps: Vec<(Flood, DepthMap)>,
-    date: Option<Date>,
-    progress: &Progress,
-) -> Result<Vec<u8>> {
-    let selected = SelectedRun::select(project, None, date).await?;
-    let run = &selected.run.as_ref().ok_or(NotFound::NoRun)?.run;
-    let forecast = selected.gauge(project, &gauge.id).await?.forecast;
-    let highest = highest_flow(&forecast).filter(|_| forecast.severity != Severity::Unknown);
-    let highest =
-        highest.ok_or_else(|| FloodMapError::UnknownFlood(forecast.reason_text().unwrap_or_default()))?;
-    let stored = project.store().await?.calibration(&gauge.id, &run.model).await?;
-    let scale = FlowScale {
-        gauge,
-        calibration: stored.map(|stored| stored.calibration),
-        date: run.issue_date,
-        uses_readings: forecast.inputs.reading.is_some(),
-        bias_factor: forecast.levels.bias_factor,
-    };
-    let library = Library::new(maps, |flood| scale.flow_m3s(flood))?;
-    let band = |name, level| library.depth_band(name, highest.quantile_m3s(level).into(), progress);
-    let possible = band("the possible flood", POSSIBLE_LEVEL)
-        .ok_or(FloodMapError::BelowSmallestMap(library.smallest))?;
-    let likely = band("the likely flood", 0.5).unwrap_or_else(|| {
-        let description = format!(
-            "No map of the likely flood, which is below {}. This does not mean dry land",
-            library.smallest
+    let (selected, years) = choice.select(project).await?;
+    let status = selected.gauge(project, gauge_id).await?;
+    let draw = async {
+        let mut snapshot = project.store().await?.snapshot().await?;
+        let outlook = Outlook::load(&mut snapshot, &selected, &status, years).await?;
+        ensure!(
+            outlook.sizes[1].position.is_some(),
+            FloodMapError::BelowSmallestMap(outlook.reach.floods[0])
         );
-        progress.warn(format_args!("band 1 is empty. {description}"));
-        Band { description, unit: "m", values: vec![0.0; library.grid.cell_count()] }
-    });
-    let chance = |flow_m3s: f64| if flow_m3s.is_finite() { highest.exceedance(flow_m3s) as f32 } else { 0.0 };
-    let values = library.floods.flooding_sizes().into_iter().map(chance).collect();
-    let chances = Band { description: "Chance of flooding, at least".into(), unit: "1", values };
-    let description = format!("{}: the highest daily flow in the week from {}", gauge.name, run.issue_date);
-    Ok(write_geotiff(&library.grid, &description, vec![likely, possible, chances])?)
+        let flood = match (years, &selected.run) {
+            (None, Some(info)) => format!("the highest daily flow in the week from {}", info.run.issue_date),
+            _ => Flood::ReturnPeriodYears(years.unwrap_or_default()).to_string(),
+        };
+        let map =
+            Map { title: format!("{}: {flood}", status.gauge.name), is_forecast: years.is_none(), outlook };
+        map.outlook.limits(map.is_forecast).iter().for_each(|limit| progress.warn(limit));
+        match format {
+            MapFormat::Geojson => map.outlines(&mut snapshot, gauge_id).await,
+            MapFormat::Geotiff => map.depths(&mut snapshot, gauge_id).await,
+        }
+    };
+    draw.await.about(gauge_id)
+}
+
+struct Map {
+    title: String,
+    is_forecast: bool,
+    outlook: Outlook,
+}
+
+impl Outlook {
+    /// Says which floods lie outside the maps.
+    fn limits(&self, is_forecast: bool) -> Vec<String> {
+        let (floods, [likely, possible]) = (&self.reach.floods, self.sizes);
+        let subject = |is_both: bool, one: &str| {
+            if is_both || !is_forecast { "The flood".into() } else { format!("The {one} flood") }
+        };
+        let below = likely.position.is_none().then(|| {
+            let subject = subject(possible.position.is_none(), "likely");
+            format!(
+                "{subject} has no map, since it is smaller than {}. This does not mean dry land.",
+                floods[0]
+            )
+        });
+        let above = possible.is_at_least.then(|| {
+            let (subject, largest) = (subject(likely.is_at_least, "possible"), floods[floods.len() - 1]);
+            format!("{subject} is above the largest map, that of {largest}. It is at least as deep and wide as shown.")
+        });
+        below.into_iter().chain(above).collect()
+    }
+
+    fn source_line(&self) -> String {
+        let people = self.reach.population.as_ref().map(|own| format!(" People are from {}.", own.source));
+        format!("The map is {}.{}", self.reach.source.describe(), people.unwrap_or_default())
+    }
+}
+
+impl Map {
+    /// The names and sizes of its floods.
+    fn floods(&self) -> Vec<(&'static str, Size)> {
+        let sizes = self.outlook.sizes;
+        if self.is_forecast {
+            NAMES.into_iter().zip(sizes).collect()
+        } else {
+            vec![("return_period", sizes[0])]
+        }
+    }
+
+    async fn depths(&self, snapshot: &mut Transaction, gauge_id: &str) -> Result<Vec<u8>> {
+        let (mut stored, steps) =
+            (snapshot.flood_maps(gauge_id).await?, snapshot.flood_steps(gauge_id).await?);
+        stored.sort_by_key(|(flood, _)| self.outlook.reach.floods.iter().position(|own| own == flood));
+        let Library { grid, maps, .. } = Library::new(library::decode(stored)?)?;
+        let band = |(name, size): (&str, Size)| {
+            let name = if self.is_forecast { format!("the {name} flood") } else { "the flood".into() };
+            let (description, values) = match size.position {
+                Some(position) => (
+                    format!("Depth of {name}{}", if size.is_at_least { ", at least" } else { "" }),
+                    maps.depths_m(position),
+                ),
+                None => {
+                    (format!("No map of {name}. This does not mean dry land"), vec![0.0; grid.cell_count()])
+                }
+            };
+            Band { description, unit: "m", values }
+        };
+        let mut bands: Vec<Band> = self.floods().into_par_iter().map(band).collect();
+        if let Some(chances) = self.outlook.chances() {
+            let chance = |step: u16| chances.get(usize::from(step)).copied().unwrap_or(0.0);
+            let values = Steps::from_geotiff(steps)?.cells.into_iter().map(chance).collect();
+            bands.push(Band { description: "Chance of flooding, at least".into(), unit: "1", values });
+        }
+        Ok(write_geotiff(
+            &grid,
+            &format!("{}. {}", self.title, self.outlook.source_line()),
+            bands,
+            Layout::CloudOptimised,
+        )?)
+    }
+
+    /// The mapped area comes first and the sites last, so that a GIS draws each on top of the one before.
+    async fn outlines(&self, snapshot: &mut Transaction, gauge_id: &str) -> Result<Vec<u8>> {
+        let (steps, Assets { sites, .. }) =
+            (Steps::from_geotiff(snapshot.flood_steps(gauge_id).await?)?, snapshot.exposure(gauge_id).await?);
+        let floods: Vec<(&str, Size)> = self.floods().into_iter().rev().collect();
+        let outline = |&(_, size): &(&str, Size)| {
+            size.step().map_or(MultiPolygon::empty(), |step| steps.extent(step).outline())
+        };
+        let outlines: Vec<MultiPolygon> = floods.par_iter().map(outline).collect();
+        let shapes = steps.grid.in_degrees([&steps.grid.border()].into_iter().chain(&outlines))?;
+
+        let feature = |geometry: Option<geojson::Value>, properties: Value| geojson::Feature {
+            geometry: geometry.map(geojson::Geometry::new),
+            properties: properties.as_object().cloned(),
+            ..geojson::Feature::default()
+        };
+        let mut features = vec![feature(
+            Some((&shapes[0]).into()),
+            json!({"shows": "mapped_area", "note": self.outlook.source_line()}),
+        )];
+        for (&(name, size), shape) in floods.iter().zip(&shapes[1..]) {
+            let people = self
+                .outlook
+                .reach
+                .population
+                .as_ref()
+                .zip(size.step())
+                .map(|(own, step)| own.people[usize::from(step)]);
+            let note = (size.position.is_none() || size.is_at_least)
+                .then(|| self.outlook.limits(self.is_forecast).join(" "));
+            let properties =
+                json!({"shows": name, "people": people, "at_least": size.is_at_least, "note": note});
+            features.push(feature(size.position.map(|_| shape.into()), properties));
+        }
+        for (Site { name, kind, lat, lon }, step) in sites {
+            let flooded = floods.iter().rfind(|(_, size)| size.step() >= Some(step)).map(|&(name, _)| name);
+            let properties = json!({"shows": "site", "name": name, "kind": kind, "flooded": flooded});
+            features.push(feature(Some(geojson::Value::Point(vec![lon, lat])), properties));
+        }
+        let foreign_members = json!({"description": self.title}).as_object().cloned();
+        Ok(serde_json::to_vec(&geojson::FeatureCollection { bbox: None, features, foreign_members })?)
+    }
+}
+
+/// What a reader must know about the map of a gauge's forecast.
+#[derive(Serialize, ToSchema)]
+pub struct MapNotes {
+    /// Whether there is a map of the possible flood.
+    pub is_drawn: bool,
+    /// The people in the likely and in the possible flood, as a sentence.
+    pub people: Option<String>,
+    /// Why a flood has no map, or is larger than its map.
+    pub limits: Vec<String>,
+    /// The source of the map and its limits.
+    pub source: Option<String>,
+}
+
+pub async fn notes(project: &Project, selected: &SelectedRun, status: &GaugeStatus) -> Result<MapNotes> {
+    let limit =
+        match Outlook::load(&mut project.store().await?.snapshot().await?, selected, status, None).await {
+            Ok(outlook) => {
+                let is_drawn = outlook.sizes[1].position.is_some();
+                let people = outlook.people().filter(|_| is_drawn).map(|own| {
+                    format!(
+                        "People in the likely flood: {}. In the possible flood: {}.",
+                        own.likely.describe(),
+                        own.possible.describe()
+                    )
+                });
+                return Ok(MapNotes {
+                    is_drawn,
+                    people,
+                    limits: outlook.limits(true),
+                    source: is_drawn.then(|| outlook.source_line()),
+                });
+            }
+            Err(Error::FloodMap(FloodMapError::NoFloodMap)) => "This gauge has no flood map.",
+            Err(Error::FloodMap(FloodMapError::UnknownFlood(_)) | Error::NotFound(NotFound::NoRun)) => {
+                "There is no flood map without a sure forecast."
+            }
+            Err(Error::FloodMap(_)) => "This gauge's flood maps cannot be matched to its forecast.",
+            Err(error) => return Err(error),
+        };
+    Ok(MapNotes {
+        is_drawn: false,
+        people: None,
+        limits: vec![format!("{limit} This does not mean dry land.")],
+        source: None,
+    })
+}
+
+/// A simple outline around the possible flood, if it has a map.
+pub(crate) async fn possible_area(
+    project: &Project,
+    selected: &SelectedRun,
+    gauge_id: &str,
+) -> Result<Option<MultiPolygon>> {
+    let (status, mut snapshot) =
+        (selected.gauge(project, gauge_id).await?, project.store().await?.snapshot().await?);
+    let outlook = Outlook::if_any(&mut snapshot, selected, &status, None).await?;
+    let Some(step) = outlook.and_then(|outlook| outlook.sizes[1].step()) else { return Ok(None) };
+    let steps = Steps::from_geotiff(snapshot.flood_steps(gauge_id).await?)?;
+    Ok(steps.grid.in_degrees([&steps.extent(step).rough_outline(CAP_BLOCKS)])?.pop())
 }

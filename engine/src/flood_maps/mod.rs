@@ -1,27 +1,43 @@
-//! Each gauge's library of flood maps, and the maps that are drawn from it.
+//! Each gauge's library of flood maps, the maps that are drawn from it, and the people in them.
+//!
+//! Maps come from `import`, `jrc` or `solve`. Each change derives the gauge's `reach` again, and counts its `assets`.
+//! An `outlook` then places a forecast among the maps, for `export` and `people`.
 
+mod assets;
 mod export;
+mod import;
+mod jrc;
+mod library;
+mod outlook;
+mod people;
+mod population;
+mod reach;
+mod solve;
 
-use std::{fmt, mem::discriminant, path::PathBuf};
-
-use formats::flood_map::{DepthMap, DepthUnit, MAX_MAP_CELLS, MapGrid};
-use gauges::{Cause, Date, Gauge, NoThresholds, RatingError, outline};
-use geo::Rect;
+pub use feeds::CountryCode;
+use formats::flood_map::MAX_MAP_CELLS;
+use gauges::{Cause, Flood, NoThresholds, RatingError, Reach};
 use learn::Progress;
-use serde::{Deserialize, Serialize};
-use store::{Import, Store};
-use terrain::FloodLibrary;
+use store::Task;
 use wording::Describe;
 
-pub use self::export::{MapChoice, export_flood_map};
-use crate::{About, Project, Result, ensure, settings::within};
+pub use self::{
+    assets::AssetInput,
+    export::{MapFormat, MapNotes, export_flood_map, notes},
+    import::FloodMapImportOptions,
+    jrc::fetch,
+    outlook::MapChoice,
+    people::{DistrictPeople, FloodedSite, GaugePeople, PeopleOptions, PeopleReport, people},
+    population::Population,
+    solve::{SolveOptions, solve},
+};
+pub(crate) use self::{
+    assets::read as read_assets, export::possible_area, import::read, jrc::fetch_missing,
+    outlook::add_people, people::people_at_alerts,
+};
+use crate::{Project, Result, settings::within};
 
 const MAX_MAPS: usize = 12;
-/// A larger flood's map must have at least this share of the wet cells of a smaller flood's.
-const MIN_WET_SHARE: f64 = 0.95;
-/// A map may be cut to its own water, so this share of the next larger flood may lie outside it.
-const MAX_OUTSIDE_SHARE: f64 = 0.2;
-const MAX_DISTANCE_KM: f64 = 200.0;
 
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -42,7 +58,7 @@ pub enum FloodMapError {
         "much of the water in the map of {larger} lies outside the map of {smaller}; cut both to the same reach"
     )]
     DifferentReaches { smaller: Flood, larger: Flood },
-    #[error("it has no flood map; add one with `floodcast import flood-map`")]
+    #[error("it has no flood map; add one with `floodcast flood-maps` or `floodcast import flood-map`")]
     NoFloodMap,
     #[error(
         "it has no map for so small a flood, since its smallest is that of {0}. This does not mean that no land is flooded"
@@ -64,143 +80,65 @@ pub enum FloodMapError {
         "it has a map of a real flow or level, but no flow record that relates the model's flows to the real ones"
     )]
     UncorrectedFlow,
+    #[error(
+        "the flow of {larger} is below that of {smaller}, but its map has more water; remove the maps, and import those that agree"
+    )]
+    FlowsOutOfOrder { smaller: Flood, larger: Flood },
+    #[error("it has better flood maps; to replace them, first run `floodcast remove ID --flood-maps --yes`")]
+    HasBetterMaps,
+    #[error("JRC maps only rivers whose basin has at least {} km²", jrc::MIN_AREA_KM2)]
+    BasinTooSmall,
+    #[error("JRC's maps have no river at the gauge")]
+    NoMappedRiver,
+    #[error(
+        "the reach has more than the limit of {} cells; give a larger --cell-m or a smaller --reach-km",
+        solve::MAX_CELLS
+    )]
+    TooManyCells,
+    #[error(
+        "it has {0:.0} people per km² in this reach; it must hold the people in each cell, and not a density"
+    )]
+    ImpossiblePopulation(f64),
+    #[error("no gauge's flood maps lie on it; check its area and its projection")]
+    OutsideAllMaps,
+    #[error("the name must end in .tif for depths, or in .geojson for outlines")]
+    UnknownMapFormat,
 }
 
-/// The flood that a map shows, as it is measured at the gauge.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Flood {
-    ReturnPeriodYears(f64),
-    DischargeM3s(f64),
-    LevelM(f64),
-}
-
-impl fmt::Display for Flood {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::ReturnPeriodYears(years) => write!(f, "the {years}-year flood"),
-            Self::DischargeM3s(flow) => write!(f, "a flow of {flow} m³/s"),
-            Self::LevelM(level) => write!(f, "a level of {level} m"),
-        }
+impl FloodMapError {
+    /// Whether there is just no map to give.
+    pub(crate) fn is_absence(&self) -> bool {
+        matches!(self, Self::NoFloodMap | Self::BelowSmallestMap(_) | Self::UnknownFlood(_))
     }
 }
 
-impl Flood {
-    fn check(self) -> Result<()> {
-        match self {
-            Self::ReturnPeriodYears(years) => within("return_period_years", years, 1.01..=10_000.0),
-            Self::DischargeM3s(flow) => within("discharge_m3s", flow, 0.001..=500_000.0),
-            Self::LevelM(level) => within("level_m", level, -500.0..=6000.0),
-        }?;
-        Ok(())
-    }
+fn check(flood: Flood) -> Result<()> {
+    match flood {
+        Flood::ReturnPeriodYears(years) => within("return_period_years", years, 1.01..=10_000.0),
+        Flood::DischargeM3s(flow) => within("discharge_m3s", flow, 0.001..=500_000.0),
+        Flood::LevelM(level) => within("level_m", level, -500.0..=6000.0),
+    }?;
+    Ok(())
 }
 
-pub struct FloodMapImportOptions {
-    pub file: PathBuf,
-    pub gauge_id: String,
-    pub flood: Flood,
-    /// By default the unit that the file states, or else metres.
-    pub depth_unit: Option<DepthUnit>,
+/// How far a gauge's flow is taken to hold, upstream and downstream. A larger river keeps its flow for longer.
+fn reach_km(area_km2: f64) -> f64 {
+    (0.25 * area_km2.sqrt()).clamp(1.5, 25.0)
 }
 
-pub(crate) async fn read(
-    project: &Project,
-    options: &FloodMapImportOptions,
-    progress: &Progress,
-) -> Result<Import> {
-    let FloodMapImportOptions { file, gauge_id, flood, depth_unit } = options;
-    flood.check()?;
-    let (store, gauge) = (project.store().await?, project.gauge(gauge_id).await?);
-    let map = DepthMap::read(file, *depth_unit)?;
-    check_place(&map, &gauge).in_file(file)?;
-    if let Flood::LevelM(level_m) = *flood {
-        rated_m3s(&gauge, level_m, Date::MAX)?;
+/// The gauges that have flood maps, by id.
+pub async fn list(project: &Project) -> Result<Vec<(String, Reach)>> {
+    let (mut snapshot, mut all) = (project.store().await?.snapshot().await?, Vec::new());
+    for id in snapshot.mapped_gauges().await? {
+        all.extend(snapshot.reach(&id).await?.map(|reach| (id, reach)));
     }
-    let mut all = stored_maps(store, &gauge).await?;
-    all.retain(|(other, _)| other != flood);
-    ensure!(all.len() < MAX_MAPS, FloodMapError::TooManyMaps);
-    let (count, deepest_m) = (map.wet_depths_m().count(), map.wet_depths_m().fold(0.0, f32::max));
-    let geotiff = map.to_geotiff()?;
-    // Maps of another kind can be compared only once the gauge has its thresholds, so an export checks them.
-    all.retain(|(other, _)| discriminant(other) == discriminant(flood));
-    all.push((*flood, map));
-    Library::new(
-        all,
-        |(Flood::ReturnPeriodYears(size) | Flood::DischargeM3s(size) | Flood::LevelM(size))| Ok(size),
-    )?;
-
-    progress.note(format_args!("the map of {flood} has water in {count} cells, up to {deepest_m:.1} m deep"));
-    let mut import = store.begin_import().await?;
-    import.put_flood_map(&gauge.id, flood, geotiff).await?;
-    Ok(import)
+    Ok(all)
 }
 
 /// Deletes all flood maps of a gauge.
-pub async fn remove(project: &Project, gauge_id: &str) -> Result<()> {
-    Ok(project.store().await?.remove_flood_maps(&project.gauge(gauge_id).await?.id).await?)
-}
-
-fn rated_m3s(gauge: &Gauge, level_m: f64, date: Date) -> Result<f64, FloodMapError> {
-    let rating = gauge.station.rating_on(date).ok_or(FloodMapError::UnratedMap)?;
-    rating.discharge_m3s(level_m).map_err(FloodMapError::MapOutsideRating)
-}
-
-fn check_place(map: &DepthMap, gauge: &Gauge) -> Result<()> {
-    let [west, south, east, north] = map.bounds_deg()?;
-    let area = outline::normalised(&Rect::new((west, south), (east, north)).to_polygon().into());
-    let distance_km = outline::distance_km(&area, [gauge.lon, gauge.lat]);
-    ensure!(distance_km < MAX_DISTANCE_KM, FloodMapError::FarFromMap(distance_km));
-    Ok(())
-}
-
-async fn stored_maps(store: &Store, gauge: &Gauge) -> Result<Vec<(Flood, DepthMap)>> {
-    let all = store.flood_maps(&gauge.id).await?.into_iter();
-    all.map(|(flood, geotiff)| Ok((flood, DepthMap::from_geotiff(&geotiff)?))).collect()
-}
-
-/// Both maps are on one grid, and are NaN outside their own rasters. Without this check, the land that a map leaves out
-/// would be shown as dry.
-fn check_pair((smaller, smaller_m): (Flood, &[f32]), (larger, larger_m): (Flood, &[f32])) -> Result<()> {
-    let [smaller_wet, larger_wet] =
-        [smaller_m, larger_m].map(|all| all.iter().filter(|&&depth_m| depth_m > 0.0).count() as f64);
-    ensure!(larger_wet >= MIN_WET_SHARE * smaller_wet, FloodMapError::ContradictingMaps { smaller, larger });
-    let outside =
-        smaller_m.iter().zip(larger_m).filter(|&(smaller_m, &larger_m)| smaller_m.is_nan() && larger_m > 0.0);
-    ensure!(
-        outside.count() as f64 <= MAX_OUTSIDE_SHARE * larger_wet,
-        FloodMapError::DifferentReaches { smaller, larger }
-    );
-    Ok(())
-}
-
-/// A gauge's maps on the cells of the largest flood's map.
-struct Library {
-    grid: MapGrid,
-    floods: FloodLibrary,
-    smallest: Flood,
-    largest: Flood,
-}
-
-impl Library {
-    /// `size` puts the floods on one scale.
-    fn new(maps: Vec<(Flood, DepthMap)>, size: impl Fn(Flood) -> Result<f64>) -> Result<Self> {
-        let sized = maps.into_iter().map(|(flood, map)| Ok(((size(flood)?, flood), map)));
-        let mut sized: Vec<((f64, Flood), DepthMap)> = sized.collect::<Result<_>>()?;
-        sized.sort_by(|(a, _), (b, _)| b.0.total_cmp(&a.0));
-        let (floods, maps): (Vec<_>, Vec<_>) = sized.into_iter().unzip();
-        let (first, others) = maps.split_first().ok_or(FloodMapError::NoFloodMap)?;
-        let grid = DepthMap::common_grid(first, others)?;
-        ensure!(grid.cell_count() <= MAX_MAP_CELLS, FloodMapError::MapsTooLarge);
-        let depths: Vec<Vec<f32>> =
-            maps.into_iter().map(|map| map.depths_m_on(&grid)).collect::<formats::Result<_>>()?;
-        for ([(_, larger), (_, smaller)], [larger_m, smaller_m]) in
-            floods.array_windows().zip(depths.array_windows())
-        {
-            check_pair((*smaller, smaller_m), (*larger, larger_m))?;
-        }
-        let library =
-            FloodLibrary::new(grid.columns, floods.iter().map(|&(size, _)| size).zip(depths).collect());
-        Ok(Self { grid, floods: library, smallest: floods[floods.len() - 1].1, largest: floods[0].1 })
-    }
+pub async fn remove(project: &Project, gauge_id: &str, progress: &Progress) -> Result<()> {
+    let (gauge, _lock) = (project.gauge(gauge_id).await?, project.lock(Task::FloodMaps, progress).await?);
+    let mut import = project.store().await?.begin_import().await?;
+    import.remove_flood_maps(&gauge.id).await?;
+    Ok(import.finish("remove flood maps", project.clock.now()).await.map(drop)?)
 }

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use formats::{FormatOptions, ReadOptions};
 use gauges::Date;
 use learn::Progress;
-use store::{Import, ImportCounts};
+use store::{Import, ImportCounts, Task};
 
 pub use self::{
     basins::BasinImportOptions,
@@ -29,7 +29,7 @@ pub use self::{
 pub(crate) use self::{grid::read_grids, series::read_series, station::put_listed};
 use crate::{
     Project, Result,
-    flood_maps::{self, FloodMapImportOptions},
+    flood_maps::{self, AssetInput, FloodMapImportOptions},
 };
 pub use crate::{
     import_options::{GridImportOptions, SeriesImportOptions},
@@ -49,6 +49,7 @@ pub enum ImportInput {
     },
     Emulator(EmulatorImportOptions),
     FloodMap(FloodMapImportOptions),
+    Assets(AssetInput),
     Gauges {
         file: PathBuf,
         format: FormatOptions,
@@ -96,6 +97,13 @@ pub async fn import(project: &Project, options: &ImportOptions, progress: &Progr
     let trial = scratch.as_ref().map(|folder| Project::open(folder.path().into())).transpose()?;
     let project = trial.as_ref().unwrap_or(project);
 
+    // What is derived from flood maps must not miss another process's change.
+    let _lock = match options.input {
+        ImportInput::FloodMap(_) | ImportInput::Assets(_) => {
+            Some(project.lock(Task::FloodMaps, progress).await?)
+        }
+        _ => None,
+    };
     let (import, details) = read(project, &options.input, progress).await?;
     progress.check()?;
     if options.dry_run {
@@ -123,6 +131,7 @@ async fn read(
         }
         ImportInput::Emulator(options) => plain(emulator::read(project, options, progress).await?),
         ImportInput::FloodMap(options) => plain(flood_maps::read(project, options, progress).await?),
+        ImportInput::Assets(input) => plain(flood_maps::read_assets(project, input, progress).await?),
         ImportInput::Gauges { file, format } => {
             plain(station::read_gauges(project, file, format, progress).await?)
         }
@@ -164,6 +173,7 @@ impl ImportInput {
             Self::Grid { files, .. } | Self::Series { files, .. } => {
                 files.first().map_or(Path::new(""), PathBuf::as_path)
             }
+            Self::Assets(_) => Path::new("people"),
             Self::Basins(_) => Path::new("basins"),
             Self::Emulator(_) => Path::new("emulator"),
         }

@@ -218,14 +218,7 @@ async fn issue_forecast<E: Display>(
     run: impl AsyncFn(Work) -> Result<(), E>,
     progress: &Progress,
 ) -> Result<()> {
-    let store = project.store().await?;
-    let _lock = loop {
-        if let Some(lock) = store.try_lock(Task::Schedule).await? {
-            break lock;
-        }
-        progress.check()?;
-        tokio::time::sleep(REPORT_EVERY).await;
-    };
+    let (store, _lock) = (project.store().await?, project.lock(Task::Schedule, progress).await?);
     let has_run = store.run(Some(RunKind::Live), Some(project.clock.today())).await?.is_some();
     if let Err(error) = run(if has_run { Work::Forecast } else { Work::DailyRun }).await {
         progress.warn(format_args!(

@@ -15,7 +15,7 @@ use super::{
     upstream::Purpose,
     weather_source::SourceKind,
 };
-use crate::{ErrorKind, Result};
+use crate::{ErrorKind, Result, flood_maps::add_people};
 
 /// The members that each source's model drew. A fallback's model runs only when the first gauge needs it.
 pub(super) struct Draws<'a> {
@@ -42,7 +42,9 @@ impl Pipeline<'_> {
         if kind == RunKind::Live && self.drop_ended_sources(gauges, &forecasts).await? {
             forecasts = self.forecast_flows(gauges, issue_date, kind).await?;
         }
-        self.assess(gauges, forecasts, issue_date, kind).await
+        let mut forecasts = self.assess(gauges, forecasts, issue_date, kind).await?;
+        add_people(self.store, (&self.model.hash, issue_date), gauges, &mut forecasts, self.progress).await;
+        Ok(forecasts)
     }
 
     pub(super) async fn forecast_flows(
@@ -52,7 +54,8 @@ impl Pipeline<'_> {
         kind: RunKind,
     ) -> Result<Vec<Unassessed>> {
         let calibrations = self.calibrate(gauges, issue_date).await?;
-        let routings = self.routings_if_any(gauges, Purpose::Run(kind, issue_date)).await?;
+        let routings =
+            self.unless_upstream_fails(self.routings(gauges, Purpose::Run(kind, issue_date)).await)?;
         let (all, calibrations) = routings.with_upstream(gauges, calibrations);
         let (mut draws, mut forecasts) = (Draws::new(&all, issue_date), Vec::new());
         let task = self.progress.task("forecasting", all.len());
@@ -68,7 +71,9 @@ impl Pipeline<'_> {
             }
             task.advance(gauges.len())?;
         }
-        routings.correct_run(self.store, gauges, issue_date, &mut forecasts).await?;
+        self.unless_upstream_fails(
+            routings.correct_run(self.store, gauges, issue_date, &mut forecasts).await,
+        )?;
         forecasts.truncate(gauges.len());
         Ok(forecasts)
     }

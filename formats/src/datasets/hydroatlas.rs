@@ -37,9 +37,14 @@ pub(crate) const COLUMNS: [&str; 20] = [
 
 pub const PREFIX: &str = "hydroatlas.";
 
-/// A column's value as a gauge's attribute. The atlas writes -999 for a missing value.
+/// The atlas writes -999 for a missing value.
+pub(crate) fn is_known(value: f64) -> bool {
+    value > -999.0
+}
+
+/// A column's value as a gauge's attribute.
 pub(crate) fn attribute(column: &str, value: f64) -> Option<(String, f32)> {
-    (value > -999.0).then(|| (format!("{PREFIX}{column}"), value as f32))
+    is_known(value).then(|| (format!("{PREFIX}{column}"), value as f32))
 }
 
 /// Reads the attributes of each basin, keyed by its Caravan id.

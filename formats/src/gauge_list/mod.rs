@@ -41,8 +41,8 @@ static ID: LazyLock<Vec<&str>> = LazyLock::new(|| {
     ])
 });
 const NAME: &[&str] = &["name", "gaugename", "stationname", "sitename", "nom", "nombre"];
-const LAT: &[&str] = &["lat", "latitude", "gaugelat"];
-const LON: &[&str] = &["lon", "long", "lng", "longitude", "gaugelon"];
+pub(crate) const LAT: &[&str] = &["lat", "latitude", "gaugelat"];
+pub(crate) const LON: &[&str] = &["lon", "long", "lng", "longitude", "gaugelon"];
 /// A Shapefile truncates the heading to ten characters.
 const DOWNSTREAM: &[&str] = &["downstreamid", "downstream"];
 const AREA: [&str; 4] = ["area", "basinarea", "catchmentarea", "drainagearea"];
@@ -238,6 +238,9 @@ fn listed(
                 gauge.position = Some([(point.x() + 180.0).rem_euclid(360.0) - 180.0, point.y()]);
             }
             Some(Shape::Outline(outline)) => gauge.outline = Some(outline),
+            Some(Shape::Line(_)) => {
+                return Err(table.error(row.line, "the shape is neither a point nor a polygon"));
+            }
             None => {}
         }
         for &(severity, (column, variable, unit)) in &official {
@@ -267,11 +270,11 @@ pub fn plain_text(text: &str) -> std::result::Result<String, TextError> {
     Ok(text)
 }
 
-fn text(table: &Table, row: Row, column: usize) -> Result<String> {
+pub(crate) fn text(table: &Table, row: Row, column: usize) -> Result<String> {
     plain_text(row.text(column)).map_err(|cause| table.cell_error(row, column, cause))
 }
 
-fn number(
+pub(crate) fn number(
     table: &Table,
     row: Row,
     column: usize,

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use gauges::Grid;
-use gdal::{Dataset, config::set_thread_local_config_option};
+use gdal::Dataset;
 
 use super::axes::GridLayout;
-use crate::{Error, Result, quantity::is_missing_code};
+use crate::{Error, Result, gdal_files::open_remote, quantity::is_missing_code};
 
 pub struct RemoteRaster {
     name: PathBuf,
@@ -19,17 +19,7 @@ impl RemoteRaster {
     pub fn open(url: &str, timeout_seconds: f64) -> Result<Self> {
         let name = PathBuf::from(url.rsplit('/').next().unwrap_or_default());
         let open = || -> std::result::Result<_, Box<dyn std::error::Error>> {
-            let timeout = timeout_seconds.ceil().to_string();
-            for (key, value) in [("GDAL_HTTP_TIMEOUT", timeout.as_str()), ("GDAL_HTTP_MAX_RETRY", "3")] {
-                set_thread_local_config_option(key, value)?;
-            }
-            // Other drivers can follow links inside a file, and the folder's listing is long.
-            let options = gdal::DatasetOptions {
-                allowed_drivers: Some(&["GTiff"]),
-                sibling_files: Some(&[""]),
-                ..gdal::DatasetOptions::default()
-            };
-            let dataset = Dataset::open_ex(format!("/vsicurl/{url}"), options)?;
+            let dataset = open_remote(url, timeout_seconds)?;
             let ([west, width, _, north, _, height], (columns, rows)) =
                 (dataset.geo_transform()?, dataset.raster_size());
             let centres = |edge: f64, step: f64, count: usize| -> Vec<f64> {

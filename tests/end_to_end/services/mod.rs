@@ -26,7 +26,8 @@ use crate::harness::{Project, Row, asset, number, rows};
 
 pub const AREA_KM2: f64 = 740.0;
 const SERVICES: &str = "usgs nldi ea hubeau open_meteo_archive open_meteo_forecast open_meteo_ensemble \
-    open_meteo_previous_runs open_meteo_flood ecmwf gefs cpc chirps hydrosheds basin_atlas";
+    open_meteo_previous_runs open_meteo_flood ecmwf gefs cpc chirps hydrosheds basin_atlas \
+    jrc_flood_maps copernicus_dem ghs_pop worldpop";
 
 type Params = BTreeMap<String, String>;
 type Reply = Result<(u16, Value), String>;

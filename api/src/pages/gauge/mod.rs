@@ -8,7 +8,11 @@ use alerts::{Alert, Status, cap::escaped};
 use askama::Template;
 use axum::extract::State;
 use chrono::NaiveDate;
-use engine::selected_run::GaugeStatus;
+use engine::{
+    flood_maps::{self, MapChoice, MapNotes, PeopleOptions, PeopleReport},
+    selected_run::GaugeStatus,
+    settings::MapSettings,
+};
 use gauges::{AlertLevel, ForecastDay, GaugeForecast, Run, RunKind, Severity, valid_date};
 use serde::Deserialize;
 use store::AlertFilter;
@@ -28,6 +32,7 @@ use crate::{
 };
 
 const EARLIER_FORECASTS: usize = 4;
+const LISTED_PLACES: usize = 12;
 const LISTED_ALERTS: usize = 20;
 
 #[derive(Deserialize)]
@@ -90,6 +95,10 @@ struct GaugePage<'a> {
     /// The name and link of each unit that the user can choose.
     units: Vec<(&'static str, String)>,
     outlook: Option<Outlook>,
+    map_notes: MapNotes,
+    map_options: &'a MapSettings,
+    /// Set if the flood has a map.
+    people: Option<PeopleReport>,
     frequency: Option<Plot>,
     threshold_notes: Vec<String>,
     /// The newest first.
@@ -236,7 +245,17 @@ pub async fn page(
     alerts.retain(|alert| alert.opened_on <= date);
     alerts.sort_by_key(|alert| std::cmp::Reverse(alert.opened_on));
     alerts.truncate(LISTED_ALERTS);
+    let map_notes = flood_maps::notes(&service.project, &selected, &status).await?;
+    let choice = MapChoice::Forecast { issue_date: Some(date), kind: selected.kind() };
+    let options = PeopleOptions { choice, gauge_id: Some(id.clone()), bbox: None };
     html(&GaugePage {
+        people: if map_notes.is_drawn {
+            Some(flood_maps::people(&service.project, &options).await?)
+        } else {
+            None
+        },
+        map_notes,
+        map_options: &service.project.settings.map,
         export: format!("?gauge={}&{}", escaped(&id), frame.run_query.trim_start_matches('?')),
         headline: super::headline::summary_in(scale, &status, date, frame.is_a_day_old()),
         frame: Frame { title: status.gauge.name.clone(), ..frame },

@@ -74,20 +74,16 @@ struct StoredRouting {
 
 impl Pipeline<'_> {
     /// For a run. Its forecasts must go out even if this step fails.
-    pub(in crate::pipeline) async fn routings_if_any(
-        &self,
-        gauges: &[Gauge],
-        purpose: Purpose,
-    ) -> Result<Routings> {
-        self.routings(gauges, purpose).await.or_else(|error| {
+    pub(in crate::pipeline) fn unless_upstream_fails<T: Default>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.or_else(|error| {
             ensure!(error.kind() != ErrorKind::Cancelled, error);
             self.progress.warn(format_args!("no forecast is corrected from upstream gauges: {error}"));
-            Ok(Routings::default())
+            Ok(T::default())
         })
     }
 
     pub(in crate::pipeline) async fn routings(&self, gauges: &[Gauge], purpose: Purpose) -> Result<Routings> {
-        if !self.uses_upstream {
+        if !self.uses_upstream || gauges.is_empty() {
             return Ok(Routings::default());
         }
         let network = Network::of(self.store).await?;

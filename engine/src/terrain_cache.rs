@@ -5,9 +5,9 @@ use std::{fs, io::Write, path::PathBuf};
 use feeds::TerrainFile;
 use learn::Progress;
 
-use crate::{About, Project, Result};
+use crate::{About, Error, Project, Result};
 
-pub(super) struct Cache {
+pub(crate) struct Cache {
     folder: PathBuf,
     options: feeds::Options,
     pub progress: Progress,
@@ -29,15 +29,28 @@ impl Cache {
         }
     }
 
+    /// The `GeoTIFF` of a file that is one raster.
+    pub async fn fetch_raster(&self, file: TerrainFile) -> Result<PathBuf> {
+        Ok(self.fetch(file).await?.join(format!("{}.tif", file.name())))
+    }
+
+    /// `None` if the server has no such tile, as over the sea.
+    pub async fn fetch_tile(&self, file: TerrainFile) -> Result<Option<PathBuf>> {
+        match self.fetch_raster(file).await {
+            Err(Error::Feed(feeds::Error::NotFound { .. })) => Ok(None),
+            path => path.map(Some),
+        }
+    }
+
     /// Downloads the file if it is not there yet, and returns its folder. The folder appears whole or not at all.
     pub async fn fetch(&self, file: TerrainFile) -> Result<PathBuf> {
         let folder = self.folder_of(file);
         if folder.exists() {
             return Ok(folder);
         }
-        let (mut download, name) = (file.download(&self.options).await?, format!("{}.zip", file.name()));
+        let (mut download, name) = (file.download(&self.options).await?, file.file_name());
         fs::create_dir_all(&self.folder).in_file(&self.folder)?;
-        let mut archive = tempfile::tempfile_in(&self.folder).in_file(&self.folder)?;
+        let mut archive = tempfile::NamedTempFile::new_in(&self.folder).in_file(&self.folder)?;
         let bytes = download.announced_bytes().unwrap_or(file.max_bytes());
         self.progress.note(format_args!("downloading {name} into {}", self.folder.display()));
         let task = self.progress.task("downloading", bytes as usize);
@@ -46,7 +59,14 @@ impl Cache {
             task.advance(part.as_ref().len())?;
         }
         let unpacked = tempfile::tempdir_in(&self.folder).in_file(&self.folder)?;
-        formats::unzip(archive, &name, unpacked.path(), file.max_bytes())?;
+        if name == format!("{}.zip", file.name()) {
+            formats::unzip(archive.into_file(), &name, unpacked.path(), file.max_bytes())?;
+        } else {
+            archive
+                .persist(unpacked.path().join(name))
+                .map_err(|failure| failure.error)
+                .in_file(&self.folder)?;
+        }
         // Another process may have been quicker.
         fs::rename(&unpacked, &folder)
             .or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })
