@@ -146,7 +146,7 @@ def from_jrc_to_a_warning():
     assert max(counts[1:]) <= counts[0] < 0.7 * sum(counts[1:]) and whole["possible_at_least"] == "true", rows
     assert [row["name"] for row in rows if row["row"] == "site"] == ["<b>Clinic"]
     bulletin = tool(PROGRAM, "bulletin", "--language", "fr")
-    assert bulletin.count("Habitants de la zone") == 3 and "au moins" in bulletin, bulletin
+    assert bulletin.count("Habitants de la zone") == 3 and "environ 20\xa0000" in bulletin, bulletin
     served(int(minho["possible"]))
     triggers(total("--gauge minho --return-period-years 10"), int(minho["possible"]))
 
@@ -171,7 +171,7 @@ def served(count):
         rings = [[pair.split(",")[::-1] for pair in own.text.split()] for own in message.iter("{*}polygon")]
         area = shapely.union_all([shapely.Polygon(np.array(ring, float)) for ring in rings])
         flood = shapely.geometry.shape(features["possible"]["geometry"])
-        assert area.contains(flood) and area.area < 3 * flood.area
+        assert area.contains(flood) and area.area < flood.convex_hull.area
         assert "Possible, with a chance of 10 %: a" in message.findtext(".//{*}description")
     finally:
         server.terminate()
@@ -180,7 +180,7 @@ def served(count):
 
 def triggers(smallest, possible):
     receiver = tomllib.loads(Path("floodcast.toml").read_text())["feeds"]["urls"]["usgs"]
-    run("evaluate river --from 1984-01-01 --to 1984-03-31")
+    run("evaluate river --from 1984-01-01 --to 1984-03-31 --weather climatology")
 
     def write(count):
         Path("trigger.toml").write_text(f"name = 'a'\ngauges = ['minho']\npeople = {count}\nprobability_within = 0.1")

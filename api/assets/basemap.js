@@ -39,17 +39,18 @@ export function keepViewInLinks() {
 async function addLand(map) {
   const world = await fetchJson(`${root}assets/vendor/world_50m.json`);
   // The land is drawn below any tiles, so that it shows where tiles fail to load.
-  map.createPane("land").style.zIndex = "100";
+  const pane = map.createPane("land");
+  pane.style.zIndex = "100";
   const renderer = L.canvas({ pane: "land", padding: 0.5 });
   for (const [name, style] of LAYERS) {
     const { features } = topojson.feature(world, world.objects[name]);
     for (const { geometry } of features) if (geometry) unwrap(geometry.coordinates);
-    const layer = L.geoJSON(features, { style: { ...style, renderer }, interactive: false });
-    // Close up, the basemap's waters are kilometres off, and would be taken for the real ones.
-    const update = () => (["lakes", "rivers"].includes(name) && map.getZoom() > 10 ? layer.remove() : layer.addTo(map));
-    map.on("zoomend", update);
-    update();
+    L.geoJSON(features, { style: { ...style, renderer }, interactive: false }).addTo(map);
   }
+  // Close up, the basemap's coasts and rivers are kilometres off, and would be taken for the real ones.
+  const update = () => (pane.hidden = map.getContainer().classList.toggle("close-up", map.getZoom() > 10));
+  map.on("zoomend", update);
+  update();
   map.getContainer().dataset.land = "drawn";
 }
 

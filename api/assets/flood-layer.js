@@ -19,9 +19,9 @@ function siteMarker({ properties }, place) {
 
 /** @param {string} text @param {L.PathOptions} style @param {string} shape */
 function key(text, { fillColor, color }, shape = "") {
-  const swatch = element(`span.swatch${shape}`);
-  swatch.style.cssText = fillColor ? `background: ${fillColor}` : `border: 1.5px dashed ${color}`;
-  return element("li", {}, swatch, text);
+  const sample = element(`span.area-key${shape}`);
+  sample.style.cssText = fillColor ? `background: ${fillColor}` : `border: 1.5px dashed ${color}`;
+  return element("li", {}, sample, text);
 }
 
 /**
