@@ -63,6 +63,8 @@ def the_whole_island():
     assert abs(total("--gauge twin --return-period-years 10") / counts[0] - 1) < 0.05
     tool("gdal_translate", "-q", "-projwin", -78.3, 18.5, -77.4, 17.7, POPULATION, "west.tif")
     assert "does not cover" in run("import population west.tif", 1)
+    tool("gdal_translate", "-q", "-scale", 0, 1, 0, 122, POPULATION, "density.tif")
+    assert "not a density" in run("import population density.tif", 1)
 
 
 def publish():
@@ -149,6 +151,15 @@ def from_jrc_to_a_warning():
     assert bulletin.count("Habitants de la zone") == 3 and "environ 20\xa0000" in bulletin, bulletin
     served(int(minho["possible"]))
     triggers(total("--gauge minho --return-period-years 10"), int(minho["possible"]))
+    run("desk raise minho --to extreme --reason dam")
+    assert "forecaster expects worse" in run("export people --gauge minho", 1)
+    # With fewer people, the maps cannot judge the triggers any more.
+    tool("gdal_translate", "-q", "-scale", 0, 1, 0, 0.1, POPULATION, "fewer.tif")
+    run("import population fewer.tif")
+    assert "All alerts together" not in tool(PROGRAM, "bulletin")
+    os.environ["FLOODCAST_NOW"] = "1984-02-09T07:00:00Z"
+    run("forecast")
+    assert "trigger.unknown" in tool(PROGRAM, "deliveries", "list")
 
 
 def served(count):

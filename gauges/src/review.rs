@@ -109,6 +109,12 @@ impl GaugeForecast {
         self.review().map_or(self.severity, Review::severity)
     }
 
+    /// Whether the forecast's flows stand for the flood. They do not if a forecaster expects worse than the model.
+    pub fn has_sure_flows(&self) -> bool {
+        self.severity != Severity::Unknown
+            && self.review_fields().model_severity.is_none_or(|own| own >= self.severity)
+    }
+
     pub fn is_withheld(&self) -> bool {
         self.review().is_some_and(|review| review.is_withheld)
     }

@@ -5,6 +5,7 @@ use alerts::{
     news::{GaugeNews, News, NewsKind},
 };
 use gauges::{ActionKind, FloodedPeople, PeopleCount, Severity};
+use wording::RoughCount;
 
 use crate::phrases::Language;
 
@@ -138,11 +139,11 @@ impl MessageFormatter<'_> {
     }
 
     pub(crate) fn people_sentence(self, FloodedPeople { likely, possible }: FloodedPeople) -> String {
-        let words = |count: PeopleCount| match (count.people.map(wording::rounded_people), count.at_least) {
-            (None, _) | (Some(None), true) => self.phrase("people_unknown", &[]),
-            (Some(None), false) => self.phrase("people_few", &[]),
-            (Some(Some(count)), false) => self.phrase("people_about", &[("count", &count)]),
-            (Some(Some(count)), true) => self.phrase("people_at_least", &[("count", &count)]),
+        let words = |count: PeopleCount| match &RoughCount::from(count) {
+            rough @ (RoughCount::About(count) | RoughCount::AtLeast(count)) => {
+                self.phrase(rough.into(), &[("count", count)])
+            }
+            rough => self.phrase(rough.into(), &[]),
         };
         let key = if possible.people.is_some() { "people" } else { "people_unmapped" };
         self.phrase(key, &[("likely", &words(likely)), ("possible", &words(possible))])

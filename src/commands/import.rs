@@ -207,8 +207,9 @@ impl From<Input> for ImportInput {
             }),
             Input::Population { source: PopulationArgs { file, worldpop, .. }, year } => {
                 let country = worldpop.map(|country| Population::WorldPop { country, year });
-                Self::Assets(AssetInput::Population(
-                    file.map(Population::File).or(country).unwrap_or(Population::GhsPop),
+                Self::Assets(file.map_or(
+                    AssetInput::Population(country.unwrap_or(Population::GhsPop)),
+                    AssetInput::PopulationFile,
                 ))
             }
             Input::Districts { file, format } => {

@@ -9,9 +9,11 @@ use floodcast_terrain::hydraulics::{Ground, ShallowWater};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().collect();
-    let elevation_m = fs::read(&arguments[1])?.as_chunks().0.iter().map(|&bytes| f32::from_ne_bytes(bytes)).collect();
+    let elevation_m =
+        fs::read(&arguments[1])?.as_chunks().0.iter().map(|&bytes| f32::from_ne_bytes(bytes)).collect();
     let ground = Ground { columns: arguments[2].parse()?, cell_m: [arguments[3].parse()?; 2], elevation_m };
-    let (source, flow_m3s, started): (usize, f32, _) = (arguments[4].parse()?, arguments[5].parse()?, Instant::now());
+    let (source, flow_m3s, started): (usize, f32, _) =
+        (arguments[4].parse()?, arguments[5].parse()?, Instant::now());
     let mut water = ShallowWater::new(&ground, &vec![0.06; ground.elevation_m.len()], &[source]);
     water.run(arguments[6].parse()?, |water, step_s| {
         *water.depth_m(water.index(source)) += flow_m3s * step_s / water.cell_area_m2();

@@ -17,7 +17,7 @@ mod upstream_area;
 pub use basin::Basin;
 pub use directions::Directions;
 pub use encoding::Encoding;
-pub use exposure::{Exposure, FloodPlain, NEVER};
+pub use exposure::{Exposure, FloodPlain, NEVER, Tally};
 pub use extent::Extent;
 pub use flood_library::FloodLibrary;
 pub use nesting::Nesting;
@@ -45,7 +45,7 @@ pub enum Error {
         "the values near this point are neither ESRI flow directions (1, 2, 4 up to 128) nor keypad directions (1 to 9)"
     )]
     UnknownDirections,
-    #[error("the elevation model has no data at the gauge")]
+    #[error("the elevation model has no data at the gauge, or on the water beside it")]
     NoGround,
     #[error("no river that passes the gauge was found in the elevation model; check the gauge's position")]
     NoRiver,

@@ -4,23 +4,38 @@ use gauges::{MapSource, PeopleCount};
 
 use crate::Describe;
 
-/// A count from a flood map is rough. This rounds it to half a unit of its first digit, like 1 500 or 90 000.
-/// `None` below 10.
-pub fn rounded_people(people: u64) -> Option<String> {
-    let unit = 5 * 10_u64.pow(people.checked_ilog10()?.checked_sub(1)?);
-    let digits = ((people + unit / 2) / unit * unit).to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    // A comma is the decimal mark in some languages.
-    Some(groups.join("\u{a0}"))
+/// A count as it can be told. Its name is the key of its phrase in a message.
+#[derive(strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case", prefix = "people_")]
+pub enum RoughCount {
+    Unknown,
+    /// Fewer than 10.
+    Few,
+    About(String),
+    AtLeast(String),
+}
+
+impl From<PeopleCount> for RoughCount {
+    /// A count from a flood map is rough, so it is rounded to half a unit of its first digit, like 1 500 or 90 000.
+    fn from(PeopleCount { people, at_least }: PeopleCount) -> Self {
+        let Some(people @ 10..) = people else {
+            return if people.is_none() || at_least { Self::Unknown } else { Self::Few };
+        };
+        let unit = 5 * 10_u64.pow(people.ilog10() - 1);
+        let digits = ((people + if at_least { 0 } else { unit / 2 }) / unit * unit).to_string();
+        let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+        // A comma is the decimal mark in some languages.
+        (if at_least { Self::AtLeast } else { Self::About })(groups.join("\u{a0}"))
+    }
 }
 
 impl Describe for PeopleCount {
     fn describe(&self) -> String {
-        match (self.people.map(rounded_people), self.at_least) {
-            (None, _) | (Some(None), true) => "not known".into(),
-            (Some(None), false) => "fewer than 10".into(),
-            (Some(Some(people)), false) => format!("about {people}"),
-            (Some(Some(people)), true) => format!("at least {people}"),
+        match RoughCount::from(*self) {
+            RoughCount::Unknown => "not known".into(),
+            RoughCount::Few => "fewer than 10".into(),
+            RoughCount::About(people) => format!("about {people}"),
+            RoughCount::AtLeast(people) => format!("at least {people}"),
         }
     }
 }
@@ -45,10 +60,22 @@ impl Describe for MapSource {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
-    fn people_are_rounded_to_half_a_unit_of_the_first_digit() {
-        let all = [9, 10, 13, 97, 1490, 5400, 88_573, 104_463, 2_300_000].map(super::rounded_people);
-        let text = all.map(|people| people.unwrap_or("-".into()).replace('\u{a0}', ",")).join(" ");
-        assert_eq!(text, "- 10 15 95 1,500 5,500 90,000 100,000 2,500,000");
+    fn people_are_rounded_to_half_a_unit_of_the_first_digit_and_a_least_number_is_rounded_down() {
+        for (people, at_least, words) in [
+            (9, false, "fewer than 10"),
+            (9, true, "not known"),
+            (13, false, "about 15"),
+            (1490, false, "about 1 500"),
+            (88_573, false, "about 90 000"),
+            (14_900, true, "at least 10 000"),
+        ] {
+            assert_eq!(
+                PeopleCount { people: Some(people), at_least }.describe().replace('\u{a0}', " "),
+                words
+            );
+        }
     }
 }

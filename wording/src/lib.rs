@@ -10,7 +10,7 @@ mod screening;
 
 pub use advice::Advice;
 pub use causes::Reasons;
-pub use flood_maps::rounded_people;
+pub use flood_maps::RoughCount;
 pub use numbers::{counted, five_digits, percent, significant};
 pub use scores::{PERFECT_FORESIGHT, WARNINGS_NOT_SCORED, few_floods, scored_weather, share};
 

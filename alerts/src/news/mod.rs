@@ -136,7 +136,7 @@ pub struct GaugeNews {
     #[serde(default)]
     pub heights: Option<Heights>,
     /// From floodcast's own forecast of the first week. Null without flood maps and a population grid, and if the
-    /// forecast is `unknown`.
+    /// forecast is `unknown` or a forecaster has raised it.
     #[serde(default)]
     pub people: Option<FloodedPeople>,
     pub high_reading: Option<HighReading>,

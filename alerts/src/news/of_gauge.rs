@@ -71,7 +71,7 @@ impl GaugeSnapshot {
             alert_id: alert.as_ref().map(|alert| alert.id.clone()),
             peak,
             heights: peak.zip(gauge.station.rating_on(issue_date)).map(|(peak, rating)| peak.heights(rating)),
-            people: forecast.people.filter(|_| forecast.severity != Severity::Unknown),
+            people: forecast.people.filter(|_| forecast.has_sure_flows()),
             high_reading: forecast.high_reading,
             suspect: if let Some(Cause::Suspect(suspect)) = &forecast.reason {
                 Some(suspect.clone())

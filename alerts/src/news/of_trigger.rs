@@ -7,7 +7,7 @@ use wording::Describe;
 use super::{GaugeNews, GaugeSnapshot, News, NewsKind};
 use crate::{
     Peak,
-    trigger::{GaugeDay, InputHistory, PinnedFlow, Rule, Stage, Verdict, VerdictCounts, Verdicts},
+    trigger::{GaugeDay, InputHistory, PinnedFlow, Rule, Stage, Threshold, Verdict, VerdictCounts, Verdicts},
 };
 
 /// Long enough to hold the verdicts of a whole season.
@@ -15,6 +15,7 @@ const KEPT_DAYS: i64 = 400;
 /// Keeps a message short, and a webhook under 20 kB.
 const MAX_GAUGES_PER_MESSAGE: usize = 10;
 const UNPINNED: &str = "today's forecast cannot be compared with the trigger's threshold: when you subscribed, the gauge had no record or thresholds for forecasts like it. Subscribe again, with a return period if it has no flow record";
+const PEOPLE_NOT_MAPPED: &str = "the gauge's flood maps and population cannot tell which of today's flows reaches the trigger's number of people";
 const NO_OTHER_FORECAST: &str =
     "the trigger's flow model has no forecast for today, or one that is too short";
 const OLD_FORECAST: &str = "the forecast was made by version 0.1, which gave no chance for several days together; the next forecast will have it";
@@ -232,6 +233,9 @@ fn gauge_news(
         .or(forecast.degraded.first())
         .filter(|_| stage.model.is_none());
     let otherwise = match (threshold_m3s, verdict) {
+        (None, _) if matches!(stage.threshold, Threshold::People(_)) => {
+            Some(("people_not_mapped", PEOPLE_NOT_MAPPED))
+        }
         (None, _) => Some(("threshold_not_pinned", UNPINNED)),
         (_, Verdict::Unknown) if stage.model.is_some() => Some(("no_other_forecast", NO_OTHER_FORECAST)),
         (_, Verdict::Unknown) if window.last().is_none_or(|day| day.lead_days < stage.max_lead_days) => {

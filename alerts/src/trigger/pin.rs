@@ -7,7 +7,7 @@ use gauges::{
     years_of_gumbel_variate,
 };
 
-use super::{ByGauge, PinError, PinnedFlow, Threshold};
+use super::{ByGauge, PinError, PinnedFlow, Rule, Stage, Threshold};
 
 /// The data needed to convert a trigger's threshold to a flow at one gauge.
 #[derive(Default)]
@@ -78,7 +78,6 @@ impl Threshold {
             gauge_id: at.gauge.id.clone(),
             with_readings_m3s: real,
             without_readings_m3s: Some(positive(modelled)?),
-            return_period_years: None,
         })
     }
 
@@ -98,7 +97,6 @@ impl Threshold {
                     gauge_id: gauge.id.clone(),
                     with_readings_m3s,
                     without_readings_m3s,
-                    return_period_years: None,
                 });
             }
             Self::People(people) => return pin_people(people, at, None),
@@ -120,8 +118,26 @@ impl Threshold {
             gauge_id: gauge.id.clone(),
             with_readings_m3s: Some(flow),
             without_readings_m3s: bias_factor.map(|factor| flow / factor),
-            return_period_years: None,
         })
+    }
+}
+
+impl Rule {
+    pub fn counts_people(&self) -> bool {
+        self.stages.iter().any(|stage| matches!(stage.threshold, Threshold::People(_)))
+    }
+
+    /// A number of people is what was agreed, so its flow follows the gauge's maps and population. If they can no longer
+    /// judge it, the gauge gets no flow, and its verdict is unknown.
+    pub fn follow_people(&mut self, at: &TriggerGauge) {
+        for Stage { threshold, flows, model, .. } in &mut self.stages {
+            let Threshold::People(people) = threshold else { continue };
+            for flow in flows.iter_mut().filter(|flow| flow.gauge_id == at.gauge.id) {
+                (flow.with_readings_m3s, flow.without_readings_m3s) =
+                    pin_people(people, at, model.as_deref())
+                        .map_or((None, None), |own| (own.with_readings_m3s, own.without_readings_m3s));
+            }
+        }
     }
 }
 
@@ -145,10 +161,7 @@ fn pin_people(people: &ByGauge, at: &TriggerGauge, model: Option<&str>) -> Resul
     match floods[position as usize..] {
         [Flood::ReturnPeriodYears(below), Flood::ReturnPeriodYears(above), ..] => {
             let years = years_of_gumbel_variate(between(gumbel_variate(below), gumbel_variate(above)));
-            Ok(PinnedFlow {
-                return_period_years: Some(years),
-                ..Threshold::ReturnPeriodYears(years).pin(at, model)?
-            })
+            Threshold::ReturnPeriodYears(years).pin(at, model)
         }
         [below, above, ..] if model.is_none() => {
             Threshold::of_flood(Flood::DischargeM3s(between(real_m3s(below)?, real_m3s(above)?)))

@@ -60,9 +60,6 @@ pub struct PinnedFlow {
     pub gauge_id: String,
     pub with_readings_m3s: Option<f64>,
     pub without_readings_m3s: Option<f64>,
-    /// For a number of people, if the gauge's flood maps are of return periods: that of the flood that reaches them.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub return_period_years: Option<f64>,
 }
 
 /// A trigger with every default filled in and its flows fixed.
@@ -108,11 +105,11 @@ impl Rule {
     /// Brings the gauge's flows without readings to the scale of this calibration. That scale changes with the river
     /// model, its weather sources and its adaptation. The flows of the real river stay fixed.
     pub fn rescale(&mut self, gauge_id: &str, calibration: &Calibration) {
-        for Stage { threshold, flows, .. } in self.stages.iter_mut().filter(|stage| stage.model.is_none()) {
+        let is_rescaled =
+            |stage: &&mut Stage| stage.model.is_none() && !matches!(stage.threshold, Threshold::People(_));
+        for Stage { threshold, flows, .. } in self.stages.iter_mut().filter(is_rescaled) {
             for flow in flows.iter_mut().filter(|flow| flow.gauge_id == gauge_id) {
-                let rescaled = if let Some(years) =
-                    threshold.return_period_years().or(flow.return_period_years)
-                {
+                let rescaled = if let Threshold::ReturnPeriodYears(years) = *threshold {
                     let [real, model] = [true, false].map(|readings| {
                         calibration.return_level_m3s(years, readings).ok().filter(|&flow| flow > 0.0)
                     });

@@ -163,6 +163,9 @@ pub async fn backtest_stored(project: &Project, request: &BacktestRequest) -> Re
     {
         rule.rescale(&gauge.id, calibration);
     }
+    for gauge in &gauges {
+        rule.follow_people(gauge);
+    }
     let mut backtest = replay(store, request, rule, &gauges, chosen, perfect).await?;
     let Evaluation { model, weather_model, .. } = &chosen.evaluation;
     let is_in_use = Some(model) == model_in_use.as_ref() && !live.has_replaced(weather_model.as_deref());

@@ -9,7 +9,7 @@ use std::{
 use alerts::{
     Coverage, Subscription, SubscriptionStatus,
     news::{GaugeSnapshot, News, SubscriberState},
-    trigger::Rule,
+    trigger::{Rule, TriggerGauge},
 };
 use chrono::{DateTime, Utc};
 use gauges::{Date, Period, RunKind, Severity};
@@ -279,8 +279,23 @@ impl RunSnapshot {
     ) -> Result<Vec<News>> {
         let (run, mut rule) = (self.stored.run.clone(), rule.clone());
         for flow in rule.stages[0].flows.clone() {
-            if let Some(calibration) = transaction.calibration(&flow.gauge_id, &run.model).await? {
-                rule.rescale(&flow.gauge_id, &calibration);
+            let (id, calibration) =
+                (&flow.gauge_id, transaction.calibration(&flow.gauge_id, &run.model).await?);
+            if let Some(calibration) = &calibration {
+                rule.rescale(id, calibration);
+            }
+            if rule.counts_people()
+                && let Some(gauge) = transaction.gauge(id).await?
+            {
+                let (reach, other_models) =
+                    (transaction.reach(id).await?, transaction.other_flows(id, Period::ALL).await?);
+                rule.follow_people(&TriggerGauge {
+                    gauge,
+                    calibration,
+                    has_readings: true,
+                    other_models,
+                    reach,
+                });
             }
         }
         let rule = &rule;

@@ -1,16 +1,16 @@
 //! What is counted in the floods: a project's population, districts and sites.
 
-use std::{collections::HashSet, path::PathBuf};
+use std::{cmp::Reverse, collections::HashSet, path::PathBuf};
 
 use formats::{
     FormatOptions,
     flood_map::{MapGrid, MapRaster},
 };
 use gauges::{
-    MapSource, Site,
+    Site,
     outline::{Rings, from_rings, to_rings},
 };
-use geo::{BooleanOps, BoundingRect, Intersects, MultiPolygon, Rect, Scale};
+use geo::{Area, BooleanOps, BoundingRect, Intersects, MultiPolygon, Rect, Scale};
 use learn::Progress;
 use serde::{Deserialize, Serialize};
 use store::Import;
@@ -30,9 +30,17 @@ const SITES_MEMO: &str = "sites";
 
 /// Each replaces the project's earlier one.
 pub enum AssetInput {
+    /// A raster of the people in each cell.
+    PopulationFile(PathBuf),
     Population(Population),
-    Districts { file: PathBuf, format: FormatOptions },
-    Sites { file: PathBuf, format: FormatOptions },
+    Districts {
+        file: PathBuf,
+        format: FormatOptions,
+    },
+    Sites {
+        file: PathBuf,
+        format: FormatOptions,
+    },
 }
 
 /// What the floods of one reach can cover.
@@ -43,8 +51,14 @@ pub(super) struct Assets {
     pub sites: Vec<(Site, u16)>,
 }
 
+/// Reads only that part of stored [`Assets`].
+#[derive(Deserialize)]
+pub(super) struct Sites {
+    pub sites: Vec<(Site, u16)>,
+}
+
 pub(super) struct Counter {
-    population: Option<Population>,
+    pub population: Option<Population>,
     districts: Vec<(String, MultiPolygon)>,
     sites: Vec<Site>,
     cache: Cache,
@@ -62,15 +76,17 @@ impl Counter {
         })
     }
 
-    /// Also returns the name of the population grid, if it covers the reach. Maps from global data get GHS-POP by default.
-    pub async fn count(
-        &self,
-        gauge_id: &str,
-        source: MapSource,
-        steps: &Steps,
-    ) -> Result<(Option<String>, Assets)> {
-        let is_global = [MapSource::Jrc, MapSource::SolvedOnCopernicus].contains(&source);
-        let population = self.population.clone().or(is_global.then_some(Population::GhsPop));
+    /// Makes the population the project's own.
+    pub async fn put_population(&self, import: &mut Import) -> Result<()> {
+        match &self.population {
+            Some(population) => Ok(import.put_memo(POPULATION_MEMO, population).await?),
+            None => Ok(()),
+        }
+    }
+
+    /// Also returns the name of the population grid, if it covers the reach.
+    pub async fn count(&self, gauge_id: &str, steps: &Steps) -> Result<(Option<String>, Assets)> {
+        let population = self.population.clone();
         let files = match &population {
             Some(population) => population.files(&steps.grid, &self.cache).await?,
             None => Vec::new(),
@@ -89,14 +105,13 @@ impl Counter {
             }
         }
         let plain = FloodPlain { columns: grid.columns, steps: cells, districts: &grid.numbers_of(&shapes)? };
-        let mut exposure = Exposure::new(names);
-        let is_covered = population::spread(&files, grid, &plain, &mut exposure)
+        let exposure = population::spread(&files, grid, &plain, names)
             .about("the population grid cannot be used; give another with `floodcast import population`")?;
+        let is_covered = exposure.is_some();
         if let Some(population) = population.as_ref().filter(|_| !is_covered) {
             self.cache.progress.warn(format_args!(
                 "the people at {gauge_id} are not counted: {population} does not cover its flood maps"
             ));
-            exposure = Exposure::default();
         }
 
         let sites =
@@ -106,7 +121,7 @@ impl Counter {
             sites().zip(places).filter_map(|(site, place)| Some((site.clone(), cells[grid.cell_at(place)?])));
         Ok((
             population.filter(|_| is_covered).map(|own| own.to_string()),
-            Assets { exposure, sites: sites.collect() },
+            Assets { exposure: exposure.unwrap_or_default(), sites: sites.collect() },
         ))
     }
 }
@@ -115,16 +130,19 @@ impl Counter {
 pub(crate) async fn read(project: &Project, input: &AssetInput, progress: &Progress) -> Result<Import> {
     let (store, mut counter) = (project.store().await?, Counter::load(project, progress).await?);
     match input {
-        AssetInput::Population(Population::File(path)) => {
+        AssetInput::PopulationFile(path) => {
             MapRaster::open(path)?;
-            counter.population = Some(Population::File(path.canonicalize().in_file(path)?));
+            let (path, bytes) = (path.canonicalize().in_file(path)?, path.metadata().in_file(path)?.len());
+            counter.population = Some(Population::File { path, bytes });
         }
         AssetInput::Population(population) => counter.population = Some(population.clone()),
         AssetInput::Districts { file, format } => {
             counter.districts = formats::read_districts(file, format)?;
+            // Where districts overlap, the later and so the smaller one counts.
+            counter.districts.sort_by_cached_key(|(_, outline)| Reverse(outline.unsigned_area().to_bits()));
             let first = counter.districts.first().map_or("", |(name, _)| name);
             progress.note(format_args!(
-                "read {}, of which the first is {first:?}",
+                "read {}, of which the largest is {first:?}",
                 counted(counter.districts.len(), "district")
             ));
         }
@@ -138,15 +156,19 @@ pub(crate) async fn read(project: &Project, input: &AssetInput, progress: &Progr
         task.advance(1)?;
     }
     match input {
-        AssetInput::Population(population) => {
-            let count = all.iter().filter(|(own, _)| own.reach.population.is_some()).count();
-            if count == 0 && !all.is_empty() {
-                return Err(FloodMapError::OutsideAllMaps).about(population);
+        AssetInput::Population(_) | AssetInput::PopulationFile(_) => {
+            let people = |(own, id): &(Derived, String)| {
+                Some((*own.reach.population.as_ref()?.people.last()?, id.clone()))
+            };
+            let counts: Vec<_> = all.iter().filter_map(people).collect();
+            match counts.iter().max() {
+                Some((most, id)) => progress.note(format_args!(
+                    "people are counted at {}. The most live in the largest flood at {id}: {most}. Messages have the new numbers from the next forecast on",
+                    counted(counts.len(), "gauge")
+                )),
+                None if all.is_empty() => {}
+                None => return Err(FloodMapError::OutsideAllMaps.into()),
             }
-            progress.note(format_args!(
-                "people are counted at {}; `floodcast flood-maps list` shows them",
-                counted(count, "gauge")
-            ));
         }
         AssetInput::Sites { .. } => {
             let mapped: HashSet<_> =
@@ -165,9 +187,7 @@ pub(crate) async fn read(project: &Project, input: &AssetInput, progress: &Progr
         counter.districts.iter().map(|(name, outline)| (name, to_rings(outline))).collect();
     import.put_memo(DISTRICTS_MEMO, &districts).await?;
     import.put_memo(SITES_MEMO, &counter.sites).await?;
-    if let Some(population) = &counter.population {
-        import.put_memo(POPULATION_MEMO, population).await?;
-    }
+    counter.put_population(&mut import).await?;
     for (derived, id) in all {
         derived.put(&id, &mut import).await?;
     }

@@ -1,8 +1,8 @@
 //! Draws the map of a return period or of a forecast: as depths, as outlines and in words.
 
 use formats::flood_map::{Band, Layout, write_geotiff};
-use gauges::{Flood, Site};
-use geo::MultiPolygon;
+use gauges::{Flood, Site, outline::normalised};
+use geo::{BooleanOps, Destination, Haversine, MultiPolygon, Point, Polygon};
 use learn::Progress;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,7 @@ use wording::Describe;
 
 use super::{
     FloodMapError, MapChoice,
-    assets::Assets,
+    assets::Sites,
     library::{self, Library},
     outlook::{Outlook, Size},
     reach::Steps,
@@ -158,7 +158,7 @@ impl Map {
 
     /// The mapped area comes first and the sites last, so that a GIS draws each on top of the one before.
     async fn outlines(&self, snapshot: &mut Transaction, gauge_id: &str) -> Result<Vec<u8>> {
-        let (steps, Assets { sites, .. }) =
+        let (steps, Sites { sites }) =
             (Steps::from_geotiff(snapshot.flood_steps(gauge_id).await?)?, snapshot.exposure(gauge_id).await?);
         let floods: Vec<(&str, Size)> = self.floods().into_iter().rev().collect();
         let outline = |&(_, size): &(&str, Size)| {
@@ -234,7 +234,7 @@ pub async fn notes(project: &Project, selected: &SelectedRun, status: &GaugeStat
             }
             Err(Error::FloodMap(FloodMapError::NoFloodMap)) => "This gauge has no flood map.",
             Err(Error::FloodMap(FloodMapError::UnknownFlood(_)) | Error::NotFound(NotFound::NoRun)) => {
-                "There is no flood map without a sure forecast."
+                "There is no flood map while the forecast is unknown, or while a forecaster has raised it."
             }
             Err(Error::FloodMap(_)) => "This gauge's flood maps cannot be matched to its forecast.",
             Err(error) => return Err(error),
@@ -247,7 +247,7 @@ pub async fn notes(project: &Project, selected: &SelectedRun, status: &GaugeStat
     })
 }
 
-/// A simple outline around the possible flood, if it has a map.
+/// A simple outline around the possible flood, if it has a map. If that map may be too small, the usual circle is added.
 pub(crate) async fn possible_area(
     project: &Project,
     selected: &SelectedRun,
@@ -255,8 +255,18 @@ pub(crate) async fn possible_area(
 ) -> Result<Option<MultiPolygon>> {
     let (status, mut snapshot) =
         (selected.gauge(project, gauge_id).await?, project.store().await?.snapshot().await?);
-    let outlook = Outlook::if_any(&mut snapshot, selected, &status, None).await?;
-    let Some(step) = outlook.and_then(|outlook| outlook.sizes[1].step()) else { return Ok(None) };
+    let Some(outlook) = Outlook::if_any(&mut snapshot, selected, &status, None).await? else {
+        return Ok(None);
+    };
+    let Some(step) = outlook.sizes[1].step() else { return Ok(None) };
     let steps = Steps::from_geotiff(snapshot.flood_steps(gauge_id).await?)?;
-    Ok(steps.grid.in_degrees([&steps.extent(step).rough_outline(CAP_BLOCKS)])?.pop())
+    let area = steps.grid.in_degrees([&steps.extent(step).rough_outline(CAP_BLOCKS)])?.remove(0);
+    if !outlook.is_too_small(&status.forecast) {
+        return Ok(Some(area));
+    }
+    let (gauge, radius_m) =
+        (Point::new(status.gauge.lon, status.gauge.lat), 1000.0 * f64::from(project.settings.cap.radius_km));
+    let circle =
+        (0..36).map(|tenth| Haversine.destination(gauge, 10.0 * f64::from(tenth), radius_m)).collect();
+    Ok(Some(area.union(&normalised(&Polygon::new(circle, Vec::new()).into()))))
 }

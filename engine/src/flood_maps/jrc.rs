@@ -21,7 +21,9 @@ const YEARS: [u16; 7] = [10, 20, 50, 75, 100, 200, 500];
 const SNAP_CELLS: usize = 11;
 /// A bridge or a gorge can leave this many dry cells in a river.
 const GAP_CELLS: usize = 2;
-/// The ids of the gauges at which the maps have no river.
+/// The service is taken to be down after this many failures in a row.
+const MAX_FAILURES: usize = 3;
+/// The positions at which the maps have no river.
 const UNMAPPED_MEMO: &str = "without_jrc_maps";
 
 /// Each tile's name and bounds.
@@ -128,21 +130,27 @@ pub(crate) async fn fetch_missing(
         store.memo(UNMAPPED_MEMO).await?.unwrap_or_default(),
     );
     let mut ids: Vec<String> = store.feeds().await?.into_keys().collect();
-    ids.retain(|id| {
-        project.settings.feeds.flood_maps && is_wanted(id) && !mapped.contains(id) && !unmapped.contains(id)
-    });
-    for id in ids.into_iter().take_while(|_| started.elapsed() < budget) {
-        match fetch_one(project, &project.gauge(&id).await?, progress).await {
-            Ok(_) | Err(Error::FloodMap(FloodMapError::BasinTooSmall)) => {}
+    ids.retain(|id| project.settings.feeds.flood_maps && is_wanted(id) && !mapped.contains(id));
+    let mut failures = 0;
+    for id in ids {
+        let gauge = project.gauge(&id).await?;
+        let position = format!("{} {}", gauge.lon, gauge.lat);
+        if failures == MAX_FAILURES || started.elapsed() >= budget {
+            break;
+        } else if gauge.area_km2 < MIN_AREA_KM2 || unmapped.contains(&position) {
+            continue;
+        }
+        match fetch_one(project, &gauge, progress).await {
+            Ok(_) => failures = 0,
             Err(Error::FloodMap(cause)) => {
                 progress.warn(format_args!("{id} has no flood map: {cause}"));
-                unmapped.insert(id);
+                unmapped.insert(position);
                 store.put_memo(UNMAPPED_MEMO, &unmapped).await?;
             }
             Err(error) if error.kind() == ErrorKind::Cancelled => return Err(error),
             Err(error) => {
                 progress.warn(format_args!("the flood maps of {id} could not be fetched: {error}"));
-                break;
+                failures += 1;
             }
         }
     }

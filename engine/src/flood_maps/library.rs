@@ -56,11 +56,17 @@ fn check_pair((smaller, smaller_m): (Flood, &[f32]), (larger, larger_m): (Flood,
     let [smaller_wet, larger_wet] =
         [smaller_m, larger_m].map(|all| all.iter().filter(|&&depth_m| depth_m > 0.0).count() as f64);
     ensure!(larger_wet >= MIN_WET_SHARE * smaller_wet, FloodMapError::ContradictingMaps { smaller, larger });
-    let outside =
-        smaller_m.iter().zip(larger_m).filter(|&(smaller_m, &larger_m)| smaller_m.is_nan() && larger_m > 0.0);
+    let outside = |water_m: &[f32], raster_m: &[f32]| {
+        water_m.iter().zip(raster_m).filter(|&(&depth_m, other_m)| depth_m > 0.0 && other_m.is_nan()).count()
+            as f64
+    };
     ensure!(
-        outside.count() as f64 <= MAX_OUTSIDE_SHARE * larger_wet,
-        FloodMapError::DifferentReaches { smaller, larger }
+        outside(larger_m, smaller_m) <= MAX_OUTSIDE_SHARE * larger_wet,
+        FloodMapError::DifferentReaches { wide: larger, narrow: smaller }
+    );
+    ensure!(
+        outside(smaller_m, larger_m) <= (1.0 - MIN_WET_SHARE) * smaller_wet,
+        FloodMapError::DifferentReaches { wide: smaller, narrow: larger }
     );
     Ok(())
 }

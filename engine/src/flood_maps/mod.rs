@@ -55,9 +55,9 @@ pub enum FloodMapError {
     )]
     ContradictingMaps { smaller: Flood, larger: Flood },
     #[error(
-        "much of the water in the map of {larger} lies outside the map of {smaller}; cut both to the same reach"
+        "much of the water in the map of {wide} lies outside the map of {narrow}; cut both to the same reach"
     )]
-    DifferentReaches { smaller: Flood, larger: Flood },
+    DifferentReaches { wide: Flood, narrow: Flood },
     #[error("it has no flood map; add one with `floodcast flood-maps` or `floodcast import flood-map`")]
     NoFloodMap,
     #[error(
@@ -96,11 +96,13 @@ pub enum FloodMapError {
     )]
     TooManyCells,
     #[error(
-        "it has {0:.0} people per km² in this reach; it must hold the people in each cell, and not a density"
+        "most of its people live at about {0:.0} per km²; it must hold the people in each cell, and not a density"
     )]
     ImpossiblePopulation(f64),
-    #[error("no gauge's flood maps lie on it; check its area and its projection")]
+    #[error("the population grid covers no gauge's flood maps; check its area and its projection")]
     OutsideAllMaps,
+    #[error("this population grid has changed or is gone; run `floodcast import population` again")]
+    PopulationChanged,
     #[error("the name must end in .tif for depths, or in .geojson for outlines")]
     UnknownMapFormat,
 }

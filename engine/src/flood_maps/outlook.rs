@@ -2,7 +2,7 @@
 
 use gauges::{
     Calibration, Date, Flood, FloodedPeople, FlowDistribution, Gauge, GaugeForecast, PeopleCount, Reach,
-    RunKind, STEPS_PER_MAP, Severity, gumbel_variate,
+    RunKind, STEPS_PER_MAP, gumbel_variate,
 };
 use learn::Progress;
 use store::{Store, Transaction};
@@ -184,14 +184,26 @@ impl Outlook {
         forecast: &GaugeForecast,
         date: Date,
     ) -> Result<Self, FloodMapError> {
-        let highest = forecast.highest_in_alert_window().filter(|_| forecast.severity != Severity::Unknown);
-        let highest =
-            highest.ok_or_else(|| FloodMapError::UnknownFlood(forecast.reason_text().unwrap_or_default()))?;
+        let highest = forecast.highest_in_alert_window().filter(|_| forecast.has_sure_flows());
+        let highest = highest.ok_or_else(|| {
+            FloodMapError::UnknownFlood(
+                forecast.reason_text().unwrap_or("a forecaster expects worse than the model".into()),
+            )
+        })?;
         let (uses_readings, bias_factor) = (forecast.inputs.reading.is_some(), forecast.levels.bias_factor);
         let flows_m3s =
             FlowScale { gauge, calibration, date, uses_readings, bias_factor }.flows_m3s(&reach.floods)?;
         let sizes = LEVELS.map(|level| Size::of(highest.quantile_m3s(level).into(), &flows_m3s).rounded());
         Ok(Self { reach, sizes, flows: Some((highest, flows_m3s)) })
+    }
+
+    /// Whether the real flood may well be larger than the map of the possible flood.
+    pub fn is_too_small(&self, forecast: &GaugeForecast) -> bool {
+        let flows = forecast.high_reading.zip(self.flows.as_ref());
+        self.sizes[1].is_at_least
+            || flows.is_some_and(|(high, (highest, _))| {
+                high.reading.discharge_m3s > highest.quantile_m3s(LEVELS[1])
+            })
     }
 
     /// The chance of each step's flood, for a forecast.

@@ -90,14 +90,18 @@ pub async fn people(project: &Project, options: &PeopleOptions) -> Result<People
     count(&mut project.store().await?.snapshot().await?, &selected, years, ids).await
 }
 
-/// The total, if the possible flood of any of these gauges has a count.
+/// The total, if the possible flood of any of these gauges has a count. There is none if the maps or the population
+/// have changed since the forecast, because it would contradict the numbers that were issued.
 pub(crate) async fn people_at_alerts(
     snapshot: &mut Transaction,
     selected: &SelectedRun,
     ids: Vec<String>,
 ) -> Result<Option<FloodedPeople>> {
-    Ok(Some(count(snapshot, selected, None, ids).await?.total)
-        .filter(|total| total.possible.people.is_some()))
+    let PeopleReport { total, gauges, .. } = count(snapshot, selected, None, ids).await?;
+    let ids: Vec<&str> = gauges.iter().map(|own| own.gauge_id.as_str()).collect();
+    let issued = selected.gauges(snapshot, &ids).await?;
+    let agrees = issued.iter().zip(&gauges).all(|(status, now)| status.forecast.people == Some(now.people));
+    Ok(Some(total).filter(|total| total.possible.people.is_some() && agrees))
 }
 
 async fn count(

@@ -9,6 +9,7 @@ use terrain::{Extent, NEVER};
 use super::{
     assets::{Assets, Counter},
     library::Library,
+    population::Population,
 };
 use crate::{Project, Result};
 
@@ -65,7 +66,7 @@ impl Derived {
     }
 
     pub async fn of_steps(gauge_id: &str, reach: Reach, steps: &Steps, counter: &Counter) -> Result<Self> {
-        let (source, assets) = counter.count(gauge_id, reach.source, steps).await?;
+        let (source, assets) = counter.count(gauge_id, steps).await?;
         let people = assets.exposure.people_by_step((reach.floods.len() - 1) * STEPS_PER_MAP);
         let population = source.map(|source| ReachPopulation { source, people });
         Ok(Self { reach: Reach { population, ..reach }, assets, steps: steps.to_geotiff()? })
@@ -91,8 +92,12 @@ pub(super) async fn replace_maps(
     }
     let files: Vec<_> =
         maps.iter().map(|(flood, map)| Ok((*flood, map.to_geotiff()?))).collect::<Result<_>>()?;
-    let derived = Derived::of_maps(gauge_id, source, maps, &Counter::load(project, progress).await?).await?;
+    let mut counter = Counter::load(project, progress).await?;
+    // A project that downloads its maps gets a global population too.
+    counter.population = counter.population.or((source != MapSource::Solved).then_some(Population::GhsPop));
+    let derived = Derived::of_maps(gauge_id, source, maps, &counter).await?;
     let (reach, mut import) = (derived.reach.clone(), store.begin_import().await?);
+    counter.put_population(&mut import).await?;
     import.remove_flood_maps(gauge_id).await?;
     for (flood, geotiff) in files {
         import.put_flood_map(gauge_id, flood, geotiff).await?;

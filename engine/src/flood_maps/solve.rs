@@ -216,5 +216,5 @@ fn ground(grid: MapGrid, rasters: &[MapRaster], to_m: impl Fn(f32) -> f32) -> Re
         grid.cell_m((grid.columns as f64 / 2.0, grid.rows as f64 / 2.0))?.map(|side_m| side_m as f32);
     let ground =
         Ground { columns: grid.columns, cell_m, elevation_m: values.into_iter().map(possible).collect() };
-    Ok((grid, ground))
+    Ok((grid, ground.without_gaps()))
 }

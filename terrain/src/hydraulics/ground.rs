@@ -13,6 +13,31 @@ pub struct Ground {
 }
 
 impl Ground {
+    /// Fills each gap that is not open to the border from its lowest side. Water would otherwise drain away through it.
+    pub fn without_gaps(mut self) -> Self {
+        let (shape, count) = ([self.rows(), self.columns], self.elevation_m.len());
+        let (mut is_open, mut waiting) =
+            (vec![false; count], (0..count).filter(|&cell| self.is_on_border(cell)).collect::<Vec<_>>());
+        while let Some(cell) = waiting.pop() {
+            if !self.has(cell) && !std::mem::replace(&mut is_open[cell], true) {
+                waiting.extend(neighbours(cell, 1, shape));
+            }
+        }
+        let mut gaps: Vec<usize> = (0..count).filter(|&cell| !self.has(cell) && !is_open[cell]).collect();
+        while !gaps.is_empty() {
+            let lowest_m =
+                |&cell: &usize| self.around(cell).map(|near| self.elevation_m[near]).fold(f32::NAN, f32::min);
+            let filled_m: Vec<f32> = gaps.iter().map(lowest_m).collect();
+            gaps.iter().zip(filled_m).for_each(|(&cell, own_m)| self.elevation_m[cell] = own_m);
+            gaps.retain(|&cell| !self.has(cell));
+        }
+        self
+    }
+
+    pub(super) fn is_on_border(&self, cell: usize) -> bool {
+        neighbours(cell, 1, [self.rows(), self.columns]).count() < 9
+    }
+
     pub(super) fn rows(&self) -> usize {
         self.elevation_m.len() / self.columns
     }

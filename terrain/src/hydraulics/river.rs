@@ -94,6 +94,10 @@ impl River {
             return Err(Error::LineMissesGauge);
         }
         let end = lowest_path(&guide, gauge, |cell, _| ground.is_edge(cell)).ok_or(Error::NoRiver)?[0];
+        // The model then has no data on the river's own water.
+        if !ground.is_on_border(end) && ground.distance_m(gauge, end) <= snap_m {
+            return Err(Error::NoGround);
+        }
         let mut passes_gauge = vec![false; ground.elevation_m.len()];
         let is_other_end = |cell, before: usize| {
             passes_gauge[cell] = passes_gauge[before] || ground.distance_m(cell, gauge) <= snap_m;

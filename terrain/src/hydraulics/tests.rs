@@ -84,6 +84,9 @@ fn the_river_is_the_gentlest_valley_through_the_gauge() {
         let south_m = if y_m > 1500.0 { side(2300.0, y_m - 1500.0, 0.0002) } else { f32::MAX };
         -0.001 * x_m + (0.05 * (y_m - 1500.0).abs()).min(north_m).min(south_m)
     });
+    let mut with_gap = ground.clone();
+    with_gap.elevation_m[30 * 61 + 40..][..3].fill(f32::NAN);
+    let ground = with_gap.without_gaps();
     let ends = |line: &[usize]| {
         River::find(&ground, 31 * 61 + 30, line).map(|river| [river.inflow(), river.outflow()])
     };
