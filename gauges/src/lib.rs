@@ -46,6 +46,7 @@ pub mod steps;
 mod thresholds;
 mod unit;
 mod variable;
+mod warm_state;
 mod watch;
 
 pub use assumed_temperature::{TemperatureSource, assumed_temperature_c};
@@ -104,4 +105,5 @@ pub use thresholds::{
 };
 pub use unit::Unit;
 pub use variable::{KM2_PER_MI2, M3S_PER_CFS, UnknownVariable, ValueError, Variable, m3s_per_mm};
+pub use warm_state::WarmState;
 pub use watch::{Watch, WatchFields};

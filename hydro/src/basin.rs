@@ -3,7 +3,7 @@
 use chrono::Datelike;
 use gauges::{
     Adaptation, Climate, Date, Driver, MissingInput, Period, RECENT_DAYS, RainSource, Reading, Record,
-    Series, add_days, days_between, new_year,
+    Series, WarmState, add_days, days_between, new_year,
 };
 
 use crate::inputs::Inputs;
@@ -13,8 +13,7 @@ pub const MAX_GAP_DAYS: usize = 30;
 /// A forecast whose latest reading is older than this does not count as using readings.
 pub const READING_MAX_AGE_DAYS: usize = 8;
 
-/// Every forecast of a year starts its hindcast on the same day, so that a live run and a
-/// reforecast agree and no state has to be stored.
+/// Every forecast of a year starts its hindcast on the same day, so that a live run and a reforecast agree.
 pub fn hindcast_start(issue_date: Date) -> Date {
     new_year(issue_date.year() - 1)
 }
@@ -27,6 +26,8 @@ pub struct Basin<'a> {
     pub climate: &'a Climate,
     pub(crate) rain_sources: &'a [RainSource],
     pub(crate) adaptation: Option<&'a Adaptation>,
+    /// The state that an earlier forecast has left, if any.
+    pub warm_state: Option<&'a WarmState>,
     pub discharge_m3s: Series,
     /// The days that both precipitation and temperature span.
     pub weather_period: Option<Period>,
@@ -61,6 +62,7 @@ impl<'a> Basin<'a> {
             climate,
             rain_sources: &[],
             adaptation: None,
+            warm_state: None,
             discharge_m3s: record.discharge_m3s(),
             weather_period: shared,
             complete_days_before,

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
+use candle_core::{Result, Tensor};
 use gauges::{DayWeather, SkillCurve};
+use learn::device;
 
 use crate::{
     inputs::WEATHER_WIDTH,
@@ -41,9 +43,20 @@ impl Branch<'_> {
         self.correlations.get(lead - 1).copied().unwrap_or_else(usual)
     }
 
+    /// The forecast LSTM's inputs, as `[leads, branches, inputs]`.
+    pub fn inputs(branches: &[Self]) -> Result<Tensor> {
+        let (mut values, horizon_days) = (Vec::new(), Self::horizon_days(branches));
+        for lead in 1..=horizon_days {
+            for branch in branches {
+                branch.push_inputs(lead, &mut values);
+            }
+        }
+        Tensor::from_vec(values, (horizon_days, branches.len(), ()), device())
+    }
+
     /// Appends the forecast LSTM's inputs. An archive's group repeats the weather, so that the
     /// network learns only how that source differs from the truth.
-    pub fn push_inputs(&self, lead: usize, row: &mut Vec<f32>) {
+    fn push_inputs(&self, lead: usize, row: &mut Vec<f32>) {
         let inputs = self.sequence.inputs;
         let weather = inputs.weather(self.weather_at(lead));
         row.extend(weather);

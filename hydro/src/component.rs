@@ -12,6 +12,7 @@ pub struct Component {
 
 impl Component {
     /// Keeps the mean, and adds the variance of an error whose standard deviation is `share` times the mean.
+    #[inline]
     pub fn widened(self, share: f64) -> Self {
         if share == 0.0 {
             return self;
@@ -34,8 +35,10 @@ impl Component {
     /// The mean of max(flow, 0), which is the integral of 1 - CDF from zero up.
     pub fn mean(&self) -> f64 {
         let &Self { location, scale, asymmetry: tau, .. } = self;
-        let (above, below) = (location.max(0.0), location.min(0.0));
-        let upper = (1.0 - tau) * scale / tau * (tau * below / scale).exp();
-        above + upper + tau * scale / (1.0 - tau) * (-(1.0 - tau) * above / scale).exp_m1()
+        let upper = (1.0 - tau) * scale / tau;
+        if location < 0.0 {
+            return upper * (tau * location / scale).exp();
+        }
+        location + upper + tau * scale / (1.0 - tau) * ((-(1.0 - tau) * location / scale).exp() - 1.0)
     }
 }

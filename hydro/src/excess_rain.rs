@@ -9,6 +9,10 @@ use crate::throughput::RAIN_DAYS;
 const INITIAL_LOSS_MM: f32 = 80.0;
 const RETENTION_MM: f32 = 120.0;
 
+pub fn is_excessive(precipitation_mm: f32) -> bool {
+    precipitation_mm > INITIAL_LOSS_MM
+}
+
 fn excess_mm(precipitation_mm: f32) -> f32 {
     let above_mm = (precipitation_mm - INITIAL_LOSS_MM).max(0.0);
     above_mm * above_mm / (above_mm + RETENTION_MM)

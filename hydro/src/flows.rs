@@ -1,17 +1,19 @@
 //! The flow distributions of one forecast.
 
-use gauges::{FlowDistribution, ForecastDay};
+use gauges::{FlowDistribution, ForecastDay, WarmState};
 
 use crate::Mixture;
 
-pub struct Flows {
+pub struct Flows<'a> {
+    /// It can spare a later forecast of this basin most of its hindcast.
+    pub warm_state: &'a WarmState,
     /// From lead 0 to the last lead that the weather reaches.
     pub daily: Vec<Mixture>,
     /// From lead 1: the highest daily flow up to that lead.
     pub(crate) highest: Vec<Mixture>,
 }
 
-impl Flows {
+impl Flows<'_> {
     /// The days of those of the rising `leads` that the forecast reaches. The highest flow is never below the flow
     /// of one of its days, and never falls from one lead to the next.
     pub fn days(&self, leads: &[usize]) -> Vec<ForecastDay> {

@@ -6,7 +6,7 @@ use learn::{Weights, softplus};
 
 use crate::{
     component::Component,
-    throughput::{RAIN_DAYS, THROUGHPUT_WIDTH, Throughput},
+    throughput::{RAIN_DAYS, THROUGHPUT_WIDTH},
 };
 
 /// The likelihood alone can cover a flood peak with a wide tail. The squared error of the mean, weighted as
@@ -50,18 +50,21 @@ impl Head {
         Ok(Self(weights.linear("head", [cells, THROUGHPUT_WIDTH + 4 * components], 1.0, bias)?))
     }
 
-    /// Computes the mixtures from `hidden [rows, cells]` and each row's throughput.
-    pub fn forward(&self, hidden: &Tensor, throughput: impl Iterator<Item = Throughput>) -> Result<Mixtures> {
-        // With the rows last, every later operation runs over long contiguous stretches.
-        let raw = hidden.apply(&self.0)?.t()?.contiguous()?;
-        let throughput = Tensor::from_iter(throughput.flat_map(Throughput::values), hidden.device())?;
-        let throughput = throughput.reshape(((), THROUGHPUT_WIDTH + 1))?.t()?.contiguous()?;
+    /// Computes the mixtures from `hidden [rows, cells]` and the rows' [`crate::throughput::Throughput::tensor`].
+    pub fn forward(&self, hidden: &Tensor, throughput: &Tensor) -> Result<Mixtures> {
+        let raw = with_rows_last(&self.0, &hidden.t()?)?;
         let shares = (ops::sigmoid(&raw.narrow(0, 0, THROUGHPUT_WIDTH)?)? * MAX_SHARE)?;
         let passed = ((shares * throughput.narrow(0, 0, THROUGHPUT_WIDTH)?)?.sum(0)?
             + throughput.get(THROUGHPUT_WIDTH)?)?;
         let raw = raw.narrow(0, THROUGHPUT_WIDTH, raw.dim(0)? - THROUGHPUT_WIDTH)?.chunk(4, 0)?;
         Mixtures::new([&raw[0], &raw[1], &raw[2], &raw[3]], &passed, 1.0)
     }
+}
+
+/// Applies a layer to `[inputs, rows]`. With the rows last, every later operation runs over long contiguous stretches.
+pub fn with_rows_last(layer: &Linear, inputs: &Tensor) -> Result<Tensor> {
+    let product = layer.weight().matmul(inputs)?;
+    layer.bias().map_or(Ok(product.clone()), |bias| product.broadcast_add(&bias.unsqueeze(1)?))
 }
 
 impl Mixtures {
@@ -136,31 +139,41 @@ impl Mixtures {
     /// `[rows, components]`, still in units of the scaled flow.
     pub fn components(&self) -> Result<Vec<Component>> {
         let parts = [&self.log_weight, &self.location, &self.scale, &self.asymmetry];
-        let values = Tensor::stack(&parts, 0)?.permute((2, 1, 0))?.flatten_all()?.to_vec1::<f32>()?;
+        let values = Tensor::stack(&parts, 0)?.flatten_all()?.to_vec1::<f32>()?;
         if !values.iter().all(|value| value.is_finite()) {
             candle_core::bail!("the river model gave a value that is not a number; its file may be damaged");
         }
-        let component = |part: &[f32]| Component {
-            weight: f64::from(part[0]).exp(),
-            location: part[1].into(),
-            scale: part[2].into(),
-            asymmetry: part[3].into(),
-        };
-        Ok(values.chunks(4).map(component).collect())
+        let (width, rows) = self.location.dims2()?;
+        let mut components = Vec::with_capacity(width * rows);
+        for row in 0..rows {
+            components.extend((0..width).map(|component| {
+                let part = |part: usize| values[(part * width + component) * rows + row];
+                Component {
+                    weight: part(0).exp().into(),
+                    location: part(1).into(),
+                    scale: part(2).into(),
+                    asymmetry: part(3).into(),
+                }
+            }));
+        }
+        Ok(components)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Mixture;
+    use crate::{Mixture, throughput::Throughput};
 
     #[test]
     fn training_and_forecasting_use_the_same_distribution() -> Result<()> {
         let mut weights = Weights::fresh(3);
         let mixtures = Head::new(&mut weights, 4, 3)?.forward(
             &weights.get("hidden", &[50, 4], 3.0, |_| 0.0)?,
-            std::iter::repeat_n(Throughput { rain: [0.5; RAIN_DAYS], reading: 0.2, direct: 0.1 }, 50),
+            &Throughput::tensor(std::iter::repeat_n(
+                Throughput { rain: [0.5; RAIN_DAYS], reading: 0.2, direct: 0.1 },
+                50,
+            ))?,
         )?;
         let flows = weights.get("flows", &[50], 1.0, |_| 1.0)?;
         let (means, likelihoods) =

@@ -4,7 +4,7 @@ use candle_core::{Result, Tensor};
 use candle_nn::{Linear, ops};
 use learn::Weights;
 
-use crate::head::Mixtures;
+use crate::head::{Mixtures, with_rows_last};
 
 const INNER_WIDTH: usize = 64;
 const FEATURES: usize = 4;
@@ -31,10 +31,15 @@ impl HighestHead {
             so_far.push(so_far[lead - 1].maximum(&days.get(lead)?)?);
         }
         let so_far = Tensor::stack(&so_far, 0)?;
-        let features =
-            Tensor::cat(&[(&so_far + 0.02)?.log()?, (days / (&so_far + 0.01)?)?], 1)?.transpose(1, 2)?;
-        let inputs = Tensor::cat(&[hidden.flatten_to(1)?, features.contiguous()?.flatten_to(1)?], 1)?;
-        let raw = inputs.apply(&self.0[0])?.relu()?.apply(&self.0[1])?.t()?.contiguous()?.chunk(5, 0)?;
+        let features = Tensor::cat(&[(&so_far + 0.02)?.log()?, (days / (&so_far + 0.01)?)?], 1)?;
+        let features = features.transpose(0, 1)?.contiguous()?.flatten_from(1)?;
+        // Two products are cheaper than a copy of the hidden states beside the features.
+        let (weight, cells) = (self.0[0].weight(), hidden.dim(2)?);
+        let of_features =
+            Linear::new(weight.narrow(1, cells, FEATURES)?.contiguous()?, self.0[0].bias().cloned());
+        let of_hidden = weight.narrow(1, 0, cells)?.contiguous()?.matmul(&hidden.flatten_to(1)?.t()?)?;
+        let inner = (of_hidden + with_rows_last(&of_features, &features)?)?.relu()?;
+        let raw = with_rows_last(&self.0[1], &inner)?.chunk(5, 0)?;
         let multiple = (ops::sigmoid(&(&raw[4] - 1.1)?)? * 4.0)?;
         let passed = multiple.broadcast_mul(&so_far.narrow(1, 0, 1)?.flatten_all()?)?;
         Mixtures::new([&raw[0], &(&raw[1] * 0.1)?, &raw[2], &raw[3]], &passed, 0.1)

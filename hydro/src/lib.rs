@@ -24,8 +24,10 @@ mod sequence;
 mod source_statics;
 mod throughput;
 mod training;
+mod warm_up;
 
 pub use basin::{Basin, READING_MAX_AGE_DAYS, hindcast_start};
+pub use component::Component;
 pub use flows::Flows;
 pub use lstm::{Lstm, Outputs};
 pub use mixture::Mixture;

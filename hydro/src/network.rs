@@ -1,12 +1,13 @@
 //! The network: statics and a hindcast LSTM, a handoff, a forecast LSTM, one head for both, and one for the highest flow.
 
+use std::ops::Range;
+
 use candle_core::{DType, Result, Tensor};
 use candle_nn::Linear;
 use learn::{Weights, device};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    branch::Branch,
     head::Head,
     highest_head::HighestHead,
     inputs::{Inputs, WEATHER_WIDTH},
@@ -30,7 +31,7 @@ impl Default for Config {
 }
 
 pub struct Network {
-    cells: usize,
+    pub cells: usize,
     statics: Linear,
     hindcast: Lstm,
     handoff: [Linear; 2],
@@ -38,6 +39,30 @@ pub struct Network {
     pub head: Head,
     /// Networks of format 1 have none.
     pub highest_head: Option<HighestHead>,
+}
+
+/// The hindcast's inputs on some days. The networks of an ensemble share them.
+pub struct Past<'a> {
+    sequences: Vec<&'a Sequence<'a>>,
+    days: Range<usize>,
+    /// `[days, basins, inputs]`
+    inputs: Tensor,
+    /// `[basins, statics]`
+    statics: Tensor,
+}
+
+impl<'a> Past<'a> {
+    pub fn new(sequences: Vec<&'a Sequence<'a>>, days: Range<usize>) -> Result<Self> {
+        let mut inputs = Vec::new();
+        for day in days.clone() {
+            for sequence in &sequences {
+                sequence.push_hindcast_inputs(day, &mut inputs);
+            }
+        }
+        let inputs = Tensor::from_vec(inputs, (days.len(), sequences.len(), ()), device())?;
+        let statics = Tensor::from_iter(sequences.iter().flat_map(|sequence| sequence.statics()), device())?;
+        Ok(Self { statics: statics.reshape((sequences.len(), ()))?, sequences, days, inputs })
+    }
 }
 
 pub struct Hindcast {
@@ -88,27 +113,41 @@ impl Network {
         weights.insert_rows("forecast.gates", inputs.forecast_width(), count * WEATHER_WIDTH)
     }
 
-    /// Runs each basin's sequence over `days`, with all earlier days as warm-up. A forecast can branch off
+    /// The hidden and the cell state of basins that have seen no weather, as `[basins, 2 cells]`.
+    pub fn empty_state(&self, basins: usize) -> Result<Tensor> {
+        Tensor::zeros((basins, 2 * self.cells), DType::F32, device())
+    }
+
+    fn embedded(&self, past: &Past) -> Result<Tensor> {
+        past.statics.apply(&self.statics)?.tanh()
+    }
+
+    /// The state after the last of these days.
+    pub fn advance(&self, past: &Past, state: &Tensor) -> Result<Tensor> {
+        let last = past.days.len() - 1;
+        let outputs = Outputs { first_step: last, cell_steps: vec![last] };
+        self.hindcast
+            .forward(&past.inputs, &self.embedded(past)?, state, outputs)?
+            .transpose(0, 1)?
+            .flatten_from(1)
+    }
+
+    /// Runs the days of `past` from a state. The days before `first_output` are warm-up. A forecast can branch off
     /// after each of the `branch_days`.
     pub fn hindcast(
         &self,
-        sequences: &[&Sequence],
-        days: std::ops::Range<usize>,
+        past: &Past,
+        state: &Tensor,
+        first_output: usize,
         branch_days: &[usize],
     ) -> Result<Hindcast> {
-        let (basins, branches) = (sequences.len(), branch_days.len());
-        let mut inputs = Vec::new();
-        for day in 0..days.end {
-            for sequence in sequences {
-                sequence.push_hindcast_inputs(day, &mut inputs);
-            }
-        }
-        let inputs = Tensor::from_vec(inputs, (days.end, basins, ()), device())?;
-        let statics = Tensor::from_iter(sequences.iter().flat_map(|sequence| sequence.statics()), device())?;
-        let embedded = statics.reshape((basins, ()))?.apply(&self.statics)?.tanh()?;
-        let empty = Tensor::zeros((basins, 2 * self.cells), DType::F32, device())?;
-        let outputs = Outputs { first_step: days.start, cell_steps: branch_days.to_vec() };
-        let states = self.hindcast.forward(&inputs, &embedded, &empty, outputs)?;
+        let (Past { sequences, days: read, .. }, embedded) = (past, self.embedded(past)?);
+        let (basins, branches, days) = (sequences.len(), branch_days.len(), first_output..read.end);
+        let outputs = Outputs {
+            first_step: first_output - read.start,
+            cell_steps: branch_days.iter().map(|day| day - read.start).collect(),
+        };
+        let states = self.hindcast.forward(&past.inputs, &embedded, state, outputs)?;
 
         let slots = branch_days.iter().map(|day| day - days.start).chain(days.len()..days.len() + branches);
         let at_branches =
@@ -127,15 +166,16 @@ impl Network {
         })
     }
 
-    /// Runs one branch from each row of [`Hindcast::handoffs`]. Returns hidden states `[leads, rows, cells]`.
-    pub fn forecast(&self, handoffs: &Tensor, branches: &[Branch]) -> Result<Tensor> {
-        let (mut weather, horizon_days) = (Vec::new(), Branch::horizon_days(branches));
-        for lead in 1..=horizon_days {
-            for branch in branches {
-                branch.push_inputs(lead, &mut weather);
-            }
-        }
-        let weather = Tensor::from_vec(weather, (horizon_days, branches.len(), ()), device())?;
+    /// Runs each branch of [`crate::branch::Branch::inputs`] from its row of `handoffs`. Returns hidden states
+    /// `[leads, branches, cells]`.
+    pub fn forecast(&self, handoffs: &Tensor, rows: &[u32], weather: &Tensor) -> Result<Tensor> {
+        // The members of one forecast share their row, so its handoff is computed once.
+        let distinct: Vec<u32> = rows.chunk_by(u32::eq).map(|same| same[0]).collect();
+        let repeats = rows
+            .chunk_by(u32::eq)
+            .zip(0_u32..)
+            .flat_map(|(same, index)| std::iter::repeat_n(index, same.len()));
+        let handoffs = handoffs.index_select(&Tensor::new(distinct, device())?, 0)?;
         let state_width = 2 * self.cells;
         let state = handoffs.narrow(1, 0, state_width)?;
         let constants = handoffs.narrow(1, state_width, handoffs.dim(1)? - state_width)?.contiguous()?;
@@ -145,6 +185,11 @@ impl Network {
             .apply(&self.handoff[0])?
             .relu()?
             .apply(&self.handoff[1])?;
-        self.forecast.forward(&weather, &constants, &(state + change)?, Outputs::default())
+        let start = self.forecast.start(&constants, &(state + change)?)?;
+        self.forecast.run(
+            weather,
+            &start.index_select(&Tensor::from_iter(repeats, device())?, 0)?,
+            Outputs::default(),
+        )
     }
 }

@@ -3,9 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use candle_core::Tensor;
-use gauges::{Date, Member, Period, add_days, days_between};
-use learn::{Result, device};
+use gauges::{Date, Member, Period, WarmState, add_days, days_between};
+use learn::Result;
 use rayon::prelude::*;
 
 use crate::{
@@ -13,14 +12,16 @@ use crate::{
     branch::Branch,
     component::Component,
     hindcast_start,
-    network::{Hindcast, Network},
+    network::{Hindcast, Network, Past},
     sequence::Sequence,
+    throughput::Throughput,
+    warm_up::warm_up_days,
 };
 
 /// Hindcasts that share one pass through the LSTM.
 const HINDCASTS_PER_BATCH: usize = 16;
 /// Weather members that share one pass, unless a single forecast has more.
-const MEMBERS_PER_BATCH: usize = 256;
+const MEMBERS_PER_BATCH: usize = 96;
 /// The relative flow error of a specialised model on an unseen basin without readings. With this value, the
 /// prediction interval covered 88 % of flows on held-out CAMELS-US basins in 1988-89.
 const UNSEEN_BASIN_BIAS: f64 = 0.4;
@@ -115,17 +116,16 @@ impl RiverModel {
         let issues =
             Period { from: dates().min().unwrap_or_default(), to: dates().max().unwrap_or_default() };
         let branches = batch_requests().any(|request| !request.members.is_empty());
-        let (hindcasts, sequences) = self.hindcast(basins, batch, issues, branches)?;
+        let (hindcasts, sequences, warm_states) = self.hindcast(basins, batch, issues, branches)?;
         // Maps a row of the hindcast's `[days × hindcasts]` outputs to its sequence and day.
         let first_branch_day = sequences[0].weather.len() - issues.len_days();
         let branch_day = |row: usize| (&sequences[row % batch.len()], first_branch_day + row / batch.len());
-        let throughput = || {
-            (0..issues.len_days() * batch.len())
-                .map(branch_day)
-                .map(|(sequence, day)| sequence.throughput(day))
-        };
+        let throughput = (0..issues.len_days() * batch.len())
+            .map(branch_day)
+            .map(|(sequence, day)| sequence.throughput(day));
+        let throughput = Throughput::tensor(throughput)?;
         let each = self.networks.iter().zip(&hindcasts).map(|(network, hindcast)| {
-            network.head.forward(&hindcast.hidden.flatten_to(1)?, throughput())?.components()
+            network.head.forward(&hindcast.hidden.flatten_to(1)?, &throughput)?.components()
         });
         let lead_0 = self.interleaved(&each.collect::<candle_core::Result<Vec<_>>>()?);
         let has_unknown_bias = |&((basin, uses_readings), _): &HindcastGroup| {
@@ -178,7 +178,11 @@ impl RiverModel {
                         .map(|day| pooled(&all[from(day)..][..members.len() * components]))
                         .collect::<Vec<_>>()
                 };
-                let mut flows = Flows { daily: days(&daily), highest: days(&highest) };
+                let mut flows = Flows {
+                    warm_state: &warm_states[row % batch.len()],
+                    daily: days(&daily),
+                    highest: days(&highest),
+                };
                 flows.daily.insert(0, pooled(&lead_0[row * components..][..components]));
                 first_member += members.len();
                 (index, summarise(&flows))
@@ -197,7 +201,7 @@ impl RiverModel {
         batch: &[HindcastGroup],
         issues: Period,
         branches: bool,
-    ) -> Result<(Vec<Hindcast>, Vec<Sequence<'_>>)> {
+    ) -> Result<(Vec<Hindcast>, Vec<Sequence<'_>>, Vec<WarmState>)> {
         let inputs = &self.card.inputs;
         let read = Period { from: hindcast_start(issues.from), to: add_days(issues.to, -1) };
         let sequence = |&((basin, uses_readings), _): &HindcastGroup| {
@@ -214,10 +218,22 @@ impl RiverModel {
         let output_days = read.len_days() - issues.len_days()..read.len_days();
         let branch_days: Vec<usize> =
             output_days.clone().take(if branches { output_days.len() } else { 1 }).collect();
-        let run = |network: &Network| {
-            Ok(network.hindcast(&sequences.iter().collect::<Vec<_>>(), output_days.clone(), &branch_days)?)
+        let (kept, warm_days): (Vec<_>, _) = (
+            batch.iter().map(|&((basin, _), _)| basins[basin].warm_state).collect(),
+            warm_up_days(output_days.start),
+        );
+        let warm_states = self.warm_up(&sequences, &kept, warm_days)?;
+        let past = Past::new(sequences.iter().collect(), warm_days..output_days.end)?;
+        let run = |(network, state): (&Network, _)| {
+            Ok(network.hindcast(&past, &state, output_days.start, &branch_days)?)
         };
-        Ok((self.networks.iter().map(run).collect::<Result<_>>()?, sequences))
+        let hindcasts = self
+            .networks
+            .iter()
+            .zip(self.network_states(warm_states.iter())?)
+            .map(run)
+            .collect::<Result<_>>()?;
+        Ok((hindcasts, sequences, warm_states))
     }
 
     /// Runs each branch from its row of the hindcast. Returns the daily and the highest flows, each as
@@ -231,10 +247,11 @@ impl RiverModel {
         if branches.is_empty() {
             return Ok(Default::default());
         }
-        let rows = Tensor::new(rows, device())?;
+        let (weather, throughput) =
+            (Branch::inputs(branches)?, Throughput::tensor(Branch::throughputs(branches))?);
         let run = |(network, hindcast): (&Network, &Hindcast)| {
-            let hidden = network.forecast(&hindcast.handoffs.index_select(&rows, 0)?, branches)?;
-            let mixtures = network.head.forward(&hidden.flatten_to(1)?, Branch::throughputs(branches))?;
+            let hidden = network.forecast(&hindcast.handoffs, rows, &weather)?;
+            let mixtures = network.head.forward(&hidden.flatten_to(1)?, &throughput)?;
             let daily = mixtures.components()?;
             let highest = match &network.highest_head {
                 Some(head) => head.forward(&hidden, &mixtures)?.components()?,
@@ -250,11 +267,13 @@ impl RiverModel {
     /// Joins each network's `[rows, components]` into `[rows, networks × components]`.
     fn interleaved(&self, each: &[Vec<Component>]) -> Vec<Component> {
         let width = self.card.config.components;
-        let starts = (0..each[0].len()).step_by(width);
-        starts
-            .flat_map(|start| each.iter().flat_map(move |one| &one[start..start + width]))
-            .copied()
-            .collect()
+        let mut all = Vec::with_capacity(each.len() * each[0].len());
+        for start in (0..each[0].len()).step_by(width) {
+            for one in each {
+                all.extend_from_slice(&one[start..start + width]);
+            }
+        }
+        all
     }
 }
 
@@ -278,9 +297,9 @@ fn highest_days(daily: &[Component], branches: usize, width: usize) -> Vec<Compo
 
 /// Pools the members' components into one mixture in m³/s, widened for an unknown relative `bias`.
 fn pooled(components: &[Component], unit_m3s: f64, bias: f64) -> Mixture {
-    let total: f64 = components.iter().map(|component| component.weight).sum();
+    let share = components.iter().map(|component| component.weight).sum::<f64>().recip();
     let convert = |c: &Component| Component {
-        weight: c.weight / total,
+        weight: c.weight * share,
         location: c.location * unit_m3s,
         scale: c.scale * unit_m3s,
         asymmetry: c.asymmetry,

@@ -10,8 +10,10 @@ use crate::component::Component;
 
 pub const LANES: usize = 32;
 /// A level has converged when its log-odds are this close, or when the flow changes only by rounding.
-const TOLERANCE: f32 = 4e-6;
+const TOLERANCE: f32 = 3e-5;
 const ROUNDING: f32 = 2e-7;
+/// About this many components are enough for a first guess.
+const GUESSED_TERMS: usize = 24;
 
 type Lanes = [f32; LANES];
 
@@ -72,9 +74,11 @@ fn newton(terms: &[Term], levels: &Lanes) -> Lanes {
 fn first_guess(terms: &[Term], levels: &Lanes) -> Lanes {
     let (log_below, log_above): (Lanes, Lanes) =
         (from_fn(|i| ln(levels[i])), from_fn(|i| ln(1.0 - levels[i])));
-    let mut flows = [0.0; LANES];
-    for Term { location, mass, decay_rate } in terms {
+    // The members' components come in threes, so an odd step that three does not divide takes each kind.
+    let (mut flows, mut total, step) = ([0.0; LANES], 1e-20, terms.len() / GUESSED_TERMS / 6 * 6 + 1);
+    for Term { location, mass, decay_rate } in terms.iter().step_by(step) {
         let weight = mass[0] + mass[1];
+        total += weight;
         let (tau, length) = (decay_rate[1] / (decay_rate[0] + decay_rate[1]), decay_rate.map(f32::recip));
         let (log_tau, log_rest) = (ln(tau), ln(1.0 - tau));
         for i in 0..LANES {
@@ -82,7 +86,7 @@ fn first_guess(terms: &[Term], levels: &Lanes) -> Lanes {
             flows[i] += weight * (location + if levels[i] < tau { down } else { up });
         }
     }
-    from_fn(|i| flows[i].max(0.0))
+    from_fn(|i| (flows[i] / total).max(0.0))
 }
 
 /// The probability below each flow, the probability above it, and the density. Both probabilities are summed
@@ -94,11 +98,11 @@ fn evaluate(terms: &[Term], flows: &Lanes) -> [Lanes; 3] {
         for i in 0..LANES {
             let distance = flows[i] - location;
             let (mass, rate) = if distance < 0.0 { (low_mass, low_rate) } else { (high_mass, high_rate) };
-            let tail = mass * exp(-rate * distance.abs());
+            let tail = mass * exp(rate * -distance.abs());
             let rest = low_mass + high_mass - tail;
             below[i] += if distance < 0.0 { tail } else { rest };
             above[i] += if distance < 0.0 { rest } else { tail };
-            density[i] += tail * rate;
+            density[i] = tail.mul_add(rate, density[i]);
         }
     }
     [below, above, density]

@@ -4,7 +4,7 @@ use gauges::{DayWeather, Period, Series, Variable};
 
 use crate::{
     Basin, READING_MAX_AGE_DAYS,
-    excess_rain::unit_hydrograph,
+    excess_rain::{is_excessive, unit_hydrograph},
     extra_weather::extra_weather,
     inputs::{Inputs, RAIN_SOURCES},
     source_statics::SourceStatics,
@@ -73,6 +73,22 @@ impl<'a> Sequence<'a> {
         }
     }
 
+    /// All that the hindcast reads before a day.
+    pub fn values_before(&self, day: usize) -> Vec<f32> {
+        let mut values: Vec<f32> = self.statics().chain(self.unit_hydrograph).collect();
+        values.extend(self.weather[..day].iter().flat_map(|own| [own.precipitation_mm, own.temperature_c]));
+        for column in self
+            .further_rain
+            .iter()
+            .chain(&self.extra)
+            .chain(self.sources.iter().flatten())
+            .chain([&self.readings])
+        {
+            values.extend(&column[..day]);
+        }
+        values
+    }
+
     /// Withholds everything except precipitation, mean temperature, the descriptors and the readings.
     pub fn keep_basic_inputs(&mut self) {
         for values in self.sources.iter_mut().flatten().chain(&mut self.extra).chain(&mut self.attributes) {
@@ -107,6 +123,9 @@ impl<'a> Sequence<'a> {
     }
 
     pub fn direct_flow(&self, recent: [DayWeather; RAIN_DAYS]) -> f32 {
+        if !recent.iter().any(|day| is_excessive(day.precipitation_mm)) {
+            return 0.0;
+        }
         recent
             .into_iter()
             .zip(self.unit_hydrograph)

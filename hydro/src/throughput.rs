@@ -4,6 +4,9 @@
 //! lets through a share of the last days' rain and of the latest reading. The LSTM chooses the
 //! shares, and the flow keeps growing with the rain far beyond what it was trained on.
 
+use candle_core::{Result, Tensor};
+use learn::device;
+
 /// The day itself and the three before it.
 pub const RAIN_DAYS: usize = 4;
 /// The number of shares that the LSTM chooses.
@@ -20,8 +23,15 @@ pub struct Throughput {
 }
 
 impl Throughput {
-    pub fn values(self) -> [f32; THROUGHPUT_WIDTH + 1] {
-        let [a, b, c, d] = self.rain;
-        [a, b, c, d, self.reading, self.direct]
+    /// `[rain days + reading + direct, rows]`
+    pub fn tensor(rows: impl Iterator<Item = Self>) -> Result<Tensor> {
+        let mut columns = [const { Vec::new() }; THROUGHPUT_WIDTH + 1];
+        rows.for_each(|Self { rain: [a, b, c, d], reading, direct }| {
+            columns
+                .iter_mut()
+                .zip([a, b, c, d, reading, direct])
+                .for_each(|(column, value)| column.push(value));
+        });
+        Tensor::from_vec(columns.concat(), (THROUGHPUT_WIDTH + 1, ()), device())
     }
 }

@@ -29,8 +29,17 @@ impl<'a> Matrix<'a> {
 }
 
 /// `sum += left × right`, on this thread.
-#[expect(unsafe_code, reason = "gemm takes raw pointers")]
 pub fn add_product(sum: &mut [f32], left: Matrix, right: Matrix) {
+    multiply(sum, left, right, true);
+}
+
+/// `product = left × right`, on this thread.
+pub fn set_product(product: &mut [f32], left: Matrix, right: Matrix) {
+    multiply(product, left, right, false);
+}
+
+#[expect(unsafe_code, reason = "gemm takes raw pointers")]
+fn multiply(sum: &mut [f32], left: Matrix, right: Matrix, adds: bool) {
     assert_eq!((left.columns, sum.len()), (right.rows, left.rows * right.columns));
     // SAFETY: a `Matrix` never reaches past its slice, and the assertion checks that the three shapes agree.
     unsafe {
@@ -41,7 +50,7 @@ pub fn add_product(sum: &mut [f32], left: Matrix, right: Matrix) {
             sum.as_mut_ptr(),
             1,
             right.columns as isize,
-            true,
+            adds,
             left.values.as_ptr(),
             left.column_stride,
             left.row_stride,

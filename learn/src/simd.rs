@@ -17,10 +17,10 @@ pub fn exp(x: f32) -> f32 {
     // Adding 1.5 × 2²³ rounds to a whole number, which is left in the low bits.
     const ROUNDER: f32 = 12_582_912.0;
     let x = x.clamp(-30.0, 30.0);
-    let rounded = x * LOG2_E + ROUNDER;
-    let rest = x - (rounded - ROUNDER) * LN_2;
-    let series =
-        [1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0].iter().fold(1.0 / 720.0, |sum, c| sum * rest + c);
+    let rounded = x.mul_add(LOG2_E, ROUNDER);
+    let rest = (ROUNDER - rounded).mul_add(LN_2, x);
+    let terms = [1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0];
+    let series = terms.into_iter().fold(1.0 / 720.0, |sum: f32, term| sum.mul_add(rest, term));
     series * f32::from_bits(rounded.to_bits().wrapping_add(127) << 23)
 }
 

@@ -10,7 +10,7 @@ use sqlx::{
 use crate::{Error, Refusal, Result, Store};
 
 /// Each table comes after the tables that its foreign keys refer to.
-const TABLES: [&str; 35] = [
+const TABLES: [&str; 36] = [
     "imports",
     "gauges",
     "basins",
@@ -46,6 +46,7 @@ const TABLES: [&str; 35] = [
     "jobs",
     "flood_maps",
     "reaches",
+    "warm_states",
 ];
 const ROWS_PER_INSERT: usize = 32;
 

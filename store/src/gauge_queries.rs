@@ -78,6 +78,7 @@ impl Store {
             "routings",
             "flood_maps",
             "reaches",
+            "warm_states",
             "forecasts",
             "shard_forecasts",
             "alerts",

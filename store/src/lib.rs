@@ -34,6 +34,7 @@ mod subscriptions;
 mod timed_readings;
 mod track_records;
 mod transaction;
+mod warm_states;
 
 use std::{path::Path, sync::Arc};
 

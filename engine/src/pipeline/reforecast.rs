@@ -317,7 +317,7 @@ impl Year<'_> {
             })
         });
         let (inputs, degraded): (Vec<RiverInput>, Vec<bool>) = inputs.unzip();
-        let flows = basins.predict(&pipeline.model, &inputs, self.leads)?;
+        let flows = basins.predict(&pipeline.model, &inputs, |flows| flows.days(self.leads))?;
 
         let mut by_case: Vec<Vec<_>> = cases.iter().map(|_| Vec::new()).collect();
         for ((RiverInput { basin, issue_date, reading, weather }, is_degraded), days) in

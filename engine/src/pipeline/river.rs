@@ -1,7 +1,9 @@
 //! Step "river model": turns checked records and weather members into flow distributions.
 
-use gauges::{Calibration, Date, ForecastDay, MissingInput, Period, Reading, Record, add_days};
-use hydro::{Basin, Request, RiverModel, hindcast_start};
+use std::collections::HashMap;
+
+use gauges::{Calibration, Date, MissingInput, Period, Reading, Record, WarmState, add_days};
+use hydro::{Basin, Flows, Request, RiverModel, hindcast_start};
 use sha2::{Digest, Sha256};
 
 use super::gauge_members::GaugeMembers;
@@ -80,16 +82,23 @@ impl<'a> Basins<'a> {
         }
     }
 
-    /// For each input: the flows at those of the rising `leads` that its weather reaches. Empty if it has no weather.
-    pub fn predict(
+    /// The states are by gauge id.
+    pub fn with_warm_states(mut self, states: &'a HashMap<String, WarmState>) -> Self {
+        for basin in &mut self.all {
+            basin.warm_state = states.get(&basin.record.gauge.id);
+        }
+        self
+    }
+
+    /// For each input: what `summarise` makes of its flows, or the default if it has no weather.
+    pub fn predict<T: Default + Send>(
         &self,
         model: &RiverModel,
         inputs: &[RiverInput],
-        leads: &[usize],
-    ) -> Result<Vec<Vec<ForecastDay>>> {
+        summarise: impl Fn(&Flows) -> T + Sync,
+    ) -> Result<Vec<T>> {
         let requests: Vec<Request> = inputs.iter().filter_map(RiverInput::request).collect();
-        let flows = model.predict(&self.all, &requests, |flows| flows.days(leads))?;
-        let mut flows = flows.into_iter();
+        let mut flows = model.predict(&self.all, &requests, summarise)?.into_iter();
         Ok(inputs
             .iter()
             .map(|input| input.request().and_then(|_| flows.next()).unwrap_or_default())
@@ -117,6 +126,8 @@ impl<'a> Basins<'a> {
 }
 
 pub fn hash_of(values: impl IntoIterator<Item = f32>) -> u64 {
-    let digest = Sha256::digest(values.into_iter().flat_map(f32::to_le_bytes).collect::<Vec<u8>>());
+    let mut bytes = Vec::new();
+    values.into_iter().for_each(|value| bytes.push(value.to_le_bytes()));
+    let digest = Sha256::digest(bytes.as_flattened());
     u64::from_le_bytes(std::array::from_fn(|byte| digest[byte]))
 }

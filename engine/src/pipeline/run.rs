@@ -4,6 +4,7 @@ use gauges::{
     Calibration, Cause, Date, Gauge, GaugeForecast, Member, MissingInput, Period, RECENT_DAYS, RunKind,
     add_days, known_days, observed_member, valid_date,
 };
+use rayon::prelude::*;
 
 use super::{
     GAUGES_PER_CHUNK, Pipeline,
@@ -31,7 +32,7 @@ impl<'a> Draws<'a> {
 }
 
 impl Pipeline<'_> {
-    /// The forecast and the severity of each gauge. Only new calibrations are stored.
+    /// The forecast and the severity of each gauge. Only new calibrations and warm states are stored.
     pub async fn forecast(
         &self,
         gauges: &[Gauge],
@@ -65,7 +66,7 @@ impl Pipeline<'_> {
             for (gauge, calibration) in gauges.iter().zip(calibrations) {
                 inputs.push(self.prepare(gauge, calibration, kind, &mut draws).await?);
             }
-            let outputs = self.run_river_model(&inputs, calibrations, issue_date)?;
+            let outputs = self.run_river_model(&inputs, calibrations, (issue_date, kind)).await?;
             for ((inputs, calibration), output) in inputs.iter().zip(calibrations).zip(outputs) {
                 forecasts.push(assemble(inputs, calibration, issue_date, output.as_ref()));
             }
@@ -199,32 +200,43 @@ impl Pipeline<'_> {
         Ok(missing.map(|lack| Cause::Fallback { weather: used.name(), age_days: members.age_days, lack }))
     }
 
-    /// `None` for a gauge whose calibration found no usable weather.
-    pub(super) fn run_river_model(
+    /// `None` for a gauge whose calibration found no usable weather. A live run keeps the model's warm states.
+    async fn run_river_model(
         &self,
         gauges: &[GaugeInputs],
         calibrations: &[Calibration],
-        issue_date: Date,
+        (issue_date, kind): (Date, RunKind),
     ) -> Result<Vec<Option<RiverOutput>>> {
+        let ids: Vec<&str> = gauges.iter().map(|gauge| gauge.checked.record.gauge.id.as_str()).collect();
+        let kept = self.store.warm_states(&ids).await?;
         let basins = Basins::new(
             gauges.iter().map(|gauge| &gauge.checked.record).zip(calibrations),
             self.assimilation,
-        );
-        let usable = gauges.iter().zip(calibrations).filter(|(_, calibration)| calibration.driver.is_ok());
-        let inputs: Vec<RiverInput> = usable
+        )
+        .with_warm_states(&kept);
+        let usable = || gauges.iter().zip(calibrations).filter(|(_, calibration)| calibration.driver.is_ok());
+        let inputs: Vec<RiverInput> = usable()
             .enumerate()
             .map(|(index, (gauge, _))| basins.input(index, issue_date, gauge.future.clone()))
             .collect();
-        let flows = basins.predict(
-            &self.model,
-            &inputs,
-            &(0..=self.best_source().horizon_days).collect::<Vec<_>>(),
-        )?;
-        let mut outputs = inputs.into_iter().zip(flows).map(|(input, flows)| RiverOutput {
-            inputs_hash: basins.hash(&input),
-            input,
-            flows,
-        });
+        let leads: Vec<usize> = (0..=self.best_source().horizon_days).collect();
+        let (flows, states): (Vec<_>, Vec<_>) = basins
+            .predict(&self.model, &inputs, |flows| (flows.days(&leads), Some(flows.warm_state.clone())))?
+            .into_iter()
+            .unzip();
+        let states = usable().map(|(gauge, _)| gauge.checked.record.gauge.id.as_str()).zip(states);
+        let renewed: Vec<_> = states
+            .filter_map(|(id, state)| Some((id, state.filter(|state| kept.get(id) != Some(state))?)))
+            .collect();
+        if kind == RunKind::Live && !renewed.is_empty() {
+            self.store.put_warm_states(renewed).await?;
+        }
+        let hashes: Vec<u64> = inputs.par_iter().map(|input| basins.hash(input)).collect();
+        let mut outputs = inputs
+            .into_iter()
+            .zip(flows)
+            .zip(hashes)
+            .map(|((input, flows), inputs_hash)| RiverOutput { inputs_hash, input, flows });
         Ok(calibrations
             .iter()
             .map(|calibration| calibration.driver.as_ref().ok().and_then(|_| outputs.next()))

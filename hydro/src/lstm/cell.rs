@@ -14,7 +14,7 @@ fn sigmoid(x: f32) -> f32 {
 
 #[inline(always)]
 fn tanh(x: f32) -> f32 {
-    2.0 * sigmoid(2.0 * x) - 1.0
+    sigmoid(2.0 * x).mul_add(2.0, -1.0)
 }
 
 #[inline(always)]
@@ -30,23 +30,24 @@ fn split(gates: &mut [f32], cells: usize) -> [&mut [f32]; 4] {
     [input, forget, candidate, &mut rest[..cells]]
 }
 
-/// Activates `gates` in place, and advances the `cell` and `hidden` states by one step.
-pub fn forward(gates: &mut [f32], cell: &mut [f32], hidden: &mut [f32]) {
+/// Adds the `bias` to the `gates`, activates them in place, and advances the `cell` and `hidden` states by one step.
+pub fn forward(gates: &mut [f32], bias: &[f32], cell: &mut [f32], hidden: &mut [f32]) {
     vectorised(
         #[inline(always)]
         || {
             let cells = cell.len();
-            let ([input, forget, candidate, output], hidden) = (split(gates, cells), &mut hidden[..cells]);
-            for gate in [&mut *input, &mut *forget, &mut *output] {
-                for value in gate {
-                    *value = sigmoid(*value);
+            for (index, (gate, bias)) in
+                gates.chunks_exact_mut(cells).zip(bias.chunks_exact(cells)).enumerate()
+            {
+                // The candidate's tanh is a stretched sigmoid.
+                let (scale, shift) = if index == 2 { (2.0, -1.0) } else { (1.0, 0.0) };
+                for (value, bias) in gate.iter_mut().zip(bias) {
+                    *value = sigmoid(scale * (*value + bias)).mul_add(scale, shift);
                 }
             }
-            for value in &mut *candidate {
-                *value = tanh(*value);
-            }
+            let ([input, forget, candidate, output], hidden) = (split(gates, cells), &mut hidden[..cells]);
             for i in 0..cells {
-                cell[i] = flush_to_zero(forget[i] * cell[i] + input[i] * candidate[i]);
+                cell[i] = flush_to_zero(forget[i].mul_add(cell[i], input[i] * candidate[i]));
             }
             for i in 0..cells {
                 hidden[i] = output[i] * tanh(cell[i]);

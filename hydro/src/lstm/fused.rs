@@ -2,11 +2,16 @@
 
 use std::sync::Mutex;
 
-use candle_core::{CpuStorage, CustomOp3, Error, Layout, Result, Shape, Tensor, bail};
+use candle_core::{CpuStorage, CustomOp3, Error, Layout, Result, Shape, Storage, Tensor, bail};
 
-use learn::matmul::{Matrix, add_product};
+use learn::{
+    matmul::{Matrix, add_product, set_product},
+    simd::vectorised,
+};
 
 use super::{Outputs, cell};
+
+const RECENT_ROWS: usize = 128;
 
 /// `inputs [time, batch, width]` are data and get no gradient. `start [batch, 6 cells]` holds each
 /// sequence's hidden state, cell state and gate bias. `weights` is `[width + cells, 4 cells]`.
@@ -35,13 +40,20 @@ struct FusedLstm {
     tape: Option<Mutex<Tape>>,
 }
 
+/// The activations of each step. Separate small blocks are reused by the allocator, and one large block is not.
 #[derive(Default)]
 struct Tape {
-    /// `[time, batch, width + cells]`: each step's input, joined with the previous hidden state.
+    steps: Vec<Step>,
+    /// `[batch, cells]`
+    first_cells: Vec<f32>,
+}
+
+struct Step {
+    /// `[batch, width + cells]`: the input, joined with the previous hidden state.
     joined: Vec<f32>,
-    /// `[time, batch, 4 cells]`, activated.
+    /// `[batch, 4 cells]`, activated.
     gates: Vec<f32>,
-    /// `[time + 1, batch, cells]`, starting with the initial state.
+    /// `[batch, cells]`
     cells: Vec<f32>,
 }
 
@@ -53,11 +65,14 @@ impl FusedLstm {
         rows.collect::<Vec<_>>().concat()
     }
 
-    /// The output index of a step's hidden state, and the output indices of its cell state.
-    fn slots(&self, step: usize) -> (Option<usize>, impl Iterator<Item = usize>) {
-        let Outputs { first_step, cell_steps } = &self.outputs;
-        let cell_slots = cell_steps.iter().enumerate().filter(move |(_, wanted)| **wanted == step);
-        (step.checked_sub(*first_step), cell_slots.map(move |(slot, _)| self.steps - first_step + slot))
+    /// The places of a step among the steps whose cell state is returned.
+    fn cell_slots(&self, step: usize) -> impl Iterator<Item = usize> {
+        self.outputs
+            .cell_steps
+            .iter()
+            .enumerate()
+            .filter(move |(_, wanted)| **wanted == step)
+            .map(|(slot, _)| slot)
     }
 
     fn output_slots(&self) -> usize {
@@ -71,78 +86,91 @@ impl FusedLstm {
         weights: &[f32],
         mut tape: Option<&mut Tape>,
     ) -> Vec<f32> {
-        let &Self { steps, batch, width, cells, .. } = self;
-        let state_len = batch * cells;
-        let (mut hidden, mut cell, bias) =
-            (self.part(start, 0..1), self.part(start, 1..2), self.part(start, 2..6));
-        let (mut joined, mut gates) = (vec![0.0; batch * (width + cells)], bias.clone());
-        let mut output = vec![0.0; self.output_slots() * state_len];
+        let &Self { batch, width, cells, .. } = self;
+        let (mut cell, bias) = (self.part(start, 1..2), self.part(start, 2..6));
+        let (mut joined, mut gates) = (vec![0.0; batch * (width + cells)], vec![0.0; bias.len()]);
+        for (joined, start) in joined.chunks_mut(width + cells).zip(start.chunks(6 * cells)) {
+            joined[width..].copy_from_slice(&start[..cells]);
+        }
+        let mut output = Vec::with_capacity(self.output_slots() * batch * cells);
+        let mut kept_cells = vec![Vec::new(); self.outputs.cell_steps.len()];
         if let Some(tape) = &mut tape {
-            tape.joined.reserve(steps * joined.len());
-            tape.gates.reserve(steps * gates.len());
-            tape.cells.reserve((steps + 1) * state_len);
-            tape.cells.extend(&cell);
+            tape.first_cells.clone_from(&cell);
         }
         for (step, input) in inputs.chunks(batch * width).enumerate() {
-            for (row, joined) in joined.chunks_mut(width + cells).enumerate() {
-                joined[..width].copy_from_slice(&input[row * width..][..width]);
-                joined[width..].copy_from_slice(&hidden[row * cells..][..cells]);
+            for (joined, input) in joined.chunks_mut(width + cells).zip(input.chunks(width)) {
+                joined[..width].copy_from_slice(input);
             }
-            gates.copy_from_slice(&bias);
-            add_product(&mut gates, Matrix::new(&joined, width + cells), Matrix::new(weights, 4 * cells));
-            let states = cell.chunks_mut(cells).zip(hidden.chunks_mut(cells));
-            for (gates, (cell, hidden)) in gates.chunks_mut(4 * cells).zip(states) {
-                cell::forward(gates, cell, hidden);
+            let before = tape.is_some().then(|| joined.clone());
+            set_product(&mut gates, Matrix::new(&joined, width + cells), Matrix::new(weights, 4 * cells));
+            let states = cell.chunks_mut(cells).zip(joined.chunks_mut(width + cells));
+            for ((gates, bias), (cell, joined)) in
+                gates.chunks_mut(4 * cells).zip(bias.chunks(4 * cells)).zip(states)
+            {
+                cell::forward(gates, bias, cell, &mut joined[width..]);
+                if step >= self.outputs.first_step {
+                    output.extend_from_slice(&joined[width..]);
+                }
             }
-            let (hidden_slot, cell_slots) = self.slots(step);
-            let wanted = hidden_slot.map(|slot| (slot, &hidden)).into_iter();
-            for (slot, state) in wanted.chain(cell_slots.map(|slot| (slot, &cell))) {
-                output[slot * state_len..][..state_len].copy_from_slice(state);
+            for slot in self.cell_slots(step) {
+                kept_cells[slot].clone_from(&cell);
             }
-            if let Some(tape) = &mut tape {
-                tape.joined.extend(&joined);
-                tape.gates.extend(&gates);
-                tape.cells.extend(&cell);
+            if let Some((tape, joined)) = tape.as_mut().zip(before) {
+                tape.steps.push(Step { joined, gates: gates.clone(), cells: cell.clone() });
             }
         }
+        output.extend(kept_cells.concat());
         output
     }
 
     /// The gradients of `start` and of `weights`.
     fn backward(&self, mut tape: Tape, weights: &[f32], d_output: &[f32]) -> (Vec<f32>, Vec<f32>) {
-        let &Self { batch, width, cells, .. } = self;
+        let &Self { steps, batch, width, cells, outputs: Outputs { first_step, .. }, .. } = self;
         let state_len = batch * cells;
         let recurrent = Matrix::new(&weights[width * 4 * cells..], 4 * cells).transposed().to_vec();
         let (mut d_hidden, mut d_cell) = (vec![0.0; state_len], vec![0.0; state_len]);
-        let mut d_bias = vec![0.0; 4 * state_len];
-        for (step, gates) in tape.gates.chunks_mut(4 * state_len).enumerate().rev() {
-            let (hidden_slot, cell_slots) = self.slots(step);
-            if let Some(slot) = hidden_slot {
+        let (mut d_bias, mut d_weights) = (vec![0.0; 4 * state_len], vec![0.0; weights.len()]);
+        // The weights' gradient is taken from several steps at once, while they are still in the cache.
+        let (mut recent_joined, mut recent_gates) = (Vec::new(), Vec::new());
+        while let Some(own) = tape.steps.pop() {
+            let (step, first_gate) = (tape.steps.len(), recent_gates.len());
+            if let Some(slot) = step.checked_sub(first_step) {
                 add(&mut d_hidden, &d_output[slot * state_len..]);
             }
-            for slot in cell_slots {
-                add(&mut d_cell, &d_output[slot * state_len..]);
+            for slot in self.cell_slots(step) {
+                add(&mut d_cell, &d_output[(steps - first_step + slot) * state_len..]);
             }
+            recent_joined.extend_from_slice(&own.joined);
+            recent_gates.extend_from_slice(&own.gates);
+            let (gates, cells_before) = (
+                &mut recent_gates[first_gate..],
+                tape.steps.last().map_or(&tape.first_cells, |own| &own.cells),
+            );
             for (row, (gates, d_cell)) in
                 gates.chunks_mut(4 * cells).zip(d_cell.chunks_mut(cells)).enumerate()
             {
-                let cell_at = |step: usize| &tape.cells[step * state_len + row * cells..][..cells];
-                cell::backward(gates, cell_at(step), cell_at(step + 1), &d_hidden[row * cells..], d_cell);
+                let [before, after] = [cells_before, &own.cells].map(|all| &all[row * cells..][..cells]);
+                cell::backward(gates, before, after, &d_hidden[row * cells..], d_cell);
             }
             add(&mut d_bias, gates);
-            d_hidden.fill(0.0);
-            add_product(&mut d_hidden, Matrix::new(gates, 4 * cells), Matrix::new(&recurrent, cells));
+            set_product(&mut d_hidden, Matrix::new(gates, 4 * cells), Matrix::new(&recurrent, cells));
+            if step == 0 || recent_gates.len() >= RECENT_ROWS * 4 * cells {
+                let joined = Matrix::new(&recent_joined, width + cells).transposed();
+                add_product(&mut d_weights, joined, Matrix::new(&recent_gates, 4 * cells));
+                recent_joined.clear();
+                recent_gates.clear();
+            }
         }
-        let mut d_weights = vec![0.0; weights.len()];
-        let joined = Matrix::new(&tape.joined, width + cells);
-        add_product(&mut d_weights, joined.transposed(), Matrix::new(&tape.gates, 4 * cells));
         let rows = d_hidden.chunks(cells).zip(d_cell.chunks(cells)).zip(d_bias.chunks(4 * cells));
         (rows.flat_map(|((hidden, cell), bias)| [hidden, cell, bias]).collect::<Vec<_>>().concat(), d_weights)
     }
 }
 
 fn add(sum: &mut [f32], terms: &[f32]) {
-    sum.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+    vectorised(
+        #[inline(always)]
+        || sum.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term),
+    );
 }
 
 fn values<'a>(storage: &'a CpuStorage, layout: &Layout) -> Result<&'a [f32]> {
@@ -179,11 +207,14 @@ impl CustomOp3 for FusedLstm {
         d_output: &Tensor,
     ) -> Result<(Option<Tensor>, Option<Tensor>, Option<Tensor>)> {
         let tape = self.tape.as_ref().and_then(|tape| Some(std::mem::take(&mut *tape.lock().ok()?)));
-        let Some(tape) = tape.filter(|tape| !tape.gates.is_empty()) else {
+        let Some(tape) = tape.filter(|tape| !tape.steps.is_empty()) else {
             bail!("the fused LSTM's gradient can be taken only once");
         };
-        let flat = |tensor: &Tensor| tensor.flatten_all()?.to_vec1::<f32>();
-        let (d_start, d_weights) = self.backward(tape, &flat(weights)?, &flat(d_output)?);
+        let d_output = d_output.contiguous()?;
+        let (storage, layout) = d_output.storage_and_layout();
+        let Storage::Cpu(storage) = &*storage else { bail!("the fused LSTM runs only on the CPU") };
+        let (d_start, d_weights) =
+            self.backward(tape, &weights.flatten_all()?.to_vec1()?, values(storage, layout)?);
         let like =
             |values: Vec<f32>, tensor: &Tensor| Tensor::from_vec(values, tensor.shape(), tensor.device());
         Ok((None, Some(like(d_start, start)?), Some(like(d_weights, weights)?)))

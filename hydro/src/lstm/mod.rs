@@ -53,8 +53,17 @@ impl Lstm {
         state: &Tensor,
         outputs: Outputs,
     ) -> Result<Tensor> {
-        let start = Tensor::cat(&[state, &self.bias.forward(constants)?], 1)?;
-        run(inputs, &start, &self.weights, outputs)
+        self.run(inputs, &self.start(constants, state)?, outputs)
+    }
+
+    /// Each sequence's state and the bias of its gates, as `[batch, 6 cells]`.
+    pub fn start(&self, constants: &Tensor, state: &Tensor) -> Result<Tensor> {
+        Tensor::cat(&[state, &self.bias.forward(constants)?], 1)?.contiguous()
+    }
+
+    /// Like [`Self::forward`], from [`Self::start`].
+    pub fn run(&self, inputs: &Tensor, start: &Tensor, outputs: Outputs) -> Result<Tensor> {
+        run(inputs, start, &self.weights, outputs)
     }
 }
 

@@ -13,7 +13,12 @@ use super::{
     example::Example,
     storms::{self, StormPair},
 };
-use crate::{branch::Branch, head::Targets, network::Network};
+use crate::{
+    branch::Branch,
+    head::Targets,
+    network::{Network, Past},
+    throughput::Throughput,
+};
 
 /// The number of forecasts that branch off each sequence.
 const BRANCHES: usize = 10;
@@ -45,7 +50,12 @@ impl Dataset<'_> {
             .collect();
         let days: Vec<usize> = (0..CANDIDATE_DAYS).map(|_| rng.random_range(SCORED_DAYS)).collect();
         let sequences: Vec<_> = examples.iter().map(|example| &example.sequence).collect();
-        let hindcast = network.hindcast(&sequences, SCORED_DAYS, &days)?;
+        let hindcast = network.hindcast(
+            &Past::new(sequences, 0..SCORED_DAYS.end)?,
+            &network.empty_state(count)?,
+            SCORED_DAYS.start,
+            &days,
+        )?;
 
         // Each forecast has its row of the handoffs, which are `[days × examples]`. The storms come last.
         let of_example = |(index, example)| {
@@ -69,8 +79,7 @@ impl Dataset<'_> {
             branches.extend(pair.branches.clone());
             flows.extend([(&examples[index], Vec::new()), (&examples[index], Vec::new())]);
         }
-        let forecast = network
-            .forecast(&hindcast.handoffs.index_select(&Tensor::new(rows, device())?, 0)?, &branches)?;
+        let forecast = network.forecast(&hindcast.handoffs, &rows, &Branch::inputs(&branches)?)?;
 
         // The rows of the head are `[days × examples]` of the hindcast, and then `[leads × branches]`.
         let past = || SCORED_DAYS.flat_map(|day| examples.iter().map(move |example| (example, day)));
@@ -85,7 +94,9 @@ impl Dataset<'_> {
         };
         let hidden = Tensor::cat(&[hindcast.hidden.flatten_to(1)?, forecast.flatten_to(1)?], 0)?;
         let throughput = past().map(|(example, day)| example.sequence.throughput(day));
-        let daily = network.head.forward(&hidden, throughput.chain(Branch::throughputs(&branches)))?;
+        let daily = network
+            .head
+            .forward(&hidden, &Throughput::tensor(throughput.chain(Branch::throughputs(&branches)))?)?;
         let (mean, is_training) = (daily.mean()?, purpose != Purpose::Validation);
         let emphasis = if is_training { HIGH_FLOW_EMPHASIS } else { 0.0 };
         let observed = past().map(|(example, day)| (example, example.target(day, 0), 1.0));
