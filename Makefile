@@ -4,10 +4,10 @@ CARGO_FLAGS := --release --workspace --locked
 PYTHON_TOOLS := target/python/bin
 LISTEN ?= 127.0.0.1:8080
 
-SQLITE_ONLY := agency_files:: learning:: season:: simulate:: training::
-CHECKS := check-scores check-files check-notices check-exports check-pages check-faults check-deb
+SQLITE_ONLY := agency_files:: learning:: own_inputs:: season:: simulate:: training::
+CHECKS := check-scores check-files check-notices check-exports check-pages check-faults check-python check-deb
 
-.PHONY: demo test test-postgres build lint check $(CHECKS) check-terrain check-slurm setup
+.PHONY: demo wheel test test-postgres build lint check $(CHECKS) check-terrain check-slurm setup
 
 demo: build
 	cargo run --release --locked --quiet -- -C demo-project demo --listen $(LISTEN)
@@ -23,15 +23,19 @@ test-postgres: setup
 build: setup
 	cargo build $(CARGO_FLAGS)
 
+wheel:
+	scripts/setup.sh python3-pip
+	python3 -m pip wheel --no-deps --wheel-dir target/wheels ./python
+
 lint: setup $(PYTHON_TOOLS)/installed node_modules
 	cargo fmt --all --check
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
 	npx eslint .
 	npx tsc
 	shellcheck .ci/run scripts/*.sh tests/*.sh deploy/slurm/*
-	$(PYTHON_TOOLS)/ruff check --no-cache --line-length 120 benchmarks tests
-	$(PYTHON_TOOLS)/ruff format --no-cache --line-length 120 --check benchmarks tests
-	$(PYTHON_TOOLS)/mypy --strict --ignore-missing-imports --cache-dir target/mypy benchmarks
+	$(PYTHON_TOOLS)/ruff check --no-cache --line-length 120 benchmarks examples python tests
+	$(PYTHON_TOOLS)/ruff format --no-cache --line-length 120 --check benchmarks examples python tests
+	$(PYTHON_TOOLS)/mypy --strict --ignore-missing-imports --cache-dir target/mypy benchmarks python/floodcast
 
 check: $(CHECKS)
 
@@ -68,6 +72,12 @@ check-faults: target/demo $(PYTHON_TOOLS)/installed
 	command -v promtool >/dev/null || scripts/setup.sh prometheus
 	scripts/with-postgres.sh $(PYTHON_TOOLS)/python tests/check_faults.py target/release/floodcast target/demo
 
+# The native module comes from the workspace's build, since maturin would compile the libraries again.
+check-python: build $(PYTHON_TOOLS)/installed
+	mkdir -p target/python-package && cp -r python/floodcast target/python-package
+	ln -f target/release/lib_native.so target/python-package/floodcast/_native.abi3.so
+	PYTHONPATH=$(CURDIR)/target/python-package $(PYTHON_TOOLS)/pytest --quiet -p no:cacheprovider python/tests
+
 # The package's own program runs the demo, far from the sources.
 check-deb: build
 	scripts/build-deb.sh
@@ -90,7 +100,7 @@ $(PYTHON_TOOLS)/installed: Makefile
 	python3 -m venv target/python
 	$(PYTHON_TOOLS)/pip install --quiet 'ruff==0.14.*' 'mypy==1.18.*' 'hydroeval==0.1.*' 'scoringrules==0.10.*' \
 		eccodes netCDF4 openpyxl pyogrio pyproj shapely xarray aiosmtpd feedparser lxml standardwebhooks trustme \
-		'fewsxml==0.2.*' pandas 'schemathesis==4.32.*'
+		'fewsxml==0.2.*' pandas 'schemathesis==4.32.*' ipykernel matplotlib nbclient pytest tqdm
 	touch $@
 
 setup:

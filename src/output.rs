@@ -1,6 +1,7 @@
-//! Prints reports on standard output.
+//! Prints reports on standard output, or collects them for a caller.
 
 use std::{
+    cell::RefCell,
     io::{self, Write},
     path::Path,
     sync::OnceLock,
@@ -23,8 +24,34 @@ pub fn print_line(text: std::fmt::Arguments) {
     }
 }
 
+thread_local! {
+    static COLLECTED: RefCell<Option<Vec<u8>>> = const { RefCell::new(None) };
+}
+
+/// Returns what `work` would have printed from this thread.
+pub fn collect<T>(work: impl FnOnce() -> T) -> (T, Vec<u8>) {
+    COLLECTED.set(Some(Vec::new()));
+    (work(), COLLECTED.take().unwrap_or_default())
+}
+
+struct Collector;
+
+impl Write for Collector {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        COLLECTED.with_borrow_mut(|all| all.get_or_insert_default().write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 pub fn stdout() -> Output {
-    Output::stream(io::stdout())
+    if COLLECTED.with_borrow(Option::is_some) {
+        Output::stream(Collector)
+    } else {
+        Output::stream(io::stdout())
+    }
 }
 
 pub fn csv_or_stdout(path: Option<&Path>) -> engine::Result<Output> {

@@ -28,6 +28,8 @@ pub enum ExportError {
     TooManyGauges(usize),
     #[error("no gauge has weather members for the issue date {0}")]
     NoMembers(Date),
+    #[error("no gauge can be forecast on those dates")]
+    NoFlows,
 }
 
 #[derive(Clone, Debug)]

@@ -10,7 +10,7 @@ use hydro::{Basin, Mixture};
 use learn::Progress;
 use wording::counted;
 
-use crate::{About, Project, Result, settings::within};
+use crate::{About, Project, Result, own_inputs::MaskedInputs, settings::within};
 
 const SPIN_UP_DAYS: usize = 365;
 
@@ -72,6 +72,9 @@ pub fn simulate(project: &Project, options: &SimulateOptions, progress: &Progres
         progress.warn("the basin's area or climate is outside the range that the model was trained on");
     }
     let period = Basin::of_driver(record, &driver).weather_period.unwrap_or(driver.climate.period);
+    let mut masked = MaskedInputs::default();
+    masked.count(&model, record, period);
+    masked.warn(progress);
     let spin_up = Period { to: add_days(period.from, SPIN_UP_DAYS as i64 - 1), ..period };
     let spun_up = with_year_before(record, spin_up);
     let flows = model.simulate(&[Basin::of_driver(&spun_up, &driver)], Mixture::distribution)?.swap_remove(0);

@@ -233,7 +233,7 @@ impl ReadOptions {
             Variable::Temperature | Variable::TemperatureMax | Variable::TemperatureMin => {
                 ("--temperature-unit", self.temperature_unit)
             }
-            Variable::Shortwave | Variable::VapourPressure => return (None, None),
+            Variable::Shortwave | Variable::VapourPressure | Variable::OwnInput => return (None, None),
         };
         // One flag covers all three temperature variables, so the unit is rebuilt for this one.
         (Some(flag), unit.and_then(|unit| Unit::of(variable, &unit.to_string())))

@@ -75,6 +75,11 @@ impl Record {
         self.sources.get(source)?.get(&variable)
     }
 
+    /// The user's own daily inputs, by name.
+    pub fn own_inputs(&self) -> impl Iterator<Item = (&str, &Series)> {
+        self.sources.iter().filter_map(|(name, all)| Some((name.as_str(), all.get(&Variable::OwnInput)?)))
+    }
+
     /// Precipitation and mean temperature, if the source has both.
     pub fn weather(&self, source: &str) -> Option<(&Series, &Series)> {
         self.series(source, Variable::Precipitation).zip(self.series(source, Variable::Temperature))

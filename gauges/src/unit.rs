@@ -106,6 +106,7 @@ impl Unit {
             }
             Variable::Shortwave => &["W/m2"],
             Variable::VapourPressure => &["Pa", "hPa"],
+            Variable::OwnInput => &[],
         };
         names.iter().filter_map(|name| Self::of(variable, name)).collect()
     }

@@ -45,9 +45,12 @@ pub enum Variable {
     VapourPressure,
     /// The height of the water, which only a rating table can turn into a flow.
     Level,
+    /// A user's own input to the river model, in any unit. Its source is its name.
+    OwnInput,
 }
 
 impl Variable {
+    /// All that have a known meaning and unit.
     pub const ALL: [Self; 8] = [
         Self::Discharge,
         Self::Precipitation,
@@ -82,6 +85,7 @@ impl Variable {
             Self::Shortwave => "shortwave_wm2",
             Self::VapourPressure => "vapour_pressure_pa",
             Self::Level => "level_m",
+            Self::OwnInput => "own_input",
         }
     }
 
@@ -93,6 +97,7 @@ impl Variable {
             Self::Shortwave => "W/m²",
             Self::VapourPressure => "Pa",
             Self::Level => "m",
+            Self::OwnInput => "",
         }
     }
 
@@ -106,6 +111,7 @@ impl Variable {
             Self::Shortwave => 0.0..=1_400.0,
             Self::VapourPressure => 0.0..=12_000.0,
             Self::Level => -450.0..=5_500.0,
+            Self::OwnInput => -1e15..=1e15,
         }
     }
 
@@ -141,6 +147,6 @@ impl TryFrom<String> for Variable {
     type Error = UnknownVariable;
 
     fn try_from(name: String) -> Result<Self, UnknownVariable> {
-        Self::ALL.into_iter().find(|v| v.name() == name).ok_or(UnknownVariable(name))
+        Self::ALL.into_iter().chain([Self::OwnInput]).find(|v| v.name() == name).ok_or(UnknownVariable(name))
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Precipitation, mean temperature, the area and the climate indices are always there. All other inputs come in
 //! optional groups: named weather sources or further unnamed rain sources, flow signatures, each attribute set, gauge
-//! readings, and each archive of weather forecasts.
+//! readings, each of a user's own daily inputs, and each archive of weather forecasts.
 
 use std::collections::BTreeMap;
 
@@ -24,6 +24,8 @@ pub const WEATHER_WIDTH: usize = 3;
 pub const RAIN_SOURCES: usize = 3;
 /// In standard deviations. A lake or glacier far larger than any in training would dominate the statics.
 const MAX_ATTRIBUTE: f32 = 5.0;
+/// In standard deviations. A user's own inputs are not screened, so a wrong value must not swamp the state.
+pub const MAX_OWN_INPUT: f32 = 10.0;
 
 /// The model format in which a network was first trained. It decides the network's inputs and heads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -57,6 +59,9 @@ pub struct Inputs {
     /// The sources of weather forecasts whose errors the forecast LSTM has learned.
     #[serde(default)]
     pub archives: Vec<String>,
+    /// A user's own daily inputs, by name. Only the hindcast reads them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub own_series: BTreeMap<String, Moments>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -100,6 +105,7 @@ impl Inputs {
         periods: &[Period],
         sources: &[String],
         attribute_sets: &[String],
+        own_inputs: &[String],
     ) -> Self {
         let moments = |source: Option<&str>, variable| {
             let series = samples.iter().filter_map(|s| s.record.series(source.unwrap_or(s.source), variable));
@@ -150,6 +156,10 @@ impl Inputs {
             attribute_sets: attribute_sets.iter().map(attribute_set).collect(),
             reads_further_weather: false,
             archives: Vec::new(),
+            own_series: own_inputs
+                .iter()
+                .map(|name| (name.clone(), moments(Some(name), Variable::OwnInput)))
+                .collect(),
         }
     }
 
@@ -172,7 +182,8 @@ impl Inputs {
     }
 
     pub fn hindcast_width(&self) -> usize {
-        let extra = if self.reads_further_weather { 2 * EXTRA_VARIABLES } else { 0 };
+        let extra =
+            2 * (self.own_series.len() + if self.reads_further_weather { EXTRA_VARIABLES } else { 0 });
         // Each further source with its flag, and then the mean of all sources in two scales.
         let rain = if self.reads_any_rain { 2 * RAIN_SOURCES } else { 0 };
         WEATHER_WIDTH

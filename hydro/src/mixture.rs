@@ -16,6 +16,19 @@ pub struct Mixture {
 }
 
 impl Mixture {
+    /// A pooled mixture has the same number of components for each member, one member after another.
+    pub fn components(&self) -> &[Component] {
+        &self.components
+    }
+
+    /// The mixture of each of the equally likely members that this one pools.
+    pub fn members(&self, count: usize) -> impl Iterator<Item = Self> {
+        let whole = move |own: &Component| Component { weight: own.weight * count as f64, ..*own };
+        self.components
+            .chunks(self.components.len() / count)
+            .map(move |own| Self { components: own.iter().map(whole).collect() })
+    }
+
     pub fn mean_m3s(&self) -> f64 {
         self.components.iter().map(|component| component.weight * component.mean()).sum()
     }
@@ -31,9 +44,15 @@ impl Mixture {
 
     /// The flow at each of the `levels`, which may come in any order.
     pub fn quantiles_m3s<const N: usize>(&self, levels: [f64; N]) -> [f32; N] {
-        const { assert!(N <= LANES) };
-        let flows = solve(&self.components, std::array::from_fn(|lane| levels[lane.min(N - 1)] as f32));
-        std::array::from_fn(|lane| flows[lane])
+        let mut flows = self.each_quantile_m3s(&levels);
+        std::array::from_fn(|_| flows.next().unwrap_or(f32::NAN))
+    }
+
+    pub fn each_quantile_m3s(&self, levels: &[f64]) -> impl Iterator<Item = f32> {
+        levels.chunks(LANES).flat_map(|levels| {
+            let padded = std::array::from_fn(|lane| levels[lane.min(levels.len() - 1)] as f32);
+            solve(&self.components, padded).into_iter().take(levels.len())
+        })
     }
 
     pub fn distribution(&self) -> FlowDistribution {

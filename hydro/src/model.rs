@@ -217,6 +217,17 @@ impl RiverModel {
         &self.card.inputs.archives
     }
 
+    /// The names of the user's own daily inputs that the model was trained on.
+    pub fn own_inputs(&self) -> impl Iterator<Item = &str> {
+        self.card.inputs.own_series.keys().map(String::as_str)
+    }
+
+    /// The attributes of one set that the model was trained on, each as `set.name`.
+    pub fn attributes(&self, set: &str) -> impl Iterator<Item = &str> {
+        let sets = self.card.inputs.attribute_sets.iter().filter(move |own| own.name == set);
+        sets.flat_map(|own| own.inputs.keys().map(String::as_str))
+    }
+
     /// The gauge's forcing source: the one set for it, else one used in training, else the longest.
     pub fn weather_source<'a>(&self, record: &'a Record) -> Option<&'a str> {
         let available = record.weather_sources();

@@ -6,7 +6,7 @@ use crate::{
     Basin, READING_MAX_AGE_DAYS,
     excess_rain::{is_excessive, unit_hydrograph},
     extra_weather::extra_weather,
-    inputs::{Inputs, RAIN_SOURCES},
+    inputs::{Inputs, MAX_OWN_INPUT, RAIN_SOURCES},
     source_statics::SourceStatics,
     throughput::{RAIN_DAYS, Throughput},
 };
@@ -21,7 +21,7 @@ pub struct Sequence<'a> {
     pub further_rain: Vec<Vec<f32>>,
     pub source_statics: SourceStatics,
     unit_hydrograph: [f32; RAIN_DAYS],
-    /// `[extra variable, day]`
+    /// `[extra weather variable or own input, day]`
     pub extra: Vec<Vec<f32>>,
     /// `[named source, variable, day]`
     pub sources: Vec<Vec<Vec<f32>>>,
@@ -47,6 +47,10 @@ impl<'a> Sequence<'a> {
             group.inputs.iter().map(column).collect()
         });
         let extra = inputs.reads_further_weather.then(|| extra_weather(|variable| window(source, variable)));
+        let own = inputs.own_series.iter().map(|(name, moments)| {
+            let scaled = |value| moments.standardise(value).clamp(-MAX_OWN_INPUT, MAX_OWN_INPUT);
+            window(name, Variable::OwnInput).into_iter().map(scaled).collect()
+        });
         let unit_m3s = basin.unit_m3s(inputs) as f32;
         Self {
             inputs,
@@ -65,7 +69,7 @@ impl<'a> Sequence<'a> {
                 rain: basin.rain_sources.iter().map(|source| source.statistics).collect(),
                 signatures: basin.adaptation.map(|adaptation| adaptation.signatures.clone()),
             },
-            extra: extra.into_iter().flatten().collect(),
+            extra: extra.into_iter().flatten().chain(own).collect(),
             sources: sources.collect(),
             readings: basin.discharge_m3s.window(days).into_iter().map(|flow| flow / unit_m3s).collect(),
             descriptors: inputs.scaled_descriptors(&basin.record.gauge, basin.climate),

@@ -34,7 +34,7 @@ impl RiverModel {
         days: usize,
     ) -> Result<Vec<WarmState>> {
         let width = self.networks.iter().map(|network| 2 * network.cells).sum();
-        let usable = |(sequence, kept): (&Sequence, &Option<&WarmState>)| {
+        let usable = |(sequence, kept): (&Sequence, Option<&WarmState>)| {
             let is_true =
                 |own: &&WarmState| own.days <= days && own.hash == self.hash_before(sequence, own.days);
             kept.filter(is_true).cloned().unwrap_or(WarmState {
@@ -44,7 +44,7 @@ impl RiverModel {
             })
         };
         let (mut states, mut behind): (Vec<_>, BTreeMap<usize, Vec<usize>>) =
-            (sequences.iter().zip(kept).map(usable).collect(), BTreeMap::new());
+            (sequences.iter().zip(kept.iter().copied()).map(usable).collect(), BTreeMap::new());
         for (index, state) in states.iter().enumerate().filter(|(_, state)| state.days < days) {
             behind.entry(state.days).or_default().push(index);
         }

@@ -7,6 +7,7 @@ use clap::{Args, Subcommand};
 use engine::{
     Output,
     export::{self, ForecastExportOptions, ForecastFormat},
+    export_flows::{FlowColumns, FlowExportOptions, export_flows},
     flood_maps::{MapChoice, MapFormat, PeopleOptions, export_flood_map, people},
     forecast::ForecastOptions,
     selected_run::NotFound,
@@ -40,6 +41,39 @@ impl From<FloodArgs> for MapChoice {
     }
 }
 
+#[derive(Args)]
+pub struct FlowArgs {
+    /// The issue date [default: today, in UTC]
+    #[arg(long, value_parser = parse_date)]
+    date: Option<Date>,
+    /// Also write every later issue date, up to this one
+    #[arg(long, value_name = "DATE", value_parser = parse_date)]
+    last_date: Option<Date>,
+    /// Only this gauge
+    #[arg(long, value_name = "ID")]
+    gauge: Option<String>,
+    #[command(flatten)]
+    pipeline: PipelineArgs,
+    /// The file to write [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+impl FlowArgs {
+    async fn write(
+        self,
+        columns: FlowColumns,
+        Context { project, progress, .. }: &Context,
+    ) -> Result<Output> {
+        let forecast = ForecastOptions { issue_date: self.date, pipeline: self.pipeline.into() };
+        let options =
+            FlowExportOptions { forecast, last_issue_date: self.last_date, gauge_id: self.gauge, columns };
+        let mut output = csv_or_stdout(self.out.as_deref())?;
+        export_flows(project, &options, &mut output, progress).await?;
+        Ok(output)
+    }
+}
+
 #[derive(Subcommand)]
 pub enum Export {
     /// Write a stored forecast of each gauge
@@ -61,6 +95,19 @@ pub enum Export {
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
+    /// Run the river model, and write the mean and any quantiles of its flow on each lead
+    Flows {
+        #[command(flatten)]
+        flows: FlowArgs,
+        /// The levels, each between 0 and 1 [default: those that a forecast stores]
+        #[arg(long, value_name = "LEVELS", value_delimiter = ',')]
+        quantiles: Vec<f64>,
+        /// Write the flows of each weather member
+        #[arg(long)]
+        by_member: bool,
+    },
+    /// Run the river model, and write the parameters of its mixture for each lead and weather member
+    Mixture(FlowArgs),
     /// Write a gauge's flood map: depths in m as a cloud-optimised GeoTIFF, or outlines as GeoJSON
     ///
     /// The bands of a forecast are the likely depth, the possible depth and the chance of flooding.
@@ -113,7 +160,7 @@ pub enum Export {
 }
 
 impl Export {
-    pub async fn run(self, Context { project, progress, .. }: &Context) -> Result<()> {
+    pub async fn run(self, context @ Context { project, progress, .. }: &Context) -> Result<()> {
         project.store().await?;
         let output = match self {
             Self::Forecast { date, kind, gauge, format, out } => {
@@ -134,6 +181,12 @@ impl Export {
                 export::export_forecast(project, &options, &mut output).await.map_err(with_advice)?;
                 output
             }
+            Self::Flows { flows, quantiles, by_member } => {
+                flows
+                    .write(FlowColumns::Quantiles { levels: quantiles, is_by_member: by_member }, context)
+                    .await?
+            }
+            Self::Mixture(flows) => flows.write(FlowColumns::Mixture, context).await?,
             Self::FloodMap { gauge, flood, out } => {
                 project.gauge(&gauge).await?;
                 let (format, mut output) = (MapFormat::of_file(&out)?, Output::file(&out)?);

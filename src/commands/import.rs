@@ -123,6 +123,21 @@ enum Input {
         #[command(flatten)]
         options: FlagArgs<SeriesImportOptions>,
     },
+    /// Your own basin attributes for `train river`, from a table of `gauge_id` and a column of numbers for each
+    Attributes {
+        file: PathBuf,
+        #[command(flatten)]
+        format: FlagArgs<FormatOptions>,
+    },
+    /// Your own daily inputs for `train river`, such as snow or a reservoir's level, from a table of date, `gauge_id` and a column for each
+    Inputs {
+        file: PathBuf,
+        /// The gauge that the values belong to [default: the gauges that the file names]
+        #[arg(long, value_name = "ID")]
+        gauge: Option<String>,
+        #[command(flatten)]
+        format: FlagArgs<FormatOptions>,
+    },
     /// A rating table, which converts between water level and flow
     Rating {
         file: PathBuf,
@@ -216,6 +231,8 @@ impl From<Input> for ImportInput {
                 Self::Assets(AssetInput::Districts { file, format: format.0 })
             }
             Input::Sites { file, format } => Self::Assets(AssetInput::Sites { file, format: format.0 }),
+            Input::Attributes { file, format } => Self::OwnAttributes { file, format: format.0 },
+            Input::Inputs { file, gauge, format } => Self::OwnSeries { file, gauge, format: format.0 },
             Input::Gauges { file, format } => Self::Gauges { file, format: format.0 },
             Input::Series { files, options } => Self::Series { files, options: options.0 },
             Input::Rating { file, gauge, from, read } => Self::Rating { file, gauge, from, read: read.0 },

@@ -135,7 +135,7 @@ pub enum Command {
     /// Create, list or revoke the keys that the API needs for subscriptions, backtests and the desk
     #[command(subcommand)]
     Key(key::Key),
-    /// Write forecasts as CSV, GeoJSON, NetCDF or Delft-FEWS PI, or write flood maps, people, series or weather members
+    /// Write forecasts as CSV, GeoJSON, NetCDF or Delft-FEWS PI, or write mixtures, flood maps, people, series or weather members
     #[command(subcommand)]
     Export(export::Export),
     /// Print the basin of a point on a river, as GeoJSON. This needs no project

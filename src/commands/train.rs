@@ -76,7 +76,7 @@ pub struct RiverArgs {
     #[command(flatten)]
     selection: SelectionArgs,
     /// Fine-tune the model in this file, or builtin. The result is kept only if it is clearly better on the latest years
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["basic_inputs", "portable", "ensemble", "cells", "join"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["basic_inputs", "portable", "ensemble", "cells", "join", "leave_out"])]
     init: Option<PathBuf>,
     /// Learn only from rain, mean temperature, the basin's area and readings
     #[arg(long)]
@@ -96,6 +96,9 @@ pub struct RiverArgs {
     /// Add the networks of this model to the new ones. It must have the same gauges, days and inputs
     #[arg(long, value_name = "FILE")]
     join: Option<PathBuf>,
+    /// Do not learn from these of your own daily inputs, or from these attribute sets. Your own attributes are the set `own`
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    leave_out: Vec<String>,
 }
 
 #[derive(Args)]
@@ -153,6 +156,7 @@ impl Train {
                 cells,
                 ensemble,
                 join,
+                leave_out,
             }) => {
                 let ((options, destination), selection) = (common.split(), selection.into());
                 let options = RiverOptions {
@@ -165,6 +169,7 @@ impl Train {
                     cells,
                     ensemble,
                     join,
+                    leave_out,
                 };
                 print_river(&train::train_river(project, &options, &destination, progress).await?);
             }

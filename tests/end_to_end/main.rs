@@ -26,6 +26,7 @@ mod lost_inputs;
 mod morning;
 mod other_models;
 mod own_files;
+mod own_inputs;
 mod pi_forecast;
 mod processes;
 mod reference;

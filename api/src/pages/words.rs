@@ -111,6 +111,7 @@ pub fn variable_name(variable: Variable) -> &'static str {
         Variable::Shortwave => "Sunlight",
         Variable::VapourPressure => "Vapour pressure",
         Variable::Level => "Water level",
+        Variable::OwnInput => "Own input",
     }
 }
 

@@ -5,6 +5,7 @@ mod datasets;
 mod emulator;
 mod error;
 mod grid;
+mod own_inputs;
 mod series;
 mod station;
 mod stored_grid;
@@ -65,6 +66,15 @@ pub enum ImportInput {
         gauge: String,
         from: Option<Date>,
         read: ReadOptions,
+    },
+    OwnAttributes {
+        file: PathBuf,
+        format: FormatOptions,
+    },
+    OwnSeries {
+        file: PathBuf,
+        gauge: Option<String>,
+        format: FormatOptions,
     },
     AlertAreas {
         file: PathBuf,
@@ -138,6 +148,12 @@ async fn read(
         ImportInput::AlertAreas { file, format } => {
             plain(station::read_alert_areas(project, file, format).await?)
         }
+        ImportInput::OwnAttributes { file, format } => {
+            plain(own_inputs::read_attributes(project, file, format, progress).await?)
+        }
+        ImportInput::OwnSeries { file, gauge, format } => {
+            plain(own_inputs::read_series(project, file, gauge.as_deref(), format, progress).await?)
+        }
         ImportInput::Grid { files, options } => {
             let (import, report) = read_grids(project, files, options, progress).await?;
             (import, ImportDetails::Grid(report))
@@ -169,6 +185,8 @@ impl ImportInput {
             | Self::Gauges { file: path, .. }
             | Self::FloodMap(FloodMapImportOptions { file: path, .. })
             | Self::Rating { file: path, .. }
+            | Self::OwnAttributes { file: path, .. }
+            | Self::OwnSeries { file: path, .. }
             | Self::AlertAreas { file: path, .. } => path,
             Self::Grid { files, .. } | Self::Series { files, .. } => {
                 files.first().map_or(Path::new(""), PathBuf::as_path)

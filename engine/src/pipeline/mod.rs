@@ -12,6 +12,7 @@ mod assess;
 mod calibrate;
 mod check;
 mod continuation;
+mod exported;
 mod gauge_members;
 #[cfg(test)]
 mod input_tests;

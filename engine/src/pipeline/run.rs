@@ -1,9 +1,10 @@
 //! Takes the gauges through the steps for one issue date.
 
 use gauges::{
-    Calibration, Cause, Date, Gauge, GaugeForecast, Member, MissingInput, Period, RECENT_DAYS, RunKind,
-    add_days, known_days, observed_member, valid_date,
+    Calibration, Cause, Date, Gauge, GaugeForecast, MissingInput, Period, RECENT_DAYS, RunKind, add_days,
+    known_days, observed_member, valid_date,
 };
+use hydro::READING_MAX_AGE_DAYS;
 use rayon::prelude::*;
 
 use super::{
@@ -16,7 +17,7 @@ use super::{
     upstream::Purpose,
     weather_source::SourceKind,
 };
-use crate::{ErrorKind, Result, flood_maps::add_people};
+use crate::{ErrorKind, Result, flood_maps::add_people, own_inputs::MaskedInputs};
 
 /// The members that each source's model drew. A fallback's model runs only when the first gauge needs it.
 pub(super) struct Draws<'a> {
@@ -59,7 +60,7 @@ impl Pipeline<'_> {
             self.unless_upstream_fails(self.routings(gauges, Purpose::Run(kind, issue_date)).await)?;
         let (all, calibrations) = routings.with_upstream(gauges, calibrations);
         let (mut draws, mut forecasts) = (Draws::new(&all, issue_date), Vec::new());
-        let task = self.progress.task("forecasting", all.len());
+        let (task, mut masked) = (self.progress.task("forecasting", all.len()), MaskedInputs::default());
         for (gauges, calibrations) in all.chunks(GAUGES_PER_CHUNK).zip(calibrations.chunks(GAUGES_PER_CHUNK))
         {
             let mut inputs = Vec::new();
@@ -68,10 +69,16 @@ impl Pipeline<'_> {
             }
             let outputs = self.run_river_model(&inputs, calibrations, (issue_date, kind)).await?;
             for ((inputs, calibration), output) in inputs.iter().zip(calibrations).zip(outputs) {
+                masked.count(
+                    &self.model,
+                    &inputs.checked.record,
+                    Period::before(issue_date, READING_MAX_AGE_DAYS),
+                );
                 forecasts.push(assemble(inputs, calibration, issue_date, output.as_ref()));
             }
             task.advance(gauges.len())?;
         }
+        masked.warn(self.progress);
         self.unless_upstream_fails(
             routings.correct_run(self.store, gauges, issue_date, &mut forecasts).await,
         )?;
@@ -236,7 +243,7 @@ impl Pipeline<'_> {
             .into_iter()
             .zip(flows)
             .zip(hashes)
-            .map(|((input, flows), inputs_hash)| RiverOutput { inputs_hash, input, flows });
+            .map(|((input, flows), inputs_hash)| RiverOutput { input, flows, inputs_hash });
         Ok(calibrations
             .iter()
             .map(|calibration| calibration.driver.as_ref().ok().and_then(|_| outputs.next()))
@@ -264,21 +271,5 @@ impl Pipeline<'_> {
             }
         }
         Ok(has_dropped)
-    }
-
-    /// Gives `on_gauge` the members that a forecast of each gauge would use, or the reason that it has none.
-    pub async fn for_each_gauges_members(
-        &self,
-        gauges: &[Gauge],
-        issue_date: Date,
-        mut on_gauge: impl FnMut(&Gauge, Result<Vec<Member>, MissingInput>) -> Result<()>,
-    ) -> Result<()> {
-        let mut draws = Draws::new(gauges, issue_date);
-        for (gauge, calibration) in gauges.iter().zip(self.calibrate(gauges, issue_date).await?) {
-            self.progress.check()?;
-            let inputs = self.prepare(gauge, &calibration, RunKind::Replay, &mut draws).await?;
-            on_gauge(gauge, inputs.future.map(|future| future.members))?;
-        }
-        Ok(())
     }
 }

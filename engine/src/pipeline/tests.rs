@@ -4,7 +4,7 @@ use std::slice::from_ref;
 
 use gauges::{
     Calibration, Cause, Continuation, GaugeForecast, MissingInput, Period, Record, RunKind, Series, Severity,
-    Variable,
+    Variable, WarmState,
 };
 
 use super::{Scope, assemble::GaugeInputs, run::Draws};
@@ -172,4 +172,36 @@ async fn a_live_run_refuses_weather_from_hindsight_and_a_horizon_out_of_range() 
         let error = options.for_run(&test.project, date(BEFORE_FLOOD), &progress).await.err().unwrap();
         assert_eq!(error.code(), code);
     }
+}
+
+#[tokio::test]
+async fn a_kept_warm_state_changes_no_flow_even_after_old_data_is_revised() {
+    let (test, progress) = (TestProject::fulda().await, Progress::default());
+    let store = test.project.store().await.unwrap();
+    let kept = async || store.warm_states(&[GAUGE]).await.unwrap().remove(GAUGE).unwrap();
+    let run = async |day: &str| {
+        let pipeline = climatology().for_run(&test.project, date(day), &progress).await.unwrap();
+        pipeline.forecast(from_ref(&test.gauge), date(day), RunKind::Live).await.unwrap().remove(0).days
+    };
+    let run_without_state = async |day: &str| {
+        let unusable = WarmState { hash: "other".into(), ..kept().await };
+        store.put_warm_states(vec![(GAUGE, unusable)]).await.unwrap();
+        run(day).await
+    };
+    run("1984-03-01").await;
+    for day in ["1984-03-02", "1984-03-20"] {
+        assert_eq!(run(day).await, run_without_state(day).await);
+    }
+    let (day, before) = ("1984-03-20", run("1984-03-20").await);
+    test.set(Variable::Precipitation, "1984-02-01", 30.0).await;
+    let revised = run(day).await;
+    assert!(revised != before && revised == run_without_state(day).await);
+
+    // The state is really read.
+    let state = kept().await;
+    store
+        .put_warm_states(vec![(GAUGE, WarmState { values: vec![0.0; state.values.len()], ..state })])
+        .await
+        .unwrap();
+    assert_ne!(run(day).await, revised);
 }

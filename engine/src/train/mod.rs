@@ -24,6 +24,8 @@ use crate::{Dates, Result, ensure, settings::within};
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum TrainError {
+    #[error("the training data has no daily input or attribute set {name:?} to leave out; it has [{known}]")]
+    UnknownInput { name: String, known: String },
     #[error("--skip leaves no day to train on")]
     NoTrainingDays,
     #[error("the project has no precipitation; add it with `floodcast import series`")]

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, path::PathBuf};
 
-use formats::datasets::camels_us::CLIMATE_SET;
+use formats::{OWN_SET, datasets::camels_us::CLIMATE_SET};
 use gauges::{Gauge, Period, Record, Variable, add_days};
 use hydro::{Config, Design, FineTuningResult, InputGroups, Plan, RiverModel};
 use learn::Progress;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use store::Store;
 
 use super::{
-    TrainOptions, TrainedModel, TrainingDays,
+    TrainError, TrainOptions, TrainedModel, TrainingDays,
     destination::{Destination, DestinationOptions, SavedModel},
 };
 use crate::{GaugeSelection, Project, Result, models::ModelKind, pipeline::load_records, settings::within};
@@ -40,6 +40,9 @@ pub struct RiverOptions {
     pub ensemble: Option<u8>,
     /// A model whose networks are kept beside the new ones.
     pub join: Option<PathBuf>,
+    /// The own daily inputs and the attribute sets that a new model does not read.
+    #[serde(default)]
+    pub leave_out: Vec<String>,
 }
 
 pub struct RiverTraining {
@@ -95,7 +98,10 @@ pub async fn train_river(
                 hydro::fine_tune(base, &records, &plan)?;
             (Some(FineTuning { held_out, test_days, loss_before, loss_after }), improved_model)
         }
-        None => (None, Some(hydro::train(&records, &plan, &river.design(&gauges, joined.as_ref())?)?)),
+        None => (
+            None,
+            Some(hydro::train(&records, &plan, &river.design(&records, &plan.periods, joined.as_ref())?)?),
+        ),
     };
     let Some(bytes) = bytes else {
         destination.delete_checkpoints()?;
@@ -110,11 +116,28 @@ pub async fn train_river(
              a new model needs half a year of them, and fine-tuning a year"
         ));
     }
+    report_own_inputs(&model, &records, base.is_some(), progress);
     let (data, training) = (model.card.data, model.card.training);
     let saved = destination.finish(&bytes, progress)?;
     let model =
         TrainedModel { saved, places: data.gauges.len(), is_of_grid: false, periods: data.periods, training };
     Ok(RiverTraining { fine_tuning, model: Some(model), learned_archives })
+}
+
+fn report_own_inputs(model: &RiverModel, records: &[Record], is_fine_tuned: bool, progress: &Progress) {
+    let read: Vec<&str> = model.own_inputs().chain(model.attributes(OWN_SET)).collect();
+    if !read.is_empty() {
+        progress.note(format_args!("the model reads your inputs {}", read.join(", ")));
+    }
+    let is_own = |key: &&str| key.split_once('.').is_some_and(|(set, _)| set == OWN_SET);
+    let attributes =
+        records.iter().flat_map(|record| record.gauge.attributes.keys().map(String::as_str)).filter(is_own);
+    let mut all = records.iter().flat_map(Record::own_inputs).map(|(name, _)| name).chain(attributes);
+    if let Some(name) = all.find(|name| is_fine_tuned && !read.contains(name)) {
+        progress.warn(format_args!(
+            "fine-tuning cannot add an input such as {name}; to use it, train a new model"
+        ));
+    }
 }
 
 /// Makes one ensemble of river models that were trained separately on the same data.
@@ -144,13 +167,36 @@ async fn screened_records(store: &Store, gauges: &[Gauge], days: &TrainingDays) 
 }
 
 impl RiverOptions {
-    fn design<'a>(&self, gauges: &[Gauge], joined: Option<&'a RiverModel>) -> Result<Design<'a>> {
-        let sets = gauges
+    fn design<'a>(
+        &self,
+        records: &[Record],
+        periods: &[Period],
+        joined: Option<&'a RiverModel>,
+    ) -> Result<Design<'a>> {
+        let sets = records
             .iter()
-            .flat_map(|gauge| gauge.attributes.keys())
+            .flat_map(|record| record.gauge.attributes.keys())
             .filter_map(|key| Some(key.split_once('.')?.0));
         // The CAMELS climate indices were computed over years that a user may want to test on.
         let sets: BTreeSet<&str> = sets.filter(|&set| set != CLIMATE_SET).collect();
+        let own = records
+            .iter()
+            .flat_map(Record::own_inputs)
+            .filter(|(_, series)| series.within(periods).count() > 0);
+        let own: BTreeSet<&str> = own.map(|(name, _)| name).collect();
+        if let Some(name) =
+            self.leave_out.iter().find(|name| !sets.contains(name.as_str()) && !own.contains(name.as_str()))
+        {
+            let known = sets.union(&own).copied().collect::<Vec<_>>().join(", ");
+            return Err(TrainError::UnknownInput { name: name.clone(), known }.into());
+        }
+        let kept = |names: BTreeSet<&str>| {
+            names
+                .into_iter()
+                .map(String::from)
+                .filter(|name| !self.basic_inputs && !self.leave_out.contains(name))
+                .collect()
+        };
         let usual = Config::default();
         Ok(Design {
             groups: match (self.basic_inputs, self.portable) {
@@ -158,7 +204,8 @@ impl RiverOptions {
                 (_, true) => InputGroups::Portable,
                 _ => InputGroups::Named,
             },
-            attribute_sets: sets.into_iter().map(String::from).collect(),
+            attribute_sets: kept(sets),
+            own_inputs: kept(own),
             config: Config {
                 cells: within("cells", self.cells.map_or(usual.cells, usize::from), 16..=1024)?,
                 ..usual

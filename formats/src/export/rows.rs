@@ -277,10 +277,15 @@ pub fn write_levels(out: impl Write, levels: &[Level]) -> io::Result<()> {
 
 /// Writes a row for each source and day with a value. The last column lists the faults of suspect values.
 pub fn write_series(out: impl Write, record: &Record, suspects: &[Suspect]) -> io::Result<()> {
-    let header = ["date", "source"].into_iter().chain(Variable::ALL.map(Variable::name)).chain(["suspect"]);
+    let variables: Vec<Variable> =
+        Variable::ALL.into_iter().chain(record.own_inputs().next().map(|_| Variable::OwnInput)).collect();
+    let header = ["date", "source"]
+        .into_iter()
+        .chain(variables.iter().map(|variable| variable.name()))
+        .chain(["suspect"]);
     let mut csv = Csv::new(out, header)?;
     for (source, series) in &record.sources {
-        let mut days: BTreeMap<Date, [Option<f32>; Variable::ALL.len()]> = BTreeMap::new();
+        let mut days: BTreeMap<Date, [Option<f32>; Variable::ALL.len() + 1]> = BTreeMap::new();
         for (&variable, series) in series {
             for (day, value) in series.days() {
                 days.entry(day).or_default()[variable as usize] = Some(value);
@@ -300,7 +305,7 @@ pub fn write_series(out: impl Write, record: &Record, suspects: &[Suspect]) -> i
             csv.row(
                 [day.to_string(), text(source)]
                     .into_iter()
-                    .chain(values.map(optional))
+                    .chain(variables.iter().map(|&variable| optional(values[variable as usize])))
                     .chain([faults.join(" ")]),
             )?;
         }

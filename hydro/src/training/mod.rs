@@ -56,6 +56,8 @@ pub enum InputGroups {
 pub struct Design<'a> {
     pub groups: InputGroups,
     pub attribute_sets: Vec<String>,
+    /// The names of the user's own daily inputs.
+    pub own_inputs: Vec<String>,
     pub config: Config,
     /// The size of the ensemble. The networks are trained in turn, with consecutive seeds.
     pub networks: usize,
@@ -66,15 +68,11 @@ pub struct Design<'a> {
 /// Trains a model on the records that have both flow and weather, and returns its file.
 pub fn train(records: &[Record], plan: &Plan, design: &Design) -> Result<Vec<u8>> {
     let samples = samples(records, plan);
-    let (sources, sets) = match design.groups {
-        InputGroups::Basic => (&[][..], &[][..]),
-        InputGroups::Portable => (&[][..], design.attribute_sets.as_slice()),
-        InputGroups::Named => (plan.sources.as_slice(), design.attribute_sets.as_slice()),
-    };
+    let sources = if design.groups == InputGroups::Named { plan.sources.as_slice() } else { &[] };
     let inputs = Inputs {
         reads_any_rain: design.groups == InputGroups::Portable,
         archives: learnable_archives(&samples, &plan.periods),
-        ..Inputs::fit(&samples, &plan.periods, sources, sets)
+        ..Inputs::fit(&samples, &plan.periods, sources, &design.attribute_sets, &design.own_inputs)
     };
     let dataset = Dataset::new(&samples, &inputs, &plan.periods, plan)?;
     let data = training_data(&dataset, plan);

@@ -60,13 +60,14 @@ impl Withholding {
 
     pub fn apply(self, sequence: &mut Sequence, rng: &mut Rng) {
         withhold_readings(&mut sequence.readings, rng);
-        // A further source often arrives some days later than the main one, or has ended.
-        for rain in &mut sequence.further_rain {
+        // A further source or a user's own input often arrives some days later than the main source, or has ended.
+        let own_inputs = sequence.extra.iter_mut().rev().take(sequence.inputs.own_series.len());
+        for values in sequence.further_rain.iter_mut().chain(own_inputs) {
             if rng.random_bool(LATE_SOURCE_PROBABILITY) {
-                add_gaps(rain, rng);
+                add_gaps(values, rng);
             } else if rng.random_bool(ENDED_SOURCE_PROBABILITY) {
-                let end = rng.random_range(0..rain.len());
-                rain[end..].fill(f32::NAN);
+                let end = rng.random_range(0..values.len());
+                values[end..].fill(f32::NAN);
             }
         }
         for source in &mut sequence.sources {
