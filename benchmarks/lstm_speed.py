@@ -1,13 +1,15 @@
 """Times floodcast's LSTM layer beside PyTorch's, forward and backward, in turns on the same cores.
 
-Usage: python3 benchmarks/lstm_speed.py    (needs torch)
+Usage: python3 benchmarks/lstm_speed.py    (needs numpy and torch)
 """
 
 import os
 import statistics
 import subprocess
 import time
+import timeit
 
+import numpy as np
 import torch
 
 STEPS, INPUTS = 365, 32
@@ -35,10 +37,18 @@ def theirs(batch: int, cells: int) -> list[float]:
     return seconds
 
 
+def peak_gflops() -> float:
+    """The rate of one large matrix product, in the faster of two libraries."""
+    matrix = np.ones((4096, 4096), "float32")
+    tensor = torch.from_numpy(matrix)
+    seconds = timeit.repeat(lambda: matrix @ matrix, number=1) + timeit.repeat(lambda: tensor @ tensor, number=1)
+    return 2 * len(matrix) ** 3 / min(seconds) / 1e9
+
+
 def main() -> None:
     torch.set_num_threads(THREADS)
     torch.set_flush_denormal(True)
-    print(f"PyTorch {torch.__version__}, {THREADS} threads\n")
+    print(f"PyTorch {torch.__version__}, {THREADS} threads, a peak of {peak_gflops():.0f} GFLOPS\n")
     print("| Batch | Cells | floodcast | PyTorch | Speed-up |\n| --- | --- | --- | --- | --- |")
     for batch, cells in SIZES:
         rounds = [[timer(batch, cells)[WARM_UPS:] for timer in (ours, theirs)] for _ in range(ROUNDS)]

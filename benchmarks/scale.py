@@ -5,7 +5,8 @@ Each has an ensemble of 50 members and 15 days, taken from its own past, so no w
 
 Usage: python3 benchmarks/scale.py PROJECT NEW_FOLDER GAUGES forecast|load [POSTGRES_URL]
 PROJECT has imported CAMELS-US and made a forecast. `load` needs wrk, and the folder that `forecast` left.
-Given an empty database, `forecast` moves the new project there.
+Given an empty database, `forecast` moves the new project there. It times a first run, and then the next morning's.
+If RELEASE names a built checkout of version 0.1 that has such a project in its folder `us`, that version is timed too.
 """
 
 import gzip
@@ -23,8 +24,7 @@ from contextlib import closing
 from pathlib import Path
 
 # The hindcast starts on 1 January of the year before, so the end of a year is the slowest.
-TODAY = "1996-12-31"
-ENVIRONMENT = os.environ | {"FLOODCAST_NOW": f"{TODAY}T09:00:00Z"}
+YESTERDAY, TODAY = "1996-12-30", "1996-12-31"
 BOX = "bbox=-125,40,-117,47"
 
 
@@ -46,7 +46,7 @@ def replicate(original: Path, copy: Path, count: int) -> None:
         members = {
             gauge: ensemble(store, gauge) for (gauge,) in store.execute("SELECT id FROM original.gauges").fetchall()
         }
-        store.execute("INSERT INTO weather_forecast_sources VALUES ('given', ?, ?, 1)", [TODAY, TODAY])
+        store.execute("INSERT INTO weather_forecast_sources VALUES ('given', ?, ?, 1)", [YESTERDAY, TODAY])
         ids, chance = list(members), random.Random(0)
         for number in range(count):
             names = {"copy": f"{number:06}", "of": ids[number % len(ids)], "x": chance.gauss(), "y": chance.gauss()}
@@ -62,16 +62,16 @@ def replicate(original: Path, copy: Path, count: int) -> None:
                 store.execute(
                     f"INSERT INTO {table} SELECT :copy, {columns} FROM original.{table} WHERE {condition}", names
                 )
-            store.execute(
+            store.executemany(
                 "INSERT INTO weather_ensembles VALUES (?, ?, 'given', ?, 15)",
-                [names["copy"], TODAY, members[ids[number % len(ids)]]],
+                [(names["copy"], day, members[ids[number % len(ids)]]) for day in [YESTERDAY, TODAY]],
             )
 
 
-def start(folder: Path, command: str, output: int = subprocess.DEVNULL) -> subprocess.Popen[str]:
+def start(folder: Path, command: str, output: int = subprocess.DEVNULL, day: str = TODAY) -> subprocess.Popen[str]:
     return subprocess.Popen(
         ["target/release/floodcast", "-C", folder, *command.split()],
-        env=ENVIRONMENT,
+        env=os.environ | {"FLOODCAST_NOW": f"{day}T09:00:00Z"},
         stdout=output,
         stderr=subprocess.DEVNULL,
         text=True,
@@ -89,17 +89,23 @@ def forecast(project: Path, folder: Path, count: int, postgres_url: str | None =
         assert start(folder, f"copy --to {postgres_url}").wait() == 0
         print(f"copied in {time.monotonic() - started:.0f} s")
         (folder / "floodcast.toml").write_text(f'database = "{postgres_url}"')
-    os.sync()
-    started = time.monotonic()
-    child = start(folder, "forecast", subprocess.PIPE)
-    assert child.stdout
-    print(child.stdout.read().splitlines()[0])
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0
-    print(f"{count} gauges: {time.monotonic() - started:.1f} s, {usage.ru_maxrss * 1024 / 1e9:.2f} GB")
+    for day in [YESTERDAY, TODAY]:
+        os.sync()
+        size_bytes, started = store.stat().st_size, time.monotonic()
+        child = start(folder, "forecast", subprocess.PIPE, day)
+        assert child.stdout
+        print(child.stdout.read().splitlines()[0])
+        _, status, usage = os.wait4(child.pid, 0)
+        assert status == 0
+        print(f"{count} gauges: {time.monotonic() - started:.1f} s, {usage.ru_maxrss * 1024 / 1e9:.2f} GB")
     if not postgres_url:
-        forecast_bytes = store.stat().st_size - input_bytes
+        forecast_bytes = store.stat().st_size - size_bytes
         print(f"for each gauge, {input_bytes // count} bytes of inputs and {forecast_bytes // count} of forecast")
+    if release := os.environ.get("RELEASE"):
+        print("version 0.1, for seven days:", flush=True)
+        with tempfile.TemporaryDirectory(dir=folder.resolve()) as scratch:
+            command = [sys.executable, "benchmarks/scale.py", "us", f"{scratch}/copy", str(count), "forecast"]
+            subprocess.run(command, cwd=release, check=True)
 
 
 def wrk(address: str, path: str, seconds: int = 10) -> float:
