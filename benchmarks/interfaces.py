@@ -1,6 +1,6 @@
 """Times each feature through the command line, Python and the API, on a small input and on a large one.
 
-The projects have 10 and 100 real rivers. Nothing is downloaded: `fetch` calls a local stand-in for Open-Meteo.
+The projects have 4 and 40 real rivers. Nothing is downloaded: `fetch` calls a local stand-in for Open-Meteo.
 
 Usage: python3 benchmarks/interfaces.py PROJECT TERRAIN    (needs the package floodcast)
 PROJECT has imported CAMELS-CH. TERRAIN has the folders rhine, glofas, jamaica and muncy, as for `make check-terrain`.
@@ -31,7 +31,7 @@ from grid_server import serve
 PROGRAM = Path("target/release/floodcast").resolve()
 SOURCE, TERRAIN = (Path(name).resolve() for name in sys.argv[1:])
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-SIZES = [10, 100]
+SIZES = [4, 40]
 VALUES = ["discharge_m3s", "precipitation_mm", "temperature_c"]
 BASINS = [("rhine/rhine_d8.tif", 47.56, 7.62, 35_900), ("glofas/ldd.tif", -1.925, -55.525, 4_680_000)]
 FLOOD_MAPS = [
@@ -143,7 +143,7 @@ def time_rivers(folder: Path, count: int) -> None:
             lambda: project.evaluate("2016-01-01", "2020-12-31", weather="observed"),
         ),
         ("Backtest on all gauges", "backtest trigger.json --json", lambda: project.backtest(trigger)),
-        ("Export a forecast", "export forecast --out forecast.nc", project.stored_forecast),
+        ("Export a forecast", "export forecast --out forecast.csv", project.stored_forecast),
         (
             "Export the mixture",
             f"export mixture --date 2020-12-02 {weather} --out mixture.csv",
@@ -160,7 +160,7 @@ def time_rivers(folder: Path, count: int) -> None:
         timed(feature, "python", call)
     with served(folder) as ask:
         ask("Backtest on all gauges", "/v1/backtests", trigger)
-        ask("Export a forecast", "/v1/export/forecast?format=netcdf")
+        ask("Export a forecast", "/v1/export/forecast?format=csv")
         ask("The map's gauges", "/map.json")
         ask("A gauge's page", f"/gauges/{first}")
         ask("The skill page of all gauges", "/skill")

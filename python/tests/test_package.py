@@ -70,7 +70,7 @@ def test_python_the_program_and_the_api_give_the_same_numbers(project, tmp_path)
         try:
             address = re.search(r"http://\S+", server.stdout.readline())[0]
             served = OPENER.open(f"{address}/v1/export/forecast?format=csv").read()
-            scores = pd.read_csv(OPENER.open(f"{address}/v1/export/scores"))
+            scores = pd.read_csv(OPENER.open(f"{address}/v1/export/scores?lead=2"))
             headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
             body = json.dumps(TRIGGER).encode()
             tested = json.load(OPENER.open(urllib.request.Request(f"{address}/v1/backtests", body, headers)))
@@ -81,7 +81,7 @@ def test_python_the_program_and_the_api_give_the_same_numbers(project, tmp_path)
         for name in ["mean_m3s", "q05_m3s", "q50_m3s", "q95_m3s"]:
             np.testing.assert_array_equal(table[name].astype("float32"), forecast[name])
     for name in ["nse", "kge", "crps_m3s"]:
-        np.testing.assert_array_equal(scores[name], evaluation.scores[name])
+        np.testing.assert_array_equal(scores[name], evaluation.scores.query("lead_days == 2")[name])
     for report in [tested, json.loads(program(tmp_path, f"backtest {tmp_path}/trigger.json --json"))]:
         for name in ["hits", "misses", "false_alarms", "flood_list", "activation_list", "hit_rate"]:
             assert report[name] == backtest.report[name]
@@ -126,7 +126,8 @@ def test_a_gridded_dataset_becomes_basin_means(tmp_path):
     axes = {"time": RECORD.index[:30].to_numpy(), "lat": np.arange(49.0, 54), "lon": np.arange(7.0, 12)}
     rain = RECORD.precipitation_mm[:30].to_numpy()
     grid = xr.DataArray(rain[:, None, None] * np.ones((5, 5)), axes, name="pr", attrs={"units": "mm/day"})
-    project.import_grid(grid, source="mine")
+    with pytest.warns(floodcast.FloodcastWarning, match="no temperature"):
+        project.import_grid(grid, source="mine")
     np.testing.assert_allclose(project.series("fulda").precipitation_mm, rain, rtol=1e-5)
 
 
@@ -147,8 +148,8 @@ def test_arrays_are_simulated_as_the_program_simulates_the_file(tmp_path):
 
 
 def test_a_basin_is_delineated(tmp_path):
-    # Every cell flows south, and the last row flows east to its one outlet.
-    rows = ["0 0 0 0 0", "0 4 4 4 0", "0 4 4 4 0", "0 1 1 0 0", "0 0 0 0 0"]
+    # The inner cells flow south, and their last row flows east to its one outlet.
+    rows = ["0 0 0 0 0", "16 4 4 4 1", "16 4 4 4 1", "16 1 1 0 1", "0 0 0 0 0"]
     header = "ncols 5\nnrows 5\nxllcorner 0\nyllcorner 0\ncellsize 0.1\n"
     (tmp_path / "d8.asc").write_text(header + "\n".join(rows))
     basin = floodcast.delineate(0.15, 0.35, area_km2=1100, directions=tmp_path / "d8.asc")

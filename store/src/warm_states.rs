@@ -28,7 +28,7 @@ impl Store {
             .collect())
     }
 
-    pub async fn put_warm_states(&self, states: Vec<(&str, WarmState)>) -> Result<()> {
+    pub async fn put_warm_states(&self, states: Vec<(String, WarmState)>) -> Result<()> {
         let mut transaction = self.begin_write().await?;
         for (gauge_id, WarmState { days, hash, values }) in states {
             // The gauge may have been removed meanwhile.

@@ -11,6 +11,7 @@ mod assemble;
 mod assess;
 mod calibrate;
 mod check;
+mod chunk;
 mod continuation;
 mod exported;
 mod gauge_members;
@@ -27,6 +28,8 @@ mod source_chain;
 mod tests;
 mod upstream;
 mod weather_source;
+
+use std::sync::Arc;
 
 use gauges::{Date, Gauge, Period, Record};
 use hydro::RiverModel;
@@ -51,7 +54,7 @@ pub struct Pipeline<'a> {
     pub store: &'a Store,
     pub settings: &'a Settings,
     pub progress: &'a Progress,
-    pub model: RiverModel,
+    pub model: Arc<RiverModel>,
     /// At least one, the best first. Each gauge takes the first source that has a forecast for it.
     pub weather_sources: Vec<WeatherSource>,
     /// The user named the first source. The only fallback is then an older or shorter forecast of that source.

@@ -145,7 +145,7 @@ impl PipelineOptions {
             store: project.store().await?,
             settings: &project.settings,
             progress,
-            model: self.restricted(model),
+            model: self.restricted(model).into(),
             weather_sources,
             is_weather_chosen: false,
             refused_files: inbox_folder::recently_refused(project).await?,

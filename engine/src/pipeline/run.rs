@@ -5,15 +5,13 @@ use gauges::{
     known_days, observed_member, valid_date,
 };
 use hydro::READING_MAX_AGE_DAYS;
-use rayon::prelude::*;
 
 use super::{
     GAUGES_PER_CHUNK, Pipeline,
-    assemble::{GaugeInputs, RiverOutput, Unassessed, assemble},
+    assemble::{GaugeInputs, Unassessed},
     check::{CheckedRecord, check_and_fill},
     gauge_members::GaugeMembers,
     model_members::ModelMembers,
-    river::{Basins, RiverInput},
     upstream::Purpose,
     weather_source::SourceKind,
 };
@@ -61,22 +59,27 @@ impl Pipeline<'_> {
         let (all, calibrations) = routings.with_upstream(gauges, calibrations);
         let (mut draws, mut forecasts) = (Draws::new(&all, issue_date), Vec::new());
         let (task, mut masked) = (self.progress.task("forecasting", all.len()), MaskedInputs::default());
+        let mut running = None;
         for (gauges, calibrations) in all.chunks(GAUGES_PER_CHUNK).zip(calibrations.chunks(GAUGES_PER_CHUNK))
         {
             let mut inputs = Vec::new();
             for (gauge, calibration) in gauges.iter().zip(calibrations) {
-                inputs.push(self.prepare(gauge, calibration, kind, &mut draws).await?);
-            }
-            let outputs = self.run_river_model(&inputs, calibrations, (issue_date, kind)).await?;
-            for ((inputs, calibration), output) in inputs.iter().zip(calibrations).zip(outputs) {
+                let own = self.prepare(gauge, calibration, kind, &mut draws).await?;
                 masked.count(
                     &self.model,
-                    &inputs.checked.record,
+                    &own.checked.record,
                     Period::before(issue_date, READING_MAX_AGE_DAYS),
                 );
-                forecasts.push(assemble(inputs, calibration, issue_date, output.as_ref()));
+                inputs.push(own);
             }
-            task.advance(gauges.len())?;
+            // The model works on one chunk while the next is loaded.
+            if let Some(chunk) = running.replace(self.start_chunk(inputs, calibrations, issue_date).await?) {
+                forecasts.extend(self.finish_chunk(chunk, kind).await?);
+            }
+            task.update(forecasts.len(), "")?;
+        }
+        if let Some(chunk) = running {
+            forecasts.extend(self.finish_chunk(chunk, kind).await?);
         }
         masked.warn(self.progress);
         self.unless_upstream_fails(
@@ -205,49 +208,6 @@ impl Pipeline<'_> {
         let is_last_resort = !self.is_weather_chosen && matches!(used.kind, SourceKind::Climatology);
         let missing = missing.or(is_last_resort.then_some(MissingInput::NoForecastSource));
         Ok(missing.map(|lack| Cause::Fallback { weather: used.name(), age_days: members.age_days, lack }))
-    }
-
-    /// `None` for a gauge whose calibration found no usable weather. A live run keeps the model's warm states.
-    async fn run_river_model(
-        &self,
-        gauges: &[GaugeInputs],
-        calibrations: &[Calibration],
-        (issue_date, kind): (Date, RunKind),
-    ) -> Result<Vec<Option<RiverOutput>>> {
-        let ids: Vec<&str> = gauges.iter().map(|gauge| gauge.checked.record.gauge.id.as_str()).collect();
-        let kept = self.store.warm_states(&ids).await?;
-        let basins = Basins::new(
-            gauges.iter().map(|gauge| &gauge.checked.record).zip(calibrations),
-            self.assimilation,
-        )
-        .with_warm_states(&kept);
-        let usable = || gauges.iter().zip(calibrations).filter(|(_, calibration)| calibration.driver.is_ok());
-        let inputs: Vec<RiverInput> = usable()
-            .enumerate()
-            .map(|(index, (gauge, _))| basins.input(index, issue_date, gauge.future.clone()))
-            .collect();
-        let leads: Vec<usize> = (0..=self.best_source().horizon_days).collect();
-        let (flows, states): (Vec<_>, Vec<_>) = basins
-            .predict(&self.model, &inputs, |flows| (flows.days(&leads), Some(flows.warm_state.clone())))?
-            .into_iter()
-            .unzip();
-        let states = usable().map(|(gauge, _)| gauge.checked.record.gauge.id.as_str()).zip(states);
-        let renewed: Vec<_> = states
-            .filter_map(|(id, state)| Some((id, state.filter(|state| kept.get(id) != Some(state))?)))
-            .collect();
-        if kind == RunKind::Live && !renewed.is_empty() {
-            self.store.put_warm_states(renewed).await?;
-        }
-        let hashes: Vec<u64> = inputs.par_iter().map(|input| basins.hash(input)).collect();
-        let mut outputs = inputs
-            .into_iter()
-            .zip(flows)
-            .zip(hashes)
-            .map(|((input, flows), inputs_hash)| RiverOutput { input, flows, inputs_hash });
-        Ok(calibrations
-            .iter()
-            .map(|calibration| calibration.driver.as_ref().ok().and_then(|_| outputs.next()))
-            .collect())
     }
 
     /// Deletes the calibration of each gauge whose weather source has stopped while another source has gone on.

@@ -185,7 +185,7 @@ async fn a_kept_warm_state_changes_no_flow_even_after_old_data_is_revised() {
     };
     let run_without_state = async |day: &str| {
         let unusable = WarmState { hash: "other".into(), ..kept().await };
-        store.put_warm_states(vec![(GAUGE, unusable)]).await.unwrap();
+        store.put_warm_states(vec![(GAUGE.into(), unusable)]).await.unwrap();
         run(day).await
     };
     run("1984-03-01").await;
@@ -200,7 +200,7 @@ async fn a_kept_warm_state_changes_no_flow_even_after_old_data_is_revised() {
     // The state is really read.
     let state = kept().await;
     store
-        .put_warm_states(vec![(GAUGE, WarmState { values: vec![0.0; state.values.len()], ..state })])
+        .put_warm_states(vec![(GAUGE.into(), WarmState { values: vec![0.0; state.values.len()], ..state })])
         .await
         .unwrap();
     assert_ne!(run(day).await, revised);
