@@ -14,6 +14,8 @@ use crate::{Dates, Project, Result, ensure};
 pub enum ReviewError {
     #[error("the gauge has no source {0:?}")]
     UnknownSource(String),
+    #[error("{0:?} is one of your own inputs; pass --what inputs")]
+    OwnInput(String),
 }
 
 #[derive(
@@ -34,6 +36,8 @@ pub enum Sensor {
     Precipitation,
     /// The mean and the extremes.
     Temperature,
+    /// A user's own daily inputs.
+    Inputs,
 }
 
 #[derive(Clone, Debug)]
@@ -93,10 +97,11 @@ pub async fn exclude(project: &Project, options: &ExcludeOptions) -> Result<Excl
     let period = options.dates.from.map(|_| options.dates.period()).transpose()?;
     if let Some(period) = period {
         if let Some(source) = &options.source {
-            ensure!(
-                store.record(&gauge, Period::ALL).await?.sources.contains_key(source),
-                ReviewError::UnknownSource(source.clone())
-            );
+            let record = store.record(&gauge, Period::ALL).await?;
+            let stored =
+                record.sources.get(source).ok_or_else(|| ReviewError::UnknownSource(source.clone()))?;
+            let is_own_input = stored.keys().eq([&Variable::OwnInput]);
+            ensure!(!is_own_input || options.sensor == Sensor::Inputs, ReviewError::OwnInput(source.clone()));
         }
         let (source, reason) = (options.source.clone(), options.reason.clone());
         let days = MarkedDays { period, variables: options.sensor.variables(), source, reason };
@@ -191,6 +196,7 @@ impl Sensor {
         match self {
             Self::Readings => Variable::READINGS.to_vec(),
             Self::Precipitation => vec![Variable::Precipitation],
+            Self::Inputs => vec![Variable::OwnInput],
             Self::Temperature => {
                 vec![Variable::Temperature, Variable::TemperatureMax, Variable::TemperatureMin]
             }

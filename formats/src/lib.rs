@@ -40,7 +40,7 @@ pub use json_or_toml::{SyntaxError, parse_json_or_toml, read_json_or_toml};
 pub use named_shapes::{read_districts, read_sites};
 pub use options::{DateOrder, DecimalMark, FormatOptions, ReadOptions, StepOptions};
 pub use other_model::OtherModel;
-pub use own_inputs::{OWN_SET, read_own_attributes, read_own_series};
+pub use own_inputs::{read_own_attributes, read_own_series};
 pub use peaks::{Flows, read_flows};
 pub use raster::Raster;
 pub use rating::read_rating;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use gauges::{Date, Gauge, Record, Series, Variable};
+use gauges::{Date, Gauge, OWN_SET, Record, Series, Variable};
 
 use crate::{
     Document, FormatOptions, Result,
@@ -13,8 +13,6 @@ use crate::{
 };
 
 const MAX_COLUMNS: usize = 256;
-/// The attribute set of a user's own attributes.
-pub const OWN_SET: &str = "own";
 
 /// A heading in lower case, with `_` between its words: `Snow (mm)` is `snow_mm`.
 fn input_name(heading: &str) -> String {
@@ -22,12 +20,22 @@ fn input_name(heading: &str) -> String {
     words.collect::<Vec<_>>().join("_").to_lowercase()
 }
 
-/// The columns that are not `taken`, by name.
+/// The columns that hold any number and are not `taken`, by name.
 fn input_columns(table: &Table, taken: &[usize]) -> Result<BTreeMap<String, usize>> {
     let (mut columns, error) = (BTreeMap::new(), |cause: String| table.error(table.header_line, cause));
     for (column, heading) in table.headings.iter().enumerate().filter(|(column, _)| !taken.contains(column)) {
         let name = input_name(heading);
-        if !name.is_empty() && columns.insert(name.clone(), column).is_some() {
+        if name == Variable::OwnInput.name() {
+            return Err(error(format!(
+                "give the column {name} the input's own name, as in {}",
+                table.renaming(column, "snow_mm")
+            )));
+        }
+        let has_number = table
+            .rows
+            .iter()
+            .any(|row| row.text(column).starts_with(|c: char| c.is_ascii_digit() || "-−+.,".contains(c)));
+        if !name.is_empty() && has_number && columns.insert(name.clone(), column).is_some() {
             return Err(error(format!(
                 "two columns are named {}; rename one with {}",
                 quoted(&name),

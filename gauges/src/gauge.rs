@@ -8,6 +8,8 @@ use crate::Station;
 
 /// From a hectare to the Amazon.
 pub const POSSIBLE_AREA_KM2: RangeInclusive<f64> = 0.01..=7e6;
+/// The attribute set of a user's own attributes.
+pub const OWN_SET: &str = "own";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Gauge {

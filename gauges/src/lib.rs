@@ -68,7 +68,7 @@ pub use forecast_errors::{SkillCurve, measured_correlations, simulated_forecast}
 pub use forecast_inputs::{ForecastInputs, FutureWeather, PastWeather, UpstreamGauge};
 pub use forecast_levels::ForecastLevels;
 pub use frequency::Level;
-pub use gauge::{BoundingBox, BoundingBoxError, Gauge, POSSIBLE_AREA_KM2};
+pub use gauge::{BoundingBox, BoundingBoxError, Gauge, OWN_SET, POSSIBLE_AREA_KM2};
 pub use grid::{Field, Footprint, Grid, footprint_mean};
 pub use input_summary::InputSummary;
 pub use member::{

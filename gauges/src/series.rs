@@ -130,6 +130,11 @@ impl Moments {
     pub fn standardise(self, value: f32) -> f32 {
         if self.std > 1e-5 * (1.0 + self.mean.abs()) { (value - self.mean) / self.std } else { 0.0 * value }
     }
+
+    /// Like [`Self::standardise`], for values that may all be tiny in their unit.
+    pub fn standardise_in_any_unit(self, value: f32) -> f32 {
+        if self.std > 1e-6 * self.mean.abs() { (value - self.mean) / self.std } else { 0.0 * value }
+    }
 }
 
 /// Pearson's correlation. It skips pairs with a NaN, and is zero if either side never varies.

@@ -61,13 +61,13 @@ impl Variable {
         Self::VapourPressure,
         Self::Level,
     ];
-    /// The variables that a gauge measures in the river. All others are weather.
+    /// The variables that a gauge measures in the river.
     pub const READINGS: [Self; 2] = [Self::Discharge, Self::Level];
     /// The weather that every forecast needs.
     pub const WEATHER: [Self; 2] = [Self::Precipitation, Self::Temperature];
 
     pub fn is_weather(self) -> bool {
-        !Self::READINGS.contains(&self)
+        !Self::READINGS.contains(&self) && self != Self::OwnInput
     }
 
     pub fn is_temperature(self) -> bool {

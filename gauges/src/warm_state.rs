@@ -4,7 +4,7 @@
 pub struct WarmState {
     /// The number of days of the hindcast that it has seen.
     pub days: usize,
-    /// Of the model, and of the inputs on those days.
+    /// Of floodcast's version, of the model, and of the inputs on those days.
     pub hash: String,
     /// Each network's hidden and cell state.
     pub values: Vec<f32>,

@@ -7,8 +7,8 @@
 use std::collections::BTreeMap;
 
 use gauges::{
-    ALERT_WINDOW_DAYS, Climate, DayWeather, Gauge, MAX_HORIZON_DAYS, Moments, Period, Record, Series,
-    Variable,
+    ALERT_WINDOW_DAYS, Climate, DayWeather, Gauge, MAX_HORIZON_DAYS, Moments, OWN_SET, Period, Record,
+    Series, Variable,
 };
 use serde::{Deserialize, Serialize};
 
@@ -238,11 +238,15 @@ impl Inputs {
 
     /// `[attribute set, attribute]`, scaled, and NaN where the gauge has none.
     pub fn attributes(&self, gauge: &Gauge) -> Vec<Vec<f32>> {
-        let scaled = |(key, moments): (&String, &Moments)| {
-            let value = gauge.attributes.get(key).copied().unwrap_or(f32::NAN);
-            moments.standardise(value).clamp(-MAX_ATTRIBUTE, MAX_ATTRIBUTE)
+        let scaled = |set: &Group<String>| {
+            let standardise =
+                if set.name == OWN_SET { Moments::standardise_in_any_unit } else { Moments::standardise };
+            let each = set.inputs.iter().map(|(key, &moments)| {
+                standardise(moments, gauge.attributes.get(key).copied().unwrap_or(f32::NAN))
+            });
+            each.map(|value| value.clamp(-MAX_ATTRIBUTE, MAX_ATTRIBUTE)).collect()
         };
-        self.attribute_sets.iter().map(|set| set.inputs.iter().map(scaled).collect()).collect()
+        self.attribute_sets.iter().map(scaled).collect()
     }
 
     pub fn is_outside_training(&self, gauge: &Gauge, climate: &Climate) -> bool {

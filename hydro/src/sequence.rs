@@ -48,7 +48,7 @@ impl<'a> Sequence<'a> {
         });
         let extra = inputs.reads_further_weather.then(|| extra_weather(|variable| window(source, variable)));
         let own = inputs.own_series.iter().map(|(name, moments)| {
-            let scaled = |value| moments.standardise(value).clamp(-MAX_OWN_INPUT, MAX_OWN_INPUT);
+            let scaled = |value| moments.standardise_in_any_unit(value).clamp(-MAX_OWN_INPUT, MAX_OWN_INPUT);
             window(name, Variable::OwnInput).into_iter().map(scaled).collect()
         });
         let unit_m3s = basin.unit_m3s(inputs) as f32;

@@ -23,7 +23,9 @@ impl RiverModel {
     fn hash_before(&self, sequence: &Sequence, day: usize) -> String {
         let values = sequence.values_before(day);
         let bytes: Vec<[u8; 4]> = values.into_iter().map(f32::to_le_bytes).collect();
-        file_hash(&[self.hash.as_bytes(), bytes.as_flattened()].concat())
+        file_hash(
+            &[env!("CARGO_PKG_VERSION").as_bytes(), self.hash.as_bytes(), bytes.as_flattened()].concat(),
+        )
     }
 
     /// Each sequence's state after so many days.

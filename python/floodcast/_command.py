@@ -3,7 +3,7 @@
 import datetime
 import os
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 
 import numpy as np
@@ -35,8 +35,10 @@ def flags(name: str, value: object) -> list[str]:
         return [flag] if value else []
     if isinstance(value, Mapping):
         value = [f"{key}={text(item)}" for key, item in value.items()]
-    texts = [text(item) for item in value] if isinstance(value, list | tuple | range | np.ndarray) else [text(value)]
-    return [f"{flag}={each}" for each in (texts if name in REPEATED or not texts else [",".join(texts)])]
+    items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if not (texts := [text(item) for item in items]):
+        raise ValueError(f"{name} is empty; leave it out to get its default")
+    return [f"{flag}={each}" for each in (texts if name in REPEATED else [",".join(texts)])]
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from numpy.typing import ArrayLike
 
 from ._command import Day, run
@@ -27,11 +28,15 @@ def simulate(
 ) -> pd.DataFrame:
     """A basin's daily flow from a year or more of its daily weather, by default with the built-in model.
 
-    Series and data arrays bring their own dates. Plain arrays need `start`, their first day. NaN is a gap.
+    Series and data arrays bring their own dates, and data arrays their `units`. Plain arrays need `start`, their first
+    day. NaN is a gap.
     """
     given = {"precipitation_mm": precipitation_mm, "temperature_c": temperature_c}
     columns: dict[str, Any] = {name: getattr(own, "to_series", lambda own=own: own)() for name, own in given.items()}
     weather = pd.DataFrame(columns)
+    for name, own in given.items():
+        if isinstance(own, xr.DataArray) and "units" in own.attrs:
+            weather = weather.rename(columns={name: f"{name.split('_')[0]} ({own.attrs['units']})"})
     if isinstance(weather.index, pd.DatetimeIndex | pd.PeriodIndex) == (start is not None):
         raise TypeError("give either values with dates as their index, or plain arrays and their first day as start")
     if start is not None:

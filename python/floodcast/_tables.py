@@ -1,5 +1,6 @@
 """Converts between pandas and xarray objects and the files that the commands read and write."""
 
+import csv
 import io
 import pathlib
 import tempfile
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -34,6 +36,22 @@ def frame_of(data: xr.Dataset | xr.DataArray) -> pd.DataFrame:
     return dataset.reset_coords(drop=True).to_dataframe()
 
 
+def write_table(frame: pd.DataFrame, file: Path) -> None:
+    """The levels of the index that have a name, or hold dates, are written as columns."""
+    columns = [column for _, column in frame.items()]
+    for level in reversed(range(frame.index.nlevels)):
+        values = frame.index.get_level_values(level)
+        name = values.name or ("date" if isinstance(values, pd.DatetimeIndex | pd.PeriodIndex) else None)
+        if name is not None and name not in frame.columns:
+            columns.insert(0, values.rename(name))
+    # Formatting each distinct value once is twice as fast. A missing value has the code -1.
+    texts = [np.append(distinct.astype(str), "")[codes] for codes, distinct in map(pd.factorize, columns)]
+    with open(file, "w", encoding="utf-8", newline="") as out:
+        writer = csv.writer(out)
+        writer.writerow(column.name for column in columns)
+        writer.writerows(zip(*texts, strict=True))
+
+
 @contextmanager
 def as_file(data: Data, *, is_table: bool = False) -> Iterator[Path]:
     """A frame becomes a CSV file. A dataset becomes a NetCDF file with its units, unless it must be a table."""
@@ -44,19 +62,15 @@ def as_file(data: Data, *, is_table: bool = False) -> Iterator[Path]:
             data.to_netcdf(folder / "dataset.nc")
             yield folder / "dataset.nc"
         elif isinstance(data, pd.DataFrame | pd.Series):
-            if data.index.name is None and isinstance(data.index, pd.DatetimeIndex | pd.PeriodIndex):
-                data = data.rename_axis("date")
-            columns = data.columns if isinstance(data, pd.DataFrame) else []
-            has_index = any(name is not None and name not in columns for name in data.index.names)
-            data.to_csv(folder / "frame.csv", index=has_index)
+            write_table(pd.DataFrame(data), folder / "frame.csv")
             yield folder / "frame.csv"
         else:
             yield data
 
 
-def read_table(csv: bytes) -> pd.DataFrame:
+def read_table(content: bytes) -> pd.DataFrame:
     """The unit of each column that has one is in `attrs["units"]`."""
-    frame = pd.read_csv(io.BytesIO(csv), dtype=dict.fromkeys(TEXTS, "str"), keep_default_na=False, na_values=[""])
+    frame = pd.read_csv(io.BytesIO(content), dtype=dict.fromkeys(TEXTS, "str"), keep_default_na=False, na_values=[""])
     for name in frame.columns.intersection(DATES):
         frame[name] = pd.to_datetime(frame[name], format="%Y-%m-%d")
     for name in frame.columns.intersection(TEXTS):

@@ -140,6 +140,8 @@ def test_arrays_are_simulated_as_the_program_simulates_the_file(tmp_path):
     ]:
         np.testing.assert_array_equal(flows.q50_m3s, expected.q50_m3s)
         assert flows.index.equals(RECORD.index)
+    in_inches = (rain / 25.4).to_xarray().assign_attrs(units="in")
+    np.testing.assert_allclose(floodcast.simulate(in_inches, temperature, 2976.41).q50_m3s, expected.q50_m3s, rtol=1e-3)
     with pytest.raises(TypeError, match="start"):
         floodcast.simulate(rain.to_numpy(), temperature.to_numpy(), 2976.41)
     with pytest.warns(floodcast.FloodcastWarning, match="gaps in the weather"):
@@ -165,6 +167,8 @@ def test_errors_are_ordinary_exceptions(project, tmp_path):
         project.series("elbe")
     with pytest.raises(TypeError, match="membres"):
         project.forecast(DAY, membres=3)
+    with pytest.raises(ValueError, match="empty"):
+        project.evaluate(leads=[])
     with pytest.raises(ValueError, match="members"):
         project.forecast(DAY, members=0)
     with pytest.raises(ValueError, match="discharge_m3s"):

@@ -24,7 +24,7 @@ pub struct Exclude {
     /// The last day to leave out [default: every later day, until the exclusion is undone]
     #[arg(long, value_name = "DATE", value_parser = parse_date, requires = "from")]
     to: Option<Date>,
-    /// What to leave out: readings (flow and level), precipitation, or temperature (the mean and the extremes)
+    /// What to leave out: readings (flow and level), precipitation, temperature (the mean and the extremes), or inputs (your own daily inputs)
     #[arg(long, default_value = "readings", value_parser = parse_name::<Sensor>)]
     what: Sensor,
     /// Leave out only the values of this source [default: all sources]

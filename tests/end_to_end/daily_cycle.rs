@@ -215,8 +215,8 @@ fn fetched_weather_replaces_an_imported_source_that_has_ended() {
         services.go_to(&mut project, today.parse().unwrap());
         project.run("run");
         assert_eq!(project.serve().get(FORECAST)["inputs"]["weather_source"], source);
-        assert!(services.count("/") > 0, "{today}");
-        assert_eq!(services.count("latitude=45.48"), services.count("/"));
+        assert!(services.count("/open_meteo") > 0, "{today}");
+        assert_eq!(services.count("latitude=45.48"), services.count("/open_meteo"));
     }
     let feeds = project.with_store(async |store| store.feeds().await.unwrap());
     assert_eq!(feeds["0123"].day_start, Some(gauges::DayStart::at_utc_hour(5)));

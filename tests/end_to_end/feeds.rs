@@ -261,11 +261,8 @@ fn errors_name_their_cause_and_never_show_an_api_key() {
         assert!(ran.err.contains(cause), "{}", ran.err);
     }
     assert_eq!((services.count("open_meteo_ensemble"), services.count("forecast?")), (1, 3));
-    assert!(
-        services.world().asked.iter().skip(1).all(
-            |asked| asked.contains(KEY) != ["nldi", "hydrosheds"].iter().any(|open| asked.contains(open))
-        )
-    );
+    assert!(services.world().asked.iter().skip(1).all(|asked| asked.contains(KEY)
+        != ["nldi", "hydrosheds", "jrc", "ghs_pop"].iter().any(|open| asked.contains(open))));
     let store = project.stored();
     assert!([ran.out, ran.err, store].iter().all(|text| !text.contains(KEY)));
 }

@@ -82,7 +82,8 @@ impl Pipeline<'_> {
             assimilation: self.assimilation,
         };
         let model = self.model.clone();
-        Ok(tokio::task::spawn_blocking(move || chunk.forecast(&model)))
+        // Only rayon's threads are set up for a GPU.
+        Ok(tokio::task::spawn_blocking(move || rayon::scope(|_| chunk.forecast(&model))))
     }
 
     /// A replay leaves the warm states as they are, for the next live run.
@@ -92,8 +93,13 @@ impl Pipeline<'_> {
         kind: RunKind,
     ) -> Result<Vec<Unassessed>> {
         let ChunkOutput { forecasts, warm_states } = chunk.await.map_err(std::io::Error::from)??;
-        if kind == RunKind::Live && !warm_states.is_empty() {
-            self.store.put_warm_states(warm_states).await?;
+        if kind == RunKind::Live
+            && !warm_states.is_empty()
+            && let Err(error) = self.store.put_warm_states(warm_states).await
+        {
+            self.progress.warn(format_args!(
+                "the river model's states could not be kept, so the next run will be slower: {error}"
+            ));
         }
         Ok(forecasts)
     }

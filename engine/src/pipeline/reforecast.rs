@@ -27,7 +27,7 @@ use super::{
     upstream::Purpose,
     weather_source::{SourceKind, WeatherSource},
 };
-use crate::Result;
+use crate::{Result, own_inputs::MaskedInputs};
 
 /// What to reforecast.
 pub struct Scope<'a> {
@@ -92,6 +92,7 @@ struct Year<'a> {
     drawn_after_gaps: BTreeMap<Date, ModelMembers>,
     reforecasts: BTreeMap<String, ByIssueDate>,
     gaps: &'a mut Gaps,
+    masked: &'a mut MaskedInputs,
 }
 
 impl Pipeline<'_> {
@@ -115,7 +116,7 @@ impl Pipeline<'_> {
         let routings =
             self.routings(if last_lead > 0 { gauges } else { &[] }, Purpose::Scoring(period)).await?;
         let (with_upstream, _) = routings.with_upstream(gauges, calibrations.to_vec());
-        let every_lead: Vec<usize> = (0..=last_lead).collect();
+        let (every_lead, mut masked): (Vec<usize>, _) = ((0..=last_lead).collect(), MaskedInputs::default());
 
         let task = self.progress.task("reforecasting", gauges.len() * all_dates.len_days());
         // One chunk is written while the next is computed.
@@ -140,6 +141,7 @@ impl Pipeline<'_> {
                 drawn_after_gaps,
                 reforecasts,
                 gaps: &mut gaps,
+                masked: &mut masked,
             };
             for (gauges, calibrations) in
                 gauges.chunks(GAUGES_PER_CHUNK).zip(calibrations.chunks(GAUGES_PER_CHUNK))
@@ -159,6 +161,7 @@ impl Pipeline<'_> {
         writing.await.map_err(std::io::Error::from)??;
         let others = &with_upstream[gauges.len()..];
         gaps.retain(|id, _| others.iter().all(|other| other.id != *id));
+        masked.warn(self.progress);
         Ok(gaps)
     }
 
@@ -180,6 +183,7 @@ impl Pipeline<'_> {
             drawn_after_gaps: BTreeMap::new(),
             reforecasts: BTreeMap::new(),
             gaps: &mut Gaps::new(),
+            masked: &mut MaskedInputs::default(),
         };
         Ok(year
             .of_gauges(from_ref(gauge), from_ref(calibration))
@@ -327,7 +331,9 @@ impl Year<'_> {
             let reading_age_days = reading.map(|reading| days_between(reading.date, issue_date) as u8);
             by_case[basin].push((issue_date, Issued { reading_age_days, is_degraded, days }));
         }
+        let read = self.issue_dates.hull(Period::before(self.issue_dates.from, hydro::READING_MAX_AGE_DAYS));
         for (case, reforecasts) in cases.iter().zip(by_case) {
+            self.masked.count(&pipeline.model, &case.record, read);
             self.reforecasts.entry(case.record.gauge.id.clone()).or_default().extend(reforecasts);
         }
         Ok(())

@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeSet, path::PathBuf};
 
-use formats::{OWN_SET, datasets::camels_us::CLIMATE_SET};
-use gauges::{Gauge, Period, Record, Variable, add_days};
+use formats::datasets::camels_us::CLIMATE_SET;
+use gauges::{Gauge, OWN_SET, Period, Record, Variable, add_days};
 use hydro::{Config, Design, FineTuningResult, InputGroups, Plan, RiverModel};
 use learn::Progress;
 use rayon::prelude::*;
