@@ -31,7 +31,10 @@ function key(text, { fillColor, color }, shape = "") {
 export async function floodLayer(gaugeId) {
   const flood = await fetchJson(`${root}v1/gauges/${encodeURIComponent(gaugeId)}/flood-map${document.body.dataset.runQuery ?? ""}`);
   const layer = L.geoJSON(flood, {
-    style: (feature) => (OUTLINES[feature?.properties.shows] ? { ...OUTLINES[feature?.properties.shows][1], interactive: false } : {}),
+    style: (feature) => {
+      const outline = OUTLINES[feature?.properties?.shows];
+      return outline ? { ...outline[1], interactive: false } : {};
+    },
     pointToLayer: siteMarker,
   });
   /** @type {GeoJSON.Feature[]} */
