@@ -6,7 +6,7 @@ mod logs;
 pub mod output;
 pub mod progress;
 
-use std::{ffi::OsString, sync::Arc};
+use std::{ffi::OsString, pin::Pin, sync::Arc};
 
 use anyhow::Result;
 use clap::FromArgMatches;
@@ -21,8 +21,8 @@ impl Cli {
         Self::from_arg_matches(&commands::help::command().try_get_matches_from(arguments)?)
     }
 
-    /// Blocks until the command ends, or until `stop` does.
-    pub fn run(self, progress: Progress, stop: impl Future<Output = ()>) -> Result<()> {
+    /// Blocks until the command ends, or until `stop` does. If this were generic, each caller would compile all commands again.
+    pub fn run(self, progress: Progress, stop: Pin<Box<dyn Future<Output = ()>>>) -> Result<()> {
         if self.device == Device::Cuda {
             learn::use_cuda()?;
         }

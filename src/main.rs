@@ -25,7 +25,7 @@ fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<()> {
     start_threads()?;
-    cli.run(Progress::new(Arc::new(Terminal)), std::future::pending())?;
+    cli.run(Progress::new(Arc::new(Terminal)), Box::pin(std::future::pending()))?;
     PRINT_FAILURE
         .get()
         .map_or(Ok(()), |error| bail!("the work is done, but its report could not be printed: {error}"))

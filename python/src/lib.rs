@@ -50,7 +50,7 @@ fn run(py: Python, arguments: Vec<OsString>, listener: &Bound<PyAny>) -> PyResul
     let worker = std::thread::Builder::new().stack_size(16 << 20).spawn(move || {
         let _end = events.on_end();
         let _logs = tracing::subscriber::set_default(tracing_subscriber::registry().with(events));
-        output::collect(|| cli.run(shared, async { stopped.await.unwrap_or_default() }))
+        output::collect(|| cli.run(shared, Box::pin(async { stopped.await.unwrap_or_default() })))
     })?;
     let listened = listen(py, receiver, listener);
     if listened.is_err() {
