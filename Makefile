@@ -7,13 +7,17 @@ LISTEN ?= 127.0.0.1:8080
 SQLITE_ONLY := agency_files:: learning:: own_inputs:: season:: simulate:: training::
 CHECKS := check-scores check-files check-notices check-exports check-pages check-faults check-python check-deb
 
-.PHONY: demo wheel test test-postgres build lint check $(CHECKS) check-terrain check-slurm setup
+.PHONY: demo wheel test test-reference test-postgres build lint clippy check $(CHECKS) check-terrain check-slurm setup
 
 demo: build
 	cargo run --release --locked --quiet -- -C demo-project demo --listen $(LISTEN)
 
 test: setup
 	cargo test $(CARGO_FLAGS)
+
+# It needs reference data in FLOODCAST_TEST_DATA_SETS and FLOODCAST_TEST_SAMPLES.
+test-reference: setup
+	scripts/with-postgres.sh cargo test $(CARGO_FLAGS) -- --ignored
 
 # The tests that are left out are slow, and use only queries that the others use too.
 test-postgres: setup
@@ -27,9 +31,11 @@ wheel:
 	scripts/setup.sh python3-pip
 	python3 -m pip wheel --no-deps --wheel-dir target/wheels ./python
 
-lint: setup $(PYTHON_TOOLS)/installed node_modules
+clippy: setup
 	cargo fmt --all --check
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
+
+lint: clippy $(PYTHON_TOOLS)/installed node_modules
 	npx eslint .
 	npx tsc
 	shellcheck .ci/run scripts/*.sh tests/*.sh deploy/slurm/*
@@ -98,7 +104,7 @@ node_modules: package-lock.json
 
 $(PYTHON_TOOLS)/installed: Makefile
 	python3 -m venv target/python
-	$(PYTHON_TOOLS)/pip install --quiet 'ruff==0.14.*' 'mypy==1.18.*' 'hydroeval==0.1.*' 'scoringrules==0.10.*' \
+	$(PYTHON_TOOLS)/pip install --quiet --no-compile 'ruff==0.14.*' 'mypy==1.18.*' 'hydroeval==0.1.*' 'scoringrules==0.10.*' \
 		eccodes netCDF4 openpyxl pyogrio pyproj shapely xarray aiosmtpd feedparser lxml standardwebhooks trustme \
 		'fewsxml==0.2.*' pandas 'schemathesis==4.32.*' ipykernel matplotlib nbclient pytest tqdm
 	touch $@

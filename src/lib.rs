@@ -18,7 +18,7 @@ use crate::commands::{Context, Device};
 impl Cli {
     /// The first argument is the program's name.
     pub fn from_arguments(arguments: impl IntoIterator<Item = OsString>) -> Result<Self, clap::Error> {
-        Self::from_arg_matches(&commands::help::command().try_get_matches_from(arguments)?)
+        Self::from_arg_matches(&Self::command_with_examples().try_get_matches_from(arguments)?)
     }
 
     /// Blocks until the command ends, or until `stop` does. If this were generic, each caller would compile all commands again.

@@ -66,6 +66,14 @@ def workbooks():
     book.save("rivers.xlsx")
     assert "is not a date" in run("import series rivers.xlsx --gauge b --sheet b", code=1)
 
+    # As Excel with American settings leaves dates that were typed with the day first.
+    book = openpyxl.Workbook()
+    book.active.append(["date", "flow (m3/s)"])
+    for day in range(10, 15):
+        book.active.append([dt.date(2020, day, 3) if day <= 12 else f"{day}/03/2020", day])
+    book.save("swapped.xlsx")
+    assert "swapped the day and the month" in run("import series swapped.xlsx --gauge a", code=1)
+
 
 def polygons():
     """A basin in Fiji that is three quarters west of the antimeridian, where it rains 10 mm. East of it, 2 mm."""

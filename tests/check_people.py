@@ -136,8 +136,11 @@ def from_jrc_to_a_warning():
     assert total("--gauge minho --return-period-years 100") == by_ghs and any("jam_pop" in path for path in asked)
 
     # The Fulda's flood of 1984 comes to both gauges.
-    Path("sites.csv").write_text("name;type;lat;lon\n<b>Clinic;clinic;17,77;-77,25\nHill camp;camp;17,95;-77,15\n")
-    assert "with 2 in" in run("import sites sites.csv")
+    Path("sites.csv").write_text(
+        "name;type;lat;lon\n<b>Clinic;clinic;17,77;-77,25\nHill camp;camp;17,95;-77,15\nFar;camp;18,4;-78\n"
+    )
+    notes = run("import sites sites.csv")
+    assert "with 2 in" in notes and 'covers 1 site, such as ["Far"]' in notes, notes
     for gauge in ["minho", "twin"]:
         run(f"import series {FULDA} --gauge {gauge}")
     os.environ["FLOODCAST_NOW"] = "1984-02-09T06:00:00Z"
@@ -147,6 +150,7 @@ def from_jrc_to_a_warning():
     counts = [int(row["possible"]) for row in (whole, minho, twin)]
     assert max(counts[1:]) <= counts[0] < 0.7 * sum(counts[1:]) and whole["possible_at_least"] == "true", rows
     assert [row["name"] for row in rows if row["row"] == "site"] == ["<b>Clinic"]
+    assert {"brook", "hill"} <= {row["id"] for row in rows if row["row"] == "uncounted_gauge"}, rows
     bulletin = tool(PROGRAM, "bulletin", "--language", "fr")
     assert bulletin.count("Habitants de la zone") == 3 and "environ 20\xa0000" in bulletin, bulletin
     served(int(minho["possible"]))
@@ -177,12 +181,15 @@ def served(count):
         assert get(f"{address}/v1/gauges/minho/flood-map?return_period_years=5").startswith(b"404")
         assert b"has no flood map. This does not mean dry land" in get(f"{address}/gauges/brook")
 
-        alert = json.loads(get(f"{address}/v1/gauges/minho"))["properties"]["alert_id"]
-        message = etree.fromstring(get(f"{address}/v1/alerts/{alert}/cap"))
+        gauge = json.loads(get(f"{address}/v1/gauges/minho"))
+        message = etree.fromstring(get(f"{address}/v1/alerts/{gauge['properties']['alert_id']}/cap"))
         rings = [[pair.split(",")[::-1] for pair in own.text.split()] for own in message.iter("{*}polygon")]
         area = shapely.union_all([shapely.Polygon(np.array(ring, float)) for ring in rings])
         flood = shapely.geometry.shape(features["possible"]["geometry"])
-        assert area.contains(flood) and area.area < flood.convex_hull.area
+        # Yesterday's reading is above the possible flood, so a circle of 10 km is added.
+        inner, outer = (shapely.geometry.shape(gauge["geometry"]).buffer(degrees) for degrees in [0.085, 0.096])
+        assert area.contains(flood) and area.contains(inner)
+        assert (area - outer).area <= (flood.convex_hull - inner).area
         assert "Possible, with a chance of 10 %: a" in message.findtext(".//{*}description")
     finally:
         server.terminate()

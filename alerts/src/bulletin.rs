@@ -19,6 +19,9 @@ pub struct Bulletin {
     pub sections: Vec<Section>,
     /// The number of alerts that a message leaves out, because they wait for a forecaster's review.
     pub held_alerts: usize,
+    /// The number of gauges whose forecast had worse data than usual, whether or not they are listed.
+    #[serde(default)]
+    pub degraded_gauges: usize,
     /// In the reaches of all open alerts, with nobody counted twice. Null if no such reach has a count.
     #[serde(default)]
     pub people: Option<FloodedPeople>,

@@ -221,7 +221,9 @@ async fn plan_gauge(
                 let basin = basins::delineate(project, &options, progress)
                     .await
                     .and_then(Delineation::if_unambiguous);
-                let basin = basin.about("its basin could not be drawn, so give --area-km2 or --basin")?;
+                let basin = basin.about(
+                    "its basin could not be drawn, so check --lat and --lon, or give --area-km2 or --basin",
+                )?;
                 (listed.area_km2, listed.outline) = (Some(basin.outlet.area_km2), Some(basin.outline));
             }
             (Err(_), None) => {}

@@ -80,8 +80,22 @@ pub(crate) async fn gather(
         stale: selected.is_stale(),
         sections,
         held_alerts: withheld.len(),
+        degraded_gauges: count_degraded(snapshot, selected, region).await?,
         people,
     })
+}
+
+async fn count_degraded(
+    snapshot: &mut Transaction,
+    selected: &SelectedRun,
+    region: Option<&Coverage>,
+) -> Result<usize> {
+    let (view, filter) = (selected.view(region.and_then(Coverage::bbox)), region.map(Coverage::filter));
+    let gauges = snapshot.ranked(view, Ranked::Degraded, usize::MAX).await?;
+    Ok(gauges
+        .iter()
+        .filter(|gauge| filter.as_ref().is_none_or(|filter| filter(&gauge.id, gauge.position)))
+        .count())
 }
 
 /// Each topic's gauges, the worst first.

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Adaptation, Basis, Climate, Date, MissingInput, NoThresholds, RainSource, Series, Station,
-    TemperatureSource, ThresholdError, Thresholds,
+    Adaptation, AlertLevel, Basis, Climate, Date, MissingInput, NoThresholds, OfficialLevelError, RainSource,
+    Series, Station, TemperatureSource, ThresholdError, Thresholds,
     frequency::{AnnualMaximum, Fit},
     screening::Norms,
 };
@@ -67,6 +67,21 @@ impl Calibration {
 
     fn has_short_record(&self) -> bool {
         matches!(self.record, Err(ThresholdError::TooShort { .. }))
+    }
+
+    /// The station's levels, unless the flow record shows that no flood would reach them.
+    pub fn official_levels(
+        &self,
+        station: &Station,
+        date: Date,
+    ) -> Result<Vec<AlertLevel>, OfficialLevelError> {
+        let levels = station.official_levels(date)?;
+        let rare_m3s = self.record.as_ref().ok().and_then(|own| own.discharge_m3s(50.0));
+        let is_far = levels
+            .first()
+            .zip(rare_m3s)
+            .is_some_and(|(lowest, rare_m3s)| lowest.discharge_m3s > 2.0 * rare_m3s);
+        if is_far { Err(OfficialLevelError::FarAboveFloods) } else { Ok(levels) }
     }
 
     /// Whether a forecast may use readings. They move it to the scale of the real river, so they are not

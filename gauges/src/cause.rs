@@ -38,6 +38,12 @@ pub enum Cause {
         level_m: f32,
         severity: Severity,
     },
+    /// The water level is above an official level, but the flow that was given for the same day is not.
+    LevelAboveFlow {
+        date: Date,
+        level_m: f32,
+        severity: Severity,
+    },
     /// The forecast passes the model's own thresholds, and no record relates its flows to the official levels.
     UncorrectedFlow,
     /// The forecast is lower than one that alerted, and has lost an input since.

@@ -53,6 +53,8 @@ pub enum OfficialLevelError {
     Rating(#[from] RatingError),
     #[error("their flows must be above zero, and rise from warning to danger to extreme")]
     NotRising,
+    #[error("the lowest is more than twice the river's 50-year flow, so they may have another datum or unit")]
+    FarAboveFloods,
 }
 
 /// How many of the days around an issue date the operator had excluded by then.

@@ -34,7 +34,7 @@ impl MessageFormatter<'_> {
     }
 
     /// Says that there is nothing to list, or that alerts are left out.
-    pub fn bulletin_remark(self, bulletin: &Bulletin) -> Option<String> {
+    fn bulletin_remark(self, bulletin: &Bulletin) -> Option<String> {
         match bulletin.held_alerts {
             0 => {
                 (bulletin.sections.is_empty() && !bulletin.stale).then(|| self.phrase("bulletin_quiet", &[]))
@@ -43,8 +43,14 @@ impl MessageFormatter<'_> {
         }
     }
 
-    pub fn bulletin_people(self, bulletin: &Bulletin) -> Option<String> {
-        Some(self.phrase("people_total", &[("people", &self.people_sentence(bulletin.people?))]))
+    /// The lines between the headline and the sections.
+    pub fn bulletin_summary(self, bulletin: &Bulletin) -> Vec<String> {
+        let degraded = (bulletin.degraded_gauges > 0)
+            .then(|| self.phrase("bulletin_degraded", &[("count", &bulletin.degraded_gauges.to_string())]));
+        let people = bulletin
+            .people
+            .map(|people| self.phrase("people_total", &[("people", &self.people_sentence(people))]));
+        [self.bulletin_remark(bulletin), degraded, people].into_iter().flatten().collect()
     }
 
     pub fn section_heading(self, section: &Section) -> String {
@@ -65,11 +71,14 @@ impl MessageFormatter<'_> {
             }
             None => severity,
         };
-        let height = gauge.peak.map(|peak| {
+        // If only a reading raises the alert, the forecast's likeliest day would seem to deny it.
+        let peak =
+            gauge.peak.filter(|peak| gauge.high_reading.is_none() || peak.deciding_probability() >= 0.01);
+        let height = peak.map(|peak| {
             let flow = format!("{} m³/s", format_flow(peak.q50_m3s.into()));
             gauge.heights.map_or(flow.clone(), |heights| format!("{:.2} m ({flow})", heights.q50_m))
         });
-        let chance = gauge.peak.map(|peak| {
+        let chance = peak.map(|peak| {
             let (percent, until) =
                 (wording::percent(peak.deciding_probability()), peak.within_until.unwrap_or(peak.valid_date));
             let level = self.level(peak.return_period_years, peak.threshold_m3s);
@@ -82,8 +91,10 @@ impl MessageFormatter<'_> {
             .review
             .held_until
             .map(|time| self.phrase("held", &[("time", &time.format("%R").to_string())]));
-        let beyond =
-            gauge.heights.filter(|heights| heights.beyond_rating).map(|_| self.phrase("beyond_rating", &[]));
+        let beyond = peak
+            .and(gauge.heights)
+            .filter(|heights| heights.beyond_rating)
+            .map(|_| self.phrase("beyond_rating", &[]));
         let remarks = [self.reading_line(gauge), self.people_line(gauge), held]
             .into_iter()
             .chain(self.review_lines(gauge));
@@ -92,15 +103,14 @@ impl MessageFormatter<'_> {
             river: gauge.name.clone(),
             place: format!("{:.3}, {:.3}", gauge.lat, gauge.lon),
             height: height.unwrap_or_default(),
-            day: gauge.peak.map(|peak| peak.valid_date.to_string()).unwrap_or_default(),
+            day: peak.map(|peak| peak.valid_date.to_string()).unwrap_or_default(),
             chance: chance.unwrap_or_default(),
             remarks: remarks.chain(self.doubt_lines(gauge)).chain([beyond]).flatten().collect(),
         }
     }
 
     pub fn bulletin_lines(self, bulletin: &Bulletin) -> Vec<String> {
-        let mut lines: Vec<String> =
-            self.bulletin_remark(bulletin).into_iter().chain(self.bulletin_people(bulletin)).collect();
+        let mut lines = self.bulletin_summary(bulletin);
         for section in &bulletin.sections {
             lines.extend([String::new(), self.section_heading(section).to_uppercase()]);
             for row in section.gauges.iter().map(|gauge| self.bulletin_row(gauge)) {

@@ -4,7 +4,7 @@ use alerts::{
     cap::escaped,
     news::{GaugeNews, News, NewsKind},
 };
-use gauges::{ActionKind, FloodedPeople, PeopleCount, Severity};
+use gauges::{ActionKind, FloodedPeople, Severity};
 use wording::RoughCount;
 
 use crate::phrases::Language;
@@ -138,15 +138,15 @@ impl MessageFormatter<'_> {
         Some(self.phrase("reading", &[("date", &date), ("flow", &flow), ("level", &level)]))
     }
 
-    pub(crate) fn people_sentence(self, FloodedPeople { likely, possible }: FloodedPeople) -> String {
-        let words = |count: PeopleCount| match &RoughCount::from(count) {
-            rough @ (RoughCount::About(count) | RoughCount::AtLeast(count)) => {
-                self.phrase(rough.into(), &[("count", count)])
+    pub(crate) fn people_sentence(self, people: FloodedPeople) -> String {
+        let [likely, possible] = RoughCount::pair(people).map(|rough| match &rough {
+            RoughCount::About(count) | RoughCount::AtLeast(count) => {
+                self.phrase((&rough).into(), &[("count", count)])
             }
-            rough => self.phrase(rough.into(), &[]),
-        };
-        let key = if possible.people.is_some() { "people" } else { "people_unmapped" };
-        self.phrase(key, &[("likely", &words(likely)), ("possible", &words(possible))])
+            _ => self.phrase(rough.into(), &[]),
+        });
+        let key = if people.possible.people.is_some() { "people" } else { "people_unmapped" };
+        self.phrase(key, &[("likely", &likely), ("possible", &possible)])
     }
 
     /// Without an alert, a flood that is too small for the maps is no news.

@@ -200,10 +200,10 @@ impl Export {
                     csv_or_stdout(out.as_deref())?,
                 );
                 let report = people(project, &options).await.map_err(with_advice)?;
-                if report.uncounted_gauges > 0 {
+                if !report.uncounted_gauges.is_empty() {
                     warn!(
                         "people are not counted at {}, for lack of a forecast, flood maps or a population",
-                        counted(report.uncounted_gauges, "gauge")
+                        counted(report.uncounted_gauges.len(), "gauge")
                     );
                 }
                 report.write_csv(&mut output)?;

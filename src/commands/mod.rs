@@ -15,7 +15,7 @@ mod flag_args;
 mod flood_maps;
 mod forecast;
 mod frequency;
-pub mod help;
+mod help;
 mod import;
 mod import_report;
 mod key;
@@ -207,7 +207,7 @@ impl Command {
             Self::Copy(command) => command.run(context).await,
             Self::Completions { shell } => {
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut help::command(), "floodcast", &mut script);
+                clap_complete::generate(shell, &mut Cli::command_with_examples(), "floodcast", &mut script);
                 say!("{}", String::from_utf8_lossy(&script).trim_end());
                 Ok(())
             }

@@ -2,11 +2,14 @@
 
 use std::path::PathBuf;
 
-use alerts::{Coverage, Subscription};
+use alerts::{Coverage, Subscription, trigger::Verdict};
 use anyhow::Result;
 use clap::{ArgGroup, Args, Subcommand};
-use engine::subscriptions::{self, NewSubscription};
-use gauges::{Severity, parse_name};
+use engine::{
+    selected_run::SelectedRun,
+    subscriptions::{self, NewSubscription},
+};
+use gauges::{RunKind, Severity, parse_name};
 use store::StoredSubscription;
 
 use super::{Context, deliveries::deliver, options::RegionArgs};
@@ -17,7 +20,7 @@ use crate::output::{say, table};
 pub struct Subscribe {
     #[command(flatten)]
     region: RegionArgs,
-    /// Follow a trigger, given as TOML or JSON. Its thresholds are fixed at today's flows
+    /// Follow a trigger, given as TOML or JSON. Its thresholds are fixed at today's flows, unless they count people
     #[arg(long, value_name = "FILE", group = "what", required_unless_present_any = ["gauge", "bbox", "polygon", "bulletin"])]
     trigger: Option<PathBuf>,
     /// Send the notifications to this URL
@@ -88,9 +91,10 @@ impl Subscriptions {
         };
         match self {
             Self::List => {
+                let is_stale = SelectedRun::select(project, Some(RunKind::Live), None).await?.is_stale();
                 table(
                     ["id", "key", "status", "to", "covers", "trigger"],
-                    subscriptions::list(project, None).await?.into_iter().map(row),
+                    subscriptions::list(project, None).await?.into_iter().map(|stored| row(stored, is_stale)),
                 );
                 return Ok(());
             }
@@ -110,8 +114,10 @@ impl Subscriptions {
     }
 }
 
-fn row(StoredSubscription { subscription, state, .. }: StoredSubscription) -> [String; 6] {
-    let verdicts: Vec<&str> = state.verdicts().iter().map(alerts::trigger::Verdict::into_str).collect();
+/// A forecast that is out of date cannot show that a trigger is not met.
+fn row(StoredSubscription { subscription, state, .. }: StoredSubscription, is_stale: bool) -> [String; 6] {
+    let shown = |verdict| if is_stale && verdict == Verdict::NotMet { Verdict::Unknown } else { verdict };
+    let verdicts: Vec<&str> = state.verdicts().into_iter().map(|verdict| shown(verdict).into_str()).collect();
     let (coverage, address) = (covered(&subscription), subscription.channel.address().to_owned());
     let owner = subscription.owner.unwrap_or_else(|| "-".into());
     [subscription.id, owner, subscription.status.into_str().into(), address, coverage, verdicts.join(", ")]

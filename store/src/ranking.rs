@@ -23,6 +23,8 @@ pub enum Ranked {
     Unknown,
     /// The gauges whose forecast left out a suspect value. Those that are not `normal` come first.
     Suspects,
+    /// The gauges whose forecast had worse data than usual, in order of id.
+    Degraded,
 }
 
 pub struct RankedGauge {
@@ -63,6 +65,11 @@ impl Transaction {
                 "forecasts CROSS JOIN gauges g",
                 "g.id = gauge_id AND run_id = $8 AND has_watch = 1",
                 "rarity DESC, g.id"
+            ),
+            Ranked::Degraded => ranked!(
+                "forecasts CROSS JOIN gauges g",
+                "g.id = gauge_id AND run_id = $8 AND is_degraded = 1",
+                "gauge_id"
             ),
             Ranked::Unknown => ranked!("gauges g", sql!(is_unknown), "g.id"),
             Ranked::Suspects => ranked!(

@@ -188,7 +188,7 @@ impl Store {
 async fn put_forecast(connection: &mut AnyConnection, run_id: i64, forecast: &GaugeForecast) -> Result<()> {
     let ((body, days), severity) = (forecast_rows::encode(forecast)?, forecast.issued_severity());
     let has_watch = forecast.watch.is_some() && !severity.is_alert();
-    query("INSERT INTO forecasts VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)")
+    query("INSERT INTO forecasts VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)")
         .bind(run_id)
         .bind(&forecast.gauge_id)
         .bind(severity as i64)
@@ -199,6 +199,7 @@ async fn put_forecast(connection: &mut AnyConnection, run_id: i64, forecast: &Ga
         .bind(forecast.review().and_then(|review| Some(review.held_until?.timestamp())))
         .bind(i64::from(!forecast.inputs.suspects.is_empty()))
         .bind(if has_watch || severity.is_alert() { forecast.rarity() } else { 0 })
+        .bind(i64::from(!forecast.degraded.is_empty()))
         .execute(connection)
         .await?;
     Ok(())

@@ -57,6 +57,10 @@ impl Describe for Cause {
                 "the level of {level_m} m on {date} is above the official one for {}, but there is no rating table",
                 severity.into_str()
             ),
+            Self::LevelAboveFlow { date, level_m, severity } => format!(
+                "the level of {level_m} m on {date} is above the official one for {}, but the flow that was given for that day is not",
+                severity.into_str()
+            ),
             Self::UncorrectedFlow => "the model sees a flood by its own history, and without a flow record its flows cannot be compared with the official levels".into(),
             Self::AlertHeld { severity, alerted_on, loss } => format!(
                 "the {} alert is held: the forecast is lower, but it has {} than the one that alerted on {alerted_on}",

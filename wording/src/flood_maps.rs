@@ -1,6 +1,6 @@
 //! The source of a flood map, and a number of people.
 
-use gauges::{MapSource, PeopleCount};
+use gauges::{FloodedPeople, MapSource, PeopleCount};
 
 use crate::Describe;
 
@@ -15,27 +15,41 @@ pub enum RoughCount {
     AtLeast(String),
 }
 
-impl From<PeopleCount> for RoughCount {
-    /// A count from a flood map is rough, so it is rounded to half a unit of its first digit, like 1 500 or 90 000.
-    fn from(PeopleCount { people, at_least }: PeopleCount) -> Self {
-        let Some(people @ 10..) = people else {
+impl RoughCount {
+    /// The likely and the possible count. A count from a flood map is rough, so it is rounded to half a unit of its first
+    /// digit, like 1 500 or 90 000. If the likely flood would then seem the larger one, both keep two digits.
+    pub fn pair(FloodedPeople { likely, possible }: FloodedPeople) -> [Self; 2] {
+        let counts = [likely, possible];
+        let mut rounded = counts.map(|count| rounded(count.people?, 5, count.at_least));
+        if rounded[1].is_some() && rounded[0] > rounded[1] {
+            rounded = counts.map(|count| self::rounded(count.people?, 1, true));
+        }
+        [0, 1].map(|index| Self::new(counts[index], rounded[index]))
+    }
+
+    fn new(PeopleCount { people, at_least }: PeopleCount, rounded: Option<u64>) -> Self {
+        let Some(digits) = rounded.map(|people| people.to_string()) else {
             return if people.is_none() || at_least { Self::Unknown } else { Self::Few };
         };
-        let unit = 5 * 10_u64.pow(people.ilog10() - 1);
-        let digits = ((people + if at_least { 0 } else { unit / 2 }) / unit * unit).to_string();
         let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
         // A comma is the decimal mark in some languages.
         (if at_least { Self::AtLeast } else { Self::About })(groups.join("\u{a0}"))
     }
 }
 
-impl Describe for PeopleCount {
+/// Rounds to a multiple of `step` in the second digit, if there is one.
+fn rounded(people: u64, step: u64, is_down: bool) -> Option<u64> {
+    let unit = step * 10_u64.pow(people.checked_ilog10()?.checked_sub(1)?);
+    Some((people + if is_down { 0 } else { unit / 2 }) / unit * unit)
+}
+
+impl Describe for RoughCount {
     fn describe(&self) -> String {
-        match RoughCount::from(*self) {
-            RoughCount::Unknown => "not known".into(),
-            RoughCount::Few => "fewer than 10".into(),
-            RoughCount::About(people) => format!("about {people}"),
-            RoughCount::AtLeast(people) => format!("at least {people}"),
+        match self {
+            Self::Unknown => "not known".into(),
+            Self::Few => "fewer than 10".into(),
+            Self::About(people) => format!("about {people}"),
+            Self::AtLeast(people) => format!("at least {people}"),
         }
     }
 }
@@ -62,20 +76,21 @@ impl Describe for MapSource {
 mod tests {
     use super::*;
 
+    fn words(counts: [(u64, bool); 2]) -> [String; 2] {
+        let [likely, possible] =
+            counts.map(|(people, at_least)| PeopleCount { people: Some(people), at_least });
+        RoughCount::pair(FloodedPeople { likely, possible }).map(|own| own.describe().replace('\u{a0}', " "))
+    }
+
     #[test]
     fn people_are_rounded_to_half_a_unit_of_the_first_digit_and_a_least_number_is_rounded_down() {
-        for (people, at_least, words) in [
-            (9, false, "fewer than 10"),
-            (9, true, "not known"),
-            (13, false, "about 15"),
-            (1490, false, "about 1 500"),
-            (88_573, false, "about 90 000"),
-            (14_900, true, "at least 10 000"),
-        ] {
-            assert_eq!(
-                PeopleCount { people: Some(people), at_least }.describe().replace('\u{a0}', " "),
-                words
-            );
-        }
+        assert_eq!(words([(0, false), (9, true)]), ["fewer than 10", "not known"]);
+        assert_eq!(words([(13, false), (14_900, true)]), ["about 15", "at least 10 000"]);
+        assert_eq!(words([(1490, false), (88_573, false)]), ["about 1 500", "about 90 000"]);
+    }
+
+    #[test]
+    fn the_possible_flood_never_seems_smaller_than_the_likely_one() {
+        assert_eq!(words([(7284, false), (7427, true)]), ["about 7 200", "at least 7 400"]);
     }
 }

@@ -11,8 +11,10 @@ pub struct Readings {
     pub part_day: Option<Reading>,
     /// A recent suspect value that no trusted one has followed or replaced.
     pub suspect: Option<Suspect>,
-    /// The newest water level in m, if there is no rating table to convert the official levels to flows.
-    pub unrated: Option<(Date, f32)>,
+    /// The newest water level, if it is recent.
+    pub level_m: Option<(Date, f32)>,
+    /// No rating table converts the official levels to flows.
+    pub is_unrated: bool,
     pub official: Vec<(Severity, Mark)>,
     /// The alert levels of the real river or, if there are none, those of the model.
     pub levels: Vec<AlertLevel>,
@@ -59,15 +61,19 @@ impl Readings {
                 let has_successor = self.is_current(reading) || self.part_day.is_some();
                 (!has_successor).then_some(Cause::SilentAfterHighReading { reading, severity })
             });
-        let unrated = self.unrated.and_then(|(date, level_m)| {
-            let is_passed =
-                |(_, mark): &&(_, Mark)| matches!(*mark, Mark::LevelM(mark_m) if f64::from(level_m) > mark_m);
-            self.official.iter().rfind(is_passed).map(|&(severity, _)| Cause::UnratedLevel {
-                date,
-                level_m,
-                severity,
-            })
-        });
-        self.suspect.clone().map(Cause::Suspect).or(unexplained).or(unrated)
+        self.suspect.clone().map(Cause::Suspect).or(unexplained).or_else(|| self.level_without_flow())
+    }
+
+    /// A water level above an official level, which no flow of that day shows.
+    fn level_without_flow(&self) -> Option<Cause> {
+        let (date, level_m) = self.level_m?;
+        let is_passed =
+            |(_, mark): &&(_, Mark)| matches!(*mark, Mark::LevelM(mark_m) if level_m > mark_m as f32);
+        let &(severity, _) = self.official.iter().rfind(is_passed)?;
+        if self.is_unrated {
+            return Some(Cause::UnratedLevel { date, level_m, severity });
+        }
+        let is_low = |flow: Reading| flow.date == date && high_reading(flow, &self.levels).is_none();
+        self.latest.is_some_and(is_low).then_some(Cause::LevelAboveFlow { date, level_m, severity })
     }
 }

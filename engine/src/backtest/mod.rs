@@ -41,7 +41,7 @@ pub enum BacktestError {
     /// It holds the name that was asked for, if any.
     #[error(
         "no stored reforecasts{} have all of the trigger's gauges and leads; run `floodcast evaluate river`, with \
-         --leads if the trigger looks further than 7 days",
+         --leads if the trigger looks further than 7 days, and with --name to choose them by name",
         .0.as_ref().map_or(String::new(), |name| format!(" named {name:?}"))
     )]
     NoReforecasts(Option<String>),

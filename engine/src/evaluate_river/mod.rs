@@ -258,7 +258,9 @@ fn warn_of_training_years(pipeline: &Pipeline, period: Period, scores: &[(String
     if in_training.is_empty() {
         return;
     }
-    let river = pipeline.model.card.all_data().map(|data| ("the river model", &data.periods));
+    let knows_gauge = scores.iter().any(|(_, score)| score.in_training && score.gauge_in_training);
+    let river =
+        pipeline.model.card.all_data().filter(|_| knows_gauge).map(|data| ("the river model", &data.periods));
     let weather = pipeline.best_source().model().map(|(_, domain)| ("the weather model", &domain.periods));
     for (model, periods) in river.chain(weather) {
         for shared in periods.iter().filter_map(|trained| trained.overlap(period)) {

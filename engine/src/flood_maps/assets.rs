@@ -27,6 +27,7 @@ use crate::{About, Project, Result, terrain_cache::Cache};
 const POPULATION_MEMO: &str = "population";
 const DISTRICTS_MEMO: &str = "districts";
 const SITES_MEMO: &str = "sites";
+const LISTED_SITES: usize = 10;
 
 /// Each replaces the project's earlier one.
 pub enum AssetInput {
@@ -110,7 +111,7 @@ impl Counter {
         let is_covered = exposure.is_some();
         if let Some(population) = population.as_ref().filter(|_| !is_covered) {
             self.cache.progress.warn(format_args!(
-                "the people at {gauge_id} are not counted: {population} does not cover its flood maps"
+                "the people at {gauge_id} are not counted: {population} does not cover its flood maps; give another grid with `floodcast import population`"
             ));
         }
 
@@ -173,11 +174,19 @@ pub(crate) async fn read(project: &Project, input: &AssetInput, progress: &Progr
         AssetInput::Sites { .. } => {
             let mapped: HashSet<_> =
                 all.iter().flat_map(|(own, _)| &own.assets.sites).map(|(site, _)| site.key()).collect();
-            let count = counter.sites.iter().filter(|site| mapped.contains(&site.key())).count();
+            let outside: Vec<_> = counter.sites.iter().filter(|site| !mapped.contains(&site.key())).collect();
             progress.note(format_args!(
-                "read {}, with {count} in the gauges' mapped areas",
-                counted(counter.sites.len(), "site")
+                "read {}, with {} in the gauges' mapped areas",
+                counted(counter.sites.len(), "site"),
+                counter.sites.len() - outside.len()
             ));
+            if !outside.is_empty() {
+                let names: Vec<_> = outside.iter().take(LISTED_SITES).map(|site| &site.name).collect();
+                progress.warn(format_args!(
+                    "no flood map covers {}, such as {names:?}. A site without a map is never listed as flooded, although it may be",
+                    counted(outside.len(), "site")
+                ));
+            }
         }
         AssetInput::Districts { .. } => {}
     }

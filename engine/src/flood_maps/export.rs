@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use store::Transaction;
 use utoipa::ToSchema;
-use wording::Describe;
+use wording::{Describe, RoughCount};
 
 use super::{
     FloodMapError, MapChoice,
@@ -219,11 +219,8 @@ pub async fn notes(project: &Project, selected: &SelectedRun, status: &GaugeStat
             Ok(outlook) => {
                 let is_drawn = outlook.sizes[1].position.is_some();
                 let people = outlook.people().filter(|_| is_drawn).map(|own| {
-                    format!(
-                        "People in the likely flood: {}. In the possible flood: {}.",
-                        own.likely.describe(),
-                        own.possible.describe()
-                    )
+                    let [likely, possible] = RoughCount::pair(own).map(|count| count.describe());
+                    format!("People in the likely flood: {likely}. In the possible flood: {possible}.")
                 });
                 return Ok(MapNotes {
                     is_drawn,

@@ -1,6 +1,9 @@
 //! Counts the people and the sites in the floods of several gauges, with nobody counted twice.
 
-use std::{collections::BTreeMap, io::Write};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io::Write,
+};
 
 use chrono::NaiveDate;
 use formats::export::{Csv, optional, text};
@@ -29,8 +32,8 @@ pub struct PeopleReport {
     pub issue_date: Option<NaiveDate>,
     /// Where reaches overlap, nobody is counted twice. It is `at_least` if any gauge's people are not fully counted.
     pub total: FloodedPeople,
-    /// The number of gauges that may be in flood, but are `unknown` or have no flood maps or no population.
-    pub uncounted_gauges: usize,
+    /// The ids of the gauges that may be in flood, but are `unknown` or have no flood maps or no population.
+    pub uncounted_gauges: Vec<String>,
     pub gauges: Vec<GaugePeople>,
     /// Those with flooded people, the most first.
     pub districts: Vec<DistrictPeople>,
@@ -147,10 +150,11 @@ async fn count(
     let has_districts = possible.0.keys().any(Option::is_some);
     let mut districts: Vec<_> = possible.0.keys().copied().filter(|_| has_districts).map(district).collect();
     districts.sort_by_key(|district| std::cmp::Reverse(district.people.possible.people));
+    let counted: BTreeSet<&String> = gauges.iter().map(|own| &own.gauge_id).collect();
     Ok(PeopleReport {
         issue_date: selected.run.as_ref().filter(|_| years.is_none()).map(|info| info.run.issue_date),
         total: counts([&likely.0, &possible.0].map(|all| all.values().sum())),
-        uncounted_gauges: ids.len() - gauges.len(),
+        uncounted_gauges: ids.iter().filter(|id| !counted.contains(id)).cloned().collect(),
         gauges,
         districts,
         sites: flooded_sites(&floods),
@@ -189,6 +193,10 @@ impl PeopleReport {
         };
         row(["total", "", ""], self.total, None)?;
         self.gauges.iter().try_for_each(|own| row(["gauge", &own.gauge_id, &own.name], own.people, None))?;
+        let unknown = PeopleCount { people: None, at_least: false };
+        for id in &self.uncounted_gauges {
+            row(["uncounted_gauge", id, ""], FloodedPeople { likely: unknown, possible: unknown }, None)?;
+        }
         for DistrictPeople { name, people } in &self.districts {
             row(
                 name.as_ref().map_or(["outside_districts", "", ""], |name| ["district", "", name]),

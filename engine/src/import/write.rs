@@ -1,7 +1,7 @@
 //! Writes gauges and records into an import, with the checks that apply to every kind of file.
 
 use chrono::{DateTime, TimeDelta, Utc};
-use gauges::{Date, Gauge, Record, screening::running_totals};
+use gauges::{Date, Gauge, Record, TimedReading, Variable, screening::running_totals};
 use learn::Progress;
 use store::Import;
 
@@ -35,7 +35,25 @@ pub async fn put_record(import: &mut Import, record: &Record, now: DateTime<Utc>
     if let Some(name) = running_totals(record) {
         return Err(ImportError::RunningTotals { id: id(), name: name.to_owned() }.into());
     }
-    Ok(import.put_series(record).await?)
+    import.put_series(record).await?;
+    Ok(import.put_series(&readings_of_today(record, now.date_naive())).await?)
+}
+
+/// A flow or a level of a day that is not over is a reading, even without a time. A run reads no daily value of its own
+/// date, so it would miss that reading.
+fn readings_of_today(record: &Record, today: Date) -> Record {
+    let mut readings = Record::new(record.gauge.clone());
+    for (source, variables) in &record.sources {
+        for (&variable, series) in variables.iter().filter(|(own, _)| Variable::READINGS.contains(own)) {
+            let at_start = |date: Date| Some(TimedReading { time: date.into(), value: series.get(date)? });
+            let (key, own): (_, Vec<_>) =
+                ((source.clone(), variable), today.iter_days().take(2).filter_map(at_start).collect());
+            if !own.is_empty() && !record.timed.contains_key(&key) {
+                readings.timed.insert(key, own);
+            }
+        }
+    }
+    readings
 }
 
 pub async fn put_gauge(import: &mut Import, gauge: &Gauge, progress: &Progress) -> Result<()> {

@@ -132,7 +132,7 @@ fn levels(
     issue_date: Date,
     is_real_river: bool,
 ) -> (ForecastLevels, Option<Cause>) {
-    let official = station.official_levels(issue_date).unwrap_or_default();
+    let official = calibration.official_levels(station, issue_date).unwrap_or_default();
     // Official levels describe the real river, so the model's own flows must be corrected to it.
     let bias_factor = official
         .first()

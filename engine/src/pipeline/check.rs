@@ -100,7 +100,12 @@ impl<'a> TrustedReadings<'a> {
             .map(Cause::Suspect)
             .chain(guessed.map(|days| Cause::GuessedWeather { days }))
             .chain(late)
-            .chain(self.station.official_levels(issue_date).err().map(Cause::UnusableOfficialLevels))
+            .chain(
+                self.calibration
+                    .official_levels(self.station, issue_date)
+                    .err()
+                    .map(Cause::UnusableOfficialLevels),
+            )
             .chain(balance.map(Cause::WaterBalance))
             .collect()
     }
@@ -116,7 +121,7 @@ impl<'a> TrustedReadings<'a> {
                 && (suspect.is_flow() || repairs.was_guessed(suspect))
                 && latest.is_none_or(|reading| reading.date <= suspect.date)
         };
-        let official = self.station.official_levels(issue_date).unwrap_or_default();
+        let official = self.calibration.official_levels(self.station, issue_date).unwrap_or_default();
         let real_levels = AlertLevel::merged(&official, self.calibration.thresholds_if_any(true));
         let model_levels =
             || self.calibration.thresholds_if_any(false).map_or_else(Vec::new, Thresholds::alert_levels);
@@ -125,7 +130,8 @@ impl<'a> TrustedReadings<'a> {
             latest,
             part_day: part_day.highest,
             suspect: part_day.suspect.as_ref().or(repairs.suspects.iter().rfind(is_unresolved)).cloned(),
-            unrated: newest(&self.level_m).filter(|_| official.is_empty()),
+            level_m: newest(&self.level_m),
+            is_unrated: official.is_empty(),
             official: self.station.official.clone(),
             are_levels_the_models: real_levels.is_empty(),
             levels: if real_levels.is_empty() { model_levels() } else { real_levels },

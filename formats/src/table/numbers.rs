@@ -12,8 +12,8 @@ const MISSING_WORDS: [&str; 28] = [
     "lucke", "luecke", "fehlwert", "ausfall", "lacune", "lac", "manquant", "sd", "sindato", "sindatos",
     "semdados", "falha", "acum", "accum",
 ];
-/// Words for rain that was too little to measure.
-const TRACE_WORDS: [&str; 7] = ["t", "tr", "trace", "traces", "spur", "traza", "ip"];
+/// Words for no rain, or for too little to measure.
+const TRACE_WORDS: [&str; 8] = ["nil", "t", "tr", "trace", "traces", "spur", "traza", "ip"];
 /// The largest bound that still means a trace of rain, as in `<0.1`.
 const MAX_TRACE: f64 = 0.5;
 

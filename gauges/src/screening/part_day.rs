@@ -20,9 +20,13 @@ impl Record {
         let (station, daily_m3s, mut part) = (&self.gauge.station, self.discharge_m3s(), PartDay::default());
         // East of Greenwich, the file's clock can be a date ahead.
         // The newest reading counts even if its day has a mean, because a late rise hardly shows in that mean.
+        // An official level is a height that the river must not reach at any time, so there all readings count.
         let is_new = |date: Date, is_newest: bool| {
             (add_days(issue_date, -1)..=add_days(issue_date, 1)).contains(&date)
-                && (date >= issue_date || is_newest || daily_m3s.get(date).is_none())
+                && (date >= issue_date
+                    || is_newest
+                    || !station.official.is_empty()
+                    || daily_m3s.get(date).is_none())
                 && suspects.iter().all(|suspect| !suspect.is_flow() || suspect.date != date)
         };
         let is_stuck = |flow: f32| suspects.iter().any(|own| own.fault == Fault::Stuck && own.value == flow);

@@ -37,7 +37,7 @@ pub struct Backtest {
     /// Print everything as JSON
     #[arg(long)]
     json: bool,
-    /// The name under which `evaluate river` stored the reforecasts [default: the reforecasts most like live runs]
+    /// The --name under which `evaluate river` stored the reforecasts [default: the reforecasts most like live runs]
     #[arg(long, value_name = "NAME")]
     evaluation: Option<String>,
     /// A flood may begin this many days after the trigger's window and still count as a hit [default: 2]

@@ -53,12 +53,12 @@ fn print_scores<'a>(labels: [&str; 2], rows: impl Iterator<Item = ([String; 2], 
 pub fn print(Report { trigger, description, truth, outcome, perfect_foresight, sweep, notes }: &Report) {
     let flow = |m3s: Option<f64>| m3s.map_or("-".into(), |m3s| format!("{m3s:.1}"));
     say!(
-        "{}, issued {} with {} weather and model {}. Floods are from: {}.\n",
+        "{}, issued {} with {} weather and model {}. {}.\n",
         trigger.name,
         outcome.period,
         outcome.weather,
         outcome.evaluation.model,
-        truth.unwrap_or("nowhere")
+        truth.map_or("No record of floods is known".into(), |truth| format!("Floods are from: {truth}"))
     );
     say!("{}\n", description.join("\n"));
     let pinned = trigger.stages.iter().flat_map(|stage| {
