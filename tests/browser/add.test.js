@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
-import { HOSTILE, Project, assertSound, launch, text, watched } from "./harness.js";
+import { HOSTILE, Project, assertSound, follow, launch, text, watched } from "./harness.js";
 
 const FEEDS = "open_meteo_archive open_meteo_forecast open_meteo_ensemble open_meteo_previous_runs open_meteo_flood ecmwf gefs cpc chirps jrc_flood_maps ghs_pop".split(" ");
 const project = new Project();
@@ -42,6 +42,6 @@ test("a click between two rivers gives choices, and the chosen basin becomes a g
   await page.getByRole("link", { name: "Open its page" }).waitFor();
   assert.match(await text(page, "#jobs"), /Open-Meteo answered 404/);
   await assertSound(page);
-  await page.getByRole("link", { name: "Open its page" }).click();
+  await follow(page.getByRole("link", { name: "Open its page" }));
   assert.ok((await text(page, "h1")).includes(HOSTILE));
 });

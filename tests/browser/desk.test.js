@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
-import { HOSTILE, Project, assertSound, launch, sheets, text, watched } from "./harness.js";
+import { HOSTILE, Project, assertSound, follow, launch, sheets, text, watched } from "./harness.js";
 
 const project = new Project();
 /** Their ids are in the opposite order to their danger. */
@@ -50,9 +50,9 @@ for (const [width, id] of [[1280, "r10"], [360, "r11"]]) {
       assert.equal(project.run("desk log").match(/approve/g).length, 18);
     }
 
-    await page.getByRole("link", { name: "Map" }).click();
-    await page.getByRole("link", { name: "Bulletin for this view" }).click();
-    await page.getByRole("link", { name: "de", exact: true }).click();
+    await follow(page.getByRole("link", { name: "Map" }));
+    await follow(page.getByRole("link", { name: "Bulletin for this view" }));
+    await follow(page.getByRole("link", { name: "de", exact: true }));
     assert.match(await text(page, "main"), /The region has 20 gauges.*Neue Warnungen \(20\)/);
     assert.match(await text(page, "tbody"), RegExp(`River ${id}.*Die Stufe des Modells ist: Warnung.*<script>`));
     await assertSound(page);

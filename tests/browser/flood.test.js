@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 
-import { HOSTILE, Project, assertSound, launch, sheets, text, watched } from "./harness.js";
+import { HOSTILE, Project, assertSound, follow, launch, sheets, text, watched } from "./harness.js";
 
 const WGS84 = 'GEOGCS["WGS 84",DATUM["WGS_1984",SPHEROID["WGS 84",6378137,298.257223563]],PRIMEM["Greenwich",0],UNIT["degree",0.0174532925199433]]';
 const project = new Project("target/demo");
@@ -35,7 +35,7 @@ test("the map and the gauge page show the likely and the possible flood, with it
   assert.match(await text(page, "#selected"), /likely flood: about \d.*Possible flood.*daily mean flow/);
   await assertSound(page);
 
-  await page.locator("#selected").getByRole("link", { name: /Fulda/ }).click();
+  await follow(page.locator("#selected").getByRole("link", { name: /Fulda/ }));
   await page.waitForSelector("#flood-legend li");
   const heights = await page.locator("#map path[fill='#0b4f9e'], #map path[fill='#4dabf7']").evaluateAll((all) => all.map((path) => path.getBBox().height));
   assert.ok(heights.length === 2 && heights[0] > heights[1] && heights[1] > 20, String(heights));

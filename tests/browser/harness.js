@@ -71,6 +71,12 @@ export async function watched(browser, address, width = 1280, options = {}) {
   return page;
 }
 
+/** Clicks a link, and waits for the next page's scripts, which change some of its links. */
+export async function follow(link) {
+  await link.click();
+  await link.page().waitForLoadState();
+}
+
 export async function assertSound(page) {
   await page.waitForLoadState("networkidle");
   await page.evaluate(axe.source);

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, before, test } from "node:test";
 
-import { HOSTILE, Project, assertSound, launch, sheets, text, watched } from "./harness.js";
+import { HOSTILE, Project, assertSound, follow, launch, sheets, text, watched } from "./harness.js";
 
 const project = new Project("target/demo");
 let address, browser, key;
@@ -34,9 +34,9 @@ for (const width of [1280, 360]) {
     await page.waitForURL(/gauge=fulda/);
     await assertSound(page);
 
-    await page.locator("#selected").getByRole("link", { name: /Fulda/ }).click();
+    await follow(page.locator("#selected").getByRole("link", { name: /Fulda/ }));
     assert.match(await text(page, ".lead"), /^danger Reached 360 m³\/s on Wednesday 8 February, above the 5-year level\. Chance of being above that level on.* water level that day is [\d.]+ m, and the 5-year level is 4\.9\d m/);
-    await page.getByRole("link", { name: "Earlier forecast" }).click();
+    await follow(page.getByRole("link", { name: "Earlier forecast" }));
     const { days } = await (await fetch(`${address}/v1/gauges/fulda/forecast?issued=1984-02-08`)).json();
     const percent = (chance) => (chance >= 0.995 ? ">99" : Math.round(100 * chance) || "<1");
     const [inWeek, onFirstDay] = [days[6].exceedance[0].probability_within, days[0].exceedance[0].probability].map(percent);
@@ -44,11 +44,11 @@ for (const width of [1280, 360]) {
     assert.match(await text(page, "tr:has-text('What happened')"), /m³\/s 360 /);
     await assertSound(page);
     for (const [units, expected] of [["cfs", /cfs 12713 /], ["m", / m 4\.53\* 4\.49 /]]) {
-      await page.getByRole("link", { name: units, exact: true }).click();
+      await follow(page.getByRole("link", { name: units, exact: true }));
       assert.match(await text(page, "tr:has-text('What happened')"), expected);
     }
 
-    await page.getByRole("link", { name: "See its skill" }).click();
+    await follow(page.getByRole("link", { name: "See its skill" }));
     assert.match(await text(page, ".verdict"), /Of 4 floods, \d+ % had a warning on the day.*emulator weather.*Persistence 4 .*Climatology 4 /);
     assert.match(await text(page, "[aria-label=Summary]"), /is useful up to \d days? ahead.* 1 Jan 1984 .*emulator weather.*never seen/);
     await page.waitForSelector("#history canvas");
@@ -60,7 +60,7 @@ for (const width of [1280, 360]) {
     await assertSound(page);
 
     for (const name of ["Skill", "Weather"]) {
-      await page.getByRole("navigation", { name: "Pages" }).getByRole("link", { name }).click();
+      await follow(page.getByRole("navigation", { name: "Pages" }).getByRole("link", { name }));
       await page.waitForSelector("#map[data-drawn][data-land]");
       await assertSound(page);
     }
@@ -130,8 +130,8 @@ test("a link keeps the place, the selection and the day, on a phone too", async 
   await desk.getByRole("button", { name: /Locate Fulda/ }).click();
   await desk.waitForURL(/gauge=fulda/);
   const view = (await desk.evaluate(() => location.hash)).split("/").slice(0, 3).join("/");
-  await desk.getByRole("link", { name: "Link to this day" }).click();
-  await desk.getByRole("link", { name: "Earlier forecast" }).click();
+  await follow(desk.getByRole("link", { name: "Link to this day" }));
+  await follow(desk.getByRole("link", { name: "Earlier forecast" }));
   await desk.getByRole("textbox", { name: "Issue date" }).fill("1984-03-01");
   await desk.getByRole("button", { name: "Go" }).click();
   await desk.waitForURL(/1984-03-01/);
@@ -154,10 +154,10 @@ test("a hostile name is text, and its gauge is unknown", async () => {
   const page = await watched(browser, address);
   await page.goto(`${address}/?q=script`);
   await page.getByRole("button", { name: /Locate <script>/ }).click();
-  await page.locator("#selected").getByRole("link", { name: HOSTILE }).click();
+  await follow(page.locator("#selected").getByRole("link", { name: HOSTILE }));
   assert.ok((await text(page, "h1")).startsWith(HOSTILE));
   assert.match(await text(page, ".lead"), /^unknown Not known, and the river may be in flood/);
-  await page.getByRole("link", { name: "See its skill" }).click();
+  await follow(page.getByRole("link", { name: "See its skill" }));
   assert.match(await text(page, "main"), /have not been scored against a record/);
   await assertSound(page);
 });

@@ -58,12 +58,13 @@ fn a_trigger_is_listed_as_unknown_once_its_forecast_is_out_of_date() {
 
 #[test]
 fn the_bulletin_counts_the_degraded_forecasts_of_its_region() {
-    let fulda = fulda();
-    let counts = |options: &str| {
-        fulda.project.run(&format!("bulletin{options}")).out.contains("could miss a flood: 1.")
-    };
+    let counts =
+        |fulda: &Fulda, command: &str| fulda.project.run(command).out.contains("could miss a flood: 1.");
+    let mut fulda = fulda();
+    fulda.project.import("gauges", "id,lat,lon,area_km2\nfar,10.5,10.5,100\n");
     fulda.project.run("forecast");
-    assert!(!counts(""));
-    fulda.project.run("forecast --weather climatology");
-    assert!(counts("") && !counts(" --bbox 0,0,1,1"));
+    assert!(!counts(&fulda, "bulletin"));
+    // The weather record ends with 1988.
+    fulda.go_to("1989-01-04").project.run("forecast");
+    assert!(counts(&fulda, "bulletin") && !counts(&fulda, "bulletin --bbox 10,10,11,11"));
 }
