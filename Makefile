@@ -4,7 +4,7 @@ CARGO_FLAGS := --release --workspace --locked
 PYTHON_TOOLS := target/python/bin
 LISTEN ?= 127.0.0.1:8080
 
-SQLITE_ONLY := agency_files:: learning:: own_inputs:: season:: simulate:: training::
+SQLITE_ONLY := agency_files:: learning:: lost_inputs:: own_inputs:: season:: simulate:: suspect_values:: training::
 CHECKS := check-scores check-files check-notices check-exports check-pages check-faults check-python check-deb
 
 .PHONY: demo wheel test test-reference test-postgres build lint clippy check $(CHECKS) check-terrain check-slurm setup

@@ -50,7 +50,9 @@ def the_whole_island():
     ]
     collection("districts.geojson", halves)
     run("import districts districts.geojson")
-    rows = {(row["row"], row["name"]): int(row["possible"]) for row in people("--return-period-years 10")}
+    rows = people("--return-period-years 10")
+    assert [row["possible"] for row in rows if row["row"] == "uncounted_gauge"] == ["", ""], rows
+    rows = {(row["row"], row["name"]): int(row["possible"]) for row in rows if row["possible"]}
     assert rows["total", ""] == rows["gauge", "twin"] == counts[0], rows
     flooded = (bands(POPULATION) * (bands(JAMAICA[10]) > 0)).reshape(1807, 2880)
     assert abs(rows["district", "'=West"] / flooded[:, :1284].sum() - 1) < 0.002, rows
