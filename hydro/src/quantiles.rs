@@ -25,7 +25,7 @@ struct Term {
     decay_rate: [f32; 2],
 }
 
-/// The flows at the `levels`, by Newton's method on the log-odds, which are nearly linear in both tails. Each
+/// The flows at the `levels`, by Halley's method on the log-odds, which are nearly linear in both tails. Each
 /// root stays bracketed. A flow is zero if the probability below zero already reaches its level.
 pub fn solve(components: &[Component], levels: Lanes) -> Lanes {
     let term = |&Component { weight, location, scale, asymmetry: tau }: &Component| Term {
@@ -36,30 +36,34 @@ pub fn solve(components: &[Component], levels: Lanes) -> Lanes {
     let terms: Vec<Term> = components.iter().map(term).collect();
     vectorised(
         #[inline(always)]
-        || newton(&terms, &levels),
+        || halley(&terms, &levels),
     )
 }
 
 #[inline(always)]
-fn newton(terms: &[Term], levels: &Lanes) -> Lanes {
+fn halley(terms: &[Term], levels: &Lanes) -> Lanes {
     let ceiling = terms.iter().map(|term| term.location + 12.0 / term.decay_rate[1]).fold(0.0, f32::max);
     let (mut low, mut high, mut flows) = ([0.0; LANES], [ceiling; LANES], first_guess(terms, levels));
     // Zero stays a candidate until it has been tried.
     let (mut has_floor, mut is_done) = ([false; LANES], [false; LANES]);
     for attempt in 0..100 {
-        let [below, above, density] = evaluate(terms, &flows);
-        // Newton's method can oscillate between two modes, so after 8 attempts every other step bisects.
-        let uses_newton = attempt < 8 || attempt % 2 == 1;
+        let [below, above, density, density_slope] = evaluate(terms, &flows);
+        // The method can oscillate between two modes, so after 8 attempts every other step bisects.
+        let may_step = attempt < 8 || attempt % 2 == 1;
         for i in 0..LANES {
             let (flow, gap) = (flows[i], ln(below[i] * (1.0 - levels[i]) / (above[i] * levels[i])));
             (low[i], high[i]) = if gap < 0.0 { (flow, high[i]) } else { (low[i], flow) };
             has_floor[i] |= gap < 0.0;
-            let step = flow - gap * below[i] * above[i] / density[i];
+            // Newton's step is corrected for the curvature of the log-odds, within limits.
+            let slope = density[i] / (below[i] * above[i]);
+            let curvature = density_slope[i] / density[i] - slope * (above[i] - below[i]);
+            let newton = gap / slope;
+            let step = flow - newton / (1.0 - 0.5 * newton * curvature).clamp(0.5, 8.0);
             let is_inside = low[i] < step && step < high[i];
             is_done[i] |=
                 (gap.abs() < TOLERANCE) | ((step - flow).abs().min(high[i] - low[i]) <= ROUNDING * flow);
             let fallback = if has_floor[i] { 0.5 * (low[i] + high[i]) } else { 0.0 };
-            let next = if is_inside & uses_newton { step } else { fallback };
+            let next = if is_inside & may_step { step } else { fallback };
             flows[i] = if is_done[i] { flow } else { next };
         }
         if is_done == [true; LANES] {
@@ -89,11 +93,11 @@ fn first_guess(terms: &[Term], levels: &Lanes) -> Lanes {
     from_fn(|i| (flows[i] / total).max(0.0))
 }
 
-/// The probability below each flow, the probability above it, and the density. Both probabilities are summed
-/// directly, because computing one as 1 minus the other would lose the far tail.
+/// The probability below each flow, the probability above it, the density and its slope. Both probabilities are
+/// summed directly, because computing one as 1 minus the other would lose the far tail.
 #[inline(always)]
-fn evaluate(terms: &[Term], flows: &Lanes) -> [Lanes; 3] {
-    let [mut below, mut above, mut density] = [[1e-20; LANES]; 3];
+fn evaluate(terms: &[Term], flows: &Lanes) -> [Lanes; 4] {
+    let [mut below, mut above, mut density, mut density_slope] = [[1e-20; LANES]; 4];
     for &Term { location, mass: [low_mass, high_mass], decay_rate: [low_rate, high_rate] } in terms {
         for i in 0..LANES {
             let distance = flows[i] - location;
@@ -102,8 +106,10 @@ fn evaluate(terms: &[Term], flows: &Lanes) -> [Lanes; 3] {
             let rest = low_mass + high_mass - tail;
             below[i] += if distance < 0.0 { tail } else { rest };
             above[i] += if distance < 0.0 { rest } else { tail };
-            density[i] = tail.mul_add(rate, density[i]);
+            density[i] += tail * rate;
+            density_slope[i] =
+                (tail * rate).mul_add(if distance < 0.0 { rate } else { -rate }, density_slope[i]);
         }
     }
-    [below, above, density]
+    [below, above, density, density_slope]
 }
