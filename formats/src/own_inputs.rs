@@ -7,7 +7,7 @@ use gauges::{Date, Gauge, OWN_SET, Record, Series, Variable};
 use crate::{
     Document, FormatOptions, Result,
     error::quoted,
-    quantity::is_missing_code,
+    quantity::{is_local_midnight, is_missing_code},
     series::GAUGE_NAMES,
     table::{Row, Table, TimeColumns, is_named},
 };
@@ -134,6 +134,12 @@ pub fn read_own_series(
                 );
             }
         };
+        // A value that is dated a day early would let the model see tomorrow.
+        if is_local_midnight(stamp, gauge) && times.is_utc(&table) {
+            let cause =
+                "its time is the river's midnight written in UTC, so its day is unclear; give local dates";
+            return Err(table.error(row.line, cause));
+        }
         if let Some(first) =
             rows.entry(&gauge.id).or_insert_with(|| (gauge, BTreeMap::new())).1.insert(stamp.date, row)
         {

@@ -70,6 +70,7 @@ fn an_unclear_table_of_own_inputs_is_refused() {
         ("inputs", "date,gauge,snow\n1984-01-01,fulda,1\n1984-01-01,fulda,2\n", "a second row, after line 2"),
         ("inputs", "date,gauge,snow,Snow\n1984-01-01,fulda,1,2\n", "two columns are named"),
         ("inputs", "date,gauge,snow\n2984-01-01,fulda,1\n", "2984"),
+        ("inputs", "date,gauge,snow\n1983-12-31T23:00Z,fulda,1\n", "give local dates"),
         ("attributes", "id,rock\nfulda,granite\n", "columns of numbers, and found 0"),
         ("attributes", "id,karst,remark\nfulda,12 %,checked\n", "--column 'karst='"),
         ("inputs", "date,gauge,own_input\n1984-01-01,fulda,1\n", "own name"),

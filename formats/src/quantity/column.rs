@@ -83,6 +83,14 @@ impl Column {
                 "has a unit that is not one like {units}. Convert its values; or, if it is one of those, respell it with {renaming}"
             ));
         }
+        if let Some((in_name, stated)) = quantity.repeated_unit(name).zip(stated)
+            && !in_name.agrees_with(stated)
+        {
+            let renaming = table.renaming(*index, quantity.name());
+            return refuse(format!(
+                "names two units, {in_name} and {stated}. If it is in {stated}, pass {renaming}"
+            ));
+        }
         // The file's notes can be misread, so a unit in the user's new name takes precedence over them.
         let is_undecided = stated.is_none() && (named.is_none() || name == variable.name());
         let in_preamble = is_undecided

@@ -53,6 +53,14 @@ pub struct FileZone {
     pub wanted_seconds: Option<i32>,
 }
 
+/// Whether a time in UTC could be the midnight that starts the river's next day.
+pub fn is_local_midnight(utc: Stamp, gauge: &Gauge) -> bool {
+    let hours_ahead = 24.0 - f64::from(utc.second) / 3600.0;
+    utc.second % 900 == 0
+        && (1.0..=14.0).contains(&hours_ahead)
+        && (hours_ahead - gauge.lon / 15.0).abs() <= MAX_ZONE_ERROR_HOURS
+}
+
 /// Shifts times to the river's local days. Daily values are often stamped with local midnight written in UTC,
 /// which east of Greenwich falls on the day before.
 pub fn keep_local_days(
@@ -62,15 +70,9 @@ pub fn keep_local_days(
     series_name: &str,
     warnings: &mut Vec<String>,
 ) {
-    let is_local_midnight = |step: &Step| {
-        let hours_ahead = 24.0 - f64::from(step.stamp.second) / 3600.0;
-        step.stamp.second % 900 == 0
-            && (1.0..=14.0).contains(&hours_ahead)
-            && (hours_ahead - gauge.lon / 15.0).abs() <= MAX_ZONE_ERROR_HOURS
-    };
     // 00:00 is allowed too: in a British winter, local midnight is also midnight UTC.
     let is_daily = zone.is_utc
-        && steps.iter().all(|step| step.stamp.second == 0 || is_local_midnight(step))
+        && steps.iter().all(|step| step.stamp.second == 0 || is_local_midnight(step.stamp, gauge))
         && steps.array_windows().all(|[a, b]| (a.instant() - b.instant()).abs() > MIN_DAILY_STEP_SECONDS);
     let moved = steps.iter().find(|step| is_daily && step.stamp.second > 0).map(|step| step.stamp);
     match (moved, zone.wanted_seconds) {

@@ -12,7 +12,7 @@ pub use self::{
     checks::{CheckError, check, is_missing_code},
     column::{Column, Label},
     conventions::Convention,
-    days::{DaysError, FileZone, checked_days, keep_local_days, separate_repeated_hour},
+    days::{DaysError, FileZone, checked_days, is_local_midnight, keep_local_days, separate_repeated_hour},
     names::{DAILY, DAILY_FLOW, LEVEL, MODELLED_FLOW, PEAK_FLOW, Quantity},
     stated::{stated_units, variable_above},
     values::Cell,

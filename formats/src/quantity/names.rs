@@ -48,6 +48,7 @@ pub const DAILY_FLOW: Quantity = Quantity {
     variable: Variable::Discharge,
     names: &[
         "discharge",
+        "dischargevol",
         "flow",
         "streamflow",
         "runoff",
@@ -231,7 +232,11 @@ impl Quantity {
                 let is_rain_in_metres = self.variable == Variable::Precipitation
                     && key(unit).starts_with('m')
                     && !key(unit).starts_with("mm");
-                let is_ambiguous = is_joined && (is_rain_in_metres || (name.len(), unit.len()) == (2, 1));
+                // `mm (in)` is not metres per minute.
+                let (first, second) = name_and_brackets(unit);
+                let is_two_units = key(first) != "in" && Unit::is_any(first) && Unit::is_any(second);
+                let is_ambiguous =
+                    is_two_units || is_joined && (is_rain_in_metres || (name.len(), unit.len()) == (2, 1));
                 Unit::of(
                     self.variable,
                     Some(unit).filter(|_| !is_ambiguous && self.names.contains(&key(name).as_str()))?,
@@ -239,6 +244,12 @@ impl Quantity {
             })
         };
         split(heading).or_else(|| split(&without_fillers(heading)))
+    }
+
+    /// The unit in the name of a heading that has a unit in brackets too, as in `discharge_m3s (m3 s-1)`.
+    pub fn repeated_unit(self, heading: &str) -> Option<Unit> {
+        let (name, brackets) = name_and_brackets(heading);
+        self.unit_in(name).filter(|_| Unit::is_any(brackets) && self.unit_in(heading).is_none())
     }
 
     pub fn is_heading(self, heading: &str) -> bool {
@@ -255,7 +266,7 @@ impl Quantity {
             && heading.contains(char::is_alphabetic)
             && !(self.variable.is_temperature() && NOT_AIR.iter().any(|word| key(heading).contains(word)))
             && (is_named() && (self.variable != Variable::Level || name.len() > 1)
-                || self.unit_in(heading).is_some())
+                || self.unit_in(heading).or_else(|| self.repeated_unit(heading)).is_some())
     }
 
     pub fn excludes_snow(heading: &str) -> bool {

@@ -81,7 +81,7 @@ impl<'a> Reader<'a> {
 
     fn heading_gauge(&self, heading: &str) -> Option<&'a Gauge> {
         let gauge = self.known.get(heading).or(self.known.get(name_and_brackets(heading).0));
-        gauge.copied().filter(|_| !is_series_heading(heading))
+        gauge.copied().filter(|_| !heading.is_empty() && !is_series_heading(heading))
     }
 
     /// `gauges` maps the table's ids to the gauges to import. The empty id is for a table without ids.

@@ -39,10 +39,21 @@ fn messy_files_give_the_same_values_as_a_clean_file() {
         (b"Daily flow and rain\nYear Month Day  Q (m3/s)   P   T\n1984  2 12  1200.5  0  -5\n1984  2 13  -999  25.4  10\n", ""),
         (b"Tag;Wert;N;T\n12.02.84;1200,5;0;23\n13.02.84;9999;1;50\n", "--column Tag=date --column Wert=Q --column N=rain --first-year 1950 --missing 9999 --flow-unit m3/s --precipitation-unit in --temperature-unit F"),
         (b"date,time,q_m3s,p,t\n1984-02-12,06:00,1200,0,-6\n1984-02-12,18:00,1201,0,-4\n1984-02-13,06:00,7,25,9\n1984-02-13,18:00,,0.4,11\n1984-02-14,06:00,1,1,1\n", ""),
+        (b"date,discharge_m3s (m3 s-1),precipitation_mm (mm/day),temperature_c (degC)\n1984-02-12,1200.5,0,-5\n1984-02-13,,25.4,10\n", ""),
+        (b"date,discharge_vol(m3/s),precipitation_mm(in),t\n1984-02-12,1200.5,0,-5\n1984-02-13,,1,10\n", "--column precipitation_mm(in)=precipitation"),
         (b"date,q_m3s,p,t\n1984-02-12,1,0,-5\n1984-02-12,1200.5,0,-5\n1984-02-13,-3,25.4,10\n", "--duplicates last --skip-impossible"),
     ] {
         assert_eq!(read(variant, flags), Ok(expected.clone()), "{}", String::from_utf8_lossy(variant));
     }
+}
+
+#[test]
+fn a_heading_with_two_different_units_is_refused() {
+    for heading in ["precipitation_mm (in)", "discharge_m3s (cfs)", "temperature_c [K]"] {
+        let refusal = read(format!("date,{heading}\n1984-02-12,0\n"), "").unwrap_err();
+        assert!(refusal.contains("names two units"), "{refusal}");
+    }
+    assert_eq!(read("date,Rain in (mm)\n1984-02-12,2\n", "").unwrap(), ["007 precipitation_mm 1984-02-12 2"]);
 }
 
 #[test]

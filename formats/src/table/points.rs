@@ -31,7 +31,7 @@ struct Axes {
 impl Axes {
     fn find(arrays: &Arrays) -> Result<Option<Self>> {
         let (mut time, mut stations, ids) =
-            (None, None, id_headings(&["station", "stationname", "gauge", "id"]));
+            (None, None, id_headings(&["station", "stationname", "gauge", "site", "basin", "id"]));
         for name in arrays.names()? {
             let [(dimension, _)] = &arrays.dimensions(&name)?[..] else { continue };
             if arrays.unit(&name)?.contains(" since ") && (*dimension == name || time.is_none()) {
