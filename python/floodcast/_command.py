@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from typing import NamedTuple
 
 import numpy as np
 
@@ -60,9 +61,13 @@ def single_threaded_products() -> Iterator[None]:
                 os.putenv(name, os.environ[name]) if name in os.environ else os.unsetenv(name)
 
 
-def run(folder: Path, command: str, arguments: Sequence[object], options: Mapping[str, object]) -> bytes:
-    """Returns what the command prints."""
+class Output(NamedTuple):
+    printed: bytes
+    notes: list[str]
+
+
+def run(folder: Path, command: str, arguments: Sequence[object], options: Mapping[str, object]) -> Output:
     given = [flag for name, value in options.items() for flag in flags(name, value)]
     words = ["floodcast", f"-C={text(folder)}", *command.split(), *given, "--", *map(text, arguments)]
     with closing(Listener()) as listener, single_threaded_products():
-        return _native.run(words, listener)
+        return Output(_native.run(words, listener), listener.notes)

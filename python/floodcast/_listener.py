@@ -6,7 +6,7 @@ import logging
 import warnings
 from typing import NoReturn
 
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 LOG = logging.getLogger("floodcast")
 BAR_DELAY_SECONDS = 1
@@ -19,6 +19,7 @@ class FloodcastWarning(UserWarning):
 class Listener:
     def __init__(self) -> None:
         self.bars: dict[int, tqdm[NoReturn]] = {}
+        self.notes: list[str] = []
         self.warnings: list[str] = []
 
     def start_task(self, task: int, label: str, position: int, length: int) -> None:
@@ -33,6 +34,7 @@ class Listener:
         self.bars.pop(task).close()
 
     def note(self, text: str) -> None:
+        self.notes.append(text)
         LOG.info("%s", text)
 
     def warning(self, text: str) -> None:

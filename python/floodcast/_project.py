@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -66,14 +67,15 @@ class Project:
 
     def run(self, command: str, /, *arguments: object, **options: object) -> str:
         """Runs any command, as in `run("import rating", "table.csv", gauge="fulda")`, and returns what it prints."""
-        return run(self.folder, command, arguments, options).decode().rstrip()
+        return run(self.folder, command, arguments, options).printed.decode().rstrip()
 
     def _table(self, command: str, **options: object) -> pd.DataFrame:
-        return read_table(run(self.folder, command, [], options))
+        return read_table(run(self.folder, command, [], options).printed)
 
     def _import(self, kind: str, data: Data, options: Mapping[str, object], *, is_table: bool = False) -> str:
         with as_file(data, is_table=is_table) as file:
-            return self.run(f"import {kind}", file, **options)
+            printed, notes = run(self.folder, f"import {kind}", [file], options)
+        return "\n".join([*notes, printed.decode().rstrip()])
 
     def import_gauges(self, data: Data, **options: object) -> str:
         """Adds or updates gauges, from `id`, `name`, `lat`, `lon` and `area_km2`. Each import returns its report."""
@@ -117,7 +119,10 @@ class Project:
         """A forecast that was issued before, by default the latest. Its dimensions are `gauge_id` and `time`."""
         with scratch() as folder:
             self.run("export forecast", date=date, out=folder / "forecast.nc", **options)
-            return xr.load_dataset(folder / "forecast.nc").swap_dims(station="gauge_id")
+            forecast = xr.load_dataset(folder / "forecast.nc").swap_dims(station="gauge_id")
+        # As a number, `unknown` would be lower than `normal`.
+        names = np.array(forecast.severity.attrs["flag_meanings"].split())
+        return forecast.assign(severity=("gauge_id", names[forecast.severity.to_numpy()]))
 
     def flows(
         self,
@@ -151,6 +156,8 @@ class Project:
         """Tests a trigger on the stored reforecasts. A mapping has the fields of a trigger's file."""
         with scratch() as folder, ExitStack() as files:
             if isinstance(trigger, Mapping):
+                if "gauges" in trigger:
+                    trigger = {**trigger, "gauges": [str(own) for own in np.ravel(np.array(trigger["gauges"]))]}
                 plain = json.dumps(dict(trigger), default=lambda own: getattr(own, "tolist", lambda: text(own))())
                 (trigger := folder / "trigger.json").write_text(plain)
             known = None if events is None else files.enter_context(as_file(events, is_table=True))

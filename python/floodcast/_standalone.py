@@ -9,13 +9,13 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from ._command import Day, run
-from ._tables import Data, as_file, read_table, scratch
+from ._tables import Data, as_file, read_table, scratch, with_unit
 
 
 def _run(command: str, arguments: list[object], options: dict[str, object]) -> bytes:
     # An empty folder, so that a project in the working directory has no effect.
     with scratch() as folder:
-        return run(folder, command, arguments, options)
+        return run(folder, command, arguments, options).printed
 
 
 def simulate(
@@ -28,21 +28,24 @@ def simulate(
 ) -> pd.DataFrame:
     """A basin's daily flow from a year or more of its daily weather, by default with the built-in model.
 
-    Series and data arrays bring their own dates, and data arrays their `units`. Plain arrays need `start`, their first
-    day. NaN is a gap.
+    Series and data arrays bring their own dates and units. Plain arrays need `start`, their first day. NaN is a gap.
     """
-    given = {"precipitation_mm": precipitation_mm, "temperature_c": temperature_c}
-    columns: dict[str, Any] = {name: getattr(own, "to_series", lambda own=own: own)() for name, own in given.items()}
+    columns: dict[str, Any] = {}
+    variables = {}
+    for name, own in {"precipitation_mm": precipitation_mm, "temperature_c": temperature_c}.items():
+        # The heading keeps any unit that the values state, in their name or in their attributes.
+        variable = name.split("_")[0]
+        heading = f"{variable} {with_unit(own) if isinstance(own, pd.Series | xr.DataArray) else ''}".strip()
+        columns[heading] = own.to_series() if isinstance(own, xr.DataArray) else own
+        variables[heading] = variable if f"{variable}_unit" in options else name
     weather = pd.DataFrame(columns)
-    for name, own in given.items():
-        if isinstance(own, xr.DataArray) and "units" in own.attrs:
-            weather = weather.rename(columns={name: f"{name.split('_')[0]} ({own.attrs['units']})"})
     if isinstance(weather.index, pd.DatetimeIndex | pd.PeriodIndex) == (start is not None):
         raise TypeError("give either values with dates as their index, or plain arrays and their first day as start")
     if start is not None:
         weather.index = pd.DatetimeIndex(np.datetime64(pd.Timestamp(start).date()) + np.arange(len(weather)))
     with as_file(weather.rename_axis("date")) as file:
-        return read_table(_run("simulate", [file], {"area_km2": area_km2, **options})).set_index("date")
+        flows = _run("simulate", [file], {"area_km2": area_km2, "column": variables, **options})
+    return read_table(flows).set_index("date")
 
 
 def frequency(flows: Data, **options: object) -> pd.DataFrame:

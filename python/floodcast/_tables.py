@@ -4,7 +4,7 @@ import csv
 import io
 import pathlib
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeAlias
 
@@ -17,6 +17,7 @@ from ._command import Path
 Data: TypeAlias = pd.DataFrame | pd.Series | xr.Dataset | xr.DataArray | Path
 
 UNITS = {"_m3s": "m3 s-1", "_mm": "mm", "_c": "degC", "_m": "m", "_wm2": "W m-2", "_pa": "Pa", "_days": "days"}
+IDS = ["gauge_id", "id"]
 DATES = ["date", "issue_date", "valid_date", "from", "to", "watch_until"]
 TEXTS = ["gauge_id", "name", "source", "model", "weather", "reason", "degraded", "stage"]
 
@@ -36,33 +37,52 @@ def frame_of(data: xr.Dataset | xr.DataArray) -> pd.DataFrame:
     return dataset.reset_coords(drop=True).to_dataframe()
 
 
-def write_table(frame: pd.DataFrame, file: Path) -> None:
+def with_unit(values: pd.Series | xr.DataArray) -> str:
+    """The name, with any unit from `attrs["units"]`. That is one unit, or a unit for each name."""
+    units, name = values.attrs.get("units"), "" if values.name is None else str(values.name)
+    unit = units.get(values.name) if isinstance(units, Mapping) else units
+    is_value = name not in IDS and values.dtype.kind in "fiu"
+    return f"{name} ({unit})" if unit and is_value else name
+
+
+def plain(column: pd.Series | pd.Index) -> pd.Series | pd.Index:
+    """True and False become 1 and 0. Ids that pandas has turned into floats become whole numbers again."""
+    is_whole = column.name in IDS and column.dtype.kind == "f" and (column.dropna() % 1 == 0).all()
+    return column.astype("Int64") if is_whole or column.dtype.kind == "b" else column
+
+
+def write_table(data: pd.DataFrame | pd.Series, file: Path, *, states_units: bool) -> None:
     """The levels of the index that have a name, or hold dates, are written as columns."""
-    columns = [column for _, column in frame.items()]
-    for level in reversed(range(frame.index.nlevels)):
-        values = frame.index.get_level_values(level)
+    columns = [data] if isinstance(data, pd.Series) else [column for _, column in data.items()]
+    index, headings = data.index, [with_unit(own) if states_units else own.name for own in columns]
+    for level in reversed(range(index.nlevels)):
+        values = index.get_level_values(level)
         name = values.name or ("date" if isinstance(values, pd.DatetimeIndex | pd.PeriodIndex) else None)
-        if name is not None and name not in frame.columns:
-            columns.insert(0, values.rename(name))
+        if name is not None and all(name != own.name for own in columns):
+            columns, headings = [values.rename(name), *columns], [name, *headings]
     # Formatting each distinct value once is twice as fast. A missing value has the code -1.
-    texts = [np.append(distinct.astype(str), "")[codes] for codes, distinct in map(pd.factorize, columns)]
+    factors = (pd.factorize(plain(column)) for column in columns)
+    texts = [np.append(distinct.astype(str), "")[codes] for codes, distinct in factors]
     with open(file, "w", encoding="utf-8", newline="") as out:
         writer = csv.writer(out)
-        writer.writerow(column.name for column in columns)
+        writer.writerow(headings)
         writer.writerows(zip(*texts, strict=True))
 
 
 @contextmanager
 def as_file(data: Data, *, is_table: bool = False) -> Iterator[Path]:
     """A frame becomes a CSV file. A dataset becomes a NetCDF file with its units, unless it must be a table."""
-    if is_table and isinstance(data, xr.Dataset | xr.DataArray):
-        data = frame_of(data)
+    if isinstance(data, xr.Dataset | xr.DataArray):
+        if "gauge_id" in data.coords and data.coords["gauge_id"].ndim == 0:
+            data = data.expand_dims("gauge_id")
+        if is_table:
+            data = frame_of(data)
     with scratch() as folder:
         if isinstance(data, xr.Dataset | xr.DataArray):
             data.to_netcdf(folder / "dataset.nc")
             yield folder / "dataset.nc"
         elif isinstance(data, pd.DataFrame | pd.Series):
-            write_table(pd.DataFrame(data), folder / "frame.csv")
+            write_table(data, folder / "frame.csv", states_units=not is_table)
             yield folder / "frame.csv"
         else:
             yield data

@@ -2,6 +2,7 @@
 
 mod errors;
 mod events;
+mod worker;
 
 use std::{
     ffi::OsString,
@@ -14,7 +15,10 @@ use floodcast::{CANDLE_THREAD_VARIABLES, Cli, output};
 use pyo3::{exceptions::PyRuntimeError, prelude::*};
 use tracing_subscriber::layer::SubscriberExt;
 
-use crate::events::{Event, Events};
+use crate::{
+    events::{Event, Events},
+    worker::Work,
+};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -47,7 +51,7 @@ fn run(py: Python, arguments: Vec<OsString>, listener: &Bound<PyAny>) -> PyResul
     let events = Events::new(sender);
     let progress = Progress::new(Arc::new(events.clone()));
     let shared = progress.clone();
-    let worker = std::thread::Builder::new().stack_size(16 << 20).spawn(move || {
+    let work = Work::start(move || {
         let _end = events.on_end();
         let _logs = tracing::subscriber::set_default(tracing_subscriber::registry().with(events));
         output::collect(|| cli.run(shared, Box::pin(async { stopped.await.unwrap_or_default() })))
@@ -57,10 +61,10 @@ fn run(py: Python, arguments: Vec<OsString>, listener: &Bound<PyAny>) -> PyResul
         progress.cancel();
         drop(stop);
     }
-    let outcome = py.detach(|| worker.join());
+    let outcome = py.detach(|| work.finish());
     listened?;
-    let (outcome, printed) =
-        outcome.map_err(|_| PyRuntimeError::new_err("floodcast met a fault of its own; please report it"))?;
+    let (outcome, printed) = outcome
+        .ok_or_else(|| PyRuntimeError::new_err("floodcast met a fault of its own; please report it"))?;
     outcome.map(|()| printed).map_err(|error| errors::of_command(&error))
 }
 

@@ -121,6 +121,39 @@ def test_a_dataset_is_read_in_its_own_units(tmp_path):
     assert sorted(project.evaluate("1985-01-01", "1985-01-31", leads=[0]).scores.gauge_id) == sorted(ids)
 
 
+def test_stated_units_are_used_and_never_guessed_between(tmp_path, capfd):
+    project, days = new_project(tmp_path), RECORD[:400]
+    dataset = days.to_xarray().assign_coords(gauge_id="fulda")
+    for name, unit in {"discharge_m3s": "m3 s-1", "precipitation_mm": "mm", "temperature_c": "degC"}.items():
+        dataset[name].attrs["units"] = unit
+    frame = (days / [1e-3, 25.4, 1]).set_axis(["flow", "rain", "temperature"], axis=1).assign(wind=1)
+    frame.attrs["units"] = {"flow": "L/s", "rain": "inches"}
+    project.import_series(dataset, source="a")
+    project.import_series(dataset.rename(gauge_id="basin").expand_dims("basin"), source="b")
+    assert '"wind" is not used' in project.import_series(frame, gauge="fulda", source="c")
+    for source in "abc":
+        stored = project.series("fulda").set_index("source").loc[source]
+        np.testing.assert_allclose(stored[days.columns], days, rtol=1e-6)
+    assert "HDF5" not in capfd.readouterr().err
+
+    flows = RECORD.discharge_m3s.copy()
+    pd.testing.assert_frame_equal(floodcast.frequency(flows.to_xarray()), floodcast.frequency(flows))
+    flows.attrs["units"] = "cfs"
+    with pytest.raises(ValueError, match="two units, m3/s and cfs"):
+        floodcast.frequency(flows)
+
+
+def test_numbers_serve_as_ids_and_truth_values_as_inputs(tmp_path):
+    project = new_project(tmp_path, [101.0, 102.0])
+    project.import_series(RECORD.assign(gauge_id=101.0))
+    project.import_inputs((RECORD.temperature_c < 0).rename("frozen"), gauge=101)
+    assert project.series(101).query("source == 'frozen'").own_input.sum() == (RECORD.temperature_c < 0).sum()
+    with pytest.warns(floodcast.FloodcastWarning, match="102"):
+        assert project.forecast(DAY, weather="climatology").severity.sel(gauge_id="102") == "unknown"
+    project.evaluate("1984-01-01", "1985-12-31", weather="observed", leads=range(4), gauge=101)
+    assert len(project.backtest(TRIGGER | {"gauges": [101]}).floods) > 0
+
+
 def test_a_gridded_dataset_becomes_basin_means(tmp_path):
     project = new_project(tmp_path)
     axes = {"time": RECORD.index[:30].to_numpy(), "lat": np.arange(49.0, 54), "lon": np.arange(7.0, 12)}
@@ -140,8 +173,17 @@ def test_arrays_are_simulated_as_the_program_simulates_the_file(tmp_path):
     ]:
         np.testing.assert_array_equal(flows.q50_m3s, expected.q50_m3s)
         assert flows.index.equals(RECORD.index)
-    in_inches = (rain / 25.4).to_xarray().assign_attrs(units="in")
-    np.testing.assert_allclose(floodcast.simulate(in_inches, temperature, 2976.41).q50_m3s, expected.q50_m3s, rtol=1e-3)
+    inches = (rain / 25.4).rename(None)
+    with_attrs = inches.copy()
+    with_attrs.attrs["units"] = "inches"
+    for own, options in [
+        (inches.to_xarray().assign_attrs(units="in"), {}),
+        (with_attrs, {}),
+        (inches.rename("prcp (in)"), {}),
+        (inches, {"precipitation_unit": "inches"}),
+    ]:
+        flows = floodcast.simulate(own, temperature, 2976.41, **options)
+        np.testing.assert_allclose(flows.q50_m3s, expected.q50_m3s, rtol=1e-3)
     with pytest.raises(TypeError, match="start"):
         floodcast.simulate(rain.to_numpy(), temperature.to_numpy(), 2976.41)
     with pytest.warns(floodcast.FloodcastWarning, match="gaps in the weather"):
