@@ -150,7 +150,7 @@ def test_numbers_serve_as_ids_and_truth_values_as_inputs(tmp_path):
     assert project.series(101).query("source == 'frozen'").own_input.sum() == (RECORD.temperature_c < 0).sum()
     with pytest.warns(floodcast.FloodcastWarning, match="102"):
         assert project.forecast(DAY, weather="climatology").severity.sel(gauge_id="102") == "unknown"
-    project.evaluate("1984-01-01", "1985-12-31", weather="observed", leads=range(4), gauge=101)
+    project.evaluate("1984-01-01", "1985-12-31", weather="observed", leads=range(4))
     assert len(project.backtest(TRIGGER | {"gauges": [101]}).floods) > 0
 
 
