@@ -45,15 +45,22 @@ def peak_gflops() -> float:
     return 2 * len(matrix) ** 3 / min(seconds) / 1e9
 
 
+def gflop(batch: int, cells: int) -> float:
+    """The matrix products of one pass: the gates, the gradient of the weights, and the gradient of the state."""
+    return 2 * STEPS * batch * 4 * cells * (2 * INPUTS + 3 * cells) / 1e9
+
+
 def main() -> None:
     torch.set_num_threads(THREADS)
     torch.set_flush_denormal(True)
-    print(f"PyTorch {torch.__version__}, {THREADS} threads, a peak of {peak_gflops():.0f} GFLOPS\n")
-    print("| Batch | Cells | floodcast | PyTorch | Speed-up |\n| --- | --- | --- | --- | --- |")
+    peak = peak_gflops()
+    print(f"PyTorch {torch.__version__}, {THREADS} threads, a peak of {peak:.0f} GFLOPS\n")
+    print("| Batch | Cells | floodcast | PyTorch | Speed-up | Share of the peak |\n" + "| --- " * 6 + "|")
     for batch, cells in SIZES:
         rounds = [[timer(batch, cells)[WARM_UPS:] for timer in (ours, theirs)] for _ in range(ROUNDS)]
         own, peer = (statistics.median(s for both in rounds for s in both[side]) for side in (0, 1))
-        print(f"| {batch} | {cells} | {1000 * own:.0f} ms | {1000 * peer:.0f} ms | {peer / own:.2f} |")
+        times = f"{1000 * own:.0f} ms | {1000 * peer:.0f} ms"
+        print(f"| {batch} | {cells} | {times} | {peer / own:.2f} | {100 * gflop(batch, cells) / own / peak:.0f} % |")
 
 
 if __name__ == "__main__":
