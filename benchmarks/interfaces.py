@@ -76,20 +76,24 @@ def timed(feature: str, interface: str, call: Callable[[], object], repeats: int
 
 @contextmanager
 def served(folder: Path) -> Iterator[Callable[..., None]]:
-    """Gives a function that times a request."""
-    key = re.findall(r"\S{30,}", program(folder, "key create benchmark"))[0]
+    """Gives a function that times a request. A job is timed until it is done."""
+    key = re.findall(r"\S{30,}", program(folder, "key create benchmark --role operator"))[0]
     command = [str(PROGRAM), "-C", str(folder), "serve", "--listen", "127.0.0.1:0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         assert server.stdout
         address = re.findall(r"http://\S+", server.stdout.readline())[0]
 
-        def ask(feature: str, path: str, body: object = None) -> None:
+        def ask(path: str, body: object = None) -> None:
             headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
             request = urllib.request.Request(address + path, json.dumps(body).encode() if body else None, headers)
-            timed(feature, "api", lambda: OPENER.open(request).read(), 3)
+            reply = OPENER.open(request).read()
+            if path.startswith("/v1/jobs") and (job := json.loads(reply))["state"] != "done":
+                assert job["state"] in ["queued", "running"], job
+                time.sleep(0.01)
+                ask(f"/v1/jobs/{job['id']}")
 
         try:
-            yield ask
+            yield lambda feature, *request: timed(feature, "api", lambda: ask(*request), 3)
         finally:
             server.terminate()
 
@@ -206,7 +210,8 @@ def time_fetch(folder: Path, count: int) -> None:
 def time_terrain(folder: Path, size: int) -> None:
     (file, lat, lon, area_km2), (position, unit, maps) = BASINS[size], FLOOD_MAPS[size]
     gauge = {"id": "g", "lat": position[0], "lon": position[1], "area_km2": 1500}
-    project = two_projects(folder, pd.DataFrame([gauge]))
+    settings = f"[basins]\ndirections = '{TERRAIN / file}'\n{serve(open_meteo)}"
+    project = two_projects(folder, pd.DataFrame([gauge]), settings)
     program(folder, f"basin --lat {lat} --lon {lon} --area-km2 {area_km2} --directions {TERRAIN / file}", "Basin")
     timed("Basin", "python", lambda: floodcast.delineate(lat, lon, area_km2=area_km2, directions=TERRAIN / file))
     for years, name in zip([10, 100], maps, strict=True):
@@ -216,6 +221,7 @@ def time_terrain(folder: Path, size: int) -> None:
     out = folder / "python.tif"
     timed("Flood map", "python", lambda: project.run("export flood-map", gauge="g", return_period_years=50, out=out))
     with served(folder) as ask:
+        ask("Basin", "/v1/jobs", {"kind": "basin", "lat": lat, "lon": lon, "area_km2": area_km2})
         ask("Flood map", "/v1/gauges/g/flood-map?format=geotiff&return_period_years=50")
 
 

@@ -11,7 +11,7 @@ use gauges::{Clock, Gauge};
 use learn::Progress;
 use notify::{DeliveryConfig, Phrases};
 use store::{Lock, Store, Task};
-use tokio::sync::OnceCell;
+use tokio::sync::{Notify, OnceCell};
 
 use crate::{About, Result, ensure, settings::Settings};
 
@@ -49,6 +49,8 @@ pub struct Project {
     pub settings: Settings,
     pub clock: Clock,
     pub(crate) is_backup: bool,
+    /// Wakes this process's server when a job is queued. Other servers find the job in the store.
+    pub(crate) job_queued: Notify,
     store: OnceCell<Store>,
     delivery_config: OnceLock<Arc<DeliveryConfig>>,
 }
@@ -69,6 +71,7 @@ impl Project {
             settings,
             clock,
             is_backup,
+            job_queued: Notify::new(),
             store: OnceCell::new(),
             delivery_config: OnceLock::new(),
         })

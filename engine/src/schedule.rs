@@ -49,7 +49,7 @@ pub async fn keep_schedule<E: Display>(
     run: impl AsyncFn(Work) -> Result<(), E>,
     progress: &Progress,
 ) -> Infallible {
-    let deadlines = repeat("the deadlines", progress, async || {
+    let deadlines = repeat(project, "the deadlines", progress, async || {
         for issued in issue_waiting_runs(project, project.clock.now(), progress).await? {
             let date = issued.run.issue_date;
             progress.warn(format_args!(
@@ -58,18 +58,22 @@ pub async fn keep_schedule<E: Display>(
         }
         Ok(())
     });
-    let runs = repeat("the schedule", progress, async || match &project.settings.schedule {
+    let runs = repeat(project, "the schedule", progress, async || match &project.settings.schedule {
         Some(schedule) => run_if_due(project, schedule, &run, progress).await,
         None => Ok(()),
     });
     let now = project.clock.running();
-    let holds = repeat("the held alerts", progress, async || desk::keep_releasing(project, now).await);
-    let repeats =
-        repeat("the desk's forecast", progress, async || forecast_if_wanted(project, &run, progress).await);
-    let basins =
-        repeat("a basin's job", progress, async || jobs::work_on_next(project, Queue::Basins, &run).await);
-    let gauges =
-        repeat("a gauge's job", progress, async || jobs::work_on_next(project, Queue::Gauges, &run).await);
+    let holds =
+        repeat(project, "the held alerts", progress, async || desk::keep_releasing(project, now).await);
+    let repeats = repeat(project, "the desk's forecast", progress, async || {
+        forecast_if_wanted(project, &run, progress).await
+    });
+    let basins = repeat(project, "a basin's job", progress, async || {
+        jobs::work_on_next(project, Queue::Basins, &run).await
+    });
+    let gauges = repeat(project, "a gauge's job", progress, async || {
+        jobs::work_on_next(project, Queue::Gauges, &run).await
+    });
     tokio::join!(deadlines, runs, holds, repeats, basins, gauges).0
 }
 
@@ -93,15 +97,21 @@ async fn forecast_if_wanted<E: Display>(
     Ok(())
 }
 
-async fn repeat(what: &str, progress: &Progress, work: impl AsyncFn() -> Result<()>) -> Infallible {
+async fn repeat(
+    project: &Project,
+    what: &str,
+    progress: &Progress,
+    work: impl AsyncFn() -> Result<()>,
+) -> Infallible {
     loop {
+        let job_queued = project.job_queued.notified();
         if let Err(error) = work().await {
             progress.warn(format_args!(
                 "floodcast had an error while handling {what}, and will try again: {error}"
             ));
             tokio::time::sleep(10 * TICK).await;
         }
-        tokio::time::sleep(TICK).await;
+        tokio::time::timeout(TICK, job_queued).await.ok();
     }
 }
 

@@ -109,6 +109,7 @@ pub async fn submit(project: &Project, owner: &str, mut request: JobRequest) -> 
         JobDetails { request, created_at, step: None, warnings, error: None, basin, choices, gauge_id: None };
     let id =
         store.add_job(owner, queue.into_str(), &body, MAX_UNFINISHED).await?.ok_or(JobError::TooManyJobs)?;
+    project.job_queued.notify_waiters();
     Ok(Job { id, state: JobState::Queued, body })
 }
 
